@@ -1,0 +1,45 @@
+"""The exceptions and the warning that GenX raises."""
+
+import os
+import sys
+import warnings
+
+
+class GenxError(Exception):
+    """The base of every error that GenX raises on purpose."""
+
+
+class InputError(GenxError, ValueError):
+    """Texts, vectors, files or options that cannot be used as they are."""
+
+
+class EncoderError(GenxError, ValueError):
+    """An encoder that cannot be loaded, gives unusable vectors, or is not the index's own."""
+
+
+class StorageError(GenxError, ValueError):
+    """A saved index or report that is missing, damaged or too new, or that cannot be written."""
+
+
+class MissingDependencyError(GenxError, ImportError):
+    """A feature whose optional package or program is not installed."""
+
+
+class GenxWarning(UserWarning):
+    """A result that is undefined, or less reliable than it looks."""
+
+
+def warn(message: str) -> None:
+    """Issue a `GenxWarning` that points at the first caller outside this package."""
+    package = __file__.rpartition(os.sep)[0] + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, GenxWarning, stacklevel=level)
+
+
+def missing_extra(feature: str, extra: str) -> MissingDependencyError:
+    """The error for a feature whose packages are in an extra."""
+    return MissingDependencyError(
+        f"{feature} needs the extra '{extra}'. In a clone of GenX, run: pip install \".[{extra}]\""
+    )
