@@ -1,0 +1,64 @@
+"""Telling whoever waits how far a long step has come."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from time import monotonic
+from typing import Any
+
+Progress = bool | Callable[[str, int, int | None], object]
+"""Bars on standard error or none, or a function of a step's name, its count and its total."""
+
+_listener: ContextVar[Progress] = ContextVar("genx_progress", default=True)
+_QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def reporting(progress: Progress) -> Iterator[None]:
+    """Send the progress of the steps inside the block to `progress`."""
+    token = _listener.set(progress)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def step(name: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
+    """Give a function that counts finished work. A step that ends quickly shows no bar."""
+    listener, started = _listener.get(), monotonic()
+    done = 0
+    bar: Any = None
+
+    def advance(count: int) -> None:
+        nonlocal done, bar
+        done += count
+        if callable(listener):
+            listener(name, done, total)
+        elif bar is not None:
+            bar.update(count)
+        elif listener and done != total and monotonic() - started > _QUIET_SECONDS:
+            bar = _open_bar(name, done, total, unit)
+
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def _open_bar(name: str, done: int, total: int | None, unit: str) -> Any:
+    from tqdm.auto import tqdm
+
+    watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    return tqdm(
+        desc=name,
+        initial=done,
+        total=total,
+        unit=f" {unit}",
+        leave=False,
+        smoothing=0.02,
+        mininterval=0.2 if watched else 5,
+        maxinterval=30,
+    )

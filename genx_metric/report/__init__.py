@@ -1,0 +1,1 @@
+"""Frozen results, their file format and their tables."""

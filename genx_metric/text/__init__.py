@@ -1,0 +1,1 @@
+"""Sentences, words and alignment: pure functions of text."""

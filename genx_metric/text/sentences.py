@@ -1,0 +1,134 @@
+"""Splitting a document into sentences that keep their offsets and fit an encoder's window."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
+from typing import NamedTuple
+
+import sentencex
+
+from genx_metric.text.cleaning import clean, fold, hard_breaks, mask
+from genx_metric.text.tokens import Span, has_word, word_spans
+
+
+@dataclass(frozen=True)
+class Window:
+    """How many tokens an encoder reads at once, and where a text's tokens start."""
+
+    size: int
+    token_starts: Callable[[str], list[int]]
+
+
+WORD_WINDOW = Window(256, lambda text: [start for start, _ in word_spans(text)])
+"""For encoders that state no window: pieces that can still be compared and aligned."""
+
+
+class Segment(NamedTuple):
+    """A sentence's place in its document, in characters and in words."""
+
+    char_start: int
+    char_end: int
+    word_start: int
+    word_end: int
+    key: str | None
+    """The text to encode, or None for a fragment that is shown and not scored."""
+
+
+@dataclass(frozen=True)
+class SplitText:
+    """A document as sentences and as folded words."""
+
+    text: str
+    presplit: bool
+    segments: list[Segment]
+    words: list[str]
+    word_spans: list[Span]
+
+
+def split_text(
+    text: str,
+    sentences: Sequence[str] | None = None,
+    *,
+    language: str = "en",
+    window: Window = WORD_WINDOW,
+) -> SplitText:
+    """Split a text. Given `sentences`, which it joins with spaces, take those as they stand."""
+    masked = mask(text)
+    found = (
+        _find_sentences(text, masked, language, window) if sentences is None else _joined(sentences)
+    )
+    spans = word_spans(masked)
+    starts = [start for start, _ in spans]
+    segments = [
+        Segment(start, end, bisect_left(starts, start), bisect_left(starts, end), key)
+        for start, end, key in found
+    ]
+    words = [fold(masked[start:end]) for start, end in spans]
+    return SplitText(text, sentences is not None, segments, words, spans)
+
+
+def _joined(sentences: Sequence[str]) -> Iterator[tuple[int, int, str | None]]:
+    start = 0
+    for sentence in sentences:
+        yield start, start + len(sentence), sentence
+        start += len(sentence) + 1
+
+
+def _find_sentences(
+    text: str, masked: str, language: str, window: Window
+) -> Iterator[tuple[int, int, str | None]]:
+    cuts = {0, len(text)}
+    for block_start, block_end in pairwise([0, *hard_breaks(text), len(text)]):
+        cuts.add(block_start)
+        cuts.update(_sentence_starts(text, masked, block_start, block_end, language))
+    for sentence in pairwise(sorted(cuts)):
+        for start, end in _fit(masked, *sentence, window):
+            piece = text[start:end]
+            if visible := piece.strip():
+                key = clean(masked[start:end])
+                first = start + len(piece) - len(piece.lstrip())
+                yield first, first + len(visible), key if has_word(key) else None
+
+
+def _sentence_starts(text: str, masked: str, start: int, end: int, language: str) -> Iterator[int]:
+    block = masked[start:end].lstrip()
+    offset = end - len(block)
+    for boundary in sentencex.get_sentence_boundaries(language, block)[1:]:
+        cut = offset + boundary["start_index"]
+        if boundary["text"].isspace():
+            continue
+        # Marks that were blanked out before a sentence's first word belong to that sentence.
+        cut += len(boundary["text"]) - len(boundary["text"].lstrip())
+        while masked[cut - 1] == " " and not text[cut - 1].isspace():
+            cut -= 1
+        yield cut
+
+
+def _fit(masked: str, start: int, end: int, window: Window) -> Iterator[Span]:
+    """Cut a sentence into pieces of about equal length that fit the window."""
+    sentence = masked[start:end]
+    # ASCII has at most a token a character, and some tokenizers put one in front.
+    short = len(sentence) < window.size and sentence.isascii()
+    starts = [] if short else window.token_starts(sentence)
+    cuts = sorted({0, len(sentence), *_even_cuts(sentence, starts, window.size)})
+    if len(cuts) <= 2:
+        yield start, end
+        return
+    # A piece can have more tokens alone than it had in its sentence, so each is checked again.
+    for piece_start, piece_end in pairwise(cuts):
+        yield from _fit(masked, start + piece_start, start + piece_end, window)
+
+
+def _even_cuts(sentence: str, starts: list[int], size: int) -> Iterator[int]:
+    first = 0
+    while (left := len(starts) - first) > size:
+        last = first + ceil(left / ceil(left / size))
+        nearby = range(last, (first + last) // 2, -1)
+        first = next((i for i in nearby if _at_space(sentence, starts[i])), last)
+        yield starts[first]
+
+
+def _at_space(sentence: str, position: int) -> bool:
+    return any(character.isspace() for character in sentence[position - 1 : position + 1])

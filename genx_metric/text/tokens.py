@@ -1,0 +1,34 @@
+"""Words and punctuation with their offsets. Scripts without spaces go by character."""
+
+import regex
+
+from genx_metric.text.cleaning import mask
+
+Span = tuple[int, int]
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+# A longer word counts as several, which bounds the cost of comparing two of them.
+_WORD = (
+    rf"{_LETTER}[{_LETTER}\p{{M}}\p{{Cf}}]{{0,99}}"
+    rf"|[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}{{0,8}}"
+)
+_WORDS = regex.compile(_WORD, regex.V1)
+_ASCII_WORDS = regex.compile(r"[A-Za-z0-9]{1,100}")
+_TOKENS = regex.compile(rf"{_WORD}|[^\s\p{{Cf}}\p{{Cc}}]\p{{M}}{{0,8}}", regex.V1)
+
+
+def word_spans(masked: str) -> list[Span]:
+    """Where the runs of letters and digits stand in a masked text."""
+    pattern = _ASCII_WORDS if masked.isascii() else _WORDS
+    return [found.span() for found in pattern.finditer(masked)]
+
+
+def token_spans(text: str) -> list[Span]:
+    """Where the words and the single other characters stand in a text."""
+    return [found.span() for found in _TOKENS.finditer(mask(text))]
+
+
+def has_word(masked: str) -> bool:
+    """Whether a masked text holds a letter or a digit."""
+    return _WORDS.search(masked) is not None
