@@ -1,0 +1,92 @@
+"""Telling a file's format. Each format's module has `read` and `write`."""
+
+import json
+import re
+from pathlib import Path
+from types import ModuleType
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.formats import arrow, delimited, excel, json_file, text
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.roles import is_text_name
+from genx_metric.inputs.streams import COMPRESSION_ENDINGS, unpacked
+from genx_metric.inputs.table import Table
+
+_ENDINGS = {
+    **dict.fromkeys((".txt", ".text", ".md"), "text"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    ".json": "json",
+    ".csv": "csv",
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".feather"), "arrow"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+}
+MODULES: dict[str, ModuleType] = {
+    "text": text,
+    "jsonl": json_file,
+    "json": json_file,
+    "csv": delimited,
+    "tsv": delimited,
+    "parquet": arrow,
+    "arrow": arrow,
+    "xlsx": excel,
+}
+# Read as lines of text, these would give nonsense and no error.
+UNSUPPORTED_ENDINGS = {
+    *(".doc", ".docx", ".htm", ".html", ".odt", ".pdf", ".rtf", ".xml", ".yaml", ".yml"),
+    *(".db", ".npy", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".sqlite", ".xls"),
+    *(".7z", ".rar", ".tar", ".tgz", ".zip"),
+}
+_HEAD_BYTES = 2**20
+
+
+def file_table(path: Path, limits: Limits) -> Table:
+    return MODULES[file_format(path)].read(path, limits)
+
+
+def format_ending(path: Path) -> str:
+    """The ending that stands before any compression's."""
+    is_packed = path.suffix.lower() in COMPRESSION_ENDINGS
+    return (Path(path.stem) if is_packed else path).suffix.lower()
+
+
+def named_format(path: Path) -> str | None:
+    return _ENDINGS.get(format_ending(path))
+
+
+def file_format(path: Path) -> str:
+    """The format that the name gives, unless the content clearly is another."""
+    if format_ending(path) in UNSUPPORTED_ENDINGS:
+        raise InputError(
+            f"{path}: {format_ending(path)} files cannot be read. Unpack it, or save its texts as "
+            ".txt, .jsonl, .json, .csv, .tsv, .parquet or .xlsx."
+        )
+    named = named_format(path)
+    with unpacked(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    if head.startswith(b"PAR1\x15"):
+        return "parquet"
+    if head.startswith(b"PK\x03\x04") and b"xl/" in head:
+        return "xlsx"
+    if named not in (None, "text"):
+        return named
+    # Without marks and zeros, ASCII reads the same in every encoding that we accept.
+    first_line = re.split(rb"[\r\n]", head.lstrip(b"\xef\xbb\xbf\xff\xfe\0"), maxsplit=1)[0]
+    return _table_format(first_line.replace(b"\0", b"").decode("latin-1")) or "text"
+
+
+def _table_format(first_line: str) -> str | None:
+    """The format of a table under a text file's name, such as Excel's "Unicode text"."""
+    if re.fullmatch(r'[\w "-]{0,40}(\t[\w "-]{1,40})+', first_line):
+        found, names = "tsv", first_line.replace('"', "").split("\t")
+    elif re.fullmatch(r"\w{0,40}([,;]\w{1,40})+", first_line):
+        found, names = "csv", re.split("[,;]", first_line)
+    elif first_line.startswith("{"):
+        try:
+            found, names = "jsonl", list(json.loads(first_line))
+        except (ValueError, RecursionError):
+            return None
+    else:
+        return None
+    return found if any(map(is_text_name, names)) else None

@@ -1,0 +1,113 @@
+"""CSV and TSV."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.decoding import TextFile
+from genx_metric.inputs.formats import grid
+from genx_metric.inputs.formats.text import Keep, copy_lines
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.table import Table
+
+# A noncharacter, so that a file of one column is never cut at the commas in its texts.
+_NO_DELIMITER = "\uffff"
+
+
+@dataclass(frozen=True, slots=True)
+class _Dialect:
+    delimiter: str
+    quoted: bool = True
+    padded: bool = False
+
+
+def read(path: Path, limits: Limits) -> Table:
+    return _table(TextFile.inspect(path, limits))
+
+
+def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+    file = TextFile.inspect(path, limits)
+    copy_lines(file, _table(file).all_rows(), keep, output)
+
+
+def _table(file: TextFile) -> Table:
+    # The module's own limit is 131,072 characters a cell, and can only be set for the process.
+    csv.field_size_limit(max(csv.field_size_limit(), min(file.limits.line_chars, 2**31 - 1)))
+    dialect = _dialect(file)
+    top = _top(file, dialect)
+    header, place = grid.find_header(top), f"{file.path}, line"
+    if header is None:
+        for _ in _records(file, dialect):  # Raises whatever kept the header from being read.
+            pass
+        if any(line.strip(' \t\r\n,;|"') for line in file.lines()):
+            raise InputError(f"{file.path}: there is no header near the top. Put it on line 1.")
+        return Table(str(file.path), lambda _: ())
+    grid.warn_of_titles(top, header, place)
+    return Table(
+        str(file.path),
+        lambda _: grid.rows_under(header, _records(file, dialect), place),
+        header.columns,
+        header_is_assumed=True,
+    )
+
+
+def _dialect(file: TextFile) -> _Dialect:
+    """The delimiter is the one that gives the likeliest header."""
+    named_tsv = ".tsv" in (ending.lower() for ending in file.path.suffixes)
+    found = []
+    for delimiter in (_NO_DELIMITER, *("\t,;|" if named_tsv else ",;\t|")):
+        top = _top(file, _Dialect(delimiter))
+        if header := grid.find_header(top):
+            cells, is_wide = top[header.position].cells, len(header.names) > 1
+            padded = is_wide and all(cell.startswith(" ") for cell in cells[1:])
+            fits = sum(len(record.cells) == len(cells) for record in top) if is_wide else 0
+            rank = (header.usual_count, -header.position * (not is_wide), is_wide, fits)
+            found.append((rank, _Dialect(delimiter, padded=padded)))
+    dialect = max(found, key=lambda pair: pair[0])[1] if found else _Dialect(",")
+    if dialect.delimiter == "\t" or (named_tsv and dialect.delimiter == _NO_DELIMITER):
+        return replace(dialect, quoted=_tabs_are_quoted(file, dialect))
+    return dialect
+
+
+def _tabs_are_quoted(file: TextFile, dialect: _Dialect) -> bool:
+    """pandas and Excel quote cells in TSV; a script that joins them with tabs does not."""
+    widths = {line.count("\t") for line in file.lines() if line.strip()}
+    try:
+        spans_lines = sum(len(record.lines) > 1 for record in _records(file, dialect))
+    except InputError:
+        return len(widths) > 1
+    # If every line has all its tabs, a quote that runs over several is part of a text.
+    return not (spans_lines and len(widths) == 1 and widths != {0})
+
+
+def _top(file: TextFile, dialect: _Dialect) -> list[grid.Record]:
+    records = []
+    with suppress(InputError):  # The wrong delimiter, or a fault that reading will report.
+        for record in islice(_records(file, dialect), grid.HEADER_SEARCH_ROWS):
+            records.append(record)
+    return records
+
+
+def _records(file: TextFile, dialect: _Dialect) -> Iterator[grid.Record]:
+    reader = csv.reader(
+        file.lines(),
+        delimiter=dialect.delimiter,
+        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+        skipinitialspace=dialect.padded,
+        strict=True,
+    )
+    start = 1
+    try:
+        for cells in reader:
+            yield grid.Record(cells, range(start, reader.line_num + 1))
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file.path}, line {start}: the row's quotes do not pair up ({error}). Put double "
+            'quotes around the whole text, and write each one inside it twice: "".'
+        ) from error

@@ -1,0 +1,130 @@
+"""Excel workbooks. Every cell is read as text, as it would be from CSV."""
+
+import datetime
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from genx_metric.errors import InputError, warn
+from genx_metric.inputs.columns import listed
+from genx_metric.inputs.formats import grid
+from genx_metric.inputs.formats.text import Keep
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.streams import check_size, reading, seekable
+from genx_metric.inputs.table import BrokenCell, Row, Table
+
+_ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
+
+
+def read(path: Path, limits: Limits) -> Table:
+    found = _find_sheet(path, limits)
+    if found is None:
+        return Table(str(path), lambda _: ())
+    title, header = found
+    return Table(
+        str(path),
+        lambda _: _rows(path, title, header, limits),
+        header.columns,
+        header_is_assumed=True,
+    )
+
+
+def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+    """Write the sheet's values. Formulas would point at the wrong rows, so their results go."""
+    import openpyxl
+
+    copy = openpyxl.Workbook()
+    if found := _find_sheet(path, limits):
+        title, header = found
+        rows = enumerate(_rows(path, title, header, limits))
+        dropped = {row.lines[0] for number, row in rows if not keep(number)}
+        sheet = copy.active
+        sheet.title = title
+        with _workbook(path, limits, values=True) as book:
+            kept = (row for n, row in enumerate(_cells(book[title]), 1) if n not in dropped)
+            for number, cells in enumerate(kept, 1):
+                for column, cell in enumerate(cells, 1):
+                    if cell.value is not None:
+                        new = sheet.cell(number, column, cell.value)
+                        new.data_type, new.number_format = cell.data_type, cell.number_format
+    copy.save(output)
+
+
+@contextmanager
+def _workbook(path: Path, limits: Limits, *, values: bool) -> Iterator[Any]:
+    import openpyxl
+
+    # openpyxl lets through whatever its ZIP and XML parsers raise.
+    with reading(path, "an Excel workbook", Exception), seekable(path, limits) as file:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        check_size(path, size, limits.loaded_bytes, limits)
+        with warnings.catch_warnings(action="ignore"):  # They are about styles.
+            book = openpyxl.load_workbook(file, read_only=True, data_only=values)
+        with closing(book):
+            yield book
+
+
+def _find_sheet(path: Path, limits: Limits) -> tuple[str, grid.Header] | None:
+    with _workbook(path, limits, values=True) as book:
+        tops = {
+            sheet.title: list(islice(_records(sheet, sheet), grid.HEADER_SEARCH_ROWS))
+            for sheet in book.worksheets
+        }
+    headers = {title: header for title, top in tops.items() if (header := grid.find_header(top))}
+    likely = [title for title, header in headers.items() if header.usual_count] or list(headers)
+    if not likely:
+        return None
+    if len(likely) > 1:
+        raise InputError(
+            f"{path}: the texts could be on any of the sheets {listed(likely)}. "
+            "Save the one that you mean as a file of its own."
+        )
+    (title,) = likely
+    if len(headers) > 1:
+        warn(f"{path}: only the sheet {title!r} was read.")
+    grid.warn_of_titles(tops[title], headers[title], f"{path}, sheet row")
+    return title, headers[title]
+
+
+def _rows(path: Path, title: str, header: grid.Header, limits: Limits) -> Iterator[Row]:
+    with (
+        _workbook(path, limits, values=True) as values,
+        _workbook(path, limits, values=False) as formulas,
+    ):
+        records = _records(values[title], formulas[title], len(header.names))
+        yield from grid.rows_under(header, records, f"{path}, sheet row")
+
+
+def _cells(sheet: Any) -> Iterator[Any]:
+    sheet.reset_dimensions()  # Some programs state a wrong size, which would hide rows.
+    return sheet.iter_rows()
+
+
+def _records(values: Any, formulas: Any, width: int = 0) -> Iterator[grid.Record]:
+    for number, pair in enumerate(zip(_cells(values), _cells(formulas), strict=True), 1):
+        cells = list(map(_text, *pair))
+        cells = cells + [""] * (width - len(cells)) if any(cells) else []
+        yield grid.Record(cells, range(number, number + 1))
+
+
+def _text(cell: Any, formula: Any) -> str | BrokenCell:
+    value = cell.value
+    if cell.data_type == "e":
+        return BrokenCell(f"the error {value}. Format the cell as text and enter it again.")
+    if value is None and formula.data_type == "f" and cell.data_type != "str":
+        return BrokenCell("a formula with no result. Save the workbook in Excel, or use CSV.")
+    if isinstance(value, str):
+        return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int) and set(cell.number_format or "") == {"0"}:
+        return str(value).zfill(len(cell.number_format))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return "" if value is None else str(value)

@@ -1,0 +1,99 @@
+"""What CSV and spreadsheets share: finding the header, and rows under it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from genx_metric.errors import InputError, warn
+from genx_metric.inputs.roles import is_usual_name
+from genx_metric.inputs.table import Row
+
+HEADER_SEARCH_ROWS = 30
+
+
+class Record(NamedTuple):
+    cells: Sequence[Any]
+    lines: range
+
+
+class Header(NamedTuple):
+    position: int
+    """How many records stand above it."""
+    names: list[str]
+    """A name for each cell; "" where there is none."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.names if name]
+
+    @property
+    def usual_count(self) -> int:
+        return sum(map(is_usual_name, self.columns))
+
+
+def find_header(records: Sequence[Record]) -> Header | None:
+    """The header among the first records, below any titles; None if they are all blank."""
+    filled = [Header(i, [_name(cell) for cell in r.cells]) for i, r in enumerate(records)]
+    filled = [row for row in filled if row.columns and not _is_separator_hint(row)]
+    if not filled:
+        return None
+    widest = 0
+    for row, above in zip(filled, [None, *filled], strict=False):
+        # A title is narrower than the header or is set apart from it; a row of data is neither.
+        apart = above is not None and row.position > above.position + 1
+        if len(row.columns) > 1 and row.usual_count and (len(row.columns) > widest or apart):
+            return row
+        widest = max(widest, len(row.columns))
+    if filled[0].usual_count:
+        return filled[0]
+    if widest == 1:
+        return next((row for row in filled[:4] if row.usual_count), filled[0])
+    return next(row for row in filled if len(row.columns) > 1)
+
+
+def warn_of_titles(records: Sequence[Record], header: Header, place: str) -> None:
+    above = [Header(0, list(map(_name, record.cells))) for record in records[: header.position]]
+    if any(row.columns and not _is_separator_hint(row) for row in above):
+        line = records[header.position].lines[0]
+        warn(f"{place} {line} was taken as the header, and what stands above it was left out.")
+
+
+def rows_under(header: Header, records: Iterable[Record], place: str) -> Iterator[Row]:
+    """The rows of data. `place` is what stands before a line's number in errors."""
+    single = len(header.columns) == 1
+    waiting: list[int] = []
+    for position, (cells, lines) in enumerate(records):
+        if position <= header.position:
+            continue
+        if single and not cells:
+            # In a single column this is how an empty text looks, except at the file's end.
+            waiting.append(lines[0])
+            continue
+        names = [_name(cell) for cell in cells]
+        if not single and (not any(names) or names == header.names):
+            continue
+        for line in waiting:
+            yield Row({header.columns[0]: ""}, f"{place} {line}", range(line, line + 1))
+        waiting.clear()
+        where = f"{place} {lines[0]}"
+        _check_width(header, names, where)
+        yield Row(
+            {k: cell for k, cell in zip(header.names, cells, strict=False) if k}, where, lines
+        )
+
+
+def _check_width(header: Header, cells: Sequence[str], place: str) -> None:
+    # Unnamed columns at the end come from trailing delimiters, and must stay empty.
+    width = max(i for i, name in enumerate(header.names) if name) + 1
+    if len(cells) < width or any(cells[width:]):
+        raise InputError(
+            f"{place}: the row has {len(cells):,} cells and the header names {width:,}. Name every "
+            "column, and in CSV put double quotes around texts that hold a delimiter or line end."
+        )
+
+
+def _name(cell: Any) -> str:
+    return cell.strip().lstrip("\ufeff") if isinstance(cell, str) else "?"
+
+
+def _is_separator_hint(row: Header) -> bool:
+    return row.position == 0 and row.columns[0].lower().startswith("sep=")

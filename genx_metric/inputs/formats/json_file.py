@@ -1,0 +1,69 @@
+"""JSON and JSON Lines, whichever the file's name says."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.decoding import BOM, TextFile
+from genx_metric.inputs.formats.json_layouts import Layout, find_layout
+from genx_metric.inputs.formats.json_values import Parsed, dump, parse_values
+from genx_metric.inputs.formats.text import Keep, copy_lines
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.table import Row, Table
+
+
+def read(path: Path, limits: Limits) -> Table:
+    file = TextFile.inspect(path, limits)
+    if _is_lines(file):
+        return Table(str(path), lambda _: _line_rows(file))
+    values, layout = _load(file)
+    if layout:
+        return layout.table
+    return Table(str(path), lambda _: (Row(v.value, f"{path}, line {v.line}") for v in values))
+
+
+def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+    file = TextFile.inspect(path, limits)
+    if _is_lines(file):
+        copy_lines(file, _line_rows(file), keep, output)
+        return
+    values, layout = _load(file)
+    if layout:
+        kept = [layout.select([n for n, _ in enumerate(layout.table.all_rows()) if keep(n)])]
+    else:
+        kept = [parsed.value for number, parsed in enumerate(values) if keep(number)]
+    output.write("".join(dump(value) + "\n" for value in kept).encode())
+
+
+def _is_lines(file: TextFile) -> bool:
+    """Whether each line is a row, which the first lines tell better than the name does."""
+    named_lines = bool({".jsonl", ".ndjson"} & {end.lower() for end in file.path.suffixes})
+    try:
+        first = next(_line_rows(file), None)
+    except InputError:
+        # Either one value over many lines, or a broken first row, which either way is reported.
+        return named_lines and not re.match(r"\s*(\[|\{\s*[\r\n])", file.head(1000))
+    if first is None or any(line.strip() for line in islice(file.lines(), first.lines[0], None)):
+        return True
+    is_array_of_rows = isinstance(first.value, list) and dict in map(type, first.value)
+    return named_lines and not is_array_of_rows
+
+
+def _line_rows(file: TextFile) -> Iterator[Row]:
+    for number, line in enumerate(file.lines(), 1):
+        if not line.replace(BOM, "").strip():
+            continue
+        place = f"{file.path}, line {number}"
+        first, *others = parse_values(line, file.path, number, file.limits)
+        if others:
+            raise InputError(f"{place}: there are several JSON values. Give each its own line.")
+        yield Row(first.value, place, range(number, number + 1))
+
+
+def _load(file: TextFile) -> tuple[list[Parsed], Layout | None]:
+    text = file.whole(file.limits.loaded_bytes)
+    values = list(parse_values(text, file.path, 1, file.limits))
+    return values, find_layout(values[0].value, str(file.path)) if len(values) == 1 else None

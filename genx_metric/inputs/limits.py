@@ -1,0 +1,24 @@
+"""How much the reader accepts."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """Sizes past which input is refused with an `InputError`."""
+
+    document_chars: int = 20_000_000
+    """One document or reference. A very long novel has about 4 million."""
+    line_chars: int = 100_000_000
+    """One line of text or JSON Lines, or one CSV row with all its columns."""
+    json_depth: int = 100
+    """Arrays and objects inside one another."""
+    unpacked_bytes: int = 256 * 2**30
+    """One file, once decompressed."""
+    loaded_bytes: int = 2 * 2**30
+    """One file that cannot be streamed (a single JSON value, a workbook), once decompressed."""
+    expansion: int = 500
+    """Unpacked over packed size, for files that unpack to over 64 MiB. Prose gives 3 to 10."""
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,117 @@
+"""Lists, arrays, frames and data sets as tables, without importing their libraries."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.columns import listed
+from genx_metric.inputs.roles import Role
+from genx_metric.inputs.table import Row, Table
+
+_BATCH_ROWS = 1000
+
+
+def is_a(value: object, module: str, *classes: str) -> bool:
+    """`isinstance`, for a library that nobody may have imported."""
+    types = (getattr(sys.modules.get(module), name, None) for name in classes)
+    return any(kind is not None and isinstance(value, kind) for kind in types)
+
+
+def object_table(source: Any, role: Role, name: str | None = None) -> Table:
+    name = name or f"The {role.name}"
+    if is_a(source, "datasets", "DatasetDict", "IterableDatasetDict"):
+        raise InputError(
+            f"{name}: this data set has the splits {listed(list(source))}. "
+            f"Pass one of them, as in dataset[{str(next(iter(source), 'train'))!r}]."
+        )
+    if is_a(source, "datasets", "Dataset", "IterableDataset"):
+        return _dataset_table(source, name)
+    if is_a(source, "pandas", "DataFrame"):
+        return _frame_table(source, name)
+    if is_a(source, "polars", "DataFrame"):
+        return columns_table(source.to_dict(), name)
+    if is_a(source, "pyarrow", "Table", "RecordBatch"):
+        return columns_table(dict(zip(source.column_names, source.columns, strict=True)), name)
+    if isinstance(source, Mapping):
+        return columns_table(source, name)
+    _check_iterable(source, role, name)
+    return Table(name, lambda _: numbered(source, name), is_file=False)
+
+
+def numbered(values: Iterable[Any], name: str) -> Iterator[Row]:
+    return (Row(value, f"{name}, row {number}") for number, value in enumerate(values))
+
+
+def columns_table(columns: Mapping[str, Any], name: str) -> Table:
+    """A table from a mapping of names to equally long lists."""
+    if "input_ids" in columns and set(columns) <= {"input_ids", "attention_mask", "token_type_ids"}:
+        columns = {"input_ids": columns["input_ids"]}  # So that the error is about token ids.
+    for key, values in columns.items():
+        if isinstance(values, str | bytes | Mapping | Set) or not _has_length(values):
+            raise InputError(
+                f"{name}: a dict must map column names to lists, but {listed([key])} is of type "
+                f"{type(values).__name__}. Put a single row in a list; for a dict of texts by id, "
+                'pass {"id": list(texts), "text": list(texts.values())}.'
+            )
+    if len({len(values) for values in columns.values()}) > 1:
+        lengths = ", ".join(f"{key!r} has {len(values):,}" for key, values in columns.items())
+        raise InputError(f"{name}: the columns differ in length ({lengths}). Make them equal.")
+
+    def read(wanted: Sequence[str]) -> Iterator[Row]:
+        present = [key for key in wanted if key in columns] or list(columns)
+        return numbered(_records({key: columns[key] for key in present}), name)
+
+    return Table(name, read, list(columns) or None, is_file=False)
+
+
+def _records(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    for cells in zip(*columns.values(), strict=True):
+        yield dict(zip(columns, cells, strict=True))
+
+
+def _frame_table(frame: Any, name: str) -> Table:
+    named_levels = [level for level in frame.index.names if level not in (None, *frame.columns)]
+    if named_levels:
+        frame = frame.reset_index(level=named_levels)
+
+    def read(wanted: Sequence[str]) -> Iterator[Row]:
+        names = list(frame.columns)
+        return numbered(_records({key: frame.iloc[:, names.index(key)] for key in wanted}), name)
+
+    return Table(name, read, list(frame.columns) or None, is_file=False)
+
+
+def _dataset_table(dataset: Any, name: str) -> Table:
+    if is_a(dataset, "datasets", "IterableDataset"):
+        # Its columns are often unknown, or out of date after a map, until a row arrives.
+        return Table(name, lambda _: numbered(dataset.with_format(None), name), is_file=False)
+    if dataset.format["type"] == "custom":
+        return Table(name, lambda _: numbered(dataset, name), is_file=False)
+
+    def read(wanted: Sequence[str]) -> Iterator[Row]:
+        # Leaving the other columns out saves decoding their images or audio.
+        selected = dataset.with_format(None).select_columns(list(dict.fromkeys(wanted)))
+        batches = selected.iter(batch_size=_BATCH_ROWS)
+        return numbered((record for batch in batches for record in _records(batch)), name)
+
+    return Table(name, read, dataset.column_names or None, is_file=False)
+
+
+def _has_length(values: Any) -> bool:
+    return hasattr(values, "__len__") and getattr(values, "ndim", 1) > 0
+
+
+def _check_iterable(source: Any, role: Role, name: str) -> None:
+    expected = "Pass a list of texts, a data set, a DataFrame, or the path of a file or folder."
+    if isinstance(source, io.IOBase):
+        raise InputError(f"{name}: got an open file. Pass its path instead.")
+    if isinstance(source, Set) and role.name not in ("corpus", "baseline"):
+        raise InputError(f"{name}: got a set, which has no order and no repeats. Pass a list.")
+    is_iterable = isinstance(source, Iterable) or (
+        _has_length(source) and hasattr(source, "__getitem__")
+    )
+    if not is_iterable or isinstance(source, bytes | bytearray) or getattr(source, "ndim", 1) == 0:
+        found = "None" if source is None else f"an object of type {type(source).__name__}"
+        raise InputError(f"{name}: got {found}. {expected}")
