@@ -1,0 +1,120 @@
+"""The union of longest common subsequences, on which ROUGE-Lsum rests.
+
+Two lines often have several longest common subsequences, and the union depends on which one is
+taken. rapidfuzz takes another than rouge-score, whose own table is quadratic in time and memory.
+So this is rouge-score's choice, computed with the bit-parallel recurrence of Crochemore and
+others: a column of the table is one integer, with a bit for each reference word that is clear
+where the subsequence grows. Many reference lines share the integer, a clear bit between them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate
+
+_Line = Sequence[str]
+
+# Wide enough to hide the interpreter's cost for each operation.
+_BLOCK_BITS = 8192
+# Columns are kept for this many predicted words at a time, and recomputed for earlier ones.
+_STRETCH_WORDS = 512
+# The room for the masks of recently used words: 16 MiB.
+_MASK_CACHE_BITS = 2**27
+
+
+def union_lcs(reference: Sequence[_Line], prediction: Sequence[_Line]) -> list[str]:
+    """The words of each reference line that lie in its LCS with at least one predicted line."""
+    distinct_lines = set(map(tuple, prediction))
+    covered = []
+    for lines in _blocks(reference):
+        block = _Block(lines)
+        union = 0
+        for line in distinct_lines:
+            union |= block.lcs(line)
+        covered += block.words_at(union)
+    return covered
+
+
+def _blocks(lines: Sequence[_Line]) -> Iterator[list[_Line]]:
+    block: list[_Line] = []
+    width = 0
+    for line in lines:
+        if block and width + len(line) > _BLOCK_BITS:
+            yield block
+            block, width = [], 0
+        block.append(line)
+        width += len(line) + 1
+    if block:
+        yield block
+
+
+class _Block:
+    """Reference lines laid end to end in the bits of one integer."""
+
+    def __init__(self, lines: Sequence[_Line]) -> None:
+        self._words = [word for line in lines for word in (*line, "")]
+        positions = defaultdict(list)
+        for position, word in enumerate(self._words):
+            positions[word].append(position)
+        self._word_bits = (1 << len(self._words)) - 1 - _bits(positions[""])
+        self._mask = lru_cache(_MASK_CACHE_BITS // len(self._words))(
+            lambda word: _bits(positions.get(word, ()))
+        )
+        self._shifts = list(_shifts_within_lines(self._word_bits)) if len(lines) > 1 else None
+
+    def words_at(self, bits: int) -> list[str]:
+        flags = reversed(f"{bits:b}")
+        return [word for word, flag in zip(self._words, flags, strict=False) if flag == "1"]
+
+    def lcs(self, line: _Line) -> int:
+        """The positions of each reference line's longest common subsequence with `line`."""
+        taken, remaining = 0, self._word_bits
+        for matches, column in self._columns_backwards(line):
+            # Each line steps back to its last word that matches or that lengthened the LCS.
+            remaining = self._fill_down(remaining & (matches | (column ^ self._word_bits)))
+            if not remaining:
+                break
+            if matches:
+                matched = (remaining ^ (remaining >> 1)) & remaining & matches
+                taken |= matched
+                remaining ^= matched
+        return taken
+
+    def _columns_backwards(self, line: _Line) -> Iterator[tuple[int, int]]:
+        stretches = [line[at : at + _STRETCH_WORDS] for at in range(0, len(line), _STRETCH_WORDS)]
+        starts = [self._word_bits]
+        for stretch in stretches[:-1]:
+            starts.append(self._columns(starts[-1], stretch)[-1][1])
+        for start, stretch in zip(reversed(starts), reversed(stretches), strict=False):
+            yield from reversed(self._columns(start, stretch))
+
+    def _columns(self, start: int, words: _Line) -> list[tuple[int, int]]:
+        """For each predicted word, where it matches and the table's column after it."""
+        masks = list(map(self._mask, words))
+        columns = list(accumulate(masks, self._next_column, initial=start))
+        return list(zip(masks, columns[1:], strict=True))
+
+    def _next_column(self, column: int, matches: int) -> int:
+        fresh = column & matches
+        return ((column + fresh) | (column ^ fresh)) & self._word_bits if fresh else column
+
+    def _fill_down(self, bits: int) -> int:
+        """In each line, set all bits below its highest set bit."""
+        if self._shifts is None:
+            return (1 << bits.bit_length()) - 1
+        for distance, same_line in self._shifts:
+            bits |= (bits >> distance) & same_line
+        return bits
+
+
+def _shifts_within_lines(word_bits: int) -> Iterator[tuple[int, int]]:
+    """Doubling distances, each with the positions whose line goes on at least that far."""
+    distance, same_line = 1, word_bits & (word_bits >> 1)
+    while same_line:
+        yield distance, same_line
+        same_line &= same_line >> distance
+        distance *= 2
+
+
+def _bits(positions: Sequence[int]) -> int:
+    return sum(1 << position for position in positions)
