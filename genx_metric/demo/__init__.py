@@ -1,0 +1,18 @@
+"""The example that `genx demo` scores.
+
+The texts are model-written fiction: the events, products and findings in them are invented, and
+none is advice. The predictions were composed to show each kind of copying, which `kind` names.
+"""
+
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+
+CORPUS = _FOLDER / "corpus.jsonl"
+"""The training documents: `id`, `text`."""
+HELD_OUT = _FOLDER / "held_out.jsonl"
+"""More documents of the same kinds that are not in the corpus: `id`, `text`."""
+PREDICTIONS = _FOLDER / "predictions.jsonl"
+"""The documents under test: `id`, `kind`, `text`, `references`."""
+
+__all__ = ["CORPUS", "HELD_OUT", "PREDICTIONS"]
