@@ -1,0 +1,152 @@
+"""Reports as the JSON that the view displays."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from genx_metric.errors import InputError
+from genx_metric.explorer.budget import PREVIEW_CHARACTERS, Plan, plan
+from genx_metric.explorer.details import Details
+from genx_metric.explorer.values import safe_number, safe_numbers, safe_text
+from genx_metric.report.glossary import MEANINGS
+from genx_metric.report.report import Report
+
+if TYPE_CHECKING:
+    from genx_metric.report.results import Baseline, ScoredDocument, Source
+
+_LISTED_SOURCES = 50
+_COPY_SCORES = ("distinctiveness", "diversity", "copied_fraction")
+
+
+def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> dict[str, Any]:
+    """What the view displays, as strict JSON values of about `size` bytes at most.
+
+    Its layout is private to this version's view. Whatever it leaves out, the view says.
+    """
+    _check(reports)
+    chosen = plan(list(reports.values()), size)
+    details = Details(chosen.depth)
+    baselines: list[Baseline] = []
+    entries = []
+    for position, (name, report) in enumerate(reports.items()):
+        if report.baseline and report.baseline not in baselines:
+            baselines.append(report.baseline)
+        entries.append(
+            {
+                "name": safe_text(name),
+                "baseline": baselines.index(report.baseline) if report.baseline else None,
+                "documents": _documents(report, position, chosen, details),
+                **_overview(report),
+            }
+        )
+    return {
+        "key": sha256(json.dumps(entries).encode()).hexdigest()[:16],
+        "reports": entries,
+        "baselines": [_baseline(baseline) for baseline in baselines],
+        "meanings": dict(MEANINGS),
+        "omissions": chosen.omissions,
+        "maxDistance": safe_number(max(map(_max_distance, reports.values()))),
+        "details": details.documents.packed(),
+        "quotes": details.quotes.packed(),
+    }
+
+
+def _check(reports: object) -> None:
+    values = list(reports.values()) if isinstance(reports, Mapping) else []
+    if not values or not all(isinstance(value, Report) for value in values):
+        raise InputError(
+            f"The explorer got {type(reports).__name__} {reports!r:.80}, and expected names "
+            "mapped to one or more reports. Pass, for example, {'my model': report}."
+        )
+
+
+def _overview(report: Report) -> dict[str, Any]:
+    return {
+        "summary": report.summary,
+        "signature": safe_text(report.signature),
+        "notes": [safe_text(note) for note in report.notes],
+        "partial": report.options.get("partial", "strict"),
+        "scores": safe_numbers(report.scores),
+        "intervals": {name: [*map(safe_number, ends)] for name, ends in report.intervals.items()},
+        "novelty": _curve(report.novelty),
+        "longestCopy": _longest_copy(report),
+        "copiedSourceCount": len(report.most_copied),
+        "mostCopied": _most_copied(report),
+    }
+
+
+def _documents(
+    report: Report, position: int, chosen: Plan, details: Details
+) -> list[dict[str, Any]]:
+    sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
+    copy_scores = [name for name in _COPY_SCORES if name in report.scores]
+    entries = []
+    for index, document in enumerate(report.documents):
+        whole = (position, index) in chosen.documents
+        scores = {name: getattr(document, name) for name in copy_scores}
+        entries.append(
+            {
+                "id": safe_text(document.id),
+                "text": safe_text(document.text if whole else document.text[:PREVIEW_CHARACTERS]),
+                "scores": safe_numbers({**scores, **document.reference_scores}),
+                "memorized": document.memorized,
+                "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
+                "detail": details.add(document, sources) if whole else None,
+            }
+        )
+    return entries
+
+
+def _longest_copy(report: Report) -> dict[str, int] | None:
+    if (found := report.longest_copy) is None:
+        return None
+    position = next(i for i, document in enumerate(report.documents) if document is found[0])
+    return {"position": position, "words": found[1].word_count}
+
+
+def _most_copied(report: Report) -> list[dict[str, Any]]:
+    sources = report.most_copied[:_LISTED_SOURCES]
+    copiers: dict[int | None, list[int]] = {source.row: [] for source in sources}
+    for position, document in enumerate(report.documents):
+        for row in _copied_rows(document) & copiers.keys():
+            copiers[row].append(position)
+    return [_source(source, copiers[source.row]) for source in sources]
+
+
+def _copied_rows(document: "ScoredDocument") -> set[int | None]:
+    if not document.memorized:
+        return set()
+    rows = {sentence.source_row for sentence in document.sentences if sentence.verdict != "novel"}
+    return rows | {span.source_row for span in document.spans}
+
+
+def _source(source: "Source", copiers: list[int]) -> dict[str, Any]:
+    return {
+        "id": safe_text(source.id),
+        "preview": safe_text(source.text[:PREVIEW_CHARACTERS]),
+        "predictions": source.prediction_count,
+        "words": source.copied_word_count,
+        "duplicates": source.duplicate_count,
+        "positions": copiers,
+    }
+
+
+def _baseline(baseline: "Baseline") -> dict[str, Any]:
+    points = zip(baseline.diversity, baseline.distinctiveness, strict=True)
+    return {
+        "origin": baseline.origin,
+        "points": [[safe_number(x), safe_number(y)] for x, y in points],
+        "scores": safe_numbers(baseline.scores),
+        "novelty": _curve(baseline.novelty),
+    }
+
+
+def _curve(novelty: Mapping[int, float]) -> list[list[float]]:
+    shares = ((int(n), safe_number(share)) for n, share in sorted(novelty.items()))
+    return [[n, share] for n, share in shares if share is not None]
+
+
+def _max_distance(report: Report) -> float:
+    sentences = (sentence for document in report.documents for sentence in document.sentences)
+    return max((s.neighbors[-1].distance for s in sentences if s.neighbors), default=0.0)

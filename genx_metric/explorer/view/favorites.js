@@ -1,0 +1,62 @@
+// Starred documents: kept in the browser by position, never by text, and exported as files.
+import { button } from "./controls.js";
+import { h } from "./dom.js";
+
+// Sandboxed frames and private windows refuse storage. Stars then last as long as the page.
+export function loadFavorites(payloadKey) {
+  try {
+    return new Set(JSON.parse(localStorage.getItem(`genx-favorites-${payloadKey}`)));
+  } catch {
+    return new Set();
+  }
+}
+
+export function saveFavorites(payloadKey, favorites) {
+  try {
+    localStorage.setItem(`genx-favorites-${payloadKey}`, JSON.stringify([...favorites]));
+  } catch {}
+}
+
+export function star(store, doc) {
+  const starred = store.state.favorites.has(doc.key);
+  return button(
+    {
+      class: "star",
+      "aria-label": `Favourite ${doc.id}`,
+      "aria-pressed": String(starred),
+      "data-key": `star-${doc.key}`,
+      onclick: () => store.toggleFavorite(doc),
+    },
+    starred ? "★" : "☆",
+  );
+}
+
+function csvCell(value) {
+  if (typeof value !== "string") return String(value ?? "");
+  const inert = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(value) ? `'${value}` : value;
+  return `"${inert.replaceAll('"', '""')}"`;
+}
+
+function asCsv(rows) {
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  const lines = [columns, ...rows.map((row) => columns.map((column) => row[column]))];
+  // Without the byte order mark, Excel misreads UTF-8.
+  return `\ufeff${lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("")}`;
+}
+
+export function exportFavorites({ documents, payload, state }, format) {
+  const rows = documents
+    .filter((doc) => state.favorites.has(doc.key))
+    .map(({ report, position, id, memorized, scores, text, detail }) => ({
+      report: payload.reports[report].name,
+      position,
+      id,
+      memorized,
+      ...scores,
+      [detail === null ? "preview" : "text"]: text,
+    }));
+  const content = format === "csv" ? asCsv(rows) : JSON.stringify(rows, null, 2);
+  const href = URL.createObjectURL(new Blob([content]));
+  h("a", { href, download: `genx-favourites.${format}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,43 @@
+// Numbers and names as the reader sees them.
+
+const SCORE_NAMES = {
+  distinctiveness: "Distinctiveness",
+  diversity: "Diversity",
+  copied_fraction: "Copied words",
+  memorized_rate: "Memorized",
+  copying_z: "Copying Z",
+  empty_rate: "Empty",
+  bleu: "BLEU",
+  rouge1: "ROUGE-1",
+  rouge2: "ROUGE-2",
+  rougeL: "ROUGE-L",
+  rougeLsum: "ROUGE-Lsum",
+  meteor: "METEOR",
+};
+const SHARES = new Set(["copied_fraction", "memorized_rate", "empty_rate"]);
+const COUNTS = new Intl.NumberFormat("en");
+
+export const scoreName = (name) => SCORE_NAMES[name] ?? name;
+export const count = (number) => COUNTS.format(number);
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** As in the summary, a few copies never round to none, nor a few originals to all. */
+export function percent(share) {
+  const extreme = (share > 0 && share < 0.01) || (share > 0.99 && share < 1);
+  return `${(100 * share).toFixed(extreme ? 1 : 0)}%`;
+}
+
+export function scoreText(name, value) {
+  if (value === null || value === undefined) return "n/a";
+  if (SHARES.has(name)) return percent(value);
+  return value.toFixed(name === "copying_z" ? 1 : 3).replace("-", "−");
+}
+
+/** Python counts code points, and JavaScript's strings count UTF-16 units. */
+export function slicer(text) {
+  if (!/[\ud800-\udfff]/.test(text)) return (start, end) => text.slice(start, end);
+  const points = Array.from(text);
+  return (start, end) => points.slice(start, end).join("");
+}
+
+export const preview = (text) => slicer(text.slice(0, 400))(0, 160);

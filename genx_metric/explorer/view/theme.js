@@ -1,0 +1,34 @@
+// Light or dark: the reader's choice, else the model's, else the host page's, else the system's.
+
+function hostIsDark(system) {
+  const { classList, dataset } = document.body;
+  if (dataset.jpThemeLight) return dataset.jpThemeLight === "false";
+  if (dataset.vscodeThemeKind) return !dataset.vscodeThemeKind.includes("light");
+  if (document.querySelector(".gradio-container")) return classList.contains("dark");
+  return system.matches;
+}
+
+export function followTheme(frame, requested) {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const observer = new MutationObserver(refresh);
+  let chosen = null;
+
+  function refresh() {
+    const fixed = [chosen, requested()].find((theme) => theme === "light" || theme === "dark");
+    frame.dataset.theme = fixed ?? (hostIsDark(system) ? "dark" : "light");
+  }
+
+  observer.observe(document.body, { attributes: true });
+  system.addEventListener("change", refresh);
+  return {
+    refresh,
+    toggle() {
+      chosen = frame.dataset.theme === "dark" ? "light" : "dark";
+      refresh();
+    },
+    stop() {
+      observer.disconnect();
+      system.removeEventListener("change", refresh);
+    },
+  };
+}
