@@ -41,7 +41,7 @@ def _speaker(turn: Any, place: str) -> str:
 def _content(turn: Mapping[str, Any], place: str) -> str:
     content = turn.get("content", turn.get("value"))
     if hasattr(content, "tolist"):
-        content = content.tolist()  # type: ignore[union-attr]
+        content = content.tolist()
     if content is None and ("content" in turn or "tool_calls" in turn):
         return ""
     parts = content if isinstance(content, list) else [content]

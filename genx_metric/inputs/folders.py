@@ -40,6 +40,8 @@ def folder_table(folder: Path, role: Role, limits: Limits) -> Table:
             f"({listed(tables[:3])}). Name one file, or keep one kind in the folder."
         )
     _refuse_several_splits(folder, names, _SPLIT_IN_TEXT_NAME if texts else _SPLIT_IN_SHARD_NAME)
+    if len(texts) == 1:
+        warn(f"{folder / texts[0]} was read as one document. Name the file to read one a line.")
     if texts:
         return Table(str(folder), lambda _: _text_rows(folder, texts, limits), ["id", "text"])
     return _shards_table(folder, names, limits)

@@ -10,7 +10,7 @@ class Limits:
     document_chars: int = 20_000_000
     """One document or reference. A very long novel has about 4 million."""
     line_chars: int = 100_000_000
-    """One line of text or JSON Lines, or one CSV row with all its columns."""
+    """One line of a text file, or one CSV cell."""
     json_depth: int = 100
     """Arrays and objects inside one another."""
     unpacked_bytes: int = 256 * 2**30

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from genx_metric.errors import InputError
@@ -11,6 +11,7 @@ from genx_metric.inputs.roles import Role
 from genx_metric.inputs.table import Row, Table
 
 _BATCH_ROWS = 1000
+_BY_ID = 'For a dict of texts by id, pass {"id": list(texts), "text": list(texts.values())}.'
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -41,7 +42,9 @@ def object_table(source: Any, role: Role, name: str | None = None) -> Table:
 
 
 def numbered(values: Iterable[Any], name: str) -> Iterator[Row]:
-    return (Row(value, f"{name}, row {number}") for number, value in enumerate(values))
+    for number, value in enumerate(values):
+        # A named tuple is a row with columns, not a document's sentences.
+        yield Row(value._asdict() if hasattr(value, "_asdict") else value, f"{name}, row {number}")
 
 
 def columns_table(columns: Mapping[str, Any], name: str) -> Table:
@@ -52,8 +55,7 @@ def columns_table(columns: Mapping[str, Any], name: str) -> Table:
         if isinstance(values, str | bytes | Mapping | Set) or not _has_length(values):
             raise InputError(
                 f"{name}: a dict must map column names to lists, but {listed([key])} is of type "
-                f"{type(values).__name__}. Put a single row in a list; for a dict of texts by id, "
-                'pass {"id": list(texts), "text": list(texts.values())}.'
+                f"{type(values).__name__}. Put a single row in a list. {_BY_ID}"
             )
     if len({len(values) for values in columns.values()}) > 1:
         lengths = ", ".join(f"{key!r} has {len(values):,}" for key, values in columns.items())
@@ -107,6 +109,8 @@ def _check_iterable(source: Any, role: Role, name: str) -> None:
     expected = "Pass a list of texts, a data set, a DataFrame, or the path of a file or folder."
     if isinstance(source, io.IOBase):
         raise InputError(f"{name}: got an open file. Pass its path instead.")
+    if isinstance(source, ItemsView):
+        raise InputError(f"{name}: got a dict's items. {_BY_ID}")
     if isinstance(source, Set) and role.name not in ("corpus", "baseline"):
         raise InputError(f"{name}: got a set, which has no order and no repeats. Pass a list.")
     is_iterable = isinstance(source, Iterable) or (

@@ -35,11 +35,13 @@ _HARMLESS_BYTES = 64 * 2**20
 @contextmanager
 def reading(path: Path, kind: str, *also: type[Exception]) -> Iterator[None]:
     """Report a failure to read `path` as an `InputError`."""
+    kinds: tuple[type[Exception], ...]
+    kinds = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, *also)
     try:
         yield
     except GenxError:
         raise
-    except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, *also) as error:
+    except kinds as error:
         if isinstance(error, PermissionError | FileNotFoundError):
             raise InputError(
                 f"Cannot read {error.filename or path}: {error.strerror or error}. "

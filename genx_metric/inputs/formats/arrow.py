@@ -21,11 +21,10 @@ def read(path: Path, limits: Limits) -> Table:
     def records(wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
         with _open(path, limits) as (_, reader):
             size = 0
-            for batch in _batches(reader, list(dict.fromkeys(wanted))):
+            for batch in _batches(reader, list(dict.fromkeys(wanted)), limits):
                 # Parquet stores a repeated text once, so its own sizes can be far too small.
                 size += batch.nbytes
                 check_size(path, size, limits.unpacked_bytes, limits, packed=False)
-                batch.validate(full=True)
                 yield from batch.to_pylist()
 
     return Table(str(path), lambda wanted: numbered(records(wanted), str(path)), names or None)
@@ -36,7 +35,7 @@ def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
 
     def batches() -> Iterator[Any]:
         with _open(path, limits) as (_, reader):
-            yield from _batches(reader, None)
+            yield from _batches(reader, None, limits)
 
     with _open(path, limits) as (kind, reader):
         schema = _schema(reader)
@@ -81,18 +80,31 @@ def _open(path: Path, limits: Limits) -> Iterator[tuple[str, Any]]:
             yield "stream", pyarrow.ipc.open_stream(file)
         else:
             reader = pyarrow.parquet.ParquetFile(file)
-            groups = map(reader.metadata.row_group, range(reader.num_row_groups))
-            check_size(path, sum(g.total_byte_size for g in groups), limits.unpacked_bytes, limits)
+            check_size(path, sum(_group_sizes(reader)), limits.unpacked_bytes, limits)
             yield "parquet", reader
+
+
+def _group_sizes(reader: Any) -> list[int]:
+    return [reader.metadata.row_group(n).total_byte_size for n in range(reader.num_row_groups)]
 
 
 def _schema(reader: Any) -> Any:
     return reader.schema_arrow if hasattr(reader, "schema_arrow") else reader.schema
 
 
-def _batches(reader: Any, columns: list[str] | None) -> Iterator[Any]:
+def _batches(reader: Any, columns: list[str] | None, limits: Limits) -> Iterator[Any]:
+    for batch in _unchecked_batches(reader, columns, limits):
+        # Arrow trusts a file's offsets, and damaged ones crash the process.
+        batch.validate(full=True)
+        yield batch
+
+
+def _unchecked_batches(reader: Any, columns: list[str] | None, limits: Limits) -> Iterator[Any]:
     if hasattr(reader, "iter_batches"):
-        return reader.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
+        # One stored value can fill its row group and stand for every row of a batch.
+        largest = max([1, *_group_sizes(reader)])
+        rows = min(max(limits.loaded_bytes // largest, 1), _BATCH_ROWS)
+        return reader.iter_batches(rows, columns=columns, use_threads=False)
     if hasattr(reader, "get_batch"):
         reader = map(reader.get_batch, range(reader.num_record_batches))
     return (batch if columns is None else batch.select(columns) for batch in reader)

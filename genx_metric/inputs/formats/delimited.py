@@ -13,7 +13,7 @@ from genx_metric.inputs.decoding import TextFile
 from genx_metric.inputs.formats import grid
 from genx_metric.inputs.formats.text import Keep, copy_lines
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.table import Table
+from genx_metric.inputs.table import Row, Table
 
 # A noncharacter, so that a file of one column is never cut at the commas in its texts.
 _NO_DELIMITER = "\uffff"
@@ -48,12 +48,14 @@ def _table(file: TextFile) -> Table:
             raise InputError(f"{file.path}: there is no header near the top. Put it on line 1.")
         return Table(str(file.path), lambda _: ())
     grid.warn_of_titles(top, header, place)
-    return Table(
-        str(file.path),
-        lambda _: grid.rows_under(header, _records(file, dialect), place),
-        header.columns,
-        header_is_assumed=True,
-    )
+
+    def rows(_: object) -> Iterator[Row]:
+        below = islice(_records(file, dialect), header.position + 1, None)
+        # With an unnamed index column, an empty text still has its delimiter.
+        records = (record for record in below if record.cells or len(header.names) == 1)
+        return grid.data_rows(header, records, place)
+
+    return Table(str(file.path), rows, header.columns, header_is_assumed=True)
 
 
 def _dialect(file: TextFile) -> _Dialect:

@@ -98,7 +98,8 @@ def _rows(path: Path, title: str, header: grid.Header, limits: Limits) -> Iterat
         _workbook(path, limits, values=False) as formulas,
     ):
         records = _records(values[title], formulas[title], len(header.names))
-        yield from grid.rows_under(header, records, f"{path}, sheet row")
+        below = islice(records, header.position + 1, None)
+        yield from grid.data_rows(header, below, f"{path}, sheet row")
 
 
 def _cells(sheet: Any) -> Iterator[Any]:

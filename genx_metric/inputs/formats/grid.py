@@ -40,7 +40,10 @@ def find_header(records: Sequence[Record]) -> Header | None:
     for row, above in zip(filled, [None, *filled], strict=False):
         # A title is narrower than the header or is set apart from it; a row of data is neither.
         apart = above is not None and row.position > above.position + 1
-        if len(row.columns) > 1 and row.usual_count and (len(row.columns) > widest or apart):
+        stands_out = len(row.columns) > 1 and (len(row.columns) > widest or apart)
+        # Under the header "text", the row "Yes, answer" must not pass for a better one.
+        is_rival = above is not None and filled[0].usual_count > 0
+        if stands_out and row.usual_count and (not is_rival or _heads_a_table(row, filled)):
             return row
         widest = max(widest, len(row.columns))
     if filled[0].usual_count:
@@ -50,6 +53,11 @@ def find_header(records: Sequence[Record]) -> Header | None:
     return next(row for row in filled if len(row.columns) > 1)
 
 
+def _heads_a_table(header: Header, rows: Sequence[Header]) -> bool:
+    below = [len(row.names) == len(header.names) for row in rows if row.position > header.position]
+    return header.usual_count > 1 or 2 * sum(below) > len(below)
+
+
 def warn_of_titles(records: Sequence[Record], header: Header, place: str) -> None:
     above = [Header(0, list(map(_name, record.cells))) for record in records[: header.position]]
     if any(row.columns and not _is_separator_hint(row) for row in above):
@@ -57,13 +65,11 @@ def warn_of_titles(records: Sequence[Record], header: Header, place: str) -> Non
         warn(f"{place} {line} was taken as the header, and what stands above it was left out.")
 
 
-def rows_under(header: Header, records: Iterable[Record], place: str) -> Iterator[Row]:
-    """The rows of data. `place` is what stands before a line's number in errors."""
+def data_rows(header: Header, records: Iterable[Record], place: str) -> Iterator[Row]:
+    """Rows from the records below the header. `place` is what precedes a line's number."""
     single = len(header.columns) == 1
     waiting: list[int] = []
-    for position, (cells, lines) in enumerate(records):
-        if position <= header.position:
-            continue
+    for cells, lines in records:
         if single and not cells:
             # In a single column this is how an empty text looks, except at the file's end.
             waiting.append(lines[0])
@@ -86,7 +92,7 @@ def _check_width(header: Header, cells: Sequence[str], place: str) -> None:
     width = max(i for i, name in enumerate(header.names) if name) + 1
     if len(cells) < width or any(cells[width:]):
         raise InputError(
-            f"{place}: the row has {len(cells):,} cells and the header names {width:,}. Name every "
+            f"{place}: the header has {width:,} cells and this row {len(cells):,}. Name every "
             "column, and in CSV put double quotes around texts that hold a delimiter or line end."
         )
 
