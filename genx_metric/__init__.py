@@ -1,0 +1,56 @@
+"""GenX: how much of a text generator's output is copied from its training data, and from where."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from genx_metric import _hook
+from genx_metric._version import __version__
+from genx_metric.errors import (
+    EncoderError,
+    GenxError,
+    GenxWarning,
+    InputError,
+    MissingDependencyError,
+    StorageError,
+)
+
+if TYPE_CHECKING:
+    from genx_metric.analysis import analyze
+    from genx_metric.index import Index
+    from genx_metric.integrations.metric import load
+    from genx_metric.report.report import Report
+
+__all__ = [
+    "EncoderError",
+    "GenxError",
+    "GenxWarning",
+    "Index",
+    "InputError",
+    "MissingDependencyError",
+    "Report",
+    "StorageError",
+    "__version__",
+    "analyze",
+    "load",
+]
+
+# Each is imported when first used, so that no one waits for evaluate or torch without need.
+_LAZY = {
+    "Index": "index",
+    "Report": "report.report",
+    "analyze": "analysis",
+    "load": "integrations.metric",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})
+
+
+_hook.install()

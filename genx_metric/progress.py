@@ -11,7 +11,7 @@ Progress = bool | Callable[[str, int, int | None], object]
 """Bars on standard error or none, or a function of a step's name, its count and its total."""
 
 _listener: ContextVar[Progress] = ContextVar("genx_progress", default=True)
-_QUIET_SECONDS = 1.0
+_QUIET_SECONDS = 1.5
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def step(name: str, total: int | None, unit: str) -> Iterator[Callable[[int], No
             listener(name, done, total)
         elif bar is not None:
             bar.update(count)
-        elif listener and done != total and monotonic() - started > _QUIET_SECONDS:
+        elif listener and _is_slow(monotonic() - started, done, total):
             bar = _open_bar(name, done, total, unit)
 
     try:
@@ -46,6 +46,11 @@ def step(name: str, total: int | None, unit: str) -> Iterator[Callable[[int], No
     finally:
         if bar is not None:
             bar.close()
+
+
+def _is_slow(seconds: float, done: int, total: int | None) -> bool:
+    seconds_left = seconds if total is None else seconds * (total - done) / max(1, done)
+    return min(seconds, seconds_left) > _QUIET_SECONDS
 
 
 def _open_bar(name: str, done: int, total: int | None, unit: str) -> Any:

@@ -9,12 +9,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from genx_metric.inputs import DocumentId
+from genx_metric.scores.verdicts import COMMON_ABOVE, Verdict
 from genx_metric.text.alignment import Alignment, PartialRule, align
-
-Verdict = Literal["verbatim", "edited", "paraphrased", "novel"]
-
-COMMON_ABOVE = 10
-"""Text that stands in more corpus documents than this is common."""
 
 
 @dataclass(frozen=True, slots=True)

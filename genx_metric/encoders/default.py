@@ -1,0 +1,58 @@
+"""all-MiniLM-L6-v2: on ONNX Runtime on a CPU, and on torch where a GPU has enough to do."""
+
+import shutil
+import sys
+from functools import partial
+from typing import Any
+
+import regex
+
+from genx_metric.encoders import onnx
+from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
+from genx_metric.encoders.models import named_encoder
+from genx_metric.errors import warn
+from genx_metric.text.sentences import Window
+
+DEFAULT_INFO = EncoderInfo(
+    "default", "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
+DEFAULT_NAMES = (DEFAULT_INFO.name, "all-MiniLM-L6-v2")
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_WORTH_IMPORTING_TORCH = 4000
+"""For fewer sentences, a CPU finishes in about the time that torch takes to start."""
+_LETTER = regex.compile(r"\p{L}")
+_LATIN = regex.compile(r"\p{Latin}")
+
+
+def default_encoder(device: str | None) -> Encoder:
+    """The default model. Nothing is downloaded or loaded until a sentence needs it."""
+    window = Window(onnx.MAX_TOKENS - 2, onnx.token_starts)
+    return Encoder(DEFAULT_INFO, partial(_embed, device), window)
+
+
+def _embed(device: str | None, sentences: list[str], advance: Advance) -> Any:
+    _check_script(sentences)
+    device = device or _choose_device(len(sentences))
+    if device == "cpu":
+        return onnx.embed(sentences, advance)
+    return named_encoder(DEFAULT_INFO.name, DEFAULT_INFO.revision, device).embed(sentences, advance)
+
+
+def _choose_device(sentence_count: int) -> str:
+    worth_asking = "torch" in sys.modules or sentence_count >= _WORTH_IMPORTING_TORCH
+    if not (worth_asking and shutil.which("nvidia-smi")):
+        return "cpu"
+    import torch
+
+    return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
+
+
+def _check_script(sentences: list[str]) -> None:
+    sample = " ".join(text[:500] for text in sentences[:: len(sentences) // 200 + 1])
+    if 2 * len(_LATIN.findall(sample)) < len(_LETTER.findall(sample)):
+        warn(
+            "The default encoder knows only English, and this text is mostly in another script, "
+            f'so its distances mean little. Pass encoder="{MULTILINGUAL_MODEL}" (--encoder on '
+            "the command line)."
+        )

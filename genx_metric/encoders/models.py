@@ -1,0 +1,126 @@
+"""Any sentence-transformers model: by name, from a folder, or as an object."""
+
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
+from genx_metric.errors import EncoderError
+from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.sentences import WORD_WINDOW, Window
+
+_STEP_SIZE = 512
+
+
+def named_encoder(name: str, revision: str | None, device: str | None) -> Encoder:
+    """A model from a folder or from the Hub, on a GPU where there is one."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        return _hub_encoder(name, revision, device)
+    # Not cached: training may write new weights to the same folder.
+    name = str(folder.resolve())
+    model = _load(name, device=device)
+    return _wrap(model, EncoderInfo("model", name, _digest(model)), None)
+
+
+def object_encoder(model: Any, device: str | None) -> Encoder:
+    """A model that the caller has loaded. It stays on its own device unless one is named."""
+    tokenizer = getattr(model, "tokenizer", None)
+    name = getattr(tokenizer, "name_or_path", None) or type(model).__name__
+    return _wrap(model, EncoderInfo("object", name, _digest(model)), device)
+
+
+@lru_cache(maxsize=2)
+def _hub_encoder(name: str, revision: str | None, device: str | None) -> Encoder:
+    # A downloaded model is used as it is: that needs no network, and keeps scores comparable.
+    repository = next((r for r in _repositories(name) if _cached_commit(r, revision)), None)
+    try:
+        model = _load(
+            repository or name, device=device, revision=revision, local_files_only=bool(repository)
+        )
+    except EncoderError:
+        if repository is None:
+            raise
+        model = _load(repository, device=device, revision=revision)  # a download that broke off
+    commits = ((r, _cached_commit(r, revision)) for r in _repositories(name))
+    name, commit = next((pair for pair in commits if pair[1]), (name, revision))
+    return _wrap(model, EncoderInfo("model", name, commit), None)
+
+
+def _repositories(name: str) -> list[str]:
+    return [name] if "/" in name else [f"sentence-transformers/{name}", name]
+
+
+def _cached_commit(repository: str, revision: str | None) -> str | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    for filename in ("modules.json", "config.json"):
+        try:
+            path = try_to_load_from_cache(repository, filename, revision=revision)
+        except ValueError:  # not a repository's name; loading it will say so
+            return None
+        if isinstance(path, str):
+            return Path(path).parent.name
+    return None
+
+
+def _load(name: str, **options: Any) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        return SentenceTransformer(name, **options)
+    except Exception as error:  # Each library below this one has exceptions of its own.
+        raise EncoderError(
+            f"Cannot load the encoder {name!r}: {error}\nCheck the name or folder and the device. "
+            "A model's first use needs access to huggingface.co."
+        ) from error
+
+
+def _digest(model: Any) -> str:
+    import torch
+
+    digest = xxhash.xxh3_128(f"{model!r} {model.max_seq_length} {_prompt(model)}".encode())
+    for weights in model.state_dict().values():
+        if isinstance(weights, torch.Tensor):
+            digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _prompt(model: Any) -> str:
+    return model.prompts.get(model.default_prompt_name) or ""
+
+
+def _wrap(model: Any, info: EncoderInfo, device: str | None) -> Encoder:
+    tokenizer, length = getattr(model, "tokenizer", None), model.max_seq_length
+    window = WORD_WINDOW
+    if getattr(tokenizer, "is_fast", False) and isinstance(length, int):
+        assert tokenizer is not None
+        overhead = len(tokenizer(_prompt(model))["input_ids"])
+        window = Window(max(1, length - overhead), partial(_token_starts, tokenizer))
+    return Encoder(info, partial(_embed, model, device), window)
+
+
+def _token_starts(tokenizer: Any, text: str) -> list[int]:
+    found = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    return [start for start, _ in found["offset_mapping"]]
+
+
+def _embed(model: Any, device: str | None, sentences: list[str], advance: Advance) -> Any:
+    order = np.argsort([-len(sentence) for sentence in sentences], kind="stable")
+    batch_size = 32 if (device or model.device.type) == "cpu" else 128
+    was_training, parts = model.training, []
+    try:
+        for start in range(0, len(order), _STEP_SIZE):
+            texts = [
+                replace_surrogates(sentences[row]) for row in order[start : start + _STEP_SIZE]
+            ]
+            parts.append(
+                model.encode(texts, batch_size=batch_size, device=device, show_progress_bar=False)
+            )
+            advance(len(texts))
+    finally:
+        model.train(was_training)
+    return np.concatenate(parts)[np.argsort(order)]

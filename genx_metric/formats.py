@@ -1,0 +1,56 @@
+"""The envelope of everything that GenX saves: JSON with a format's name, version and checksum."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from genx_metric._version import __version__
+from genx_metric.errors import StorageError
+
+
+def seal(kind: str, version: int, content: Any) -> bytes:
+    """`content` in its envelope. NaN is refused, so that any JSON reader can open the result."""
+    body = _dump(content)
+    header = {
+        "format": f"genx-{kind}",
+        "version": version,
+        "written_by": __version__,
+        "checksum": xxhash.xxh3_64_hexdigest(body),
+    }
+    return _dump(header)[:-1] + b',"content":' + body + b"}\n"
+
+
+def unseal(kind: str, version: int, data: bytes, path: Path, remedy: str) -> Any:
+    """The content of an envelope that is whole, of this kind and not newer than `version`."""
+    try:
+        envelope = json.loads(data)
+    except (ValueError, RecursionError):
+        envelope = None
+        if data.lstrip().startswith(f'{{"format":"genx-{kind}"'.encode()) or not data:
+            raise damaged(kind, path, "it is cut off or garbled", remedy) from None
+    if not isinstance(envelope, dict) or envelope.get("format") != f"genx-{kind}":
+        raise StorageError(f"{path} is not a saved GenX {kind}. {remedy}")
+    found = envelope.get("version")
+    if isinstance(found, int) and found > version:
+        raise StorageError(
+            f"The {kind} at {path} has format version {found}, which is newer than this GenX "
+            f"({__version__}) can read ({version}). Upgrade GenX."
+        )
+    try:
+        whole = envelope.get("checksum") == xxhash.xxh3_64_hexdigest(_dump(envelope.get("content")))
+    except (ValueError, RecursionError):
+        whole = False
+    if found != version or not whole:
+        raise damaged(kind, path, "its version or checksum is wrong", remedy)
+    return envelope["content"]
+
+
+def damaged(kind: str, path: Path, fault: str, remedy: str) -> StorageError:
+    """The error for a file that was once whole."""
+    return StorageError(f"The {kind} at {path} is damaged: {fault}. {remedy}")
+
+
+def _dump(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()

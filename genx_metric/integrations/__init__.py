@@ -1,0 +1,1 @@
+"""Thin adapters for evaluate and for Trainer."""

@@ -1,0 +1,217 @@
+"""The `evaluate` module.
+
+`evaluate` takes the first subclass of its `EvaluationModule` that it finds here, so no such class
+may be imported by name.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import datasets
+import evaluate
+
+from genx_metric.errors import InputError
+from genx_metric.inputs import Document
+from genx_metric.integrations.scorer import Scorer
+from genx_metric.predictions import read_aligned_references, read_predictions, read_prompts
+from genx_metric.report.glossary import MEANINGS
+from genx_metric.report.report import Report
+
+Row = tuple[Document, list[str] | None, str | None]
+"""A prediction, its references and its prompt."""
+
+_EVALUATE_OPTIONS = (
+    *("config_name", "keep_in_memory", "cache_dir", "num_process", "process_id", "seed"),
+    *("experiment_id", "hash", "max_concurrent_cache_files", "timeout"),
+)
+_TIMEOUT_SECONDS = 6 * 3600
+"""The other processes wait while the first builds the index."""
+
+_DESCRIPTION = (
+    "How much of a text generator's output is copied from its training data, and from where, "
+    "beside BLEU, ROUGE and METEOR."
+)
+_CITATION = """\
+@inproceedings{duskin-etal-2021-evaluating,
+  title = {Evaluating and Explaining Natural Language Generation with {G}en{X}},
+  author = {Duskin and Sharma and Yun and Saldanha and Arendt},
+  booktitle = {DaSH-LA},
+  year = {2021}
+}"""
+_USAGE = """
+Args:
+    predictions: The generated texts.
+    references: Optional. One gold text or several for each prediction.
+    prompts: Optional. A prompt for each prediction, left out of the scores where it is echoed.
+    corpus: The training texts, a saved index's path or an Index. Best given to `evaluate.load`.
+    baseline, encoder, metrics and the other options of `genx_metric.analyze`, here or to `load`.
+Returns:
+""" + "".join(f"    {name}: {meaning}\n" for name, meaning in MEANINGS.items())
+
+
+class Genx(evaluate.Metric):
+    """Copying and quality scores for generated text. `report` is the last `compute`'s `Report`.
+
+    Rows wait in a plain list. `evaluate`'s Arrow files check only the first row's type and turn
+    the others into text, so they carry rows only between processes, as JSON.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        own = {name: options.pop(name) for name in _EVALUATE_OPTIONS if name in options}
+        super().__init__(**{"timeout": _TIMEOUT_SECONDS, **own})
+        self.report: Report | None = None
+        self._rows: list[Row] = []
+        self._round = 0
+        self._scorer = Scorer(options)
+        if self.process_id == 0:
+            self._scorer.prepare()
+
+    def _info(self) -> Any:
+        text = datasets.Value("string")
+        features = datasets.Features({"predictions": text, "references": datasets.Sequence(text)})
+        return evaluate.MetricInfo(
+            description=_DESCRIPTION,
+            citation=_CITATION,
+            inputs_description=_USAGE,
+            features=features,
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
+        """Hold one prediction, with its `reference` and `prompt` if any, for the next `compute`."""
+        # `evaluate.combine` uses the plural names here.
+        one = {
+            "predictions": inputs.pop("predictions", prediction),
+            "references": inputs.pop("references", reference),
+            "prompts": inputs.pop("prompts", inputs.pop("prompt", None)),
+        }
+        if one["predictions"] is None:
+            raise InputError('`add` needs a text. Write add(prediction="...").')
+        self.add_batch(**{k: None if v is None else [v] for k, v in one.items()}, **inputs)
+
+    def add_batch(
+        self,
+        *,
+        predictions: Any = None,
+        references: Any = None,
+        prompts: Any = None,
+        **unknown: Any,
+    ) -> None:
+        """Hold predictions, with their references and prompts if any, for the next `compute`."""
+        if unknown:
+            raise InputError(
+                f"`{next(iter(unknown))}` cannot be added: only predictions, references and prompts "
+                "can. Pass the corpus and the options to `load` or to `compute`."
+            )
+        self._rows += self._read(predictions, references, prompts, {})
+
+    def compute(
+        self, *, predictions: Any = None, references: Any = None, **options: Any
+    ) -> dict[str, float] | None:
+        """Score the predictions given here and those added before. Other processes get None."""
+        if predictions is None:  # the name that evaluator("text-generation") uses
+            predictions = options.pop("data", None)
+        prompts = options.pop("prompts", None)
+        scorer = self._scorer.with_options(options)
+        rows = self._rows
+        if predictions is not None:
+            rows = [*rows, *self._read(predictions, references, prompts, options)]
+            references = prompts = None
+        if self.num_process > 1:
+            rows = self._gather(rows)
+            self._rows = []
+        if self.process_id > 0:
+            return None
+        if not rows:
+            raise InputError(
+                "There are no predictions. Pass them to `compute`, or call `add` or `add_batch` first."
+            )
+        documents, added_references, added_prompts = zip(*rows, strict=True)
+        self.report = scorer.score(
+            documents,
+            _column("references", added_references, references),
+            _column("prompts", added_prompts, prompts),
+        )
+        self._rows = []
+        return dict(self.report.scores)
+
+    def _read(
+        self, predictions: Any, references: Any, prompts: Any, options: Mapping[str, Any]
+    ) -> list[Row]:
+        chosen = self._scorer.options_with(options)
+        documents = read_predictions(predictions, chosen, first_row=len(self._rows))
+        absent = [None] * len(documents)
+        rows: list[Row] = list(
+            zip(
+                documents,
+                read_aligned_references(references, len(documents)) or absent,
+                read_prompts(prompts, len(documents)) or absent,
+                strict=True,
+            )
+        )
+        if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
+            raise _some_lack("references")
+        return rows
+
+    def _gather(self, rows: list[Row]) -> list[Row]:
+        """All processes' rows, in the first. Each round has its own files, so none can mix."""
+        experiment = self.info.experiment_id
+        self._round += 1
+        self.info.experiment_id = name = f"{experiment}-round{self._round}"
+        try:
+            message = json.dumps([(astuple(row[0]), *row[1:]) for row in rows])
+            evaluate.Metric.add_batch(self, predictions=[message], references=[[]])
+            gathered = evaluate.Metric.compute(self)
+        finally:
+            self.info.experiment_id = experiment
+        if gathered is None:
+            return []
+        for lock in Path(self.data_dir).iterdir():
+            if lock.name.startswith(f"{name}-{self.num_process}-"):
+                with suppress(OSError):
+                    lock.unlink()
+        return list(_decode(gathered["messages"]))
+
+    def _compute(self, *, predictions: Any = None, references: Any = None) -> dict[str, Any]:
+        return {"messages": predictions}
+
+
+def load(**options: Any) -> Genx:
+    """The module that `evaluate.load("genx", ...)` gives, without needing its import hook."""
+    return Genx(**options)
+
+
+def _decode(messages: list[str]) -> Iterator[Row]:
+    before = 0
+    for rows in map(json.loads, messages):
+        numbered = all(row[0][0] == number for number, row in enumerate(rows))
+        for (name, text, sentences), references, prompt in rows:
+            split = None if sentences is None else tuple(sentences)
+            yield Document(name + before if numbered else name, text, split), references, prompt
+        before += len(rows)
+
+
+def _column(name: str, added: tuple[Any, ...], given: Any) -> Any:
+    """What came with the added rows, or what `compute` was given for all of them."""
+    if all(value is None for value in added):
+        return given
+    if given is not None:
+        raise InputError(f"{name} were added, and passed to `compute` too. Give them once.")
+    if name == "prompts":
+        return [prompt or "" for prompt in added]
+    if None in added:
+        raise _some_lack(name)
+    return added
+
+
+def _some_lack(name: str) -> InputError:
+    return InputError(f"Some predictions have {name} and some do not. Give them for all or none.")

@@ -1,0 +1,78 @@
+"""A corpus, a baseline and options, prepared once for many rounds of predictions."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from genx_metric.analysis import score_baseline, score_batch
+from genx_metric.index import Index
+from genx_metric.index.cache import resolve_index
+from genx_metric.options import Options
+from genx_metric.predictions import read_baseline, read_batch
+from genx_metric.progress import reporting
+from genx_metric.report.report import Report
+from genx_metric.report.results import Baseline
+
+_INPUTS = ("corpus", "baseline")
+_SUGGESTED = ("predictions", "references", "prompts", *_INPUTS)
+_INDEX_OPTIONS = {"corpus", "column", "id_column", "encoder", "language", "device"}
+
+
+class Scorer:
+    """`analyze` with its keywords bound, which keeps the index and the baseline between calls."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        # An iterator could not be read again when a later call changes an option.
+        self._given = {
+            name: list(value) if name in _INPUTS and isinstance(value, Iterator) else value
+            for name, value in given.items()
+        }
+        self._options = self.options_with({})
+        self._index: Index | None = None
+        self._baselines: dict[tuple[Any, ...], Baseline | None] = {}
+        # While the last index is alive, a call that passes the same corpus finds it in memory.
+        self._keep_alive: list[Index] = []
+
+    def options_with(self, changes: Mapping[str, Any]) -> Options:
+        """The bound options, with some changed."""
+        given = {**self._given, **changes}
+        return Options.parse({k: v for k, v in given.items() if k not in _INPUTS}, _SUGGESTED)
+
+    def with_options(self, changes: Mapping[str, Any]) -> "Scorer":
+        """A scorer for one call. It shares whatever the changes leave valid."""
+        changes = {k: v for k, v in changes.items() if not (k in _INPUTS and v is None)}
+        if not changes:
+            return self
+        changed = Scorer({**self._given, **changes})
+        if not _INDEX_OPTIONS & changes.keys():
+            changed._index = self._index
+            if "baseline" not in changes:
+                changed._baselines = self._baselines
+        changed._keep_alive = self._keep_alive
+        return changed
+
+    def prepare(self) -> None:
+        """Do the long work now if there is a corpus, so that a fault shows before training."""
+        if self._given.get("corpus") is not None:
+            with reporting(self._options.progress):
+                self._prepared()
+
+    def score(self, predictions: Any, references: Any = None, prompts: Any = None) -> Report:
+        """The report for one round."""
+        batch = read_batch(predictions, references, prompts, self._options)
+        with reporting(self._options.progress):
+            return score_batch(batch, *self._prepared(), self._options)
+
+    def _prepared(self) -> tuple[Index | None, Baseline | None]:
+        options = self._options
+        if not options.needs_corpus:
+            return None, None
+        if self._index is None:
+            read_baseline(self._given.get("baseline"))
+            self._index = resolve_index(self._given.get("corpus"), options)
+            self._keep_alive[:] = [self._index]
+        # The fingerprint changes when documents are added to the caller's own index.
+        key = (self._index._corpus.fingerprint, *options.matching.values())
+        if key not in self._baselines:
+            human = read_baseline(self._given.get("baseline"))
+            self._baselines[key] = score_baseline(self._index, human, options)
+        return self._index, self._baselines[key]

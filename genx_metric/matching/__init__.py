@@ -1,0 +1,1 @@
+"""Documents against a corpus: searching, assessing, and assembling the results."""

@@ -1,0 +1,55 @@
+"""A report as rows, and rows as a CSV file that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from genx_metric.atomic import atomic_write
+from genx_metric.text.cleaning import replace_surrogates
+
+if TYPE_CHECKING:
+    from genx_metric.report.report import Report
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def document_rows(report: "Report") -> list[dict[str, Any]]:
+    """A row for each prediction. Its text is valid UTF-8, which Arrow and CSV files need."""
+    has_corpus = "min_span" in report.options
+    rows = []
+    for document in report.documents:
+        row: dict[str, Any] = {"id": document.id}
+        if has_corpus:
+            longest = document.longest_span
+            row |= {
+                "distinctiveness": document.distinctiveness,
+                "diversity": document.diversity,
+                "copied_fraction": document.copied_fraction,
+                "memorized": document.memorized,
+                "source_id": document.source_id,
+                "reason": document.reason,
+                "longest_span_words": longest.word_count if longest else 0,
+                "sentence_count": sum(bool(s.neighbors) for s in document.sentences),
+            }
+        row |= {**document.reference_scores, "text": document.text}
+        rows.append({k: replace_surrogates(v) if isinstance(v, str) else v for k, v in row.items()})
+    return rows
+
+
+def write_csv(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:
+    """Write rows in UTF-8 with a byte-order mark, without which Excel misreads them."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(rows[0] if rows else [])
+    writer.writerows([_inert(value) for value in row.values()] for row in rows)
+    with atomic_write(path) as file:
+        file.write(text.getvalue().encode("utf-8-sig"))
+
+
+def _inert(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    runs = value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if runs else value

@@ -1,0 +1,1 @@
+"""Scores, verdicts and statistics: pure functions of what the searches found."""

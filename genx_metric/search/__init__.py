@@ -1,0 +1,1 @@
+"""A corpus as flat arrays, and the searches over them. The only importer of FAISS."""

@@ -1,0 +1,79 @@
+"""Each query's nearest corpus sentences, with all that tie for first place."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from genx_metric.progress import step
+from genx_metric.search.spaces import Space
+from genx_metric.search.strings import Integers
+
+_SPARE = 6
+"""Candidates beyond k, so that float32 rounding in the search cannot cost a true neighbour."""
+_BLOCK_SIZE = 4096
+_BLOCK_RESULTS = 2**22
+
+
+class Hit(NamedTuple):
+    """A corpus sentence's distance from a query, and its row. Hits sort nearest first."""
+
+    distance: float
+    sentence: int
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search for the k nearest sentences, and for more where more tie with the nearest."""
+
+    space: Space
+    size: int
+    """How many sentences there are to search."""
+    k: int
+    tie_tolerance: float
+    among: Integers | None = None
+    """Their rows, if they are not the whole corpus."""
+
+    def run(
+        self,
+        queries: Any,
+        same: Sequence[Collection[int]],
+        hidden: Sequence[Collection[int]] | None = None,
+    ) -> list[list[Hit]]:
+        """Each query's hits. Its `same` rows are at distance 0, and its `hidden` are left out."""
+        results: list[list[Hit]] = [[] for _ in same]
+        pending = list(range(len(same))) if self.size else []
+        count = self.k + _SPARE
+        with step("Searching", len(pending), "sentences") as advance:
+            while pending:
+                count, unsettled = min(count, self.size), []
+                block_size = max(1, min(_BLOCK_SIZE, _BLOCK_RESULTS // count))
+                for start in range(0, len(pending), block_size):
+                    block, before = pending[start : start + block_size], len(unsettled)
+                    rows, cosines = self.space.top(queries[block], count, self.among)
+                    distances = np.maximum(1 - cosines, 0)
+                    for i, query in enumerate(block):
+                        found = dict(zip(rows[i].tolist(), distances[i].tolist(), strict=True))
+                        found.update(dict.fromkeys(same[query], 0.0))
+                        skipped = hidden[query] if hidden else ()
+                        hits = [Hit(d, row) for row, d in found.items() if row not in skipped]
+                        results[query] = self.best(hits, same[query])
+                        if count < self.size and len(results[query]) == len(hits):
+                            unsettled.append(query)
+                    advance(len(block) - (len(unsettled) - before))
+                pending, count = unsettled, count * 8
+        return results
+
+    def best(self, hits: Iterable[Hit], same: Collection[int]) -> list[Hit]:
+        """The k nearest of some hits, and any others that tie with the nearest."""
+        ranked = sorted(hits)
+        if same:  # A sentence comes before its variants that the encoder cannot tell from it.
+            ranked.sort(key=lambda hit: hit.sentence not in same)
+        return ranked[: max(self.k, len(tied(ranked, self.tie_tolerance)))]
+
+
+def tied(hits: Sequence[Hit], tolerance: float) -> list[Hit]:
+    """Those of a query's ranked hits that are as near as the first."""
+    limit = hits[0].distance + tolerance if hits else 0
+    return [hit for hit in hits if hit.distance <= limit]

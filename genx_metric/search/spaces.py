@@ -1,0 +1,112 @@
+"""Exact cosine search over a corpus's vectors, dense or sparse."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genx_metric.encoders.base import Vectors, check_dimensions
+from genx_metric.encoders.tfidf import TfidfModel
+from genx_metric.search.strings import Integers, StringList
+
+Found = tuple[Integers, NDArray[np.float64]]
+"""For each query, the rows of some corpus sentences and their cosines with it."""
+
+_BLOCK_CELLS = 2**24
+
+
+class Space(Protocol):
+    """The vectors of a corpus's distinct sentences."""
+
+    def stored(self, rows: Sequence[int]) -> Any:
+        """A matrix for corpus sentences."""
+
+    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Any:
+        """A matrix for sentences. One that has a row in the corpus is not encoded again."""
+
+    def top(self, queries: Any, count: int, among: Integers | None = None) -> Found:
+        """The `count` sentences nearest to each query, in no order. There must be that many."""
+
+
+class DenseSpace:
+    """Vectors from an encoder, searched in float32 and measured again in float64.
+
+    The second measurement makes a distance the same however the queries were batched.
+    """
+
+    def __init__(self, vectors: Vectors, encode: Callable[[Sequence[str]], Vectors]) -> None:
+        self._vectors, self._encode = vectors, encode
+
+    def stored(self, rows: Sequence[int]) -> Vectors:
+        return self._vectors[list(rows)]
+
+    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Vectors:
+        matrix = self.stored([row or 0 for row in rows])
+        if new := [i for i, row in enumerate(rows) if row is None]:
+            distinct = list(dict.fromkeys(sentences[i] for i in new))
+            encoded = self._encode(distinct)
+            check_dimensions(self._vectors, encoded)
+            position = {sentence: row for row, sentence in enumerate(distinct)}
+            matrix[new] = encoded[[position[sentences[i]] for i in new]]
+        return matrix
+
+    def top(self, queries: Vectors, count: int, among: Integers | None = None) -> Found:
+        rows = _search(queries, self._vectors if among is None else self._vectors[among], count)
+        rows = rows if among is None else among[rows]
+        cosines = np.empty(rows.shape)
+        for block in _blocks(len(queries), 8 * count * queries.shape[1]):
+            near = self._vectors[rows[block]]
+            cosines[block] = np.einsum("qd,qkd->qk", queries[block], near, dtype=np.float64)
+        return rows, cosines
+
+
+class TfidfSpace:
+    """TF-IDF vectors. They follow from the sentences, so they are fitted and never stored."""
+
+    def __init__(self, sentences: StringList) -> None:
+        self._sentences = sentences
+
+    @cached_property
+    def _model(self) -> TfidfModel:
+        return TfidfModel(list(self._sentences))
+
+    @cached_property
+    def _by_term(self) -> Any:
+        return self._model.vectors.T.tocsr()
+
+    def stored(self, rows: Sequence[int]) -> Any:
+        return self._model.vectors[list(rows)]
+
+    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Any:
+        pairs = zip(sentences, rows, strict=True)
+        return self._model.transform([s if r is None else self._sentences[r] for s, r in pairs])
+
+    def top(self, queries: Any, count: int, among: Integers | None = None) -> Found:
+        corpus = self._by_term if among is None else self._model.vectors[among].T.tocsr()
+        blocks = _blocks(queries.shape[0], corpus.shape[1])
+        parts = [_largest((queries[block] @ corpus).toarray(), count) for block in blocks]
+        rows, cosines = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return rows if among is None else among[rows], cosines
+
+
+def _search(queries: Vectors, corpus: Vectors, count: int) -> Integers:
+    # On macOS, FAISS and torch bring an OpenMP each, and crash when both are loaded.
+    if sys.platform == "darwin":
+        blocks = _blocks(len(queries), len(corpus))
+        return np.concatenate([_largest(queries[block] @ corpus.T, count)[0] for block in blocks])
+    import faiss
+
+    return faiss.knn(queries, corpus, count, faiss.METRIC_INNER_PRODUCT)[1]
+
+
+def _largest(cosines: NDArray[Any], count: int) -> Found:
+    rows = np.argpartition(-cosines, count - 1, axis=1)[:, :count].copy()
+    return rows, np.take_along_axis(cosines, rows, axis=1)
+
+
+def _blocks(query_count: int, cells_per_query: int) -> list[slice]:
+    size = max(1, _BLOCK_CELLS // cells_per_query)
+    return [slice(start, start + size) for start in range(0, query_count, size)]

@@ -1,0 +1,138 @@
+"""A corpus's documents, its distinct sentences, and the places where each sentence stands."""
+
+import json
+from array import array
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from genx_metric.errors import InputError
+from genx_metric.inputs import Document, DocumentId
+from genx_metric.search.strings import (
+    Arrays,
+    Integers,
+    StringList,
+    StringSet,
+    offsets_of,
+    to_bytes,
+)
+from genx_metric.search.words import pack_words
+from genx_metric.text.cleaning import loosen
+from genx_metric.text.sentences import SplitText
+
+
+class Place(NamedTuple):
+    """One occurrence of a sentence. Characters and words count from its document's start."""
+
+    sentence: int
+    document: int
+    char_start: int
+    char_end: int
+    word_start: int
+    word_end: int
+
+
+def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, NDArray[Any]]:
+    """All the arrays of a corpus but its vectors."""
+    ids, texts, presplit, place_counts, word_counts = [], [], [], [], []
+    sentences: dict[str, int] = {}
+    vocabulary: dict[str, int] = {}
+    places, words = array("q"), array("q")
+    for row, (document_id, split) in enumerate(documents):
+        scored = [(segment.key, segment) for segment in split.segments if segment.key is not None]
+        for key, segment in scored:
+            places.extend((sentences.setdefault(key, len(sentences)), row, *segment[:4]))
+        words.extend([vocabulary.setdefault(word, len(vocabulary)) for word in split.words])
+        ids.append(json.dumps(document_id))
+        texts.append(split.text)
+        presplit.append(split.presplit)
+        place_counts.append(len(scored))
+        word_counts.append(len(split.words))
+    if not sentences:
+        found = f"none of its {len(ids)} documents has a word" if ids else "it has no documents"
+        raise InputError(
+            f"The corpus is empty: {found}. Pass the training texts, and check the text column. "
+            "An iterator can be read only once."
+        )
+    sentence_arrays, sentence_rows = StringSet.pack_distinct("sentence", list(sentences), loosen)
+    table = np.array(places, np.int64).reshape(-1, len(Place._fields))
+    table[:, 0] = sentence_rows[table[:, 0]]
+    return {
+        **StringList.pack("id", ids),
+        **StringList.pack("text", texts),
+        **sentence_arrays,
+        **pack_words(list(vocabulary), np.array(words, np.int64), word_counts),
+        "presplit": np.array(presplit, bool),
+        "places": table,
+        "document_place_offsets": offsets_of(place_counts),
+        "sentence_places": np.argsort(table[:, 0], kind="stable").astype(np.int64),
+        "sentence_place_offsets": offsets_of(np.bincount(table[:, 0])),
+    }
+
+
+class CorpusTables:
+    """Look-ups in the arrays of `pack_corpus`. Documents and sentences go by their rows."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.texts = StringList(arrays, "text")
+        self.sentences = StringSet(arrays, "sentence", loosen)
+        self._ids = StringList(arrays, "id")
+        self._presplit = arrays["presplit"]
+        self._places = arrays["places"]
+        self._document_offsets = arrays["document_place_offsets"]
+        self._sentence_places = arrays["sentence_places"]
+        self._sentence_offsets = arrays["sentence_place_offsets"]
+
+    def document_id(self, row: int) -> DocumentId:
+        """A document's id, as it was given."""
+        return json.loads(self._ids[row])
+
+    def documents(self) -> Iterator[Document]:
+        """The documents as they were given."""
+        for row, text in enumerate(self.texts):
+            sentences = None
+            if self._presplit[row]:
+                sentences = tuple(text[p.char_start : p.char_end] for p in self.places_in(row))
+            yield Document(self.document_id(row), text, sentences)
+
+    def sentence_counts(self) -> Integers:
+        """How many scored sentences each document has."""
+        return np.diff(self._document_offsets)
+
+    def places_in(self, document: int) -> list[Place]:
+        """A document's scored sentences, in order."""
+        start, end = self._document_offsets[document : document + 2]
+        return [Place(*values) for values in self._places[start:end].tolist()]
+
+    def holders(self, sentence: int) -> list[int]:
+        """The documents that hold a sentence, in order."""
+        places = self._places_of(sentence)
+        if len(places) == 1:
+            return [self._places.item(places.item(), 1)]
+        return list(dict.fromkeys(self._places[places, 1].tolist()))
+
+    def place_count(self, sentence: int) -> int:
+        """How often a sentence stands in the corpus."""
+        return len(self._places_of(sentence))
+
+    def place(self, sentence: int, document: int) -> Place:
+        """The first place of a sentence in a document that holds it."""
+        places = self._places_of(sentence)
+        first = places.searchsorted(self._document_offsets[document]) if len(places) > 1 else 0
+        return Place(*self._places[places[first]].tolist())
+
+    def _places_of(self, sentence: int) -> Integers:
+        start, end = (
+            self._sentence_offsets.item(sentence),
+            self._sentence_offsets.item(sentence + 1),
+        )
+        return self._sentence_places[start:end]
+
+
+def fingerprint(texts: Iterable[str]) -> str:
+    """A digest of a corpus's texts that does not depend on their order."""
+    digests = sorted(xxhash.xxh3_128_digest(to_bytes(text)) for text in texts)
+    return xxhash.xxh3_128_hexdigest(b"".join(digests))

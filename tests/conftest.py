@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from genx_metric import Index, demo
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test reads an index that an earlier run, or the user, left in the cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GENX_CACHE", str(tmp_path_factory.mktemp("genx-cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def demo_index():
+    """The demo's corpus on the real default model. Do not add to it."""
+    return Index.build(demo.CORPUS)
