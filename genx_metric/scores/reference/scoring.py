@@ -45,8 +45,8 @@ def score_references(
 ) -> ReferenceScores:
     """Score each prediction against its references, of which it has at least one.
 
-    `metrics` holds names from `REFERENCE_METRICS[style]`. `language` chooses the sentence
-    splitter that runs before METEOR's tokenizer. Higher is closer; blank text scores 0.
+    `metrics` holds names from `REFERENCE_METRICS[style]`. `language` says whether METEOR's
+    tokenizer looks for English abbreviations. Higher is closer; blank text scores 0.
 
     >>> score_references(["a b c d"], [["a b x y"]], metrics=["rouge1"]).corpus
     {'rouge1': 0.5}
@@ -115,7 +115,7 @@ def _check_names(metrics: Sequence[str], style: str) -> None:
 
 
 def _encodable(text: str) -> str:
-    """Replace lone surrogates, which neither the sentence splitter nor Java can be sent."""
+    """Replace lone surrogates, which neither MeCab nor Java can be sent."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
