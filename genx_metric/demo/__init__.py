@@ -5,6 +5,10 @@ none is advice. The predictions were composed to show each kind of copying, whic
 """
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from genx_metric.report.report import Report
 
 _FOLDER = Path(__file__).parent
 
@@ -15,4 +19,11 @@ HELD_OUT = _FOLDER / "held_out.jsonl"
 PREDICTIONS = _FOLDER / "predictions.jsonl"
 """The documents under test: `id`, `kind`, `text`, `references`."""
 
-__all__ = ["CORPUS", "HELD_OUT", "PREDICTIONS"]
+__all__ = ["CORPUS", "HELD_OUT", "PREDICTIONS", "demo_reports"]
+
+
+def demo_reports(**options: Any) -> "dict[str, Report]":
+    """A report for each set of predictions in the demo, by name, with the options of `analyze`."""
+    from genx_metric.demo.reports import score_demo
+
+    return score_demo(**options)
