@@ -1,9 +1,9 @@
 """Choosing what to leave out of a large report, and saying so."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, takewhile
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,11 +14,13 @@ PREVIEW_CHARACTERS = 160
 
 # Bytes of payload, as measured on English abstracts and rounded up.
 _PER_DOCUMENT = 180
-_PER_BAR = 8
+_PER_SCORE = 20
+_PER_SENTENCE = 90
+_PER_BAR = 4
 _PER_PAIR = 25
-_PER_ALIGNED_BYTE = 0.3
+_PER_ALIGNED_BYTE = 0.35
 _PER_PACKED_BYTE = 0.5
-_SHARE_FOR_SOURCES = 0.25
+_SHARE_FOR_SOURCES = 0.15
 
 Place = tuple[int, int]
 """A report's position, then a document's position in it or a source's row."""
@@ -39,23 +41,21 @@ class Plan:
 
 def plan(reports: Sequence["Report"], size: int) -> Plan:
     """Fit about `size` bytes: drop far neighbours first, then the least copied predictions."""
-    places = [(r, d) for r, report in enumerate(reports) for d in range(len(report.documents))]
-    places.sort(key=lambda place: _interest(reports[place[0]].documents[place[1]]))
-    documents = [reports[r].documents[d] for r, d in places]
-    size -= sum(_PER_DOCUMENT + _bytes(doc.text[:PREVIEW_CHARACTERS]) for doc in documents)
+    every = {(r, d): doc for r, each in enumerate(reports) for d, doc in enumerate(each.documents)}
+    places = sorted(every, key=lambda place: _interest(every[place]))
+    documents = [every[place] for place in places]
+    size -= sum(map(_least_cost, documents))
     room = size * (1 - _SHARE_FOR_SOURCES)
 
     k = max((len(s.neighbors) for doc in documents for s in doc.sentences), default=1)
-    depth = 1 + bisect_left(range(2, k + 1), True, key=lambda n: not _fits(documents, n, room))
-    kept = []
-    for place, cost in zip(places, _costs(documents, depth), strict=True):
-        if cost <= room:
-            kept.append(place)
-            room, size = room - cost, size - cost
+    depth = 1 + bisect_left(range(2, k + 1), True, key=lambda n: None in _costs(documents, n, room))
+    costs = dict(zip(places, _costs(documents, depth, room), strict=True))
+    kept = {place: every[place] for place, cost in costs.items() if cost is not None}
 
-    wanted = _wanted_sources(reports, kept, depth)
-    totals = accumulate(_source_costs([reports[r].sources[row].text for r, row in wanted]))
-    sources = wanted[: sum(1 for _ in takewhile(lambda total: total <= size, totals))]
+    wanted = _source_costs(reports, kept, depth)
+    size -= sum(filter(None, costs.values()))
+    totals = zip(wanted, accumulate(wanted.values()), strict=True)
+    sources = [place for place, total in totals if total <= size]
     omissions = _omissions(depth, k, len(places) - len(kept), len(wanted) - len(sources))
     return Plan(depth, frozenset(kept), frozenset(sources), omissions)
 
@@ -68,51 +68,59 @@ def _bytes(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
-def _fits(documents: Sequence["ScoredDocument"], depth: int, room: float) -> bool:
-    return all(total <= room for total in accumulate(_costs(documents, depth)))
+def _least_cost(document: "ScoredDocument") -> int:
+    preview = _bytes(document.text[:PREVIEW_CHARACTERS])
+    return _PER_DOCUMENT + _PER_SCORE * len(document.reference_scores) + preview
 
 
-def _costs(documents: Sequence["ScoredDocument"], depth: int) -> Iterator[int]:
-    """What each document adds to those before it."""
-    quoted = set()
+def _costs(documents: Sequence["ScoredDocument"], depth: int, room: float) -> Iterator[int | None]:
+    """What each document adds to those kept before it, or None if it does not fit."""
+    quoted: set[str] = set()
     for document in documents:
-        packed = sum(map(_bytes, (*document.references, document.prompt or "")))
-        cost: float = _bytes(document.text[PREVIEW_CHARACTERS:]) + _PER_PAIR * len(document.spans)
-        for sentence in document.sentences:
-            cost += _PER_BAR * len(sentence.neighbors)
-            for neighbor in sentence.neighbors[:depth]:
-                length = _bytes(neighbor.text)
-                cost += _PER_PAIR + _PER_ALIGNED_BYTE * length
-                packed += 0 if neighbor.text in quoted else length
-                quoted.add(neighbor.text)
-        yield round(cost + _PER_PACKED_BYTE * packed)
+        sentences = document.sentences
+        neighbors = [n.text for sentence in sentences for n in sentence.neighbors[:depth]]
+        packed = {*neighbors, *document.references, document.prompt or ""} - quoted
+        cost = round(
+            _bytes(document.text[PREVIEW_CHARACTERS:])
+            + sum(_PER_SENTENCE + _PER_BAR * len(sentence.neighbors) for sentence in sentences)
+            + _PER_PAIR * (len(neighbors) + len(document.spans))
+            + _PER_ALIGNED_BYTE * sum(map(_bytes, neighbors))
+            + _PER_PACKED_BYTE * sum(map(_bytes, packed))
+        )
+        if fits := cost <= room:
+            room -= cost
+            quoted.update(neighbors)
+        yield cost if fits else None
 
 
-def _wanted_sources(reports: Sequence["Report"], kept: list[Place], depth: int) -> list[Place]:
-    """The sources of spans and nearest neighbours, then those of each further neighbour."""
-    documents = [(r, reports[r].documents[d]) for r, d in kept]
-    wanted = []
+def _source_costs(
+    reports: Sequence["Report"], kept: Mapping[Place, "ScoredDocument"], depth: int
+) -> dict[Place, float]:
+    """What quoting each source whole adds: first those of spans and of the nearest neighbours."""
+    quoted: dict[Place, set[str]] = {
+        (r, span.source_row): set() for (r, _), doc in kept.items() for span in doc.spans
+    }
     for rank in range(depth):
-        for r, document in documents:
-            spans = document.spans if rank == 0 else ()
-            neighbors = [n for s in document.sentences for n in s.neighbors[rank : rank + 1]]
-            wanted += [(r, span.source_row) for span in spans]
-            wanted += [(r, neighbor.source_row) for neighbor in neighbors]
-    return [(r, row) for r, row in dict.fromkeys(wanted) if row in reports[r].sources]
-
-
-def _source_costs(texts: list[str]) -> Iterator[float]:
-    """Reports on one corpus share their sources, which are stored once."""
-    stored = set()
-    for text in texts:
-        yield 0 if text in stored else _PER_PACKED_BYTE * _bytes(text)
-        stored.add(text)
+        for (r, _), document in kept.items():
+            for neighbor in (n for s in document.sentences for n in s.neighbors[rank : rank + 1]):
+                quoted.setdefault((r, neighbor.source_row), set()).add(neighbor.text)
+    costs, stored = {}, set()
+    for (r, row), sentences in quoted.items():
+        if source := reports[r].sources.get(row):
+            # Its quoted sentences are paid for, and reports on one corpus share their sources.
+            added = (
+                0 if source.text in stored else _bytes(source.text) - sum(map(_bytes, sentences))
+            )
+            costs[r, row] = _PER_PACKED_BYTE * max(0, added)
+            stored.add(source.text)
+    return costs
 
 
 def _omissions(depth: int, k: int, document_count: int, source_count: int) -> list[str]:
     omissions = []
     if depth < k:
-        omissions.append(f"the text of each sentence's neighbours after the nearest {depth}")
+        nearest = "the nearest" if depth == 1 else f"the nearest {depth}"
+        omissions.append(f"the text of each sentence's neighbours after {nearest}")
     if document_count:
         omissions.append(f"all but the scores and opening words of {document_count:,} predictions")
     if source_count:

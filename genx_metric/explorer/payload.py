@@ -1,7 +1,7 @@
 """Reports as the JSON that the view displays."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ from genx_metric.errors import InputError
 from genx_metric.explorer.budget import PREVIEW_CHARACTERS, Plan, plan
 from genx_metric.explorer.details import Details
 from genx_metric.explorer.values import safe_number, safe_numbers, safe_text
+from genx_metric.progress import step
 from genx_metric.report.glossary import MEANINGS
 from genx_metric.report.report import Report
 
@@ -25,31 +26,26 @@ def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> d
     Its layout is private to this version's view. Whatever it leaves out, the view says.
     """
     _check(reports)
-    chosen = plan(list(reports.values()), size)
-    details = Details(chosen.depth)
-    baselines: list[Baseline] = []
-    entries = []
-    for position, (name, report) in enumerate(reports.items()):
-        if report.baseline and report.baseline not in baselines:
-            baselines.append(report.baseline)
-        entries.append(
-            {
-                "name": safe_text(name),
-                "baseline": baselines.index(report.baseline) if report.baseline else None,
-                "documents": _documents(report, position, chosen, details),
-                **_overview(report),
-            }
-        )
-    return {
-        "key": sha256(json.dumps(entries).encode()).hexdigest()[:16],
-        "reports": entries,
+    every = [report.baseline for report in reports.values() if report.baseline]
+    baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
+    payload: dict[str, Any] = {
+        "reports": [_overview(name, report, baselines) for name, report in reports.items()],
         "baselines": [_baseline(baseline) for baseline in baselines],
         "meanings": dict(MEANINGS),
-        "omissions": chosen.omissions,
         "maxDistance": safe_number(max(map(_max_distance, reports.values()))),
-        "details": details.documents.packed(),
-        "quotes": details.quotes.packed(),
     }
+    chosen = plan(list(reports.values()), size - len(json.dumps(payload)))
+    details = Details(chosen.depth)
+    total = sum(len(report.documents) for report in reports.values())
+    with step("Aligning", total, "documents") as advance:
+        for position, report in enumerate(reports.values()):
+            entries = payload["reports"][position]["documents"] = []
+            for entry in _documents(report, position, chosen, details):
+                entries.append(entry)
+                advance(1)
+    payload["omissions"] = chosen.omissions
+    payload["details"], payload["quotes"] = details.documents.packed(), details.quotes.packed()
+    return {"key": sha256(json.dumps(payload).encode()).hexdigest()[:16], **payload}
 
 
 def _check(reports: object) -> None:
@@ -61,14 +57,16 @@ def _check(reports: object) -> None:
         )
 
 
-def _overview(report: Report) -> dict[str, Any]:
+def _overview(name: str, report: Report, baselines: list["Baseline"]) -> dict[str, Any]:
     return {
+        "name": safe_text(name),
+        "baseline": baselines.index(report.baseline) if report.baseline else None,
         "summary": report.summary,
         "signature": safe_text(report.signature),
         "notes": [safe_text(note) for note in report.notes],
         "partial": report.options.get("partial", "strict"),
         "scores": safe_numbers(report.scores),
-        "intervals": {name: [*map(safe_number, ends)] for name, ends in report.intervals.items()},
+        "intervals": {key: [*map(safe_number, ends)] for key, ends in report.intervals.items()},
         "novelty": _curve(report.novelty),
         "longestCopy": _longest_copy(report),
         "copiedSourceCount": len(report.most_copied),
@@ -78,24 +76,20 @@ def _overview(report: Report) -> dict[str, Any]:
 
 def _documents(
     report: Report, position: int, chosen: Plan, details: Details
-) -> list[dict[str, Any]]:
+) -> Iterator[dict[str, Any]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
     copy_scores = [name for name in _COPY_SCORES if name in report.scores]
-    entries = []
     for index, document in enumerate(report.documents):
         whole = (position, index) in chosen.documents
         scores = {name: getattr(document, name) for name in copy_scores}
-        entries.append(
-            {
-                "id": safe_text(document.id),
-                "text": safe_text(document.text if whole else document.text[:PREVIEW_CHARACTERS]),
-                "scores": safe_numbers({**scores, **document.reference_scores}),
-                "memorized": document.memorized,
-                "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
-                "detail": details.add(document, sources) if whole else None,
-            }
-        )
-    return entries
+        yield {
+            "id": safe_text(document.id),
+            "text": safe_text(document.text if whole else document.text[:PREVIEW_CHARACTERS]),
+            "scores": safe_numbers({**scores, **document.reference_scores}),
+            "memorized": document.memorized,
+            "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
+            "detail": details.add(document, sources) if whole else None,
+        }
 
 
 def _longest_copy(report: Report) -> dict[str, int] | None:
@@ -118,7 +112,7 @@ def _copied_rows(document: "ScoredDocument") -> set[int | None]:
     if not document.memorized:
         return set()
     rows = {sentence.source_row for sentence in document.sentences if sentence.verdict != "novel"}
-    return rows | {span.source_row for span in document.spans}
+    return {document.source_row, *rows, *(span.source_row for span in document.spans)}
 
 
 def _source(source: "Source", copiers: list[int]) -> dict[str, Any]:

@@ -20,8 +20,8 @@ function readingKey(store) {
       { class: "legend" },
       h("span", { class: "exact" }, "exact"),
       h("span", { class: "partial" }, "partial"),
-      h("mark", { class: "copied" }, "copied run"),
-      h("mark", { class: "copied common" }, "common run"),
+      h("mark", { class: "copied" }, "copied span"),
+      h("mark", { class: "copied common" }, "common span"),
       h("span", {}, "Bars: distances of the nearest corpus sentences"),
     ),
     option("paperRule", "Paper's partial rule", "Any two tokens under 5 edits apart match partly"),
@@ -29,18 +29,11 @@ function readingKey(store) {
   );
 }
 
-/** The most telling sentence to start on: the one nearest to the corpus. */
-function nearestSentence(sentences) {
-  const distance = (i) => sentences[i].distances[0] ?? Infinity;
-  return sentences.reduce((best, _, i) => (distance(i) < distance(best) ? i : best), 0);
-}
-
 function reader(store, doc, detail) {
   const reading = { store, detail, slice: slicer(doc.text) };
   const pair = pairPanel(reading);
   const text = sentenceList(reading, pair.show);
   const steps = stepChart(detail, text.highlight);
-  text.start(nearestSentence(detail.sentences.slice(0, text.pageSize)));
   const columns = h("div", { class: "columns" }, text.element, pair.element);
   return { nodes: [steps, readingKey(store), columns], redraw: text.redraw };
 }

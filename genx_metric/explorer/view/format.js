@@ -3,7 +3,7 @@
 const SCORE_NAMES = {
   distinctiveness: "Distinctiveness",
   diversity: "Diversity",
-  copied_fraction: "Copied words",
+  copied_fraction: "In copied spans",
   memorized_rate: "Memorized",
   copying_z: "Copying Z",
   empty_rate: "Empty",
@@ -15,6 +15,7 @@ const SCORE_NAMES = {
   meteor: "METEOR",
 };
 const SHARES = new Set(["copied_fraction", "memorized_rate", "empty_rate"]);
+const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 const COUNTS = new Intl.NumberFormat("en");
 
 export const scoreName = (name) => SCORE_NAMES[name] ?? name;
@@ -39,5 +40,8 @@ export function slicer(text) {
   const points = Array.from(text);
   return (start, end) => points.slice(start, end).join("");
 }
+
+/** For parts whose own labels would mislead `dir="auto"`. */
+export const directionOf = (text) => (RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr");
 
 export const preview = (text) => slicer(text.slice(0, 400))(0, 160);

@@ -1,11 +1,9 @@
-// Beside the text: the chosen neighbour or copied run, in the corpus document that holds it.
+// Beside the text: the chosen neighbour or copied span, in the corpus document that holds it.
 import { button, idLabel, notice } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { count, plural, slicer } from "./format.js";
+import { count, directionOf, plural, slicer } from "./format.js";
 import { markedText, readTokens } from "./marks.js";
 import { ribbon } from "./ribbon.js";
-
-const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 
 function holdersLine([total, ...ids]) {
   const more = total > ids.length && ` and ${count(total - ids.length)} more`;
@@ -25,13 +23,13 @@ function sourceText(id, slice, start, end, inside) {
 }
 
 async function spanView({ store }, { quote, holders, words, common }) {
-  const title = `${common ? "Common" : "Copied"} run of ${plural(words, "word")}`;
+  const title = `${common ? "Common" : "Copied"} span of ${plural(words, "word")}`;
   if (!quote) return [title, notice("Its source was left out to save room."), holdersLine(holders)];
   const [position, start, end] = quote;
   const [id, text] = await store.quote(position);
   const slice = slicer(text);
-  const run = markedText(slice, start, end, [], [{ start, end, common }]);
-  return [title, sourceText(id, slice, start, end, run), holdersLine(holders)];
+  const shaded = markedText(slice, start, end, [], [{ start, end, common }]);
+  return [title, sourceText(id, slice, start, end, shaded), holdersLine(holders)];
 }
 
 async function neighborView({ store, detail, slice }, { position, rank }) {
@@ -51,7 +49,7 @@ async function neighborView({ store, detail, slice }, { position, rank }) {
   const { paperRule } = store.state;
   const upper = { slice, tokens: readTokens(sentence.layout, grades, sentence.start, paperRule) };
   const lower = { slice: slicer(text), tokens: readTokens(neighbor.layout, neighborGrades, start, paperRule) };
-  const direction = RIGHT_TO_LEFT.test(slice(sentence.start, sentence.end)) ? "rtl" : "ltr";
+  const direction = directionOf(slice(sentence.start, sentence.end));
   return [
     title,
     rank === 0 && sentence.reason && h("p", { class: "hint" }, sentence.reason),

@@ -2,7 +2,7 @@
 import { neighborBars } from "./bars.js";
 import { button, idLabel, pager, sentenceBadge } from "./controls.js";
 import { fill, h, refill } from "./dom.js";
-import { plural } from "./format.js";
+import { directionOf, plural } from "./format.js";
 import { markedText, readTokens } from "./marks.js";
 
 const SENTENCES_A_PAGE = 50;
@@ -24,24 +24,30 @@ function sentenceRow(reading, position, choose) {
     neighborBars(distances, top, position + 1, (rank, hovered) => choose({ position, rank }, !hovered));
   const spanButton = (span) =>
     button(
-      { class: "link run", onclick: () => choose({ position, rank: 0, span }, true) },
-      `${span.common ? "common" : "copied"} run of ${plural(span.words, "word")}`,
+      { class: "link", onclick: () => choose({ position, rank: 0, span }, true) },
+      `${span.common ? "common" : "copied"} span of ${plural(span.words, "word")}`,
     );
   const words = h("span", { class: "words" }, sentenceWords(reading, sentence, 0));
   return h(
     "li",
-    { class: "sentence" },
+    { class: "sentence", dir: directionOf(reading.slice(start, end)) },
     h("span", { class: "number" }, position + 1),
     h("p", { class: "prose", dir: "auto" }, words, " ", bars),
     h(
       "p",
-      { class: "facts hint" },
+      { class: "facts hint", dir: "ltr" },
       verdict ? sentenceBadge(verdict) : !bars && "not scored",
-      source !== null &&
-        h("span", {}, `${distances[0].toFixed(3)} from `, idLabel(detail.sources[source])),
+      bars && h("span", {}, `distance ${distances[0].toFixed(3)}`),
+      source !== null && h("span", {}, "source ", idLabel(detail.sources[source])),
       detail.spans.filter((span) => span.start >= start && span.start < end).map(spanButton),
     ),
   );
+}
+
+/** The first sentence that is copied in any way, or else the first that is scored. */
+function firstTelling(sentences) {
+  const copied = sentences.findIndex(({ verdict }) => verdict && verdict !== "novel");
+  return copied >= 0 ? copied : Math.max(0, sentences.findIndex(({ verdict }) => verdict));
 }
 
 /** `showPair` gets the reader's choice, and whether they asked for it by more than a hover. */
@@ -88,13 +94,10 @@ export function sentenceList(reading, showPair) {
     markHighlight();
   }
 
+  turnTo(0);
+  choose({ position: firstTelling(sentences.slice(0, SENTENCES_A_PAGE)), rank: 0 }, false);
   return {
     element,
-    pageSize: SENTENCES_A_PAGE,
-    start(position) {
-      turnTo(0);
-      choose({ position, rank: 0 }, false);
-    },
     redraw() {
       turnTo(page);
       showPair(choice, false);

@@ -9,7 +9,7 @@ function sourceRow(store, source, most) {
   const { report, id, predictions, words, duplicates, positions, key } = source;
   const active = store.state.picked?.source === source;
   const documents = positions.map((position) => store.byReport[report][position]);
-  const picked = { label: `Copying from ${id}`, documents: new Set(documents), source };
+  const picked = { label: `Memorized, and matching ${id}`, documents: new Set(documents), source };
   const onclick = () => {
     store.set(active ? { picked: null } : { ...NO_FILTERS, picked, open: documents[0] });
   };

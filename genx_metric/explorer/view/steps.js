@@ -70,7 +70,7 @@ export function stepChart({ sentences, sources }, highlight) {
     {
       viewBox: `0 0 ${total} ${levels}`,
       preserveAspectRatio: "none",
-      style: `height: ${20 * Math.min(levels, LABELLED_SOURCES)}px`,
+      style: `height: ${20 * clamp(levels, 1.5, LABELLED_SOURCES)}px`,
       tabindex: 0,
       role: "application",
       "aria-label": "Source of each sentence. Arrow keys pick a sentence, and Shift extends.",

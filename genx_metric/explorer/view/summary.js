@@ -37,8 +37,8 @@ export function masthead(store, toggleTheme) {
 
 export function reportNotes(payload) {
   const { reports, omissions } = payload;
-  const notes = reports.flatMap(({ notes }, i) =>
-    notes.map((note) => [reports.length > 1 && reportLabel(payload, i), " ", note]),
+  const notes = reports.flatMap(({ name, notes }) =>
+    notes.map((note) => [reports.length > 1 && [h("b", {}, h("bdi", {}, name)), ": "], note]),
   );
   if (new Set(reports.map((report) => report.signature)).size > 1) {
     notes.push("These reports differ in corpus, encoder or settings, so compare them with care.");

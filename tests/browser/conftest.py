@@ -1,0 +1,66 @@
+"""A browser, and the hosts that the view is tested in.
+
+A host is a fixture named `NAME_host`, with its NAME in `HOSTS`. It gives a function
+`show(page, reports)` that leaves `page` displaying the named reports. Every test that asks for
+`explore` then runs in every host.
+"""
+
+import pytest
+from playwright.sync_api import expect
+
+from genx_metric.explorer import write_html
+from tests.browser.chromium import chromium
+
+HOSTS = ["file"]
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Playwright keeps an event loop running, which must not outlive the tests that need it.
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages with Playwright's context options. An uncaught error or alert fails the test."""
+    contexts, problems = [], []
+
+    def open_page(**options):
+        options.setdefault("viewport", {"width": 1440, "height": 1300})
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", problems.append)
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def file_host(tmp_path):
+    def show(page, reports):
+        write_html(reports, tmp_path / "report.html")
+        page.goto((tmp_path / "report.html").as_uri())
+
+    return show
+
+
+@pytest.fixture(params=HOSTS)
+def explore(request, new_page):
+    """Shows a report, or several named ones, and gives the locator of the view."""
+    show = request.getfixturevalue(f"{request.param}_host")
+
+    def open_view(reports, **page_options):
+        page = new_page(**page_options)
+        show(page, reports if isinstance(reports, dict) else {"predictions": reports})
+        view = page.locator(".genx-explorer")
+        expect(view.locator(".document")).to_have_attribute("aria-busy", "false")
+        return view
+
+    return open_view

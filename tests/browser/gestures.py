@@ -1,0 +1,39 @@
+"""What a reader does to the view, and what they then see."""
+
+from playwright.sync_api import expect
+
+PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
+
+
+def listed_ids(view):
+    return view.locator(".list .opener .id")
+
+
+def open_id(view):
+    return view.locator(".document h2 .id")
+
+
+def open_document(view, name):
+    listed_ids(view).get_by_text(name, exact=True).first.click()
+    expect(open_id(view)).to_have_text(name)
+    expect(view.locator(".document")).to_have_attribute("aria-busy", "false")
+
+
+def point_in(locator, across=0.5, down=0.5):
+    locator.scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+
+def drag(locator, start, end):
+    """Drag between two places, each given as shares of the element's width and height."""
+    mouse = locator.page.mouse
+    mouse.move(*point_in(locator, *start))
+    mouse.down()
+    mouse.move(*point_in(locator, *end), steps=2)
+    mouse.up()
+
+
+def overflow(view):
+    """By how many pixels the view is wider than its place."""
+    return view.locator(".frame").evaluate("frame => frame.scrollWidth - frame.clientWidth")

@@ -1,0 +1,215 @@
+"""Reading one document: marks, bars, the step chart and the source beside it."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from genx_metric.text.alignment import align
+from tests.browser.gestures import PHONE, drag, open_document, open_id, overflow
+from tests.explorer.samples import (
+    BREAD,
+    COMET,
+    EDITED,
+    HOSTILE,
+    TIDE,
+    known_report,
+    score,
+)
+
+
+def expect_marks(locator, tokens):
+    for match in ("exact", "partial"):
+        words = [token.text for token in tokens if token.match == match]
+        expect(locator.locator(f".{match}")).to_have_text(words)
+
+
+def bar_heights(sentence):
+    return sentence.locator(".bar i").evaluate_all("is => is.map(i => parseFloat(i.style.height))")
+
+
+def test_underlines_and_lines_follow_the_alignment_under_either_partial_rule(explore):
+    view = explore(known_report())
+    open_document(view, "edited")
+
+    for rule, partial in (("strict", ["captains"]), ("paper", ["soon", "captains"])):
+        view.get_by_label("Paper's partial rule").set_checked(rule == "paper")
+        alignment = align(EDITED, TIDE[2], partial=rule)
+        expect_marks(view.locator(".words"), alignment.tokens)
+        expect_marks(view.locator(".source-text"), alignment.neighbor_tokens)
+        expect(view.locator(".rung[data-match=partial] .left")).to_have_text(partial)
+    expect(view.locator(".rung[data-match=partial] .right")).to_have_text(["late", "captain"])
+    for match, style in (("exact", "solid"), ("partial", "dotted")):
+        expect(view.locator(f".words .{match}").first).to_have_css("text-decoration-style", style)
+        line = view.locator(f".rung[data-match={match}] i").first
+        expect(line).to_have_css("border-left-style", style)
+
+
+def test_bars_show_ten_distances_on_their_own_or_a_common_scale(explore):
+    report = known_report()
+    view = explore(report)
+    distances = [neighbor.distance for neighbor in report.documents[1].sentences[0].neighbors]
+    farthest = max(s.neighbors[-1].distance for d in report.documents for s in d.sentences)
+    assert len(distances) == 10
+    assert farthest - distances[-1] > 0.01
+
+    for common, top in ((False, distances[-1]), (True, farthest)):
+        view.get_by_label("Common scale").set_checked(common)
+        expected = [100 * distance / top for distance in distances]
+        assert bar_heights(view.locator(".sentence").first) == pytest.approx(expected, abs=0.2)
+
+
+def test_hover_or_focus_on_a_bar_shows_that_neighbour_with_both_marked(explore):
+    view = explore(known_report())
+    neighbors = known_report().documents[1].sentences[2].neighbors
+    row = view.locator(".sentence").nth(2)
+
+    def expect_neighbor(rank):
+        expect(view.locator(".match")).to_have_text(neighbors[rank].text)
+        expect(row.locator(".bar").nth(rank)).to_have_attribute("aria-pressed", "true")
+        expect_marks(row, neighbors[rank].alignment.tokens)
+        expect_marks(view.locator(".match"), neighbors[rank].alignment.neighbor_tokens)
+
+    row.locator(".bar").nth(3).hover()
+    expect_neighbor(3)
+    row.locator(".bar").nth(3).press("ArrowLeft")
+    expect_neighbor(2)
+    view.page.keyboard.press("End")
+    expect_neighbor(9)
+
+
+def test_the_source_is_beside_the_text_and_scrolled_to_the_match(explore):
+    view = explore(known_report())
+    view.locator(".sentence").nth(3).locator(".bar").first.hover()
+
+    expect(view.locator(".match")).to_have_text(COMET)
+    expect(view.locator(".match")).to_be_in_viewport(ratio=1)
+    assert view.locator(".source-text").evaluate("box => box.scrollTop") > 100
+    text, source = (view.locator(name).bounding_box() for name in (".sentences", ".pair"))
+    assert source["x"] >= text["x"] + text["width"]
+
+
+def test_the_step_chart_dips_at_a_return_and_highlights_sentences(explore):
+    view = explore(known_report())
+    chart, highlighted = view.locator(".steps svg"), view.locator(".highlighted .number")
+
+    expect(view.locator(".levels button")).to_have_text(["tide", "bread", "comet"])
+    heights = re.findall(r"[ V]([\d.]+)", view.locator(".stairs").get_attribute("d"))
+    assert heights == ["2.5", "1.5", "2.5", "0.5"]
+
+    view.get_by_label("Source tide").click()
+    expect(highlighted).to_have_text(["1", "3"])
+    drag(chart, (0.3, 0.5), (0.9, 0.5))
+    expect(highlighted).to_have_text(["2", "3", "4"])
+    expect(view.locator(".match")).to_have_text(BREAD[0])
+    chart.press("Shift+ArrowLeft")
+    expect(highlighted).to_have_text(["2", "3"])
+    view.get_by_role("button", name="Clear highlight").click()
+    expect(highlighted).to_have_count(0)
+
+
+def test_verdicts_and_copied_spans_stand_in_the_text(explore):
+    run = "on the pier with bicycles, crates and a sleepy dog"
+    report = score({"spliced": f"My aunt once sold umbrellas {run} for company. {BREAD[0]}"})
+    [document] = report.documents
+    view = explore(report)
+
+    expect(view.locator(".reason")).to_have_text(document.reason)
+    expect(view.locator(".sentence .badge")).to_contain_text(
+        [sentence.verdict for sentence in document.sentences]
+    )
+    expect(view.locator(".words .copied")).to_have_text([span.text for span in document.spans])
+    view.get_by_role("button", name="copied span of 10 words").click()
+    expect(view.locator(".source-text")).to_have_text(" ".join(TIDE))
+    expect(view.locator(".source-text .copied")).to_have_text(run)
+
+
+def test_on_a_phone_nothing_overflows_and_a_tap_opens_the_neighbour(explore):
+    view = explore(known_report(), **PHONE)
+    view.locator(".opener", has_text="twin-1").tap()
+    expect(open_id(view)).to_be_in_viewport()
+    expect(view.locator(".pair")).to_be_hidden()
+
+    view.locator(".sentence").nth(1).locator(".bar").first.tap()
+    expect(view.locator(".match")).to_have_text(TIDE[1])
+    expect(view.locator(".pair h3").first).to_be_in_viewport()
+    assert overflow(view) == 0
+    view.get_by_label("Close the source").tap()
+    expect(view.locator(".pair")).to_be_hidden()
+
+
+def test_markup_and_template_syntax_stay_text(explore):
+    corpus = [{"id": HOSTILE, "text": f"{TIDE[0]} {HOSTILE}"}]
+    report = score({HOSTILE: f"{TIDE[0]} {HOSTILE}"}, corpus, references=[HOSTILE])
+    view = explore({HOSTILE: replace(report, notes=(HOSTILE,)), "plain": report})
+
+    for place in (".document h2", ".source-text", ".passages", ".notes", ".sources", ".chips"):
+        expect(view.locator(place)).to_contain_text(HOSTILE)
+    expect(view.locator("img, script")).to_have_count(0)
+    assert overflow(view) == 0
+
+
+def test_marks_land_on_the_right_characters_in_any_script(explore):
+    texts = {
+        "astral": "😀😀 The 𝐛𝐨𝐥𝐝 cat \ud83d met 𠮷野 at noon.",
+        "arabic": "وصل القطار إلى المحطة القديمة قبل الفجر.",
+        "chinese": "火车在黎明前到达了老车站。",
+    }
+    report = score(texts, [f"🎉 Yes. {text}" for text in texts.values()])
+    view = explore(report)
+
+    for document in report.documents:
+        open_document(view, document.id)
+        alignment = document.sentences[0].neighbors[0].alignment
+        for place in (".words", ".match"):
+            words = [token.text.replace("\ud83d", "\ufffd") for token in alignment.tokens]
+            expect(view.locator(f"{place} .exact")).to_have_text(words)
+        for place in (".sentence .prose", ".ribbon"):
+            direction = "rtl" if document.id == "arabic" else "ltr"
+            expect(view.locator(place)).to_have_css("direction", direction)
+
+
+def test_a_long_document_is_paged_and_its_many_sources_are_in_a_menu(explore):
+    corpus = [f"Item w{i}a joins w{i}b today." for i in range(120)]
+    view = explore(score([" ".join(corpus)], corpus, k=2))
+
+    expect(view.locator(".sentence")).to_have_count(50)
+    view.get_by_label("Highlight a source").select_option(label="110")
+    expect(view.locator(".highlighted .words")).to_have_text([corpus[110]])
+    expect(view.locator(".sentences .pager span")).to_have_text("101–120 of 120")
+
+
+def test_empty_texts_fragments_and_repeated_ids_each_keep_their_place(explore):
+    texts = [f"{TIDE[0]}\n\n* * *\n\n{BREAD[0]}", ""]
+    view = explore(score([{"id": "same", "text": text} for text in texts]))
+
+    expect(view.locator(".sentence").nth(1)).to_contain_text("not scored")
+    view.locator(".opener").nth(1).click()
+    expect(view.get_by_text("This prediction is empty.")).to_be_visible()
+    expect(view.locator(".document-scores summary dd").first).to_have_text("n/a")
+
+
+def test_a_report_without_a_corpus_shows_texts_and_references(explore):
+    view = explore(score([TIDE[0]], None, references=[TIDE[1:]], metrics=["bleu"]))
+
+    expect(view.locator(".passages .prose")).to_have_text(TIDE)
+    expect(view.locator(".tile[data-score=bleu]")).to_be_visible()
+    expect(view.locator(".scatter, .novelty, .sources, .steps")).to_have_count(0)
+
+
+def test_a_neighbour_whose_document_is_not_in_the_report_is_quoted_alone(explore):
+    view = explore(replace(known_report(), sources={}))
+
+    expect(view.locator(".source-text")).to_have_text(TIDE[0])
+    expect(view.locator(".pair")).to_contain_text("left out")
+    expect(view.locator(".holders")).to_have_text("In 1 corpus document: tide")
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(explore):
+    view = explore(known_report(), color_scheme="dark")
+    panel = view.locator(".document")
+
+    expect(panel).to_have_css("background-color", "rgb(24, 28, 37)")
+    view.get_by_label("Switch between light and dark").click()
+    expect(panel).to_have_css("background-color", "rgb(255, 255, 255)")
