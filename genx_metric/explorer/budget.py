@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 PREVIEW_CHARACTERS = 160
 
 # Bytes of payload, as measured on English abstracts and rounded up.
-_PER_DOCUMENT = 180
-_PER_SCORE = 20
+_PER_DOCUMENT = 220
+_PER_SCORE = 30
 _PER_SENTENCE = 90
 _PER_BAR = 4
 _PER_PAIR = 25

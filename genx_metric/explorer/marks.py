@@ -14,7 +14,8 @@ _STEPS = {(1, 1): "abcd", (1, 0): "efgh", (0, 1): "ijkl"}
 
 def token_layout(text: str) -> list[int]:
     """For each token, the gap before it and its length: small numbers, which compress well."""
-    layout, previous_end = [], 0
+    layout: list[int] = []
+    previous_end = 0
     for start, end in tokenize(text)[0]:
         layout += (start - previous_end, end - start)
         previous_end = end

@@ -101,28 +101,30 @@ def _longest_copy(report: Report) -> dict[str, int] | None:
 
 def _most_copied(report: Report) -> list[dict[str, Any]]:
     sources = report.most_copied[:_LISTED_SOURCES]
-    copiers: dict[int | None, list[int]] = {source.row: [] for source in sources}
+    sharers: dict[object, list[int]] = {source.id: [] for source in sources}
     for position, document in enumerate(report.documents):
-        for row in _copied_rows(document) & copiers.keys():
-            copiers[row].append(position)
-    return [_source(source, copiers[source.row]) for source in sources]
+        if document.memorized:
+            for source_id in _shares_text_with(document) & sharers.keys():
+                sharers[source_id].append(position)
+    return [_source(source, sharers[source.id]) for source in sources]
 
 
-def _copied_rows(document: "ScoredDocument") -> set[int | None]:
-    if not document.memorized:
-        return set()
-    rows = {sentence.source_row for sentence in document.sentences if sentence.verdict != "novel"}
-    return {document.source_row, *rows, *(span.source_row for span in document.spans)}
+def _shares_text_with(document: "ScoredDocument") -> set[object]:
+    """The ids of all that hold its copied text, though each word is credited to only one."""
+    copied = [s for s in document.sentences if s.neighbors and s.verdict != "novel"]
+    holders = [s.neighbors[0].document_ids for s in copied]
+    holders += [span.document_ids for span in document.spans]
+    return {document.source_id}.union(*holders)
 
 
-def _source(source: "Source", copiers: list[int]) -> dict[str, Any]:
+def _source(source: "Source", sharers: list[int]) -> dict[str, Any]:
     return {
         "id": safe_text(source.id),
         "preview": safe_text(source.text[:PREVIEW_CHARACTERS]),
         "predictions": source.prediction_count,
         "words": source.copied_word_count,
         "duplicates": source.duplicate_count,
-        "positions": copiers,
+        "positions": sharers,
     }
 
 

@@ -12,8 +12,8 @@ def safe_text(value: object) -> str:
 
 
 def safe_number(value: float | None) -> float | None:
-    """A number to more digits than the view shows, or None where it is undefined."""
-    return None if value is None or not math.isfinite(value) else round(float(value), 5)
+    """A plain float, or None where it is undefined."""
+    return None if value is None or not math.isfinite(value) else float(value)
 
 
 def safe_numbers(values: Mapping[str, float | None]) -> dict[str, float | None]:

@@ -31,6 +31,13 @@ def test_the_top_gives_the_finding_and_every_score_with_its_meaning(explore):
     expect(open_id(view)).to_have_text(report.longest_copy[0].id)
 
 
+def test_a_half_rounds_in_the_scores_as_it_does_in_the_summary(explore):
+    view = explore(score([" ".join(TIDE), *[PREDICTIONS["fresh"]] * 7]))
+
+    expect(view.locator(".summary")).to_contain_text("12% of generations")
+    expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text("12%")
+
+
 def test_the_baseline_lies_behind_the_plot_and_beside_the_novelty_curve(explore):
     report = demo_report()
     view = explore(report)

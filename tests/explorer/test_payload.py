@@ -65,11 +65,14 @@ def test_reports_on_one_corpus_share_its_text_and_baseline():
     assert two["key"] != one["key"]
 
 
-def test_each_copied_source_lists_as_many_predictions_as_it_counts(abstracts):
-    for report in (demo_report(), known_report(), abstracts):
-        sources = build_payload({"a": report})["reports"][0]["mostCopied"]
-        assert sources
-        assert [len(s["positions"]) for s in sources] == [s["predictions"] for s in sources]
+def test_each_copied_source_lists_the_predictions_that_hold_its_text():
+    sources = build_payload({"a": known_report()})["reports"][0]["mostCopied"]
+
+    assert {s["id"]: (s["predictions"], s["positions"]) for s in sources} == {
+        "tide": (4, [1, 2, 3, 4]),
+        "bread": (1, [1]),
+        "comet": (1, [1]),
+    }
 
 
 def test_a_sentence_held_by_a_thousand_documents_lists_a_few_and_counts_all():

@@ -30,5 +30,9 @@ export function neighborBars(distances, top, sentenceNumber, choose) {
     bars[clamp(next, 0, bars.length - 1)].focus();
   }
   const label = `Neighbours of sentence ${sentenceNumber}`;
-  return h("span", { class: "bars", dir: "ltr", role: "toolbar", "aria-label": label, onkeydown }, bars);
+  return h(
+    "span",
+    { class: "bars", dir: "ltr", role: "toolbar", "aria-label": label, onkeydown },
+    bars,
+  );
 }

@@ -24,8 +24,16 @@ function readingKey(store) {
       h("mark", { class: "copied common" }, "common span"),
       h("span", {}, "Bars: distances of the nearest corpus sentences"),
     ),
-    option("paperRule", "Paper's partial rule", "Any two tokens under 5 edits apart match partly"),
-    option("commonScale", "Common scale", "Draw every sentence's bars to one scale"),
+    h(
+      "p",
+      { class: "toggles" },
+      option(
+        "paperRule",
+        "Paper's partial rule",
+        "Any two tokens under 5 edits apart match partly",
+      ),
+      option("commonScale", "Common scale", "Draw every sentence's bars to one scale"),
+    ),
   );
 }
 
@@ -46,13 +54,16 @@ function passages(title, texts) {
 function documentBody(store, doc, detail) {
   const compared = detail.sentences.some((sentence) => sentence.distances.length);
   const { nodes, redraw } = compared ? reader(store, doc, detail) : {};
-  const plain = doc.text.trim() ? passages("Prediction", [doc.text]) : notice("This prediction is empty.");
+  const plain = doc.text.trim()
+    ? passages("Prediction", [doc.text])
+    : notice("This prediction is empty.");
   return {
     redraw,
     nodes: [
       detail.reason && h("p", { class: "reason" }, detail.reason),
       documentScores(store.payload, doc),
-      !detail.exactCover && notice("The sources are too entangled to count exactly, so diversity may be too high."),
+      !detail.exactCover &&
+        notice("The sources are too entangled to count exactly, so diversity may be too high."),
       passages("Prompt, not scored", detail.prompt ? [detail.prompt] : []),
       nodes ?? plain,
       passages("References", detail.references),
@@ -62,8 +73,12 @@ function documentBody(store, doc, detail) {
 
 async function loadBody(store, doc) {
   if (doc.detail === null) {
-    const why = notice("To stay small, this page has only this prediction's scores and opening words.");
-    return { nodes: [documentScores(store.payload, doc), passages("Opening words", [doc.text]), why] };
+    const why = notice(
+      "To stay small, this page has only this prediction's scores and opening words.",
+    );
+    return {
+      nodes: [documentScores(store.payload, doc), passages("Opening words", [doc.text]), why],
+    };
   }
   try {
     return documentBody(store, doc, await store.detail(doc.detail));

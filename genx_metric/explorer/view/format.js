@@ -22,16 +22,24 @@ export const scoreName = (name) => SCORE_NAMES[name] ?? name;
 export const count = (number) => COUNTS.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/** Rounds as Python does, so that 1/8 is 12% here as it is in the summary and the terminal. */
+function fixed(value, digits) {
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  return new Intl.NumberFormat("en", { ...options, roundingMode: "halfEven" }).format(
+    value.toFixed(30),
+  );
+}
+
 /** As in the summary, a few copies never round to none, nor a few originals to all. */
 export function percent(share) {
   const extreme = (share > 0 && share < 0.01) || (share > 0.99 && share < 1);
-  return `${(100 * share).toFixed(extreme ? 1 : 0)}%`;
+  return `${fixed(100 * share, extreme ? 1 : 0)}%`;
 }
 
 export function scoreText(name, value) {
   if (value === null || value === undefined) return "n/a";
   if (SHARES.has(name)) return percent(value);
-  return value.toFixed(name === "copying_z" ? 1 : 3).replace("-", "−");
+  return fixed(value, name === "copying_z" ? 1 : 3).replace("-", "−");
 }
 
 /** Python counts code points, and JavaScript's strings count UTF-16 units. */

@@ -25,7 +25,9 @@ function listControls(store, scores) {
     "aria-label": "Search texts and ids",
     oninput: () => store.set({ query: search.value }),
   });
-  const verdicts = chooser("Filter by verdict", VERDICT_FILTERS, (verdict) => store.set({ verdict }));
+  const verdicts = chooser("Filter by verdict", VERDICT_FILTERS, (verdict) =>
+    store.set({ verdict }),
+  );
   const orders = [["", "Input order"], ...scores.map((name) => [name, scoreName(name)])];
   const direction = button({
     "aria-label": "Sort descending",
@@ -98,7 +100,13 @@ function listStatus(store) {
   const narrowed = listed.length < store.documents.length;
   const onclick = () => store.set({ ...NO_FILTERS, hidden: new Set() });
   return [
-    h("span", {}, picked && [h("bdi", {}, picked.label), ": "], narrowed && `${count(listed.length)} of `, all),
+    h(
+      "span",
+      {},
+      picked && [h("bdi", {}, picked.label), ": "],
+      narrowed && `${count(listed.length)} of `,
+      all,
+    ),
     (narrowed || picked) && button({ class: "link", onclick }, "Clear filters"),
   ];
 }
@@ -112,7 +120,11 @@ export function documentList(store) {
     const shown = listed.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
     refill(
       body,
-      h("ol", {}, shown.map((doc) => listRow(store, doc, sort || scores[0]))),
+      h(
+        "ol",
+        {},
+        shown.map((doc) => listRow(store, doc, sort || scores[0])),
+      ),
       !shown.length && notice("No document matches."),
       pager("documents", page, PAGE_SIZE, listed.length, (next) => store.set({ page: next })),
       favoritesBar(store),

@@ -36,19 +36,24 @@ async function neighborView({ store, detail, slice }, { position, rank }) {
   const sentence = detail.sentences[position];
   const neighbor = sentence.neighbors[rank];
   const distance = sentence.distances[rank];
-  if (distance === undefined) return [`Sentence ${position + 1}`, notice("This fragment is not scored.")];
+  if (distance === undefined)
+    return [`Sentence ${position + 1}`, notice("This fragment is not scored.")];
   const title = [
     `Sentence ${position + 1} and neighbour ${rank + 1}`,
     h("span", { class: "hint" }, `distance ${distance.toFixed(3)}`),
   ];
-  if (!neighbor) return [title, notice("To stay small, this page has only this neighbour's distance.")];
+  if (!neighbor)
+    return [title, notice("To stay small, this page has only this neighbour's distance.")];
 
   const [quote, start, end] = neighbor.quote;
   const [id, text] = await store.quote(quote);
   const [path, grades, neighborGrades] = neighbor.marks;
   const { paperRule } = store.state;
   const upper = { slice, tokens: readTokens(sentence.layout, grades, sentence.start, paperRule) };
-  const lower = { slice: slicer(text), tokens: readTokens(neighbor.layout, neighborGrades, start, paperRule) };
+  const lower = {
+    slice: slicer(text),
+    tokens: readTokens(neighbor.layout, neighborGrades, start, paperRule),
+  };
   const direction = directionOf(slice(sentence.start, sentence.end));
   return [
     title,
@@ -61,7 +66,8 @@ async function neighborView({ store, detail, slice }, { position, rank }) {
 
 function scrollToMatch(element) {
   const [box, match] = [".source-text", ".match"].map((name) => element.querySelector(name));
-  if (box) box.scrollTop = match.offsetTop - Math.max(8, (box.clientHeight - match.offsetHeight) / 2);
+  if (box)
+    box.scrollTop = match.offsetTop - Math.max(8, (box.clientHeight - match.offsetHeight) / 2);
 }
 
 export function pairPanel(reading) {
@@ -74,7 +80,9 @@ export function pairPanel(reading) {
   let latest = null;
 
   async function show(choice, asked) {
-    const view = (latest = choice.span ? spanView(reading, choice.span) : neighborView(reading, choice));
+    const view = (latest = choice.span
+      ? spanView(reading, choice.span)
+      : neighborView(reading, choice));
     if (asked) element.classList.add("asked");
     const [title, ...body] = await view.catch((error) => [
       "Source",

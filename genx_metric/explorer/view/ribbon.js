@@ -18,7 +18,11 @@ export function ribbon(path, upper, lower, paperRule, direction) {
   const cell = (step, side, { tokens, slice }, match) => {
     const home = homes[side][step[side]] === step;
     const { start, end } = tokens[step[side]];
-    return h("span", { class: home ? side : `${side} again` }, (home || match) && slice(start, end));
+    return h(
+      "span",
+      { class: home ? side : `${side} again` },
+      (home || match) && slice(start, end),
+    );
   };
   const columns = steps.map((step) => {
     const match = matchName(step.grade, paperRule);
@@ -26,6 +30,11 @@ export function ribbon(path, upper, lower, paperRule, direction) {
     if (!above.firstChild && !below.firstChild) return null;
     return h("span", { class: "rung", "data-match": match ?? "none" }, above, h("i"), below);
   });
-  const label = "The sentence above its neighbour. Solid lines join exact matches, dotted ones partial.";
-  return h("div", { class: "ribbon", dir: direction, role: "img", "aria-label": label, title: label }, columns);
+  const label =
+    "The sentence above its neighbour. Solid lines join exact matches, dotted ones partial.";
+  return h(
+    "div",
+    { class: "ribbon", dir: direction, role: "img", "aria-label": label, title: label },
+    columns,
+  );
 }

@@ -15,7 +15,10 @@ function scatterScales(documents, baselines) {
     documents.map((doc) => doc.scores.distinctiveness),
     ...baselines.map(({ points }) => points.map(([, y]) => y)),
   ].flat();
-  const ticks = roundTicks(heights.reduce((a, b) => Math.max(a, b), 0.1), 7);
+  const ticks = roundTicks(
+    heights.reduce((a, b) => Math.max(a, b), 0.1),
+    7,
+  );
   return [
     {
       scale: linear([0, 1], [FIELD.left + 8, FIELD.right - 10]),
@@ -44,10 +47,14 @@ function pointLayers(places, { listed, hidden }) {
   const inList = new Set(listed);
   const radius = places.length > 600 ? 2 : 3.5;
   const kindOf = ({ doc }) => (!inList.has(doc) ? "faded" : doc.memorized ? "solid" : "hollow");
-  const kinds = Map.groupBy(places.filter(({ doc }) => !hidden.has(doc.report)), kindOf);
+  const kinds = Map.groupBy(
+    places.filter(({ doc }) => !hidden.has(doc.report)),
+    kindOf,
+  );
   return ["faded", "hollow", "solid"].map((kind) =>
-    Array.from(Map.groupBy(kinds.get(kind) ?? [], ({ doc }) => doc.report), ([report, group]) =>
-      pointPath(group, report, radius, `${kind} ${seriesClass(report)}`),
+    Array.from(
+      Map.groupBy(kinds.get(kind) ?? [], ({ doc }) => doc.report),
+      ([report, group]) => pointPath(group, report, radius, `${kind} ${seriesClass(report)}`),
     ),
   );
 }
@@ -74,7 +81,11 @@ function scatterLegend(store) {
       h("span", {}, glyph(0, "hollow"), "not"),
       payload.baselines.length > 0 && h("span", {}, glyph(0, "baseline"), human),
       payload.reports.length > 1 &&
-        h("div", { class: "chips" }, payload.reports.map((_, i) => reportSwitch(hidden, i))),
+        h(
+          "div",
+          { class: "chips" },
+          payload.reports.map((_, i) => reportSwitch(hidden, i)),
+        ),
     ),
   );
   return legend;
@@ -97,9 +108,15 @@ function listenToScatter(store, chart, placeOf, showBox, tip) {
   const reachable = () => store.state.matching.map((doc) => placeOf.get(doc)).filter(Boolean);
   const near = ({ x, y }) => {
     const away = (place) => Math.hypot(place.x - x, place.y - y);
-    return reachable().filter((place) => away(place) <= REACH).sort((a, b) => away(a) - away(b));
+    return reachable()
+      .filter((place) => away(place) <= REACH)
+      .sort((a, b) => away(a) - away(b));
   };
-  const pick = (label, places, box) => ({ label, box, documents: new Set(places.map((p) => p.doc)) });
+  const pick = (label, places, box) => ({
+    label,
+    box,
+    documents: new Set(places.map((p) => p.doc)),
+  });
   brushable(chart, {
     hover(at) {
       const spot = at ? near(at) : [];
@@ -147,11 +164,22 @@ export function scatterCard(store) {
   }));
   const placeOf = new Map(places.map((place) => [place.doc, place]));
 
-  const [behind, points, brush, ring] = [svg("g"), svg("g", { class: "points" }), svg("g"), svg("g")];
+  const [behind, points, brush, ring] = [
+    svg("g"),
+    svg("g", { class: "points" }),
+    svg("g"),
+    svg("g"),
+  ];
   const label = "Diversity against distinctiveness. Arrow keys open each listed document in turn.";
   const chart = svg(
     "svg",
-    { class: "plot", viewBox: "0 0 356 290", tabindex: 0, role: "application", "aria-label": label },
+    {
+      class: "plot",
+      viewBox: "0 0 356 290",
+      tabindex: 0,
+      role: "application",
+      "aria-label": label,
+    },
     [axes(FIELD, x, y), behind, brush, points, ring],
   );
   const tip = h("div", { class: "tip" });
@@ -160,7 +188,15 @@ export function scatterCard(store) {
 
   store.watch(["hidden"], ({ hidden }) => {
     const humans = shownBaselines(payload, hidden).flatMap((baseline) => baseline.points);
-    fill(behind, pointPath(humans.map((point) => locate(...point)), 0, 5, "baseline"));
+    fill(
+      behind,
+      pointPath(
+        humans.map((point) => locate(...point)),
+        0,
+        5,
+        "baseline",
+      ),
+    );
   });
   store.watch(["listed"], (state) => {
     fill(points, pointLayers(places, state));

@@ -74,10 +74,18 @@ export function documentScores({ meanings }, { scores }) {
       h(
         "summary",
         {},
-        h("dl", {}, names.map((name) => pair(name, scoreText(name, scores[name])))),
+        h(
+          "dl",
+          {},
+          names.map((name) => pair(name, scoreText(name, scores[name]))),
+        ),
         h("span", { class: "link" }, "explain"),
       ),
-      h("dl", { class: "glossary" }, names.map((name) => pair(name, meanings[name]))),
+      h(
+        "dl",
+        { class: "glossary" },
+        names.map((name) => pair(name, meanings[name])),
+      ),
     )
   );
 }

@@ -21,7 +21,9 @@ function sentenceRow(reading, position, choose) {
   const top = store.state.commonScale ? store.payload.maxDistance : distances.at(-1);
   const bars =
     distances.length > 0 &&
-    neighborBars(distances, top, position + 1, (rank, hovered) => choose({ position, rank }, !hovered));
+    neighborBars(distances, top, position + 1, (rank, hovered) =>
+      choose({ position, rank }, !hovered),
+    );
   const spanButton = (span) =>
     button(
       { class: "link", onclick: () => choose({ position, rank: 0, span }, true) },
@@ -47,7 +49,12 @@ function sentenceRow(reading, position, choose) {
 /** The first sentence that is copied in any way, or else the first that is scored. */
 function firstTelling(sentences) {
   const copied = sentences.findIndex(({ verdict }) => verdict && verdict !== "novel");
-  return copied >= 0 ? copied : Math.max(0, sentences.findIndex(({ verdict }) => verdict));
+  return copied >= 0
+    ? copied
+    : Math.max(
+        0,
+        sentences.findIndex(({ verdict }) => verdict),
+      );
 }
 
 /** `showPair` gets the reader's choice, and whether they asked for it by more than a hover. */

@@ -9,11 +9,19 @@ function sourceRow(store, source, most) {
   const { report, id, predictions, words, duplicates, positions, key } = source;
   const active = store.state.picked?.source === source;
   const documents = positions.map((position) => store.byReport[report][position]);
-  const picked = { label: `Memorized, and matching ${id}`, documents: new Set(documents), source };
-  const onclick = () => {
-    store.set(active ? { picked: null } : { ...NO_FILTERS, picked, open: documents[0] });
+  const picked = {
+    label: `Memorized, and sharing text with ${id}`,
+    documents: new Set(documents),
+    source,
   };
-  const facts = [plural(words, "word"), duplicates > 0 && `${plural(duplicates, "duplicate")} in the corpus`];
+  const onclick = () => {
+    const open = documents[0] ?? store.state.open;
+    store.set(active ? { picked: null } : { ...NO_FILTERS, picked, open });
+  };
+  const facts = [
+    plural(words, "word"),
+    duplicates > 0 && `${plural(duplicates, "duplicate")} in the corpus`,
+  ];
   return h(
     "li",
     { class: seriesClass(report) },
@@ -45,7 +53,10 @@ export function sourcesCard(store) {
   const list = h("ol");
   store.watch(["picked", "hidden"], ({ hidden }) => {
     const shown = sources.filter(({ report }) => !hidden.has(report));
-    refill(list, shown.map((source) => sourceRow(store, source, shown[0].predictions)));
+    refill(
+      list,
+      shown.map((source) => sourceRow(store, source, shown[0].predictions)),
+    );
   });
   const part = total > sources.length ? `Top ${sources.length} of ${count(total)}. ` : "";
   const hint = total > 0 && `${part}Pick one to list its copies`;

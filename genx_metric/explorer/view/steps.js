@@ -21,7 +21,9 @@ function sentenceTicks(total) {
 function sourcePicker(sources, pick) {
   if (sources.length > LABELLED_SOURCES) {
     const options = [["", plural(sources.length, "source")], ...sources.map((id, i) => [i, id])];
-    const menu = chooser("Highlight a source", options, (value) => pick(value ? Number(value) : null));
+    const menu = chooser("Highlight a source", options, (value) =>
+      pick(value ? Number(value) : null),
+    );
     return { nodes: menu, mark: (level) => (menu.value = level ?? "") };
   }
   const buttons = sources.map((id, level) =>
@@ -61,8 +63,13 @@ export function stepChart({ sentences, sources }, highlight) {
     .map(({ source, verdict }, i) => ({ i, source, verdict, y: levels - source - 0.5 }))
     .filter(({ source }) => source !== null);
   const line = steps.map(({ i, y }, n) => `${n ? `H${i}V${y}` : `M${i} ${y}`}H${i + 1}`).join("");
-  const treads = Array.from(Map.groupBy(steps, (step) => step.verdict), ([verdict, group]) =>
-    svg("path", { class: `tread ${verdict}`, d: group.map(({ i, y }) => `M${i + 0.06} ${y}h.88`).join("") }),
+  const treads = Array.from(
+    Map.groupBy(steps, (step) => step.verdict),
+    ([verdict, group]) =>
+      svg("path", {
+        class: `tread ${verdict}`,
+        d: group.map(({ i, y }) => `M${i + 0.06} ${y}h.88`).join(""),
+      }),
   );
   const bands = svg("g");
   const chart = svg(
@@ -80,11 +87,20 @@ export function stepChart({ sentences, sources }, highlight) {
 
   let pickedLevel = null;
   const showBands = (positions) =>
-    fill(bands, svg("path", { class: "band", d: positions.map((i) => `M${i} 0h1v${levels}h-1Z`).join("") }));
-  const clear = button({ class: "link", hidden: true, onclick: () => select([]) }, "Clear highlight");
+    fill(
+      bands,
+      svg("path", { class: "band", d: positions.map((i) => `M${i} 0h1v${levels}h-1Z`).join("") }),
+    );
+  const clear = button(
+    { class: "link", hidden: true, onclick: () => select([]) },
+    "Clear highlight",
+  );
   const picker = sourcePicker(sources, (level) => {
     const chosen = level === pickedLevel ? null : level;
-    select(steps.filter(({ source }) => source === chosen).map(({ i }) => i), chosen);
+    select(
+      steps.filter(({ source }) => source === chosen).map(({ i }) => i),
+      chosen,
+    );
   });
   function select(positions, level = null) {
     pickedLevel = level;
@@ -95,10 +111,14 @@ export function stepChart({ sentences, sources }, highlight) {
   }
   listenToSteps(chart, total, showBands, select);
 
-  const hint = h("span", { class: "hint" }, "A dip is a return to a source. Drag, or pick a source");
+  const hint = h(
+    "span",
+    { class: "hint" },
+    "A dip is a return to a source. Drag, or pick a source",
+  );
   return h(
     "div",
-    { class: "steps" },
+    { class: total > 300 ? "steps crowded" : "steps" },
     h("header", {}, h("h3", {}, "Source of each sentence"), hint, clear),
     h("div", { class: "levels" }, picker.nodes),
     chart,

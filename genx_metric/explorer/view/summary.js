@@ -30,7 +30,11 @@ export function masthead(store, toggleTheme) {
     "header",
     { class: reports.length > 1 ? "masthead several" : "masthead" },
     h("h1", {}, "Gen", h("span", {}, "X")),
-    h("div", { class: "findings" }, reports.map((report, i) => finding(store, report, i))),
+    h(
+      "div",
+      { class: "findings" },
+      reports.map((report, i) => finding(store, report, i)),
+    ),
     button({ class: "theme", "aria-label": label, title: label, onclick: toggleTheme }, "◐"),
   );
 }
@@ -44,7 +48,9 @@ export function reportNotes(payload) {
     notes.push("These reports differ in corpus, encoder or settings, so compare them with care.");
   }
   if (omissions.length) {
-    notes.push(`To stay small, this page leaves out ${omissions.join("; ")}. A saved report has it.`);
+    notes.push(
+      `To stay small, this page leaves out ${omissions.join("; ")}. A saved report has it.`,
+    );
   }
   const items = notes.map((note) => h("li", {}, note));
   return items.length > 0 && h("ul", { class: "notes", "aria-label": "Notes" }, items);
