@@ -33,6 +33,9 @@ def notebook_url(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(_CELL)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "report.ipynb")
+    (tmp_path / ".jupyter" / "labconfig").mkdir(parents=True)
+    no_news = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+    (tmp_path / ".jupyter" / "labconfig" / "page_config.json").write_text(json.dumps(no_news))
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = {**os.environ, **dict.fromkeys(folders, str(tmp_path / ".jupyter"))}
     command = [sys.executable, "-m", "jupyterlab", *_OPTIONS]
