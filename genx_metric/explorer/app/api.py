@@ -1,0 +1,62 @@
+"""The one public endpoint."""
+
+from typing import Any
+
+import gradio as gr
+
+from genx_metric.errors import GenxError
+from genx_metric.explorer.app.orders import DEFAULT_ENCODER, Order, Source
+from genx_metric.explorer.app.workshop import Workshop
+from genx_metric.explorer.values import safe_numbers
+from genx_metric.report.report import Report
+
+_DOCUMENT_FIELDS = (
+    *("distinctiveness", "diversity", "copied_fraction", "memorized", "reason", "source_id"),
+)
+
+
+def add_api(workshop: Workshop) -> None:
+    """Add `/score` to the Blocks being built."""
+
+    def score(
+        request: gr.Request,
+        predictions: list[str],
+        corpus: list[str] | None = None,
+        references: list[str | list[str]] | None = None,
+        baseline: list[str] | None = None,
+        encoder: str = DEFAULT_ENCODER,
+        language: str = "en",
+    ) -> dict[str, Any]:
+        """Find how much of the predictions is copied from the corpus, or else from the demo's."""
+        try:
+            order = Order(
+                predictions=Source(predictions),
+                corpus=_optional(corpus),
+                references=_optional(references),
+                baseline=_optional(baseline),
+                encoder=encoder,
+                language=language,
+            )
+            result = workshop.submit(request.session_hash, order, shown=False).future.result()
+        except GenxError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+        return _answer(result.reports[order.name])
+
+    gr.api(score, api_name="score", concurrency_id="scoring")
+
+
+def _optional(rows: list[Any] | None) -> Source | None:
+    return None if rows is None else Source(rows)
+
+
+def _answer(report: Report) -> dict[str, Any]:
+    return {
+        "scores": safe_numbers(report.scores),
+        "signature": report.signature,
+        "notes": list(report.notes),
+        "documents": [
+            {name: getattr(document, name) for name in _DOCUMENT_FIELDS}
+            | safe_numbers(document.reference_scores)
+            for document in report.documents
+        ],
+    }

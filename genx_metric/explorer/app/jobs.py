@@ -1,0 +1,106 @@
+"""Work that waits its turn, tells how far it is, and can be stopped."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from threading import Lock
+from time import monotonic
+from typing import NamedTuple
+
+from genx_metric.errors import GenxError, InputError
+from genx_metric.explorer.app.limits import REMEDY, AppLimits, duration
+from genx_metric.explorer.app.results import Result
+
+
+class BusyError(GenxError):
+    """The queue has no room."""
+
+
+class Status(NamedTuple):
+    message: str
+    share: float | None = None
+    """How much of the current step is done, if that is known."""
+
+
+class Job:
+    """`future` gives the result, or raises `CancelledError` once the job has stopped."""
+
+    def __init__(self, work: Callable[["Job"], Result], seconds: float) -> None:
+        self.status = Status("Starting")
+        self.future: Future[Result] = Future()
+        self._work: Callable[[Job], Result] | None = work
+        self._seconds = seconds
+        self._started = 0.0
+        self._stopped = False
+
+    def stop(self) -> None:
+        """Leave the queue, or end at the next report of progress."""
+        self._stopped = True
+        if self.future.cancel():
+            self._work = None
+
+    def report(self, message: str, share: float | None = None) -> None:
+        """Called by the work, which this ends if it is stopped or out of time."""
+        if self._stopped:
+            raise CancelledError
+        if monotonic() - self._started > self._seconds:
+            raise InputError(f"The job passed the limit of {duration(self._seconds)}. {REMEDY}")
+        self.status = Status(message, share)
+
+    def progress(self, subject: str) -> Callable[[str, int, int | None], None]:
+        """What `analyze` takes as `progress`."""
+
+        def listen(step: str, done: int, total: int | None) -> None:
+            count = f"{done:,} of {total:,}" if total else f"{done:,}"
+            self.report(f"{step} {subject}: {count}", done / total if total else None)
+
+        return listen
+
+    def run(self) -> None:
+        # The work holds the visitor's texts, which must not outlast it.
+        work, self._work = self._work, None
+        if not self.future.set_running_or_notify_cancel() or work is None:
+            return
+        self._started = monotonic()
+        try:
+            self.future.set_result(work(self))
+        except BaseException as error:  # Whoever waits for the future deals with it.
+            self.future.set_exception(error)
+
+
+class Lane:
+    """One worker, and a bounded queue before it."""
+
+    def __init__(self, limits: AppLimits) -> None:
+        self._limits = limits
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="genx-job")
+        self._jobs: list[Job] = []
+        self._lock = Lock()
+
+    def submit(self, work: Callable[[Job], Result]) -> Job:
+        job = Job(work, self._limits.job_seconds)
+        with self._lock:
+            if len(self._jobs) > self._limits.waiting_jobs:
+                raise BusyError(
+                    f"The queue is full: it holds {self._limits.waiting_jobs} jobs. "
+                    "Try again in a minute."
+                )
+            self._jobs.append(job)
+            self._number()
+        job.future.add_done_callback(lambda _: self._leave(job))
+        self._worker.submit(job.run)
+        return job
+
+    def close(self) -> None:
+        for job in list(self._jobs):
+            job.stop()
+        self._worker.shutdown()
+
+    def _leave(self, job: Job) -> None:
+        with self._lock:
+            self._jobs.remove(job)
+            self._number()
+
+    def _number(self) -> None:
+        for ahead, job in enumerate(self._jobs):
+            if ahead and not job.future.running():
+                job.status = Status(f"Waiting in the queue, with {ahead} ahead of you")

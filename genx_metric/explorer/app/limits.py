@@ -1,0 +1,85 @@
+"""How much one visitor may ask of the app."""
+
+import sys
+from dataclasses import dataclass
+
+from genx_metric.inputs import DEFAULT_LIMITS, Limits
+
+CHARACTERS_PER_SENTENCE = 400
+"""Text without full stops costs as much as any other, so its length counts too."""
+REMEDY = "Send less, or run GenX on your own machine: genx explore --no-limits"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AppLimits:
+    """The defaults suit a public machine with two cores."""
+
+    upload_bytes: int = 10_000_000
+    """One file, or all the text of one request."""
+    unpacked_bytes: int = 20_000_000
+    stored_bytes: int = 1_000_000_000
+    """All visitors' uploads together."""
+    document_chars: int = 100_000
+    corpus_sentences: int = 20_000
+    prediction_sentences: int = 2_000
+    """The baseline may have as many."""
+    reference_sentences: int = 10_000
+    waiting_jobs: int = 8
+    job_seconds: float = 600
+    visitors: int = 16
+    """Whose last index and report are in memory. The one who was idle longest makes room."""
+    kept_seconds: float = 1800
+    """How long an upload, an index or a report outlasts its last use."""
+
+    @property
+    def reader(self) -> Limits:
+        """The same limits, for the reader of files."""
+        return Limits(
+            document_chars=min(self.document_chars, DEFAULT_LIMITS.document_chars),
+            unpacked_bytes=min(self.unpacked_bytes, DEFAULT_LIMITS.unpacked_bytes),
+            loaded_bytes=min(self.unpacked_bytes, DEFAULT_LIMITS.loaded_bytes),
+        )
+
+    def sentences(self, role: str) -> int:
+        """How many sentences the corpus, predictions, references or baseline may have."""
+        own = {"corpus": self.corpus_sentences, "references": self.reference_sentences}
+        return own.get(role, self.prediction_sentences)
+
+    @property
+    def statement(self) -> str:
+        """The limits in words, for the page."""
+        kept = (
+            "Other visitors cannot see your texts, which are deleted "
+            f"{duration(self.kept_seconds)} after their last use."
+        )
+        if self == LIFTED:
+            return f"The limits on size are lifted. {kept}"
+        return (
+            f"Limits: {megabytes(self.upload_bytes)} a file ({megabytes(self.unpacked_bytes)} "
+            f"unpacked); {self.corpus_sentences:,} sentences of corpus, "
+            f"{self.prediction_sentences:,} each of predictions and baseline, "
+            f"{self.reference_sentences:,} of references; {self.document_chars:,} characters a "
+            f"document; {duration(self.job_seconds)} a job; {self.waiting_jobs} jobs waiting. {kept}"
+        )
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:g} MB"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds / 3600:g} hours" if seconds >= 7200 else f"{seconds / 60:g} minutes"
+
+
+PUBLIC = AppLimits()
+LIFTED = AppLimits(
+    upload_bytes=sys.maxsize,
+    unpacked_bytes=sys.maxsize,
+    stored_bytes=sys.maxsize,
+    document_chars=sys.maxsize,
+    corpus_sentences=sys.maxsize,
+    prediction_sentences=sys.maxsize,
+    reference_sentences=sys.maxsize,
+    job_seconds=sys.maxsize,
+    kept_seconds=24 * 3600,
+)

@@ -1,0 +1,42 @@
+"""The app's own addresses: the view's source, and each result's payload and downloads.
+
+Reports go this way because Gradio would keep a copy of each, in memory or on disk, with no limit.
+"""
+
+import gzip
+
+from anyio import Lock, to_thread
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from genx_metric.explorer import view_module
+from genx_metric.explorer.app.workshop import Workshop
+
+_GONE = "This report is no longer on the server. Score the texts again, or reload the page."
+_PRIVATE = {
+    "Cache-Control": "no-store",
+    "Content-Disposition": "attachment",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def routes(workshop: Workshop) -> list[Route]:
+    making = Lock()
+
+    async def view(_: Request) -> Response:
+        return Response(view_module(), media_type="text/javascript")
+
+    async def file(request: Request) -> Response:
+        result, name = workshop.result(request.path_params["token"]), request.path_params["name"]
+        if result is None or not result.offers(name):
+            return PlainTextResponse(_GONE, 404)
+        if name not in result.files:
+            async with making:
+                await to_thread.run_sync(result.file, name)
+        content, headers = result.files[name], {**_PRIVATE, "Content-Encoding": "gzip"}
+        if "gzip" not in request.headers.get("Accept-Encoding", ""):
+            content, headers = await to_thread.run_sync(gzip.decompress, content), _PRIVATE
+        return Response(content, headers=headers, media_type="application/octet-stream")
+
+    return [Route("/genx/view.js", view), Route("/genx/results/{token}/{name}", file)]
