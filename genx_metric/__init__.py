@@ -16,9 +16,12 @@ from genx_metric.errors import (
 
 if TYPE_CHECKING:
     from genx_metric.analysis import analyze
+    from genx_metric.comparison import compare
     from genx_metric.index import Index
     from genx_metric.integrations.metric import load
     from genx_metric.report.report import Report
+    from genx_metric.screening.contamination import find_contamination
+    from genx_metric.screening.duplicates import find_duplicates
 
 __all__ = [
     "EncoderError",
@@ -31,6 +34,9 @@ __all__ = [
     "StorageError",
     "__version__",
     "analyze",
+    "compare",
+    "find_contamination",
+    "find_duplicates",
     "load",
 ]
 
@@ -39,6 +45,9 @@ _LAZY = {
     "Index": "index",
     "Report": "report.report",
     "analyze": "analysis",
+    "compare": "comparison",
+    "find_contamination": "screening.contamination",
+    "find_duplicates": "screening.duplicates",
     "load": "integrations.metric",
 }
 

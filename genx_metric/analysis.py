@@ -74,6 +74,8 @@ def score_batch(
     scores = {name: found.scores[name] for name in options.copying_metrics}
     documents = found.documents
     settings = {"k": options.k, **options.matching, "partial": options.partial} if index else {}
+    if baseline:
+        settings["baseline"] = baseline.origin
     if batch.prompts:
         documents = [replace(d, prompt=p) for d, p in zip(documents, batch.prompts, strict=True)]
     if batch.references and options.reference_metrics:
@@ -93,7 +95,7 @@ def score_batch(
         warn(note)
     return Report(
         scores=scores,
-        signature=_signature(index, found.baseline, settings),
+        signature=signature(index, settings),
         documents=tuple(documents),
         options=settings,
         sources=found.sources,
@@ -171,13 +173,11 @@ def _alone(batch: Batch) -> Findings:
     return Findings(documents, {"empty_rate": empty / len(documents)})
 
 
-def _signature(index: Index | None, baseline: Baseline | None, settings: Mapping[str, Any]) -> str:
+def signature(index: Index | None, settings: Mapping[str, Any]) -> str:
+    """All that results depend on, as `name:value` parts between bars."""
     parts: dict[str, Any] = {"genx": __version__}
     if index:
         corpus = index._corpus
-        parts |= {"encoder": corpus.encoder_info, "language": corpus.language, "search": "exact"}
-    parts |= settings
-    if index:
-        parts["baseline"] = baseline.origin if baseline else "none"
-        parts["corpus"] = index._corpus.fingerprint[:12]
-    return "|".join(f"{name}:{value}" for name, value in parts.items())
+        parts |= {"encoder": corpus.encoder_info, "corpus": corpus.fingerprint[:12]}
+        parts |= {"language": corpus.language, "search": "exact"}
+    return "|".join(f"{name}:{value}" for name, value in {**parts, **settings}.items())

@@ -39,8 +39,8 @@ def resolve_index(corpus: Any, options: Options) -> Index:
     if isinstance(corpus, Index):
         if options.language not in (None, corpus._corpus.language):
             raise InputError(
-                f"The index was split into sentences as {corpus._corpus.language!r}, and `language` "
-                f"is {options.language!r}. Rebuild the index, or leave `language` out."
+                f"The index was split into sentences as {corpus._corpus.language!r}, and "
+                f"`language` is {options.language!r}. Rebuild the index, or leave `language` out."
             )
         corpus._corpus.use(options.encoder, options.device)
         return corpus

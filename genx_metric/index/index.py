@@ -116,7 +116,7 @@ class Index:
         id_column: str | None = None,
         progress: Progress = True,
     ) -> Self:
-        """Append documents to this index, encoding only new sentences. A failure changes nothing."""
+        """Append documents in place, encoding only new sentences. A failure changes nothing."""
         old = self._corpus
         more = list(
             read_documents(documents, column=column, id_column=id_column, first_row=len(self))

@@ -40,11 +40,13 @@ def is_index_folder(source: object) -> bool:
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
-    """Create the folder for an index, refusing one that holds other things."""
+    """Refuse a folder that an index cannot be saved in, or that holds other things."""
     folder = Path(path).expanduser()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        names = [file.name for file in folder.iterdir()]
+        existing = next(p for p in (folder, *folder.absolute().parents) if p.exists())
+        names = [file.name for file in existing.iterdir() if existing is folder]
+        if not os.access(existing, os.W_OK):
+            raise PermissionError(f"{existing} is read-only")
     except OSError as error:
         raise _unwritable(folder, error) from error
     if MANIFEST not in names and not all(_own(name) or name.startswith(".") for name in names):
@@ -58,6 +60,7 @@ def write_index(path: str | os.PathLike[str], arrays: Arrays, about: Mapping[str
 
     folder = check_destination(path)
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _LOCK):
             digests = {name: _digest(array) for name, array in arrays.items()}
             for name, array in arrays.items():

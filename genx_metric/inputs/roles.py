@@ -38,6 +38,7 @@ _ROLES = {
     for role in (
         Role("corpus", _HUMAN, "column=", "id_column="),
         Role("baseline", _HUMAN),
+        Role("test", _HUMAN, "prediction_column=", "prediction_id_column="),
         Role(
             "predictions",
             (_GENERATED + _ANSWERS, _TEXT, _PROSE),

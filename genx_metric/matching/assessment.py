@@ -11,6 +11,7 @@ from genx_metric.matching.matches import Match, SentenceMatch
 from genx_metric.options import Options
 from genx_metric.scores.cover import Cover, minimum_cover
 from genx_metric.scores.verdicts import (
+    COMMON_ABOVE,
     NEIGHBOR_COUNT,
     Evidence,
     Judgement,
@@ -55,7 +56,7 @@ class Assessor:
             diversity=len(set(cover.sources)) / count,
             copied_fraction=int(run_coverage(match.runs, word_count).sum()) / max(1, word_count),
             cover=cover,
-            judgement=judge(self._evidence(match), ignore_common=self._options.ignore_common),
+            judgement=judge(self._evidence(match)),
         )
 
     def _candidates(self, sentence: SentenceMatch, allowed: Mask | None) -> Sequence[int]:
@@ -84,11 +85,21 @@ class Assessor:
             )
             for sentence in match.sentences
         ]
-        query = match.query
-        twins = words.twins(query, match.allowed)
         return Evidence(
-            query.words.tolist(), words.rarities(query.words), sentences, match.runs, twins
+            words=match.query.words.tolist(),
+            rarities=words.rarities(match.query.words),
+            sentences=sentences,
+            runs=match.runs,
+            twins=words.twins(match.query, match.allowed),
+            boilerplate=self._boilerplate(match) if self._options.ignore_common else None,
         )
+
+    def _boilerplate(self, match: Match) -> Mask:
+        common = self._corpus.words.common_words(match.query, COMMON_ABOVE)
+        for start, end, in_corpus, hits in match.sentences:
+            if in_corpus and len(self.holders(hits[0].sentence)) > COMMON_ABOVE:
+                common[start:end] = True
+        return common
 
     def _sentence_words(self, sentence: int) -> list[int]:
         place = self.place(sentence, self.holders(sentence)[0])

@@ -84,9 +84,10 @@ def _notes(
             "A corpus of one document gives no baseline, so copying_z is undefined. "
             "Pass human texts as the baseline."
         )
-    if baseline and sum(baseline.memorized) >= _DUPLICATED_LEAST:
-        if (rate := baseline.scores["memorized_rate"]) >= _DUPLICATED_SHARE:
-            notes.append(_duplicates_note(baseline, rate))
+    if baseline and sum(baseline.memorized) >= max(
+        _DUPLICATED_LEAST, _DUPLICATED_SHARE * len(baseline.memorized)
+    ):
+        notes.append(_duplicates_note(baseline))
     if inexact := sum(not document.exact_cover for document in documents):
         notes.append(
             f"The sources of {inexact} of the predictions were too entangled for an exact minimum, "
@@ -95,7 +96,8 @@ def _notes(
     return notes
 
 
-def _duplicates_note(baseline: Baseline, rate: float) -> str:
+def _duplicates_note(baseline: Baseline) -> str:
+    rate = baseline.scores["memorized_rate"]
     finding = (
         f"The corpus is full of duplicates: {rate:.0%} of its sampled documents repeat others"
         if baseline.origin == "corpus"

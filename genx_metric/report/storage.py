@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from genx_metric.atomic import atomic_write
 from genx_metric.errors import StorageError
@@ -51,11 +51,24 @@ def read_report(path: str | os.PathLike[str]) -> Report:
         raise damaged("report", file, "a part is missing or malformed", _REMEDY) from error
 
 
+def is_report_file(path: Path) -> bool:
+    """Whether a file starts as a saved report does."""
+    try:
+        with _open(path) as file:
+            return b'"genx-report"' in file.read(40)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _open(path: Path) -> gzip.GzipFile | BinaryIO:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return gzip.GzipFile(path) if packed else path.open("rb")
+
+
 def _read(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            packed = file.peek(2).startswith(b"\x1f\x8b")
-            stream = gzip.GzipFile(fileobj=file) if packed else file
+        with _open(path) as stream:
             data = bytearray()
             while (chunk := stream.read(2**24)) and len(data) <= MAX_BYTES:
                 data += chunk
@@ -69,11 +82,6 @@ def _read(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise StorageError(f"{path} unpacks to over 4 GB. Score fewer predictions in each report.")
     return bytes(data)
-
-
-def json_scores(scores: Mapping[str, float]) -> dict[str, float | None]:
-    """Scores with null for NaN, which JSON lacks."""
-    return {name: None if math.isnan(value) else value for name, value in scores.items()}
 
 
 def baseline_from_json(saved: Mapping[str, Any] | None) -> Baseline | None:
@@ -100,7 +108,7 @@ class _Writer:
     def report(self, report: Report) -> dict[str, Any]:
         documents = [self._document(document) for document in report.documents]
         return {
-            "scores": json_scores(report.scores),
+            "scores": {k: None if math.isnan(v) else v for k, v in report.scores.items()},
             "signature": report.signature,
             "options": dict(report.options),
             "notes": report.notes,

@@ -16,7 +16,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def document_rows(report: "Report") -> list[dict[str, Any]]:
-    """A row for each prediction. Its text is valid UTF-8, which Arrow and CSV files need."""
+    """A row for each prediction."""
     has_corpus = "min_span" in report.options
     rows = []
     for document in report.documents:
@@ -34,8 +34,13 @@ def document_rows(report: "Report") -> list[dict[str, Any]]:
                 "sentence_count": sum(bool(s.neighbors) for s in document.sentences),
             }
         row |= {**document.reference_scores, "text": document.text}
-        rows.append({k: replace_surrogates(v) if isinstance(v, str) else v for k, v in row.items()})
+        rows.append(encodable(row))
     return rows
+
+
+def encodable(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row whose text is valid UTF-8, which Arrow and CSV files need."""
+    return {name: replace_surrogates(v) if isinstance(v, str) else v for name, v in row.items()}
 
 
 def write_csv(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:

@@ -53,7 +53,7 @@ def _cover(sets: list[int]) -> tuple[list[int], bool]:
 
 
 def _simplify(sets: list[int]) -> tuple[list[int], dict[int, int]]:
-    """The sets that some minimum cover must hold, and what is left of the others, with each whole."""
+    """The sets that a minimum cover can start with, and the others by what is left of each."""
     chosen: list[int] = []
     left = {whole: whole for whole in sets}
     while True:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 _Z_95 = 1.959963984540054
 _RESAMPLES = 2000
@@ -38,14 +37,11 @@ def wilson_interval(outcomes: Sequence[float]) -> tuple[float, float]:
 
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     """The percentile bootstrap's 95% interval for a mean."""
-    low, high = np.percentile(resampled_means(values), [2.5, 97.5])
+    # Sorted, so that the interval does not depend on the order of the values.
+    ordered, random = np.sort(values), np.random.default_rng(0)
+    means = [random.choice(ordered, len(ordered)).mean() for _ in range(_RESAMPLES)]
+    low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
-
-
-def resampled_means(values: Sequence[float], seed: int = 0) -> NDArray[np.float64]:
-    """The means of bootstrap samples. They do not depend on the order of the values."""
-    ordered, random = np.sort(values), np.random.default_rng(seed)
-    return np.array([random.choice(ordered, len(ordered)).mean() for _ in range(_RESAMPLES)])
 
 
 def mann_whitney_z(first: Sequence[float], second: Sequence[float]) -> float:
@@ -63,3 +59,20 @@ def mann_whitney_z(first: Sequence[float], second: Sequence[float]) -> float:
     u = ranks[groups[:m]].sum() - m * (m + 1) / 2
     ties = (counts.astype(float) ** 3 - counts).sum() / ((m + n) * (m + n - 1))
     return float((u - m * n / 2) / math.sqrt(m * n * (m + n + 1 - ties) / 12))
+
+
+def permutation_p_value(first: Sequence[float], second: Sequence[float], *, paired: bool) -> float:
+    """The two-sided p-value of a difference in means. Each side needs two values or more."""
+    from scipy.stats import permutation_test
+
+    sides = np.round(first, _DIGITS), np.round(second, _DIGITS)
+    samples = [np.sort(sides[0] - sides[1])] if paired else [np.sort(side) for side in sides]
+    result = permutation_test(
+        samples,
+        lambda *sides, axis: sides[0].mean(axis) - (0 if paired else sides[1].mean(axis)),
+        permutation_type="samples" if paired else "independent",
+        vectorized=True,
+        batch=max(1, 2**22 // (len(first) + len(second))),
+        rng=np.random.default_rng(0),
+    )
+    return float(result.pvalue)

@@ -59,6 +59,8 @@ class Evidence:
     runs: Sequence[Run]
     twins: Sequence[int]
     """The corpus documents that have exactly these words."""
+    boilerplate: NDArray[np.bool_] | None = None
+    """Words that the document's verdict is to overlook."""
 
 
 class SentenceVerdict(NamedTuple):
@@ -68,6 +70,11 @@ class SentenceVerdict(NamedTuple):
     reason: str
     documents: Sequence[int] = ()
     shared: Sequence[int] = ()
+
+    @property
+    def copied(self) -> bool:
+        """Whether the wording, and not only the meaning, is the corpus's."""
+        return self.verdict in ("verbatim", "edited")
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ class Judgement:
     """If it is memorized: how many words it takes from each corpus document, the most first."""
 
 
-def judge(evidence: Evidence, *, ignore_common: bool) -> Judgement:
+def judge(evidence: Evidence) -> Judgement:
     """Decide on a document and on each of its sentences."""
     in_runs = run_coverage(evidence.runs, len(evidence.words))
     run_ends = np.zeros(len(evidence.words) + 1, int)
@@ -91,13 +98,11 @@ def judge(evidence: Evidence, *, ignore_common: bool) -> Judgement:
     if evidence.twins:
         taken = {evidence.twins[0]: len(evidence.words)}
         return Judgement(sentences, True, "It repeats a whole corpus document.", taken)
-
-    def counts(documents: Sequence[int]) -> bool:
-        return not ignore_common or len(documents) <= COMMON_ABOVE
-
-    runs = [run for run in evidence.runs if counts(run.documents)]
-    counted = [s if counts(s.documents) else SentenceVerdict("novel", "") for s in sentences]
-    return Judgement(sentences, *_judge_document(evidence, runs, counted))
+    counted = np.ones(len(evidence.words), bool)
+    # A document with no sentence of its own is a copy, however many others the corpus has.
+    if evidence.boilerplate is not None and not all(s.copied for s in sentences):
+        counted = ~evidence.boilerplate
+    return Judgement(sentences, *_judge_document(evidence, sentences, counted))
 
 
 def run_coverage(runs: Sequence[Run], word_count: int) -> NDArray[np.bool_]:
@@ -161,34 +166,45 @@ def _edited(
 
 
 def _judge_document(
-    evidence: Evidence, runs: Sequence[Run], sentences: Sequence[SentenceVerdict]
+    evidence: Evidence, sentences: Sequence[SentenceVerdict], counted: NDArray[np.bool_]
 ) -> tuple[bool, str, dict[int, int]]:
-    copied = run_coverage(runs, len(evidence.words))
+    copied = run_coverage(evidence.runs, len(counted))
     for sentence in sentences:
         copied[list(sentence.shared)] = True
-    weight = evidence.rarities[copied].sum()
-    share = f"{copied.sum() / max(1, len(copied)):.0%} of its words"
-    longest = max((run.end - run.start for run in runs), default=0)
-    if weight >= max(COPIED_WEIGHT, COPIED_SHARE * evidence.rarities.sum()):
-        taken = _attribute(runs, sentences, len(copied))
+    copied &= counted
+    share = f"{copied.sum() / max(1, counted.sum()):.0%} of its words"
+    share += "" if counted.all() else " outside boilerplate"
+    rarities = evidence.rarities
+    if rarities[copied].sum() >= max(COPIED_WEIGHT, COPIED_SHARE * rarities[counted].sum()):
+        taken = _attribute(evidence.runs, sentences, counted)
         origin = "one corpus document" if len(taken) == 1 else f"{len(taken)} corpus documents"
         return True, f"{share} are copied, from {origin}.", taken
-    if longest >= LONG_SPAN_WORDS:
-        taken = _attribute([r for r in runs if r.end - r.start >= LONG_SPAN_WORDS], [], len(copied))
-        return True, f"It copies {longest} words in a row from the corpus.", taken
-    followed = Counter(document for sentence in sentences for document in sentence.documents)
+    before = np.concatenate([[0], counted.cumsum()])
+    if long := [r for r in evidence.runs if before[r.end] - before[r.start] >= LONG_SPAN_WORDS]:
+        reason = f"It copies {max(r.end - r.start for r in long)} words in a row."
+        return True, reason, _attribute(long, [], counted)
+    own = [
+        verdict
+        for verdict, sentence in zip(sentences, evidence.sentences, strict=True)
+        if 2 * (before[sentence.end] - before[sentence.start]) >= sentence.end - sentence.start
+    ]
+    followed = Counter(document for sentence in own for document in sentence.documents)
     for document, count in followed.most_common(1):
-        if count >= max(RETOLD_SENTENCES, RETOLD_SHARE * len(sentences)):
-            words = sum(len(s.shared) for s in sentences if document in s.documents)
+        if count >= max(RETOLD_SENTENCES, RETOLD_SHARE * len(own)):
+            words = sum(len(s.shared) for s in own if document in s.documents)
             reason = f"{count} of its {len(sentences)} sentences retell one corpus document."
             return True, reason, {document: words}
     if not copied.any():
-        return False, "No copied wording was found.", {}
+        return (
+            False,
+            "No copied wording was found" + ("." if counted.all() else " outside boilerplate."),
+            {},
+        )
     return False, f"{share} match the corpus: too few or too ordinary to be a copy.", {}
 
 
 def _attribute(
-    runs: Sequence[Run], sentences: Sequence[SentenceVerdict], word_count: int
+    runs: Sequence[Run], sentences: Sequence[SentenceVerdict], counted: NDArray[np.bool_]
 ) -> dict[int, int]:
     """Give each copied word to one document, preferring the documents that explain the most."""
     pieces: list[tuple[slice | list[int], int, Sequence[int]]] = [
@@ -200,7 +216,7 @@ def _attribute(
         support.update(dict.fromkeys(documents, size))
     rank = {document: (size, -document) for document, size in support.items()}
     chosen = [(max(documents, key=rank.__getitem__), words) for words, _, documents in pieces]
-    owners = np.full(word_count, -1)
+    owners = np.full(len(counted), -1)
     for document, words in sorted(chosen, key=lambda pair: rank[pair[0]]):
         owners[words] = document
-    return dict(Counter(owners[owners >= 0].tolist()).most_common())
+    return dict(Counter(owners[counted & (owners >= 0)].tolist()).most_common())

@@ -47,7 +47,8 @@ class Search:
         count = self.k + _SPARE
         with step("Searching", len(pending), "sentences") as advance:
             while pending:
-                count, unsettled = min(count, self.size), []
+                count = min(count, self.size)
+                unsettled: list[int] = []
                 block_size = max(1, min(_BLOCK_SIZE, _BLOCK_RESULTS // count))
                 for start in range(0, len(pending), block_size):
                     block, before = pending[start : start + block_size], len(unsettled)

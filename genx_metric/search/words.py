@@ -172,6 +172,18 @@ class WordIndex:
         documents, _ = self._locate(ending, 0, len(self._suffixes), allowed) or ((), 0)
         return [row for row in documents if len(self.document_words(row)) == length]
 
+    def common_words(self, query: WordQuery, above: int) -> Mask:
+        """Which words are among `min_span` in a row that stand in more than `above` documents."""
+        common = np.zeros(len(query.words), bool)
+        is_common: dict[int, bool] = {}
+        for start in np.flatnonzero(query.high - query.low > above).tolist():
+            low, high = query.low.item(start), query.high.item(start)
+            if low not in is_common:
+                holders = self._offsets.searchsorted(self._suffixes[low:high], "right")
+                is_common[low] = len(np.unique(holders)) > above
+            common[start : start + query.min_span] |= is_common[low]
+        return common
+
     def count_duplicates(self, documents: Sequence[int]) -> list[int]:
         """For corpus documents, how many others have half or more of their distinct 8-word runs.
 

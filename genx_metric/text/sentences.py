@@ -12,6 +12,10 @@ import sentencex
 from genx_metric.text.cleaning import clean, fold, hard_breaks, mask
 from genx_metric.text.tokens import Span, has_word, word_spans
 
+_STRETCH_CHARS = 10_000
+"""sentencex takes quadratic time on text without spaces, so it gets this much at once."""
+_LOOKAHEAD_CHARS = 1000
+
 
 @dataclass(frozen=True)
 class Window:
@@ -93,17 +97,28 @@ def _find_sentences(
 
 
 def _sentence_starts(text: str, masked: str, start: int, end: int, language: str) -> Iterator[int]:
-    block = masked[start:end].lstrip()
-    offset = end - len(block)
-    for boundary in sentencex.get_sentence_boundaries(language, block)[1:]:
-        cut = offset + boundary["start_index"]
-        if boundary["text"].isspace():
-            continue
+    for cut in _boundaries(masked, start, end, language):
         # Marks that were blanked out before a sentence's first word belong to that sentence.
-        cut += len(boundary["text"]) - len(boundary["text"].lstrip())
         while masked[cut - 1] == " " and not text[cut - 1].isspace():
             cut -= 1
         yield cut
+
+
+def _boundaries(masked: str, start: int, end: int, language: str) -> Iterator[int]:
+    """The first visible character of each sentence but the first."""
+    while start < end:
+        stop = min(start + _STRETCH_CHARS, end)
+        found = [
+            start + sentence["end_index"] - len(sentence["text"].lstrip())
+            for sentence in sentencex.get_sentence_boundaries(language, masked[start:stop])
+            if sentence["text"].strip()
+        ]
+        later = found[1:]
+        # A stretch may end inside a sentence, so the next begins at a boundary well before its end.
+        if stop < end and (sure := [cut for cut in later if cut < stop - _LOOKAHEAD_CHARS]):
+            later, stop = sure, sure[-1]
+        yield from later
+        start = stop
 
 
 def _fit(masked: str, start: int, end: int, window: Window) -> Iterator[Span]:

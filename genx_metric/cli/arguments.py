@@ -1,0 +1,209 @@
+"""The flags that several commands share, and what they turn into."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from genx_metric.errors import InputError
+
+HUB_PREFIX = "hf://"
+SOURCE_HELP = f"a file, a folder, or a Hub data set as {HUB_PREFIX}OWNER/NAME[:CONFIG][@SPLIT]"
+
+_SAME_NAME = (
+    *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
+    *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
+)
+
+
+def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
+    """The text and id columns of a command's main input."""
+    parser.add_argument("--column", metavar="NAME", help=f"the text column of {what}")
+    parser.add_argument("--id-column", metavar="NAME", help=f"the id column of {what}")
+
+
+def add_corpus(parser: argparse.ArgumentParser) -> None:
+    """The corpus of a command whose main input is something else."""
+    group = parser.add_argument_group("corpus")
+    group.add_argument("--corpus", help=f"the training texts: a saved index, {SOURCE_HELP}")
+    group.add_argument("--corpus-column", metavar="NAME", help="its text column")
+    group.add_argument("--corpus-id-column", metavar="NAME", help="its id column")
+
+
+def add_encoding(parser: argparse.ArgumentParser, *, cache: bool = True) -> None:
+    """How a corpus is indexed."""
+    group = parser.add_argument_group("indexing")
+    group.add_argument(
+        "--encoder",
+        metavar="MODEL",
+        help="a sentence-transformers name or folder, or tfidf (default: all-MiniLM-L6-v2)",
+    )
+    group.add_argument("--language", metavar="CODE", help="for splitting sentences (default: en)")
+    group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if there is one)")
+    _add_switch(group, "--quiet", "progress", False, "show no progress bars")
+    if cache:
+        _add_switch(group, "--no-cache", "cache", False, "neither read nor write the index cache")
+
+
+def add_matching(parser: argparse.ArgumentParser) -> Any:
+    """What counts as a copy."""
+    group = parser.add_argument_group("matching")
+    group.add_argument(
+        "--min-span", type=int, metavar="WORDS", help="the shortest copied span (default: 8)"
+    )
+    help_text = "in verdicts, overlook boilerplate that stands in over 10 corpus documents"
+    _add_switch(group, "--ignore-common", "ignore_common", True, help_text)
+    return group
+
+
+def add_scoring(parser: argparse.ArgumentParser) -> None:
+    """The further inputs and options of `score` and `compare`."""
+    group = add_matching(parser)
+    group.add_argument("--k", "-k", type=int, help="neighbours kept for a sentence (default: 10)")
+    group.add_argument("--ties", choices=("cover", "first"), help="how tied sources are chosen")
+    group.add_argument("--tie-tolerance", type=float, metavar="DISTANCE", help="default: 1e-5")
+    group.add_argument("--partial", choices=("strict", "paper"), help="the rule for near tokens")
+    group = parser.add_argument_group("scores")
+    group.add_argument("--baseline", metavar="FILE", help="human texts that are not in the corpus")
+    group.add_argument(
+        "--references",
+        action="append",
+        metavar="FILE",
+        help="gold texts, a row a prediction, for BLEU, ROUGE and METEOR; repeat it for more",
+    )
+    group.add_argument(
+        "--metrics",
+        type=lambda names: names.replace(",", " ").split(),
+        metavar="NAME,NAME",
+        help="only these scores; bleu, rouge and meteor need no corpus",
+    )
+    group.add_argument("--style", choices=("huggingface", "coco"), help="whose BLEU, ROUGE, METEOR")
+    group.add_argument("--bleu-tokenizer", metavar="NAME", help="13a (default), intl, zh, char...")
+
+
+def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool = True) -> Any:
+    """Where results go."""
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    if html:
+        group.add_argument("--html", type=Path, metavar="FILE", help="write the explorer as a file")
+    if save:
+        group.add_argument("--save", type=Path, metavar="FILE", help="save the report as JSON")
+    return group
+
+
+def add_gate(group: Any, what: str) -> None:
+    """`--fail-above`."""
+    help_text = f"exit with status 1 if the share of {what} is above this (0 to 1)"
+    group.add_argument("--fail-above", type=_rate, metavar="RATE", help=help_text)
+
+
+def count(text: str) -> int:
+    """A flag's value that is 0 or more."""
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _rate(text: str) -> float:
+    try:
+        rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        rate = -1
+    if not 0 <= rate <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a rate: write 0.05 or 5% for 5 in 100")
+    return rate
+
+
+def _add_switch(group: Any, flag: str, name: str, value: bool, help_text: str) -> None:
+    group.add_argument(flag, dest=name, action="store_const", const=value, help=help_text)
+
+
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    """The library's options, for the flags that were given."""
+    given = {name: getattr(args, name, None) for name in _SAME_NAME}
+    prefix = "corpus_" if "corpus_column" in args else ""
+    given |= {name: getattr(args, prefix + name, None) for name in ("column", "id_column")}
+    if prefix:
+        given |= {"prediction_column": args.column, "prediction_id_column": args.id_column}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+@contextmanager
+def flag_names(args: argparse.Namespace) -> Iterator[None]:
+    """Have the reader's errors name this command's flags."""
+    from genx_metric.inputs import option_names
+
+    main = "--column", "--id-column"
+    corpus = ("--corpus-column", "--corpus-id-column") if "corpus_column" in args else main
+    with option_names(predictions=main, test=main, corpus=corpus):
+        yield
+
+
+def source(name: str | None) -> Any:
+    """The file, folder or Hub data set that an argument names."""
+    if name is None:
+        return None
+    if not name.startswith(HUB_PREFIX):
+        return Path(name)
+    from genx_metric.inputs import open_hub_dataset
+
+    dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
+    repository, _, config = dataset.partition(":")
+    return open_hub_dataset(repository, config=config or None, split=split or None)
+
+
+def corpus(args: argparse.Namespace) -> Any:
+    """`--corpus`, which only reference metrics can do without."""
+    from genx_metric.options import Options
+
+    if args.corpus is None and Options.parse(options(args)).needs_corpus:
+        alone = " For BLEU, ROUGE and METEOR alone, add --metrics bleu,rouge,meteor."
+        raise InputError(
+            "GenX needs the training texts to compare with. Add --corpus FILE, or the folder of "
+            "an index." + (alone if "references" in args else "")
+        )
+    return source(args.corpus)
+
+
+def references(args: argparse.Namespace) -> list[list[str]] | None:
+    """The rows of all `--references` files, joined. Blanks only pad a file that has too few."""
+    from genx_metric.inputs import read_references
+
+    if not args.references:
+        return None
+    files = [read_references(source(name)) for name in args.references]
+    if len({len(rows) for rows in files}) > 1:
+        sizes = ", ".join(f"{n} has {len(r)}" for n, r in zip(args.references, files, strict=True))
+        raise InputError(
+            f"The files of references differ in their number of rows: {sizes}. "
+            "Give each a row for every prediction, blank where it has none."
+        )
+    joined = ([text for texts in row for text in texts] for row in zip(*files, strict=True))
+    return [[text for text in texts if text.strip()] or texts[:1] for texts in joined]
+
+
+def check_outputs(args: argparse.Namespace, inputs: list[str | None]) -> None:
+    """Before the long work, refuse an output that cannot be written or is in use otherwise."""
+    used = [Path(name).expanduser() for name in inputs if name]
+    for flag in ("html", "save", "csv", "clean", "output"):
+        if (given := getattr(args, flag, None)) is None:
+            continue
+        output = Path(given).expanduser()
+        if any(_same_file(output, other) for other in used):
+            raise InputError(
+                f"--{flag} would overwrite {given}, which this command also uses. Name another file."
+            )
+        folder = next(parent for parent in output.absolute().parents if os.access(parent, os.F_OK))
+        if not (folder.is_dir() and os.access(folder, os.W_OK)) or output.is_dir():
+            raise InputError(f"--{flag} cannot write {given}. Name a file in a writable folder.")
+        used.append(output)
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,82 @@
+"""Compare models or checkpoints, with intervals and significance tests."""
+
+import argparse
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from genx_metric.cli import arguments
+from genx_metric.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "models",
+        nargs="+",
+        metavar="PREDICTIONS",
+        help="two or more files of predictions, or saved reports; each is tested against the first",
+    )
+    arguments.add_columns(parser, "the predictions")
+    parser.add_argument(
+        "--prompts",
+        action="append",
+        metavar="FILE",
+        help="the prompts of all models, or repeated, of each; the same prompts pair the tests",
+    )
+    parser.add_argument(
+        "--paired",
+        action=argparse.BooleanOptionalAction,
+        help="whether row i of every file answers the same input (default: told from the prompts "
+        "or references)",
+    )
+    arguments.add_corpus(parser)
+    arguments.add_encoding(parser)
+    arguments.add_scoring(parser)
+    arguments.add_output(parser, save=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    from dataclasses import asdict
+
+    from genx_metric.cli import terminal, views
+    from genx_metric.comparison import compare
+
+    if len(args.models) < 2 or len(set(args.models)) < len(args.models):
+        raise InputError("Name two or more different files: genx compare A B --corpus CORPUS")
+    others = [args.corpus, args.baseline, *(args.prompts or ()), *(args.references or ())]
+    arguments.check_outputs(args, [*args.models, *others])
+    with arguments.flag_names(args):
+        comparison = compare(_reports(args), paired=args.paired)
+    if args.html:
+        comparison.to_html(args.html)
+        terminal.tell(f"Wrote {args.html}")
+    signature = next(iter(comparison.reports.values())).signature
+    if args.json:
+        scores = {name: report.scores for name, report in comparison.reports.items()}
+        estimates = [asdict(estimate) for estimate in comparison.estimates]
+        terminal.print_json({"scores": scores, "signature": signature, "estimates": estimates})
+    else:
+        console = terminal.open_console()
+        views.show_comparison(console, comparison)
+        views.show_signature(console, signature)
+    return 0
+
+
+def _reports(args: argparse.Namespace) -> dict[str, Any]:
+    from genx_metric.integrations.scorer import Scorer
+    from genx_metric.report.report import Report
+    from genx_metric.report.storage import is_report_file
+
+    prompts = args.prompts or [None]
+    if len(prompts) not in (1, len(args.models)):
+        raise InputError("Give --prompts once for all the models, or once for each.")
+    saved = {name: Report.load(name) for name in args.models if is_report_file(Path(name))}
+    if len(saved) == len(args.models):
+        return saved
+    bound = {"corpus": arguments.corpus(args), "baseline": arguments.source(args.baseline)}
+    scorer, references = Scorer(arguments.options(args) | bound), arguments.references(args)
+    return {
+        name: saved.get(name)
+        or scorer.score(arguments.source(name), references, arguments.source(own))
+        for name, own in zip(args.models, cycle(prompts))
+    }

@@ -1,0 +1,43 @@
+"""Drop the documents that repeat earlier ones in a corpus."""
+
+import argparse
+from pathlib import Path
+
+from genx_metric.cli import arguments
+from genx_metric.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", metavar="CORPUS", help=arguments.SOURCE_HELP)
+    arguments.add_columns(parser, "the corpus")
+    arguments.add_encoding(parser)
+    arguments.add_matching(parser)
+    output = arguments.add_output(parser, html=False, save=False)
+    output.add_argument(
+        "--output",
+        "-o",
+        type=Path,
+        metavar="FILE",
+        help="write the kept rows, in the input's format (default: only list the others)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from genx_metric.cli import outputs
+    from genx_metric.index.storage import is_index_folder
+    from genx_metric.inputs import check_output
+    from genx_metric.screening.duplicates import find_duplicates
+
+    arguments.check_outputs(args, [args.corpus])
+    with arguments.flag_names(args):
+        corpus = arguments.source(args.corpus)
+        if args.output and is_index_folder(corpus):
+            raise InputError("An index lacks the rows' other columns. Name the corpus's own file.")
+        if args.output:
+            check_output(corpus, args.output)
+        screening = find_duplicates(corpus, **arguments.options(args))
+    if args.output:
+        outputs.write_clean_rows(corpus, screening, args.output)
+    headings = ["row", "id", "kept row", "kept id", "reason"]
+    outputs.show_screening(args, screening, "repeat earlier ones", headings)
+    return 0

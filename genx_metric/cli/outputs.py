@@ -1,0 +1,55 @@
+"""What several commands do with their results."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import asdict, astuple
+from typing import Any
+
+from genx_metric.cli.terminal import counted, open_console, print_json, table, tell
+from genx_metric.cli.views import show_signature
+from genx_metric.report.report import Report
+from genx_metric.screening.result import Screening
+
+
+def write_report(args: argparse.Namespace, report: Report) -> None:
+    """The files that `--save`, `--html` and `--csv` ask for."""
+    for flag, write in (("save", report.save), ("html", report.to_html), ("csv", report.to_csv)):
+        if path := getattr(args, flag, None):
+            write(path)
+            tell(f"Wrote {path}")
+
+
+def write_clean_rows(source: Any, screening: Screening, path: Any) -> None:
+    """The input without its overlapping rows."""
+    from genx_metric.inputs import write_rows
+
+    rows = screening.clean_rows
+    write_rows(source, rows, path)
+    tell(f"Wrote {counted(len(rows), 'row')} to {path}")
+
+
+def show_screening(
+    args: argparse.Namespace, screening: Screening, finding: str, headings: Sequence[str]
+) -> None:
+    """Each overlap with its source. `finding` says what the overlapping documents do."""
+    if args.json:
+        scores = screening.report.scores if screening.report else {"duplicate_rate": screening.rate}
+        overlaps = [asdict(overlap) for overlap in screening.overlaps]
+        print_json({"scores": scores, "signature": screening.signature, "overlaps": overlaps})
+        return
+    console = open_console()
+    total = counted(screening.row_count, "document")
+    share = len(screening.overlaps) / screening.row_count
+    console.print(f"{len(screening.overlaps):,} of {total} ({share:.1%}) {finding}.", style="bold")
+    if screening.overlaps:
+        console.print()
+        console.print(table(headings, map(astuple, screening.overlaps), numeric=(0, 2)))
+    show_signature(console, screening.signature)
+
+
+def gate(args: argparse.Namespace, rate: float) -> int:
+    """The exit status that `--fail-above` asks for."""
+    if args.fail_above is None or not rate > args.fail_above:
+        return 0
+    tell(f"genx: the rate {rate:.4g} is above the limit of {args.fail_above:g}")
+    return 1

@@ -1,0 +1,55 @@
+"""Score generations against a training corpus."""
+
+import argparse
+from pathlib import Path
+
+from genx_metric.cli import arguments
+from genx_metric.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("predictions", metavar="PREDICTIONS", help=arguments.SOURCE_HELP)
+    arguments.add_columns(parser, "the predictions")
+    parser.add_argument("--prompts", metavar="FILE", help="left out of the scores where echoed")
+    arguments.add_corpus(parser)
+    arguments.add_encoding(parser)
+    arguments.add_scoring(parser)
+    output = arguments.add_output(parser)
+    output.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each prediction")
+    output.add_argument(
+        "--top", type=arguments.count, default=3, metavar="N", help="copies to show (default: 3)"
+    )
+    arguments.add_gate(output, "memorized predictions")
+
+
+def run(args: argparse.Namespace) -> int:
+    from genx_metric.analysis import analyze
+    from genx_metric.cli import outputs, terminal, views
+    from genx_metric.options import Options
+
+    options = arguments.options(args)
+    if args.fail_above is not None and "memorized_rate" not in Options(**options).copying_metrics:
+        raise InputError("--fail-above tests memorized_rate. Add that to --metrics.")
+    inputs = [args.predictions, args.corpus, args.baseline, args.prompts, *(args.references or ())]
+    arguments.check_outputs(args, inputs)
+    with arguments.flag_names(args):
+        report = analyze(
+            arguments.source(args.predictions),
+            arguments.corpus(args),
+            arguments.references(args),
+            baseline=arguments.source(args.baseline),
+            prompts=arguments.source(args.prompts),
+            **options,
+        )
+    outputs.write_report(args, report)
+    if args.json:
+        terminal.print_json({"scores": report.scores, "signature": report.signature})
+    else:
+        console = terminal.open_console()
+        views.show_scores(console, report)
+        views.show_documents(
+            console, "Most copied generations", views.most_copied(report, args.top)
+        )
+        views.show_sources(console, report, args.top)
+        views.show_signature(console, report.signature)
+    return outputs.gate(args, report.scores.get("memorized_rate", 0))
