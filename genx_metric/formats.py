@@ -28,7 +28,8 @@ def unseal(kind: str, version: int, data: bytes, path: Path, remedy: str) -> Any
         envelope = json.loads(data)
     except (ValueError, RecursionError):
         envelope = None
-        if data.lstrip().startswith(f'{{"format":"genx-{kind}"'.encode()) or not data:
+        opening = f'{{"format":"genx-{kind}"'.encode()
+        if opening.startswith(data[: len(opening)]):
             raise damaged(kind, path, "it is cut off or garbled", remedy) from None
     if not isinstance(envelope, dict) or envelope.get("format") != f"genx-{kind}":
         raise StorageError(f"{path} is not a saved GenX {kind}. {remedy}")

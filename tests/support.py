@@ -4,8 +4,12 @@ import gzip
 import json
 import os
 import shutil
+import subprocess
+import sys
+import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -33,3 +37,42 @@ def shared_path(name):
 def shared_rows(name):
     with gzip.open(shared_path(f"{name}.jsonl.gz"), "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in file]
+
+
+def hashed_vectors(sentences, dimensions=32):
+    """An instant encoder: the sum of a seeded random vector for each lower-cased word."""
+    rows = []
+    for sentence in sentences:
+        seeds = [zlib.crc32(w.encode("utf-8", "replace")) for w in sentence.lower().split() or [""]]
+        rows.append(sum(np.random.default_rng(seed).normal(size=dimensions) for seed in seeds))
+    return np.array(rows)
+
+
+class CountingEncoder:
+    """`hashed_vectors`, with a record of all that it was given."""
+
+    def __init__(self):
+        self.seen = []
+
+    def __call__(self, sentences):
+        self.seen += sentences
+        return hashed_vectors(sentences)
+
+
+def demo_texts(path):
+    return [json.loads(line)["text"] for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def run_python(code, *args, **options):
+    """Run code in a new interpreter, and give its standard output."""
+    environment = {**os.environ, **options.pop("env", {})}
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, args)],
+        capture_output=True,
+        text=True,
+        env=environment,
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -194,7 +194,7 @@ def check_outputs(args: argparse.Namespace, inputs: list[str | None]) -> None:
         output = Path(given).expanduser()
         if any(_same_file(output, other) for other in used):
             raise InputError(
-                f"--{flag} would overwrite {given}, which this command also uses. Name another file."
+                f"--{flag} would overwrite {given}, which is in use here. Name another file."
             )
         folder = next(parent for parent in output.absolute().parents if os.access(parent, os.F_OK))
         if not (folder.is_dir() and os.access(folder, os.W_OK)) or output.is_dir():

@@ -16,6 +16,8 @@ Found = tuple[Integers, NDArray[np.float64]]
 """For each query, the rows of some corpus sentences and their cosines with it."""
 
 _BLOCK_CELLS = 2**24
+_USE_FAISS = sys.platform != "darwin"
+"""On macOS, FAISS and torch bring an OpenMP each, and can crash when both are loaded."""
 
 
 class Space(Protocol):
@@ -93,8 +95,7 @@ class TfidfSpace:
 
 
 def _search(queries: Vectors, corpus: Vectors, count: int) -> Integers:
-    # On macOS, FAISS and torch bring an OpenMP each, and crash when both are loaded.
-    if sys.platform == "darwin":
+    if not _USE_FAISS:
         blocks = _blocks(len(queries), len(corpus))
         return np.concatenate([_largest(queries[block] @ corpus.T, count)[0] for block in blocks])
     import faiss

@@ -22,8 +22,6 @@ _END = 0
 """Follows every corpus document, so that no match crosses into the next."""
 _UNKNOWN = 2**32 - 1
 """A word that the corpus lacks. It also follows every query."""
-_AS_BYTES = np.dtype(">u4")
-"""Big-endian, so that runs of words compare as bytes do."""
 
 
 def pack_words(
@@ -36,7 +34,7 @@ def pack_words(
     stream = np.insert(rows[words] + 1, offsets_of(word_counts)[1:], _END).astype(np.uint32)
     return {
         **arrays,
-        "words": stream.astype(_AS_BYTES),
+        "words": stream,
         "document_word_offsets": offsets_of(count + 1 for count in word_counts),
         "suffixes": divsufsort(stream) if stream.any() else np.arange(len(stream))[::-1].copy(),
         "word_suffix_offsets": offsets_of(np.bincount(stream)),
@@ -87,7 +85,7 @@ class WordIndex:
             word: row + 1 for word, row in zip(distinct, rows, strict=True) if row is not None
         }
         return [
-            np.array([number.get(w, _UNKNOWN) for w in words], _AS_BYTES) for words in documents
+            np.array([number.get(w, _UNKNOWN) for w in words], np.uint32) for words in documents
         ]
 
     def rarities(self, words: Integers) -> NDArray[np.float64]:
@@ -115,7 +113,9 @@ class WordIndex:
         alive = np.flatnonzero(stream != _UNKNOWN)
         low, high = self._word_offsets[stream[alive]], self._word_offsets[stream[alive] + 1]
         for length in range(1, max(min_span, MAX_NGRAM) + 1):
-            found = high - low > (_own_counts(alive, low, starts) if in_corpus else 0)
+            found = low < high
+            if in_corpus:
+                found[found] = (high - low)[found] > _own_counts(alive[found], low[found], starts)
             alive, low, high = alive[found], low[found], high[found]
             if not alive.size:
                 break
@@ -168,7 +168,7 @@ class WordIndex:
         length = len(query.words)
         if not length or query.depth[0] < min(length, MAX_NGRAM):
             return []
-        ending = query.words.tobytes() + bytes(_AS_BYTES.itemsize)
+        ending = _as_bytes(np.append(query.words, _END))
         documents, _ = self._locate(ending, 0, len(self._suffixes), allowed) or ((), 0)
         return [row for row in documents if len(self.document_words(row)) == length]
 
@@ -210,11 +210,8 @@ class WordIndex:
     def _locate(
         self, words: bytes, low: int, high: int, allowed: Mask | None
     ) -> tuple[tuple[int, ...], int] | None:
-        corpus, size = self._words.view(np.uint8).data, _AS_BYTES.itemsize
-
         def prefix(position: Any) -> bytes:
-            start = int(position) * size
-            return bytes(corpus[start : start + len(words)])
+            return _as_bytes(self._words[position : position + len(words) // 4])
 
         low = bisect_left(self._suffixes, words, low, high, key=prefix)
         high = bisect_right(self._suffixes, words, low, high, key=prefix)
@@ -237,10 +234,12 @@ class _Finder:
 
     def _find(self, start: int, end: int) -> tuple[tuple[int, ...], int] | None:
         query = self._query
-        low, high = query.low.item(start), query.high.item(start)
-        if low == high or end > len(query.words):
+        if end > len(query.words):
             return None
-        words = query.words[start:end].tobytes()
+        low, high = query.low.item(start), query.high.item(start)
+        if low == high:
+            return None
+        words = _as_bytes(query.words[start:end])
         if words not in self._known:
             if len(self._known) > 256:
                 self._known.clear()
@@ -264,6 +263,11 @@ class _Finder:
         """The first start from which a run reaches `end`, or from which it would be too short."""
         last = end - self._query.min_span
         return _first_true(lambda start: self.occurs(start, end), after + 1, last + 1)
+
+
+def _as_bytes(words: Integers) -> bytes:
+    """Four bytes a word, big-endian, so that runs of words compare as their bytes do."""
+    return words.astype(">u4").tobytes()
 
 
 def _own_counts(positions: Integers, low: Integers, starts: Integers) -> Integers:

@@ -1,0 +1,154 @@
+import numpy as np
+import pytest
+
+from genx_metric import EncoderError, GenxWarning, Index, analyze, demo
+from genx_metric.encoders import resolve_encoder
+from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
+from tests.support import CountingEncoder, demo_texts, hashed_vectors, run_python
+
+CORPUS = demo_texts(demo.CORPUS)[:6]
+PREDICTIONS = demo_texts(demo.PREDICTIONS)[::5]
+
+
+@pytest.fixture(scope="module")
+def model():
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(DEFAULT_INFO.name, revision=DEFAULT_INFO.revision, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return analyze(PREDICTIONS, CORPUS).scores
+
+
+def test_onnx_gives_the_vectors_of_sentence_transformers(model):
+    sentences = [*CORPUS, "Hi.", "", "Naïve 🎉 [SEP] CAFÉ\ttabs", "long words " * 300]
+    cosines = (resolve_encoder(None).encode(sentences) * model.encode(sentences)).sum(axis=1)
+    assert cosines.min() > 0.99999
+
+
+def test_an_object_scores_as_the_default_does_and_keeps_its_mode(model, expected):
+    model.train()
+    assert analyze(PREDICTIONS, CORPUS, encoder=model).scores == pytest.approx(expected, abs=1e-5)
+    assert model.training
+    model.eval()
+
+
+def test_a_folder_is_reloaded_and_refused_once_its_weights_change(model, expected, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    model.save(str(tmp_path / "model"))
+    Index.build(CORPUS, encoder=tmp_path / "model").save(tmp_path / "index")
+    assert analyze(PREDICTIONS, tmp_path / "index").scores == pytest.approx(expected, abs=1e-5)
+    tuned = SentenceTransformer(str(tmp_path / "model"))
+    list(tuned.parameters())[0].data.mul_(-1)
+    tuned.save(str(tmp_path / "model"))
+    with pytest.raises(EncoderError, match="gives other vectors"):
+        analyze(PREDICTIONS, tmp_path / "index")
+    cached = analyze(PREDICTIONS, CORPUS, encoder=tuned).scores
+    assert cached["distinctiveness"] != pytest.approx(expected["distinctiveness"], abs=1e-3)
+
+
+def test_the_default_models_own_vectors_need_no_encoder_named(model):
+    index = Index.from_embeddings(CORPUS, model.encode(CORPUS), range(len(CORPUS)))
+    assert analyze(["Goats stopped the trams."], index).documents[0].sentences[0].source_id == 0
+
+
+@pytest.mark.parametrize(
+    ("language", "corpus", "reworded"),
+    [
+        (
+            "zh",
+            ["猫在沙发上睡觉。外面正在下雨。", "股市今天大幅下跌。"],
+            "今天股票市场跌得很厉害。",
+        ),
+        (
+            "hi",
+            ["बिल्ली सो रही है। बाहर बारिश हो रही है।", "आज शेयर बाज़ार गिर गया।"],
+            "शेयर बाज़ार में आज गिरावट आई।",
+        ),
+        (
+            "ar",
+            ["القطة نائمة. المطر يهطل في الخارج.", "انخفضت سوق الأسهم اليوم."],
+            "تراجعت البورصة اليوم.",
+        ),
+        (
+            "ru",
+            ["Кошка спит. На улице идёт дождь.", "Фондовый рынок сегодня упал."],
+            "Сегодня акции подешевели.",
+        ),
+    ],
+)
+def test_other_scripts_get_a_warning_that_names_a_model_which_works(language, corpus, reworded):
+    with pytest.warns(GenxWarning, match=MULTILINGUAL_MODEL):
+        Index.build(corpus)
+    report = analyze([corpus[0], reworded], corpus, encoder=MULTILINGUAL_MODEL, language=language)
+    copy, paraphrase = report.documents
+    assert (copy.distinctiveness, copy.diversity, copy.memorized) == (0, 0.5, True)
+    assert paraphrase.sentences[0].source_id == 1
+    assert 0 < paraphrase.distinctiveness < paraphrase.sentences[0].neighbors[1].distance - 0.2
+    assert f"encoder:{MULTILINGUAL_MODEL}@" in report.signature
+
+
+def test_the_default_model_needs_no_torch_and_no_network(expected):
+    code = """
+import socket, sys
+def refuse(*args): raise SystemExit("a connection was attempted")
+socket.socket.connect = socket.getaddrinfo = refuse
+import genx_metric
+assert not {"numpy", "faiss", "gradio", "evaluate"} & set(sys.modules)
+print(genx_metric.analyze(sys.argv[1:5], sys.argv[5:], cache=False).scores["distinctiveness"])
+assert not {"torch", "transformers", "evaluate", "pandas"} & set(sys.modules)
+"""
+    assert float(run_python(code, *PREDICTIONS, *CORPUS)) == pytest.approx(
+        expected["distinctiveness"]
+    )
+
+
+def test_a_missing_download_names_the_way_out(tmp_path):
+    code = """
+import genx_metric
+try: genx_metric.Index.build(["A cat."])
+except genx_metric.EncoderError as error: print(error)
+"""
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    assert 'encoder="tfidf"' in run_python(code, env=offline)
+
+
+def test_each_distinct_sentence_is_encoded_once_and_a_corpus_sentence_never_again():
+    encoder = CountingEncoder()
+    index = Index.build(["A cat.  A dog.", "A  dog. A cat.", "A hen."], encoder=encoder)
+    assert sorted(encoder.seen) == ["A cat.", "A dog.", "A hen."]
+    encoder.seen.clear()
+    analyze(["A dog. A fox.", "A fox.", ["A fox."]], index, encoder=encoder)
+    index.add(["A cat. An owl."])
+    assert encoder.seen == ["A fox.", "An owl."]
+
+
+@pytest.mark.parametrize(
+    ("encoder", "message"),
+    [
+        (lambda texts: np.zeros((len(texts), 3)), "row 0 .* all zeros"),
+        (lambda texts: np.full((len(texts), 3), np.nan), "NaN"),
+        (lambda texts: np.ones((1, 3)), "1 vectors .* for 2 sentences"),
+        (lambda texts: np.ones(len(texts)), r"shape \(2,\)"),
+        (lambda texts: [[1], [1, 2]], "equal length"),
+        (lambda texts: None, "got NoneType"),
+        (42, "of type int"),
+        ("./no/such/folder", "Cannot load the encoder"),
+    ],
+)
+def test_a_bad_encoder_is_named(encoder, message):
+    with pytest.raises(EncoderError, match=message):
+        Index.build(["A cat.", "A dog."], encoder=encoder)
+
+
+def test_tensors_and_sparse_matrices_are_vectors_too():
+    import torch
+    from scipy.sparse import csr_array
+
+    plain = analyze(PREDICTIONS, CORPUS, encoder=hashed_vectors).scores
+    for convert in (lambda m: torch.tensor(m, requires_grad=True), csr_array):
+        found = analyze(PREDICTIONS, CORPUS, encoder=lambda t, c=convert: c(hashed_vectors(t)))
+        assert found.scores == pytest.approx(plain, abs=1e-6)

@@ -1,0 +1,89 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from genx_metric import GenxWarning, analyze, demo
+from genx_metric.index import cache
+from tests.support import demo_texts, hashed_vectors, run_python
+
+CORPUS = demo_texts(demo.CORPUS)[:10]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("GENX_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    real, calls = cache.encode_corpus, []
+    monkeypatch.setattr(cache, "encode_corpus", lambda *args: calls.append(1) or real(*args))
+    monkeypatch.setattr(cache, "_in_use", type("Forgetful", (dict,), {"get": lambda *_: None})())
+    return calls
+
+
+def score(corpus=CORPUS, **options):
+    return analyze(["Forty goats escaped."], corpus, **{"encoder": "tfidf", **options})
+
+
+def test_the_same_content_is_built_once(builds):
+    assert score() == score(iter(CORPUS))
+    assert len(builds) == 1
+
+
+def test_other_content_ids_or_settings_are_built_anew(builds):
+    score()
+    score(CORPUS[::-1])
+    score([*CORPUS[:-1], CORPUS[-1] + "!"])
+    score([[text] for text in CORPUS])
+    score([{"id": str(row), "text": text} for row, text in enumerate(CORPUS)])
+    score(language="de")
+    assert len(builds) == 6
+
+
+def test_nothing_is_written_without_the_cache_or_for_a_function(folder):
+    score(cache=False)
+    score(encoder=hashed_vectors)
+    assert not folder.exists()
+
+
+def test_two_functions_of_one_name_do_not_share_an_index():
+    found = [score(encoder=lambda texts, n=n: hashed_vectors(texts, n)).scores for n in (8, 16)]
+    assert found[0] != found[1]
+
+
+@pytest.mark.parametrize("pattern", ["genx-index.json", "places.*"])
+def test_a_damaged_entry_is_rebuilt(builds, folder, pattern):
+    expected = score()
+    next(folder.glob(f"*/{pattern}")).write_bytes(b"garbage")
+    assert score() == score() == expected
+    assert len(builds) == 2
+
+
+def test_a_cache_that_cannot_be_written_costs_only_a_warning(folder):
+    folder.write_text("a file")
+    with pytest.warns(GenxWarning, match="GENX_CACHE"):
+        assert score().scores == score(cache=False).scores
+
+
+def test_processes_that_start_together_build_once(tmp_path):
+    code = """
+import pathlib, sys, time
+from genx_metric import analyze, demo
+from genx_metric.index import cache
+ready, build = pathlib.Path(sys.argv[1]), cache.encode_corpus
+def slow_build(*args):
+    print("built")
+    time.sleep(0.5)
+    return build(*args)
+cache.encode_corpus = slow_build
+(ready / f"ready{sys.argv[2]}").touch()
+while len(list(ready.glob("ready*"))) < 3:
+    time.sleep(0.01)
+print(analyze(["Goats ran."], demo.CORPUS, encoder="tfidf").scores)
+"""
+    with ThreadPoolExecutor(3) as pool:
+        outputs = list(pool.map(lambda number: run_python(code, tmp_path, number), range(3)))
+    assert "".join(outputs).count("built") == 1
+    assert len({output.splitlines()[-1] for output in outputs}) == 1
