@@ -5,8 +5,8 @@ may be imported by name.
 """
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ import evaluate
 
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document
+from genx_metric.integrations.exchange import Exchange
 from genx_metric.integrations.scorer import Scorer
 from genx_metric.predictions import read_aligned_references, read_predictions, read_prompts
 from genx_metric.report.glossary import MEANINGS
@@ -57,7 +58,7 @@ class Genx(evaluate.Metric):
     """Copying and quality scores for generated text. `report` is the last `compute`'s `Report`.
 
     Rows wait in a plain list. `evaluate`'s Arrow files check only the first row's type and turn
-    the others into text, so they carry rows only between processes, as JSON.
+    the others into text, and between processes they mix the rows of different rounds.
     """
 
     def __init__(self, **options: Any) -> None:
@@ -65,7 +66,6 @@ class Genx(evaluate.Metric):
         super().__init__(**{"timeout": _TIMEOUT_SECONDS, **own})
         self.report: Report | None = None
         self._rows: list[Row] = []
-        self._round = 0
         self._scorer = Scorer(options)
         if self.process_id == 0:
             self._scorer.prepare()
@@ -109,8 +109,8 @@ class Genx(evaluate.Metric):
         """Hold predictions, with their references and prompts if any, for the next `compute`."""
         if unknown:
             raise InputError(
-                f"`{next(iter(unknown))}` cannot be added: only predictions, references and prompts "
-                "can. Pass the corpus and the options to `load` or to `compute`."
+                f"`{next(iter(unknown))}` cannot be added: only predictions, references and "
+                "prompts can. Pass the corpus and the options to `load` or to `compute`."
             )
         self._rows += self._read(predictions, references, prompts, {})
 
@@ -127,13 +127,14 @@ class Genx(evaluate.Metric):
             rows = [*rows, *self._read(predictions, references, prompts, options)]
             references = prompts = None
         if self.num_process > 1:
-            rows = self._gather(rows)
-            self._rows = []
+            rows = self._gather(_completed(rows, references, prompts))
+            self._rows, references, prompts = [], None, None
         if self.process_id > 0:
             return None
         if not rows:
             raise InputError(
-                "There are no predictions. Pass them to `compute`, or call `add` or `add_batch` first."
+                "There are no predictions. Pass them to `compute`, or call `add` or `add_batch` "
+                "first."
             )
         documents, added_references, added_prompts = zip(*rows, strict=True)
         self.report = scorer.score(
@@ -149,45 +150,41 @@ class Genx(evaluate.Metric):
     ) -> list[Row]:
         chosen = self._scorer.options_with(options)
         documents = read_predictions(predictions, chosen, first_row=len(self._rows))
-        absent = [None] * len(documents)
-        rows: list[Row] = list(
-            zip(
-                documents,
-                read_aligned_references(references, len(documents)) or absent,
-                read_prompts(prompts, len(documents)) or absent,
-                strict=True,
-            )
-        )
+        rows = _aligned(documents, references, prompts)
         if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
             raise _some_lack("references")
         return rows
 
     def _gather(self, rows: list[Row]) -> list[Row]:
-        """All processes' rows, in the first. Each round has its own files, so none can mix."""
-        experiment = self.info.experiment_id
-        self._round += 1
-        self.info.experiment_id = name = f"{experiment}-round{self._round}"
-        try:
-            message = json.dumps([(astuple(row[0]), *row[1:]) for row in rows])
-            evaluate.Metric.add_batch(self, predictions=[message], references=[[]])
-            gathered = evaluate.Metric.compute(self)
-        finally:
-            self.info.experiment_id = experiment
-        if gathered is None:
+        """All processes' rows, in the first."""
+        # Two launches on one machine have different ports, and so need no `experiment_id`.
+        job = f"{self.experiment_id}:{os.environ.get('MASTER_PORT', '')}"
+        exchange = Exchange(Path(self.data_dir), job, self.num_process, self.timeout)
+        message = json.dumps([(astuple(row[0]), *row[1:]) for row in rows])
+        if self.process_id > 0:
+            exchange.send(self.process_id, message)
             return []
-        for lock in Path(self.data_dir).iterdir():
-            if lock.name.startswith(f"{name}-{self.num_process}-"):
-                with suppress(OSError):
-                    lock.unlink()
-        return list(_decode(gathered["messages"]))
-
-    def _compute(self, *, predictions: Any = None, references: Any = None) -> dict[str, Any]:
-        return {"messages": predictions}
+        return list(_decode([message, *map(exchange.receive, range(1, self.num_process))]))
 
 
 def load(**options: Any) -> Genx:
     """The module that `evaluate.load("genx", ...)` gives, without needing its import hook."""
     return Genx(**options)
+
+
+def _aligned(documents: Sequence[Document], references: Any, prompts: Any) -> list[Row]:
+    absent = [None] * len(documents)
+    gold = read_aligned_references(references, len(documents)) or absent
+    return list(zip(documents, gold, read_prompts(prompts, len(documents)) or absent, strict=True))
+
+
+def _completed(rows: list[Row], references: Any, prompts: Any) -> list[Row]:
+    """One process's rows with what its `compute` was given for them, ready to be sent."""
+    if not rows or (references is None and prompts is None):
+        return rows
+    documents, added_references, added_prompts = zip(*rows, strict=True)
+    gold = _column("references", added_references, references)
+    return _aligned(documents, gold, _column("prompts", added_prompts, prompts))
 
 
 def _decode(messages: list[str]) -> Iterator[Row]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from genx_metric.analysis import score_baseline, score_batch
+from genx_metric.errors import InputError
 from genx_metric.index import Index
 from genx_metric.index.cache import resolve_index
 from genx_metric.options import Options
@@ -49,6 +50,14 @@ class Scorer:
                 changed._baselines = self._baselines
         changed._keep_alive = self._keep_alive
         return changed
+
+    def require_corpus(self) -> None:
+        """Fail now if the chosen scores need a corpus and none is bound."""
+        if self._options.needs_corpus and self._given.get("corpus") is None:
+            raise InputError(
+                "GenX needs the training texts to compare the generations with. Pass "
+                'corpus=train_texts, or metrics=["bleu", "rouge", "meteor"] for those alone.'
+            )
 
     def prepare(self) -> None:
         """Do the long work now if there is a corpus, so that a fault shows before training."""

@@ -1,0 +1,119 @@
+"""The `compute_metrics` function for a `Seq2SeqTrainer`."""
+
+from collections.abc import Mapping, Sized
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import Trainer
+
+from genx_metric.errors import InputError
+from genx_metric.integrations.scorer import Scorer
+from genx_metric.integrations.trainer import ranks
+from genx_metric.integrations.trainer.callers import calling
+from genx_metric.integrations.trainer.generation import decode, find_tokenizer
+from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
+from genx_metric.report.report import Report
+
+
+class ComputeMetrics:
+    """Scores a Trainer's `EvalPrediction`. `report` is the last `Report`, in the first process."""
+
+    def __init__(self, scorer: Scorer, tokenizer: Any) -> None:
+        self.report: Report | None = None
+        self._scorer, self._tokenizer = scorer, tokenizer
+        self._texts: list[str] = []
+        self._references: list[str] = []
+
+    def __call__(self, evaluation: Any, compute_result: bool = True) -> dict[str, float]:
+        """The scores. Under `batch_eval_metrics`, batches are held until `compute_result`."""
+        trainer = calling(Trainer)
+        tokenizer = find_tokenizer(self._tokenizer, getattr(trainer, "processing_class", None))
+        generated, labels = _token_rows(evaluation[0]), _token_rows(_labels(evaluation))
+        if inputs := _input_rows(evaluation):
+            generated = list(map(_without_input, generated, inputs))
+        self._texts += decode(tokenizer, generated)
+        self._references += decode(tokenizer, labels)
+        if not compute_result:
+            return {}
+        count = _row_count(trainer)
+        texts, references = self._texts[:count], self._references[:count]
+        self._texts, self._references = [], []
+        # Trainer gives every process all the predictions, and needs the scores in each.
+        with harmless_warnings(), own_randomness():
+            return ranks.from_first(lambda: self._score(texts, references))
+
+    def _score(self, texts: list[str], references: list[str]) -> dict[str, float]:
+        self.report = self._scorer.score(texts, references or None)
+        return dict(self.report.scores)
+
+
+def make_compute_metrics(
+    tokenizer: Any = None, *, corpus: Any = None, **options: Any
+) -> ComputeMetrics:
+    """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate=True`.
+
+    It decodes the generations, and the labels as their references. The corpus is indexed here.
+
+    Args:
+        tokenizer: By default the Trainer's `processing_class`.
+        corpus: The training targets, a saved index's path or an `Index`.
+        **options: `baseline`, `encoder`, `metrics` and the other options of `analyze`.
+    """
+    if tokenizer is not None:
+        find_tokenizer(tokenizer, None)
+    scorer = Scorer({"corpus": corpus, **options})
+    scorer.require_corpus()
+    if ranks.launched_first():
+        with own_randomness():
+            scorer.prepare()
+    return ComputeMetrics(scorer, tokenizer)
+
+
+def _labels(evaluation: Any) -> Any:
+    return evaluation.label_ids if hasattr(evaluation, "label_ids") else evaluation[1]
+
+
+def _row_count(trainer: Any) -> int | None:
+    """Processes fill their last batches with repeated rows, and Seq2SeqTrainer leaves those in."""
+    if trainer is None or ranks.world_size() == 1:
+        return None
+    rows = getattr(trainer.callback_handler.eval_dataloader, "dataset", None)
+    streamed = isinstance(rows, torch.utils.data.IterableDataset)
+    return len(rows) if isinstance(rows, Sized) and not streamed else None
+
+
+def _input_rows(evaluation: Any) -> list[list[int]]:
+    """The inputs, under `include_for_metrics=["inputs"]`, if they are tokens and not sound."""
+    inputs = getattr(evaluation, "inputs", None)
+    if isinstance(inputs, Mapping):  # under `batch_eval_metrics`, only this process's batch
+        parts = ranks.from_all(_token_rows(inputs.get("input_ids")))
+        return [row for part in parts for row in part]
+    return _token_rows(inputs) if getattr(inputs, "ndim", 0) == 2 and _is_whole(inputs) else []
+
+
+def _token_rows(tokens: Any) -> list[list[int]]:
+    """Rows of ids without the -100 that stands for padding and for ignored labels."""
+    if tokens is None:
+        return []
+    if isinstance(tokens, tuple):  # the model's other outputs follow the tokens
+        tokens = tokens[0]
+    rows = []
+    for row in tokens:
+        ids = row if isinstance(row, torch.Tensor) else np.asarray(row)
+        if ids.ndim != 1 or (len(ids) and not _is_whole(ids)):
+            raise InputError(
+                f"A prediction is {ids.dtype} of shape {tuple(ids.shape)}, and must be token ids, "
+                "not logits. Use Seq2SeqTrainer with predict_with_generate=True, or GenxCallback."
+            )
+        rows.append([token for token in ids.tolist() if token >= 0])
+    return rows
+
+
+def _is_whole(array: Any) -> bool:
+    return "int" in str(array.dtype)
+
+
+def _without_input(generated: list[int], given: list[int]) -> list[int]:
+    """A causal model's output starts with its input. An encoder-decoder's has a start token."""
+    return generated[len(given) :] if generated[: len(given)] == given else generated
