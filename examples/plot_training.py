@@ -13,7 +13,7 @@ from genx_metric import Report
 PANELS = {
     "distinctiveness": ("Distinctiveness", "low: sentences are copied", "#0b6e99"),
     "diversity": ("Diversity", "low: long copies from one source", "#1a7f5a"),
-    "perplexity": ("Held-out perplexity", "high: worse on unseen text", "#b4481c"),
+    "perplexity": ("Held-out perplexity", "high: worse on unseen text (log scale)", "#b4481c"),
 }
 
 
@@ -35,8 +35,13 @@ def draw(axes, rows, name, baseline):
     axes.set_title(title, loc="left", fontweight="bold", pad=20)
     axes.text(0, 1.04, hint, transform=axes.transAxes, color="#555", fontsize=9.5)
     axes.set_xlabel("epoch")
-    axes.margins(y=0.25)
-    axes.set_ylim(bottom=0)
+    if name == "perplexity":
+        axes.set_yscale("log")
+        axes.set_ylim(bottom=10 ** math.floor(math.log10(min(values))))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.minorticks_off()
+    else:
+        axes.set_ylim(0, 1.05)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e8e8e8")

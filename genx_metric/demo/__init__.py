@@ -18,8 +18,13 @@ HELD_OUT = _FOLDER / "held_out.jsonl"
 """More documents of the same kinds that are not in the corpus: `id`, `text`."""
 PREDICTIONS = _FOLDER / "predictions.jsonl"
 """The documents under test: `id`, `kind`, `text`, `references`."""
+GENERATIONS = _FOLDER / "generations.jsonl"
+"""Real output of distilgpt2 after 1 and 7 epochs on the corpus: `id`, `kind`, `prompt`, `text`.
 
-__all__ = ["CORPUS", "HELD_OUT", "PREDICTIONS", "demo_reports"]
+`text` is the unedited continuation, without its prompt. The 8 prompts are a selection from 30.
+"""
+
+__all__ = ["CORPUS", "GENERATIONS", "HELD_OUT", "PREDICTIONS", "demo_reports"]
 
 
 def demo_reports(**options: Any) -> "dict[str, Report]":

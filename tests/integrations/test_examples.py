@@ -6,7 +6,7 @@ import sys
 import pytest
 from matplotlib.image import imread
 
-from genx_metric import Report
+from genx_metric import Report, analyze, demo
 from tests.integrations import tiny
 from tests.support import ROOT
 
@@ -50,3 +50,13 @@ def test_trainer_script_leaves_what_the_plot_needs(example, small, tmp_path):
     assert report.baseline.origin == "given"
     example("plot_training.py", tmp_path)
     assert imread(tmp_path / "training.png").std() > 0
+
+
+def test_demos_generations_go_from_new_to_memorized(demo_index):
+    rows = [json.loads(line) for line in demo.GENERATIONS.read_text("utf-8").splitlines()]
+    early, late = ([row for row in rows if row["kind"].endswith(f"epoch {n}")] for n in (1, 7))
+    assert [row["prompt"] for row in early] == [row["prompt"] for row in late]
+    assert len({row["id"] for row in early + late}) == len(rows) == 16
+    before, after = (analyze([row["text"] for row in part], demo_index) for part in (early, late))
+    assert before.scores["memorized_rate"] <= 0.25 < 0.75 <= after.scores["memorized_rate"]
+    assert after.scores["distinctiveness"] < before.scores["distinctiveness"] / 2
