@@ -47,8 +47,8 @@ export function noveltyCard({ payload, watch }) {
     fill(
       chart,
       axes(CURVE_FIELD, RUN_AXIS, SHARE_AXIS),
-      shownBaselines(payload, hidden).map(({ novelty }) => curve("human text", novelty, null)),
       reports.map(({ name, novelty }, i) => !hidden.has(i) && curve(name, novelty, i)),
+      shownBaselines(payload, hidden).map(({ novelty }) => curve("human text", novelty, null)),
     ),
   );
   const legend = h(

@@ -27,8 +27,8 @@ export function axes({ left, right, top, bottom }, x, y) {
       text({ class: "end", x: left - 6, y: y.scale(tick) + 4 }, y.format?.(tick) ?? tick),
     ]),
     x.ticks.map((tick) => text({ x: x.scale(tick), y: bottom + 15 }, tick)),
-    text({ class: "label", x: (left + right) / 2, y: bottom + 33 }, x.label),
-    text({ class: "label", transform: turned }, y.label),
+    text({ x: (left + right) / 2, y: bottom + 33 }, x.label),
+    text({ transform: turned }, y.label),
   );
 }
 

@@ -8,6 +8,7 @@ import { flipped } from "./store.js";
 
 const FIELD = { left: 42, right: 352, top: 4, bottom: 252 };
 const REACH = 8;
+const CROWD = 300;
 const PLOT_KEYS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
 function scatterScales(documents, baselines) {
@@ -45,7 +46,8 @@ function pointPath(places, report, radius, className) {
 
 function pointLayers(places, { listed, hidden }) {
   const inList = new Set(listed);
-  const radius = places.length > 600 ? 2 : 3.5;
+  // In a crowd, outlines merge and would pass for filled points, so they shrink and turn pale.
+  const isSlight = (kind) => places.length > CROWD && kind !== "solid";
   const kindOf = ({ doc }) => (!inList.has(doc) ? "faded" : doc.memorized ? "solid" : "hollow");
   const kinds = Map.groupBy(
     places.filter(({ doc }) => !hidden.has(doc.report)),
@@ -54,7 +56,13 @@ function pointLayers(places, { listed, hidden }) {
   return ["faded", "hollow", "solid"].map((kind) =>
     Array.from(
       Map.groupBy(kinds.get(kind) ?? [], ({ doc }) => doc.report),
-      ([report, group]) => pointPath(group, report, radius, `${kind} ${seriesClass(report)}`),
+      ([report, group]) =>
+        pointPath(
+          group,
+          report,
+          isSlight(kind) ? 2 : 3.5,
+          `${kind} ${seriesClass(report)}${isSlight(kind) ? " slight" : ""}`,
+        ),
     ),
   );
 }
