@@ -17,8 +17,7 @@ from transformers import (
     TrainingArguments,
 )
 
-from genx_metric import demo
-from genx_metric.integrations.trainer import GenxCallback
+from genx_metric import GenxCallback, demo
 
 
 def parse_arguments():

@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from genx_metric.comparison import compare
     from genx_metric.index import Index
     from genx_metric.integrations.metric import load
+    from genx_metric.integrations.trainer import GenxCallback, make_compute_metrics
     from genx_metric.report.report import Report
     from genx_metric.screening.contamination import find_contamination
     from genx_metric.screening.duplicates import find_duplicates
 
 __all__ = [
     "EncoderError",
+    "GenxCallback",
     "GenxError",
     "GenxWarning",
     "Index",
@@ -38,10 +40,12 @@ __all__ = [
     "find_contamination",
     "find_duplicates",
     "load",
+    "make_compute_metrics",
 ]
 
 # Each is imported when first used, so that no one waits for evaluate or torch without need.
 _LAZY = {
+    "GenxCallback": "integrations.trainer",
     "Index": "index",
     "Report": "report.report",
     "analyze": "analysis",
@@ -49,6 +53,7 @@ _LAZY = {
     "find_contamination": "screening.contamination",
     "find_duplicates": "screening.duplicates",
     "load": "integrations.metric",
+    "make_compute_metrics": "integrations.trainer",
 }
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from genx_metric._version import __version__
 from genx_metric.errors import GenxError, GenxWarning
 
-_COMMANDS = ("demo", "score", "index", "compare", "contamination", "dedupe")
+_COMMANDS = ("demo", "score", "index", "explore", "compare", "contamination", "dedupe")
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 

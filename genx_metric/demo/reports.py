@@ -1,5 +1,6 @@
 """The demo, scored."""
 
+import json
 from typing import Any
 
 from genx_metric import demo
@@ -8,6 +9,11 @@ from genx_metric.report.report import Report
 
 
 def score_demo(**options: Any) -> dict[str, Report]:
-    """A report for each set of predictions in the demo, by name."""
+    """A report for the written examples, and one for each checkpoint's real generations."""
     scorer = Scorer({"corpus": demo.CORPUS, "baseline": demo.HELD_OUT, **options})
-    return {"model-written examples": scorer.score(demo.PREDICTIONS, demo.PREDICTIONS)}
+    reports = {"model-written examples": scorer.score(demo.PREDICTIONS, demo.PREDICTIONS)}
+    rows = [json.loads(line) for line in demo.GENERATIONS.read_text("utf-8").splitlines()]
+    for kind in dict.fromkeys(row["kind"] for row in rows):
+        own = [row for row in rows if row["kind"] == kind]
+        reports[kind] = scorer.score(own, prompts=[row["prompt"] for row in own])
+    return reports

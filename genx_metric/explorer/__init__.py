@@ -1,6 +1,6 @@
 """One browser view of reports, and the HTML file and the notebook widget around it.
 
-Any other host needs `view_module`, the view's source, and `build_payload`, what it displays.
+Each host is given `view_module`, the view's source, and `build_payload`, what it displays.
 """
 
 from genx_metric.explorer.bundle import view_module

@@ -14,7 +14,7 @@ from genx_metric.report.glossary import MEANINGS
 from genx_metric.report.report import Report
 
 if TYPE_CHECKING:
-    from genx_metric.report.results import Baseline, ScoredDocument, Source
+    from genx_metric.report.results import Baseline, Source
 
 _LISTED_SOURCES = 50
 _COPY_SCORES = ("distinctiveness", "diversity", "copied_fraction")
@@ -101,30 +101,21 @@ def _longest_copy(report: Report) -> dict[str, int] | None:
 
 def _most_copied(report: Report) -> list[dict[str, Any]]:
     sources = report.most_copied[:_LISTED_SOURCES]
-    sharers: dict[object, list[int]] = {source.id: [] for source in sources}
+    copiers: dict[int, list[int]] = {source.row: [] for source in sources}
     for position, document in enumerate(report.documents):
-        if document.memorized:
-            for source_id in _shares_text_with(document) & sharers.keys():
-                sharers[source_id].append(position)
-    return [_source(source, sharers[source.id]) for source in sources]
+        for row in copiers.keys() & document.source_rows:
+            copiers[row].append(position)
+    return [_source(source, copiers[source.row]) for source in sources]
 
 
-def _shares_text_with(document: "ScoredDocument") -> set[object]:
-    """The ids of all that hold its copied text, though each word is credited to only one."""
-    copied = [s for s in document.sentences if s.neighbors and s.verdict != "novel"]
-    holders = [s.neighbors[0].document_ids for s in copied]
-    holders += [span.document_ids for span in document.spans]
-    return {document.source_id}.union(*holders)
-
-
-def _source(source: "Source", sharers: list[int]) -> dict[str, Any]:
+def _source(source: "Source", copiers: list[int]) -> dict[str, Any]:
     return {
         "id": safe_text(source.id),
         "preview": safe_text(source.text[:PREVIEW_CHARACTERS]),
         "predictions": source.prediction_count,
         "words": source.copied_word_count,
         "duplicates": source.duplicate_count,
-        "positions": sharers,
+        "positions": copiers,
     }
 
 

@@ -34,7 +34,7 @@ class Assembler:
         if found is None:
             fragments = (Sentence(split.text[s[0] : s[1]], s[0], s[1]) for s in split.segments)
             return ScoredDocument(name, split.text, sentences=tuple(fragments))
-        source = next(iter(found.judgement.taken), None)
+        sources = tuple(found.judgement.taken)
         return ScoredDocument(
             id=name,
             text=split.text,
@@ -43,8 +43,8 @@ class Assembler:
             copied_fraction=found.copied_fraction,
             memorized=found.judgement.memorized,
             reason=found.judgement.reason,
-            source_id=None if source is None else self._id(source),
-            source_row=source,
+            source_id=self._id(sources[0]) if sources else None,
+            source_rows=sources,
             exact_cover=found.cover.exact,
             sentences=self._sentences(split, match, found),
             spans=tuple(self._span(split, run) for run in match.runs),

@@ -1,8 +1,10 @@
 """The scores and verdicts of one matched document."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from heapq import nlargest
 from math import fsum
 
 import numpy as np
@@ -10,19 +12,24 @@ import numpy as np
 from genx_metric.matching.matches import Match, SentenceMatch
 from genx_metric.options import Options
 from genx_metric.scores.cover import Cover, minimum_cover
-from genx_metric.scores.verdicts import (
+from genx_metric.scores.evidence import (
     COMMON_ABOVE,
     NEIGHBOR_COUNT,
+    Borrowing,
     Evidence,
-    Judgement,
     NeighborEvidence,
     SentenceEvidence,
-    judge,
+    followed_words,
     run_coverage,
 )
+from genx_metric.scores.verdicts import Judgement, judge
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import tied
 from genx_metric.search.words import MAX_NGRAM, Mask
+
+_SOURCES_ALIGNED = 3
+_VOTE = 0.05
+"""What being a neighbour at all is worth, in units of distance."""
 
 
 @dataclass(frozen=True)
@@ -85,14 +92,33 @@ class Assessor:
             )
             for sentence in match.sentences
         ]
+        numbers = match.query.words.tolist()
         return Evidence(
-            words=match.query.words.tolist(),
+            words=numbers,
             rarities=words.rarities(match.query.words),
             sentences=sentences,
             runs=match.runs,
+            passages=[
+                Borrowing(followed_words(numbers, words.document_words(row).tolist()), [row])
+                for row in self._likeliest_sources(sentences)
+            ],
             twins=words.twins(match.query, match.allowed),
             boilerplate=self._boilerplate(match) if self._options.ignore_common else None,
         )
+
+    def _likeliest_sources(self, sentences: Sequence[SentenceEvidence]) -> list[int]:
+        """The documents whose sentences stand out most among all the neighbours."""
+        votes: dict[int, float] = defaultdict(float)
+        for sentence in sentences:
+            farthest = sentence.neighbors[-1].distance
+            nearest = {row: n.distance for n in reversed(sentence.neighbors) for row in n.documents}
+            for row, distance in nearest.items():
+                votes[row] += farthest - distance + _VOTE
+        least = nlargest(_SOURCES_ALIGNED, votes.values())[-1]
+        # Among equals, their words decide and not their rows, which depend on the corpus's order.
+        words = self._corpus.words.document_words
+        ranked = sorted((-v, words(row).tobytes(), row) for row, v in votes.items() if v >= least)
+        return [row for _, _, row in ranked[:_SOURCES_ALIGNED]]
 
     def _boilerplate(self, match: Match) -> Mask:
         common = self._corpus.words.common_words(match.query, COMMON_ABOVE)

@@ -9,7 +9,7 @@ import numpy as np
 
 from genx_metric.encoders.base import Vectors, check_dimensions
 from genx_metric.options import Options
-from genx_metric.scores.verdicts import NEIGHBOR_COUNT
+from genx_metric.scores.evidence import NEIGHBOR_COUNT
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import Hit, Search
 from genx_metric.search.strings import Integers

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from genx_metric.inputs import DocumentId
-from genx_metric.scores.verdicts import COMMON_ABOVE, Verdict
+from genx_metric.scores.evidence import COMMON_ABOVE
+from genx_metric.scores.sentence_verdicts import Verdict
 from genx_metric.text.alignment import Alignment, PartialRule, align
 
 
@@ -105,7 +106,8 @@ class ScoredDocument:
     reason: str | None = None
     source_id: DocumentId | None = None
     """The corpus document that a memorized prediction takes most from."""
-    source_row: int | None = field(default=None, repr=False)
+    source_rows: tuple[int, ...] = field(default=(), repr=False)
+    """All the corpus documents that a memorized prediction takes from, that one first."""
     exact_cover: bool = field(default=True, repr=False)
     """False if the sources were too entangled for an exact minimum: diversity may be high."""
     sentences: tuple[Sentence, ...] = field(default=(), repr=False)

@@ -28,7 +28,7 @@ MAX_BYTES = 4 * 2**30
 _REMEDY = "Score the predictions again, and save them with Report.save or `genx score --save`."
 _DOCUMENT_FIELDS = (
     *("id", "text", "distinctiveness", "diversity", "copied_fraction", "memorized", "reason"),
-    *("source_id", "source_row", "exact_cover", "prompt"),
+    *("source_id", "exact_cover", "prompt"),
 )
 _SENTENCE_FIELDS = ("start", "end", "source_id", "source_row", "verdict", "reason")
 _SPAN_FIELDS = ("start", "end", "word_count", "source_row", "source_start", "source_end")
@@ -122,6 +122,7 @@ class _Writer:
 
     def _document(self, document: ScoredDocument) -> dict[str, Any]:
         return _pick(document, _DOCUMENT_FIELDS) | {
+            "source_rows": document.source_rows,
             "references": document.references,
             "reference_scores": dict(document.reference_scores),
             "sentences": [
@@ -170,6 +171,7 @@ class _Reader:
         text = saved["text"]
         return ScoredDocument(
             **{name: saved[name] for name in _DOCUMENT_FIELDS},
+            source_rows=tuple(saved["source_rows"]),
             references=tuple(saved["references"]),
             reference_scores=saved["reference_scores"],
             sentences=tuple(self._sentence(sentence, text) for sentence in saved["sentences"]),

@@ -34,7 +34,8 @@ def find_contamination(test: Any, corpus: Any, **options: Any) -> Screening:
     overlaps = []
     for row, found in enumerate(report.documents):
         if found.memorized:
-            assert found.source_row is not None and found.source_id is not None and found.reason
-            overlaps.append(Overlap(row, found.id, found.source_row, found.source_id, found.reason))
+            assert found.source_id is not None and found.reason
+            source = found.source_rows[0], found.source_id
+            overlaps.append(Overlap(row, found.id, *source, found.reason))
     rate = report.scores["memorized_rate"]
     return Screening(rate, len(report.documents), tuple(overlaps), report.signature, report)

@@ -42,7 +42,7 @@ def test_a_folder_is_reloaded_and_refused_once_its_weights_change(model, expecte
     Index.build(CORPUS, encoder=tmp_path / "model").save(tmp_path / "index")
     assert analyze(PREDICTIONS, tmp_path / "index").scores == pytest.approx(expected, abs=1e-5)
     tuned = SentenceTransformer(str(tmp_path / "model"))
-    list(tuned.parameters())[0].data.mul_(-1)
+    next(tuned.parameters()).data.mul_(-1)
     tuned.save(str(tmp_path / "model"))
     with pytest.raises(EncoderError, match="gives other vectors"):
         analyze(PREDICTIONS, tmp_path / "index")

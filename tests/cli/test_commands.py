@@ -1,0 +1,203 @@
+import csv
+import gzip
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from genx_metric import Report, analyze, demo
+from genx_metric.cli import main
+from tests.support import demo_texts
+
+CORPUS = demo_texts(demo.CORPUS)
+HELD_OUT = demo_texts(demo.HELD_OUT)
+PREDICTIONS = [CORPUS[0].replace("Forty", "Sixty"), HELD_OUT[0], CORPUS[1]]
+FAST = "--corpus train.txt --encoder tfidf"
+
+
+@pytest.fixture
+def genx(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("train.txt").write_text("\n".join(CORPUS), encoding="utf-8")
+    Path("out.txt").write_text("\n".join(PREDICTIONS), encoding="utf-8")
+
+    def run(line, status=0):
+        try:
+            found = main(line.split())
+        except SystemExit as stop:
+            found = stop.code
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return printed
+
+    return run
+
+
+def test_the_demo_shows_scores_meanings_alignments_and_real_generations(genx):
+    out = genx("demo --html demo.html").out
+    for part in ("80% of generations are memorized", "0 means copied", "^^^", "meteor", "epoch 7"):
+        assert part in out
+    assert "distilgpt2, epoch 1" in Path("demo.html").read_text(encoding="utf-8")
+
+
+def test_json_is_one_object_with_the_librarys_scores(genx):
+    report = analyze(PREDICTIONS, CORPUS, encoder="tfidf")
+    expected = {"scores": report.scores, "signature": report.signature}
+    out = genx(f"score out.txt {FAST} --json --save r.json --csv r.csv --html r.html").out
+    assert json.loads(out) == expected
+    assert Report.load("r.json") == report
+    assert len(pd.read_csv("r.csv")) == 3
+
+
+def test_undefined_scores_are_null_and_the_warning_goes_to_standard_error(genx):
+    Path("blank.txt").write_text("\n\n")
+    printed = genx(f"score blank.txt {FAST} --json")
+    assert json.loads(printed.out)["scores"]["distinctiveness"] is None
+    assert printed.err.startswith("genx: warning: No prediction has a word")
+
+
+def test_the_readable_output_aligns_the_most_copied_with_its_source(genx):
+    Path("one.txt").write_text("Sixty goats escaped from a hillside farms near Innsbruck.")
+    lines = genx(f"score one.txt {FAST}").out.splitlines()
+    at = next(i for i, line in enumerate(lines) if line.startswith("  generated"))
+    assert [line[:63] for line in lines[at : at + 3]] == [
+        "  generated  Sixty goats escaped from a hillside farms near Inn",
+        "  source     Forty goats escaped from a hillside farm  near Inn",
+        "             ^^^^^                               ~~~~~         ",
+    ]
+
+
+def test_texts_and_ids_stay_text_in_the_terminal(genx):
+    text = "[bold red]Goats[/] \x1b[2J\x9b0m ran :smile: \u202eoff \ud800 far away over the green hills."
+    Path("odd.jsonl").write_text(json.dumps({"id": "[/x]\x1b]0;title\x07", "text": text}))
+    for command in ("score", "contamination"):
+        out = genx(f"{command} odd.jsonl --corpus odd.jsonl --encoder tfidf").out
+        assert not set(out) & set("\x1b\x9b\x07\u202e\ud800")
+        assert "[/x]\\x1b]0;title\\x07" in out
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.parquet", "t.json", "t.jsonl.gz"])
+def test_a_saved_index_of_any_format_scores_as_the_texts_do(genx, name):
+    frame = pd.DataFrame({"label": "x", "mail": CORPUS})
+    if "json" in name:
+        frame.to_json(name, orient="records", lines="jsonl" in name)
+    elif "parquet" in name:
+        frame.to_parquet(name)
+    else:
+        frame.to_csv(name, sep="\t" if "tsv" in name else ",", index=False)
+    assert "60 documents" in genx(f"index {name} --column mail --output ix --encoder tfidf").out
+    assert genx("score out.txt --corpus ix --json").out == genx(f"score out.txt {FAST} --json").out
+
+
+def test_a_data_set_is_read_with_its_split(genx):
+    Path("data").mkdir()
+    pd.DataFrame({"text": CORPUS}).to_parquet("data/train.parquet")
+    pd.DataFrame({"text": PREDICTIONS}).to_parquet("data/test.parquet")
+    out = genx("score hf://data@test --corpus hf://data@train --encoder tfidf --json").out
+    assert out == genx(f"score out.txt {FAST} --json").out
+
+
+def test_files_of_references_are_joined_and_need_no_corpus(genx):
+    Path("r1.txt").write_text("\n".join([CORPUS[0], CORPUS[2], CORPUS[1] + " And more words."]))
+    Path("r2.txt").write_text(f"\n{HELD_OUT[0]}\n\n")
+    out = genx("score out.txt --references r1.txt --references r2.txt --metrics bleu,meteor --json")
+    references = [CORPUS[0], [CORPUS[2], HELD_OUT[0]], CORPUS[1] + " And more words."]
+    expected = analyze(PREDICTIONS, references=references, metrics=["bleu", "meteor"]).scores
+    assert json.loads(out.out)["scores"] == expected
+
+
+@pytest.mark.parametrize("command", ["score", "contamination"])
+def test_fail_above_is_a_gate(genx, command):
+    assert "above the limit" in genx(f"{command} out.txt {FAST} --fail-above 0.5", 1).err
+    genx(f"{command} out.txt {FAST} --fail-above 70%")
+
+
+def test_a_cleaned_split_keeps_its_columns_and_comes_out_clean(genx):
+    rows = [["id", "text", "zip"], *([f"0{i}", t, "007"] for i, t in enumerate(PREDICTIONS))]
+    with Path("test.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    found = json.loads(genx(f"contamination test.csv {FAST} --clean clean.csv --json").out)
+    assert [(o["id"], o["source_id"]) for o in found["overlaps"]] == [("00", 0), ("02", 1)]
+    with Path("clean.csv").open(newline="", encoding="utf-8") as file:
+        assert list(csv.reader(file)) == [rows[0], rows[2]]
+    assert "0 of 1 document" in genx(f"contamination clean.csv {FAST} --fail-above 0").out
+
+
+def test_dedupe_lists_each_dropped_row_with_the_kept_one(genx):
+    lines = [
+        json.dumps({"id": f"d{i}", "text": t, "n": i})
+        for i, t in enumerate([*CORPUS[:2], *PREDICTIONS])
+    ]
+    Path("all.jsonl").write_text("\n".join(lines) + "\n")
+    out = genx("dedupe all.jsonl --output kept.jsonl.gz --encoder tfidf").out
+    assert [line.split()[:4] for line in out.splitlines()[3:5]] == [
+        ["2", "d2", "0", "d0"],
+        ["4", "d4", "1", "d1"],
+    ]
+    kept = gzip.decompress(Path("kept.jsonl.gz").read_bytes()).decode().splitlines()
+    assert kept == [lines[0], lines[1], lines[3]]
+
+
+def test_compare_takes_predictions_and_saved_reports(genx):
+    Path("human.txt").write_text("\n".join(HELD_OUT), encoding="utf-8")
+    genx(f"score train.txt {FAST} --save copier.json.gz")
+    out = genx(f"compare human.txt copier.json.gz {FAST} --html both.html").out
+    assert "<0.001" in out and "0.940 to 1.000" in out
+    found = json.loads(genx(f"compare human.txt train.txt {FAST} --json").out)
+    assert [scores["memorized_rate"] for scores in found["scores"].values()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("score out.txt", "Add --corpus"),
+        (f"score missing.txt {FAST}", "no file or folder 'missing.txt'"),
+        (f"score two.csv {FAST}", "--column"),
+        ("score out.txt --corpus two.csv", "--corpus-column"),
+        (f"score out.txt {FAST} --references train.txt", "3 predictions and 60"),
+        (f"score out.txt {FAST} --references out.txt --references train.txt", "differ in their"),
+        (f"score out.txt {FAST} --fail-above 5", "write 0.05 or 5%"),
+        (f"score out.txt {FAST} --fail-above 0 --metrics diversity", "memorized_rate"),
+        (f"score out.txt {FAST} --k 0", "1 or more"),
+        (f"score out.txt {FAST} --save train.txt", "would overwrite"),
+        (f"score out.txt {FAST} --html out.txt/a/r.html", "cannot write"),
+        (f"contamination out.txt {FAST} --clean ./out.txt", "would overwrite"),
+        (f"contamination out.txt {FAST} --clean train.txt", "would overwrite"),
+        ("dedupe train.txt --output link.txt", "would overwrite"),
+        ("index train.txt --output .", "holds other files"),
+        (f"compare out.txt {FAST}", "two or more"),
+        ("", "COMMAND"),
+    ],
+)
+def test_bad_input_exits_with_2_names_the_remedy_and_changes_no_file(genx, line, message):
+    Path("two.csv").write_text("left,right\na cat,a dog\n")
+    Path("link.txt").symlink_to("train.txt")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    printed = genx(line, 2)
+    assert message in printed.err and not printed.out
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_nothing(tmp_path):
+    texts = (f"{number} {CORPUS[number % 60]}".replace(".", ",") for number in range(10_000))
+    (tmp_path / "big.txt").write_text("\n".join(texts), encoding="utf-8")
+    command = [sys.executable, "-m", "genx_metric", "index", "big.txt", "--output", "ix"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        # A shell that runs the tests in the background has them ignore the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        seen = b""
+        while b"/10000 [" not in seen.partition(b"Encoding")[2] or b"<" not in seen:
+            seen += (more := process.stderr.read1())
+            assert more, seen
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["big.txt"]

@@ -1,0 +1,44 @@
+"""The real model on real mail, against values from brute force and integer programming."""
+
+import pytest
+
+from genx_metric import Index, analyze, find_contamination, find_duplicates
+from tests.support import shared_rows
+
+pytestmark = pytest.mark.filterwarnings("ignore:The corpus is full of duplicates")
+
+
+@pytest.fixture(scope="module")
+def index():
+    return Index.build(shared_rows("spam/train_split"), column="sentences")
+
+
+@pytest.fixture(scope="module")
+def contamination(index):
+    return find_contamination(shared_rows("spam/test_split"), index, prediction_column="sentences")
+
+
+def test_presplit_spam_gets_the_expected_scores(contamination):
+    rows, report = shared_rows("spam/test_split"), contamination.report
+    for name, tolerance in (("distinctiveness", 1e-4), ("diversity", 1e-6)):
+        assert report.values(name) == pytest.approx([row[name] for row in rows], abs=tolerance)
+    assert report.scores["diversity"] == pytest.approx(0.4749, abs=0.005)
+    assert all(document.exact_cover for document in report.documents)
+
+
+def test_near_copies_are_flagged_and_the_cleaned_split_is_clean(index, contamination):
+    rows = shared_rows("spam/test_split")
+    nearly_identical = {n for n, row in enumerate(rows) if row["distinctiveness"] < 0.05}
+    assert len(nearly_identical) > len(rows) / 3
+    assert nearly_identical.isdisjoint(contamination.clean_rows)
+    assert "full of duplicates" in contamination.report.notes[0]
+    cleaned = [rows[row]["sentences"] for row in contamination.clean_rows]
+    assert len(cleaned) > 20
+    assert analyze(cleaned, index).scores["memorized_rate"] == 0
+
+
+def test_every_dropped_mail_repeats_an_earlier_one_that_is_kept(index):
+    found = find_duplicates(index)
+    kept = set(found.clean_rows)
+    assert found.rate > 1 / 3
+    assert all(o.source_row in kept and o.source_row < o.row for o in found.overlaps)
