@@ -29,8 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import webbrowser
-
     from genx_metric.explorer.app import LIFTED, PUBLIC, serve, wait_for_interrupt
 
     if args.port is not None and not 0 < args.port < 2**16:
@@ -38,11 +36,16 @@ def run(args: argparse.Namespace) -> int:
     reports = _load(args.reports) or None
     print("Starting the explorer…", file=sys.stderr)
     with serve(reports, limits=LIFTED if args.no_limits else PUBLIC, port=args.port) as app:
-        print(f"The explorer is at {app.url} (Ctrl-C stops it)", flush=True)
-        if not args.no_browser:
-            webbrowser.open(app.url)
-        wait_for_interrupt()
+        wait_for_interrupt(lambda: _announce(app.url, browser=not args.no_browser))
     return 0
+
+
+def _announce(url: str, *, browser: bool) -> None:
+    import webbrowser
+
+    print(f"The explorer is at {url} (Ctrl-C stops it)", flush=True)
+    if browser:
+        webbrowser.open(url)
 
 
 def _load(paths: list[Path]) -> dict[str, "Report"]:

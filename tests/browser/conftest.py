@@ -9,9 +9,12 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.explorer import write_html
+from genx_metric.explorer.app import serve
+from genx_metric.explorer.app.results import Result
 from tests.browser.chromium import chromium
+from tests.explorer.samples import known_report
 
-HOSTS = ["file"]
+HOSTS = ["file", "app"]
 
 expect.set_options(timeout=15_000)
 
@@ -49,6 +52,17 @@ def file_host(tmp_path):
         page.goto((tmp_path / "report.html").as_uri())
 
     return show
+
+
+@pytest.fixture(scope="module")
+def app_host():
+    with serve({"predictions": known_report()}) as app:
+
+        def show(page, reports):
+            app.workshop.opening = Result(reports, "Reports under test")
+            page.goto(app.url)
+
+        yield show
 
 
 @pytest.fixture(params=HOSTS)

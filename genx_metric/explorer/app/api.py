@@ -1,5 +1,6 @@
 """The one public endpoint."""
 
+from concurrent.futures import CancelledError
 from typing import Any
 
 import gradio as gr
@@ -40,6 +41,8 @@ def add_api(workshop: Workshop) -> None:
             result = workshop.submit(request.session_hash, order, shown=False).future.result()
         except GenxError as error:
             raise gr.Error(str(error), print_exception=False) from None
+        except CancelledError:
+            raise gr.Error("The job was stopped.", print_exception=False) from None
         return _answer(result.reports[order.name])
 
     gr.api(score, api_name="score", concurrency_id="scoring")

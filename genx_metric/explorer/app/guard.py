@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from genx_metric.explorer.app.limits import REMEDY, AppLimits, megabytes
+from genx_metric.explorer.app.limits import REMEDY, AppLimits, mebibytes
 from genx_metric.explorer.app.uploads import Uploads
 
 _API = "/gradio_api/"
@@ -60,7 +60,7 @@ class Guard:
 
     def _check_size(self, size: int) -> None:
         if size > self._limits.upload_bytes + _ENVELOPE_BYTES:
-            most = megabytes(self._limits.upload_bytes)
+            most = mebibytes(self._limits.upload_bytes)
             raise HTTPException(413, f"That is more than the limit of {most}. {REMEDY}")
 
     def _check_file(self, value: dict[str, Any]) -> None:

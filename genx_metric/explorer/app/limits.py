@@ -14,10 +14,10 @@ REMEDY = "Send less, or run GenX on your own machine: genx explore --no-limits"
 class AppLimits:
     """The defaults suit a public machine with two cores."""
 
-    upload_bytes: int = 10_000_000
+    upload_bytes: int = 10 * 2**20
     """One file, or all the text of one request."""
-    unpacked_bytes: int = 20_000_000
-    stored_bytes: int = 1_000_000_000
+    unpacked_bytes: int = 20 * 2**20
+    stored_bytes: int = 2**30
     """All visitors' uploads together."""
     document_chars: int = 100_000
     corpus_sentences: int = 20_000
@@ -26,7 +26,7 @@ class AppLimits:
     reference_sentences: int = 10_000
     waiting_jobs: int = 8
     job_seconds: float = 600
-    visitors: int = 16
+    visitors: int = 32
     """Whose last index and report are in memory. The one who was idle longest makes room."""
     kept_seconds: float = 1800
     """How long an upload, an index or a report outlasts its last use."""
@@ -55,16 +55,17 @@ class AppLimits:
         if self == LIFTED:
             return f"The limits on size are lifted. {kept}"
         return (
-            f"Limits: {megabytes(self.upload_bytes)} a file ({megabytes(self.unpacked_bytes)} "
+            f"Limits: {mebibytes(self.upload_bytes)} a file ({mebibytes(self.unpacked_bytes)} "
             f"unpacked); {self.corpus_sentences:,} sentences of corpus, "
             f"{self.prediction_sentences:,} each of predictions and baseline, "
             f"{self.reference_sentences:,} of references; {self.document_chars:,} characters a "
-            f"document; {duration(self.job_seconds)} a job; {self.waiting_jobs} jobs waiting. {kept}"
+            f"document; {duration(self.job_seconds)} a job; {self.waiting_jobs} jobs waiting. "
+            f"{kept}"
         )
 
 
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:g} MB"
+def mebibytes(size: int) -> str:
+    return f"{round(size / 2**20, 2):g} MiB"
 
 
 def duration(seconds: float) -> str:

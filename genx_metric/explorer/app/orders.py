@@ -1,9 +1,10 @@
 """What a visitor asks for: read, and measured against the limits, before it joins a queue."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
 from hashlib import sha256
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import CHARACTERS_PER_SENTENCE, REMEDY, AppLimits
 from genx_metric.inputs import Document, option_names, read_documents, read_references
+from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.sources import open_table
 from genx_metric.options import language_code
 from genx_metric.predictions import read_aligned_references, read_baseline
 from genx_metric.text.sentences import split_text
@@ -65,78 +68,91 @@ class Texts:
     """The same for as long as the index can be."""
     sentence_count: int
     """Of everything but the corpus."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    """The warnings so far."""
 
 
-def read_order(order: Order, limits: AppLimits, notes: list[str]) -> Texts:
-    """Read every source, stopping at the first row that passes a limit."""
+def read_order(
+    order: Order, limits: AppLimits, notes: list[str], indexed: Container[str] = ()
+) -> Texts:
+    """Read every source, stopping as soon as one passes a limit.
+
+    A corpus whose key is `indexed` has passed before, and is not split again.
+    """
     if not isinstance(order.encoder, str) or order.encoder not in ENCODERS:
         raise InputError(
             f"The encoder {order.encoder!r:.80} is not offered here. "
             f"Choose one of: {', '.join(ENCODERS)}."
         )
-    reader = _Reader(limits, language_code(order.language))
+    language = language_code(order.language)
     with option_names(corpus=_MENUS, predictions=_MENUS, baseline=_MENUS, references=_MENUS):
-        predictions = reader.documents(order.predictions, "predictions")
-        gold = order.references and reader.references(order.references)
-        references = read_aligned_references(gold, len(predictions))
-        baseline = read_baseline(order.baseline and reader.documents(order.baseline, "baseline"))
-        sentence_count = sum(reader.counts.values())
-        corpus = reader.documents(order.corpus, "corpus") if order.corpus else None
+        predictions = _documents(order.predictions, "predictions", limits)
+        gold = order.references and _references(order.references, limits)
+        baseline = _documents(order.baseline, "baseline", limits) if order.baseline else None
+        corpus = _documents(order.corpus, "corpus", limits) if order.corpus else None
+
+    def count(role: str, documents: Iterable[Document] | None) -> int:
+        sizes = (_sentence_count(document, language) for document in documents or ())
+        return max((_check(total, role, limits) for total in accumulate(sizes)), default=0)
+
+    index_key = _digest(corpus or [], order.encoder, language)
+    if index_key not in indexed:
+        count("corpus", corpus)
     return Texts(
+        sentence_count=count("predictions", predictions)
+        + count("baseline", baseline)
+        + count("references", (Document(0, text) for row in gold or () for text in row)),
         predictions=predictions,
         corpus=corpus,
-        references=references,
-        baseline=baseline,
-        index_key=_digest(corpus or [], order.encoder, reader.language),
-        sentence_count=sentence_count,
+        references=read_aligned_references(gold, len(predictions)),
+        baseline=read_baseline(baseline),
+        index_key=index_key,
         notes=notes,
     )
 
 
-class _Reader:
-    def __init__(self, limits: AppLimits, language: str) -> None:
-        self.language = language
-        self.counts: dict[str, int] = {}
-        self._limits = limits
-
-    def documents(self, source: Source, role: str) -> list[Document]:
-        if documents := list(self._documents(source, role)):
-            return documents
+def _documents(source: Source, role: str, limits: AppLimits) -> list[Document]:
+    documents, total = [], 0
+    for document in read_documents(
+        source.content,
+        role=role,
+        column=source.column,
+        id_column=source.id_column,
+        limits=limits.reader,
+    ):
+        total = _check(total + _least_count(document), role, limits)
+        documents.append(document)
+    if not documents:
         raise InputError(f"There are no documents in the {role}. Give one or more.")
+    return documents
 
-    def references(self, source: Source) -> list[list[str]]:
-        rows = []
-        for row in read_references(
-            source.content, column=source.column, limits=self._limits.reader
-        ):
-            for text in row or [""]:
-                self._count("references", text, None)
-            rows.append(row)
-        return rows
 
-    def _documents(self, source: Source, role: str) -> Iterator[Document]:
-        for document in read_documents(
-            source.content,
-            role=role,
-            column=source.column,
-            id_column=source.id_column,
-            limits=self._limits.reader,
-        ):
-            self._count(role, document.text, document.sentences, len(str(document.id)))
-            yield document
+def _references(source: Source, limits: AppLimits) -> list[list[str]]:
+    # These are read all at once, so their number is checked first.
+    rows = open_table(source.content, get_role("references"), limits.reader).all_rows()
+    for count, _ in enumerate(rows, 1):
+        _check(count, "references", limits)
+    return read_references(source.content, column=source.column, limits=limits.reader)
 
-    def _count(
-        self, role: str, text: str, sentences: Sequence[str] | None, id_length: int = 0
-    ) -> None:
-        found = sentences or split_text(text, language=self.language).segments
-        count = max(1, len(found), (len(text) + id_length) // CHARACTERS_PER_SENTENCE)
-        self.counts[role] = self.counts.get(role, 0) + count
-        if self.counts[role] > (most := self._limits.sentences(role)):
-            raise InputError(
-                f"There are more than {most:,} sentences in the {role}, which is the limit here. "
-                f"{REMEDY}"
-            )
+
+def _least_count(document: Document) -> int:
+    """How many sentences a document counts for, as far as can be told without splitting it."""
+    length = len(document.text) + len(str(document.id))
+    return max(1, len(document.sentences or ()), length // CHARACTERS_PER_SENTENCE)
+
+
+def _sentence_count(document: Document, language: str) -> int:
+    found = document.sentences or split_text(document.text, language=language).segments
+    return max(len(found), _least_count(document))
+
+
+def _check(count: int, role: str, limits: AppLimits) -> int:
+    if count > (most := limits.sentences(role)):
+        raise InputError(
+            f"There are more than {most:,} sentences in the {role}, which is the limit here. "
+            f"{REMEDY}"
+        )
+    return count
 
 
 def _digest(corpus: list[Document], *settings: str) -> str:

@@ -99,11 +99,11 @@ def _view() -> Any:
 def _on_order(
     listen: Any, make_order: Any, inputs: set[Any], view: Any, workshop: Workshop, *, layout: str
 ) -> None:
-    def score(values: Values, request: gr.Request) -> Any:
+    def progress(values: Values, request: gr.Request) -> Any:
         order = partial(make_order, values, workshop)
         yield from follow(workshop, request.session_hash, order, layout)
 
-    event = listen(score, inputs, view, concurrency_id="scoring", **_PRIVATE)
+    event = listen(progress, inputs, view, concurrency_id="scoring", **_PRIVATE)
     event.failure(None, js=_ON_FAILURE, **_PRIVATE)
 
 

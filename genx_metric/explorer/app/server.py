@@ -1,7 +1,9 @@
 """Starting the app, tidying up while it runs, and stopping it."""
 
+import os
 import signal
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -28,6 +30,8 @@ _SWEEP_SECONDS = 30
 class Running:
     url: str
     workshop: Workshop
+    page: Any
+    """Gradio's Blocks."""
 
 
 @contextmanager
@@ -50,18 +54,22 @@ def serve(
         stopping = Event()
         Thread(target=_keep_tidy, args=(workshop, page, stopping), daemon=True).start()
         try:
-            yield Running(page.local_url, workshop)
+            yield Running(page.local_url, workshop, page)
         finally:
             stopping.set()
             page.close(verbose=False)
 
 
-def wait_for_interrupt() -> None:
-    """Return at Ctrl-C or SIGTERM, so that the uploads are deleted either way."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        while True:
-            sleep(3600)
+def wait_for_interrupt(announce: Callable[[], object]) -> None:
+    """Announce the app, and return at Ctrl-C or SIGTERM, so that either deletes the uploads."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            announce()
+            while True:
+                sleep(1)
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _opening(reports: Mapping[str, Report] | None) -> Result:
@@ -82,6 +90,8 @@ def _launch(workshop: Workshop, host: str, port: int | None) -> Any:
     from genx_metric.explorer.app.routes import routes
     from genx_metric.explorer.app.theme import theme
 
+    # Or Gradio tabulates its last 10,000 events after each one, for a page that is switched off.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     limits, page = workshop.limits, build_page(workshop)
     middleware = [Middleware(Guard, limits=limits, uploads=workshop.uploads)]
     if host == LOOPBACK:  # Or a web site could point its own name here, and read the reports.
@@ -92,7 +102,7 @@ def _launch(workshop: Workshop, host: str, port: int | None) -> Any:
             server_port=port,
             app_kwargs={"routes": routes(workshop), "middleware": middleware},
             max_file_size=None if limits == LIFTED else limits.upload_bytes,
-            state_session_capacity=2 * limits.visitors,
+            state_session_capacity=limits.visitors,
             theme=theme(),
             css_paths=STATIC / "page.css",
             favicon_path=STATIC / "icon.svg",

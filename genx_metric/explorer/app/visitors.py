@@ -24,6 +24,9 @@ class Visitor:
     def busy(self) -> bool:
         return self.job is not None and not self.job.future.done()
 
+    def touch(self) -> None:
+        self.seen = monotonic()
+
     def stop(self) -> None:
         if self.job is not None:
             self.job.stop()
@@ -42,7 +45,7 @@ class Visitors:
 
     def admit(self, session: str, visitor: Visitor) -> None:
         with self._lock:
-            visitor.seen = monotonic()
+            visitor.touch()
             idle = [name for name, other in self._all.items() if name != session and not other.busy]
             idle.sort(key=lambda name: self._all[name].seen)
             self._all[session] = visitor
@@ -53,7 +56,7 @@ class Visitors:
         with self._lock:
             for visitor in self._all.values():
                 if (result := visitor.result) and result.token == token:
-                    visitor.seen = monotonic()
+                    visitor.touch()
                     return result
         return None
 

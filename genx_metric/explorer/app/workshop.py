@@ -15,7 +15,10 @@ from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.explorer.app.visitors import Visitor, Visitors
 from genx_metric.index import Index
+from genx_metric.index.cache import resolve_index
 from genx_metric.inputs import list_columns
+from genx_metric.options import Options
+from genx_metric.progress import reporting
 
 _SMALL_SENTENCES = 100
 
@@ -30,21 +33,21 @@ class Workshop:
         self.visitors = Visitors(limits)
         # One pasted text should not wait for somebody's corpus to be encoded.
         self._small, self._large = Lane(limits), Lane(limits)
-        self._demo_indexes: dict[str, Index] = {}
         self._reading = Lock()  # A file can take many times its size in memory while it is parsed.
 
     def submit(self, session: str, order: Order, *, shown: bool = True) -> Job:
         """Queue an order, or refuse it now. On a page, it takes the place of the one before."""
         notes: list[str] = []
         with self._reading, noting(notes):
-            texts = read_order(order, self.limits, notes)
-        visitor = self.visitors.find(session) or Visitor()
+            visitor = self.visitors.find(session) or Visitor()
+            texts = read_order(order, self.limits, notes, visitor.indexes)
+        lane = self._small if _is_small(order, texts, visitor) else self._large
+        job = lane.submit(partial(self._score, visitor, order, texts, shown))
         if shown:
             visitor.stop()
-        lane = self._small if _is_small(order, texts, visitor) else self._large
-        visitor.job = lane.submit(partial(self._score, visitor, order, texts, shown))
+        visitor.job = job
         self.visitors.admit(session, visitor)
-        return visitor.job
+        return job
 
     def columns(self, upload: str) -> list[str]:
         # Any warning comes again, and is shown, when the file is scored.
@@ -61,7 +64,7 @@ class Workshop:
     def _score(self, visitor: Visitor, order: Order, texts: Texts, shown: bool, job: Job) -> Result:
         job.report("Starting")
         with noting(texts.notes):
-            index = self._index(visitor, order, texts, job)
+            index = _index(visitor, order, texts, job)
             report = analyze(
                 texts.predictions,
                 index,
@@ -80,17 +83,18 @@ class Workshop:
             result.file(PAYLOAD)
             job.report("Done", 1)
             visitor.result = result
+        visitor.touch()
         return result
 
-    def _index(self, visitor: Visitor, order: Order, texts: Texts, job: Job) -> Index:
-        build = partial(Index.build, encoder=order.encoder, progress=job.progress("the corpus"))
-        if texts.corpus is None:
-            if order.encoder not in self._demo_indexes:
-                self._demo_indexes[order.encoder] = build(demo.CORPUS)
-            return self._demo_indexes[order.encoder]
+
+def _index(visitor: Visitor, order: Order, texts: Texts, job: Job) -> Index:
+    with reporting(job.progress("the corpus")):
+        if texts.corpus is None:  # No one's secret, so it may be in the lasting cache.
+            return resolve_index(demo.CORPUS, Options(encoder=order.encoder))
         if (index := visitor.indexes.get(texts.index_key)) is None:
             visitor.indexes = {}
-            index = build(texts.corpus, language=order.language)
+            options = Options(encoder=order.encoder, language=order.language, cache=False)
+            index = resolve_index(texts.corpus, options)
             visitor.indexes = {texts.index_key: index}
         return index
 

@@ -7,6 +7,8 @@ const NO_ANSWER =
 // The page has its own heading. One pasted text has no use for rates, a plot or a list.
 const VIEW_STYLES = `
   .masthead h1, :host([data-alone]) :is(.masthead, .tiles, .browse, .evidence) { display: none; }
+  .state.error { margin-top: 12px; }
+  .masthead .findings { flex-basis: 0; order: 0; }
   :host([data-alone]) .workbench { display: block; }`;
 
 // Gradio puts the template back at every update, so the working copy lives beside it.
@@ -57,8 +59,14 @@ async function show(result, layout) {
   part("select").hidden = result.names.length < 2;
   shadow.host.toggleAttribute("data-alone", layout === "document");
   set({ status: "ready", payload });
+  if (layout) bringIntoView();
+}
+
+function bringIntoView() {
   const bar = part(".result-bar");
-  if (layout && bar.getBoundingClientRect().top > innerHeight / 2) bar.scrollIntoView();
+  // Until the document is filled in, the page may be too short to scroll that far.
+  if (shadow.querySelector(".document")?.ariaBusy === "true") requestAnimationFrame(bringIntoView);
+  else if (bar.getBoundingClientRect().top > innerHeight / 3) bar.scrollIntoView();
 }
 
 async function download(button) {
