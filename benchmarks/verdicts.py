@@ -23,7 +23,7 @@ COPIES = 300
 FALSE_ALARM_LIMIT = 0.02
 RECALL_TARGET = 0.95
 PARAPHRASES = Path(__file__).parent / "data" / "paraphrases.jsonl"
-"""Model-written abstracts, which are added to the corpus, and a model-written paraphrase of each."""
+"""Model-written abstracts, which join the corpus, and a model-written paraphrase of each."""
 
 
 def texts(split):

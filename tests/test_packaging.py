@@ -21,8 +21,8 @@ import evaluate
 genx = evaluate.load("genx", corpus=["The tide turned at noon.", "Nobody saw the comet."])
 scores = genx.compute(predictions=["The tide turned at noon."], references=["The tide turned."])
 genx.report.to_html("report.html")
-import genx_metric, json, _genx_metric_hook as hook
-print(json.dumps([scores, genx_metric.__file__, hook.__file__]))
+import genx_metric, json
+print(json.dumps([scores, genx_metric.__file__]))
 """
 
 
@@ -61,9 +61,8 @@ def test_an_install_runs_the_main_job(way, source, tmp_path):
     flags = "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile"
     run(python, "-m", "pip", "install", *flags, *target, cwd=tmp_path)
 
-    scores, package, hook = json.loads(run(python, "-c", JOB, cwd=tmp_path))
+    scores, package = json.loads(run(python, "-c", JOB, cwd=tmp_path))
     assert scores["distinctiveness"] == 0 and 0.8 < scores["meteor"] < 1
     assert Path(package).is_relative_to(source if way == "editable" else tmp_path)
-    assert Path(hook).is_relative_to(tmp_path)
     demo = run(Path(paths["scripts"], "genx"), "demo", "--encoder", "tfidf", "--json", cwd=tmp_path)
     assert json.loads(demo)["scores"]["memorized_rate"] >= 0.6

@@ -11,14 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genx_metric.scores.evidence import Borrowing, Evidence, SentenceEvidence, run_coverage
-from genx_metric.scores.sentence_verdicts import SentenceVerdict, judge_sentences
+from genx_metric.scores.evidence import (
+    COMMON_ABOVE,
+    Borrowing,
+    Evidence,
+    SentenceEvidence,
+    run_coverage,
+)
+from genx_metric.scores.sentence_verdicts import PARAPHRASE_LIMIT, SentenceVerdict, judge_sentences
 from genx_metric.search.words import Mask, Run
 
 OWN_WEIGHT = 1.35
 COPIED_MARGIN = 5.0
 """A document is mostly copied if its copied words, less OWN_WEIGHT times its own, weigh this much.
-So an abstract needs about 60%, one sentence about 70%, and a few ordinary words are never enough."""
+So an abstract needs about 60%, one sentence about 70%, and a few ordinary words never do."""
 LONG_SPAN_WORDS = 20
 RETOLD_SHARE = 0.75
 RETOLD_SENTENCES = 3
@@ -97,13 +103,20 @@ def _long_span(evidence: Evidence, counted: Mask) -> Finding | None:
 
 
 def _retold(evidence: Evidence, copied: Mask, counted: Mask) -> Finding | None:
-    own = [s for s in evidence.sentences if 2 * counted[s.start : s.end].sum() >= s.end - s.start]
+    own = [
+        sentence
+        for sentence in evidence.sentences
+        if 2 * counted[sentence.start : sentence.end].sum() >= sentence.end - sentence.start
+        and len(sentence.neighbors[0].documents) <= COMMON_ABOVE
+    ]
     followed = Counter(document for sentence in own for document in _nearest_documents(sentence))
     for source, count in followed.most_common():
         if count < max(RETOLD_SENTENCES, RETOLD_SHARE * len(own)):
             break
-        if fmean(_relative_distance(sentence, source) for sentence in own) <= RETOLD_RATIO:
-            reason = f"{count} of its {len(own)} sentences retell one corpus document."
+        distance = fmean(_distance_to(source, sentence) for sentence in own)
+        farthest = fmean(sentence.neighbors[-1].distance for sentence in own)
+        if _TIE < distance <= min(PARAPHRASE_LIMIT, RETOLD_RATIO * farthest):
+            reason = f"{count} of its {len(evidence.sentences)} sentences retell a corpus document."
             return Finding(reason, {source: int(copied.sum())})
     return None
 
@@ -113,11 +126,10 @@ def _nearest_documents(sentence: SentenceEvidence) -> list[int]:
     return sorted({row for n in sentence.neighbors if n.distance <= limit for row in n.documents})
 
 
-def _relative_distance(sentence: SentenceEvidence, document: int) -> float:
-    """How far a document is from a sentence, as a share of how far its last neighbour is."""
-    farthest = sentence.neighbors[-1].distance
-    nearest = next((n.distance for n in sentence.neighbors if document in n.documents), farthest)
-    return nearest / farthest if farthest > _TIE else 1.0
+def _distance_to(document: int, sentence: SentenceEvidence) -> float:
+    """A document that holds none of the neighbours is at least as far as the last of them."""
+    near = (n.distance for n in sentence.neighbors if document in n.documents)
+    return next(near, sentence.neighbors[-1].distance)
 
 
 def _share(copied: Mask, counted: Mask) -> str:

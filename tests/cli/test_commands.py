@@ -72,7 +72,7 @@ def test_the_readable_output_aligns_the_most_copied_with_its_source(genx):
 
 
 def test_texts_and_ids_stay_text_in_the_terminal(genx):
-    text = "[bold red]Goats[/] \x1b[2J\x9b0m ran :smile: \u202eoff \ud800 far away over the green hills."
+    text = "[bold red]Goats[/] \x1b[2J\x9b0m ran :smile: \u202eoff \ud800 far over the hills."
     Path("odd.jsonl").write_text(json.dumps({"id": "[/x]\x1b]0;title\x07", "text": text}))
     for command in ("score", "contamination"):
         out = genx(f"{command} odd.jsonl --corpus odd.jsonl --encoder tfidf").out

@@ -70,23 +70,30 @@ def test_an_evaluate_that_has_changed_is_left_alone(folder):
     assert run_python(code, cwd=folder) == "1 SourceFileLoader\n"
 
 
-def test_starting_python_imports_nothing_but_the_hook():
-    code = "import sys; print(*sys.modules)"
-    loaded = set(run_python(code).split())
-    assert {name for name in loaded if "genx" in name} == {"_genx_metric_hook"}
-    probe = f"""
+def start_python(path):
+    """Run the .pth line in a bare interpreter. Gives the finders and the modules that it adds."""
+    code = f"""
 import os, sys
-before = set(sys.modules)
-scope = {{"__name__": "hook"}}
-exec(open({str(ROOT / "genx_metric" / "_hook.py")!r}).read(), scope)
-scope["install"]()
-print(set(sys.modules) - before)
+sys.path[:0] = [{str(path)!r}]
+before = set(sys.modules), len(sys.meta_path)
+{(ROOT / "genx_metric" / "_hook.pth").read_text()}
+print(len(sys.meta_path) - before[1], *set(sys.modules) - before[0])
 """
-    bare = subprocess.run([sys.executable, "-S", "-c", probe], capture_output=True, text=True)
-    assert bare.stdout == "set()\n"
+    done = subprocess.run([sys.executable, "-IS", "-c", code], capture_output=True, text=True)
+    assert not done.stderr
+    finders, *modules = done.stdout.split()
+    return int(finders), {name.split(".")[0] for name in modules}
 
 
-def test_a_missing_hook_does_not_break_pythons_start():
-    line = (ROOT / "genx_metric" / "_hook.pth").read_text()
-    code = f"import sys; sys.modules['_genx_metric_hook'] = None\n{line}\nprint('started')"
-    assert run_python(code) == "started\n"
+def test_starting_python_imports_next_to_nothing():
+    finders, modules = start_python(ROOT)
+    assert finders == 1
+    assert modules <= {"importlib", "warnings"}
+
+
+@pytest.mark.parametrize("hook", [None, "raise RuntimeError", "not Python ("])
+def test_a_missing_or_broken_install_does_not_break_pythons_start(tmp_path, hook):
+    if hook:
+        (tmp_path / "genx_metric").mkdir()
+        (tmp_path / "genx_metric" / "_hook.py").write_text(hook)
+    assert start_python(tmp_path)[0] == 0

@@ -1,0 +1,144 @@
+"""The main job on the ACL corpus, each step beside its peer in one run.
+
+    python -m benchmarks.speed [--peer-sentences N] [--index DIR]
+
+It exits with 1 if a target is missed. Each measurement runs in a new process.
+"""
+
+import argparse
+import json
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from genx_metric import Index, analyze
+from genx_metric.encoders import resolve_encoder
+from genx_metric.encoders.default import DEFAULT_INFO
+from genx_metric.text.sentences import split_text
+from tests.support import shared_path, shared_rows
+
+
+def in_new_process(function, *args):
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def timed(function, *args, **options):
+    started = time.perf_counter()
+    result = function(*args, **options)
+    return time.perf_counter() - started, result
+
+
+def build(folder):
+    """Seconds for the whole build, its peak bytes, and its number of sentences."""
+    seconds, index = timed(Index.build, shared_path("acl/train.jsonl.gz"), device="cpu")
+    index.save(folder)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return seconds, peak, index.sentence_count
+
+
+def build_without_encoding(folder):
+    """Seconds for all the rest of a build: an upper bound on what spans and the baseline add."""
+    corpus = Index.load(folder)._corpus
+    rows = {sentence: row for row, sentence in enumerate(corpus.tables.sentences)}
+    vectors = corpus.arrays["vectors"]
+
+    def look_up(sentences):
+        return vectors[[rows.get(sentence, 0) for sentence in sentences]]
+
+    return timed(Index.build, shared_path("acl/train.jsonl.gz"), encoder=look_up)[0]
+
+
+def peer(folder, count):
+    """Sentences a second of a plain encode, and its least cosine with the index's vectors."""
+    from sentence_transformers import SentenceTransformer
+
+    corpus = Index.load(folder)._corpus
+    total = len(corpus.tables.sentences)
+    rows = random.Random(0).sample(range(total), min(count or total, total))
+    sentences = [corpus.tables.sentences[row] for row in rows]
+    model = SentenceTransformer(DEFAULT_INFO.name, revision=DEFAULT_INFO.revision, device="cpu")
+    model.encode(sentences[:64])
+    seconds, vectors = timed(model.encode, sentences)
+    cosines = (vectors * corpus.arrays["vectors"][rows]).sum(axis=1)
+    return len(rows) / seconds, float(cosines.min())
+
+
+def score(folder, rounds=3):
+    """Median seconds to encode 600 documents' sentences and to score them, taken in turns."""
+    index, encoder = Index.load(folder, device="cpu"), resolve_encoder(None, "cpu")
+    texts = [row["text"] for row in shared_rows("acl/test")[:600]]
+    splits = [split_text(text, window=encoder.window) for text in texts]
+    sentences = [segment.key for split in splits for segment in split.segments if segment.key]
+    analyze(texts[:5], index)
+    encoding, scoring = [], []
+    for _ in range(rounds):
+        encoding.append(timed(encoder.encode, sentences)[0])
+        seconds, report = timed(analyze, texts, index)
+        scoring.append(seconds)
+    return statistics.median(encoding), statistics.median(scoring), report.scores
+
+
+def python_seconds(*args, rounds=5):
+    options = {"check": True, "capture_output": True}
+    runs = [timed(subprocess.run, [sys.executable, *args], **options)[0] for _ in range(rounds)]
+    return statistics.median(runs)
+
+
+def check(name, detail, value, target):
+    met = value >= target[1] if target[0] == ">=" else value <= target[1]
+    print(f"{name}: {detail} = {value:.6g}, target {target[0]} {target[1]:.6g}", flush=True)
+    return met
+
+
+def measure_build(folder, peer_sentences):
+    seconds, peak, count = in_new_process(build, folder)
+    rate, cosine = in_new_process(peer, folder, peer_sentences)
+    rest = in_new_process(build_without_encoding, folder)
+    rates = f"{count:,} sentences in {seconds:.0f} s, {count / seconds:.1f}/s over {rate:.1f}/s"
+    yield check("build", rates, count / seconds / rate, (">=", 1.8))
+    yield check("vectors", "least cosine", cosine, (">=", 0.9999))
+    yield check("memory", "peak GB", peak / 1e9, ("<=", 1.5))
+    detail = f"{rest:.1f} s over {seconds - rest:.0f} s"
+    yield check("all but encoding", detail, rest / (seconds - rest), ("<=", 0.1))
+
+
+def measure_scoring(folder, scratch):
+    encoding, scoring, scores = in_new_process(score, folder)
+    print("scores:", json.dumps(scores))
+    detail = f"{scoring:.2f} s over {encoding:.2f} s"
+    yield check("600 documents", detail, scoring / encoding, ("<=", 1.25))
+    one = scratch / "one.jsonl"
+    one.write_text(json.dumps(shared_rows("acl/test")[0]))
+    command = python_seconds("-m", "genx_metric", "score", one, "--corpus", folder)
+    importing = python_seconds("-c", "import sentence_transformers", rounds=3)
+    detail = f"{command:.2f} s over {importing:.2f} s"
+    yield check("one document", detail, command / importing, ("<=", 1 / 3))
+    demo = python_seconds("-m", "genx_metric", "demo", "--no-cache", rounds=3)
+    yield check("demo", "seconds", demo, ("<=", 20))
+    line = (Path(__file__).parents[1] / "genx_metric" / "_hook.pth").read_text()
+    bare, hooked = (python_seconds("-S", "-c", f"import os\n{c}", rounds=51) for c in ("", line))
+    yield check("import hook", "milliseconds", 1000 * (hooked - bare), ("<=", 10))
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--peer-sentences", type=int, help="time the peer on a random sample")
+    parser.add_argument("--index", type=Path, help="where the index is kept; if there, not rebuilt")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = args.index or Path(scratch, "index")
+        met = [] if folder.exists() else list(measure_build(folder, args.peer_sentences))
+        met += measure_scoring(folder, Path(scratch))
+    return not all(met)
+
+
+if __name__ == "__main__":
+    raise SystemExit(int(main()))
