@@ -27,8 +27,12 @@ let latest = null;
 let shadow = null;
 
 function set(changes) {
+  const starting = changes.stoppable && !state.stoppable;
   Object.assign(state, { message: "", share: null, stoppable: false }, changes);
   listeners.forEach((listener) => listener());
+  if (starting || state.status === "error") {
+    shadow?.querySelector(".banner").scrollIntoView({ block: "nearest" });
+  }
   part(".working").hidden = !state.stoppable;
   part(".downloads").hidden = state.stoppable || !shown;
   part(".back").hidden = state.stoppable || !shown || shown.token === opening?.token;
@@ -36,11 +40,7 @@ function set(changes) {
   else part("progress").value = state.share;
 }
 
-function fail(message) {
-  set({ status: "error", message });
-  part(".result-bar").scrollIntoView({ block: "nearest" });
-  shadow?.querySelector(".banner").scrollIntoView({ block: "nearest" });
-}
+const fail = (message) => set({ status: "error", message });
 
 async function fetchFile(result, name) {
   const response = await fetch(address(`results/${result.token}/${name}`));
