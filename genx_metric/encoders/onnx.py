@@ -6,12 +6,12 @@ work goes to padding, a batch stays in the core's cache, and no core waits for a
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from genx_metric.cores import core_threads
 from genx_metric.encoders.base import Advance, Vectors
 from genx_metric.errors import EncoderError
 from genx_metric.text.cleaning import replace_surrogates
@@ -30,14 +30,11 @@ def embed(sentences: list[str], advance: Advance) -> Vectors:
     batches = list(_batches(token_ids))
     run = partial(_run, _session())
     vectors = np.empty((len(sentences), _DIMENSIONS), np.float32)
-    pool = ThreadPoolExecutor(_core_count(), thread_name_prefix="genx-encode")
-    try:
+    with core_threads() as pool:
         results = pool.map(run, ([token_ids[row] for row in rows] for rows in batches))
         for rows, result in zip(batches, results, strict=True):
             vectors[rows] = result
             advance(len(rows))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return vectors
 
 
@@ -64,12 +61,6 @@ def _run(session: Any, batch: list[list[int]]) -> Vectors:
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
     (tokens,) = session.run(None, inputs)
     return np.einsum("btd,bt->bd", tokens, (mask / lengths).astype(np.float32))
-
-
-def _core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @cache

@@ -23,7 +23,7 @@ class Assembler:
         self._assessor, self._options = assessor, options
         self._id = cache(tables.document_id)
         self._ids = cache(lambda rows: tuple(map(self._id, rows)))
-        self._holder_ids = cache(lambda sentence: tuple(map(self._id, assessor.holders(sentence))))
+        self._holder_ids = cache(lambda sentence: tuple(map(self._id, assessor.holders[sentence])))
         self._text = lru_cache(256)(tables.texts.__getitem__)
         self._word_spans = lru_cache(256)(lambda row: word_spans(mask(self._text(row))))
 
@@ -68,9 +68,9 @@ class Assembler:
         return tuple(sentences)
 
     def _neighbor(self, sentence: str, hit: Hit, source: int) -> Neighbor:
-        holders = self._assessor.holders(hit.sentence)
-        row = source if source in holders else holders[0]
-        place = self._assessor.place(hit.sentence, row)
+        holders = self._assessor.holders[hit.sentence]
+        row = source if source in holders else next(iter(holders))
+        place = holders[row]
         text = self._text(row)[place.char_start : place.char_end]
         ids = self._holder_ids(hit.sentence)
         return Neighbor(

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from heapq import nlargest
 from math import fsum
 
@@ -25,6 +24,7 @@ from genx_metric.scores.evidence import (
 from genx_metric.scores.verdicts import Judgement, judge
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import tied
+from genx_metric.search.tables import Place
 from genx_metric.search.words import MAX_NGRAM, Mask
 
 _SOURCES_ALIGNED = 3
@@ -48,14 +48,15 @@ class Assessor:
 
     def __init__(self, corpus: SearchableCorpus, options: Options) -> None:
         self._corpus, self._options = corpus, options
-        self.holders = cache(corpus.tables.holders)
-        self.place = cache(corpus.tables.place)
-        self._words = cache(self._sentence_words)
+        self.holders: dict[int, dict[int, Place]] = {}
+        """For each corpus sentence met so far: its documents, with its first place in each."""
+        self._words: dict[int, list[int]] = {}
 
     def assess(self, match: Match) -> Assessment | None:
         """None for a document with no sentence to score, or with nothing to compare it with."""
         if not match.sentences or not match.sentences[0].hits:
             return None
+        self._look_up({hit.sentence for sentence in match.sentences for hit in sentence.hits})
         count, word_count = len(match.sentences), len(match.query.words)
         cover = minimum_cover([self._candidates(s, match.allowed) for s in match.sentences])
         return Assessment(
@@ -66,6 +67,14 @@ class Assessor:
             judgement=judge(self._evidence(match)),
         )
 
+    def _look_up(self, sentences: set[int]) -> None:
+        new = [sentence for sentence in sentences if sentence not in self.holders]
+        for sentence, holders in zip(new, self._corpus.tables.holders(new), strict=True):
+            place = next(iter(holders.values()))
+            words = self._corpus.words.document_words(place.document)
+            self.holders[sentence] = holders
+            self._words[sentence] = words[place.word_start : place.word_end].tolist()
+
     def _candidates(self, sentence: SentenceMatch, allowed: Mask | None) -> Sequence[int]:
         if self._options.ties == "first":
             return self._allowed_holders(sentence.hits[0].sentence, allowed)[:1]
@@ -73,8 +82,8 @@ class Assessor:
         return [row for hit in hits for row in self._allowed_holders(hit.sentence, allowed)]
 
     def _allowed_holders(self, sentence: int, allowed: Mask | None) -> list[int]:
-        holders = self.holders(sentence)
-        return holders if allowed is None else [row for row in holders if allowed.item(row)]
+        holders = self.holders[sentence]
+        return list(holders) if allowed is None else [row for row in holders if allowed.item(row)]
 
     def _evidence(self, match: Match) -> Evidence:
         words = self._corpus.words
@@ -85,7 +94,7 @@ class Assessor:
                 sentence.in_corpus,
                 [
                     NeighborEvidence(
-                        distance, self._words(row), self._allowed_holders(row, match.allowed)
+                        distance, self._words[row], self._allowed_holders(row, match.allowed)
                     )
                     for distance, row in sentence.hits[:NEIGHBOR_COUNT]
                 ],
@@ -123,14 +132,9 @@ class Assessor:
     def _boilerplate(self, match: Match) -> Mask:
         common = self._corpus.words.common_words(match.query, COMMON_ABOVE)
         for start, end, in_corpus, hits in match.sentences:
-            if in_corpus and len(self.holders(hits[0].sentence)) > COMMON_ABOVE:
+            if in_corpus and len(self.holders[hits[0].sentence]) > COMMON_ABOVE:
                 common[start:end] = True
         return common
-
-    def _sentence_words(self, sentence: int) -> list[int]:
-        place = self.place(sentence, self.holders(sentence)[0])
-        words = self._corpus.words.document_words(place.document)
-        return words[place.word_start : place.word_end].tolist()
 
 
 def novelty(matches: Sequence[Match]) -> dict[int, float]:

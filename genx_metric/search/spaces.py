@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric.cores import core_count, core_threads
 from genx_metric.encoders.base import Vectors, check_dimensions
 from genx_metric.encoders.tfidf import TfidfModel
 from genx_metric.search.strings import Integers, StringList
@@ -16,6 +17,7 @@ Found = tuple[Integers, NDArray[np.float64]]
 """For each query, the rows of some corpus sentences and their cosines with it."""
 
 _BLOCK_CELLS = 2**24
+_LEAST_PART = 2048
 _USE_FAISS = sys.platform != "darwin"
 """On macOS, FAISS and torch bring an OpenMP each, and can crash when both are loaded."""
 
@@ -100,7 +102,18 @@ def _search(queries: Vectors, corpus: Vectors, count: int) -> Integers:
         return np.concatenate([_largest(queries[block] @ corpus.T, count)[0] for block in blocks])
     import faiss
 
-    return faiss.knn(queries, corpus, count, faiss.METRIC_INNER_PRODUCT)[1]
+    def search_part(start: int) -> Found:
+        faiss.omp_set_num_threads(1)  # for this thread alone
+        part = corpus[start : start + size]
+        cosines, rows = faiss.knn(queries, part, min(count, len(part)), faiss.METRIC_INNER_PRODUCT)
+        return rows + start, cosines
+
+    # A core to each part of the corpus is a fifth faster than FAISS's own threads.
+    size = max(_LEAST_PART, -(-len(corpus) // core_count()))
+    with core_threads() as pool:
+        parts = list(pool.map(search_part, range(0, len(corpus), size)))
+    rows, cosines = (np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True))
+    return np.take_along_axis(rows, _largest(cosines, count)[0], axis=1)
 
 
 def _largest(cosines: NDArray[Any], count: int) -> Found:

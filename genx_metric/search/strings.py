@@ -26,6 +26,13 @@ def offsets_of(lengths: Iterable[int]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.fromiter(lengths, np.int64).cumsum()])
 
 
+def ranges(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+    """The numbers in several ranges, laid end to end: which range each is from, and itself."""
+    sizes = ends - starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (ends - sizes.cumsum())[owners]
+
+
 class StringList:
     """Strings by position."""
 

@@ -2,7 +2,7 @@
 
 import json
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,14 @@ from genx_metric.search.strings import (
     StringList,
     StringSet,
     offsets_of,
+    ranges,
     to_bytes,
 )
 from genx_metric.search.words import pack_words
 from genx_metric.text.cleaning import loosen
 from genx_metric.text.sentences import SplitText
+
+_decode_json = json.JSONDecoder().raw_decode
 
 
 class Place(NamedTuple):
@@ -88,7 +91,7 @@ class CorpusTables:
 
     def document_id(self, row: int) -> DocumentId:
         """A document's id, as it was given."""
-        return json.loads(self._ids[row])
+        return _decode_json(self._ids[row])[0]
 
     def documents(self) -> Iterator[Document]:
         """The documents as they were given."""
@@ -107,29 +110,18 @@ class CorpusTables:
         start, end = self._document_offsets[document : document + 2]
         return [Place(*values) for values in self._places[start:end].tolist()]
 
-    def holders(self, sentence: int) -> list[int]:
-        """The documents that hold a sentence, in order."""
-        places = self._places_of(sentence)
-        if len(places) == 1:
-            return [self._places.item(places.item(), 1)]
-        return list(dict.fromkeys(self._places[places, 1].tolist()))
+    def holders(self, sentences: Sequence[int]) -> list[dict[int, Place]]:
+        """For each sentence, the documents that hold it, in order, with its first place in each."""
+        rows = np.array(sentences, np.int64)
+        _, positions = ranges(self._sentence_offsets[rows], self._sentence_offsets[rows + 1])
+        found: dict[int, dict[int, Place]] = {sentence: {} for sentence in sentences}
+        for place in map(Place._make, self._places[self._sentence_places[positions]].tolist()):
+            found[place.sentence].setdefault(place.document, place)
+        return [found[sentence] for sentence in sentences]
 
     def place_count(self, sentence: int) -> int:
         """How often a sentence stands in the corpus."""
-        return len(self._places_of(sentence))
-
-    def place(self, sentence: int, document: int) -> Place:
-        """The first place of a sentence in a document that holds it."""
-        places = self._places_of(sentence)
-        first = places.searchsorted(self._document_offsets[document]) if len(places) > 1 else 0
-        return Place(*self._places[places[first]].tolist())
-
-    def _places_of(self, sentence: int) -> Integers:
-        start, end = (
-            self._sentence_offsets.item(sentence),
-            self._sentence_offsets.item(sentence + 1),
-        )
-        return self._sentence_places[start:end]
+        return self._sentence_offsets.item(sentence + 1) - self._sentence_offsets.item(sentence)
 
 
 def fingerprint(texts: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.search.strings import Arrays, Integers, StringSet, offsets_of
+from genx_metric.search.strings import Arrays, Integers, StringSet, offsets_of, ranges
 
 Mask = NDArray[np.bool_]
 
@@ -199,9 +199,7 @@ class WordIndex:
         lows, firsts = np.unique(query.low[seeds], return_index=True)
         if not len(lows):
             return max(1, len(self.twins(query)))
-        sizes = query.high[seeds][firsts] - lows
-        shingles = np.repeat(np.arange(len(lows)), sizes)
-        suffixes = np.arange(sizes.sum()) + (lows - offsets_of(sizes)[:-1])[shingles]
+        shingles, suffixes = ranges(lows, query.high[seeds][firsts])
         holders = self._offsets.searchsorted(self._suffixes[suffixes], "right")
         pairs = np.unique(holders * len(lows) + shingles)
         _, shared = np.unique(pairs // len(lows), return_counts=True)

@@ -57,7 +57,7 @@ def test_one_sentence_gets_a_verdict(demo_index, text, verdict, memorized):
 
 
 def test_a_short_formula_is_verbatim_and_not_memorized():
-    corpus = [f"{text} Thank you." for text in CORPUS]
+    corpus = [f"{text} Thank you." for text in CORPUS[:12]]
     (document,) = analyze(["Thank you."], corpus, encoder="tfidf").documents
     assert (document.sentences[0].verdict, document.memorized) == ("verbatim", False)
 

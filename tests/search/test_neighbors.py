@@ -33,6 +33,11 @@ def test_neighbours_are_those_that_numpy_finds(seed, size, k):
     check_against_numpy(seed, size, k)
 
 
+def test_a_corpus_shared_among_cores_gives_the_same(monkeypatch):
+    monkeypatch.setattr("genx_metric.search.spaces.core_count", lambda: 3)
+    check_against_numpy(0, 4100, 10)
+
+
 def test_the_search_without_faiss_finds_the_same(monkeypatch):
     monkeypatch.setattr("genx_metric.search.spaces._USE_FAISS", False)
     check_against_numpy(0, 100, 10)
