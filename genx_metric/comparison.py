@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from genx_metric.errors import InputError, warn
 from genx_metric.integrations.scorer import Scorer
-from genx_metric.report.report import Report
+from genx_metric.report.report import Report, differing_settings
 from genx_metric.scores.statistics import document_intervals, permutation_p_value
 
 if TYPE_CHECKING:
@@ -87,10 +87,10 @@ def compare(
         str(name): given if isinstance(given, Report) else scorer.score(given, references, prompts)
         for name, given in models.items()
     }
-    if len(signatures := {_copying_signature(report) for report in reports.values()}) > 1:
+    if differing := differing_settings(reports.values()):
         warn(
             "These reports differ in their corpus, encoder or settings, so their scores may not "
-            f"be comparable: {'; '.join(sorted(signatures))}"
+            f"be comparable: {', '.join(differing)}"
         )
     first = next(iter(reports.values()))
     estimates = [
@@ -99,11 +99,6 @@ def compare(
         for estimate in _estimates(name, report, first, paired, name == next(iter(reports)))
     ]
     return Comparison(tuple(estimates), reports)
-
-
-def _copying_signature(report: Report) -> str:
-    parts = report.signature.split("|")
-    return "|".join(part for part in parts if not part.startswith(("style:", "bleu_tokenizer:")))
 
 
 def _estimates(

@@ -11,7 +11,7 @@ from genx_metric.explorer.details import Details
 from genx_metric.explorer.values import safe_number, safe_numbers, safe_text
 from genx_metric.progress import step
 from genx_metric.report.glossary import MEANINGS
-from genx_metric.report.report import Report
+from genx_metric.report.report import Report, differing_settings
 
 if TYPE_CHECKING:
     from genx_metric.report.results import Baseline, Source
@@ -31,6 +31,7 @@ def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> d
     payload: dict[str, Any] = {
         "reports": [_overview(name, report, baselines) for name, report in reports.items()],
         "baselines": [_baseline(baseline) for baseline in baselines],
+        "comparable": not differing_settings(reports.values()),
         "meanings": dict(MEANINGS),
         "maxDistance": safe_number(max(map(_max_distance, reports.values()))),
     }

@@ -1,7 +1,8 @@
 """Everything found for one set of predictions."""
 
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -139,6 +140,13 @@ _MEANS = {
     "copied_fraction": "copied_fraction",
     "memorized_rate": "memorized",
 }
+
+
+def differing_settings(reports: Iterable[Report]) -> list[str]:
+    """The parts of the signature that some reports have, with different values."""
+    parts = {part for report in reports for part in report.signature.split("|")}
+    names = Counter(part.partition(":")[0] for part in parts)
+    return sorted(part for part in parts if names[part.partition(":")[0]] > 1)
 
 
 def _percent(share: float) -> str:

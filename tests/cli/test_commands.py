@@ -41,7 +41,8 @@ def test_the_demo_shows_scores_meanings_alignments_and_real_generations(genx):
     out = genx("demo --html demo.html").out
     for part in ("80% of generations are memorized", "0 means copied", "^^^", "meteor", "epoch 7"):
         assert part in out
-    assert "distilgpt2, epoch 1" in Path("demo.html").read_text(encoding="utf-8")
+    page = Path("demo.html").read_text(encoding="utf-8")
+    assert "epoch 1 of distilgpt2" in page and '"comparable":true' in page
 
 
 def test_json_is_one_object_with_the_librarys_scores(genx):

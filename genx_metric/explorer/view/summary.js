@@ -40,11 +40,11 @@ export function masthead(store, toggleTheme) {
 }
 
 export function reportNotes(payload) {
-  const { reports, omissions } = payload;
+  const { reports, omissions, comparable } = payload;
   const notes = reports.flatMap(({ name, notes }) =>
     notes.map((note) => [reports.length > 1 && [h("b", {}, h("bdi", {}, name)), ": "], note]),
   );
-  if (new Set(reports.map((report) => report.signature)).size > 1) {
+  if (!comparable) {
     notes.push("These reports differ in corpus, encoder or settings, so compare them with care.");
   }
   if (omissions.length) {
