@@ -20,7 +20,7 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 MAX_TOKENS = 256
 _DIMENSIONS = 384
-_BATCH_TOKENS = 384
+_BATCH_TOKENS = 256
 
 
 def embed(sentences: list[str], advance: Advance) -> Vectors:
