@@ -56,19 +56,22 @@ def build_without_encoding(folder):
     return timed(Index.build, shared_path("acl/train.jsonl.gz"), encoder=look_up)[0]
 
 
-def peer(folder, count):
-    """Sentences a second of a plain encode, and its least cosine with the index's vectors."""
+def peer(count, seed, folder=None):
+    """Sentences a second of a plain encode, and its least cosine with an index's vectors."""
     from sentence_transformers import SentenceTransformer
 
-    corpus = Index.load(folder)._corpus
-    total = len(corpus.tables.sentences)
-    rows = random.Random(0).sample(range(total), min(count or total, total))
-    sentences = [corpus.tables.sentences[row] for row in rows]
+    window = resolve_encoder(None).window
+    splits = (split_text(row["text"], window=window) for row in shared_rows("acl/train"))
+    sentences = sorted({s.key for split in splits for s in split.segments if s.key})
+    sentences = random.Random(seed).sample(sentences, min(count or len(sentences), len(sentences)))
     model = SentenceTransformer(DEFAULT_INFO.name, revision=DEFAULT_INFO.revision, device="cpu")
     model.encode(sentences[:64])
     seconds, vectors = timed(model.encode, sentences)
-    cosines = (vectors * corpus.arrays["vectors"][rows]).sum(axis=1)
-    return len(rows) / seconds, float(cosines.min())
+    if folder is None:
+        return len(sentences) / seconds, None
+    corpus = Index.load(folder)._corpus
+    indexed = corpus.arrays["vectors"][corpus.tables.sentences.find(sentences)]
+    return len(sentences) / seconds, float((vectors * indexed).sum(axis=1).min())
 
 
 def score(folder, rounds=3):
@@ -99,8 +102,12 @@ def check(name, detail, value, target):
 
 
 def measure_build(folder, peer_sentences):
+    # A shared machine's speed drifts, so the peer runs both before and after.
+    before, _ = in_new_process(peer, peer_sentences, 0)
     seconds, peak, count = in_new_process(build, folder)
-    rate, cosine = in_new_process(peer, folder, peer_sentences)
+    after, cosine = in_new_process(peer, peer_sentences, 1, folder)
+    rate = (before + after) / 2
+    print(f"peer: {before:.1f} sentences a second before, {after:.1f} after")
     rest = in_new_process(build_without_encoding, folder)
     rates = f"{count:,} sentences in {seconds:.0f} s, {count / seconds:.1f}/s over {rate:.1f}/s"
     yield check("build", rates, count / seconds / rate, (">=", 1.8))
@@ -124,8 +131,11 @@ def measure_scoring(folder, scratch):
     demo = python_seconds("-m", "genx_metric", "demo", "--no-cache", rounds=3)
     yield check("demo", "seconds", demo, ("<=", 20))
     line = (Path(__file__).parents[1] / "genx_metric" / "_hook.pth").read_text()
-    bare, hooked = (python_seconds("-S", "-c", f"import os\n{c}", rounds=51) for c in ("", line))
-    yield check("import hook", "milliseconds", 1000 * (hooked - bare), ("<=", 10))
+    code = (
+        f"import os, time\nstart = time.perf_counter()\n{line}\nprint(time.perf_counter() - start)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-S", "-c", code]) for _ in range(21)]
+    yield check("import hook", "ms", 1000 * statistics.median(map(float, runs)), ("<=", 10))
 
 
 def main():

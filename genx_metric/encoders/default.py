@@ -13,9 +13,7 @@ from genx_metric.encoders.models import named_encoder
 from genx_metric.errors import warn
 from genx_metric.text.sentences import Window
 
-DEFAULT_INFO = EncoderInfo(
-    "default", "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-)
+DEFAULT_INFO = EncoderInfo("default", onnx.REPOSITORY, onnx.REVISION)
 DEFAULT_NAMES = (DEFAULT_INFO.name, "all-MiniLM-L6-v2")
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

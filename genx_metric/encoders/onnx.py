@@ -1,40 +1,49 @@
-"""The default model's ONNX export, run without torch.
+"""The default model on ONNX Runtime, without torch.
 
-Sentences are sorted by length and run in small batches, one single-threaded call a core. Nearly no
-work goes to padding, a batch stays in the core's cache, and no core waits for another.
+Sentences of one length run together in small batches, one single-threaded call a core. No work goes
+to padding, a batch stays in the core's cache, and no core waits for another.
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
+from itertools import chain
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from genx_metric.cores import core_threads
 from genx_metric.encoders.base import Advance, Vectors
+from genx_metric.encoders.minilm import INPUT, WIDTH, Embedder, build_graph
 from genx_metric.errors import EncoderError
 from genx_metric.text.cleaning import replace_surrogates
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+REPOSITORY = "sentence-transformers/all-MiniLM-L6-v2"
+REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MAX_TOKENS = 256
-_DIMENSIONS = 384
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 360
 
 
 def embed(sentences: list[str], advance: Advance) -> Vectors:
     """The mean of each sentence's token vectors."""
     encodings = _tokenizer(MAX_TOKENS).encode_batch_fast([*map(replace_surrogates, sentences)])
     token_ids = [encoding.ids for encoding in encodings]
+    embedder, session = _model()
+    distinct = np.array(sorted(set(chain.from_iterable(token_ids))))
+    table = embedder.table(distinct)
+
+    def run(batch: list[int]) -> Vectors:
+        rows = distinct.searchsorted([token_ids[number] for number in batch])
+        return session.run(None, {INPUT: embedder.embed(table, rows)})[0]
+
     batches = list(_batches(token_ids))
-    run = partial(_run, _session())
-    vectors = np.empty((len(sentences), _DIMENSIONS), np.float32)
+    vectors = np.empty((len(sentences), WIDTH), np.float32)
     with core_threads() as pool:
-        results = pool.map(run, ([token_ids[row] for row in rows] for rows in batches))
-        for rows, result in zip(batches, results, strict=True):
-            vectors[rows] = result
-            advance(len(rows))
+        for batch, result in zip(batches, pool.map(run, batches), strict=True):
+            vectors[batch] = result
+            advance(len(batch))
     return vectors
 
 
@@ -45,22 +54,13 @@ def token_starts(text: str) -> list[int]:
 
 
 def _batches(token_ids: list[list[int]]) -> Iterator[list[int]]:
-    rows = sorted(range(len(token_ids)), key=lambda row: -len(token_ids[row]))
-    start = 0
-    while start < len(rows):
-        size = max(1, _BATCH_TOKENS // len(token_ids[rows[start]]))
-        yield rows[start : start + size]
-        start += size
-
-
-def _run(session: Any, batch: list[list[int]]) -> Vectors:
-    width = len(batch[0])
-    ids = np.array([row + [0] * (width - len(row)) for row in batch], np.int64)
-    lengths = np.array([[len(row)] for row in batch])
-    mask = (np.arange(width) < lengths).astype(np.int64)
-    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-    (tokens,) = session.run(None, inputs)
-    return np.einsum("btd,bt->bd", tokens, (mask / lengths).astype(np.float32))
+    by_length = defaultdict(list)
+    for number, ids in enumerate(token_ids):
+        by_length[len(ids)].append(number)
+    # In the order that the lengths turn up, long and short mix, and the time left is steady.
+    for length, numbers in by_length.items():
+        count = ceil(len(numbers) / max(1, _BATCH_TOKENS // length))
+        yield from (numbers[start::count] for start in range(count))
 
 
 @cache
@@ -76,17 +76,18 @@ def _tokenizer(max_tokens: int | None) -> Any:
 
 
 @cache
-def _session() -> Any:
+def _model() -> tuple[Embedder, Any]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
+    from safetensors.numpy import load_file
 
+    weights = _open("model.safetensors", load_file)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
-    start = partial(
-        onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"]
-    )
-    return _open("onnx/model.onnx", start)
+    session = onnxruntime.InferenceSession(build_graph(weights), options, ["CPUExecutionProvider"])
+    return Embedder(weights), session
 
 
 def _open(filename: str, load: Any) -> Any:

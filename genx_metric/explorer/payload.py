@@ -79,7 +79,8 @@ def _documents(
     report: Report, position: int, chosen: Plan, details: Details
 ) -> Iterator[dict[str, Any]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
-    copy_scores = [name for name in _COPY_SCORES if name in report.scores]
+    # The plot needs both of its axes, whichever corpus-level scores were asked for.
+    copy_scores = _COPY_SCORES if "min_span" in report.options else ()
     for index, document in enumerate(report.documents):
         whole = (position, index) in chosen.documents
         scores = {name: getattr(document, name) for name in copy_scores}

@@ -1,0 +1,150 @@
+"""all-MiniLM-L6-v2 as an ONNX graph, made from its published weights.
+
+It computes what the model does, in float32, with less work than a general export:
+
+- The sentences of a batch have one length, so there is no padding and no mask.
+- The first layer's queries, keys and values are linear in a token's and a position's embedding,
+  but for one scale. So they are looked up, in a table of the distinct tokens at hand.
+- A residual is the starting value of a matrix product, and that product's bias is moved into the
+  normalization before it. No addition is left as a pass of its own.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Weights = Mapping[str, Array]
+
+WIDTH = 384
+INPUT = "embedded"
+_LAYERS, _HEADS = 6, 12
+_EPSILON = 1e-12
+
+
+class Embedder:
+    """Makes the graph's input: each token's first state, beside its query, key and value."""
+
+    def __init__(self, weights: Weights) -> None:
+        scale, shift = _pair(weights, "embeddings.LayerNorm")
+        projection, bias = _projection(weights, 0)
+        self._words = weights["embeddings.word_embeddings.weight"]
+        self._scale, self._projection = scale, scale[:, None] * projection
+        self._shift = np.concatenate([shift + _moved_bias(weights, 0), shift @ projection + bias])
+        segment = weights["embeddings.token_type_embeddings.weight"][0]
+        self._positions = self._rows(weights["embeddings.position_embeddings.weight"] + segment)
+
+    def table(self, token_ids: Array) -> tuple[Array, Array]:
+        """The part of the input that depends on these tokens alone."""
+        return self._rows(self._words[token_ids])
+
+    def _rows(self, embeddings: Array) -> tuple[Array, Array]:
+        centred = embeddings - embeddings.mean(axis=1, keepdims=True)
+        return centred, np.hstack([centred * self._scale, centred @ self._projection])
+
+    def embed(self, table: tuple[Array, Array], rows: Array) -> Array:
+        """The input for a batch of sentences, given as rows of the table."""
+        centred, values = table[0][rows], table[1][rows]
+        centred += self._positions[0][: rows.shape[1]]
+        values += self._positions[1][: rows.shape[1]]
+        variance = np.einsum("btd,btd->bt", centred, centred) / WIDTH
+        values *= (variance[..., None] + _EPSILON) ** -0.5
+        values += self._shift
+        return values
+
+
+def build_graph(weights: Weights) -> bytes:
+    """A serialized model from `Embedder.embed` to the mean of each sentence's last states."""
+    op = _Graph()
+    batch_shape = op("Shape", INPUT, end=2)
+    flat = op("Flatten", INPUT, axis=2)
+    state, projected = op("Split", flat, [WIDTH, 3 * WIDTH], axis=1, outputs=2)
+    for layer in range(_LAYERS):
+        name = f"encoder.layer.{layer}"
+        mixed = _attend(op, projected, batch_shape)
+        state = op("Gemm", mixed, _linear(weights, f"{name}.attention.output.dense")[0], state)
+        up, up_bias = _linear(weights, f"{name}.intermediate.dense")
+        down, moved = _linear(weights, f"{name}.output.dense")
+        state = _normalize(op, state, _pair(weights, f"{name}.attention.output.LayerNorm"), moved)
+        state = op("Gemm", op("Gelu", op("Gemm", state, up, up_bias - moved @ up)), down, state)
+        moved = _moved_bias(weights, layer + 1)
+        state = _normalize(op, state, _pair(weights, f"{name}.output.LayerNorm"), moved)
+        if layer + 1 < _LAYERS:
+            projection, bias = _projection(weights, layer + 1)
+            projected = op("Gemm", state, projection, bias - moved @ projection)
+    by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
+    return op.serialize(op("ReduceMean", by_sentence, [1], keepdims=0))
+
+
+def _attend(op: "_Graph", projected: str, batch_shape: str) -> str:
+    shape = op("Concat", batch_shape, [3 * _HEADS, WIDTH // _HEADS], axis=0)
+    heads = op("Transpose", op("Reshape", projected, shape), perm=[0, 2, 1, 3])
+    queries, keys, values = op("Split", heads, [_HEADS] * 3, axis=1, outputs=3)
+    attention = op("Softmax", op("FusedMatMul", queries, keys, transB=1, domain="com.microsoft"))
+    mixed = op("Transpose", op("MatMul", attention, values), perm=[0, 2, 1, 3])
+    return op("Reshape", mixed, [-1, WIDTH])
+
+
+def _normalize(op: "_Graph", state: str, norm: tuple[Array, Array], moved_bias: Array) -> str:
+    return op("LayerNormalization", state, norm[0], norm[1] + moved_bias, epsilon=_EPSILON)
+
+
+def _pair(weights: Weights, name: str) -> tuple[Array, Array]:
+    return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+
+def _linear(weights: Weights, name: str) -> tuple[Array, Array]:
+    matrix, bias = _pair(weights, name)
+    return matrix.T, bias
+
+
+def _projection(weights: Weights, layer: int) -> tuple[Array, Array]:
+    """A layer's queries, keys and values as one product, with attention's scale in the queries."""
+    scales = {"query": (WIDTH // _HEADS) ** -0.5, "key": 1, "value": 1}
+    matrices, biases = [], []
+    for part, scale in scales.items():
+        matrix, bias = _linear(weights, f"encoder.layer.{layer}.attention.self.{part}")
+        matrices.append(matrix * scale)
+        biases.append(bias * scale)
+    return np.hstack(matrices), np.concatenate(biases)
+
+
+def _moved_bias(weights: Weights, layer: int) -> Array:
+    """The bias of a layer's attention output, which the state that enters the layer carries."""
+    if layer == _LAYERS:
+        return np.zeros(WIDTH, np.float32)
+    return weights[f"encoder.layer.{layer}.attention.output.dense.bias"]
+
+
+class _Graph:
+    """Call it with an operator and its inputs, names or constants, for its output's name."""
+
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def __call__(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
+        from onnx.helper import make_node
+
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        results = [f"{kind}_{len(self._nodes)}_{number}" for number in range(outputs)]
+        self._nodes.append(make_node(kind, names, results, **attributes))
+        return results[0] if outputs == 1 else results
+
+    def _constant(self, value: Any) -> str:
+        from onnx.numpy_helper import from_array
+
+        array = np.array(value, np.int64) if isinstance(value, list) else value
+        self._constants.append(from_array(array, f"constant_{len(self._constants)}"))
+        return self._constants[-1].name
+
+    def serialize(self, output: str) -> bytes:
+        from onnx import TensorProto, helper
+
+        given = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["b", "t", 4 * WIDTH])
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self._nodes, "minilm", [given], [result], self._constants)
+        sets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
