@@ -30,6 +30,8 @@ class Details:
         return self.documents.add(
             {
                 "reason": document.reason and safe_text(document.reason),
+                "origin": None if document.source_id is None else safe_text(document.source_id),
+                "opening": _opening(document),
                 "exactCover": document.exact_cover,
                 "prompt": document.prompt and safe_text(document.prompt),
                 "references": [safe_text(reference) for reference in document.references],
@@ -86,6 +88,19 @@ class Details:
         if (name, text) not in self._quoted:
             self._quoted[name, text] = self.quotes.add([name, safe_text(text)])
         return self._quoted[name, text]
+
+
+def _opening(document: "ScoredDocument") -> tuple[int, int | None]:
+    """The positions of the sentence, and perhaps the span, that best show why it is a copy."""
+    sentences, span = document.sentences, document.longest_span
+    scored = [i for i, sentence in enumerate(sentences) if sentence.verdict]
+    copied = [i for i in scored if sentences[i].verdict != "novel"]
+    decisive = [i for i in copied if sentences[i].source_row in document.source_rows]
+    # A sentence that a run was spliced into is often nearest to an unrelated document.
+    if document.memorized and span and not decisive:
+        holder = next(i for i, sentence in enumerate(sentences) if sentence.end > span.start)
+        return holder, document.spans.index(span)
+    return (decisive or copied or scored or [0])[0], None
 
 
 def _holders(document_ids: Sequence[object]) -> list[object]:

@@ -160,10 +160,11 @@ def test_a_most_copied_source_lists_its_copies(explore):
 
 
 def test_several_reports_overlay_in_shapes_of_their_own_and_can_be_hidden(explore):
-    later = score({"late": " ".join(TIDE[:2])})
+    later = score({"late": " ".join(TIDE[:2])}, references=[TIDE[0]])
     view = explore({"epoch 1": known_report(), "epoch 9": later})
 
     expect(view.locator(".summary")).to_have_text([known_report().summary, later.summary])
+    expect(view.locator(".tile[data-score=bleu] .report-name")).to_have_text(["epoch 9"])
     expect(view.locator(".points .series-1")).to_have_count(1)
     shapes = [path.get_attribute("d") for path in view.locator(".chip path").all()]
     assert len(set(shapes)) == 2

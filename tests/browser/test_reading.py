@@ -115,7 +115,7 @@ def test_verdicts_and_copied_spans_stand_in_the_text(explore):
     [document] = report.documents
     view = explore(report)
 
-    expect(view.locator(".reason")).to_have_text(document.reason)
+    expect(view.locator(".reason")).to_contain_text(document.reason)
     expect(view.locator(".sentence .badge")).to_contain_text(
         [sentence.verdict for sentence in document.sentences]
     )
@@ -123,6 +123,17 @@ def test_verdicts_and_copied_spans_stand_in_the_text(explore):
     view.get_by_role("button", name="copied span of 10 words").click()
     expect(view.locator(".source-text")).to_have_text(" ".join(TIDE))
     expect(view.locator(".source-text .copied")).to_have_text(run)
+
+
+def test_a_copy_names_its_source_and_opens_on_its_evidence_on_any_page(explore):
+    run, filler = (" ".join(f"{letter}{i}" for i in range(21)) for letter in "wx")
+    corpus = [{"id": "far", "text": f"{filler} {run}."}, {"id": "near", "text": "Owls hoot."}]
+    own = "Violinists rarely enjoy rehearsing outdoors. " * 55
+    view = explore(score([f"{own} {'Owls hoot ' * 15}{run} {'and so on ' * 9}."], corpus))
+
+    expect(view.locator(".reason")).to_have_text("It copies 21 words in a row. Main source: far")
+    expect(view.locator(".source-text .copied")).to_have_text(run)
+    expect(view.locator(".chosen .number")).to_have_text("56")
 
 
 def test_on_a_phone_nothing_overflows_and_a_tap_opens_the_neighbour(explore):

@@ -140,3 +140,10 @@ def test_importing_the_explorer_loads_nothing_heavy():
     heavy = {"anywidget", "gradio", "pandas", "scipy", "torch", "faiss"}
     code = f"import sys, genx_metric.explorer; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_the_plot_gets_both_its_axes_when_only_one_score_was_asked_for():
+    payload = build_payload({"one": score([" ".join(TIDE)], metrics=["distinctiveness"])})
+
+    [document] = payload["reports"][0]["documents"]
+    assert document["scores"]["diversity"] == pytest.approx(1 / 3)

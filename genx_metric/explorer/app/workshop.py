@@ -79,8 +79,8 @@ class Workshop:
         reports = {order.name: replace(report, notes=tuple(notes))}
         result = Result(reports, f"Your {order.name}, against {corpus} of {size}")
         if shown:
-            job.report("Aligning each sentence with its neighbours")
-            result.file(PAYLOAD)
+            with reporting(job.progress("your texts")):
+                result.file(PAYLOAD)
             job.report("Done", 1)
             visitor.result = result
         visitor.touch()

@@ -57,10 +57,11 @@ function documentBody(store, doc, detail) {
   const plain = doc.text.trim()
     ? passages("Prediction", [doc.text])
     : notice("This prediction is empty.");
+  const origin = detail.origin !== null && [" Main source: ", idLabel(detail.origin)];
   return {
     redraw,
     nodes: [
-      detail.reason && h("p", { class: "reason" }, detail.reason),
+      detail.reason && h("p", { class: "reason" }, detail.reason, origin),
       documentScores(store.payload, doc),
       !detail.exactCover &&
         notice("The sources are too entangled to count exactly, so diversity may be too high."),

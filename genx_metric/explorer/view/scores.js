@@ -20,15 +20,15 @@ function humanScores({ baselines }, name) {
 
 function tile(payload, name) {
   const several = payload.reports.length > 1;
-  const rows = payload.reports.map((report, i) =>
+  const row = (report, i) =>
     h(
       "p",
       { class: several ? "figure row" : "figure" },
       several && reportLabel(payload, i),
       h("b", {}, scoreText(name, report.scores[name])),
       !several && intervalText(report, name),
-    ),
-  );
+    );
+  const rows = payload.reports.map((report, i) => name in report.scores && row(report, i));
   return h(
     "div",
     { class: "tile", "data-score": name },

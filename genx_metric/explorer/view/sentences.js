@@ -46,20 +46,9 @@ function sentenceRow(reading, position, choose) {
   );
 }
 
-/** The first sentence that is copied in any way, or else the first that is scored. */
-function firstTelling(sentences) {
-  const copied = sentences.findIndex(({ verdict }) => verdict && verdict !== "novel");
-  return copied >= 0
-    ? copied
-    : Math.max(
-        0,
-        sentences.findIndex(({ verdict }) => verdict),
-      );
-}
-
 /** `showPair` gets the reader's choice, and whether they asked for it by more than a hover. */
 export function sentenceList(reading, showPair) {
-  const { sentences } = reading.detail;
+  const { sentences, spans, opening } = reading.detail;
   const element = h("div", { class: "sentences" });
   let [page, rows, choice, highlighted] = [0, new Map(), null, new Set()];
 
@@ -101,8 +90,9 @@ export function sentenceList(reading, showPair) {
     markHighlight();
   }
 
-  turnTo(0);
-  choose({ position: firstTelling(sentences.slice(0, SENTENCES_A_PAGE)), rank: 0 }, false);
+  const [position, span] = opening;
+  turnTo(Math.floor(position / SENTENCES_A_PAGE));
+  choose({ position, rank: 0, span: spans[span] }, false);
   return {
     element,
     redraw() {

@@ -10,7 +10,7 @@ import pytest
 
 from genx_metric import InputError, demo
 from genx_metric.explorer.app import LIFTED
-from genx_metric.explorer.app.jobs import BusyError
+from genx_metric.explorer.app.jobs import BusyError, Job
 from genx_metric.explorer.app.orders import Order, Source, read_order
 from genx_metric.explorer.app.updates import follow
 from tests.explorer.app.holding import eventually, held
@@ -143,6 +143,19 @@ def test_a_new_order_stops_the_visitors_running_one(open_workshop):
 def test_a_job_ends_at_its_time_limit(open_workshop):
     with pytest.raises(InputError, match="passed the limit"):
         report_of(open_workshop(job_seconds=-1), order())
+
+
+def test_a_job_can_be_stopped_while_it_aligns(open_workshop, monkeypatch):
+    report = Job.report
+
+    def stop_once_aligning(job, message, share=None):
+        if message.startswith("Aligning your texts: 1 of"):
+            job.stop()
+        report(job, message, share)
+
+    monkeypatch.setattr(Job, "report", stop_once_aligning)
+    with pytest.raises(CancelledError):
+        report_of(open_workshop(), order(TIDE))
 
 
 def test_the_visitor_idle_longest_makes_room(open_workshop):
