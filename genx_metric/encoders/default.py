@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,6 @@ import regex
 from genx_metric.encoders import onnx
 from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
 from genx_metric.encoders.models import named_encoder
-from genx_metric.errors import warn
 from genx_metric.text.sentences import Window
 
 DEFAULT_INFO = EncoderInfo("default", onnx.REPOSITORY, onnx.REVISION)
@@ -30,7 +30,6 @@ def default_encoder(device: str | None) -> Encoder:
 
 
 def _embed(device: str | None, sentences: list[str], advance: Advance) -> Any:
-    _check_script(sentences)
     device = device or _choose_device(len(sentences))
     if device == "cpu":
         return onnx.embed(sentences, advance)
@@ -46,11 +45,12 @@ def _choose_device(sentence_count: int) -> str:
     return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
 
 
-def _check_script(sentences: list[str]) -> None:
-    sample = " ".join(text[:500] for text in sentences[:: len(sentences) // 200 + 1])
-    if 2 * len(_LATIN.findall(sample)) < len(_LETTER.findall(sample)):
-        warn(
-            "The default encoder knows only English, and this text is mostly in another script, "
-            f'so its distances mean little. Pass encoder="{MULTILINGUAL_MODEL}" (--encoder on '
-            "the command line)."
-        )
+def script_note(info: EncoderInfo, texts: Sequence[str]) -> str | None:
+    """What to tell someone who gives the default model text mostly in another script."""
+    sample = " ".join(text[:500] for text in texts[:: len(texts) // 200 + 1])
+    if info != DEFAULT_INFO or 2 * len(_LATIN.findall(sample)) >= len(_LETTER.findall(sample)):
+        return None
+    return (
+        "The default encoder knows only English, and this text is mostly in another script, so its "
+        f'distances mean little. Pass encoder="{MULTILINGUAL_MODEL}" (--encoder on the command line).'
+    )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from genx_metric.encoders import Encoder, EncoderInfo
 from genx_metric.encoders.base import Vectors, unit_vectors
+from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
 from genx_metric.inputs import Document, DocumentId, read_documents
 from genx_metric.progress import step
@@ -27,6 +28,8 @@ def encode_corpus(
     earlier: SearchableCorpus | None = None,
 ) -> SearchableCorpus:
     """Split and encode documents. A sentence that an `earlier` corpus has keeps its vector."""
+    if note := script_note(encoder.info, [document.text for document in documents]):
+        warn(note)
     arrays = _pack(documents, language, encoder.window)
     if encoder.info.kind != "tfidf":
         sentences = list(CorpusTables(arrays).sentences)
@@ -140,7 +143,7 @@ def _corpus(
     info: EncoderInfo,
     encoder: Encoder | None,
 ) -> SearchableCorpus:
-    digest = fingerprint(document.text for document in documents)
+    digest = fingerprint(documents)
     return SearchableCorpus(
         arrays, fingerprint=digest, language=language, encoder_info=info, encoder=encoder
     )

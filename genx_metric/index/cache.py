@@ -27,7 +27,7 @@ NO_CORPUS = (
     'references and metrics=["bleu", "rouge", "meteor"].'
 )
 
-_in_use: WeakValueDictionary[str, Index] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[str, str | None], Index] = WeakValueDictionary()
 
 
 def resolve_index(corpus: Any, options: Options) -> Index:
@@ -54,9 +54,10 @@ def resolve_index(corpus: Any, options: Options) -> Index:
     if not options.cache:
         return build()
     # A function's name says nothing about its vectors, so its indexes are never kept on disk.
-    index = _in_use.get(key) or (_cached(key, build) if encoder.info.revision else build())
+    index = _in_use.get((key, options.device))
+    index = index or (_cached(key, build) if encoder.info.revision else build())
     index._corpus.adopt(encoder)
-    _in_use[key] = index
+    _in_use[key, options.device] = index
     return index
 
 

@@ -9,7 +9,7 @@ from genx_metric.options import Options
 from genx_metric.report.results import CopiedSpan, Neighbor, ScoredDocument, Sentence
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import Hit
-from genx_metric.search.words import Run
+from genx_metric.search.runs import Run
 from genx_metric.text.cleaning import mask
 from genx_metric.text.sentences import SplitText
 from genx_metric.text.tokens import word_spans

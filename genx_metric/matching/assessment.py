@@ -7,8 +7,9 @@ from heapq import nlargest
 from math import fsum
 
 import numpy as np
+from numpy.typing import NDArray
 
-from genx_metric.matching.matches import Match, SentenceMatch
+from genx_metric.matching.matches import Match, SentenceMatch, search_of
 from genx_metric.options import Options
 from genx_metric.scores.cover import Cover, minimum_cover
 from genx_metric.scores.evidence import (
@@ -23,9 +24,9 @@ from genx_metric.scores.evidence import (
 )
 from genx_metric.scores.verdicts import Judgement, judge
 from genx_metric.search.corpus import SearchableCorpus
-from genx_metric.search.neighbors import tied
 from genx_metric.search.tables import Place
 from genx_metric.search.words import MAX_NGRAM, Mask
+from genx_metric.text.tokens import symbols, word_sizes
 
 _SOURCES_ALIGNED = 3
 _VOTE = 0.05
@@ -46,8 +47,9 @@ class Assessment:
 class Assessor:
     """Assesses documents against one corpus, looking each corpus sentence up once."""
 
-    def __init__(self, corpus: SearchableCorpus, options: Options) -> None:
-        self._corpus, self._options = corpus, options
+    def __init__(self, corpus: SearchableCorpus, options: Options, *, in_part: bool = True) -> None:
+        self._corpus, self._options, self._in_part = corpus, options, in_part
+        self._search = search_of(corpus, options)
         self.holders: dict[int, dict[int, Place]] = {}
         """For each corpus sentence met so far: its documents, with its first place in each."""
         self._words: dict[int, list[int]] = {}
@@ -58,13 +60,13 @@ class Assessor:
             return None
         self._look_up({hit.sentence for sentence in match.sentences for hit in sentence.hits})
         count, word_count = len(match.sentences), len(match.query.words)
-        cover = minimum_cover([self._candidates(s, match.allowed) for s in match.sentences])
+        cover, source_count = self._cover(match)
         return Assessment(
             distinctiveness=fsum(s.hits[0].distance for s in match.sentences) / count,
-            diversity=len(set(cover.sources)) / count,
+            diversity=source_count / count,
             copied_fraction=int(run_coverage(match.runs, word_count).sum()) / max(1, word_count),
             cover=cover,
-            judgement=judge(self._evidence(match)),
+            judgement=judge(self._evidence(match), in_part=self._in_part),
         )
 
     def _look_up(self, sentences: set[int]) -> None:
@@ -75,11 +77,21 @@ class Assessor:
             self.holders[sentence] = holders
             self._words[sentence] = words[place.word_start : place.word_end].tolist()
 
-    def _candidates(self, sentence: SentenceMatch, allowed: Mask | None) -> Sequence[int]:
-        if self._options.ties == "first":
-            return self._allowed_holders(sentence.hits[0].sentence, allowed)[:1]
-        hits = tied(sentence.hits, self._options.tie_tolerance)
-        return [row for hit in hits for row in self._allowed_holders(hit.sentence, allowed)]
+    def _cover(self, match: Match) -> tuple[Cover, int]:
+        """A sentence that has nothing in common with the corpus counts as a source of its own."""
+        candidates = [self._candidates(sentence, match.allowed) for sentence in match.sentences]
+        cover = minimum_cover([rows for rows in candidates if rows])
+        chosen = iter(cover.sources)
+        sources = [
+            next(chosen) if rows else self._allowed_holders(s.hits[0].sentence, match.allowed)[0]
+            for rows, s in zip(candidates, match.sentences, strict=True)
+        ]
+        return Cover(sources, cover.exact), len(set(cover.sources)) + candidates.count([])
+
+    def _candidates(self, sentence: SentenceMatch, allowed: Mask | None) -> list[int]:
+        hits = self._search.tied(sentence.hits)
+        rows = [row for hit in hits for row in self._allowed_holders(hit.sentence, allowed)]
+        return rows[:1] if self._options.ties == "first" else rows
 
     def _allowed_holders(self, sentence: int, allowed: Mask | None) -> list[int]:
         holders = self.holders[sentence]
@@ -111,9 +123,20 @@ class Assessor:
                 Borrowing(followed_words(numbers, words.document_words(row).tolist()), [row])
                 for row in self._likeliest_sources(sentences)
             ],
-            twins=words.twins(match.query, match.allowed),
+            twin=self._twin(match),
+            sizes=self._sizes(match),
             boilerplate=self._boilerplate(match) if self._options.ignore_common else None,
         )
+
+    def _twin(self, match: Match) -> int | None:
+        rows = self._corpus.words.twins(match.query, match.allowed)
+        texts, own = self._corpus.tables.texts, symbols(match.text) if rows else []
+        return next((row for row in rows if symbols(texts[row]) == own), None)
+
+    def _sizes(self, match: Match) -> NDArray[np.float64]:
+        count = len(match.query.words)
+        plain = match.text.isascii() or not match.runs
+        return np.ones(count) if plain else np.array(word_sizes(match.text)[:count], float)
 
     def _likeliest_sources(self, sentences: Sequence[SentenceEvidence]) -> list[int]:
         """The documents whose sentences stand out most among all the neighbours."""

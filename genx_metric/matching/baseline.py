@@ -11,6 +11,7 @@ from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.strings import text_hash
 
 _MOST_DOCUMENTS = 500
+_SENTENCES_EACH = 200
 _ENOUGH_DOCUMENTS = 30
 _ENOUGH_SENTENCES = 4000
 """Long documents reach this first, and then a smaller sample has to do."""
@@ -18,7 +19,7 @@ _ENOUGH_SENTENCES = 4000
 
 def corpus_baseline(corpus: SearchableCorpus, options: Options) -> Baseline | None:
     """A sample of the corpus against the rest. None if there is only one document with words."""
-    matches = match_against_the_rest(corpus, _sample(corpus), options)
+    matches = match_against_the_rest(corpus, _sample(corpus), options, _SENTENCES_EACH)
     return baseline_of(corpus, matches, options, "corpus")
 
 
@@ -59,5 +60,5 @@ def _sample(corpus: SearchableCorpus) -> list[int]:
         if sentence_count >= _ENOUGH_SENTENCES and len(sample) >= _ENOUGH_DOCUMENTS:
             break
         sample.append(row)
-        sentence_count += counts[row]
+        sentence_count += min(counts[row], _SENTENCES_EACH)
     return sample

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from genx_metric.encoders.default import script_note
 from genx_metric.inputs import DocumentId
 from genx_metric.matching.assembly import Assembler
 from genx_metric.matching.assessment import Assessor, novelty
@@ -66,6 +67,8 @@ def gather_findings(
     }
     sources = collect_sources(corpus, documents, assessments, options)
     notes = _notes(documents, baseline, options)
+    if note := script_note(corpus.encoder_info, [split.text for split in splits]):
+        notes.append(note)
     return Findings(documents, scores, sources, novelty(matches), baseline, notes)
 
 
@@ -99,12 +102,13 @@ def _notes(
 def _duplicates_note(baseline: Baseline) -> str:
     rate = baseline.scores["memorized_rate"]
     finding = (
-        f"The corpus is full of duplicates: {rate:.0%} of its sampled documents repeat others"
+        f"The corpus is full of duplicates: {rate:.0%} of its sampled documents repeat others, "
+        "wholly or in set phrases"
         if baseline.origin == "corpus"
         else f"The baseline overlaps the corpus: {rate:.0%} of its documents repeat corpus text"
     )
-    command = "genx dedupe" if baseline.origin == "corpus" else "genx contamination --clean"
     return (
-        f"{finding}. Verdicts still hold, but the baseline looks copied too, so copying_z "
-        f"understates copying. `{command}` removes them."
+        f"{finding}. Copies are still found, but read memorized_rate against that share, and expect "
+        "copying_z to understate copying. If the cause is boilerplate, pass ignore_common=True "
+        "(--ignore-common)."
     )

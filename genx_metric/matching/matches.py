@@ -12,9 +12,13 @@ from genx_metric.options import Options
 from genx_metric.scores.evidence import NEIGHBOR_COUNT
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import Hit, Search
+from genx_metric.search.runs import Run, find_runs
 from genx_metric.search.strings import Integers
-from genx_metric.search.words import Mask, Run, WordQuery
+from genx_metric.search.tables import Place
+from genx_metric.search.words import Mask, WordQuery
 from genx_metric.text.sentences import SplitText
+
+_FEW_SENTENCES = 100
 
 
 class SentenceMatch(NamedTuple):
@@ -30,6 +34,7 @@ class SentenceMatch(NamedTuple):
 class Match:
     """What a corpus has of one document."""
 
+    text: str
     query: WordQuery
     sentences: list[SentenceMatch]
     runs: list[Run]
@@ -55,13 +60,14 @@ def match_texts(
     numbers = corpus.words.numbers([text.words for text in texts])
     return [
         Match(
+            text.text,
             query,
             [
                 SentenceMatch(segment.word_start, segment.word_end, *next(found))
                 for segment in text.segments
                 if segment.key is not None
             ],
-            list(corpus.words.runs(query)),
+            list(find_runs(corpus.words, query)),
         )
         for text, query in zip(texts, corpus.words.prepare(numbers, options.min_span), strict=True)
     ]
@@ -99,27 +105,46 @@ def _search_sentences(
 
 
 def match_against_the_rest(
-    corpus: SearchableCorpus, documents: Sequence[int], options: Options
+    corpus: SearchableCorpus, documents: Sequence[int], options: Options, most_sentences: int
 ) -> list[Match]:
-    """Match corpus documents, each against all the others. Nothing is encoded."""
-    tables = corpus.tables
+    """Match the start of each of some corpus documents against all the others. Nothing is encoded."""
+    tables, words = corpus.tables, corpus.words
     places = [tables.places_in(document) for document in documents]
-    rows: list[int] = []
-    hidden: list[set[int]] = []
-    for own in places:
-        counts = Counter(place.sentence for place in own)
-        only_here = {row for row, count in counts.items() if tables.place_count(row) == count}
-        rows += [place.sentence for place in own]
-        hidden += [only_here] * len(own)
-    same = [[] if row in skipped else [row] for row, skipped in zip(rows, hidden, strict=True)]
-    hits = search_of(corpus, options).run(corpus.space.stored(rows), same, hidden)
-    found = zip(map(bool, same), hits, strict=True)
-    numbers = [corpus.words.document_words(document) for document in documents]
-    queries = corpus.words.prepare(numbers, options.min_span, in_corpus=True)
+    found = _search_the_rest(corpus, places, options, most_sentences)
+    numbers = [words.document_words(document) for document in documents]
+    queries = words.prepare(numbers, options.min_span, in_corpus=True)
     matches = []
-    for document, own, query in zip(documents, places, queries, strict=True):
+    for document, own, results, whole in zip(documents, places, found, queries, strict=True):
         allowed = np.ones(len(tables.texts), bool)
         allowed[document] = False
-        sentences = [SentenceMatch(p.word_start, p.word_end, *next(found)) for p in own]
-        matches.append(Match(query, sentences, list(corpus.words.runs(query, allowed)), allowed))
+        query = whole if len(own) <= most_sentences else whole.head(own[most_sentences].word_start)
+        sentences = [
+            SentenceMatch(place.word_start, place.word_end, *result)
+            for place, result in zip(own, results, strict=False)
+        ]
+        runs = list(find_runs(words, query, allowed))
+        matches.append(Match(tables.texts[document], query, sentences, runs, allowed))
     return matches
+
+
+def _search_the_rest(
+    corpus: SearchableCorpus, places: list[list[Place]], options: Options, most_sentences: int
+) -> list[list[tuple[bool, list[Hit]]]]:
+    def search(documents: list[int], among: Integers | None = None) -> None:
+        asked = [(d, place.sentence) for d in documents for place in places[d][:most_sentences]]
+        same = [[] if row in only_in[d] else [row] for d, row in asked]
+        queries = corpus.space.stored([row for _, row in asked])
+        hits = search_of(corpus, options, among).run(queries, same, [only_in[d] for d, _ in asked])
+        for (document, _), rows, own in zip(asked, same, hits, strict=True):
+            found[document].append((bool(rows), own))
+
+    counts = [Counter(place.sentence for place in own) for own in places]
+    only_in = [{r for r, n in own.items() if corpus.tables.place_count(r) == n} for own in counts]
+    found: list[list[tuple[bool, list[Hit]]]] = [[] for _ in places]
+    # A long document's own sentences would crowd the results, so it is searched without them.
+    if short := [d for d, rows in enumerate(only_in) if len(rows) <= _FEW_SENTENCES]:
+        search(short)
+    for document, rows in enumerate(only_in):
+        if len(rows) > _FEW_SENTENCES:
+            search([document], np.delete(np.arange(len(corpus.tables.sentences)), list(rows)))
+    return found

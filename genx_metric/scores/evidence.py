@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
-from genx_metric.search.words import Mask, Run
+from genx_metric.search.runs import Run
+from genx_metric.search.words import Mask
 
 COMMON_ABOVE = 10
 """Text that stands in more corpus documents than this is common."""
@@ -55,8 +56,10 @@ class Evidence:
     runs: Sequence[Run]
     passages: Sequence[Borrowing]
     """From aligning the whole document with its likeliest sources, whatever the sentences."""
-    twins: Sequence[int]
-    """The corpus documents that have exactly these words."""
+    twin: int | None
+    """A corpus document that has exactly these words and symbols."""
+    sizes: NDArray[np.float64]
+    """How much each word counts towards a span's length."""
     boilerplate: Mask | None = None
     """Words that the document's verdict is to overlook."""
 

@@ -74,14 +74,14 @@ def _edited(sentence: SentenceEvidence, evidence: Evidence) -> SentenceVerdict |
     words = evidence.words[sentence.start : sentence.end]
     rarities = evidence.rarities[sentence.start : sentence.end]
     best, best_weight = None, EDITED_SHARE * rarities.sum()
-    for neighbor in sentence.neighbors:
+    for rank, neighbor in enumerate(sentence.neighbors, 1):
         # Against a much longer sentence, words would turn up in order by chance.
         least = max(2, 0.4 * len(words), 0.25 * len(neighbor.words))
         if LCSseq.similarity(words, neighbor.words) < least:
             continue
         shared = shared_words(words, neighbor.words)
         if (weight := rarities[shared].sum()) > best_weight:
-            reason = f"{len(shared)} of its {len(words)} words follow a corpus sentence."
+            reason = f"{len(shared)} of its {len(words)} words follow its neighbour {rank}."
             borrowing = Borrowing([sentence.start + i for i in shared], neighbor.documents)
             best, best_weight = SentenceVerdict("edited", reason, borrowing), weight
     return best
@@ -102,6 +102,6 @@ def _by_meaning(sentence: SentenceEvidence) -> SentenceVerdict:
     # What is near depends on the corpus, so the nearest must also stand out from the farthest.
     distance, farthest = sentence.neighbors[0].distance, sentence.neighbors[-1].distance
     if distance <= max(PARAPHRASE_DISTANCE, min(PARAPHRASE_RATIO * farthest, PARAPHRASE_LIMIT)):
-        reason = f"A corpus sentence says much the same in other words (distance {distance:.2f})."
+        reason = f"One corpus sentence stands out as close in meaning (distance {distance:.2f})."
         return SentenceVerdict("paraphrased", reason)
     return SentenceVerdict("novel", f"No corpus sentence stands out (distance {distance:.2f}).")

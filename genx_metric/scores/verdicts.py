@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from genx_metric.scores.evidence import (
     COMMON_ABOVE,
@@ -19,13 +20,18 @@ from genx_metric.scores.evidence import (
     run_coverage,
 )
 from genx_metric.scores.sentence_verdicts import PARAPHRASE_LIMIT, SentenceVerdict, judge_sentences
-from genx_metric.search.words import Mask, Run
+from genx_metric.search.runs import Run
+from genx_metric.search.words import Mask
 
 OWN_WEIGHT = 1.35
 COPIED_MARGIN = 5.0
 """A document is mostly copied if its copied words, less OWN_WEIGHT times its own, weigh this much.
 So an abstract needs about 60%, one sentence about 70%, and a few ordinary words never do."""
+PASSAGE_MARGIN = 25.0
+"""The same for any one stretch of a document."""
 LONG_SPAN_WORDS = 20
+BODY_WORDS = 8
+BODY_SHARE = 0.2
 RETOLD_SHARE = 0.75
 RETOLD_SENTENCES = 3
 RETOLD_RATIO = 0.6
@@ -49,25 +55,21 @@ class Judgement:
     taken: dict[int, int]
 
 
-def judge(evidence: Evidence) -> Judgement:
-    """Decide on a document and on each of its sentences."""
+def judge(evidence: Evidence, *, in_part: bool = True) -> Judgement:
+    """Decide on a document and its sentences. Without `in_part`, half of it must be copied."""
     sentences = judge_sentences(evidence)
-    counted = np.ones(len(evidence.words), bool)
-    # A document with no sentence of its own is a copy, however many others the corpus has.
-    if evidence.boilerplate is not None and not all(sentence.copied for sentence in sentences):
-        counted = ~evidence.boilerplate
+    counted = _counted_words(evidence, sentences)
     borrowings = [*evidence.passages, *(s.borrowing for s in sentences if s.borrowing)]
     copied = run_coverage(evidence.runs, len(counted))
     for borrowing in borrowings:
         copied[list(borrowing.positions)] = True
     copied &= counted
-    finding = (
-        _twin(evidence)
-        or _mostly_copied(evidence, borrowings, copied, counted)
-        or _long_span(evidence, counted)
-        or _retold(evidence, copied, counted)
-    )
-    if finding:
+    # For copying where a word is copied, and against where it is the document's own.
+    votes = _weights(evidence, counted) * np.where(copied, 1, -OWN_WEIGHT)
+    finding = _twin(evidence) or _mostly_copied(evidence, borrowings, votes, copied, counted)
+    if in_part or 2 * copied.sum() >= counted.sum():
+        finding = finding or _long_span(evidence, counted) or _passage(evidence, borrowings, votes)
+    if finding := finding or _retold(evidence, copied, counted):
         return Judgement(sentences, True, *finding)
     if copied.any():
         reason = f"{_share(copied, counted)} match the corpus: too few or too ordinary for a copy."
@@ -76,17 +78,39 @@ def judge(evidence: Evidence) -> Judgement:
     return Judgement(sentences, False, reason, {})
 
 
+def _counted_words(evidence: Evidence, sentences: Sequence[SentenceVerdict]) -> Mask:
+    """A document that is all but wholly common text is a copy, however many the corpus has."""
+    if evidence.boilerplate is not None and not all(sentence.copied for sentence in sentences):
+        rest = ~evidence.boilerplate
+        if rest.sum() >= min(BODY_WORDS, BODY_SHARE * len(rest)):
+            return rest
+    return np.ones(len(evidence.words), bool)
+
+
+def _weights(evidence: Evidence, counted: Mask) -> NDArray[np.float64]:
+    """A sentence weighs once, or a model that loops on an ordinary one would seem to copy."""
+    weights, seen = evidence.rarities * counted, set()
+    for start, end, _, _ in evidence.sentences:
+        if (words := tuple(evidence.words[start:end])) in seen:
+            weights[start:end] = 0
+        seen.add(words)
+    return weights
+
+
 def _twin(evidence: Evidence) -> Finding | None:
-    if not evidence.twins:
+    if evidence.twin is None:
         return None
-    return Finding("It repeats a whole corpus document.", {evidence.twins[0]: len(evidence.words)})
+    return Finding("It repeats a whole corpus document.", {evidence.twin: len(evidence.words)})
 
 
 def _mostly_copied(
-    evidence: Evidence, borrowings: Sequence[Borrowing], copied: Mask, counted: Mask
+    evidence: Evidence,
+    borrowings: Sequence[Borrowing],
+    votes: NDArray[np.float64],
+    copied: Mask,
+    counted: Mask,
 ) -> Finding | None:
-    rarities = evidence.rarities
-    if rarities[copied].sum() - OWN_WEIGHT * rarities[counted & ~copied].sum() < COPIED_MARGIN:
+    if votes.sum() < COPIED_MARGIN:
         return None
     taken = _attribute(evidence.runs, borrowings, counted)
     origin = "one corpus document" if len(taken) == 1 else f"{len(taken)} corpus documents"
@@ -94,12 +118,27 @@ def _mostly_copied(
 
 
 def _long_span(evidence: Evidence, counted: Mask) -> Finding | None:
-    before = np.concatenate([[0], counted.cumsum()])
+    before = np.concatenate([[0], (evidence.sizes * counted).cumsum()])
     long = [run for run in evidence.runs if before[run.end] - before[run.start] >= LONG_SPAN_WORDS]
     if not long:
         return None
     reason = f"It copies {max(run.end - run.start for run in long)} words in a row."
     return Finding(reason, _attribute(long, [], counted))
+
+
+def _passage(
+    evidence: Evidence, borrowings: Sequence[Borrowing], votes: NDArray[np.float64]
+) -> Finding | None:
+    """The stretch of words whose votes have the highest sum."""
+    sums = np.concatenate([[0], votes.cumsum()])
+    end = int((sums - np.minimum.accumulate(sums)).argmax())
+    start = int(sums[: end + 1].argmin())
+    if sums[end] - sums[start] < PASSAGE_MARGIN:
+        return None
+    inside = np.zeros(len(votes), bool)
+    inside[start:end] = True
+    reason = f"A passage of {end - start} words is copied, with edits."
+    return Finding(reason, _attribute(evidence.runs, borrowings, inside))
 
 
 def _retold(evidence: Evidence, copied: Mask, counted: Mask) -> Finding | None:

@@ -14,13 +14,14 @@ from genx_metric.progress import reporting, step
 from genx_metric.screening.result import Overlap, Screening
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import Hit
+from genx_metric.search.runs import find_runs
 from genx_metric.search.tables import Place
 
 _BLOCK_SENTENCES = 1024
 
 
 def find_duplicates(corpus: Any, **options: Any) -> Screening:
-    """Find the documents that count as memorized from the documents kept before them.
+    """Find the documents that are mostly copied from the documents kept before them.
 
     So the first of each group stays, and every overlap names a document that stays. It takes the
     options of `analyze`; `ignore_common=True` overlooks boilerplate.
@@ -71,7 +72,7 @@ class _Sieve:
 
     def sift(self, documents: list[int]) -> Iterator[Overlap]:
         tables, words = self._corpus.tables, self._corpus.words
-        assessor = Assessor(self._corpus, self._options)
+        assessor = Assessor(self._corpus, self._options, in_part=False)
         places = [tables.places_in(document) for document in documents]
         everything = [place for own in places for place in own]
         earlier = iter(self._search(everything, np.flatnonzero(self._kept_sentences).tolist()))
@@ -83,8 +84,10 @@ class _Sieve:
                 self._merge(place, [*next(earlier), *hits])
                 for place, hits in zip(own, self._search(own, since), strict=True)
             ]
-            runs = list(words.runs(query, self._kept))
-            found = assessor.assess(Match(query, sentences, runs, self._kept))
+            runs = list(find_runs(words, query, self._kept))
+            found = assessor.assess(
+                Match(tables.texts[document], query, sentences, runs, self._kept)
+            )
             if found and found.judgement.memorized:
                 source = next(iter(found.judgement.taken))
                 ids = tables.document_id(document), tables.document_id(source)

@@ -73,7 +73,7 @@ class SearchableCorpus:
             pass
         raise EncoderError(
             f"This index was made with {self.encoder_info.name}, which GenX cannot load by itself. "
-            "Pass the same encoder as `encoder=`, or the predictions' vectors as `embeddings=`."
+            "Pass the same encoder as `encoder=`, or give `analyze` vectors as `embeddings=`."
         )
 
     def adopt(self, encoder: Encoder) -> None:

@@ -71,10 +71,11 @@ class Search:
         ranked = sorted(hits)
         if same:  # A sentence comes before its variants that the encoder cannot tell from it.
             ranked.sort(key=lambda hit: hit.sentence not in same)
-        return ranked[: max(self.k, len(tied(ranked, self.tie_tolerance)))]
+        return ranked[: max(self.k, len(self.tied(ranked)))]
 
-
-def tied(hits: Sequence[Hit], tolerance: float) -> list[Hit]:
-    """Those of a query's ranked hits that are as near as the first."""
-    limit = hits[0].distance + tolerance if hits else 0
-    return [hit for hit in hits if hit.distance <= limit]
+    def tied(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Those of a query's ranked hits that are as near as the first, unless all are unrelated."""
+        limit = hits[0].distance + self.tie_tolerance if hits else 0
+        return [
+            hit for hit in hits if hit.distance <= limit and hit.distance < self.space.unrelated
+        ]

@@ -1,5 +1,6 @@
 """Exact cosine search over a corpus's vectors, dense or sparse."""
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -25,6 +26,9 @@ _USE_FAISS = sys.platform != "darwin"
 class Space(Protocol):
     """The vectors of a corpus's distinct sentences."""
 
+    unrelated: float
+    """The distance at which sentences have nothing in common, so that a tie means nothing."""
+
     def stored(self, rows: Sequence[int]) -> Any:
         """A matrix for corpus sentences."""
 
@@ -40,6 +44,8 @@ class DenseSpace:
 
     The second measurement makes a distance the same however the queries were batched.
     """
+
+    unrelated = math.inf
 
     def __init__(self, vectors: Vectors, encode: Callable[[Sequence[str]], Vectors]) -> None:
         self._vectors, self._encode = vectors, encode
@@ -69,6 +75,8 @@ class DenseSpace:
 
 class TfidfSpace:
     """TF-IDF vectors. They follow from the sentences, so they are fitted and never stored."""
+
+    unrelated = 1.0
 
     def __init__(self, sentences: StringList) -> None:
         self._sentences = sentences

@@ -124,7 +124,8 @@ class CorpusTables:
         return self._sentence_offsets.item(sentence + 1) - self._sentence_offsets.item(sentence)
 
 
-def fingerprint(texts: Iterable[str]) -> str:
-    """A digest of a corpus's texts that does not depend on their order."""
+def fingerprint(documents: Iterable[Document]) -> str:
+    """A digest of a corpus's texts, and of any given split, that does not depend on their order."""
+    texts = (d.text if d.sentences is None else json.dumps(d.sentences) for d in documents)
     digests = sorted(xxhash.xxh3_128_digest(to_bytes(text)) for text in texts)
     return xxhash.xxh3_128_hexdigest(b"".join(digests))

@@ -1,11 +1,11 @@
 """A corpus as one run of word numbers with a suffix array, to find any sequence of words in it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,14 +53,12 @@ class WordQuery:
     depth: Integers
     """How many words from here on the corpus has, counted up to `MAX_NGRAM` at least."""
 
-
-class Run(NamedTuple):
-    """Words of a query that stand in corpus documents, and where they start in the first."""
-
-    start: int
-    end: int
-    documents: tuple[int, ...]
-    source_start: int
+    def head(self, count: int) -> "WordQuery":
+        """The query for the first `count` words alone."""
+        depth = np.minimum(self.depth[:count], np.arange(count, 0, -1))
+        return WordQuery(
+            self.words[:count], self.min_span, self.low[:count], self.high[:count], depth
+        )
 
 
 class WordIndex:
@@ -145,31 +143,13 @@ class WordIndex:
             open_ = open_[low[open_] < high[open_]]
         return low
 
-    def runs(self, query: WordQuery, allowed: Mask | None = None) -> Iterator[Run]:
-        """The maximal runs of `min_span` words or more that stand in one allowed document."""
-        seeds = np.flatnonzero(query.low < query.high).tolist()
-        finder = _Finder(self, query, allowed)
-        seed = end = 0
-        while seed < len(seeds):
-            start = seeds[seed]
-            # A run inside the last one is not maximal, so the next must get past its end.
-            least_end = max(end + 1, start + query.min_span)
-            if finder.occurs(start, least_end):
-                end = finder.furthest_end(start, least_end)
-                yield Run(start, end, *finder.locate(start, end))
-                seed += 1
-            elif least_end > start + query.min_span:
-                seed = max(seed + 1, bisect_left(seeds, finder.earliest_start(start, least_end)))
-            else:
-                seed += 1
-
     def twins(self, query: WordQuery, allowed: Mask | None = None) -> list[int]:
         """The allowed documents that have exactly the query's words."""
         length = len(query.words)
         if not length or query.depth[0] < min(length, MAX_NGRAM):
             return []
-        ending = _as_bytes(np.append(query.words, _END))
-        documents, _ = self._locate(ending, 0, len(self._suffixes), allowed) or ((), 0)
+        ending = as_bytes(np.append(query.words, _END))
+        documents, _ = self.locate(ending, 0, len(self._suffixes), allowed) or ((), 0)
         return [row for row in documents if len(self.document_words(row)) == length]
 
     def common_words(self, query: WordQuery, above: int) -> Mask:
@@ -199,17 +179,22 @@ class WordIndex:
         lows, firsts = np.unique(query.low[seeds], return_index=True)
         if not len(lows):
             return max(1, len(self.twins(query)))
-        shingles, suffixes = ranges(lows, query.high[seeds][firsts])
+        highs = query.high[seeds][firsts]
+        if 2 * np.count_nonzero(highs - lows > 1) < len(lows):
+            return 1  # Most are its own, so the many holders of its boilerplate need no counting.
+        shingles, suffixes = ranges(lows, highs)
         holders = self._offsets.searchsorted(self._suffixes[suffixes], "right")
         pairs = np.unique(holders * len(lows) + shingles)
         _, shared = np.unique(pairs // len(lows), return_counts=True)
         return int((2 * shared >= len(lows)).sum())
 
-    def _locate(
+    def locate(
         self, words: bytes, low: int, high: int, allowed: Mask | None
     ) -> tuple[tuple[int, ...], int] | None:
+        """The allowed documents that have `words` among these suffixes, and where the first has."""
+
         def prefix(position: Any) -> bytes:
-            return _as_bytes(self._words[position : position + len(words) // 4])
+            return as_bytes(self._words[position : position + len(words) // 4])
 
         low = bisect_left(self._suffixes, words, low, high, key=prefix)
         high = bisect_right(self._suffixes, words, low, high, key=prefix)
@@ -223,47 +208,7 @@ class WordIndex:
         return rows, int(positions.min()) - self._offsets.item(rows[0])
 
 
-class _Finder:
-    """Where parts of one query stand in the corpus. Repetitive text asks the same over and over."""
-
-    def __init__(self, index: WordIndex, query: WordQuery, allowed: Mask | None) -> None:
-        self._index, self._query, self._allowed = index, query, allowed
-        self._known: dict[bytes, tuple[tuple[int, ...], int] | None] = {}
-
-    def _find(self, start: int, end: int) -> tuple[tuple[int, ...], int] | None:
-        query = self._query
-        if end > len(query.words):
-            return None
-        low, high = query.low.item(start), query.high.item(start)
-        if low == high:
-            return None
-        words = _as_bytes(query.words[start:end])
-        if words not in self._known:
-            if len(self._known) > 256:
-                self._known.clear()
-            self._known[words] = self._index._locate(words, low, high, self._allowed)
-        return self._known[words]
-
-    def occurs(self, start: int, end: int) -> bool:
-        return self._find(start, end) is not None
-
-    def locate(self, start: int, end: int) -> tuple[tuple[int, ...], int]:
-        found = self._find(start, end)
-        assert found is not None
-        return found
-
-    def furthest_end(self, start: int, end: int) -> int:
-        """How far a run that reaches `end` goes on."""
-        last = len(self._query.words)
-        return _first_true(lambda later: not self.occurs(start, later), end + 1, last + 1) - 1
-
-    def earliest_start(self, after: int, end: int) -> int:
-        """The first start from which a run reaches `end`, or from which it would be too short."""
-        last = end - self._query.min_span
-        return _first_true(lambda start: self.occurs(start, end), after + 1, last + 1)
-
-
-def _as_bytes(words: Integers) -> bytes:
+def as_bytes(words: Integers) -> bytes:
     """Four bytes a word, big-endian, so that runs of words compare as their bytes do."""
     return words.astype(">u4").tobytes()
 
@@ -273,11 +218,3 @@ def _own_counts(positions: Integers, low: Integers, starts: Integers) -> Integer
     keys = low * len(starts) + starts.searchsorted(positions, "right")
     _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[groups]
-
-
-def _first_true(test: Callable[[int], bool], low: int, high: int) -> int:
-    """The first number from `low` that passes a test which then stays true; `high` if none does."""
-    stride = 1
-    while low + stride <= high and not test(low + stride - 1):
-        low, stride = low + stride, stride * 2
-    return bisect_left(range(high), True, low, min(low + stride - 1, high), key=test)

@@ -70,7 +70,8 @@ def clean(masked: str) -> str:
 
 def loosen(sentence: str) -> str:
     """The form that sentences share when only quotes or spaces around punctuation differ."""
-    return _SPACED_PUNCTUATION.sub("", clean(sentence).translate(_STRAIGHT_QUOTES))
+    straight = clean(sentence).translate(_STRAIGHT_QUOTES)
+    return _SPACED_PUNCTUATION.sub("", straight).strip("\"'«»「」")
 
 
 def fold(token: str) -> str:

@@ -1,5 +1,6 @@
 """Splitting a document into sentences that keep their offsets and fit an encoder's window."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from genx_metric.text.tokens import Span, has_word, word_spans
 _STRETCH_CHARS = 10_000
 """sentencex takes quadratic time on text without spaces, so it gets this much at once."""
 _LOOKAHEAD_CHARS = 1000
+_ENCLOSING = re.compile(r"[\"“”„«»「」『』()\[\]（）]|(?<!\w)['‘’]|['‘’](?!\w)")
+_GOES_ON = re.compile(r"[\"”’')\]]\s+(?=[a-z])")
+_INNER_END = re.compile(r"[.!?。！？।؟]\W{0,9}\w")
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,11 @@ class Window:
     token_starts: Callable[[str], list[int]]
 
 
-WORD_WINDOW = Window(256, lambda text: [start for start, _ in word_spans(text)])
+def _word_starts(text: str) -> list[int]:
+    return [start for start, _ in word_spans(text)]
+
+
+WORD_WINDOW = Window(256, _word_starts)
 """For encoders that state no window: pieces that can still be compared and aligned."""
 
 
@@ -87,6 +95,10 @@ def _find_sentences(
     for block_start, block_end in pairwise([0, *hard_breaks(text), len(text)]):
         cuts.add(block_start)
         cuts.update(_sentence_starts(text, masked, block_start, block_end, language))
+    for start, end in pairwise(sorted(cuts)):
+        cuts.update(
+            start + cut for cut in _enclosed_starts(text[start:end], masked[start:end], language)
+        )
     for sentence in pairwise(sorted(cuts)):
         for start, end in _fit(masked, *sentence, window):
             piece = text[start:end]
@@ -102,6 +114,20 @@ def _sentence_starts(text: str, masked: str, start: int, end: int, language: str
         while masked[cut - 1] == " " and not text[cut - 1].isspace():
             cut -= 1
         yield cut
+
+
+def _enclosed_starts(text: str, masked: str, language: str) -> list[int]:
+    """sentencex never splits inside quotes or brackets, though they may hold a whole generation."""
+    if not (_INNER_END.search(masked) and _ENCLOSING.search(masked)):
+        return []
+    opened = _ENCLOSING.sub(" ", masked)
+    going_on = {found.end() for found in _GOES_ON.finditer(masked)}
+    starts = [
+        c for c in _sentence_starts(text, opened, 0, len(text), language) if c not in going_on
+    ]
+    visible = masked.strip()
+    wrapped = _ENCLOSING.match(visible) and _ENCLOSING.match(visible[-1])
+    return starts if wrapped or len(starts) > 1 else []
 
 
 def _boundaries(masked: str, start: int, end: int, language: str) -> Iterator[int]:

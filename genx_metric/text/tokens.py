@@ -15,6 +15,8 @@ _WORD = (
 )
 _WORDS = regex.compile(_WORD, regex.V1)
 _ASCII_WORDS = regex.compile(r"[A-Za-z0-9]{1,100}")
+_CHARACTER = regex.compile(_UNSPACED)
+_SYMBOLS = regex.compile(r"[\p{S}*/%#&@]|(?<!\w)-")
 _TOKENS = regex.compile(rf"{_WORD}|[^\s\p{{Cf}}\p{{Cc}}]\p{{M}}{{0,8}}", regex.V1)
 
 
@@ -32,3 +34,14 @@ def token_spans(text: str) -> list[Span]:
 def has_word(masked: str) -> bool:
     """Whether a masked text holds a letter or a digit."""
     return _WORDS.search(masked) is not None
+
+
+def word_sizes(text: str) -> list[float]:
+    """How much each word is of a word: a character of a script without spaces is about half."""
+    masked = mask(text)
+    return [0.5 if _CHARACTER.match(masked, start) else 1 for start, _ in word_spans(masked)]
+
+
+def symbols(text: str) -> list[str]:
+    """The signs that change a text's meaning as words do, unlike its punctuation."""
+    return _SYMBOLS.findall(mask(text))

@@ -82,7 +82,7 @@ def test_the_default_models_own_vectors_need_no_encoder_named(model):
 )
 def test_other_scripts_get_a_warning_that_names_a_model_which_works(language, corpus, reworded):
     with pytest.warns(GenxWarning, match=MULTILINGUAL_MODEL):
-        Index.build(corpus)
+        assert MULTILINGUAL_MODEL in analyze([reworded], corpus).notes[-1]
     report = analyze([corpus[0], reworded], corpus, encoder=MULTILINGUAL_MODEL, language=language)
     copy, paraphrase = report.documents
     assert (copy.distinctiveness, copy.diversity, copy.memorized) == (0, 0.5, True)

@@ -4,6 +4,7 @@ import pytest
 
 from genx_metric import GenxWarning, analyze, demo
 from genx_metric.index import cache
+from genx_metric.options import Options
 from tests.support import demo_texts, hashed_vectors, run_python
 
 CORPUS = demo_texts(demo.CORPUS)[:10]
@@ -87,3 +88,9 @@ print(analyze(["Goats ran."], demo.CORPUS, encoder="tfidf").scores)
         outputs = list(pool.map(lambda number: run_python(code, tmp_path, number), range(3)))
     assert "".join(outputs).count("built") == 1
     assert len({output.splitlines()[-1] for output in outputs}) == 1
+
+
+def test_a_device_holds_for_its_own_call_only():
+    index = cache.resolve_index(CORPUS, Options())
+    cache.resolve_index(CORPUS, Options(device="no-such-device"))
+    assert analyze(["Something new."], index).scores["distinctiveness"] > 0

@@ -25,9 +25,11 @@ def test_a_reloaded_index_gives_the_same_report(demo_index, tmp_path):
     assert analyze(PREDICTIONS, str(tmp_path)) == analyze(PREDICTIONS, demo_index)
 
 
-def test_an_index_can_be_sent_to_another_process(demo_index):
-    copy = pickle.loads(pickle.dumps(demo_index))
-    assert analyze(PREDICTIONS[:2], copy) == analyze(PREDICTIONS[:2], demo_index)
+@pytest.mark.parametrize("encoder", [None, "tfidf"])
+def test_an_index_can_be_sent_to_another_process(encoder):
+    index = Index.build(CORPUS[:5], encoder=encoder)
+    copy = pickle.loads(pickle.dumps(index))
+    assert analyze(PREDICTIONS[:2], copy) == analyze(PREDICTIONS[:2], index)
 
 
 @pytest.mark.parametrize("encoder", [hashed_vectors, "tfidf"])

@@ -102,3 +102,49 @@ def test_the_corpus_baseline_is_each_document_against_the_rest():
 def test_a_baseline_that_is_in_the_corpus_is_pointed_out():
     with pytest.warns(GenxWarning, match="baseline overlaps the corpus: 100%"):
         analyze(HELD_OUT, CORPUS, baseline=CORPUS[:5], encoder="tfidf")
+
+
+def test_an_edited_passage_is_found_inside_a_long_text():
+    source = " ".join(CORPUS[:3])
+    edited = " ".join("thing" if i % 5 == 0 else word for i, word in enumerate(source.split()))
+    text = " ".join([*HELD_OUT[:5], edited, *HELD_OUT[5:10]])
+    (document,) = analyze([text], [source, *CORPUS[3:]], encoder="tfidf").documents
+    assert (document.source_id, document.reason[:12]) == (0, "A passage of")
+
+
+def test_looping_on_an_ordinary_sentence_is_not_memorizing():
+    corpus = [f"{CORPUS[0]} Thank you.", *CORPUS[1:]]
+    assert analyze(["Thank you. " * 12], corpus, encoder="tfidf").scores["memorized_rate"] == 0
+
+
+def test_short_texts_that_differ_in_their_symbols_are_not_repeats():
+    report = analyze(["x = a - b", "X = a + b.", "-42"], ["x = a + b", "42"], encoder="tfidf")
+    assert report.values("memorized_rate") == [0, 1, 0]
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+def test_a_word_before_a_much_duplicated_document_does_not_make_it_boilerplate():
+    corpus = [*CORPUS, *(f"{CORPUS[0]} Ticket t{number}." for number in range(12))]
+    report = analyze([f"Sure! {CORPUS[0]}"], corpus, encoder="tfidf", ignore_common=True)
+    assert report.scores["memorized_rate"] == 1
+
+
+@pytest.mark.parametrize(("length", "memorized"), [(25, False), (40, True)])
+def test_a_chinese_character_is_half_a_word_of_a_long_span(length, memorized):
+    def characters(start, count):
+        return "".join(chr(0x4E00 + start + offset) for offset in range(count))
+
+    corpus = [characters(0, 100), characters(500, 100)]
+    text = characters(1000, 60) + characters(10, length) + characters(2000, 60)
+    (document,) = analyze([text], corpus, encoder="tfidf").documents
+    assert document.reason.startswith("It copies") == memorized
+
+
+def test_a_long_corpus_document_stands_in_the_baseline_by_its_start():
+    book = [f"Line w{number} of w{number + 1} here." for number in range(260)]
+    others = [book[:3], ["Line w9 of something."], ["Nothing here."]]
+    baseline = analyze(["A cat."], [book, *others], encoder=hashed_vectors).baseline
+    (alone,) = analyze([book[:200]], others, encoder=hashed_vectors).documents
+    found = zip(baseline.distinctiveness, baseline.diversity, baseline.copied_fraction, strict=True)
+    expected = alone.distinctiveness, alone.diversity, alone.copied_fraction
+    assert pytest.approx(expected, abs=1e-6) in list(found)

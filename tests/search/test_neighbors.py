@@ -71,3 +71,9 @@ def test_tfidf_does_not_overlook_new_words():
         ["Zebras juggle nine quinces daily, boats."], ["Boats.", "Sky."], encoder="tfidf"
     )
     assert report.scores["distinctiveness"] > 0.7
+
+
+def test_under_tfidf_sentences_with_no_known_word_do_not_share_a_source():
+    corpus = [f"Boat {number}." for number in range(40)]
+    report = analyze(["Zebras juggle. Quinces fall. Owls knit."], corpus, encoder="tfidf")
+    assert (report.scores["distinctiveness"], report.scores["diversity"]) == (1, 1)

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genx_metric.encoders import resolve_encoder
-from genx_metric.text.cleaning import mask
+from genx_metric.text.cleaning import loosen, mask
 from genx_metric.text.prompts import echo_length
 from genx_metric.text.sentences import Window, split_text
 
@@ -131,3 +131,15 @@ def test_presplit_sentences_stand_as_they_are():
 )
 def test_only_an_echoed_prompt_is_taken_off(generation, prompt, rest):
     assert generation[echo_length(generation, prompt) :] == rest
+
+
+@pytest.mark.parametrize("quotes", ['""', "“”", "''"])
+@pytest.mark.parametrize("count", [2, 3])
+def test_quotes_around_a_whole_text_do_not_hide_its_sentences(quotes, count):
+    sentences = ["The dog's bowl broke.", "It rained.", "We left."][:count]
+    found = keys(quotes[0] + " ".join(sentences) + quotes[1])
+    assert list(map(loosen, found)) == list(map(loosen, sentences))
+
+
+def test_a_short_quotation_stays_in_its_sentence():
+    assert shown('She said "Stop. Now." to me.') == ['She said "Stop. Now." to me.']

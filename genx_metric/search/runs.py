@@ -1,0 +1,85 @@
+"""The maximal runs of words that a document shares with the corpus."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from genx_metric.search.words import Mask, WordIndex, WordQuery, as_bytes
+
+
+class Run(NamedTuple):
+    """Words of a query that stand in corpus documents, and where they start in the first."""
+
+    start: int
+    end: int
+    documents: tuple[int, ...]
+    source_start: int
+
+
+def find_runs(index: WordIndex, query: WordQuery, allowed: Mask | None = None) -> Iterator[Run]:
+    """The maximal runs of `min_span` words or more that stand in one allowed document."""
+    seeds = np.flatnonzero(query.low < query.high).tolist()
+    finder = _Finder(index, query, allowed)
+    seed = end = 0
+    while seed < len(seeds):
+        start = seeds[seed]
+        # A run inside the last one is not maximal, so the next must get past its end.
+        least_end = max(end + 1, start + query.min_span)
+        if finder.occurs(start, least_end):
+            end = finder.furthest_end(start, least_end)
+            yield Run(start, end, *finder.locate(start, end))
+            seed += 1
+        elif least_end > start + query.min_span:
+            seed = max(seed + 1, bisect_left(seeds, finder.earliest_start(start, least_end)))
+        else:
+            seed += 1
+
+
+class _Finder:
+    """Where parts of one query stand in the corpus. Repetitive text asks the same over and over."""
+
+    def __init__(self, index: WordIndex, query: WordQuery, allowed: Mask | None) -> None:
+        self._index, self._query, self._allowed = index, query, allowed
+        self._known: dict[bytes, tuple[tuple[int, ...], int] | None] = {}
+
+    def _find(self, start: int, end: int) -> tuple[tuple[int, ...], int] | None:
+        query = self._query
+        if end > len(query.words):
+            return None
+        low, high = query.low.item(start), query.high.item(start)
+        if low == high:
+            return None
+        words = as_bytes(query.words[start:end])
+        if words not in self._known:
+            if len(self._known) > 256:
+                self._known.clear()
+            self._known[words] = self._index.locate(words, low, high, self._allowed)
+        return self._known[words]
+
+    def occurs(self, start: int, end: int) -> bool:
+        return self._find(start, end) is not None
+
+    def locate(self, start: int, end: int) -> tuple[tuple[int, ...], int]:
+        found = self._find(start, end)
+        assert found is not None
+        return found
+
+    def furthest_end(self, start: int, end: int) -> int:
+        """How far a run that reaches `end` goes on."""
+        last = len(self._query.words)
+        return _first_true(lambda later: not self.occurs(start, later), end + 1, last + 1) - 1
+
+    def earliest_start(self, after: int, end: int) -> int:
+        """The first start from which a run reaches `end`, or from which it would be too short."""
+        last = end - self._query.min_span
+        return _first_true(lambda start: self.occurs(start, end), after + 1, last + 1)
+
+
+def _first_true(test: Callable[[int], bool], low: int, high: int) -> int:
+    """The first number from `low` that passes a test which then stays true; `high` if none does."""
+    stride = 1
+    while low + stride <= high and not test(low + stride - 1):
+        low, stride = low + stride, stride * 2
+    return bisect_left(range(high), True, low, min(low + stride - 1, high), key=test)
