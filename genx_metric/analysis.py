@@ -55,7 +55,7 @@ def analyze(
     """
     chosen = Options.parse(options, INPUT_NAMES)
     batch = read_batch(predictions, references, prompts, chosen)
-    human = read_baseline(baseline)
+    human = read_baseline(baseline, chosen.column)
     with reporting(chosen.progress):
         index = resolve_index(corpus, chosen) if chosen.needs_corpus else None
         scored = score_baseline(index, human, chosen) if index else None

@@ -82,6 +82,9 @@ def compare(
             'compare({"early": early_texts, "late": late_texts}, corpus=train_texts).'
         )
     scorer = Scorer({**options, "corpus": corpus})
+    if all(isinstance(given, Report) for given in models.values()):
+        shared = {"corpus": corpus, "references": references, "prompts": prompts, **options}
+        warn_unused(shared)
     references, prompts = (list(v) if hasattr(v, "__next__") else v for v in (references, prompts))
     reports = {
         str(name): given if isinstance(given, Report) else scorer.score(given, references, prompts)
@@ -99,6 +102,16 @@ def compare(
         for estimate in _estimates(name, report, first, paired, name == next(iter(reports)))
     ]
     return Comparison(tuple(estimates), reports)
+
+
+def warn_unused(given: Mapping[str, Any]) -> None:
+    """Say which inputs and options have no effect because every model is a report."""
+    harmless = ("progress", "cache", "device")
+    if names := [name for name in given if given[name] is not None and name not in harmless]:
+        warn(
+            f"Reports are compared as they were scored, so these do not apply: {', '.join(names)}. "
+            "To score again, give the predictions in place of the reports."
+        )
 
 
 def _estimates(

@@ -57,8 +57,13 @@ class Options:
         """Options from keywords. `also` has the caller's other keywords, to suggest on a slip."""
         names = [field.name for field in fields(cls)]
         for name in given:
+            if name == "embeddings":
+                raise InputError(
+                    "`embeddings` belongs to `analyze`. Write "
+                    "genx_metric.analyze(predictions, index, embeddings=vectors)."
+                )
             if name not in names:
-                raise _unknown("option", name, [*also, *names])
+                raise _unknown("option", name, [n for n in (*also, *names) if n != name])
         return cls(**given)
 
     def __post_init__(self) -> None:

@@ -70,11 +70,11 @@ def read_prompts(prompts: Any, count: int) -> list[str] | None:
     return texts
 
 
-def read_baseline(baseline: Any) -> list[Document] | None:
-    """The human documents to compare with, if any are given."""
+def read_baseline(baseline: Any, corpus_column: str | None = None) -> list[Document] | None:
+    """The human documents to compare with, if any: from the corpus's column if they have it."""
     if baseline is None:
         return None
-    documents = list(read_documents(baseline, role="baseline"))
+    documents = list(read_documents(baseline, role="baseline", likely_column=corpus_column))
     if not any(has_word(mask(document.text)) for document in documents):
         raise InputError(
             "The baseline has no words. Pass human documents that are not in the corpus, or leave "

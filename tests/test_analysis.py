@@ -245,3 +245,35 @@ def test_progress_goes_to_a_function():
     Index.build(CORPUS, encoder=hashed_vectors, progress=lambda *call: calls.append(call))
     finished = {name for name, done, total in calls if done == total}
     assert finished == {"Splitting", "Encoding", "Searching"}
+
+
+@quiet
+def test_the_baseline_is_read_from_the_corpus_column_if_it_has_it():
+    train = {"text": CORPUS[10:20], "summary": CORPUS[:10]}
+    both = [{"text": "Zebras juggle quinces.", "summary": CORPUS[0]}]
+    for baseline in (iter(both), {"text": CORPUS[:1]}, CORPUS[:1]):
+        report = analyze(["A cat."], train, baseline=baseline, column="summary", encoder="tfidf")
+        assert report.baseline.memorized == (True,)
+
+
+@quiet
+def test_an_empty_list_of_references_scores_0():
+    metrics = ["bleu", "rouge", "meteor"]
+    report = analyze(["a b", "c"], references=[[], "c"], metrics=metrics)
+    assert report.values("rouge1") == [0, 1]
+    assert set(report.documents[0].reference_scores.values()) == {0}
+
+
+@quiet
+@pytest.mark.parametrize(
+    ("text", "prompt", "scored"),
+    [
+        ("Internet access is slow.", "In", "Internet access is slow."),
+        ("internet access is slow.", "In", "internet access is slow."),
+        ("In town, it is slow.", "In", "town, it is slow."),
+        ("The Internet is slow.", "The In", "ternet is slow."),
+        ("我们走吧。", "我", "们走吧。"),
+    ],
+)
+def test_a_prompt_of_one_word_is_not_cut_out_of_a_longer_word(text, prompt, scored):
+    assert analyze([text], prompts=[prompt], metrics="empty_rate").documents[0].text == scored

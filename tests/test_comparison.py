@@ -66,3 +66,9 @@ def test_what_cannot_be_compared_is_named(index):
         compare([MIXED, SHIFTED], index)
     with pytest.raises(InputError, match="equally many"):
         compare({"a": MIXED, "b": MIXED[1:]}, index, paired=True)
+
+
+def test_inputs_that_cannot_apply_to_reports_are_named(index):
+    reports = {"a": analyze(MIXED, index), "b": analyze(SHIFTED, index)}
+    with pytest.warns(GenxWarning, match="do not apply: corpus, references, k"):
+        compare(reports, index, MIXED, k=2)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from genx_metric.errors import InputError
 HUB_PREFIX = "hf://"
 SOURCE_HELP = f"a file, a folder, or a Hub data set as {HUB_PREFIX}OWNER/NAME[:CONFIG][@SPLIT]"
 
+_HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
 _SAME_NAME = (
     *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
     *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
@@ -147,12 +149,25 @@ def source(name: str | None) -> Any:
     if name is None:
         return None
     if not name.startswith(HUB_PREFIX):
+        _refuse_bare_hub_name(name)
         return Path(name)
     from genx_metric.inputs import open_hub_dataset
 
     dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
     repository, _, config = dataset.partition(":")
     return open_hub_dataset(repository, config=config or None, split=split or None)
+
+
+def _refuse_bare_hub_name(name: str) -> None:
+    from genx_metric.inputs.formats import named_format
+
+    found = _HUB_NAME.fullmatch(name)
+    if found and not os.access(found[1], os.F_OK) and not named_format(Path(name)):
+        raise InputError(
+            f"There is no file or folder {name!r}. Check the path; for a data set on the Hub, "
+            f"write {HUB_PREFIX}OWNER/NAME@SPLIT, as in {HUB_PREFIX}{name}"
+            + ("" if found[3] else "@train")
+        )
 
 
 def corpus(args: argparse.Namespace) -> Any:
@@ -199,7 +214,23 @@ def check_outputs(args: argparse.Namespace, inputs: list[str | None]) -> None:
         folder = next(parent for parent in output.absolute().parents if os.access(parent, os.F_OK))
         if not (folder.is_dir() and os.access(folder, os.W_OK)) or output.is_dir():
             raise InputError(f"--{flag} cannot write {given}. Name a file in a writable folder.")
+        check_outside(flag, output, inputs)
         used.append(output)
+
+
+def check_outside(flag: str, output: Path, inputs: list[str | None]) -> None:
+    """Refuse an output in an input's folder, where it would replace a file or be read next time."""
+    output = output.expanduser()
+    # The output may be a link into the folder, or a link in it to a file elsewhere.
+    beside = Path(os.path.realpath(output.parent), output.name)
+    above = {*beside.parents, *Path(os.path.realpath(output)).parents}
+    for name in filter(None, inputs):
+        given = Path(name).expanduser()
+        if any(_same_file(folder, given) for folder in above):
+            raise InputError(
+                f"--{flag} would write {output} inside {name}, which is an input here. "
+                "Name a place outside that folder."
+            )
 
 
 def _same_file(first: Path, second: Path) -> bool:

@@ -63,6 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _reports(args: argparse.Namespace) -> dict[str, Any]:
+    from genx_metric.comparison import warn_unused
     from genx_metric.integrations.scorer import Scorer
     from genx_metric.report.report import Report
     from genx_metric.report.storage import is_report_file
@@ -72,6 +73,8 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError("Give --prompts once for all the models, or once for each.")
     saved = {name: Report.load(name) for name in args.models if is_report_file(Path(name))}
     if len(saved) == len(args.models):
+        inputs = ("corpus", "references", "prompts", "baseline")
+        warn_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))
         return saved
     bound = {"corpus": arguments.corpus(args), "baseline": arguments.source(args.baseline)}
     scorer, references = Scorer(arguments.options(args) | bound), arguments.references(args)

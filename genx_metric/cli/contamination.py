@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from genx_metric.cli import arguments
 
@@ -29,7 +30,9 @@ def run(args: argparse.Namespace) -> int:
         test = arguments.source(args.test)
         if args.clean:
             check_output(test, args.clean)
-        screening = find_contamination(test, arguments.corpus(args), **arguments.options(args))
+        corpus = arguments.corpus(args)
+        options = _shared_columns(args, corpus) | arguments.options(args)
+        screening = find_contamination(test, corpus, **options)
     if args.clean:
         outputs.write_clean_rows(test, screening, args.clean)
     assert screening.report is not None
@@ -37,3 +40,16 @@ def run(args: argparse.Namespace) -> int:
     headings = ["row", "id", "corpus row", "corpus id", "reason"]
     outputs.show_screening(args, screening, "overlap the corpus", headings)
     return outputs.gate(args, screening.rate)
+
+
+def _shared_columns(args: argparse.Namespace, corpus: Any) -> dict[str, Any]:
+    """The test split's columns that the corpus has too, as the corpus's options."""
+    from genx_metric.index.storage import is_index_folder
+    from genx_metric.inputs import list_columns
+    from genx_metric.inputs.columns import if_present
+
+    named = {"column": args.column, "id_column": args.id_column}
+    if not any(named.values()) or is_index_folder(corpus):
+        return {}
+    columns = list_columns(corpus)
+    return {option: name for option, name in named.items() if if_present(columns, name)}

@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.index import Index
     from genx_metric.index.storage import check_destination
 
+    arguments.check_outside("output", args.output, [args.corpus])
     check_destination(args.output)
     with arguments.flag_names(args):
         index = Index.build(arguments.source(args.corpus), **arguments.options(args))

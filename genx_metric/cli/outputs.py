@@ -1,12 +1,14 @@
 """What several commands do with their results."""
 
 import argparse
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
 from typing import Any
 
 from genx_metric.cli.terminal import counted, open_console, print_json, table, tell
 from genx_metric.cli.views import show_signature
+from genx_metric.errors import InputError
 from genx_metric.report.report import Report
 from genx_metric.screening.result import Screening
 
@@ -38,18 +40,37 @@ def show_screening(
         print_json({"scores": scores, "signature": screening.signature, "overlaps": overlaps})
         return
     console = open_console()
-    total = counted(screening.row_count, "document")
-    share = len(screening.overlaps) / screening.row_count
-    console.print(f"{len(screening.overlaps):,} of {total} ({share:.1%}) {finding}.", style="bold")
+    empty = _empty_count(screening)
+    total = counted(screening.row_count - empty, "document")
+    share = "" if math.isnan(screening.rate) else f" ({screening.rate:.1%})"
+    console.print(f"{len(screening.overlaps):,} of {total}{share} {finding}.", style="bold")
+    if empty:
+        console.print(f"Not counted: {counted(empty, 'empty row')}.")
     if screening.overlaps:
         console.print()
         console.print(table(headings, map(astuple, screening.overlaps), numeric=(0, 2)))
     show_signature(console, screening.signature)
 
 
+def _empty_count(screening: Screening) -> int:
+    """The rows that the rate leaves out. Without a report, a rate of 0 does not tell."""
+    if screening.report:
+        return screening.report.values("memorized_rate").count(None)
+    if math.isnan(screening.rate):
+        return screening.row_count
+    if not screening.overlaps:
+        return 0
+    return screening.row_count - round(len(screening.overlaps) / screening.rate)
+
+
 def gate(args: argparse.Namespace, rate: float) -> int:
     """The exit status that `--fail-above` asks for."""
-    if args.fail_above is None or not rate > args.fail_above:
+    if args.fail_above is not None and math.isnan(rate):
+        raise InputError(
+            "--fail-above has no rate to test, because no document has a word. "
+            "Check the input, and name its text column with --column."
+        )
+    if args.fail_above is None or rate <= args.fail_above:
         return 0
     tell(f"genx: the rate {rate:.4g} is above the limit of {args.fail_above:g}")
     return 1

@@ -61,6 +61,11 @@ def id_column_of(
     return _named(table, columns, "id" if wanted is None else wanted, role.id_option)
 
 
+def if_present(columns: Sequence[str], name: str | None) -> str | None:
+    """`name`, if one of the columns answers to it."""
+    return name if name is not None and _matches(columns, [normal_name(name)]) else None
+
+
 def refuse_column_option(table: Table, row: Row, wanted: str | None, option: str | None) -> None:
     """Fail if a column was named for rows that have none."""
     if wanted is not None:

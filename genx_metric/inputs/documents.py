@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from genx_metric.inputs.cells import cell_id, cell_text, restore_list
-from genx_metric.inputs.columns import chosen_rows, id_column_of, refuse_column_option, text_column
+from genx_metric.inputs.columns import (
+    chosen_rows,
+    id_column_of,
+    if_present,
+    refuse_column_option,
+    text_column,
+)
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.roles import Role, get_role
 from genx_metric.inputs.sources import open_table
@@ -28,6 +34,7 @@ def read_documents(
     role: str = "corpus",
     column: str | None = None,
     id_column: str | None = None,
+    likely_column: str | None = None,
     first_row: int = 0,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Iterator[Document]:
@@ -36,10 +43,11 @@ def read_documents(
     `role` is "corpus", "predictions", "baseline" or "prompts": it words the errors and orders the
     usual column names. Ids come from `id_column`, else from a column named `id`, else they are row
     numbers counted from `first_row`. Anything that is not text raises `InputError`.
+    `likely_column` goes before the usual names, but need not be there.
     """
     reading_as = get_role(role)
     table = open_table(source, reading_as, limits)
-    return _documents(table, reading_as, column, id_column, first_row, limits)
+    return _documents(table, reading_as, column, id_column, likely_column, first_row, limits)
 
 
 def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str]:
@@ -56,13 +64,15 @@ def _documents(
     role: Role,
     column: str | None,
     id_column: str | None,
+    likely_column: str | None,
     first_row: int,
     limits: Limits,
 ) -> Iterator[Document]:
     chosen: list[str] = []
 
     def choose(columns: Sequence[str]) -> list[str]:
-        chosen.append(text_column(table, columns, column, role))
+        wanted = if_present(columns, likely_column) if column is None else column
+        chosen.append(text_column(table, columns, wanted, role))
         if (ids := id_column_of(table, columns, id_column, role)) is not None:
             chosen.append(ids)
         return chosen

@@ -10,7 +10,7 @@ from typing import Any
 from genx_metric.errors import InputError, warn
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.decoding import TextFile
-from genx_metric.inputs.formats import file_table, named_format
+from genx_metric.inputs.formats import file_table, named_format, saved_index_error
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import object_table
 from genx_metric.inputs.roles import Role, normal_name
@@ -31,6 +31,8 @@ _SPLIT_IN_TEXT_NAME = re.compile(rf"(?:^|/){_SPLITS}[/.]")
 def folder_table(folder: Path, role: Role, limits: Limits) -> Table:
     if (dataset := saved_dataset(folder)) is not None:
         return object_table(dataset, role, str(folder))
+    if (folder / "genx-index.json").is_file():
+        raise saved_index_error(folder)
     names = _data_files(folder)
     texts = [name for name in names if named_format(Path(name)) == "text"]
     if texts and len(texts) < len(names):

@@ -16,7 +16,7 @@ def read_references(
     """Each row's references, from any source that `read_documents` takes.
 
     A row is a string or a list of them. Numbered columns (`ref1`, `ref2`) are read together,
-    without their empty cells. A blank line is a row whose one reference is "".
+    without their empty cells. A blank line or an empty list is a row whose one reference is "".
     """
     role = get_role("references")
     table = open_table(source, role, limits)
@@ -40,4 +40,4 @@ def read_references(
         values = [restore_list(value, name, row.place) for name, value in cells.items()]
         filled = [v for v in values if not (is_missing(v) or (isinstance(v, str) and not v))]
         references.append([text for v in filled or values[:1] for text in texts(v, row.place)])
-    return references
+    return [row or [""] for row in references]

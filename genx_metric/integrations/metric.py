@@ -62,6 +62,7 @@ class Genx(evaluate.Metric):
     """
 
     def __init__(self, **options: Any) -> None:
+        _refuse_misplaced(options)
         own = {name: options.pop(name) for name in _EVALUATE_OPTIONS if name in options}
         super().__init__(**{"timeout": _TIMEOUT_SECONDS, **own})
         self.report: Report | None = None
@@ -170,6 +171,24 @@ class Genx(evaluate.Metric):
 def load(**options: Any) -> Genx:
     """The module that `evaluate.load("genx", ...)` gives, without needing its import hook."""
     return Genx(**options)
+
+
+def _refuse_misplaced(options: Mapping[str, Any]) -> None:
+    """Refuse what `load` would otherwise ignore or trip over."""
+    name = options.get("config_name")
+    if name is not None and not (isinstance(name, str) and name == "default"):
+        shown = f"{name!r:.60}" if isinstance(name, str) else f"a {type(name).__name__}"
+        raise InputError(
+            f"GenX has no configurations, and got {shown} as `config_name`, the second argument "
+            'of `load`. Name each argument: evaluate.load("genx", corpus=train_texts), with '
+            'options such as style="coco".'
+        )
+    for key in ("predictions", "references", "prompts"):
+        if key in options:
+            raise InputError(
+                f"`{key}` goes to `compute` or `add_batch`, not to `load`. "
+                f"Write genx.compute({key}=...)."
+            )
 
 
 def _aligned(documents: Sequence[Document], references: Any, prompts: Any) -> list[Row]:

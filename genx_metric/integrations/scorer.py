@@ -76,12 +76,12 @@ class Scorer:
         if not options.needs_corpus:
             return None, None
         if self._index is None:
-            read_baseline(self._given.get("baseline"))
+            read_baseline(self._given.get("baseline"), options.column)
             self._index = resolve_index(self._given.get("corpus"), options)
             self._keep_alive[:] = [self._index]
         # The fingerprint changes when documents are added to the caller's own index.
         key = (self._index._corpus.fingerprint, *options.matching.values())
         if key not in self._baselines:
-            human = read_baseline(self._given.get("baseline"))
+            human = read_baseline(self._given.get("baseline"), options.column)
             self._baselines[key] = score_baseline(self._index, human, options)
         return self._index, self._baselines[key]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from genx_metric.errors import InputError
 from genx_metric.report.results import Baseline, CopiedSpan, ScoredDocument, Source
 from genx_metric.scores.statistics import document_intervals
 
@@ -47,6 +48,10 @@ class Report:
         if score in _MEANS:
             found = [getattr(document, _MEANS[score]) for document in self.documents]
             return [None if value is None else float(value) for value in found]
+        if score not in self.scores:
+            raise InputError(
+                f"This report has no score {score!r}. Name one of: {', '.join(self.scores)}."
+            )
         return [document.reference_scores.get(score) for document in self.documents]
 
     @property
@@ -77,11 +82,9 @@ class Report:
 
     def to_pandas(self) -> "pd.DataFrame":
         """A table with a row for each prediction."""
-        import pandas as pd
+        from genx_metric.report.tables import document_frame
 
-        from genx_metric.report.tables import document_rows
-
-        return pd.DataFrame(document_rows(self))
+        return document_frame(self)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the table of `to_pandas`. A text that would run as a formula gets a leading `'`."""

@@ -10,6 +10,8 @@ from genx_metric.atomic import atomic_write
 from genx_metric.text.cleaning import replace_surrogates
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from genx_metric.report.report import Report
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -36,6 +38,18 @@ def document_rows(report: "Report") -> list[dict[str, Any]]:
         row |= {**document.reference_scores, "text": document.text}
         rows.append(encodable(row))
     return rows
+
+
+def document_frame(report: "Report") -> "pd.DataFrame":
+    """The rows as a frame whose gaps neither round long ids nor keep verdicts from selecting."""
+    import pandas as pd
+
+    rows = document_rows(report)
+    frame = pd.DataFrame(rows)
+    if "memorized" in frame:
+        frame["memorized"] = pd.Series([row["memorized"] for row in rows], dtype="boolean")
+        frame["source_id"] = pd.Series([row["source_id"] for row in rows], dtype=object)
+    return frame
 
 
 def encodable(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,16 +3,26 @@
 import unicodedata
 
 from genx_metric.text.cleaning import fold, mask
+from genx_metric.text.tokens import word_sizes, word_spans
 
 
 def echo_length(generation: str, prompt: str) -> int:
     """How many characters at the start of a generation repeat its prompt; 0 if they do not.
 
-    Spacing, case and special tokens are ignored, because decoding changes them.
+    Spacing, case and special tokens are ignored, because decoding changes them. A longer prompt
+    may be continued in the middle of a word, but "Internet" is no echo of "In".
 
     >>> echo_length("<s> hello , world! More.", "Hello, world!")
     18
     """
+    length = _repeated_length(generation, prompt)
+    if length and word_sizes(prompt) == [1]:  # one word, in a script with spaces
+        words = word_spans(mask(generation))
+        return 0 if any(start < length < end for start, end in words) else length
+    return length
+
+
+def _repeated_length(generation: str, prompt: str) -> int:
     if generation.startswith(prompt):
         return len(prompt)
     expected = "".join(_comparable(character) for character in mask(prompt))

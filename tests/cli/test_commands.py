@@ -202,3 +202,59 @@ def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_nothing(tmp_path):
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert [path.name for path in tmp_path.iterdir()] == ["big.txt"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "contamination out.txt --corpus docs --clean docs/a.txt",
+        "score docs --corpus train.txt --save docs/new/r.json",
+        "score out.txt --corpus docs --csv link.txt",
+        "index docs -o docs/index",
+    ],
+)
+def test_no_output_goes_inside_an_input_folder(genx, line):
+    Path("docs").mkdir()
+    Path("docs/a.txt").write_text("A cat.")
+    Path("link.txt").symlink_to("docs/a.txt")
+    assert "inside docs" in genx(f"{line} --encoder tfidf", 2).err
+    assert [path.read_text() for path in Path("docs").iterdir()] == ["A cat."]
+
+
+def test_the_gate_refuses_blank_input_and_tests_the_rate_that_is_shown(genx):
+    Path("blank.txt").write_text("\n\n")
+    for command in ("score", "contamination"):
+        assert "no rate to test" in genx(f"{command} blank.txt {FAST} --fail-above 1", 2).err
+    Path("gaps.txt").write_text(f"{CORPUS[0]}\n\n\n{CORPUS[0]}\n", encoding="utf-8")
+    out = genx(f"contamination gaps.txt {FAST} --fail-above 0.9", 1).out
+    assert "2 of 2 documents (100.0%)" in out and "2 empty rows" in out
+    out = genx("dedupe gaps.txt --encoder tfidf").out
+    assert "1 of 2 documents (50.0%)" in out and "2 empty rows" in out
+
+
+def test_a_closed_pipe_is_not_a_failed_gate(genx):
+    command = [sys.executable, "-m", "genx_metric", "dedupe", "out.txt", "--encoder", "tfidf"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 141
+
+
+def test_contamination_reads_the_same_columns_in_the_corpus(genx):
+    for name, texts in (("a.csv", PREDICTIONS), ("b.csv", CORPUS[:3])):
+        pd.DataFrame({"key": list("xyz"), "body_x": texts, "body_y": "-"}).to_csv(name, index=False)
+    line = "contamination a.csv --column body_x --id-column key --encoder tfidf --json --corpus"
+    for corpus, sources in (("b.csv", ["x", "y"]), ("train.txt", [0, 1])):
+        found = json.loads(genx(f"{line} {corpus}").out)
+        assert [overlap["source_id"] for overlap in found["overlaps"]] == sources
+
+
+def test_saved_files_and_hub_names_in_the_wrong_place_are_named(genx):
+    for _ in range(2):
+        genx("index train.txt -o ix --encoder tfidf")
+    genx("score out.txt --corpus ix --save r.json")
+    genx("score out.txt --corpus ix --save r.json.gz")
+    assert "ix is a saved GenX index" in genx("index ix -o other", 2).err
+    assert "is a saved GenX report" in genx("score r.json.gz --corpus ix", 2).err
+    assert "hf://owner/name@train" in genx("score out.txt --corpus owner/name", 2).err
+    assert "do not apply: corpus, k" in genx("compare r.json r.json.gz --corpus ix -k 2").err
+    assert not genx("compare r.json r.json.gz").err

@@ -219,7 +219,7 @@ def test_parquet_is_measured_with_its_repeats_written_out(save, refusal):
 
 
 def test_references_may_be_ragged_mixed_or_blank(save):
-    assert read_references(["a", ["b", "c"], ("d",), []]) == [["a"], ["b", "c"], ["d"], []]
+    assert read_references(["a", ["b", "c"], ("d",), []]) == [["a"], ["b", "c"], ["d"], [""]]
     assert read_references(save("a.txt", "a\n\nb\n")) == [["a"], [""], ["b"]]
     rows = '{"text": "p", "target": "a"}\n{"text": "q", "target": ["b", "c"]}'
     assert read_references(save("a.jsonl", rows)) == [["a"], ["b", "c"]]

@@ -117,3 +117,20 @@ def test_a_misspelt_option_of_load_is_an_error():
 def test_compute_without_predictions_is_an_error(genx):
     with pytest.raises(InputError, match="no predictions"):
         genx.compute()
+
+
+def test_a_misplaced_argument_is_told_where_it_goes(genx):
+    for second in (CORPUS, "coco"):
+        with pytest.raises(InputError, match="corpus=train_texts"):
+            evaluate.load("genx", second)
+    with pytest.raises(InputError, match="goes to `compute`"):
+        evaluate.load("genx", references=REFERENCES)
+    with pytest.raises(InputError, match="belongs to `analyze`"):
+        genx.compute(predictions=PREDICTIONS, embeddings=np.eye(2))
+
+
+def test_the_baseline_is_read_from_the_corpus_column():
+    train, human = {"summary": CORPUS}, {"text": ["Zebras juggle."], "summary": CORPUS[:1]}
+    genx = evaluate.load("genx", corpus=train, baseline=human, column="summary", encoder="tfidf")
+    genx.compute(predictions=PREDICTIONS)
+    assert genx.report.baseline.memorized == (True,)

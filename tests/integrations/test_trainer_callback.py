@@ -176,6 +176,13 @@ def test_prompts_from_the_corpus_are_not_scored_as_copies(tmp_path):
     assert [document.prompt for document in genx.report.documents] == TEXTS
 
 
+def test_exactly_the_continuation_of_a_one_word_prompt_is_scored():
+    callback = GenxCallback(prompts=["In", "The", ""], metrics="empty_rate")
+    continuations = ["ternet access.", "Then it rained.", "A cat."]
+    callback._score(continuations, "step-0")
+    assert [document.text for document in callback.report.documents] == continuations
+
+
 def test_prompt_gets_one_start_token_and_no_end_token(tmp_path):
     tokenizer = tiny.tokenizer()
     word = tokenizer("Forty")["input_ids"]

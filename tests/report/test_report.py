@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from genx_metric import GenxWarning, Report, StorageError, analyze, demo
+from genx_metric import GenxWarning, InputError, Report, StorageError, analyze, demo
 from genx_metric.formats import seal
 from tests.support import demo_texts
 
@@ -97,3 +97,15 @@ def test_the_summary_gives_the_rate_its_interval_and_the_baseline():
     assert report.summary == (
         "40% of generations are memorized (95% interval 17 to 69), against 0% of human text."
     )
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+def test_gaps_in_a_frame_spoil_neither_long_ids_nor_selection():
+    corpus = {"id": [1234567890123456790, 2], "text": CORPUS[:2]}
+    frame = analyze(["", CORPUS[0]], corpus, encoder="tfidf").to_pandas()
+    assert frame[frame.memorized].source_id.tolist() == [1234567890123456790]
+
+
+def test_values_refuses_a_score_that_the_report_lacks(report):
+    with pytest.raises(InputError, match="no score 'misspelt'"):
+        report.values("misspelt")

@@ -65,6 +65,7 @@ def file_format(path: Path) -> str:
     named = named_format(path)
     with unpacked(path) as stream:
         head = stream.read(_HEAD_BYTES)
+    _refuse_saved(path, head)
     if head.startswith(b"PAR1\x15"):
         return "parquet"
     if head.startswith(b"PK\x03\x04") and b"xl/" in head:
@@ -74,6 +75,23 @@ def file_format(path: Path) -> str:
     # Without marks and zeros, ASCII reads the same in every encoding that we accept.
     first_line = re.split(rb"[\r\n]", head.lstrip(b"\xef\xbb\xbf\xff\xfe\0"), maxsplit=1)[0]
     return _table_format(first_line.replace(b"\0", b"").decode("latin-1")) or "text"
+
+
+def _refuse_saved(path: Path, head: bytes) -> None:
+    if head.startswith(b'{"format":"genx-report"'):
+        raise InputError(
+            f"{path} is a saved GenX report, not texts. Name the texts' own file, or open the "
+            "report with `genx explore`, `genx compare` or Report.load."
+        )
+    if head.startswith(b'{"format":"genx-index"'):
+        raise saved_index_error(path.parent)
+
+
+def saved_index_error(folder: Path) -> InputError:
+    return InputError(
+        f"{folder} is a saved GenX index, not texts. Name the texts' own file, or pass the "
+        "index's folder as the corpus to score against."
+    )
 
 
 def _table_format(first_line: str) -> str | None:

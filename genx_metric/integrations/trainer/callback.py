@@ -152,8 +152,9 @@ class GenxCallback(TrainerCallback):
         each = len(texts) // len(self._prompts)  # `num_return_sequences`
         prompts = [prompt for prompt in self._prompts for _ in range(each)]
         references = self._references and [row for row in self._references for _ in range(each)]
-        # Given the continuation alone, the scorer would take "Then" for an echo of "The".
-        whole = [prompt + text for prompt, text in zip(prompts, texts, strict=True)]
+        # Given the continuation alone, the scorer would take its start for an echo if it repeats
+        # the prompt. The space, which it takes off too, keeps the two from forming one word.
+        whole = [f"{p} {text}" if p else text for p, text in zip(prompts, texts, strict=True)]
         self.report = self._scorer.score(whole, references, prompts)
         if self._report_dir is not None:
             try:
