@@ -40,7 +40,7 @@ def show_screening(
         print_json({"scores": scores, "signature": screening.signature, "overlaps": overlaps})
         return
     console = open_console()
-    empty = _empty_count(screening)
+    empty = screening.empty_count
     total = counted(screening.row_count - empty, "document")
     share = "" if math.isnan(screening.rate) else f" ({screening.rate:.1%})"
     console.print(f"{len(screening.overlaps):,} of {total}{share} {finding}.", style="bold")
@@ -50,17 +50,6 @@ def show_screening(
         console.print()
         console.print(table(headings, map(astuple, screening.overlaps), numeric=(0, 2)))
     show_signature(console, screening.signature)
-
-
-def _empty_count(screening: Screening) -> int:
-    """The rows that the rate leaves out. Without a report, a rate of 0 does not tell."""
-    if screening.report:
-        return screening.report.values("memorized_rate").count(None)
-    if math.isnan(screening.rate):
-        return screening.row_count
-    if not screening.overlaps:
-        return 0
-    return screening.row_count - round(len(screening.overlaps) / screening.rate)
 
 
 def gate(args: argparse.Namespace, rate: float) -> int:

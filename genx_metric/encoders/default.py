@@ -52,5 +52,5 @@ def script_note(info: EncoderInfo, texts: Sequence[str]) -> str | None:
         return None
     return (
         "The default encoder knows only English, and this text is mostly in another script, so its "
-        f'distances mean little. Pass encoder="{MULTILINGUAL_MODEL}" (--encoder on the command line).'
+        f'distances mean little. Pass encoder="{MULTILINGUAL_MODEL}" (or --encoder).'
     )

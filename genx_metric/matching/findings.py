@@ -108,7 +108,7 @@ def _duplicates_note(baseline: Baseline) -> str:
         else f"The baseline overlaps the corpus: {rate:.0%} of its documents repeat corpus text"
     )
     return (
-        f"{finding}. Copies are still found, but read memorized_rate against that share, and expect "
-        "copying_z to understate copying. If the cause is boilerplate, pass ignore_common=True "
-        "(--ignore-common)."
+        f"{finding}. Copies are still found, but read memorized_rate against that share, and "
+        "expect copying_z to understate copying. If the cause is boilerplate, pass "
+        "ignore_common=True (--ignore-common)."
     )

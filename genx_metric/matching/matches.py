@@ -107,7 +107,7 @@ def _search_sentences(
 def match_against_the_rest(
     corpus: SearchableCorpus, documents: Sequence[int], options: Options, most_sentences: int
 ) -> list[Match]:
-    """Match the start of each of some corpus documents against all the others. Nothing is encoded."""
+    """Match the starts of corpus documents, each against all the others. Nothing is encoded."""
     tables, words = corpus.tables, corpus.words
     places = [tables.places_in(document) for document in documents]
     found = _search_the_rest(corpus, places, options, most_sentences)

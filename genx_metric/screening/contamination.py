@@ -37,5 +37,5 @@ def find_contamination(test: Any, corpus: Any, **options: Any) -> Screening:
             assert found.source_id is not None and found.reason
             source = found.source_rows[0], found.source_id
             overlaps.append(Overlap(row, found.id, *source, found.reason))
-    rate = report.scores["memorized_rate"]
-    return Screening(rate, len(report.documents), tuple(overlaps), report.signature, report)
+    empty = report.values("memorized_rate").count(None)
+    return Screening(len(report.documents), empty, tuple(overlaps), report.signature, report)

@@ -41,8 +41,8 @@ def find_duplicates(corpus: Any, **options: Any) -> Screening:
                 with reporting(False):
                     overlaps += sieve.sift(block)
                 advance(len(block))
-    rate = len(overlaps) / int(np.count_nonzero(counts))
-    return Screening(rate, len(index), tuple(overlaps), signature(index, chosen.matching))
+    empty = int(np.count_nonzero(counts == 0))
+    return Screening(len(index), empty, tuple(overlaps), signature(index, chosen.matching))
 
 
 def _blocks(sentence_counts: list[int]) -> Iterator[list[int]]:

@@ -1,5 +1,6 @@
 """Which rows overlap other text, and with what."""
 
+import math
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING
 
@@ -26,13 +27,18 @@ class Overlap:
 class Screening:
     """The result of `find_contamination` or `find_duplicates`."""
 
-    rate: float
-    """The share of the documents with words that overlap. NaN if there are none."""
     row_count: int
+    empty_count: int
     overlaps: tuple[Overlap, ...] = field(repr=False)
     signature: str = field(repr=False)
     report: Report | None = field(default=None, repr=False)
     """For contamination, the evidence behind each verdict."""
+
+    @property
+    def rate(self) -> float:
+        """The share of the documents with words that overlap. NaN if there are none."""
+        scored = self.row_count - self.empty_count
+        return len(self.overlaps) / scored if scored else math.nan
 
     @property
     def clean_rows(self) -> list[int]:

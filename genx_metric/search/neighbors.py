@@ -74,7 +74,7 @@ class Search:
         return ranked[: max(self.k, len(self.tied(ranked)))]
 
     def tied(self, hits: Sequence[Hit]) -> list[Hit]:
-        """Those of a query's ranked hits that are as near as the first, unless all are unrelated."""
+        """Those of a query's ranked hits that are as near as the first, and not unrelated."""
         limit = hits[0].distance + self.tie_tolerance if hits else 0
         return [
             hit for hit in hits if hit.distance <= limit and hit.distance < self.space.unrelated

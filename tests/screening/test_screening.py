@@ -33,6 +33,7 @@ def test_the_first_of_each_group_is_kept():
     encoder = CountingEncoder()
     found = find_duplicates([CORPUS[1], *edits, "", "", CORPUS[1], CORPUS[2]], encoder=encoder)
     assert found.clean_rows == [0, 1, 41, 42, 44]
+    assert (found.empty_count, found.rate) == (2, 40 / 43)
     assert [overlap.source_row for overlap in found.overlaps] == [1] * 39 + [0]
     assert len(encoder.seen) == len(set(encoder.seen))
 
