@@ -9,7 +9,10 @@ from tests.support import ROOT
 
 SAMPLES = ROOT / "tests" / "samples"
 CORPUS = [
-    {"id": "tide", "text": "The tide turned at noon and the herring boats came in. Gulls followed."},
+    {
+        "id": "tide",
+        "text": "The tide turned at noon and the herring boats came in. Gulls followed.",
+    },
     {"id": 7, "text": ["Nobody in the café saw the comet.", "Gulls followed."]},
     {"id": "blank", "text": ""},
 ]
@@ -28,7 +31,10 @@ def check(report):
     assert (copy.source_id, copy.source_rows, copy.longest_span.word_count) == ("tide", (0,), 11)
     assert copy.sentences[0].neighbors[0].alignment.cost == 0
     assert copy.reference_scores["rouge1"] == pytest.approx(3 / 7)
-    assert {n.text: n.document_ids for n in copy.sentences[0].neighbors}["Gulls followed."] == ("tide", 7)
+    assert {n.text: n.document_ids for n in copy.sentences[0].neighbors}["Gulls followed."] == (
+        "tide",
+        7,
+    )
     assert (paraphrase.sentences[0].source_id, paraphrase.memorized) == (7, False)
     assert paraphrase.references == ("A comet.", "No one saw.")
     assert empty.distinctiveness is None

@@ -154,4 +154,4 @@ def differing_settings(reports: Iterable[Report]) -> list[str]:
 
 def _percent(share: float) -> str:
     # Whole numbers would turn a few copies into none, and a few originals into all.
-    return f"{100 * share:.1f}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{100 * share:.0f}"
+    return f"{100 * share:.{0 if 0.1 <= share <= 0.99 else 1}f}".removesuffix(".0")
