@@ -7,6 +7,7 @@ from genx_metric.analysis import score_baseline, score_batch
 from genx_metric.errors import InputError
 from genx_metric.index import Index
 from genx_metric.index.cache import resolve_index
+from genx_metric.inputs import Document
 from genx_metric.options import Options
 from genx_metric.predictions import read_baseline, read_batch
 from genx_metric.progress import reporting
@@ -75,13 +76,18 @@ class Scorer:
         options = self._options
         if not options.needs_corpus:
             return None, None
+        human = None
         if self._index is None:
-            read_baseline(self._given.get("baseline"), options.column)
+            # Read first, so that a bad baseline shows before the long build.
+            human = self._read_baseline()
             self._index = resolve_index(self._given.get("corpus"), options)
             self._keep_alive[:] = [self._index]
         # The fingerprint changes when documents are added to the caller's own index.
         key = (self._index._corpus.fingerprint, *options.matching.values())
         if key not in self._baselines:
-            human = read_baseline(self._given.get("baseline"), options.column)
+            human = human or self._read_baseline()
             self._baselines[key] = score_baseline(self._index, human, options)
         return self._index, self._baselines[key]
+
+    def _read_baseline(self) -> list[Document] | None:
+        return read_baseline(self._given.get("baseline"), self._options.column)

@@ -1,10 +1,10 @@
 """Checks the options, and sends the texts to the metrics that were asked for."""
 
-import re
 from collections.abc import Sequence
 
 from genx_metric.errors import InputError
 from genx_metric.scores.reference.result import Column, ReferenceScores, Row
+from genx_metric.text.cleaning import replace_surrogates
 
 _ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _COCO_BLEU = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4")
@@ -12,7 +12,6 @@ REFERENCE_METRICS: dict[str, tuple[str, ...]] = {
     "huggingface": ("bleu", *_ROUGE, "meteor"),
     "coco": (*_COCO_BLEU, "ROUGE_L", "METEOR"),
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def check_reference_options(*, metrics: Sequence[str], style: str, bleu_tokenizer: str) -> None:
@@ -53,7 +52,8 @@ def score_references(
     """
     check_reference_options(metrics=metrics, style=style, bleu_tokenizer=bleu_tokenizer)
     rows: list[Row] = [
-        (_encodable(prediction), [_encodable(answer) for answer in answers])
+        # Neither MeCab nor Java can be sent a lone surrogate.
+        (replace_surrogates(prediction), [replace_surrogates(answer) for answer in answers])
         for prediction, answers in zip(predictions, references, strict=True)
     ]
     names = [name for name in REFERENCE_METRICS[style] if name in metrics]
@@ -112,11 +112,6 @@ def _check_names(metrics: Sequence[str], style: str) -> None:
                 f"style={style!r} has no reference metric {name!r}. "
                 f"Choose from: {', '.join(known)}."
             )
-
-
-def _encodable(text: str) -> str:
-    """Replace lone surrogates, which neither MeCab nor Java can be sent."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _rate(value: float) -> float:
