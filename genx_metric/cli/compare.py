@@ -38,13 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from dataclasses import asdict
 
-    from genx_metric.cli import terminal, views
+    from genx_metric.cli import outputs, terminal, views
     from genx_metric.comparison import compare
 
     if len(args.models) < 2 or len(set(args.models)) < len(args.models):
         raise InputError("Name two or more different files: genx compare A B --corpus CORPUS")
     others = [args.corpus, args.baseline, *(args.prompts or ()), *(args.references or ())]
-    arguments.check_outputs(args, [*args.models, *others])
+    outputs.check_outputs(args, [*args.models, *others])
     with arguments.flag_names(args):
         comparison = compare(_reports(args), paired=args.paired)
     if args.html:

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.inputs import check_output
     from genx_metric.screening.contamination import find_contamination
 
-    arguments.check_outputs(args, [args.test, args.corpus])
+    outputs.check_outputs(args, [args.test, args.corpus])
     with arguments.flag_names(args):
         test = arguments.source(args.test)
         if args.clean:

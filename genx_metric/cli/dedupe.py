@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.inputs import check_output
     from genx_metric.screening.duplicates import find_duplicates
 
-    arguments.check_outputs(args, [args.corpus])
+    outputs.check_outputs(args, [args.corpus])
     with arguments.flag_names(args):
         corpus = arguments.source(args.corpus)
         if args.output and is_index_folder(corpus):

@@ -19,8 +19,9 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.cli.terminal import counted, open_console, printable
     from genx_metric.index import Index
     from genx_metric.index.storage import check_destination
+    from genx_metric.inputs.guard import guard_output
 
-    arguments.check_outside("output", args.output, [args.corpus])
+    guard_output(args.output, [args.corpus], name="--output", is_folder=True)
     check_destination(args.output)
     with arguments.flag_names(args):
         index = Index.build(arguments.source(args.corpus), **arguments.options(args))

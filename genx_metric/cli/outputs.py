@@ -9,8 +9,18 @@ from typing import Any
 from genx_metric.cli.terminal import counted, open_console, print_json, table, tell
 from genx_metric.cli.views import show_signature
 from genx_metric.errors import InputError
+from genx_metric.inputs.guard import guard_output
 from genx_metric.report.report import Report
 from genx_metric.screening.result import Screening
+
+
+def check_outputs(args: argparse.Namespace, inputs: list[str | None]) -> None:
+    """Refuse an output that cannot be written, or that is an input or another output."""
+    in_use = [name for name in inputs if name]
+    for flag in ("html", "save", "csv", "clean", "output"):
+        if (output := getattr(args, flag, None)) is not None:
+            guard_output(output, in_use, name=f"--{flag}")
+            in_use.append(output)
 
 
 def write_report(args: argparse.Namespace, report: Report) -> None:

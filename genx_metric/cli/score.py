@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if args.fail_above is not None and "memorized_rate" not in Options(**options).copying_metrics:
         raise InputError("--fail-above tests memorized_rate. Add that to --metrics.")
     inputs = [args.predictions, args.corpus, args.baseline, args.prompts, *(args.references or ())]
-    arguments.check_outputs(args, inputs)
+    outputs.check_outputs(args, inputs)
     with arguments.flag_names(args):
         report = analyze(
             arguments.source(args.predictions),

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from genx_metric.atomic import atomic_write
-from genx_metric.errors import GenxWarning, InputError, StorageError
+from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import formats
 from genx_metric.inputs.folders import saved_dataset
 from genx_metric.inputs.formats.arrow import write_parquet
 from genx_metric.inputs.formats.json_values import dump
 from genx_metric.inputs.formats.text import Keep
+from genx_metric.inputs.guard import guard_output
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.objects import is_a
 from genx_metric.inputs.roles import get_role
@@ -22,13 +23,9 @@ from genx_metric.inputs.streams import COMPRESSION_ENDINGS, compressed, compress
 
 def check_output(source_path: object, output_path: str | os.PathLike[str]) -> None:
     """Raise now what `write_rows` would raise about these paths."""
-    output, source = Path(output_path).expanduser(), _resolve(source_path)
-    try:
-        if isinstance(source, Path):
-            _refuse_overwriting(source, output)
-        _check_writable(output)
-    except (OSError, RuntimeError) as error:
-        raise StorageError(f"Cannot write {output}: {error}. Choose another path.") from error
+    source = _resolve(source_path)
+    guard_output(output_path, [source] if isinstance(source, Path) else [])
+    output = Path(output_path).expanduser()
     named = formats.named_format(output)
     if isinstance(source, Path) and source.is_file():
         actual = formats.file_format(source)
@@ -88,22 +85,6 @@ def _dataset(source: object) -> Any:
     if isinstance(source, Path):
         return saved_dataset(source)
     return source if is_a(source, "datasets", "Dataset") else None
-
-
-def _refuse_overwriting(source: Path, output: Path) -> None:
-    inputs = source.rglob("*") if source.is_dir() else [source]
-    is_input = output.exists() and any(path.exists() and output.samefile(path) for path in inputs)
-    if is_input or output.resolve().is_relative_to(source.resolve()):
-        where = "is inside" if source.is_dir() else "is the same file as"
-        raise InputError(f"The output {output} {where} the input {source}. Choose another path.")
-
-
-def _check_writable(output: Path) -> None:
-    if output.exists() and not output.is_file():
-        raise StorageError(f"Cannot write {output}: it is a folder or a device. Name a file.")
-    parent = next(folder for folder in output.absolute().parents if folder.exists())
-    if not (parent.is_dir() and os.access(parent, os.W_OK)):
-        raise StorageError(f"Cannot write {output}: {parent} is no folder that you can write to.")
 
 
 def _compression(source: object, output: Path) -> str | None:

@@ -166,6 +166,9 @@ def test_compare_takes_predictions_and_saved_reports(genx):
         (f"score out.txt {FAST} --k 0", "1 or more"),
         (f"score out.txt {FAST} --save train.txt", "would overwrite"),
         (f"score out.txt {FAST} --html out.txt/a/r.html", "cannot write"),
+        (f"score out.txt {FAST} --csv {'x' * 300}", "cannot write"),
+        (f"score out.txt {FAST} --csv r --save r", "would overwrite"),
+        ("index train.txt --output out.txt", "cannot write"),
         (f"contamination out.txt {FAST} --clean ./out.txt", "would overwrite"),
         (f"contamination out.txt {FAST} --clean train.txt", "would overwrite"),
         ("dedupe train.txt --output link.txt", "would overwrite"),
@@ -210,6 +213,8 @@ def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_nothing(tmp_path):
         "contamination out.txt --corpus docs --clean docs/a.txt",
         "score docs --corpus train.txt --save docs/new/r.json",
         "score out.txt --corpus docs --csv link.txt",
+        "score out.txt --corpus docs --csv hard.txt",
+        "score out.txt --corpus docs --save elsewhere.txt",
         "index docs -o docs/index",
     ],
 )
@@ -217,8 +222,11 @@ def test_no_output_goes_inside_an_input_folder(genx, line):
     Path("docs").mkdir()
     Path("docs/a.txt").write_text("A cat.")
     Path("link.txt").symlink_to("docs/a.txt")
+    Path("hard.txt").hardlink_to("docs/a.txt")
+    Path("elsewhere.txt").write_text("A cat.")
+    Path("docs/b.txt").symlink_to("../elsewhere.txt")
     assert "inside docs" in genx(f"{line} --encoder tfidf", 2).err
-    assert [path.read_text() for path in Path("docs").iterdir()] == ["A cat."]
+    assert [path.read_text() for path in Path("docs").iterdir()] == ["A cat."] * 2
 
 
 def test_the_gate_refuses_blank_input_and_tests_the_rate_that_is_shown(genx):

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 
 import datasets
 import pandas as pd
@@ -102,9 +103,16 @@ def test_the_input_is_never_overwritten(save, tmp_path):
     (tmp_path / "hard.jsonl").hardlink_to(source)
     for name in ("data/in.jsonl", "soft.jsonl", "hard.jsonl", "new/../data/in.jsonl"):
         for given in (source, source.parent):
-            with pytest.raises(InputError, match="the input"):
+            with pytest.raises(InputError, match="in use here"):
                 write_rows(given, [], tmp_path / name)
     assert source.read_text() == '"a"'
+
+
+def test_a_link_in_the_input_folder_is_not_replaced(save, tmp_path):
+    folder = save("data/in.jsonl", '"a"').parent
+    (folder / "link.jsonl").symlink_to(tmp_path / "elsewhere.jsonl")
+    with pytest.raises(InputError, match="inside"):
+        write_rows(folder, [], folder / "link.jsonl")
 
 
 def test_unusable_outputs_are_refused_before_any_work(save, tmp_path):
@@ -112,7 +120,8 @@ def test_unusable_outputs_are_refused_before_any_work(save, tmp_path):
     for given, name in ((source, "out.csv"), (source, "out.zip"), (source.parent, "out.parquet")):
         with pytest.raises(InputError, match=r"End the name in \.jsonl"):
             check_output(given, tmp_path / name)
-    for output in (tmp_path, save("file", "") / "out.jsonl"):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for output in (tmp_path, pipe, save("file", "") / "out.jsonl"):
         with pytest.raises(StorageError):
             check_output(source, output)
 
