@@ -20,6 +20,7 @@ _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 _ERRORS = "surrogatepass"
 _NOT_TEXT = re.compile(rb"%PDF-\d|PK\x03\x04|\xd0\xcf\x11\xe0|\x93NUMPY|\x89PNG|\xff\xd8\xff")
 _ASCII = bytes(range(128))
+_PIECE_CHARS = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,17 +76,21 @@ class TextFile:
         with self._open("") as text:
             return text.read(chars)
 
+    def pieces(self) -> Iterator[str]:
+        with self._open("") as text:
+            while piece := text.read(_PIECE_CHARS):
+                yield piece
+
     def whole(self, most_chars: int) -> str:
         pieces, length = [], 0
-        with self._open("") as text:
-            while piece := text.read(2**20):
-                pieces.append(piece)
-                length += len(piece)
-                if length > most_chars:
-                    raise InputError(
-                        f"{self.path} is read in one piece, and is longer than the limit of "
-                        f"{most_chars:,} characters. Split it, or save it as JSON Lines."
-                    )
+        for piece in self.pieces():
+            pieces.append(piece)
+            length += len(piece)
+            if length > most_chars:
+                raise InputError(
+                    f"{self.path} is read in one piece, and is longer than the limit of "
+                    f"{most_chars:,} characters. Split it, or save it as JSON Lines."
+                )
         return "".join(pieces)
 
     def encode(self, text: str) -> bytes:

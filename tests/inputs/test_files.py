@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import os
+from unittest import mock
 
 import openpyxl
 import pandas as pd
@@ -14,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genx_metric.errors import GenxWarning
-from genx_metric.inputs import Limits, read_documents, read_references
+from genx_metric.inputs import Limits, decoding, read_documents, read_references
 
 pytestmark = pytest.mark.filterwarnings("error::genx_metric.errors.GenxWarning")
 
@@ -126,6 +127,26 @@ def test_json_ids_stay_as_written(save, pairs):
     assert pairs(path) == [("1.10", "\ud800"), (7, "")]
 
 
+@settings(max_examples=150)
+@given(
+    rows=st.lists(st.fixed_dictionaries({"text": st.text(max_size=60), "n": st.floats()})),
+    indent=st.sampled_from([None, 1]),
+    piece_chars=st.integers(1, 80),
+)
+def test_an_array_is_read_the_same_wherever_it_is_cut(rows, indent, piece_chars, tmp_path_factory):
+    path = tmp_path_factory.getbasetemp() / "array.json"
+    path.write_text(json.dumps(rows, indent=indent))
+    with mock.patch.object(decoding, "_PIECE_CHARS", piece_chars):
+        assert [doc.text for doc in read_documents(path)] == [row["text"] for row in rows]
+
+
+def test_an_array_is_never_loaded_whole_but_each_item_is(save, texts, refusal):
+    limits = Limits(loaded_bytes=100, line_chars=100)
+    assert texts(save("a.json", json.dumps(["a text"] * 999)), limits=limits) == ["a text"] * 999
+    unclosed = save("a.json", '[\n"a",\n"' + "b" * 2**21)
+    assert "line 3: this item of the array is longer" in refusal(unclosed, limits=limits)
+
+
 def test_a_lone_json_object_is_a_row_or_columns_as_its_keys_say(save, texts):
     assert texts(save("a.json", '{"text": "a", "tags": ["x", "y"]}')) == ["a"]
     assert texts(save("a.json", '{"model": "m", "predictions": ["a", "b"]}')) == ["a", "b"]
@@ -141,6 +162,9 @@ def test_a_lone_json_object_is_a_row_or_columns_as_its_keys_say(save, texts):
         ("a.jsonl", '"a"\n{"text": "a", "text": "b"}', "line 2: this is not valid JSON (the key"),
         ("a.jsonl", '"a"\n"b" "c"', "line 2: there are several"),
         ("a.json", '[\n"a",\n"b" "c"]', "line 3: this is not valid JSON"),
+        ("a.json", '[\n"a",\n"b",\n]', "line 4: this is not valid JSON"),
+        ("a.json", '[\n"a",\n"b"', "line 3: this is not valid JSON"),
+        ("a.json", '[\n"a",\n\nnull]', "row 1 (line 4): expected text"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c,d\n', "line 4: the header has 2 cells and this row 3"),
         ("a.csv", "id,text\n1,a\nb\n", "line 3: the header has 2 cells and this row 1"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "line 3: the row's quotes"),
@@ -195,7 +219,8 @@ def test_workbooks_never_hide_a_sheet_or_a_broken_cell(tmp_path, refusal):
         ("a.txt", "x" * 50 + "\r\n", "document_chars", 50),
         ("a.txt", "x" * 50 + "\r\n", "line_chars", 50),
         ("a.txt", "x" * 50, "unpacked_bytes", 50),
-        ("a.json", '[\n"' + "x" * 45 + '"]', "loaded_bytes", 50),
+        ("a.json", '{\n"text":"' + "x" * 38 + '"}', "loaded_bytes", 50),
+        ("a.json", '[{"text": "x", "more": [[1]]}]', "json_depth", 4),
         ("a.jsonl", '{"text": "x", "more": [[[1]]]}', "json_depth", 4),
     ],
 )

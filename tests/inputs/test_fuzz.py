@@ -34,6 +34,7 @@ SAMPLES = {
     "a.csv": lambda: FRAME.to_csv().encode(),
     "a.tsv": lambda: FRAME.to_csv(sep="\t", index=False).encode(),
     "a.json": lambda: FRAME.to_json().encode(),
+    "array.json": lambda: FRAME.to_json(orient="records", indent=1).encode(),
     "a.jsonl": lambda: FRAME.to_json(orient="records", lines=True).encode(),
     "a.csv.gz": lambda: gzip.compress(FRAME.to_csv().encode(), mtime=0),
     "a.csv.zst": lambda: pa.compress(FRAME.to_csv().encode(), "zstd", asbytes=True),

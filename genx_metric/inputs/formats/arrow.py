@@ -25,7 +25,8 @@ def read(path: Path, limits: Limits) -> Table:
                 # Parquet stores a repeated text once, so its own sizes can be far too small.
                 size += batch.nbytes
                 check_size(path, size, limits.unpacked_bytes, limits, packed=False)
-                yield from batch.to_pylist()
+                for start in range(0, len(batch), _BATCH_ROWS):
+                    yield from batch.slice(start, _BATCH_ROWS).to_pylist()
 
     return Table(str(path), lambda wanted: numbered(records(wanted), str(path)), names or None)
 
@@ -79,7 +80,8 @@ def _open(path: Path, limits: Limits) -> Iterator[tuple[str, Any]]:
         elif start.startswith(b"\xff\xff\xff\xff"):
             yield "stream", pyarrow.ipc.open_stream(file)
         else:
-            reader = pyarrow.parquet.ParquetFile(file)
+            # Unbuffered, it would load a whole row group, and often that is the whole file.
+            reader = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
             check_size(path, sum(_group_sizes(reader)), limits.unpacked_bytes, limits)
             yield "parquet", reader
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.chat import is_turn
 from genx_metric.inputs.decoding import BOM, TextFile
+from genx_metric.inputs.formats.json_array import ArrayReader
 from genx_metric.inputs.formats.json_layouts import Layout, find_layout
 from genx_metric.inputs.formats.json_values import Parsed, dump, parse_values
 from genx_metric.inputs.formats.text import Keep, copy_lines
@@ -17,6 +19,8 @@ from genx_metric.inputs.table import Row, Table
 
 def read(path: Path, limits: Limits) -> Table:
     file = TextFile.inspect(path, limits)
+    if _is_array(file):
+        return Table(str(path), lambda _: _array_rows(file))
     if _is_lines(file):
         return Table(str(path), lambda _: _line_rows(file))
     values, layout = _load(file)
@@ -27,6 +31,9 @@ def read(path: Path, limits: Limits) -> Table:
 
 def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
     file = TextFile.inspect(path, limits)
+    if _is_array(file):
+        _write_array(file, keep, output)
+        return
     if _is_lines(file):
         copy_lines(file, _line_rows(file), keep, output)
         return
@@ -38,18 +45,49 @@ def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
     output.write("".join(dump(value) + "\n" for value in kept).encode())
 
 
+def _is_named_lines(file: TextFile) -> bool:
+    return bool({".jsonl", ".ndjson"} & {end.lower() for end in file.path.suffixes})
+
+
+def _is_array(file: TextFile) -> bool:
+    """Whether the file is one array of rows. Reading it through finds damage before any work."""
+    reader = ArrayReader(file)
+    if reader.peek() != "[":
+        return False
+    first_line, has_object = reader.line, False
+    for number, item in enumerate(reader.items()):
+        if number == 0 and is_turn(item.value):
+            return False
+        has_object |= isinstance(item.value, dict)
+    is_one_row = _is_named_lines(file) and reader.line == first_line and not has_object
+    return not (is_one_row or reader.peek())
+
+
+def _array_rows(file: TextFile) -> Iterator[Row]:
+    name = str(file.path)
+    for number, (value, line) in enumerate(ArrayReader(file).items()):
+        yield Row(value, f"{name}, row {number} (line {line})")
+
+
+def _write_array(file: TextFile, keep: Keep, output: BinaryIO) -> None:
+    kept = (row.value for number, row in enumerate(_array_rows(file)) if keep(number))
+    output.write(b"[")
+    for number, value in enumerate(kept):
+        output.write(b", " * (number > 0) + dump(value).encode())
+    output.write(b"]\n")
+
+
 def _is_lines(file: TextFile) -> bool:
     """Whether each line is a row, which the first lines tell better than the name does."""
-    named_lines = bool({".jsonl", ".ndjson"} & {end.lower() for end in file.path.suffixes})
+    named_lines = _is_named_lines(file)
     try:
         first = next(_line_rows(file), None)
     except InputError:
         # Either one value over many lines, or a broken first row, which either way is reported.
         return named_lines and not re.match(r"\s*(\[|\{\s*[\r\n])", file.head(1000))
-    if first is None or any(line.strip() for line in islice(file.lines(), first.lines[0], None)):
+    if first is None or named_lines:
         return True
-    is_array_of_rows = isinstance(first.value, list) and dict in map(type, first.value)
-    return named_lines and not is_array_of_rows
+    return any(line.strip() for line in islice(file.lines(), first.lines[0], None))
 
 
 def _line_rows(file: TextFile) -> Iterator[Row]:

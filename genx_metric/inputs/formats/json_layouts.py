@@ -1,4 +1,4 @@
-"""Where the rows are in a file that is one JSON value."""
+"""Where the rows are in a file that is one JSON object."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -17,10 +17,6 @@ class Layout(NamedTuple):
 
 def find_layout(value: Any, name: str) -> Layout | None:
     """None if the value is a single row."""
-    if isinstance(value, list):
-        if is_chat(value):
-            return None
-        return Layout(Table(name, lambda _: numbered(value, name)), lambda r: _take(value, r))
     if not isinstance(value, dict) or _is_one_row(value):
         return None
     return _split_frame(value, name) or _columns(value, name) or _frame(value, name)

@@ -44,24 +44,47 @@ _DECODER = json.JSONDecoder(parse_float=WrittenFloat, object_pairs_hook=_object,
 def parse_values(text: str, path: Path, line: int, limits: Limits) -> Iterator[Parsed]:
     """The JSON values that follow one another in `text`, which starts on `line`."""
     start = end = 0
-    while (following := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    while (following := skip_space(text, end)) < len(text):
         line += _line_ends(text, start, following)
         start = following
         try:
-            value, end = _DECODER.raw_decode(text, start)
-        except RecursionError:
-            raise _too_deep(path, line, limits) from None
+            value, end = decode(text, start, path, line, limits)
+        except InputError:
+            raise
         except ValueError as error:
-            position = min(getattr(error, "pos", start), len(text.rstrip()))
-            near = text[max(position - 20, 0) : position + 20]
-            raise InputError(
-                f"{path}, line {line + _line_ends(text, start, position)}: this is not valid JSON "
-                f"({getattr(error, 'msg', error)}, near {near!r}). Mend or remove the row."
-            ) from error
-        brackets = text.count("[", start, end) + text.count("{", start, end)
-        if brackets > limits.json_depth and _is_deeper(value, limits.json_depth):
-            raise _too_deep(path, line, limits)
+            raise invalid(error, text, start, path, line) from error
         yield Parsed(value, line)
+
+
+def skip_space(text: str, start: int) -> int:
+    return _SPACE.match(text, start).end()  # type: ignore[union-attr]
+
+
+def decode(
+    text: str, start: int, path: Path, line: int, limits: Limits, *, above: int = 0
+) -> tuple[Any, int]:
+    """The value at `start`, which has `above` levels around it, and its end.
+
+    What is not JSON raises a `ValueError` for `invalid` to describe.
+    """
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except RecursionError:
+        raise _too_deep(path, line, limits) from None
+    brackets = text.count("[", start, end) + text.count("{", start, end)
+    if above + brackets > limits.json_depth and _is_deeper(value, limits.json_depth - above):
+        raise _too_deep(path, line, limits)
+    return value, end
+
+
+def invalid(error: ValueError, text: str, start: int, path: Path, line: int) -> InputError:
+    """The error for a broken value that begins at `start`, on `line`."""
+    position = min(getattr(error, "pos", start), len(text.rstrip()))
+    near = text[max(position - 20, 0) : position + 20]
+    return InputError(
+        f"{path}, line {line + _line_ends(text, start, position)}: this is not valid JSON "
+        f"({getattr(error, 'msg', error)}, near {near!r}). Mend or remove the row."
+    )
 
 
 def dump(value: Any) -> str:
