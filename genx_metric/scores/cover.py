@@ -2,17 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import reduce
-from operator import or_
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
+from genx_metric.scores.cover_solver import MAX_DOCUMENTS, Part, solve
 
-MAX_SENTENCES = 500
-MAX_DOCUMENTS = 2000
-MAX_NODES = 200
-"""Set cover is NP-hard. These bound the entangled part that is left after simplifying, and the
-solver's search. They are counts, not times, so that a result never depends on the machine."""
+_MEMBERS_SAMPLED = 32
 
 
 class Cover(NamedTuple):
@@ -28,106 +23,106 @@ def minimum_cover(candidates: Sequence[Collection[int]]) -> Cover:
     >>> minimum_cover([{1, 2}, {2, 3}, {4}]).sources
     [2, 2, 4]
     """
-    # A document is the set of sentences that it can account for, as the bits of a number. Working
-    # on those sets alone keeps the corpus's order out of the result.
-    reach: dict[int, int] = defaultdict(int)
-    for position, documents in enumerate(candidates):
-        for document in documents:
-            reach[document] |= 1 << position
-    first_with = {reach[document]: document for document in sorted(reach, reverse=True)}
-    chosen, exact = _cover(_largest_first(first_with))
+    # A document is the set of sentences that it can account for. Working on those sets alone
+    # keeps the corpus's order out of the result.
+    reach: dict[int, list[int]] = defaultdict(list)
+    for position in reversed(range(len(candidates))):
+        for document in set(candidates[position]):
+            reach[document].append(position)
+    first_with = {tuple(reach[document]): document for document in sorted(reach, reverse=True)}
+    wholes = sorted(first_with, key=_largest_first)
+    chosen, exact = _cover(wholes)
     sources = [0] * len(candidates)
-    for sentences in reversed(_largest_first(chosen)):
-        for position in _bits(sentences):
-            sources[position] = first_with[sentences]
+    for number in sorted(chosen, reverse=True):
+        document = first_with[wholes[number]]
+        for position in wholes[number]:
+            sources[position] = document
     return Cover(sources, exact)
 
 
-def _cover(sets: list[int]) -> tuple[list[int], bool]:
-    chosen, left, exact = *_simplify(sets), True
-    for group in _components(list(left)):
-        solution, proven = _solve(group)
-        chosen += [left[part] for part in solution]
+def _cover(wholes: Sequence[Part]) -> tuple[list[int], bool]:
+    problem = _Problem(wholes)
+    chosen, exact = problem.simplify(), True
+    for group in problem.components():
+        numbers = {_part(problem.left[number]): number for number in group}
+        solution, proven = solve(sorted(numbers, key=_largest_first))
+        chosen += [numbers[part] for part in solution]
         exact &= proven
     return chosen, exact
 
 
-def _simplify(sets: list[int]) -> tuple[list[int], dict[int, int]]:
-    """The sets that a minimum cover can start with, and the others by what is left of each."""
-    chosen: list[int] = []
-    left = {whole: whole for whole in sets}
-    while True:
-        left = {part: left[part] for part in _maximal(_largest_first(left))}
-        once = twice = 0
-        for part in left:
-            once, twice = once | part, twice | (once & part)
-        forced = [part for part in left if part & ~twice]
-        if not forced:
-            return chosen, left
-        chosen += [left[part] for part in forced]
-        covered = reduce(or_, forced)
-        left = {part & ~covered: whole for part, whole in left.items() if part & ~covered}
+class _Problem:
+    """What is left of each numbered set, and the sets that hold each uncovered sentence."""
+
+    def __init__(self, wholes: Sequence[Part]) -> None:
+        self.left = {number: set(whole) for number, whole in enumerate(wholes)}
+        self._holders: dict[int, set[int]] = defaultdict(set)
+        for number, whole in enumerate(wholes):
+            for member in whole:
+                self._holders[member].add(number)
+
+    def simplify(self) -> list[int]:
+        """Drop sets inside others, and take those that alone hold a sentence, while any do.
+
+        A chain of sets takes a round for each link, so a round looks only at what has changed.
+        """
+        chosen: list[int] = []
+        shrunk, thinned = list(self.left), set(self._holders)
+        while shrunk:
+            for number in shrunk:
+                if self._is_inside_another(number):
+                    thinned |= self._drop(number)
+            holders = (self._holders[member] for member in thinned)
+            forced = sorted({min(numbers) for numbers in holders if len(numbers) == 1})
+            chosen += forced
+            shrunk, thinned = self._take(forced), set()
+        return chosen
+
+    def components(self) -> Iterator[list[int]]:
+        """The groups of sets that share sentences. This uses the problem up."""
+        seen: set[int] = set()
+        for first in self.left:
+            if first in seen:
+                continue
+            group = [first]
+            seen.add(first)
+            for number in group:
+                for member in self.left[number]:
+                    new = self._holders.pop(member, set()) - seen
+                    seen |= new
+                    group += new
+            yield group
+
+    def _is_inside_another(self, number: int) -> bool:
+        part = self.left[number]
+        rivals = min(map(self._holders.__getitem__, islice(part, _MEMBERS_SAMPLED)), key=len)
+        return any(
+            part <= self.left[rival] for rival in islice(rivals, MAX_DOCUMENTS) if rival != number
+        )
+
+    def _drop(self, number: int) -> set[int]:
+        for member in self.left[number]:
+            self._holders[member].remove(number)
+        return self.left.pop(number)
+
+    def _take(self, numbers: Iterable[int]) -> list[int]:
+        """Cover these sets' sentences, and give the sets that shrink.
+
+        Of sets that become equal, the last one stays: it was the last by `_largest_first` before.
+        """
+        lost: dict[int, list[int]] = defaultdict(list)
+        for member in sorted({m for number in numbers for m in self._drop(number)}, reverse=True):
+            for number in self._holders.pop(member):
+                lost[number].append(member)
+                self.left[number].remove(member)
+                if not self.left[number]:
+                    del self.left[number], lost[number]
+        return sorted(lost, key=lambda number: _largest_first(tuple(lost[number])))
 
 
-def _maximal(sets: list[int]) -> Iterator[int]:
-    """The sets that no other contains. They come largest first."""
-    holding: dict[int, list[int]] = defaultdict(list)
-    for part in sets:
-        members = list(_bits(part))
-        rivals = min((holding[member] for member in members), key=len)
-        if not any(part & rival == part for rival in rivals[:MAX_DOCUMENTS]):
-            for member in members:
-                holding[member].append(part)
-            yield part
+def _part(members: Iterable[int]) -> Part:
+    return tuple(sorted(members, reverse=True))
 
 
-def _components(sets: list[int]) -> Iterator[list[int]]:
-    groups: dict[int, list[int]] = {}
-    for part in sets:
-        touched = [members for members in groups if members & part]
-        merged = [other for members in touched for other in groups.pop(members)]
-        groups[reduce(or_, touched, part)] = [*merged, part]
-    return map(_largest_first, groups.values())
-
-
-def _solve(sets: list[int]) -> tuple[list[int], bool]:
-    greedy = _greedy(sets)
-    members = list(_bits(reduce(or_, sets)))
-    if len(greedy) * sets[0].bit_count() < len(members) + sets[0].bit_count():
-        return greedy, True  # One set fewer could not hold them all.
-    if len(members) > MAX_SENTENCES or len(sets) > MAX_DOCUMENTS:
-        return greedy, False
-    from scipy.optimize import Bounds, LinearConstraint, milp
-
-    holds = np.array([[part >> member & 1 for part in sets] for member in members])
-    result = milp(
-        np.ones(len(sets)),
-        constraints=LinearConstraint(holds, lb=1),
-        integrality=np.ones(len(sets)),
-        bounds=Bounds(0, 1),
-        options={"node_limit": MAX_NODES},
-    )
-    if result.x is None:
-        return greedy, False
-    found = [part for part, taken in zip(sets, result.x, strict=True) if taken > 0.5]
-    return min(greedy, found, key=len), bool(result.success)
-
-
-def _greedy(sets: list[int]) -> list[int]:
-    chosen, uncovered = [], reduce(or_, sets)
-    while uncovered:
-        gains = [(part & uncovered).bit_count() for part in sets]
-        chosen.append(sets[gains.index(max(gains))])
-        uncovered &= ~chosen[-1]
-    return chosen
-
-
-def _largest_first(sets: Iterable[int]) -> list[int]:
-    return sorted(sets, key=lambda part: (-part.bit_count(), part))
-
-
-def _bits(number: int) -> Iterator[int]:
-    while number:
-        lowest = number & -number
-        yield lowest.bit_length() - 1
-        number ^= lowest
+def _largest_first(part: Part) -> tuple[int, Part]:
+    return -len(part), part

@@ -4,7 +4,8 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from genx_metric.scores.cover import MAX_SENTENCES, minimum_cover
+from genx_metric.scores.cover import minimum_cover
+from genx_metric.scores.cover_solver import MAX_SENTENCES
 
 
 def least_size(candidates):
@@ -52,3 +53,20 @@ def test_past_the_stated_size_the_cover_is_flagged_and_ignores_document_numbers(
 
 def test_a_long_document_with_plain_sources_is_exact():
     assert check([{position // 2, 10_000 + position} for position in range(5000)]) == (2500, True)
+
+
+def test_a_chain_and_a_ring_of_ties_are_exact():
+    assert check([{link, link + 1} for link in range(5001)]) == (2501, True)
+    assert check([{link, (link + 1) % 5000} for link in range(5000)]) == (2500, True)
+
+
+def test_ties_too_dense_to_search_get_the_plain_greedy_cover_and_are_flagged():
+    rng = random.Random(0)
+    candidates = [set(rng.sample(range(100), 20)) for _ in range(400)]
+    left, size = list(enumerate(candidates)), 0
+    reach = {d: [p for p, own in left[::-1] if d in own] for d in range(100)}
+    documents = sorted(reach, key=lambda d: (-len(reach[d]), reach[d]))
+    while left:
+        best = max(documents, key=lambda d: sum(d in own for _, own in left))
+        left, size = [(p, own) for p, own in left if best not in own], size + 1
+    assert check(candidates) == (size, False)
