@@ -1,9 +1,9 @@
 """What the view needs only once a document is open: sentences, neighbours, spans and sources."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from genx_metric.explorer.marks import pair_marks, token_layout
+from genx_metric.explorer.marks import Marks, pair_marks, token_layout
 from genx_metric.explorer.shelf import Shelf
 from genx_metric.explorer.values import safe_number, safe_text
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from genx_metric.report.results import CopiedSpan, Neighbor, ScoredDocument, Sentence, Source
 
 _LISTED_IDS = 5
+_SENTENCES_AT_ONCE = 20
+"""Aligned together, and few enough that their tokens are still cached for the layouts."""
 
 
 class Details:
@@ -37,14 +39,26 @@ class Details:
                 "references": [safe_text(reference) for reference in document.references],
                 "sources": [safe_text(source_id) for source_id in source_ids.values()],
                 "sentences": [
-                    {"source": levels.get(sentence.source_row), **self._sentence(sentence, sources)}
-                    for sentence in document.sentences
+                    {"source": levels.get(sentence.source_row), **details}
+                    for sentence, details in self._sentences(document.sentences, sources)
                 ],
                 "spans": [self._span(span, sources) for span in document.spans],
             }
         )
 
-    def _sentence(self, sentence: "Sentence", sources: Mapping[int, "Source"]) -> dict[str, Any]:
+    def _sentences(
+        self, sentences: Sequence["Sentence"], sources: Mapping[int, "Source"]
+    ) -> Iterator[tuple["Sentence", dict[str, Any]]]:
+        for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
+            batch = sentences[first : first + _SENTENCES_AT_ONCE]
+            pairs = [(s.text, n.text) for s in batch for n in s.neighbors[: self._depth]]
+            marks = iter(pair_marks(pairs))
+            for sentence in batch:
+                yield sentence, self._sentence(sentence, sources, marks)
+
+    def _sentence(
+        self, sentence: "Sentence", sources: Mapping[int, "Source"], marks: Iterator[Marks]
+    ) -> dict[str, Any]:
         return {
             "start": sentence.start,
             "end": sentence.end,
@@ -53,13 +67,13 @@ class Details:
             "layout": token_layout(sentence.text),
             "distances": [safe_number(round(n.distance, 3)) for n in sentence.neighbors],
             "neighbors": [
-                self._neighbor(sentence, neighbor, sources.get(neighbor.source_row))
+                self._neighbor(neighbor, sources.get(neighbor.source_row), next(marks))
                 for neighbor in sentence.neighbors[: self._depth]
             ],
         }
 
     def _neighbor(
-        self, sentence: "Sentence", neighbor: "Neighbor", source: "Source | None"
+        self, neighbor: "Neighbor", source: "Source | None", marks: Marks
     ) -> dict[str, Any]:
         start = neighbor.source_start if source else 0
         quote = self._quote(source.id, source.text) if source else self._quote(None, neighbor.text)
@@ -67,7 +81,7 @@ class Details:
             "quote": [quote, start, start + len(neighbor.text)],
             "holders": _holders(neighbor.document_ids),
             "layout": token_layout(neighbor.text),
-            "marks": pair_marks(sentence.text, neighbor.text),
+            "marks": marks,
         }
 
     def _span(self, span: "CopiedSpan", sources: Mapping[int, "Source"]) -> dict[str, Any]:

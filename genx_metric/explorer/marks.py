@@ -4,12 +4,21 @@ A *grade* is 0 for no match, 1 for partial by the paper's rule only, 2 for parti
 and 3 for exact.
 """
 
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
-from genx_metric.text.alignment import Link, tokenize, warp
+import numpy as np
+from numpy.typing import NDArray
 
-_STEPS = {(1, 1): "abcd", (1, 0): "efgh", (0, 1): "ijkl"}
-"""A step's letter, by how far it moves in each sentence and then by its grade."""
+from genx_metric.text.alignment import aligned_tokens, is_near, tokenize
+from genx_metric.text.warping import Paths, warp
+
+Marks = tuple[str, str, str]
+"""The path, a letter a step, then the grades of each side's paired tokens, a digit each.
+
+A step's letter is a to d, by its grade, if it moves on in both sentences; e to h if only in the
+predicted one, and i to l if only in the neighbour.
+"""
 
 
 def token_layout(text: str) -> list[int]:
@@ -22,32 +31,31 @@ def token_layout(text: str) -> list[int]:
     return layout
 
 
-def pair_marks(sentence: str, neighbor: str) -> tuple[str, str, str]:
-    """The path, a letter a step, then the grades of each side's paired tokens, a digit each."""
-    steps, left, right = [], [], []
-    last_left = last_right = -1
-    for i, j, distance, longer_length in warp(sentence, neighbor):
-        rank = _rank(distance, longer_length)
-        steps.append(_STEPS[i - last_left, j - last_right][-rank[1]])
-        if i > last_left:
-            left.append(rank)
-        elif rank < left[i]:
-            left[i] = rank
-        if j > last_right:
-            right.append(rank)
-        elif rank < right[j]:
-            right[j] = rank
-        last_left, last_right = i, j
-    return "".join(steps), _digits(left), _digits(right)
+def pair_marks(pairs: Sequence[tuple[str, str]]) -> list[Marks]:
+    """The marks of each sentence with its neighbour."""
+    tokens = [(aligned_tokens(sentence), aligned_tokens(neighbor)) for sentence, neighbor in pairs]
+    batches = warp([pair for pair in tokens if all(pair)])
+    found = (marks for paths in batches for marks in _marks(paths))
+    return [next(found) if all(pair) else ("", "", "") for pair in tokens]
 
 
-@lru_cache(maxsize=4096)
-def _rank(distance: int, longer_length: int) -> tuple[int, int]:
-    """Sorts a token's best link first: the least distance, then the highest grade."""
-    link = Link(0, 0, distance, longer_length)
-    matches = (link.match("paper"), link.match("strict"))
-    return distance, -(3 if "exact" in matches else matches.count("partial"))
+def _marks(paths: Paths) -> Iterator[Marks]:
+    distances = paths.distances
+    grades = (distances == 0).astype(np.intp)
+    grades += is_near(distances, paths.longer_lengths, "paper")
+    grades += is_near(distances, paths.longer_lengths, "strict")
+    bounds = [0, *accumulate(paths.lengths)]
+    moves = np.diff([paths.positions, paths.neighbor_positions], prepend=0) != 0
+    moves[:, bounds[:-1]] = True
+    parts = [_cut(ord("a") + 4 * ~moves[1] + 8 * ~moves[0] + grades, bounds)]
+    for moved in moves:
+        # A token takes its best link: the least distance, then the highest grade.
+        firsts = np.flatnonzero(moved)
+        best = np.maximum.reduceat(grades - 4 * distances, firsts) % 4
+        parts.append(_cut(ord("0") + best, np.searchsorted(firsts, bounds).tolist()))
+    return zip(*parts, strict=True)
 
 
-def _digits(ranks: list[tuple[int, int]]) -> str:
-    return "".join(["0123"[-grade] for _, grade in ranks])
+def _cut(codes: NDArray[np.intp], bounds: Sequence[int]) -> list[str]:
+    text = codes.astype(np.uint8).tobytes().decode()
+    return [text[start:end] for start, end in pairwise(bounds)]

@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import cdist
+from typing import Any, Literal, NamedTuple
 
 from genx_metric.text.cleaning import fold
 from genx_metric.text.tokens import Span, token_spans
+from genx_metric.text.warping import warp
 
 Match = Literal["exact", "partial", "none"]
 PartialRule = Literal["strict", "paper"]
@@ -50,11 +46,14 @@ class Link(NamedTuple):
     longer_length: int
 
     def match(self, partial: PartialRule) -> Match:
-        """Distance 0 is exact. Under 5 is partial, if `strict` finds it within a third too."""
         if self.distance == 0:
             return "exact"
-        near = partial == "paper" or 3 * self.distance <= self.longer_length
-        return "partial" if self.distance < 5 and near else "none"
+        return "partial" if is_near(self.distance, self.longer_length, partial) else "none"
+
+
+def is_near(distance: Any, longer_length: Any, partial: PartialRule) -> Any:
+    """Under 5 edits, and for `strict` within a third too. It takes numbers or arrays."""
+    return (distance < 5) & ((partial == "paper") | (3 * distance <= longer_length))
 
 
 def align(sentence: str, neighbor: str, *, partial: PartialRule = "strict") -> Alignment:
@@ -63,7 +62,7 @@ def align(sentence: str, neighbor: str, *, partial: PartialRule = "strict") -> A
     >>> [token.match for token in align("The cats slept", "the cat ran").tokens]
     ['exact', 'partial', 'none']
     """
-    links = warp(sentence, neighbor)
+    links = _links(aligned_tokens(sentence), aligned_tokens(neighbor))
     return Alignment(
         tokens=_tokens(sentence, links, 0, partial),
         neighbor_tokens=_tokens(neighbor, links, 1, partial),
@@ -72,56 +71,26 @@ def align(sentence: str, neighbor: str, *, partial: PartialRule = "strict") -> A
     )
 
 
-def warp(sentence: str, neighbor: str) -> list[Link]:
-    """The cheapest monotone path through the tokens of two sentences."""
-    left, right = (tokenize(text)[1][:MAX_ALIGNED_TOKENS] for text in (sentence, neighbor))
-    if not left or not right:
-        return []
-    costs = cdist(left, right, scorer=Levenshtein.distance, dtype=np.int32)
-    return [
-        Link(i, j, costs.item(i, j), max(len(left[i]), len(right[j])))
-        for i, j in _trace_back(_accumulate(costs))
-    ]
-
-
 @lru_cache(maxsize=1024)
 def tokenize(text: str) -> tuple[list[Span], list[str]]:
     """A sentence's tokens: their offsets and their folded forms."""
     spans = token_spans(text)
+    if text.isascii():
+        lower = text.lower()
+        return spans, [lower[start:end] for start, end in spans]
     return spans, [fold(text[start:end]) for start, end in spans]
 
 
-def _accumulate(costs: NDArray[np.int32]) -> NDArray[np.int64]:
-    """The least cost of reaching each cell.
-
-    A path enters a row at some column and then only moves right, so with the row's running sums
-    the whole row is one running minimum.
-    """
-    sums = costs.cumsum(axis=1, dtype=np.int64)
-    before = sums - costs
-    totals = sums.copy()
-    for i in range(1, len(costs)):
-        entry = totals[i - 1].copy()
-        np.minimum(entry[1:], totals[i - 1, :-1], out=entry[1:])
-        totals[i] += np.minimum.accumulate(entry - before[i])
-    return totals
+def aligned_tokens(text: str) -> list[str]:
+    """The folded tokens that take part in an alignment."""
+    return tokenize(text)[1][:MAX_ALIGNED_TOKENS]
 
 
-def _trace_back(totals: NDArray[np.int64]) -> list[tuple[int, int]]:
-    total = totals.item
-    i, j = totals.shape[0] - 1, totals.shape[1] - 1
-    path = [(i, j)]
-    while i and j:
-        diagonal, up, left = total(i - 1, j - 1), total(i - 1, j), total(i, j - 1)
-        if diagonal <= up and diagonal <= left:
-            i, j = i - 1, j - 1
-        elif up <= left:
-            i -= 1
-        else:
-            j -= 1
-        path.append((i, j))
-    path += [(row, 0) for row in reversed(range(i))] + [(0, col) for col in reversed(range(j))]
-    return path[::-1]
+def _links(left: list[str], right: list[str]) -> list[Link]:
+    if not left or not right:
+        return []
+    [(_, *columns)] = warp([(left, right)])
+    return list(map(Link, *(column.tolist() for column in columns)))
 
 
 def _tokens(text: str, links: list[Link], side: int, partial: PartialRule) -> tuple[Token, ...]:

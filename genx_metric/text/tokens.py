@@ -1,5 +1,7 @@
 """Words and punctuation with their offsets. Scripts without spaces go by character."""
 
+import re
+
 import regex
 
 from genx_metric.text.cleaning import mask
@@ -18,6 +20,7 @@ _ASCII_WORDS = regex.compile(r"[A-Za-z0-9]{1,100}")
 _CHARACTER = regex.compile(_UNSPACED)
 _SYMBOLS = regex.compile(r"[\p{S}*/%#&@]|(?<!\w)-")
 _TOKENS = regex.compile(rf"{_WORD}|[^\s\p{{Cf}}\p{{Cc}}]\p{{M}}{{0,8}}", regex.V1)
+_ASCII_TOKENS = re.compile(r"[A-Za-z0-9]{1,100}|[!-~]")
 
 
 def word_spans(masked: str) -> list[Span]:
@@ -28,7 +31,8 @@ def word_spans(masked: str) -> list[Span]:
 
 def token_spans(text: str) -> list[Span]:
     """Where the words and the single other characters stand in a text."""
-    return [found.span() for found in _TOKENS.finditer(mask(text))]
+    pattern = _ASCII_TOKENS if text.isascii() else _TOKENS
+    return [found.span() for found in pattern.finditer(mask(text))]
 
 
 def has_word(masked: str) -> bool:

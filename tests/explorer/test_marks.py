@@ -1,4 +1,5 @@
-from itertools import accumulate
+import random
+from itertools import accumulate, pairwise
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,7 +19,7 @@ MATCHES = {
 @given(SENTENCES, SENTENCES, st.sampled_from(list(MATCHES)))
 def test_marks_say_what_the_alignment_says_under_both_rules(sentence, neighbor, rule):
     expected = align(sentence, neighbor, partial=rule)
-    path, grades, neighbor_grades = pair_marks(sentence, neighbor)
+    [(path, grades, neighbor_grades)] = pair_marks([(sentence, neighbor)])
 
     assert [MATCHES[rule][g] for g in grades] == [t.match for t in expected.tokens]
     assert [MATCHES[rule][g] for g in neighbor_grades] == [
@@ -34,4 +35,11 @@ def test_a_layout_counts_code_points():
 
 
 def test_a_sentence_without_tokens_has_no_marks():
-    assert pair_marks("", "Some words.") == ("", "", "")
+    assert pair_marks([("", "Some words."), ("A", "a")]) == [("", "", ""), ("d", "3", "3")]
+
+
+def test_a_pair_has_the_same_marks_in_any_company():
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(WORDS, k=rng.choice([0, 1, 2, 9, 40, 300]))) for _ in range(400)]
+    pairs = list(pairwise(texts))
+    assert pair_marks(pairs) == [pair_marks([pair])[0] for pair in pairs]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from genx_metric.text.alignment import MAX_ALIGNED_TOKENS, align
+from genx_metric.text.alignment import MAX_ALIGNED_TOKENS, align, tokenize
 
 sentences = st.lists(st.text("abc", min_size=1, max_size=4), min_size=1, max_size=5)
 
@@ -66,3 +66,9 @@ def test_tokens_without_a_partner_have_no_distance():
     assert align("word", " ").tokens[0].distance is None
     tokens = align("word " * (MAX_ALIGNED_TOKENS + 1), "word").tokens
     assert (tokens[-2].distance, tokens[-1].distance) == (0, None)
+
+
+@given(st.text(st.characters(codec="ascii")))
+def test_ascii_has_the_same_tokens_alone_as_before_an_accent(text):
+    text += "Word" * 30
+    assert tokenize(text) == tuple(part[:-1] for part in tokenize(f"{text} é"))
