@@ -72,6 +72,11 @@ def run_coverage(runs: Sequence[Run], word_count: int) -> Mask:
     return covered
 
 
+def shared_count(words: list[int], other: list[int]) -> int:
+    """The length of `shared_words`, found faster."""
+    return LCSseq.similarity(words, other) if len(words) * len(other) <= _MAX_CELLS else 0
+
+
 def shared_words(words: list[int], other: list[int]) -> list[int]:
     """The positions in `words` of a longest sequence that the two have in the same order."""
     return [position for chain in _chains(words, other) for position in chain]

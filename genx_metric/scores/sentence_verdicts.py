@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import LCSseq
 
 from genx_metric.scores.evidence import (
     Borrowing,
     Evidence,
     SentenceEvidence,
     run_coverage,
+    shared_count,
     shared_words,
 )
 from genx_metric.search.words import Mask
@@ -77,7 +77,7 @@ def _edited(sentence: SentenceEvidence, evidence: Evidence) -> SentenceVerdict |
     for rank, neighbor in enumerate(sentence.neighbors, 1):
         # Against a much longer sentence, words would turn up in order by chance.
         least = max(2, 0.4 * len(words), 0.25 * len(neighbor.words))
-        if LCSseq.similarity(words, neighbor.words) < least:
+        if shared_count(words, neighbor.words) < least:
             continue
         shared = shared_words(words, neighbor.words)
         if (weight := rarities[shared].sum()) > best_weight:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from genx_metric.errors import missing_extra
+from genx_metric.scores.reference.lcs import lcs_length
 from genx_metric.scores.reference.result import Column, Row, averaged
 
 _BETA = 1.2
@@ -48,11 +49,9 @@ def score_rouge_l(rows: Sequence[Row]) -> Column:
 
 def _rouge_l(prediction: str, references: Sequence[str]) -> float:
     # The toolkit's own function fills a Python table, which a long text takes gigabytes for.
-    from rapidfuzz.distance import LCSseq
-
     predicted = prediction.split(" ")
     answers = [text.split(" ") for text in references if text.strip()]
-    common = [LCSseq.similarity(predicted, answer) for answer in answers]
+    common = [lcs_length(predicted, answer) for answer in answers]
     precision = max(common) / len(predicted)
     recall = max(length / len(answer) for length, answer in zip(common, answers, strict=True))
     if not precision:

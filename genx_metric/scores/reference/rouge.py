@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 
-from rapidfuzz.distance import LCSseq
-
 from genx_metric.scores.reference.cache import REFERENCES
+from genx_metric.scores.reference.lcs import check_word_pairs, lcs_length
 from genx_metric.scores.reference.ngrams import clipped_matches, count_ngrams
 from genx_metric.scores.reference.result import Column, Row, averaged
 from genx_metric.scores.reference.rouge_tokens import ascii_words, is_latin, unicode_words
@@ -72,12 +71,13 @@ def _rouge_2(predicted: _Text, reference: _Text) -> float:
 
 
 def _rouge_l(predicted: _Text, reference: _Text) -> float:
-    return _f1(LCSseq.similarity(predicted.words, reference.words), predicted, reference)
+    return _f1(lcs_length(predicted.words, reference.words), predicted, reference)
 
 
 def _rouge_lsum(predicted: _Text, reference: _Text) -> float:
     if len(predicted.lines) == len(reference.lines) == 1:
         return _rouge_l(predicted, reference)
+    check_word_pairs(predicted.words, reference.words)
     covered = union_lcs(reference.lines, predicted.lines)
     return _f1(clipped_matches(predicted.unigrams, [covered], 1), predicted, reference)
 

@@ -5,12 +5,16 @@ taken. rapidfuzz takes another than rouge-score, whose own table is quadratic in
 So this is rouge-score's choice, computed with the bit-parallel recurrence of Crochemore and
 others: a column of the table is one integer, with a bit for each reference word that is clear
 where the subsequence grows. Many reference lines share the integer, a clear bit between them.
+
+That costs the product of the texts' lengths. But a word is usually in the union after a few of the
+predicted lines that have it, so in long texts each reference line first tries only those.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache, reduce
 from itertools import accumulate
+from operator import or_
 
 _Line = Sequence[str]
 
@@ -20,19 +24,56 @@ _BLOCK_BITS = 8192
 _STRETCH_WORDS = 512
 # The room for the masks of recently used words: 16 MiB.
 _MASK_CACHE_BITS = 2**27
+# A line may meet this many predicted words alone for each that it would meet as one bit of a block.
+_ALONE_SHARE = 2 / _BLOCK_BITS
+_FEW_WORDS = 25_000
 
 
 def union_lcs(reference: Sequence[_Line], prediction: Sequence[_Line]) -> list[str]:
-    """The words of each reference line that lie in its LCS with at least one predicted line."""
-    distinct_lines = set(map(tuple, prediction))
-    covered = []
+    """The words of each reference line that lie in its LCS with some predicted line, unordered."""
+    predicted = list(dict.fromkeys(map(tuple, prediction)))
+    word_count = sum(map(len, predicted))
+    covered: list[str] = []
+    if word_count > _FEW_WORDS:
+        holders, unsettled = _holders(predicted), []
+        for line in reference:
+            words = _settle(line, predicted, holders, _ALONE_SHARE * len(line) * word_count)
+            if words is None:
+                unsettled.append(line)
+            else:
+                covered += words
+        reference = unsettled
     for lines in _blocks(reference):
         block = _Block(lines)
-        union = 0
-        for line in distinct_lines:
-            union |= block.lcs(line)
-        covered += block.words_at(union)
+        covered += block.words_at(reduce(or_, map(block.lcs, predicted), 0))
     return covered
+
+
+def _holders(lines: Sequence[_Line]) -> dict[str, list[int]]:
+    """The lines that have each word, those that have it most often first."""
+    counted = defaultdict(list)
+    for number, line in enumerate(lines):
+        for word, count in Counter(line).items():
+            counted[word].append((-count, len(line), number))
+    return {word: [number for *_, number in sorted(found)] for word, found in counted.items()}
+
+
+def _settle(
+    line: _Line, predicted: Sequence[_Line], holders: Mapping[str, list[int]], budget: float
+) -> list[str] | None:
+    """One line's words in the union, or None if they take more predicted words than `budget`."""
+    block, union, tried = _Block([line]), 0, set()
+    for word in sorted(holders.keys() & line, key=lambda word: (len(holders[word]), word)):
+        places = block.mask(word)
+        for number in holders[word]:
+            if union & places == places:
+                break
+            if number not in tried:
+                if (budget := budget - len(predicted[number])) < 0:
+                    return None
+                tried.add(number)
+                union |= block.lcs(predicted[number])
+    return block.words_at(union)
 
 
 def _blocks(lines: Sequence[_Line]) -> Iterator[list[_Line]]:
@@ -57,7 +98,7 @@ class _Block:
         for position, word in enumerate(self._words):
             positions[word].append(position)
         self._word_bits = (1 << len(self._words)) - 1 - _bits(positions[""])
-        self._mask = lru_cache(_MASK_CACHE_BITS // len(self._words))(
+        self.mask = lru_cache(_MASK_CACHE_BITS // len(self._words))(
             lambda word: _bits(positions.get(word, ()))
         )
         self._shifts = list(_shifts_within_lines(self._word_bits)) if len(lines) > 1 else None
@@ -90,7 +131,7 @@ class _Block:
 
     def _columns(self, start: int, words: _Line) -> list[tuple[int, int]]:
         """For each predicted word, where it matches and the table's column after it."""
-        masks = list(map(self._mask, words))
+        masks = list(map(self.mask, words))
         columns = list(accumulate(masks, self._next_column, initial=start))
         return list(zip(masks, columns[1:], strict=True))
 

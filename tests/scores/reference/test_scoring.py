@@ -9,13 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rouge_score.rouge_scorer import RougeScorer
 
 from genx_metric.errors import InputError, MissingDependencyError
 from genx_metric.scores.reference import (
     REFERENCE_METRICS,
     check_reference_options,
+    lcs,
     score_references,
     scoring,
+    union_lcs,
 )
 
 DEFAULT = REFERENCE_METRICS["huggingface"]
@@ -168,3 +171,27 @@ def test_rouge_lsum_of_long_lines_keeps_no_quadratic_table():
         tracemalloc.stop()
     # The whole table would take 50 MB even at one bit a cell.
     assert peak_bytes < 20e6
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 1], ids=["no line", "some lines", "every line"])
+def test_the_shortcuts_for_long_texts_give_rouge_scores_values(share, monkeypatch):
+    monkeypatch.setattr(lcs, "_FEW_WORD_PAIRS", 0)
+    monkeypatch.setattr(union_lcs, "_FEW_WORDS", 0)
+    monkeypatch.setattr(union_lcs, "_ALONE_SHARE", share)
+    rng, names = random.Random(0), ["rougeL", "rougeLsum"]
+
+    def line():
+        return " ".join(str(int(rng.paretovariate(0.7))) for _ in range(rng.randint(1, 12)))
+
+    for _ in range(40):
+        prediction, reference = ("\n".join(line() for _ in range(10)) for _ in range(2))
+        expected = RougeScorer(names).score(reference, prediction)
+        found = score(prediction, reference, metrics=names)
+        assert found == pytest.approx({name: expected[name].fmeasure for name in names})
+
+
+@pytest.mark.parametrize(("name", "style"), [("rougeLsum", "huggingface"), ("ROUGE_L", "coco")])
+def test_a_pair_too_long_for_a_common_subsequence_is_refused(name, style):
+    text = "a \n" + "b " * 10**6
+    with pytest.raises(InputError, match="product may be at most"):
+        score(text, text, metrics=[name], style=style)
