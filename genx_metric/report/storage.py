@@ -6,12 +6,14 @@ import os
 import zlib
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from genx_metric.atomic import atomic_write
 from genx_metric.errors import StorageError
 from genx_metric.formats import damaged, seal, unseal
+from genx_metric.inputs import DEFAULT_LIMITS
 from genx_metric.report.report import Report
 from genx_metric.report.results import (
     Baseline,
@@ -21,10 +23,12 @@ from genx_metric.report.results import (
     Sentence,
     Source,
 )
+from genx_metric.report.validation import check_baseline, check_report
 
 FORMAT_VERSION = 1
 MAX_BYTES = 4 * 2**30
 
+_HARMLESS_BYTES = 64 * 2**20
 _REMEDY = "Score the predictions again, and save them with Report.save or `genx score --save`."
 _DOCUMENT_FIELDS = (
     *("id", "text", "distinctiveness", "diversity", "copied_fraction", "memorized", "reason"),
@@ -46,32 +50,35 @@ def read_report(path: str | os.PathLike[str]) -> Report:
     file = Path(path).expanduser()
     content = unseal("report", FORMAT_VERSION, _read(file), file, _REMEDY)
     try:
-        return _Reader(content).report()
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        report = _Reader(content).report()
+        check_report(report)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise damaged("report", file, "a part is missing or malformed", _REMEDY) from error
+    return report
 
 
 def is_report_file(path: Path) -> bool:
     """Whether a file starts as a saved report does."""
     try:
-        with _open(path) as file:
-            return b'"genx-report"' in file.read(40)
+        with path.open("rb") as file:
+            return b'"genx-report"' in _unpacked(file).read(40)
     except (OSError, EOFError, zlib.error):
         return False
 
 
-def _open(path: Path) -> gzip.GzipFile | BinaryIO:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.GzipFile(path) if packed else path.open("rb")
+def _unpacked(file: BufferedReader) -> gzip.GzipFile | BufferedReader:
+    return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
 
 
 def _read(path: Path) -> bytes:
+    data = bytearray()
     try:
-        with _open(path) as stream:
-            data = bytearray()
-            while (chunk := stream.read(2**24)) and len(data) <= MAX_BYTES:
+        with path.open("rb") as file:
+            _check_size(path, path.stat().st_size, None)
+            stream = _unpacked(file)
+            while chunk := stream.read(2**24):
                 data += chunk
+                _check_size(path, len(data), None if stream is file else file.tell())
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise damaged("report", path, "it is cut off or garbled", _REMEDY) from error
     except OSError as error:
@@ -79,17 +86,27 @@ def _read(path: Path) -> bytes:
             f"Cannot open the report {path}: {error.strerror}. Name a file that Report.save or "
             "`genx score --save` wrote."
         ) from error
-    if len(data) > MAX_BYTES:
-        raise StorageError(f"{path} unpacks to over 4 GB. Score fewer predictions in each report.")
     return bytes(data)
 
 
+def _check_size(path: Path, size: int, packed_size: int | None) -> None:
+    if size > MAX_BYTES:
+        raise StorageError(f"{path} unpacks to over 4 GB. Score fewer predictions in each report.")
+    if packed_size and size > max(_HARMLESS_BYTES, DEFAULT_LIMITS.expansion * packed_size):
+        raise StorageError(
+            f"{path} unpacks to more than {DEFAULT_LIMITS.expansion} times its size, which is the "
+            "limit. If it is what you expect, unpack it first."
+        )
+
+
 def baseline_from_json(saved: Mapping[str, Any] | None) -> Baseline | None:
-    """The inverse of `dataclasses.asdict`."""
+    """The inverse of `dataclasses.asdict`. What is no baseline raises a built-in error."""
     if saved is None:
         return None
     columns = {name: tuple(value) for name, value in saved.items() if isinstance(value, list)}
-    return Baseline(origin=saved["origin"], novelty=_by_number(saved["novelty"]), **columns)
+    baseline = Baseline(origin=saved["origin"], novelty=_by_number(saved["novelty"]), **columns)
+    check_baseline(baseline)
+    return baseline
 
 
 def _by_number(saved: Mapping[str, float]) -> dict[int, float]:
