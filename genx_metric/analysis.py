@@ -8,20 +8,20 @@ from genx_metric._version import __version__
 from genx_metric.encoders.base import unit_vectors
 from genx_metric.errors import InputError, warn
 from genx_metric.index import Index
-from genx_metric.index.building import group_sentences, split_documents
 from genx_metric.index.cache import resolve_index
+from genx_metric.index.precomputed import group_sentences
 from genx_metric.inputs import Document
 from genx_metric.matching.baseline import baseline_of
 from genx_metric.matching.findings import Findings, gather_findings
 from genx_metric.matching.matches import match_texts
 from genx_metric.options import Options
 from genx_metric.predictions import Batch, read_baseline, read_batch
-from genx_metric.progress import reporting
+from genx_metric.progress import reporting, step
 from genx_metric.report.report import Report
 from genx_metric.report.results import Baseline, ScoredDocument
 from genx_metric.scores.reference import score_references
 from genx_metric.text.cleaning import mask
-from genx_metric.text.sentences import WORD_WINDOW, SplitText
+from genx_metric.text.sentences import WORD_WINDOW, SplitText, split_text
 from genx_metric.text.tokens import has_word
 
 INPUT_NAMES = ("predictions", "corpus", "references", "baseline", "prompts", "embeddings")
@@ -95,7 +95,7 @@ def score_batch(
         warn(note)
     return Report(
         scores=scores,
-        signature=signature(index, settings),
+        signature=signature(index, settings, options.search),
         documents=tuple(documents),
         options=settings,
         sources=found.sources,
@@ -164,7 +164,12 @@ def _split(documents: Sequence[Document], index: Index) -> list[SplitText]:
     # Pre-split text is not cut, so it can be scored against vectors whose encoder is unknown.
     presplit = all(document.sentences is not None for document in documents)
     window = WORD_WINDOW if presplit else corpus.window
-    return list(split_documents(documents, corpus.language, window))
+    splits = []
+    with step("Splitting", len(documents), "documents") as advance:
+        for d in documents:
+            splits.append(split_text(d.text, d.sentences, language=corpus.language, window=window))
+            advance(1)
+    return splits
 
 
 def _alone(batch: Batch) -> Findings:
@@ -173,11 +178,11 @@ def _alone(batch: Batch) -> Findings:
     return Findings(documents, {"empty_rate": empty / len(documents)})
 
 
-def signature(index: Index | None, settings: Mapping[str, Any]) -> str:
+def signature(index: Index | None, settings: Mapping[str, Any], search: str) -> str:
     """All that results depend on, as `name:value` parts between bars."""
     parts: dict[str, Any] = {"genx": __version__}
     if index:
         corpus = index._corpus
         parts |= {"encoder": corpus.encoder_info, "corpus": corpus.fingerprint[:12]}
-        parts |= {"language": corpus.language, "search": "exact"}
+        parts |= {"language": corpus.language, "search": corpus.mode(search)}
     return "|".join(f"{name}:{value}" for name, value in {**parts, **settings}.items())

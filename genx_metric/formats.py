@@ -43,7 +43,7 @@ def unseal(kind: str, version: int, data: bytes, path: Path, remedy: str) -> Any
         whole = envelope.get("checksum") == xxhash.xxh3_64_hexdigest(_dump(envelope.get("content")))
     except (ValueError, RecursionError):
         whole = False
-    if found != version or not whole:
+    if type(found) is not int or found < 1 or not whole:
         raise damaged(kind, path, "its version or checksum is wrong", remedy)
     return envelope["content"]
 

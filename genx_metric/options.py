@@ -4,12 +4,14 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from genx_metric.errors import InputError
 from genx_metric.progress import Progress
 from genx_metric.scores.reference import REFERENCE_METRICS, check_reference_options
 from genx_metric.text.alignment import PartialRule
+
+SearchOption = Literal["auto", "exact", "approximate"]
 
 COPYING_METRICS = (
     "distinctiveness",
@@ -19,7 +21,12 @@ COPYING_METRICS = (
     "copying_z",
     "empty_rate",
 )
+NO_EXACT_SKETCH = (
+    'A sketch encodes few of its sentences, so it cannot be searched with search="exact". '
+    "Leave `search` out, or build the index without `sketch`."
+)
 _CHOICES = {
+    "search": get_args(SearchOption),
     "ties": ("cover", "first"),
     "partial": ("strict", "paper"),
     "style": (*REFERENCE_METRICS,),
@@ -37,6 +44,8 @@ class Options:
     language: str | None = None
     device: str | None = None
     cache: bool = True
+    search: SearchOption = "auto"
+    sketch: bool = False
     # How predictions are read and compared with the corpus
     prediction_column: str | None = None
     prediction_id_column: str | None = None
@@ -79,10 +88,12 @@ class Options:
         for name, choices in _CHOICES.items():
             value = getattr(self, name)
             _require(value in choices, name, value, " or ".join(map(repr, choices)))
-        for name in ("cache", "ignore_common"):
+        for name in ("cache", "sketch", "ignore_common"):
             _require(
                 getattr(self, name) in (True, False), name, getattr(self, name), "True or False"
             )
+        if self.sketch and self.search == "exact":
+            raise InputError(NO_EXACT_SKETCH)
         valid = isinstance(self.progress, bool) or callable(self.progress)
         _require(valid, "progress", self.progress, "True, False or a function")
         if self.language is not None:

@@ -7,11 +7,16 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import Any
 
-Progress = bool | Callable[[str, int, int | None], object]
-"""Bars on standard error or none, or a function of a step's name, its count and its total."""
+Progress = bool | Callable[[str, int, int], object]
+"""Bars on standard error or none, or a function of a step's name, its count and its total.
+
+Where the total is not known beforehand, the function gets the count in its place."""
 
 _listener: ContextVar[Progress] = ContextVar("genx_progress", default=True)
 _QUIET_SECONDS = 1.5
+_SETTLED_SECONDS = 20
+"""By then, loading a model no longer weighs much in a step's speed."""
+_LONG_MINUTES = 30
 
 
 @contextmanager
@@ -25,20 +30,32 @@ def reporting(progress: Progress) -> Iterator[None]:
 
 
 @contextmanager
-def step(name: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
-    """Give a function that counts finished work. A step that ends quickly shows no bar."""
+def step(
+    name: str, total: int | None, unit: str, *, shortcut: str | None = None
+) -> Iterator[Callable[[int], None]]:
+    """Give a function that counts finished work. A step that ends quickly shows no bar.
+
+    The `shortcut` is mentioned, once, if the step is going to take over half an hour.
+    """
     listener, started = _listener.get(), monotonic()
     done = 0
     bar: Any = None
 
     def advance(count: int) -> None:
-        nonlocal done, bar
+        nonlocal done, bar, shortcut
         done += count
+        seconds = monotonic() - started
+        if shortcut and total and seconds > _SETTLED_SECONDS:
+            minutes = seconds * total / max(1, done) / 60
+            if minutes > _LONG_MINUTES:
+                length = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
+                notify(f"{name} {total:,} {unit} will take about {length}. {shortcut}")
+                shortcut = None
         if callable(listener):
-            listener(name, done, total)
+            listener(name, done, done if total is None else total)
         elif bar is not None:
             bar.update(count)
-        elif listener and _is_slow(monotonic() - started, done, total):
+        elif listener and _is_slow(seconds, done, total):
             bar = _open_bar(name, done, total, unit)
 
     try:
@@ -46,6 +63,14 @@ def step(name: str, total: int | None, unit: str) -> Iterator[Callable[[int], No
     finally:
         if bar is not None:
             bar.close()
+
+
+def notify(message: str) -> None:
+    """Write a line beside the bars, if they are shown."""
+    if _listener.get() is True and sys.stderr is not None:
+        from tqdm.auto import tqdm
+
+        tqdm.write("".join(c if c.isprintable() else "\ufffd" for c in message), file=sys.stderr)
 
 
 def _is_slow(seconds: float, done: int, total: int | None) -> bool:

@@ -17,6 +17,7 @@ _HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
 _SAME_NAME = (
     *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
     *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
+    *("search", "sketch"),
 )
 
 
@@ -34,7 +35,9 @@ def add_corpus(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--corpus-id-column", metavar="NAME", help="its id column")
 
 
-def add_encoding(parser: argparse.ArgumentParser, *, cache: bool = True) -> None:
+def add_encoding(
+    parser: argparse.ArgumentParser, *, cache: bool = True, sketch: bool = True
+) -> Any:
     """How a corpus is indexed."""
     group = parser.add_argument_group("indexing")
     group.add_argument(
@@ -44,9 +47,18 @@ def add_encoding(parser: argparse.ArgumentParser, *, cache: bool = True) -> None
     )
     group.add_argument("--language", metavar="CODE", help="for splitting sentences (default: en)")
     group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if there is one)")
+    group.add_argument(
+        "--search",
+        choices=("auto", "exact", "approximate"),
+        help="default: auto, which is exact up to 250,000 sentences",
+    )
+    if sketch:
+        help_text = "for a large corpus: encode a sample now, and other sentences when needed"
+        _add_switch(group, "--sketch", "sketch", True, help_text)
     _add_switch(group, "--quiet", "progress", False, "show no progress bars")
     if cache:
         _add_switch(group, "--no-cache", "cache", False, "neither read nor write the index cache")
+    return group
 
 
 def add_matching(parser: argparse.ArgumentParser) -> Any:

@@ -10,7 +10,7 @@ from genx_metric.errors import InputError
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the corpus")
-    arguments.add_encoding(parser)
+    arguments.add_encoding(parser, sketch=False)
     arguments.add_matching(parser)
     output = arguments.add_output(parser, html=False, save=False)
     output.add_argument(

@@ -1,9 +1,15 @@
-"""Index a corpus once, to pass its folder as --corpus later."""
+"""Index a corpus once, to pass its folder as --corpus later. A stopped build resumes."""
 
 import argparse
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from genx_metric.cli import arguments
+from genx_metric.errors import InputError
+
+if TYPE_CHECKING:
+    from genx_metric.index import Index
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,25 +17,54 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", "-o", type=Path, required=True, metavar="DIR", help="the index's folder"
     )
+    parser.add_argument(
+        "--add", action="store_true", help="append CORPUS to the index that is in the folder"
+    )
     arguments.add_columns(parser, "the corpus")
-    arguments.add_encoding(parser, cache=False)
+    group = arguments.add_encoding(parser, cache=False)
+    group.add_argument(
+        "--ray", metavar="ADDRESS", help="split and encode on a Ray cluster: HOST:PORT, or auto"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.cli.terminal import counted, open_console, printable
     from genx_metric.index import Index
-    from genx_metric.index.storage import check_destination
     from genx_metric.inputs.guard import guard_output
 
     guard_output(args.output, [args.corpus], name="--output", is_folder=True)
-    check_destination(args.output)
     with arguments.flag_names(args):
-        index = Index.build(arguments.source(args.corpus), **arguments.options(args))
-    index.save(args.output)
+        index = (_add if args.add else Index.build)(
+            arguments.source(args.corpus),
+            output=args.output,
+            ray=args.ray,
+            **arguments.options(args),
+        )
     size = (
         f"{counted(len(index), 'document')} ({counted(index.sentence_count, 'distinct sentence')})"
     )
+    lines = [f"Indexed {size} in {args.output}"]
+    if index.search == "approximate":
+        lines.append(f"Its search is approximate, with a recall of {index.recall:.1%} on a sample.")
+    if index.search == "sketch":
+        lines.append("It is a sketch: scoring encodes the sentences that it needs, and keeps them.")
+    lines.append(f"Next: genx score PREDICTIONS --corpus {shlex.quote(str(args.output))}")
     console = open_console()
-    console.print(printable(f"Indexed {size} in {args.output}"), soft_wrap=True)
-    console.print(printable(f"Next: genx score PREDICTIONS --corpus {args.output}"), soft_wrap=True)
+    for line in lines:
+        console.print(printable(line), soft_wrap=True)
     return 0
+
+
+def _add(corpus: Any, *, output: Path, **options: Any) -> "Index":
+    from genx_metric.index import Index
+    from genx_metric.index.folders import folder_lock
+    from genx_metric.index.storage import check_destination, is_index_folder
+
+    if fixed := [f"--{name}" for name in ("language", "search", "sketch") if name in options]:
+        raise InputError(f"With --add, an index keeps its own settings. Leave out {fixed[0]}.")
+    if not is_index_folder(output):
+        raise InputError(f"There is no index in {output} to add to. Leave out --add to build one.")
+    # Without the lock, the later of two commands would drop the other's documents.
+    with folder_lock(check_destination(output) / ".genx-add"):
+        loading = {name: options.pop(name, None) for name in ("encoder", "device")}
+        return Index.load(output, **loading).add(corpus, output=output, **options)

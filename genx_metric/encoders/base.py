@@ -14,8 +14,12 @@ from genx_metric.text.sentences import WORD_WINDOW, Window
 Vectors = NDArray[np.float32]
 Advance = Callable[[int], None]
 
-_BLOCK_SIZE = 8192
+BLOCK_SIZE = 8192
 """Sentences in flight at once: enough to batch by length, few enough to bound memory."""
+PROBE_COUNT = 8
+"""How many sentences are encoded to tell whether an encoder is the one that made an index."""
+_SAME_COSINE = 0.9995
+"""Leaves room for one model run in half precision or on other hardware."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +46,20 @@ class Encoder:
     origin: object = None
     """The caller's own function, which has no other identity."""
 
-    def encode(self, sentences: Sequence[str]) -> Vectors:
-        """Checked vectors of length 1, for one sentence or more."""
+    def encode(self, sentences: Sequence[str], advance: Advance | None = None) -> Vectors:
+        """Checked vectors of length 1, for one sentence or more. `advance` counts them."""
+        if advance is None:
+            with step("Encoding", len(sentences), "sentences") as advance:
+                return self.encode(sentences, advance)
         vectors = None
-        with step("Encoding", len(sentences), "sentences") as advance:
-            for start in range(0, len(sentences), _BLOCK_SIZE):
-                block = sentences[start : start + _BLOCK_SIZE]
-                origin = f"the encoder {self.info.name}"
-                found = unit_vectors(self.embed(list(block), advance), block, origin, EncoderError)
-                if vectors is None:
-                    vectors = np.empty((len(sentences), found.shape[1]), np.float32)
-                check_dimensions(vectors, found)
-                vectors[start : start + len(block)] = found
+        for start in range(0, len(sentences), BLOCK_SIZE):
+            block = sentences[start : start + BLOCK_SIZE]
+            origin = f"the encoder {self.info.name}"
+            found = unit_vectors(self.embed(list(block), advance), block, origin, EncoderError)
+            if vectors is None:
+                vectors = np.empty((len(sentences), found.shape[1]), np.float32)
+            check_dimensions(vectors, found)
+            vectors[start : start + len(block)] = found
         assert vectors is not None
         return vectors
 
@@ -75,8 +81,8 @@ def unit_vectors(
             "Give one row for each sentence, in the same order."
         )
     vectors = np.empty(array.shape, np.float32)
-    for start in range(0, len(array), _BLOCK_SIZE):
-        block = array[start : start + _BLOCK_SIZE].astype(np.float64)
+    for start in range(0, len(array), BLOCK_SIZE):
+        block = array[start : start + BLOCK_SIZE].astype(np.float64)
         lengths = np.linalg.norm(block, axis=1, keepdims=True)
         for offset in np.flatnonzero(~np.isfinite(lengths) | (lengths == 0)):
             fault = "is all zeros" if lengths[offset, 0] == 0 else "holds NaN or infinity"
@@ -85,7 +91,7 @@ def unit_vectors(
                 f"The vector in row {row} from {origin}, for {sentences[row][:60]!r}, {fault}, "
                 "so it has no cosine. Give that sentence a finite, non-zero vector, or drop it."
             )
-        vectors[start : start + _BLOCK_SIZE] = block / lengths
+        vectors[start : start + BLOCK_SIZE] = block / lengths
     return vectors
 
 
@@ -110,3 +116,8 @@ def check_dimensions(indexed: Vectors, new: Vectors) -> None:
             f"The index has {indexed.shape[1]} dimensions and the new vectors have {new.shape[1]}. "
             "Make both with the same encoder: rebuild the index, or leave `encoder` out."
         )
+
+
+def same_vectors(first: Vectors, second: Vectors) -> bool:
+    """Whether two matrices for the same sentences come from one encoder."""
+    return first.shape == second.shape and bool((first * second).sum(axis=1).min() >= _SAME_COSINE)

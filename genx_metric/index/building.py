@@ -1,149 +1,170 @@
-"""From documents, or from sentences with their vectors, to a searchable corpus."""
+"""The stages from shards of documents to a searchable corpus."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass, field
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from genx_metric.encoders import Encoder, EncoderInfo
-from genx_metric.encoders.base import Vectors, unit_vectors
+from genx_metric._version import __version__
+from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
-from genx_metric.inputs import Document, DocumentId, read_documents
+from genx_metric.index.encoding import Encoding
+from genx_metric.index.files import checksum
+from genx_metric.index.merging import merge
+from genx_metric.index.shards import Shard, key_of
+from genx_metric.index.workers import LocalWorkers, Workers
+from genx_metric.index.workspace import Workspace
+from genx_metric.inputs import Document
 from genx_metric.progress import step
+from genx_metric.search import spaces
+from genx_metric.search.approximate import tune
 from genx_metric.search.corpus import SearchableCorpus
-from genx_metric.search.tables import CorpusTables, fingerprint, pack_corpus
-from genx_metric.text.sentences import WORD_WINDOW, SplitText, Window, split_text
+from genx_metric.search.lists import pack_lists
+from genx_metric.search.sketches import Sketches, pack_sketches, sample_size
+from genx_metric.search.strings import Arrays, StringList, text_hash
+from genx_metric.search.suffixes import part_offsets, sort_suffixes
+from genx_metric.search.tables import CorpusTables, fingerprint, invert_places
 
-PRECOMPUTED = EncoderInfo("vectors", "precomputed vectors")
+EXACT_UP_TO = 250_000
+"""Here an exact search for a sentence costs about half of what encoding it does."""
+
+_LOW_RECALL = 0.95
+_IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "places")
 
 
-def encode_corpus(
-    documents: Sequence[Document],
-    encoder: Encoder,
-    language: str,
+@dataclass(frozen=True)
+class Recipe:
+    """How a corpus is indexed."""
+
+    encoder: Encoder
+    language: str
+    search: str = "auto"
+    sketch: bool = False
+    workers: Workers = field(default_factory=LocalWorkers)
+
+    @property
+    def key(self) -> str:
+        """A digest of what the sentences and their vectors depend on, beside the documents."""
+        return key_of(__version__, self.language, astuple(self.encoder.info))
+
+
+def build_corpus(
+    shards: Iterable[Shard],
+    recipe: Recipe,
+    workspace: Workspace,
+    base: SearchableCorpus | None = None,
     earlier: SearchableCorpus | None = None,
 ) -> SearchableCorpus:
-    """Split and encode documents. A sentence that an `earlier` corpus has keeps its vector."""
-    if note := script_note(encoder.info, [document.text for document in documents]):
+    """Index the documents of `base`, if any, and then the shards'.
+
+    A sentence that `base` or an `earlier` corpus of this encoder has a vector for is not encoded.
+    """
+    encoder, earlier = recipe.encoder, base or earlier
+    if encoder.info.kind == "tfidf" and (recipe.sketch or recipe.search == "approximate"):
+        warn("The encoder tfidf has nothing to sketch or approximate, so the search is exact.")
+    tables, key = _merged_tables(shards, recipe, workspace, base)
+    arrays, digest = finish_tables(tables, workspace, key)
+    texts = StringList(arrays, "text")
+    if note := script_note(encoder.info, [texts[row][:500] for row in _spread(len(texts))]):
         warn(note)
-    arrays = _pack(documents, language, encoder.window)
     if encoder.info.kind != "tfidf":
-        sentences = list(CorpusTables(arrays).sentences)
-        if earlier is None:
-            arrays["vectors"] = encoder.encode(sentences)
-        else:
-            known = earlier.tables.sentences.find(sentences)
-            arrays["vectors"] = earlier.space.vectors(sentences, known)
-    return _corpus(arrays, documents, language, encoder.info, encoder)
-
-
-def adopt_vectors(
-    documents: Sequence[Document], vectors: Vectors, language: str, encoder: Encoder | None
-) -> SearchableCorpus:
-    """Index pre-split documents, given a vector for each of their sentences in turn."""
-    arrays = _pack(documents, language, WORD_WINDOW)
-    arrays["vectors"] = _one_per_sentence(vectors, arrays["places"][:, 0])
-    if encoder is None:
-        return _corpus(arrays, documents, language, PRECOMPUTED, None)
-    if encoder.info.kind != "function":  # A function is taken on trust: it may know only new text.
-        _corpus(arrays, documents, language, PRECOMPUTED, None).check(encoder)
-    return _corpus(arrays, documents, language, encoder.info, encoder)
-
-
-def group_sentences(
-    sentences: Any, embeddings: Any, document_ids: Any, role: str
-) -> tuple[list[Document], Vectors]:
-    """Gather three parallel columns into pre-split documents, with the vectors in their order."""
-    rows = list(read_documents(sentences, role=role))
-    for number, row in enumerate(rows):
-        if row.sentences is not None:
-            raise InputError(f"Row {number} of the sentences is a list. Give one sentence a row.")
-    texts = [row.text for row in rows]
-    if not texts:
-        raise InputError(f"There are no sentences in the {role}. Give one or more.")
-    ids = _ids(document_ids)
-    if len(ids) != len(texts):
-        raise InputError(
-            f"There are {len(texts)} sentences and {len(ids)} document ids. "
-            "Give each sentence the id of its document."
-        )
-    vectors = unit_vectors(embeddings, texts, f"the embeddings of the {role}", InputError)
-    members: dict[DocumentId, list[int]] = {}
-    for number, name in enumerate(ids):
-        members.setdefault(name, []).append(number)
-    grouped = {name: tuple(texts[i] for i in numbers) for name, numbers in members.items()}
-    documents = [Document(name, " ".join(own), own) for name, own in grouped.items()]
-    return documents, vectors[[i for numbers in members.values() for i in numbers]]
-
-
-def split_documents(
-    documents: Sequence[Document], language: str, window: Window
-) -> Iterator[SplitText]:
-    """Split each document, with a progress bar."""
-    with step("Splitting", len(documents), "documents") as advance:
-        for document in documents:
-            yield split_text(document.text, document.sentences, language=language, window=window)
-            advance(1)
-
-
-def _ids(document_ids: Any) -> list[DocumentId]:
-    if isinstance(document_ids, str | bytes) or not isinstance(document_ids, Iterable):
-        raise InputError(f"`document_ids` is {document_ids!r:.60}. Give a list, an id a sentence.")
-    ids: list[DocumentId] = []
-    for number, name in enumerate(getattr(document_ids, "tolist", lambda: document_ids)()):
-        if isinstance(name, Integral) or (isinstance(name, float) and name.is_integer()):
-            ids.append(int(name))
-        elif isinstance(name, str):
-            ids.append(str(name))
-        else:
-            raise InputError(
-                f"The document id in row {number} is {name!r:.60}. Use strings or whole numbers."
-            )
-    return ids
-
-
-def _one_per_sentence(vectors: Vectors, rows: NDArray[np.int64]) -> Vectors:
-    """A sentence that stands in several places gets the mean direction of its vectors."""
-    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    merged = vectors[first]
-    repeated = np.flatnonzero(counts > 1)
-    later = counts[rows] > 1
-    sums = np.zeros((len(repeated), vectors.shape[1]))
-    np.add.at(sums, repeated.searchsorted(rows[later]), vectors[later])
-    lengths = np.linalg.norm(sums, axis=1)
-    if (lengths < 0.99 * counts[repeated]).any():
-        warn(
-            "Some sentences come more than once with different vectors, and get the mean of those. "
-            "Check that the rows of the embeddings are in the order of the sentences."
-        )
-    usable = lengths > 0
-    merged[repeated[usable]] = sums[usable] / lengths[usable, None]
-    return merged
-
-
-def _pack(documents: Sequence[Document], language: str, window: Window) -> dict[str, NDArray[Any]]:
-    for name, count in Counter(document.id for document in documents).most_common(1):
-        if count > 1:
-            warn(
-                f"{count} corpus documents have the id {name!r}. They stay separate documents; "
-                "tell them apart by `source_row`, or choose a column of unique ids."
-            )
-    ids = (document.id for document in documents)
-    return pack_corpus(zip(ids, split_documents(documents, language, window), strict=True))
-
-
-def _corpus(
-    arrays: dict[str, NDArray[Any]],
-    documents: Sequence[Document],
-    language: str,
-    info: EncoderInfo,
-    encoder: Encoder | None,
-) -> SearchableCorpus:
-    digest = fingerprint(documents)
+        sentences = StringList(arrays, "sentence")
+        count = sample_size(len(sentences)) if recipe.sketch else len(sentences)
+        key = key_of(recipe.key, digest)
+        vectors = Encoding(sentences, count, encoder, recipe.workers, earlier).run(workspace, key)
+        arrays = {**arrays, "vectors": vectors}
+        key = key_of(key, recipe.sketch, vectors[0].tolist())
+        if recipe.sketch:
+            arrays = {
+                **arrays,
+                **workspace.once("table", key, pack_sketches(arrays, encoder.window)),
+            }
+        arrays = with_lists(arrays, recipe.search, workspace, key)
     return SearchableCorpus(
-        arrays, fingerprint=digest, language=language, encoder_info=info, encoder=encoder
+        arrays,
+        fingerprint=digest,
+        language=recipe.language,
+        encoder_info=encoder.info,
+        encoder=encoder,
+        search=recipe.search,
+        kept=earlier.kept.copy() if earlier and recipe.sketch else None,
     )
+
+
+def _spread(count: int) -> range:
+    return range(0, count, count // 199 + 1)
+
+
+def _merged_tables(
+    shards: Iterable[Shard], recipe: Recipe, workspace: Workspace, base: SearchableCorpus | None
+) -> tuple[Arrays, str]:
+    def split(jobs: Iterator[list[Document]]) -> Iterator[Arrays]:
+        with step("Splitting", None, "documents") as advance:
+            for arrays in recipe.workers.split(jobs, recipe.language, recipe.encoder):
+                yield arrays
+                advance(len(arrays["presplit"]))
+
+    jobs = ((key_of(recipe.key, key), documents) for key, documents in shards)
+    stage = workspace.run("shards", jobs, split)
+    pieces = [*([base.arrays] if base else []), *stage.shards()]
+    if not any(len(piece["places"]) for piece in pieces):
+        count = sum(len(piece["presplit"]) for piece in pieces)
+        found = f"none of its {count} documents has a word" if count else "it has no documents"
+        raise InputError(
+            f"The corpus is empty: {found}. Pass the training texts, and check the text column. "
+            "An iterator can be read only once."
+        )
+    key = key_of(stage.key, base and [checksum(base.arrays[name]) for name in _IDENTIFYING])
+    return pieces[0] if len(pieces) == 1 else workspace.once("tables", key, merge(pieces)), key
+
+
+def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Arrays, str]:
+    """The arrays of `pack_corpus` with those that search them, and the corpus's fingerprint."""
+
+    def sort(parts: Iterator[tuple[int, int]]) -> Iterator[Arrays]:
+        with step("Sorting", len(tables["words"]), "words") as advance:
+            for start, end in parts:
+                yield {"suffixes": sort_suffixes(tables["words"][start:end])}
+                advance(end - start)
+
+    offsets = part_offsets(tables["document_word_offsets"])
+    jobs = ((key_of(key, part), part) for part in pairwise(offsets.tolist()))
+    arrays = {
+        **tables,
+        **workspace.run("suffixes", jobs, sort).arrays,
+        **workspace.once("places", key, map(invert_places, [tables["places"]])),
+        "part_offsets": offsets,
+    }
+    finished = CorpusTables(arrays)
+    _warn_of_shared_ids(finished)
+    return arrays, fingerprint(finished.documents())
+
+
+def with_lists(arrays: Arrays, search: str, workspace: Workspace, key: str) -> Arrays:
+    """The arrays together with those of an approximate search, if the corpus is to have one."""
+    large = len(arrays["sentence_hashes"]) > EXACT_UP_TO and spaces.USE_FAISS
+    if search == "exact" or (search == "auto" and not large):
+        return arrays
+    if "sketch_table" in arrays:
+        return {**arrays, **workspace.once("lists", key, pack_lists(Sketches(arrays)))}
+    lists = workspace.once("lists", key, pack_lists(arrays["vectors"]))
+    tuned = workspace.once("recall", key, tune(arrays["vectors"], lists))
+    if (recall := tuned["list_recall"].item()) < _LOW_RECALL:
+        warn(
+            f"The approximate search finds the nearest neighbour of only {recall:.0%} of this "
+            'corpus\'s sentences, so distances may be too high. Pass search="exact" to be sure.'
+        )
+    return {**arrays, **lists, **tuned}
+
+
+def _warn_of_shared_ids(tables: CorpusTables) -> None:
+    hashes = np.fromiter(map(text_hash, tables.ids), np.uint64, len(tables.ids))
+    _, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
+    if (count := counts.max()) > 1:
+        name = tables.document_id(rows[counts == count].min())
+        warn(
+            f"{count} corpus documents have the id {name!r}. They stay separate documents; "
+            "tell them apart by `source_row`, or choose a column of unique ids."
+        )

@@ -1,23 +1,22 @@
 """Getting the index for whatever was passed as `corpus`, without building the same one twice."""
 
-import json
-import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import astuple
+import pickle
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import Any
 from weakref import WeakValueDictionary
 
-import xxhash
-
-from genx_metric._version import __version__
-from genx_metric.encoders import Encoder, resolve_encoder
+from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError, StorageError, warn
-from genx_metric.index.building import encode_corpus
+from genx_metric.index.building import Recipe, build_corpus
+from genx_metric.index.folders import cache_folder, folder_lock, workspace_for
 from genx_metric.index.index import Index
-from genx_metric.index.storage import FORMAT_VERSION, is_index_folder
-from genx_metric.inputs import Document, read_documents
+from genx_metric.index.layout import FORMAT_VERSION
+from genx_metric.index.shards import Shard, cut_shards, key_of
+from genx_metric.index.storage import is_index_folder, write_index
+from genx_metric.inputs import read_documents
 from genx_metric.options import Options
 
 NO_CORPUS = (
@@ -26,6 +25,8 @@ NO_CORPUS = (
     "or pass corpus=train_texts to compute or analyze. For BLEU, ROUGE and METEOR alone, pass "
     'references and metrics=["bleu", "rouge", "meteor"].'
 )
+
+_SPOOLED_BYTES = 2**26
 
 _in_use: WeakValueDictionary[tuple[str, str | None], Index] = WeakValueDictionary()
 
@@ -44,64 +45,68 @@ def resolve_index(corpus: Any, options: Options) -> Index:
             )
         corpus._corpus.use(options.encoder, options.device)
         return corpus
-    documents = list(read_documents(corpus, column=options.column, id_column=options.id_column))
+    documents = read_documents(corpus, column=options.column, id_column=options.id_column)
     encoder, language = resolve_encoder(options.encoder, options.device), options.language or "en"
-    key = _key(documents, encoder, language)
-
-    def build() -> Index:
-        return Index(encode_corpus(documents, encoder, language))
-
+    # `search` is left out, so that one cached index serves every way of searching it.
+    recipe = Recipe(encoder, language, sketch=options.sketch)
     if not options.cache:
-        return build()
-    # A function's name says nothing about its vectors, so its indexes are never kept on disk.
-    index = _in_use.get((key, options.device))
-    index = index or (_cached(key, build) if encoder.info.revision else build())
+        return _build(cut_shards(documents), recipe)
+    with _read_ahead(cut_shards(documents)) as (keys, shards):
+        function = None if encoder.origin is None else id(encoder.origin)
+        key = key_of(recipe.key, FORMAT_VERSION, recipe.sketch, function, keys)
+        index = _in_use.get((key, options.device))
+        # A function's name says nothing about its vectors, so its indexes are never kept on disk.
+        if index is None:
+            index = (
+                _cached(key, shards, recipe) if encoder.info.revision else _build(shards, recipe)
+            )
     index._corpus.adopt(encoder)
     _in_use[key, options.device] = index
     return index
 
 
-def cache_folder() -> Path:
-    """`GENX_CACHE`, or a folder beside the other Hugging Face caches."""
-    if chosen := os.environ.get("GENX_CACHE"):
-        return Path(chosen).expanduser()
-    from huggingface_hub.constants import HF_HOME
+@contextmanager
+def _read_ahead(shards: Iterable[Shard]) -> Iterator[tuple[list[str], Iterator[Shard]]]:
+    """All the shards' keys, and the shards again. Some sources can be read only once."""
+    with SpooledTemporaryFile(_SPOOLED_BYTES) as file:
+        keys = []
+        for shard in shards:
+            keys.append(shard.key)
+            try:
+                pickle.dump(shard, file)
+                file.flush()
+            except OSError as error:
+                raise StorageError(
+                    f"Cannot copy the corpus to {gettempdir()}: {error.strerror or error}. Set "
+                    "TMPDIR to a folder with room, or index it first, with `genx index`."
+                ) from error
+        file.seek(0)
+        yield keys, (pickle.load(file) for _ in keys)
 
-    return Path(HF_HOME) / "genx"
+
+def _build(shards: Iterator[Shard], recipe: Recipe, folder: Path | None = None) -> Index:
+    with workspace_for(shards, None, folder) as (shards, workspace):
+        index = Index(build_corpus(shards, recipe, workspace))
+        try:
+            if folder:
+                write_index(folder, index._corpus, index._baselines, link=True)
+        except StorageError as error:
+            _warn_uncached(error)
+    return index
 
 
-def _key(documents: Sequence[Document], encoder: Encoder, language: str) -> str:
-    function = None if encoder.origin is None else id(encoder.origin)
-    settings = (__version__, FORMAT_VERSION, language, astuple(encoder.info), function)
-    digest = xxhash.xxh3_128(json.dumps(settings).encode())
-    for document in documents:
-        text = document.text if document.sentences is None else document.sentences
-        digest.update(json.dumps([document.id, text]).encode())
-    return digest.hexdigest()
-
-
-def _cached(key: str, build: Callable[[], Index]) -> Index:
-    from filelock import FileLock
-
+def _cached(key: str, shards: Iterator[Shard], recipe: Recipe) -> Index:
     folder = cache_folder() / key
     if index := _open(folder):
         return index
     with ExitStack() as stack:
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
             # Whoever holds the lock builds. The others wait here, and then find the index.
-            stack.enter_context(FileLock(folder.with_suffix(".lock")))
+            stack.enter_context(folder_lock(folder))
         except (OSError, NotImplementedError) as error:
             _warn_uncached(error)
-            return build()
-        if index := _open(folder):
-            return index
-        index = build()
-        try:
-            index.save(folder)
-        except StorageError as error:
-            _warn_uncached(error)
-        return index
+            return _build(shards, recipe)
+        return _open(folder) or _build(shards, recipe, folder)
 
 
 def _open(folder: Path) -> Index | None:

@@ -1,23 +1,28 @@
 """A corpus made searchable."""
 
 import os
-from dataclasses import asdict
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from genx_metric.encoders import EncoderInfo, resolve_encoder
-from genx_metric.formats import damaged
-from genx_metric.index.building import adopt_vectors, encode_corpus, group_sentences
-from genx_metric.index.storage import REMEDY, read_index, write_index
-from genx_metric.inputs import read_documents
+from genx_metric.encoders import Encoder, resolve_encoder
+from genx_metric.errors import StorageError
+from genx_metric.index.building import Recipe, build_corpus
+from genx_metric.index.folders import workspace_for
+from genx_metric.index.precomputed import adopt_vectors, group_sentences
+from genx_metric.index.shards import cut_shards
+from genx_metric.index.storage import Baselines, check_destination, read_index, write_index
+from genx_metric.index.workers import LocalWorkers, Workers
+from genx_metric.inputs import Document, read_documents
 from genx_metric.matching.baseline import corpus_baseline
-from genx_metric.options import Options, language_code
+from genx_metric.options import Options, SearchOption, language_code
 from genx_metric.progress import Progress, reporting
 from genx_metric.report.results import Baseline
-from genx_metric.report.storage import baseline_from_json
 from genx_metric.search.corpus import SearchableCorpus
 
-Baselines = dict[str, Baseline | None]
+Location = str | os.PathLike[str]
 
 
 class Index:
@@ -46,6 +51,10 @@ class Index:
         encoder: Any = None,
         language: str = "en",
         *,
+        output: Location | None = None,
+        search: SearchOption = "auto",
+        sketch: bool = False,
+        ray: str | None = None,
         device: str | None = None,
         progress: Progress = True,
     ) -> Self:
@@ -54,11 +63,34 @@ class Index:
         A document that is a list of strings is taken as already split into sentences. `encoder` is
         a sentence-transformers name, folder or object, "tfidf", or a function from a list of
         strings to a matrix; the default is all-MiniLM-L6-v2.
+
+        The corpus is streamed, and a build that was stopped goes on from its last shard when it is
+        run again. `output` is a folder to build and save the index in. `search="auto"` is exact up
+        to 250,000 sentences. `sketch` encodes a sample now, and others when a search needs them.
+        `ray` is the address of a Ray cluster to split and encode on. See docs/large-corpora.md.
         """
-        documents = list(read_documents(corpus, column=column, id_column=id_column))
+        Options(search=search, sketch=sketch, progress=progress)
+        documents = read_documents(corpus, column=column, id_column=id_column)
         code = language_code(language)
-        with reporting(progress):
-            return cls(encode_corpus(documents, resolve_encoder(encoder, device), code))
+        with reporting(progress), _workers(ray, device) as workers:
+            recipe = Recipe(resolve_encoder(encoder, device), code, search, sketch, workers)
+            return cls._make(documents, recipe, output)
+
+    @classmethod
+    def _make(
+        cls,
+        documents: Iterable[Document],
+        recipe: Recipe,
+        output: Location | None,
+        base: SearchableCorpus | None = None,
+    ) -> Self:
+        folder = None if output is None else check_destination(output)
+        with workspace_for(cut_shards(documents), recipe.key, folder) as (shards, workspace):
+            earlier = None if base or not folder else _saved_corpus(folder, recipe.encoder)
+            index = cls(build_corpus(shards, recipe, workspace, base, earlier))
+            if folder:
+                write_index(folder, index._corpus, index._baselines, link=True)
+        return index
 
     @classmethod
     def from_embeddings(
@@ -69,44 +101,27 @@ class Index:
         encoder: Any = None,
         *,
         language: str = "en",
+        search: SearchOption = "auto",
     ) -> Self:
         """Index sentences that are already encoded. The three inputs have a row a sentence.
 
         `encoder` is the one that made the vectors. Without it, pass `embeddings=` to `analyze`.
         """
+        Options(search=search)
         documents, vectors = group_sentences(sentences, embeddings, document_ids, "corpus")
         resolved = None if encoder is None else resolve_encoder(encoder)
-        return cls(adopt_vectors(documents, vectors, language_code(language), resolved))
+        return cls(adopt_vectors(documents, vectors, language_code(language), resolved, search))
 
     @classmethod
-    def load(
-        cls, path: str | os.PathLike[str], *, encoder: Any = None, device: str | None = None
-    ) -> Self:
+    def load(cls, path: Location, *, encoder: Any = None, device: str | None = None) -> Self:
         """Open a saved index. `encoder` is needed only if it was a function or an object."""
-        arrays, about = read_index(path)
-        try:
-            corpus = SearchableCorpus(
-                arrays,
-                fingerprint=about["fingerprint"],
-                language=about["language"],
-                encoder_info=EncoderInfo(**about["encoder"]),
-            )
-            baselines = {key: baseline_from_json(b) for key, b in about["baselines"].items()}
-        except (KeyError, TypeError, AttributeError) as error:
-            raise damaged("index", Path(path), "its manifest is malformed", REMEDY) from error
+        corpus, baselines = read_index(path)
         corpus.use(encoder, device)
         return cls(corpus, baselines)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Location) -> None:
         """Write the index to a folder. An index that is there is replaced, atomically."""
-        corpus = self._corpus
-        about = {
-            "fingerprint": corpus.fingerprint,
-            "language": corpus.language,
-            "encoder": asdict(corpus.encoder_info),
-            "baselines": {key: found and asdict(found) for key, found in self._baselines.items()},
-        }
-        write_index(path, corpus.arrays, about)
+        write_index(path, self._corpus, self._baselines, link=False)
 
     def add(
         self,
@@ -114,19 +129,40 @@ class Index:
         *,
         column: str | None = None,
         id_column: str | None = None,
+        output: Location | None = None,
+        ray: str | None = None,
         progress: Progress = True,
     ) -> Self:
-        """Append documents in place, encoding only new sentences. A failure changes nothing."""
+        """Append documents in place, encoding only new sentences. A failure changes nothing.
+
+        `output` and `ray` are as in `build`. The output may be the folder that the index is from.
+        """
         old = self._corpus
-        more = list(
-            read_documents(documents, column=column, id_column=id_column, first_row=len(self))
-        )
-        if more:
-            with reporting(progress):
-                everything = [*old.tables.documents(), *more]
-                grown = Index(encode_corpus(everything, old.encoder, old.language, old))
-            self._corpus, self._baselines = grown._corpus, grown._baselines
+        more = read_documents(documents, column=column, id_column=id_column, first_row=len(self))
+        if (first := next(more, None)) is None:
+            if output is not None:
+                self.save(output)
+            return self
+        with reporting(progress), _workers(ray, old.device) as workers:
+            recipe = Recipe(old.encoder, old.language, old.search, old.mode() == "sketch", workers)
+            grown = self._make(chain([first], more), recipe, output, old)
+        self._corpus, self._baselines = grown._corpus, grown._baselines
         return self
+
+    @property
+    def search(self) -> str:
+        """How it is searched unless a call says otherwise: "exact", "approximate" or "sketch"."""
+        return self._corpus.mode()
+
+    @property
+    def recall(self) -> float | None:
+        """For what share of a sample of its sentences that search finds the nearest other one.
+
+        It is 1 for an exact search. A sketch cannot know, and gives None.
+        """
+        if self.search == "sketch":
+            return None
+        return self._corpus.arrays["list_recall"].item() if self.search == "approximate" else 1.0
 
     @property
     def sentence_count(self) -> int:
@@ -139,11 +175,31 @@ class Index:
 
     def __repr__(self) -> str:
         size = f"{len(self):,} documents, {self.sentence_count:,} distinct sentences"
-        return f"<Index of {size}, encoded with {self._corpus.encoder_info}>"
+        search = "" if self.search == "exact" else f", search: {self.search}"
+        return f"<Index of {size}, encoded with {self._corpus.encoder_info}{search}>"
 
     def _baseline(self, options: Options) -> Baseline | None:
         """The corpus against itself, computed once for each choice of options."""
         key = "|".join(f"{name}:{value}" for name, value in options.matching.items())
+        if (mode := self._corpus.mode(options.search)) != "exact":
+            key += f"|search:{mode}"
         if key not in self._baselines:
             self._baselines[key] = corpus_baseline(self._corpus, options)
         return self._baselines[key]
+
+
+def _workers(address: str | None, device: str | None) -> AbstractContextManager[Workers]:
+    if address is None:
+        return nullcontext(LocalWorkers())
+    from genx_metric.integrations.ray import ray_workers
+
+    return ray_workers(address, device)
+
+
+def _saved_corpus(folder: Path, encoder: Encoder) -> SearchableCorpus | None:
+    """The index that a build is about to replace, if its vectors are this encoder's."""
+    with suppress(StorageError):
+        corpus, _ = read_index(folder)
+        if encoder.info.revision and corpus.encoder_info == encoder.info:
+            return corpus
+    return None

@@ -8,24 +8,30 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import xxhash
-from numpy.typing import NDArray
-
 from genx_metric.atomic import atomic_write
+from genx_metric.encoders import EncoderInfo
 from genx_metric.errors import StorageError
 from genx_metric.formats import damaged, seal, unseal
-from genx_metric.search.strings import Arrays
+from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
+from genx_metric.index.layout import FORMAT_VERSION, fit_together, upgrade
+from genx_metric.report.results import Baseline
+from genx_metric.report.storage import baseline_from_json
+from genx_metric.search.corpus import SearchableCorpus
+from genx_metric.search.kept import KeptVectors
 
-FORMAT_VERSION = 1
 MANIFEST = "genx-index.json"
-REMEDY = "Build it again with Index.build and save, or with `genx index`."
+BUILD_FOLDER = ".genx-build"
+
+Baselines = dict[str, Baseline | None]
 
 _LOCK = ".genx-index.lock"
-_OWN_FILE = re.compile(r"[a-z_]+\.[0-9a-f]{16}\.npy|\.[0-9a-f]{32}\.tmp")
+_OWN_FILE = re.compile(
+    rf"{ARRAY_FILE.pattern}|\.[0-9a-f]{{32}}\.tmp|kept\.[0-9a-f]{{16}}\.sqlite(-journal)?"
+)
 
 
 def is_index_folder(source: object) -> bool:
@@ -34,7 +40,7 @@ def is_index_folder(source: object) -> bool:
         return False
     try:
         names = (path.name for path in Path(source).expanduser().iterdir())
-        return any(name == MANIFEST or (name.endswith(".npy") and _own(name)) for name in names)
+        return any(name in (MANIFEST, BUILD_FOLDER) or ARRAY_FILE.fullmatch(name) for name in names)
     except (OSError, ValueError, RuntimeError):
         return False
 
@@ -54,87 +60,95 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def write_index(path: str | os.PathLike[str], arrays: Arrays, about: Mapping[str, Any]) -> None:
-    """Save arrays and their description, in the place of any index that is there."""
+def write_index(
+    path: str | os.PathLike[str], corpus: SearchableCorpus, baselines: Baselines, *, link: bool
+) -> None:
+    """Save an index in the place of any that is there. `link` is for the files of its own build."""
     from filelock import FileLock
 
     folder = check_destination(path)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _LOCK):
-            digests = {name: _digest(array) for name, array in arrays.items()}
-            for name, array in arrays.items():
-                _write_array(folder / _filename(name, digests[name]), array, digests[name])
+            files = ArrayFiles(folder)
+            digests = {name: files.write(name, a, link=link) for name, a in corpus.arrays.items()}
+            about = {
+                "fingerprint": corpus.fingerprint,
+                "language": corpus.language,
+                "encoder": asdict(corpus.encoder_info),
+                "search": corpus.search,
+                "baselines": {key: found and asdict(found) for key, found in baselines.items()},
+                "arrays": digests,
+            }
             with atomic_write(folder / MANIFEST) as file:
-                file.write(seal("index", FORMAT_VERSION, {**about, "arrays": digests}))
-            wanted = {_filename(*pair) for pair in digests.items()}
+                file.write(seal("index", FORMAT_VERSION, about))
+            files.keep_stamps()
+            wanted = [filename(*pair) for pair in digests.items()]
+            if kept := _kept_file(folder, digests):
+                corpus.kept.move_to(kept)
+                wanted.append(kept.name)
             for stale in folder.iterdir():
-                if _own(stale.name) and stale.name not in wanted:
+                if _own(stale.name) and not stale.name.startswith(tuple(wanted)):
                     with suppress(OSError):  # Windows keeps a file that is still mapped.
                         stale.unlink()
     except OSError as error:
         raise _unwritable(folder, error) from error
 
 
-def read_index(path: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
-    """Memory-map a saved index's arrays, having checked every byte, and give its description."""
+def read_index(path: str | os.PathLike[str]) -> tuple[SearchableCorpus, Baselines]:
+    """Check and memory-map a saved index of any version."""
     folder = Path(path).expanduser()
     while True:
         manifest = _read_manifest(folder)
         about = unseal("index", FORMAT_VERSION, manifest, folder, REMEDY)
         try:
-            return {
-                n: _read_array(folder, n, digest) for n, digest in about["arrays"].items()
-            }, about
-        except (KeyError, TypeError, AttributeError) as error:
-            raise damaged("index", folder, "its manifest is malformed", REMEDY) from error
+            return _open(folder, about)
         except StorageError:
             if _read_manifest(folder) == manifest:  # Otherwise a writer has just replaced it.
                 raise
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise damaged("index", folder, "its manifest is malformed", REMEDY) from error
+
+
+def _open(folder: Path, about: dict[str, Any]) -> tuple[SearchableCorpus, Baselines]:
+    files, digests = ArrayFiles(folder), about["arrays"]
+    arrays, about = upgrade({name: files.read(name, d) for name, d in digests.items()}, about)
+    files.keep_stamps()
+    info = EncoderInfo(**about["encoder"])
+    settings = {name: about[name] for name in ("fingerprint", "language", "search")}
+    texts = [*settings.values(), info.kind, info.name, info.revision or ""]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError(texts)
+    if not fit_together(arrays, dense=info.kind != "tfidf"):
+        raise damaged("index", folder, "its arrays do not fit together", REMEDY)
+    kept = KeptVectors(_kept_file(folder, digests))
+    corpus = SearchableCorpus(arrays, encoder_info=info, kept=kept, **settings)
+    return corpus, {key: baseline_from_json(found) for key, found in about["baselines"].items()}
+
+
+def _kept_file(folder: Path, digests: Mapping[str, str]) -> Path | None:
+    """Named after the sample's vectors, so that another encoder's are never taken for these."""
+    if "sketch_table" not in digests:
+        return None
+    return folder.absolute() / f"kept.{digests['vectors']}.sqlite"
 
 
 def _read_manifest(folder: Path) -> bytes:
     try:
         return (folder / MANIFEST).read_bytes()
     except (OSError, ValueError) as error:
+        if isinstance(error, OSError) and os.access(folder / BUILD_FOLDER, os.F_OK):
+            raise StorageError(
+                f"The index at {folder} is not finished. Wait for its build, or if that has "
+                "stopped, run it again: it goes on from its last shard."
+            ) from error
         raise StorageError(
             f"There is no saved index at {folder}: {MANIFEST} cannot be read. {REMEDY}"
         ) from error
 
 
-def _write_array(path: Path, array: NDArray[Any], digest: str) -> None:
-    with suppress(StorageError):
-        _read_array(path.parent, path.name.split(".")[0], digest)
-        return
-    with atomic_write(path) as file:
-        np.save(file, array, allow_pickle=False)
-
-
-def _read_array(folder: Path, name: str, digest: str) -> NDArray[Any]:
-    filename = _filename(name, digest)
-    if not _own(filename):
-        raise damaged("index", folder, "its manifest is malformed", REMEDY)
-    try:
-        array = np.asarray(np.load(folder / filename, mmap_mode="r", allow_pickle=False))
-    except Exception as error:  # NumPy passes on the errors of the parsers that read its header.
-        raise damaged("index", folder, f"{filename} is missing or cut off", REMEDY) from error
-    if not array.flags.c_contiguous or _digest(array) != digest:
-        raise damaged("index", folder, f"{filename} has changed", REMEDY)
-    return array
-
-
-def _digest(array: NDArray[Any]) -> str:
-    digest = xxhash.xxh3_64(f"{array.dtype.str} {array.shape}".encode())
-    digest.update(array.reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
-
-
-def _filename(name: str, digest: str) -> str:
-    return f"{name}.{digest}.npy"
-
-
-def _own(filename: str) -> bool:
-    return _OWN_FILE.fullmatch(filename) is not None
+def _own(name: str) -> bool:
+    return _OWN_FILE.fullmatch(name) is not None
 
 
 def _unwritable(folder: Path, error: OSError) -> StorageError:

@@ -25,7 +25,7 @@ from genx_metric.scores.evidence import (
 from genx_metric.scores.verdicts import Judgement, judge
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.tables import Place
-from genx_metric.search.words import MAX_NGRAM, Mask
+from genx_metric.search.words import MAX_NGRAM, Allowed, Mask
 from genx_metric.text.tokens import symbols, word_sizes
 
 _SOURCES_ALIGNED = 3
@@ -88,14 +88,14 @@ class Assessor:
         ]
         return Cover(sources, cover.exact), len(set(cover.sources)) + candidates.count([])
 
-    def _candidates(self, sentence: SentenceMatch, allowed: Mask | None) -> list[int]:
+    def _candidates(self, sentence: SentenceMatch, allowed: Allowed) -> list[int]:
         hits = self._search.tied(sentence.hits)
         rows = [row for hit in hits for row in self._allowed_holders(hit.sentence, allowed)]
         return rows[:1] if self._options.ties == "first" else rows
 
-    def _allowed_holders(self, sentence: int, allowed: Mask | None) -> list[int]:
+    def _allowed_holders(self, sentence: int, allowed: Allowed) -> list[int]:
         holders = self.holders[sentence]
-        return list(holders) if allowed is None else [row for row in holders if allowed.item(row)]
+        return list(holders) if allowed is None else [row for row in holders if allowed[row]]
 
     def _evidence(self, match: Match) -> Evidence:
         words = self._corpus.words

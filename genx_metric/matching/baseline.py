@@ -1,7 +1,9 @@
 """Scoring human text, so that the predictions' scores have something to stand against."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from genx_metric.matching.assessment import Assessor, novelty
 from genx_metric.matching.matches import Match, match_against_the_rest
@@ -10,16 +12,25 @@ from genx_metric.report.results import Baseline
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.strings import text_hash
 
-_MOST_DOCUMENTS = 500
-_SENTENCES_EACH = 200
 _ENOUGH_DOCUMENTS = 30
-_ENOUGH_SENTENCES = 4000
-"""Long documents reach this first, and then a smaller sample has to do."""
+
+
+class _Size(NamedTuple):
+    most_documents: int
+    sentences_each: int
+    enough_sentences: int
+    """Long documents reach this first, and then a smaller sample has to do."""
+
+
+_USUAL = _Size(500, 200, 4000)
+_SKETCHED = _Size(100, 20, 600)
+"""In a sketch, each sentence of the sample has a shortlist encoded."""
 
 
 def corpus_baseline(corpus: SearchableCorpus, options: Options) -> Baseline | None:
     """A sample of the corpus against the rest. None if there is only one document with words."""
-    matches = match_against_the_rest(corpus, _sample(corpus), options, _SENTENCES_EACH)
+    size = _SKETCHED if corpus.mode() == "sketch" else _USUAL
+    matches = match_against_the_rest(corpus, _sample(corpus, size), options, size.sentences_each)
     return baseline_of(corpus, matches, options, "corpus")
 
 
@@ -43,22 +54,21 @@ def baseline_of(
     )
 
 
-def _sample(corpus: SearchableCorpus) -> list[int]:
+def _sample(corpus: SearchableCorpus, size: _Size) -> list[int]:
     """Documents drawn by their hashes, which is as good as at random and ignores their order."""
-    counts = corpus.tables.sentence_counts().tolist()
-    copies: dict[int, int] = {}
-    draws = []
-    for row, text in enumerate(corpus.tables.texts):
-        if counts[row]:
-            # Each copy of a text gets its own draw, or they would all be in the sample or none.
-            digest = text_hash(text)
-            copies[digest] = copies.get(digest, 0) + 1
-            draws.append((text_hash(f"{digest} {copies[digest]}"), row))
+    counts, texts = corpus.tables.sentence_counts(), corpus.tables.texts
+    rows = np.flatnonzero(counts)
+    digests = np.fromiter((text_hash(texts[int(row)]) for row in rows), np.uint64, len(rows))
+    order = np.argsort(digests, kind="stable")
+    rows, digests = rows[order], digests[order]
+    # Each copy of a text gets its own draw, or they would all be in the sample or none.
+    copies = 1 + np.arange(len(rows)) - digests.searchsorted(digests)
+    draws = np.fromiter(map(text_hash, map("{} {}".format, digests, copies)), np.uint64, len(rows))
     sample: list[int] = []
     sentence_count = 0
-    for _, row in sorted(draws)[:_MOST_DOCUMENTS]:
-        if sentence_count >= _ENOUGH_SENTENCES and len(sample) >= _ENOUGH_DOCUMENTS:
+    for row in rows[np.argsort(draws)[: size.most_documents]].tolist():
+        if sentence_count >= size.enough_sentences and len(sample) >= _ENOUGH_DOCUMENTS:
             break
         sample.append(row)
-        sentence_count += min(counts[row], _SENTENCES_EACH)
+        sentence_count += min(counts.item(row), size.sentences_each)
     return sample

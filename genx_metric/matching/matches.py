@@ -13,12 +13,15 @@ from genx_metric.scores.evidence import NEIGHBOR_COUNT
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import Hit, Search
 from genx_metric.search.runs import Run, find_runs
+from genx_metric.search.shortlists import span_hints
 from genx_metric.search.strings import Integers
 from genx_metric.search.tables import Place
-from genx_metric.search.words import Mask, WordQuery
+from genx_metric.search.words import AllBut, Allowed, WordQuery
 from genx_metric.text.sentences import SplitText
 
 _FEW_SENTENCES = 100
+
+Hints = tuple[int, ...]
 
 
 class SentenceMatch(NamedTuple):
@@ -38,14 +41,20 @@ class Match:
     query: WordQuery
     sentences: list[SentenceMatch]
     runs: list[Run]
-    allowed: Mask | None = None
+    allowed: Allowed = None
     """The corpus documents that were searched, if not all."""
 
 
 def search_of(corpus: SearchableCorpus, options: Options, among: Integers | None = None) -> Search:
     """A search with enough neighbours both for the report and for verdicts."""
-    size = len(corpus.tables.sentences) if among is None else len(among)
-    return Search(corpus.space, size, max(options.k, NEIGHBOR_COUNT), options.tie_tolerance, among)
+    k = max(options.k, NEIGHBOR_COUNT)
+    return corpus.searcher(corpus.mode(options.search), k, options.tie_tolerance, among)
+
+
+def _hints(corpus: SearchableCorpus, query: WordQuery, word_ends: list[int]) -> list[Hints]:
+    if corpus.mode() != "sketch":
+        return [()] * len(word_ends)
+    return span_hints(corpus.tables, corpus.words, query, word_ends)
 
 
 def match_texts(
@@ -55,9 +64,14 @@ def match_texts(
     vectors: Vectors | None = None,
 ) -> list[Match]:
     """Match documents from outside the corpus. `vectors` has a row for each scored sentence."""
-    keys = [(s.key, text.presplit) for text in texts for s in text.segments if s.key is not None]
-    found = iter(_search_sentences(corpus, keys, options, vectors))
     numbers = corpus.words.numbers([text.words for text in texts])
+    queries = corpus.words.prepare(numbers, options.min_span)
+    keys = []
+    for text, query in zip(texts, queries, strict=True):
+        scored = [(s.key, s.word_end) for s in text.segments if s.key is not None]
+        hints = _hints(corpus, query, [end for _, end in scored])
+        keys += [(key, text.presplit, own) for (key, _), own in zip(scored, hints, strict=True)]
+    found = iter(_search_sentences(corpus, keys, options, vectors))
     return [
         Match(
             text.text,
@@ -69,13 +83,13 @@ def match_texts(
             ],
             list(find_runs(corpus.words, query)),
         )
-        for text, query in zip(texts, corpus.words.prepare(numbers, options.min_span), strict=True)
+        for text, query in zip(texts, queries, strict=True)
     ]
 
 
 def _search_sentences(
     corpus: SearchableCorpus,
-    keys: list[tuple[str, bool]],
+    keys: list[tuple[str, bool, Hints]],
     options: Options,
     vectors: Vectors | None,
 ) -> list[tuple[bool, list[Hit]]]:
@@ -83,21 +97,21 @@ def _search_sentences(
         return []
     distinct = keys if vectors is not None else sorted(set(keys))
     stored = corpus.tables.sentences
+    sentences = [key for key, _, _ in distinct]
     same = []
-    for (key, presplit), rows in zip(
-        distinct, stored.find_alike([key for key, _ in distinct]), strict=True
-    ):
+    for (key, presplit, _), rows in zip(distinct, stored.find_alike(sentences), strict=True):
         identical = [row for row in rows if stored[row] == key]
         same.append(identical if identical or presplit else rows)
     known = [rows[0] if rows else None for rows in same]
     if vectors is None:
-        queries = corpus.space.vectors([key for key, _ in distinct], known)
+        queries = corpus.vectors(sentences, known)
     else:
         check_dimensions(corpus.arrays["vectors"], vectors)
         queries = vectors
         if inside := [i for i, row in enumerate(known) if row is not None]:
-            queries[inside] = corpus.arrays["vectors"][[same[i][0] for i in inside]]
-    results = list(zip(map(bool, same), search_of(corpus, options).run(queries, same), strict=True))
+            queries[inside] = corpus.space.stored([same[i][0] for i in inside])
+    hits = search_of(corpus, options).run(queries, same, hints=[own for _, _, own in distinct])
+    results = list(zip(map(bool, same), hits, strict=True))
     if vectors is not None:
         return results
     by_key = dict(zip(distinct, results, strict=True))
@@ -110,14 +124,20 @@ def match_against_the_rest(
     """Match the starts of corpus documents, each against all the others. Nothing is encoded."""
     tables, words = corpus.tables, corpus.words
     places = [tables.places_in(document) for document in documents]
-    found = _search_the_rest(corpus, places, options, most_sentences)
     numbers = [words.document_words(document) for document in documents]
     queries = words.prepare(numbers, options.min_span, in_corpus=True)
+    queries = [
+        query if len(own) <= most_sentences else query.head(own[most_sentences].word_start)
+        for query, own in zip(queries, places, strict=True)
+    ]
+    hints = [
+        _hints(corpus, query, [place.word_end for place in own[:most_sentences]])
+        for query, own in zip(queries, places, strict=True)
+    ]
+    found = _search_the_rest(corpus, places, hints, options)
     matches = []
-    for document, own, results, whole in zip(documents, places, found, queries, strict=True):
-        allowed = np.ones(len(tables.texts), bool)
-        allowed[document] = False
-        query = whole if len(own) <= most_sentences else whole.head(own[most_sentences].word_start)
+    for document, own, results, query in zip(documents, places, found, queries, strict=True):
+        allowed = AllBut(document)
         sentences = [
             SentenceMatch(place.word_start, place.word_end, *result)
             for place, result in zip(own, results, strict=False)
@@ -128,13 +148,16 @@ def match_against_the_rest(
 
 
 def _search_the_rest(
-    corpus: SearchableCorpus, places: list[list[Place]], options: Options, most_sentences: int
+    corpus: SearchableCorpus, places: list[list[Place]], hints: list[list[Hints]], options: Options
 ) -> list[list[tuple[bool, list[Hit]]]]:
+    """Search for as many of each document's sentences as it has hints for."""
+
     def search(documents: list[int], among: Integers | None = None) -> None:
-        asked = [(d, place.sentence) for d in documents for place in places[d][:most_sentences]]
+        asked = [(d, place.sentence) for d in documents for place in places[d][: len(hints[d])]]
         same = [[] if row in only_in[d] else [row] for d, row in asked]
         queries = corpus.space.stored([row for _, row in asked])
-        hits = search_of(corpus, options, among).run(queries, same, [only_in[d] for d, _ in asked])
+        hidden, hinted = [only_in[d] for d, _ in asked], [h for d in documents for h in hints[d]]
+        hits = search_of(corpus, options, among).run(queries, same, hidden, hinted)
         for (document, _), rows, own in zip(asked, same, hits, strict=True):
             found[document].append((bool(rows), own))
 

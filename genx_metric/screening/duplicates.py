@@ -15,6 +15,7 @@ from genx_metric.screening.result import Overlap, Screening
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.neighbors import Hit
 from genx_metric.search.runs import find_runs
+from genx_metric.search.strings import Integers
 from genx_metric.search.tables import Place
 
 _BLOCK_SENTENCES = 1024
@@ -42,7 +43,9 @@ def find_duplicates(corpus: Any, **options: Any) -> Screening:
                     overlaps += sieve.sift(block)
                 advance(len(block))
     empty = int(np.count_nonzero(counts == 0))
-    return Screening(len(index), empty, tuple(overlaps), signature(index, chosen.matching))
+    return Screening(
+        len(index), empty, tuple(overlaps), signature(index, chosen.matching, chosen.search)
+    )
 
 
 def _blocks(sentence_counts: list[int]) -> Iterator[list[int]]:
@@ -75,14 +78,16 @@ class _Sieve:
         assessor = Assessor(self._corpus, self._options, in_part=False)
         places = [tables.places_in(document) for document in documents]
         everything = [place for own in places for place in own]
-        earlier = iter(self._search(everything, np.flatnonzero(self._kept_sentences).tolist()))
+        earlier = iter(self._search(everything, np.flatnonzero(self._kept_sentences)))
         numbers = [words.document_words(document) for document in documents]
         queries = words.prepare(numbers, self._options.min_span, in_corpus=True)
         since: list[int] = []
         for document, own, query in zip(documents, places, queries, strict=True):
             sentences = [
                 self._merge(place, [*next(earlier), *hits])
-                for place, hits in zip(own, self._search(own, since), strict=True)
+                for place, hits in zip(
+                    own, self._search(own, np.sort(since).astype(int)), strict=True
+                )
             ]
             runs = list(find_runs(words, query, self._kept))
             found = assessor.assess(
@@ -97,9 +102,9 @@ class _Sieve:
             self._kept[document] = self._kept_sentences[new] = True
             since += new
 
-    def _search(self, places: list[Place], among: list[int]) -> list[list[Hit]]:
+    def _search(self, places: list[Place], among: Integers) -> list[list[Hit]]:
         queries = self._corpus.space.stored([place.sentence for place in places])
-        search = search_of(self._corpus, self._options, np.array(among, np.int64))
+        search = search_of(self._corpus, self._options, among)
         return search.run(queries, [()] * len(places))
 
     def _merge(self, place: Place, hits: list[Hit]) -> SentenceMatch:

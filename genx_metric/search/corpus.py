@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from genx_metric.encoders import Encoder, EncoderInfo, reload_encoder, resolve_encoder
-from genx_metric.encoders.base import Vectors, check_dimensions
-from genx_metric.errors import EncoderError
+from genx_metric.encoders.base import PROBE_COUNT, Advance, Vectors, check_dimensions, same_vectors
+from genx_metric.errors import EncoderError, InputError
+from genx_metric.options import NO_EXACT_SKETCH
+from genx_metric.search.approximate import ApproximateSearch, ApproximateSpace, approximate_arrays
+from genx_metric.search.kept import KeptVectors
+from genx_metric.search.neighbors import Search
+from genx_metric.search.shortlists import LazyVectors, ShortlistSearch
+from genx_metric.search.sketches import Sketches
 from genx_metric.search.spaces import DenseSpace, Space, TfidfSpace
-from genx_metric.search.strings import Arrays
+from genx_metric.search.strings import Arrays, Integers
 from genx_metric.search.tables import CorpusTables
 from genx_metric.search.words import WordIndex
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
-_PROBE_COUNT = 8
-_SAME_COSINE = 0.9995
-"""Leaves room for one model run in half precision or on other hardware."""
+Mode = Literal["exact", "approximate", "sketch"]
 
 
 class SearchableCorpus:
@@ -31,25 +35,100 @@ class SearchableCorpus:
         language: str,
         encoder_info: EncoderInfo,
         encoder: Encoder | None = None,
+        search: str = "auto",
+        kept: KeptVectors | None = None,
     ) -> None:
         self.arrays = arrays
         self.fingerprint = fingerprint
         self.language = language
         self.encoder_info = encoder_info
+        self.search = search
+        """The option that it was built with."""
+        self.kept = kept or KeptVectors()
         self.tables = CorpusTables(arrays)
         self.words = WordIndex(arrays)
         self._encoder = encoder
-        self._device: str | None = None
+        self.device: str | None = None
+
+    def mode(self, search: str = "auto") -> Mode:
+        """How the corpus is searched under a value of the option `search`."""
+        if "sketch_table" in self.arrays:
+            if search == "exact":
+                raise InputError(NO_EXACT_SKETCH)
+            return "sketch"
+        if search == "auto":
+            return "approximate" if "list_codes" in self.arrays else "exact"
+        return "exact" if search == "exact" or "vectors" not in self.arrays else "approximate"
+
+    def searcher(self, mode: Mode, k: int, tie_tolerance: float, among: Integers | None) -> Search:
+        """A search of all the sentences, or `among` some rows, which must be in order."""
+        size = len(self.tables.sentences if among is None else among)
+        settings = size, k, tie_tolerance, among
+        if mode == "exact":
+            return Search(self.space, *settings)
+        if mode == "approximate":
+            return ApproximateSearch(self._approximate, *settings)
+        sample, sketches = self.arrays["vectors"], self._sketches
+        sampled = None if among is None else among[among < len(sample)]
+        size = len(sample if sampled is None else sampled)
+        kind: Any = ApproximateSearch if isinstance(sketches, ApproximateSpace) else Search
+        return ShortlistSearch(
+            self.space,
+            *settings,
+            sample=Search(DenseSpace(sample), size, k, tie_tolerance, sampled),
+            sample_end=len(sample),
+            sketches=kind(sketches, *settings),
+        )
 
     @cached_property
     def space(self) -> Space:
-        """The sentences' vectors."""
+        """The sentences' true vectors."""
         if self.encoder_info.kind == "tfidf":
             return TfidfSpace(self.tables.sentences)
-        return DenseSpace(self.arrays["vectors"], self._encode)
+        vectors = self.arrays["vectors"]
+        if self.mode() == "sketch":
+            return DenseSpace(LazyVectors(vectors, self.tables.sentences, self.kept, self._encode))
+        return DenseSpace(vectors)
 
-    def _encode(self, sentences: Sequence[str]) -> Vectors:
-        return self.encoder.encode(sentences)
+    @cached_property
+    def _approximate(self) -> ApproximateSpace:
+        vectors = self.arrays["vectors"]
+        saved = "list_codes" in self.arrays
+        return ApproximateSpace(vectors, self.arrays if saved else approximate_arrays(vectors))
+
+    @cached_property
+    def _sketches(self) -> DenseSpace:
+        if "list_codes" in self.arrays:
+            return ApproximateSpace(Sketches(self.arrays), self.arrays)
+        return DenseSpace(Sketches(self.arrays))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """FAISS's objects cannot be pickled, and are made again from the arrays."""
+        return {k: v for k, v in vars(self).items() if k not in ("_approximate", "_sketches")}
+
+    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Any:
+        """A matrix for sentences. One that has a row in the corpus is not encoded again."""
+        if isinstance(self.space, TfidfSpace):
+            return self.space.vectors(sentences, rows)
+        matrix = self.space.stored([row or 0 for row in rows])
+        if new := [i for i, row in enumerate(rows) if row is None]:
+            distinct = list(dict.fromkeys(sentences[i] for i in new))
+            position = {sentence: row for row, sentence in enumerate(distinct)}
+            matrix[new] = self._encode(distinct)[[position[sentences[i]] for i in new]]
+        return matrix
+
+    def known_vectors(self, sentences: Sequence[str]) -> list[Vectors | None]:
+        """Each sentence's vector, if the corpus has it without encoding."""
+        vectors, rows = self.arrays["vectors"], self.tables.sentences.find(sentences)
+        return [
+            vectors[row] if row is not None and row < len(vectors) else kept
+            for row, kept in zip(rows, self.kept.get(sentences), strict=True)
+        ]
+
+    def _encode(self, sentences: Sequence[str], advance: Advance | None = None) -> Vectors:
+        vectors = self.encoder.encode(sentences, advance)
+        check_dimensions(self.arrays["vectors"], vectors)
+        return vectors
 
     @property
     def encoder(self) -> Encoder:
@@ -64,11 +143,11 @@ class SearchableCorpus:
         return WORD_WINDOW if self.encoder_info.kind == "function" else self.encoder.window
 
     def _reload(self) -> Encoder:
-        if encoder := reload_encoder(self.encoder_info, self._device):
+        if encoder := reload_encoder(self.encoder_info, self.device):
             return self.check(encoder)
         try:  # Vectors of unknown origin are most often the default model's.
             if self.encoder_info.kind != "function":
-                return self.check(resolve_encoder(None, self._device))
+                return self.check(resolve_encoder(None, self.device))
         except EncoderError:
             pass
         raise EncoderError(
@@ -84,8 +163,8 @@ class SearchableCorpus:
         """Take the caller's encoder and device, if given. A different encoder is refused."""
         if encoder is not None:
             self._encoder = self.check(resolve_encoder(encoder, device))
-        elif device is not None and device != self._device:
-            self._device = device
+        elif device is not None and device != self.device:
+            self.device = device
             if self.encoder_info.kind in ("default", "model"):
                 self._encoder = None
 
@@ -107,7 +186,7 @@ class SearchableCorpus:
         if "tfidf" in (encoder.info.kind, self.encoder_info.kind):
             return False
         vectors = self.arrays["vectors"]
-        rows = np.unique(np.linspace(0, len(vectors) - 1, _PROBE_COUNT).astype(int))
+        rows = np.unique(np.linspace(0, len(vectors) - 1, PROBE_COUNT).astype(int))
         probes = encoder.encode([self.tables.sentences[row] for row in rows.tolist()])
         check_dimensions(vectors, probes)
-        return bool((probes * vectors[rows]).sum(axis=1).min() >= _SAME_COSINE)
+        return same_vectors(probes, vectors[rows])

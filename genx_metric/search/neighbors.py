@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from genx_metric.progress import step
 from genx_metric.search.spaces import Space
@@ -15,12 +16,24 @@ _SPARE = 6
 _BLOCK_SIZE = 4096
 _BLOCK_RESULTS = 2**22
 
+Rows = Sequence[Collection[int]]
+"""Some corpus sentences for each query."""
+
 
 class Hit(NamedTuple):
     """A corpus sentence's distance from a query, and its row. Hits sort nearest first."""
 
     distance: float
     sentence: int
+
+
+def hits_of(
+    rows: Integers, cosines: NDArray[np.float64], same: Collection[int], hidden: Collection[int]
+) -> list[Hit]:
+    """One query's hits, in no order."""
+    found = dict(zip(rows.tolist(), np.maximum(1 - cosines, 0).tolist(), strict=True))
+    found.update(dict.fromkeys(same, 0.0))
+    return [Hit(distance, row) for row, distance in found.items() if row not in hidden]
 
 
 @dataclass(frozen=True)
@@ -38,10 +51,14 @@ class Search:
     def run(
         self,
         queries: Any,
-        same: Sequence[Collection[int]],
-        hidden: Sequence[Collection[int]] | None = None,
+        same: Rows,
+        hidden: Rows | None = None,
+        hints: Rows | None = None,
     ) -> list[list[Hit]]:
-        """Each query's hits. Its `same` rows are at distance 0, and its `hidden` are left out."""
+        """Each query's hits. Its `same` rows are at distance 0, and its `hidden` are left out.
+
+        Its `hints` are rows that are likely to be near, for a search that might miss them.
+        """
         results: list[list[Hit]] = [[] for _ in same]
         pending = list(range(len(same))) if self.size else []
         count = self.k + _SPARE
@@ -53,12 +70,9 @@ class Search:
                 for start in range(0, len(pending), block_size):
                     block, before = pending[start : start + block_size], len(unsettled)
                     rows, cosines = self.space.top(queries[block], count, self.among)
-                    distances = np.maximum(1 - cosines, 0)
                     for i, query in enumerate(block):
-                        found = dict(zip(rows[i].tolist(), distances[i].tolist(), strict=True))
-                        found.update(dict.fromkeys(same[query], 0.0))
                         skipped = hidden[query] if hidden else ()
-                        hits = [Hit(d, row) for row, d in found.items() if row not in skipped]
+                        hits = hits_of(rows[i], cosines[i], same[query], skipped)
                         results[query] = self.best(hits, same[query])
                         if count < self.size and len(results[query]) == len(hits):
                             unsettled.append(query)

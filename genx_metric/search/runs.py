@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genx_metric.search.words import Mask, WordIndex, WordQuery, as_bytes
+from genx_metric.search.suffixes import Ranks, as_bytes
+from genx_metric.search.words import Allowed, WordIndex, WordQuery
 
 
 class Run(NamedTuple):
@@ -18,9 +19,9 @@ class Run(NamedTuple):
     source_start: int
 
 
-def find_runs(index: WordIndex, query: WordQuery, allowed: Mask | None = None) -> Iterator[Run]:
+def find_runs(index: WordIndex, query: WordQuery, allowed: Allowed = None) -> Iterator[Run]:
     """The maximal runs of `min_span` words or more that stand in one allowed document."""
-    seeds = np.flatnonzero(query.low < query.high).tolist()
+    seeds = np.flatnonzero(query.counts).tolist()
     finder = _Finder(index, query, allowed)
     seed = end = 0
     while seed < len(seeds):
@@ -40,31 +41,32 @@ def find_runs(index: WordIndex, query: WordQuery, allowed: Mask | None = None) -
 class _Finder:
     """Where parts of one query stand in the corpus. Repetitive text asks the same over and over."""
 
-    def __init__(self, index: WordIndex, query: WordQuery, allowed: Mask | None) -> None:
+    def __init__(self, index: WordIndex, query: WordQuery, allowed: Allowed) -> None:
         self._index, self._query, self._allowed = index, query, allowed
-        self._known: dict[bytes, tuple[tuple[int, ...], int] | None] = {}
+        self._known: dict[bytes, Ranks] = {}
+        self._located: dict[tuple[tuple[int, int], ...], tuple[tuple[int, ...], int]] = {}
 
-    def _find(self, start: int, end: int) -> tuple[tuple[int, ...], int] | None:
-        query = self._query
-        if end > len(query.words):
-            return None
-        low, high = query.low.item(start), query.high.item(start)
-        if low == high:
-            return None
+    def _find(self, start: int, end: int) -> Ranks:
+        """The suffixes that start with these words, if an allowed document has any of them."""
+        query, index = self._query, self._index
+        if end > len(query.words) or not query.counts[start]:
+            return []
         words = as_bytes(query.words[start:end])
         if words not in self._known:
             if len(self._known) > 256:
                 self._known.clear()
-            self._known[words] = self._index.locate(words, low, high, self._allowed)
+            ranks = index.suffixes.find(words, query.low[start], query.high[start])
+            self._known[words] = ranks if index.stands_in_more(0, ranks, self._allowed) else []
         return self._known[words]
 
     def occurs(self, start: int, end: int) -> bool:
-        return self._find(start, end) is not None
+        return bool(self._find(start, end))
 
     def locate(self, start: int, end: int) -> tuple[tuple[int, ...], int]:
-        found = self._find(start, end)
-        assert found is not None
-        return found
+        ranks = self._find(start, end)
+        if (key := tuple(ranks)) not in self._located:
+            self._located[key] = self._index.locate(ranks, self._allowed)
+        return self._located[key]
 
     def furthest_end(self, start: int, end: int) -> int:
         """How far a run that reaches `end` goes on."""

@@ -1,6 +1,7 @@
 """Lists and sets of strings held as flat arrays, so that they can be memory-mapped."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ def text_hash(text: str) -> int:
 
 def offsets_of(lengths: Iterable[int]) -> NDArray[np.int64]:
     """Where each of several runs starts when they are laid end to end, and where the last ends."""
-    return np.concatenate([[0], np.fromiter(lengths, np.int64).cumsum()])
+    array = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
+    return np.concatenate([[0], array.cumsum()])
 
 
 def ranges(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
@@ -31,6 +33,30 @@ def ranges(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
     sizes = ends - starts
     owners = np.repeat(np.arange(len(sizes)), sizes)
     return owners, np.arange(len(owners)) + (ends - sizes.cumsum())[owners]
+
+
+def hash_order(hashes: Integers, strings: Sequence[str] | Sequence[bytes]) -> Integers:
+    """The order of strings by hash, and then by text. Their UTF-8 has the same order."""
+    order = np.argsort(hashes)
+    repeats = np.flatnonzero(np.diff(hashes[order]) == 0)
+    tied = np.union1d(repeats, repeats + 1)
+    order[tied] = sorted(order[tied].tolist(), key=lambda i: (hashes.item(i), strings[i]))
+    return order
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """The numbers up to `count`, `size` at a time."""
+    size = max(1, size)
+    return [slice(start, min(count, start + size)) for start in range(0, count, size)]
+
+
+def joined(chunks: Iterable[Arrays]) -> Arrays:
+    """Each array's chunks, laid end to end."""
+    parts: dict[str, list[NDArray[Any]]] = {}
+    for chunk in chunks:
+        for name, array in chunk.items():
+            parts.setdefault(name, []).append(array)
+    return {name: np.concatenate(own) for name, own in parts.items()}
 
 
 class StringList:
@@ -48,6 +74,12 @@ class StringList:
             f"{name}_bytes": np.frombuffer(b"".join(encoded), np.uint8),
             f"{name}_offsets": offsets_of(map(len, encoded)),
         }
+
+    def encoded(self, start: int, end: int) -> list[bytes]:
+        """The bytes of the strings in a range of rows."""
+        offsets = self._offsets[start : end + 1]
+        data = self._bytes[offsets[0] : offsets[-1]].tobytes()
+        return [data[first:last] for first, last in pairwise((offsets - offsets[0]).tolist())]
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -77,10 +109,10 @@ class StringSet(StringList):
         name: str, strings: Sequence[str], normal: Callable[[str], str] = str
     ) -> tuple[dict[str, NDArray[Any]], NDArray[np.int64]]:
         """The arrays that hold distinct `strings`, and the row that each of them got."""
-        hashes = [text_hash(normal(string)) for string in strings]
-        order = sorted(range(len(strings)), key=lambda i: (hashes[i], strings[i]))
-        arrays = StringList.pack(name, (strings[i] for i in order))
-        arrays[f"{name}_hashes"] = np.array(hashes, np.uint64)[order]
+        hashes = np.array([text_hash(normal(string)) for string in strings], np.uint64)
+        order = hash_order(hashes, strings)
+        arrays = StringList.pack(name, (strings[i] for i in order.tolist()))
+        arrays[f"{name}_hashes"] = hashes[order]
         return arrays, np.argsort(order).astype(np.int64)
 
     def find_alike(self, strings: Sequence[str]) -> list[list[int]]:

@@ -9,7 +9,6 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from genx_metric.errors import InputError
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.search.strings import (
     Arrays,
@@ -20,6 +19,7 @@ from genx_metric.search.strings import (
     ranges,
     to_bytes,
 )
+from genx_metric.search.suffixes import first_at_least
 from genx_metric.search.words import pack_words
 from genx_metric.text.cleaning import loosen
 from genx_metric.text.sentences import SplitText
@@ -39,7 +39,7 @@ class Place(NamedTuple):
 
 
 def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, NDArray[Any]]:
-    """All the arrays of a corpus but its vectors."""
+    """The arrays of some documents, as a corpus of its own, without suffixes and vectors."""
     ids, texts, presplit, place_counts, word_counts = [], [], [], [], []
     sentences: dict[str, int] = {}
     vocabulary: dict[str, int] = {}
@@ -54,12 +54,6 @@ def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, 
         presplit.append(split.presplit)
         place_counts.append(len(scored))
         word_counts.append(len(split.words))
-    if not sentences:
-        found = f"none of its {len(ids)} documents has a word" if ids else "it has no documents"
-        raise InputError(
-            f"The corpus is empty: {found}. Pass the training texts, and check the text column. "
-            "An iterator can be read only once."
-        )
     sentence_arrays, sentence_rows = StringSet.pack_distinct("sentence", list(sentences), loosen)
     table = np.array(places, np.int64).reshape(-1, len(Place._fields))
     table[:, 0] = sentence_rows[table[:, 0]]
@@ -71,18 +65,25 @@ def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, 
         "presplit": np.array(presplit, bool),
         "places": table,
         "document_place_offsets": offsets_of(place_counts),
-        "sentence_places": np.argsort(table[:, 0], kind="stable").astype(np.int64),
-        "sentence_place_offsets": offsets_of(np.bincount(table[:, 0])),
+    }
+
+
+def invert_places(places: Integers) -> dict[str, NDArray[Any]]:
+    """The arrays that lead from a sentence to its places."""
+    sentences = np.ascontiguousarray(places[:, 0])
+    return {
+        "sentence_places": np.argsort(sentences, kind="stable").astype(np.int64, copy=False),
+        "sentence_place_offsets": offsets_of(np.bincount(sentences)),
     }
 
 
 class CorpusTables:
-    """Look-ups in the arrays of `pack_corpus`. Documents and sentences go by their rows."""
+    """Look-ups in the arrays of a whole corpus. Documents and sentences go by their rows."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.texts = StringList(arrays, "text")
         self.sentences = StringSet(arrays, "sentence", loosen)
-        self._ids = StringList(arrays, "id")
+        self.ids = StringList(arrays, "id")
         self._presplit = arrays["presplit"]
         self._places = arrays["places"]
         self._document_offsets = arrays["document_place_offsets"]
@@ -91,7 +92,7 @@ class CorpusTables:
 
     def document_id(self, row: int) -> DocumentId:
         """A document's id, as it was given."""
-        return _decode_json(self._ids[row])[0]
+        return _decode_json(self.ids[row])[0]
 
     def documents(self) -> Iterator[Document]:
         """The documents as they were given."""
@@ -119,6 +120,16 @@ class CorpusTables:
             found[place.sentence].setdefault(place.document, place)
         return [found[sentence] for sentence in sentences]
 
+    def first_places(self, sentences: Integers) -> Integers:
+        """A row of a `Place`'s fields for the first place of each sentence."""
+        return self._places[self._sentence_places[self._sentence_offsets[sentences]]]
+
+    def sentences_at(self, documents: Integers, words: Integers) -> Integers:
+        """The sentences that hold some words, each given by its position in its document."""
+        ends = self._places[:, Place._fields.index("word_end")]
+        low, high = self._document_offsets[documents], self._document_offsets[documents + 1] - 1
+        return self._places[first_at_least(lambda _, at: ends[at], words + 1, low, high), 0]
+
     def place_count(self, sentence: int) -> int:
         """How often a sentence stands in the corpus."""
         return self._sentence_offsets.item(sentence + 1) - self._sentence_offsets.item(sentence)
@@ -127,5 +138,6 @@ class CorpusTables:
 def fingerprint(documents: Iterable[Document]) -> str:
     """A digest of a corpus's texts, and of any given split, that does not depend on their order."""
     texts = (d.text if d.sentences is None else json.dumps(d.sentences) for d in documents)
-    digests = sorted(xxhash.xxh3_128_digest(to_bytes(text)) for text in texts)
-    return xxhash.xxh3_128_hexdigest(b"".join(digests))
+    digests = np.fromiter((xxhash.xxh3_128_digest(to_bytes(text)) for text in texts), "S16")
+    digests.sort()
+    return xxhash.xxh3_128_hexdigest(digests.view(np.uint8).data)

@@ -1,6 +1,5 @@
-"""A corpus as one run of word numbers with a suffix array, to find any sequence of words in it."""
+"""A corpus as one run of word numbers with its suffixes, to find any sequence of words in it."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.search.strings import Arrays, Integers, StringSet, offsets_of, ranges
+from genx_metric.search.strings import Arrays, Integers, StringSet, offsets_of
+from genx_metric.search.suffixes import END, Ranks, Suffixes, as_bytes
 
 Mask = NDArray[np.bool_]
 
@@ -18,8 +18,8 @@ MAX_NGRAM = 10
 
 _SHINGLE = 8
 _RARE_ONE_IN = 10_000
-_END = 0
-"""Follows every corpus document, so that no match crosses into the next."""
+_FIRST_LOOK = 32
+"""Boilerplate stands in so many places that a few of them settle most questions about it."""
 _UNKNOWN = 2**32 - 1
 """A word that the corpus lacks. It also follows every query."""
 
@@ -27,18 +27,29 @@ _UNKNOWN = 2**32 - 1
 def pack_words(
     vocabulary: Sequence[str], words: Integers, word_counts: Sequence[int]
 ) -> dict[str, NDArray[Any]]:
-    """The arrays of a `WordIndex`. `words` are positions in `vocabulary`, for all documents."""
-    from pydivsufsort import divsufsort
-
+    """Documents' words as arrays. `words` are positions in `vocabulary`, for all documents."""
     arrays, rows = StringSet.pack_distinct("vocabulary", vocabulary)
-    stream = np.insert(rows[words] + 1, offsets_of(word_counts)[1:], _END).astype(np.uint32)
+    stream = np.insert(rows[words] + 1, offsets_of(word_counts)[1:], END).astype(np.uint32)
     return {
         **arrays,
         "words": stream,
         "document_word_offsets": offsets_of(count + 1 for count in word_counts),
-        "suffixes": divsufsort(stream) if stream.any() else np.arange(len(stream))[::-1].copy(),
         "word_suffix_offsets": offsets_of(np.bincount(stream)),
     }
+
+
+@dataclass(frozen=True)
+class AllBut:
+    """A mask of all documents but one, whose size does not grow with the corpus."""
+
+    document: int
+
+    def __getitem__(self, documents: Any) -> Any:
+        return documents != self.document
+
+
+Allowed = Mask | AllBut | None
+"""The corpus documents to search: None for all."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +60,19 @@ class WordQuery:
     min_span: int
     low: Integers
     high: Integers
-    """The suffixes from `low` up to `high` start with the same `min_span` words."""
+    """For each word and each part: the suffixes that start with the same `min_span` words."""
     depth: Integers
     """How many words from here on the corpus has, counted up to `MAX_NGRAM` at least."""
+
+    @cached_property
+    def counts(self) -> Integers:
+        """How often the corpus has the `min_span` words from each word on."""
+        return (self.high - self.low).sum(axis=1)
+
+    @cached_property
+    def seeds(self) -> Integers:
+        """A number that those words have wherever they stand; -1 if the corpus lacks them."""
+        return np.where(self.low < self.high, self.low, -1).max(axis=1)
 
     def head(self, count: int) -> "WordQuery":
         """The query for the first `count` words alone."""
@@ -62,13 +83,13 @@ class WordQuery:
 
 
 class WordIndex:
-    """Searches in the arrays of `pack_words`."""
+    """Searches in the arrays of `pack_words` and their suffixes."""
 
     def __init__(self, arrays: Arrays) -> None:
-        self._vocabulary = StringSet(arrays, "vocabulary")
+        self.vocabulary = StringSet(arrays, "vocabulary")
+        self.suffixes = Suffixes(arrays)
         self._words = arrays["words"]
         self._offsets = arrays["document_word_offsets"]
-        self._suffixes = arrays["suffixes"]
         self._word_offsets = arrays["word_suffix_offsets"]
 
     def document_words(self, document: int) -> Integers:
@@ -78,7 +99,7 @@ class WordIndex:
     def numbers(self, documents: Sequence[Sequence[str]]) -> list[Integers]:
         """Each document's folded words as numbers."""
         distinct = list(set(chain.from_iterable(documents)))
-        rows = self._vocabulary.find(distinct)
+        rows = self.vocabulary.find(distinct)
         number = {
             word: row + 1 for word, row in zip(distinct, rows, strict=True) if row is not None
         }
@@ -88,7 +109,7 @@ class WordIndex:
 
     def rarities(self, words: Integers) -> NDArray[np.float64]:
         """From 0 to 1, how surprising each word is: minus its log frequency, on a capped scale."""
-        return self._rarities[np.where(words == _UNKNOWN, _END, words)]
+        return self._rarities[np.where(words == _UNKNOWN, END, words)]
 
     @cached_property
     def _rarities(self) -> NDArray[np.float64]:
@@ -107,61 +128,49 @@ class WordIndex:
         """
         starts = offsets_of(len(words) + 1 for words in documents)
         stream = np.concatenate([part for d in documents for part in (d, [_UNKNOWN])]).astype(int)
-        depth, seed_low, seed_high = np.zeros((3, len(stream)), np.int64)
+        low, high = self.suffixes.starts[None], self.suffixes.ends[None]
+        depth = np.zeros(len(stream), np.int64)
+        seed_low, seed_high = np.zeros((2, len(stream), low.shape[1]), np.int64)
         alive = np.flatnonzero(stream != _UNKNOWN)
-        low, high = self._word_offsets[stream[alive]], self._word_offsets[stream[alive] + 1]
+        grams = np.zeros(len(alive), np.int64)  # Positions with the same words share a search.
         for length in range(1, max(min_span, MAX_NGRAM) + 1):
-            found = low < high
-            if in_corpus:
-                found[found] = (high - low)[found] > _own_counts(alive[found], low[found], starts)
-            alive, low, high = alive[found], low[found], high[found]
+            longer, grams = np.unique(grams << 32 | stream[alive + length - 1], return_inverse=True)
+            shorter, words = longer >> 32, longer & _UNKNOWN
+            low, high = self.suffixes.narrow(words, length - 1, low[shorter], high[shorter])
+            own = _own_counts(alive, grams, starts) if in_corpus else 0
+            found = (high - low).sum(axis=1)[grams] > own
+            alive, grams = alive[found], grams[found]
             if not alive.size:
                 break
             depth[alive] = length
             if length == min_span:
-                seed_low[alive], seed_high[alive] = low, high
-            following = stream[alive + length]
-            low = self._first_at_least(following, length, low, high)
-            high = self._first_at_least(following + 1, length, low, high)
+                seed_low[alive], seed_high[alive] = low[grams], high[grams]
         parts = (slice(start, end - 1) for start, end in pairwise(starts.tolist()))
         return [
             WordQuery(words, min_span, seed_low[part], seed_high[part], depth[part])
             for words, part in zip(documents, parts, strict=True)
         ]
 
-    def _first_at_least(
-        self, word: Integers, depth: int, low: Integers, high: Integers
-    ) -> Integers:
-        """Many binary searches at once, each among suffixes that share `depth` words."""
-        low, high = low.copy(), high.copy()
-        open_ = np.flatnonzero(low < high)
-        while open_.size:
-            middle = (low[open_] + high[open_]) // 2
-            before = self._words[self._suffixes[middle] + depth] < word[open_]
-            low[open_[before]] = middle[before] + 1
-            high[open_[~before]] = middle[~before]
-            open_ = open_[low[open_] < high[open_]]
-        return low
-
-    def twins(self, query: WordQuery, allowed: Mask | None = None) -> list[int]:
+    def twins(self, query: WordQuery, allowed: Allowed = None) -> list[int]:
         """The allowed documents that have exactly the query's words."""
         length = len(query.words)
         if not length or query.depth[0] < min(length, MAX_NGRAM):
             return []
-        ending = as_bytes(np.append(query.words, _END))
-        documents, _ = self.locate(ending, 0, len(self._suffixes), allowed) or ((), 0)
-        return [row for row in documents if len(self.document_words(row)) == length]
+        ending = as_bytes(np.append(query.words, END))
+        ranks = self.suffixes.find(ending, self.suffixes.starts, self.suffixes.ends)
+        documents, _ = self._places(ranks, allowed)
+        sizes = self._offsets[documents + 1] - self._offsets[documents] - 1
+        return np.unique(documents[sizes == length]).tolist()
 
     def common_words(self, query: WordQuery, above: int) -> Mask:
         """Which words are among `min_span` in a row that stand in more than `above` documents."""
         common = np.zeros(len(query.words), bool)
         is_common: dict[int, bool] = {}
-        for start in np.flatnonzero(query.high - query.low > above).tolist():
-            low, high = query.low.item(start), query.high.item(start)
-            if low not in is_common:
-                holders = self._offsets.searchsorted(self._suffixes[low:high], "right")
-                is_common[low] = len(np.unique(holders)) > above
-            common[start : start + query.min_span] |= is_common[low]
+        for start in np.flatnonzero(query.counts > above).tolist():
+            if (seed := query.seeds.item(start)) not in is_common:
+                ranks = [*zip(query.low[start].tolist(), query.high[start].tolist(), strict=True)]
+                is_common[seed] = self.stands_in_more(above, ranks)
+            common[start : start + query.min_span] |= is_common[seed]
         return common
 
     def count_duplicates(self, documents: Sequence[int]) -> list[int]:
@@ -175,46 +184,53 @@ class WordIndex:
         return [self._count_alike(query) - 1 for query in queries]
 
     def _count_alike(self, query: WordQuery) -> int:
-        seeds = query.low < query.high
-        lows, firsts = np.unique(query.low[seeds], return_index=True)
-        if not len(lows):
+        seeds, firsts = np.unique(query.seeds, return_index=True)
+        firsts = firsts[seeds >= 0]
+        if not len(firsts):
             return max(1, len(self.twins(query)))
-        highs = query.high[seeds][firsts]
-        if 2 * np.count_nonzero(highs - lows > 1) < len(lows):
+        if 2 * np.count_nonzero(query.counts[firsts] > 1) < len(firsts):
             return 1  # Most are its own, so the many holders of its boilerplate need no counting.
-        shingles, suffixes = ranges(lows, highs)
-        holders = self._offsets.searchsorted(self._suffixes[suffixes], "right")
-        pairs = np.unique(holders * len(lows) + shingles)
-        _, shared = np.unique(pairs // len(lows), return_counts=True)
-        return int((2 * shared >= len(lows)).sum())
+        starts, holders, _ = self.occurrences(query, firsts)
+        pairs = np.unique(holders * len(query.words) + starts)
+        _, shared = np.unique(pairs // len(query.words), return_counts=True)
+        return int((2 * shared >= len(firsts)).sum())
 
-    def locate(
-        self, words: bytes, low: int, high: int, allowed: Mask | None
-    ) -> tuple[tuple[int, ...], int] | None:
-        """The allowed documents that have `words` among these suffixes, and where the first has."""
+    def occurrences(
+        self, query: WordQuery, starts: Integers
+    ) -> tuple[Integers, Integers, Integers]:
+        """Each place of the `min_span` words from each start: that start, a document, a word."""
+        owners, positions = self.suffixes.positions(
+            query.low[starts].ravel(), query.high[starts].ravel()
+        )
+        return starts[owners // query.low.shape[1]], *self._in_documents(positions)
 
-        def prefix(position: Any) -> bytes:
-            return as_bytes(self._words[position : position + len(words) // 4])
+    def stands_in_more(self, count: int, ranks: Ranks, allowed: Allowed = None) -> bool:
+        """Whether some suffixes start in more than `count` allowed documents."""
+        if not ranks or (allowed is None and not count):
+            return bool(ranks)
+        first = [(low, min(high, low + _FIRST_LOOK)) for low, high in ranks]
+        looks = [first] if first == ranks else [first, ranks]
+        return any(len(np.unique(self._places(look, allowed)[0])) > count for look in looks)
 
-        low = bisect_left(self._suffixes, words, low, high, key=prefix)
-        high = bisect_right(self._suffixes, words, low, high, key=prefix)
-        positions = self._suffixes[low:high]
-        documents = self._offsets.searchsorted(positions, "right") - 1
-        if allowed is not None:
-            positions, documents = positions[allowed[documents]], documents[allowed[documents]]
-        if not len(positions):
-            return None
+    def locate(self, ranks: Ranks, allowed: Allowed) -> tuple[tuple[int, ...], int]:
+        """The allowed documents that some suffixes start in, and where in the first of them."""
+        documents, words = self._places(ranks, allowed)
         rows = tuple(np.unique(documents).tolist())
-        return rows, int(positions.min()) - self._offsets.item(rows[0])
+        return rows, int(words[documents == rows[0]].min())
+
+    def _places(self, ranks: Ranks, allowed: Allowed) -> tuple[Integers, Integers]:
+        low, high = np.array(ranks, np.int64).reshape(-1, 2).T
+        documents, words = self._in_documents(self.suffixes.positions(low, high)[1])
+        kept = slice(None) if allowed is None else allowed[documents]
+        return documents[kept], words[kept]
+
+    def _in_documents(self, positions: Integers) -> tuple[Integers, Integers]:
+        documents = self._offsets.searchsorted(positions, "right") - 1
+        return documents, positions - self._offsets[documents]
 
 
-def as_bytes(words: Integers) -> bytes:
-    """Four bytes a word, big-endian, so that runs of words compare as their bytes do."""
-    return words.astype(">u4").tobytes()
-
-
-def _own_counts(positions: Integers, low: Integers, starts: Integers) -> Integers:
+def _own_counts(positions: Integers, grams: Integers, starts: Integers) -> Integers:
     """How often the words at each position stand in that position's own document."""
-    keys = low * len(starts) + starts.searchsorted(positions, "right")
+    keys = grams * len(starts) + starts.searchsorted(positions, "right")
     _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[groups]

@@ -18,8 +18,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def builds(monkeypatch):
-    real, calls = cache.encode_corpus, []
-    monkeypatch.setattr(cache, "encode_corpus", lambda *args: calls.append(1) or real(*args))
+    real, calls = cache.build_corpus, []
+    monkeypatch.setattr(cache, "build_corpus", lambda *args: calls.append(1) or real(*args))
     monkeypatch.setattr(cache, "_in_use", type("Forgetful", (dict,), {"get": lambda *_: None})())
     return calls
 
@@ -73,12 +73,12 @@ def test_processes_that_start_together_build_once(tmp_path):
 import pathlib, sys, time
 from genx_metric import analyze, demo
 from genx_metric.index import cache
-ready, build = pathlib.Path(sys.argv[1]), cache.encode_corpus
+ready, build = pathlib.Path(sys.argv[1]), cache.build_corpus
 def slow_build(*args):
     print("built")
     time.sleep(0.5)
     return build(*args)
-cache.encode_corpus = slow_build
+cache.build_corpus = slow_build
 (ready / f"ready{sys.argv[2]}").touch()
 while len(list(ready.glob("ready*"))) < 3:
     time.sleep(0.01)

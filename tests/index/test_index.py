@@ -94,8 +94,8 @@ def test_any_damage_to_any_file_is_refused(saved):
 
 def test_a_newer_index_asks_for_an_upgrade(saved):
     manifest = saved / storage.MANIFEST
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    with pytest.raises(StorageError, match=r"version 2.*Upgrade GenX"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
+    with pytest.raises(StorageError, match=r"version 99.*Upgrade GenX"):
         Index.load(saved)
 
 

@@ -39,7 +39,7 @@ def test_a_corpus_shared_among_cores_gives_the_same(monkeypatch):
 
 
 def test_the_search_without_faiss_finds_the_same(monkeypatch):
-    monkeypatch.setattr("genx_metric.search.spaces._USE_FAISS", False)
+    monkeypatch.setattr("genx_metric.search.spaces.USE_FAISS", False)
     check_against_numpy(0, 100, 10)
 
 

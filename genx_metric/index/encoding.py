@@ -1,0 +1,96 @@
+"""The long stage of a build: a vector for each distinct sentence, a block at a time."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from genx_metric.encoders.base import (
+    BLOCK_SIZE,
+    PROBE_COUNT,
+    Advance,
+    Encoder,
+    Vectors,
+    check_dimensions,
+    same_vectors,
+)
+from genx_metric.index.shards import key_of
+from genx_metric.index.workers import Workers
+from genx_metric.index.workspace import Workspace
+from genx_metric.progress import step
+from genx_metric.search.corpus import SearchableCorpus
+from genx_metric.search.strings import Arrays, StringList, blocks
+
+SKETCH_HINT = "With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
+
+
+class Encoding:
+    """Encodes a corpus's first `count` sentences, but for those that an earlier corpus knows."""
+
+    def __init__(
+        self,
+        sentences: StringList,
+        count: int,
+        encoder: Encoder,
+        workers: Workers,
+        earlier: SearchableCorpus | None,
+    ) -> None:
+        self._sentences, self._count = sentences, count
+        self._encoder, self._workers, self._earlier = encoder, workers, earlier
+
+    def run(self, workspace: Workspace, key: str) -> Vectors:
+        """The vectors. The key stands for the sentences and the encoder."""
+        jobs = ((key_of(key, b.start, b.stop), b) for b in blocks(self._count, BLOCK_SIZE))
+        trusts = None if self._encoder.info.revision else self._made_by_encoder
+        return workspace.run("vectors", jobs, self._work, trusts).arrays["vectors"]
+
+    def _made_by_encoder(self, block: slice, found: Arrays) -> bool:
+        """A function's name says nothing about its vectors, so a few are made again."""
+        probes = self._encoder.encode(self._texts(block)[:PROBE_COUNT])
+        return same_vectors(probes, found["vectors"][:PROBE_COUNT])
+
+    def _texts(self, block: slice) -> list[str]:
+        return [self._sentences[row] for row in range(block.start, block.stop)]
+
+    def _work(self, jobs: Iterator[slice]) -> Iterator[Arrays]:
+        first = next(jobs)
+        jobs = chain([first], jobs)
+        hint = SKETCH_HINT if self._count == len(self._sentences) else None
+        if self._earlier is None:
+            with step("Encoding", self._count - first.start, "sentences", shortcut=hint) as advance:
+                yield from _checked(self._encode(map(self._texts, jobs), advance))
+        else:
+            yield from _checked(self._with_earlier(list(jobs), self._earlier, hint))
+
+    def _encode(self, texts: Iterator[list[str]], advance: Advance) -> Iterator[Vectors]:
+        return self._workers.encode(texts, self._encoder, advance)
+
+    def _with_earlier(
+        self, jobs: list[slice], earlier: SearchableCorpus, hint: str | None
+    ) -> Iterator[Vectors]:
+        """New sentences are spread thinly over the blocks, so they get blocks of their own."""
+        new: list[Any] = []
+        with step("Finding what is new", jobs[-1].stop - jobs[0].start, "sentences") as advance:
+            for block in jobs:
+                known = earlier.known_vectors(self._texts(block))
+                new.append(block.start + np.flatnonzero([vector is None for vector in known]))
+                advance(len(known))
+        rows = np.concatenate(new)
+        texts = ([self._sentences[r] for r in rows[b]] for b in blocks(len(rows), BLOCK_SIZE))
+        with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
+            encoded = chain.from_iterable(self._encode(texts, advance) if len(rows) else ())
+            for block, own in zip(jobs, new, strict=True):
+                vectors: list[Any] = earlier.known_vectors(self._texts(block))
+                for row in own.tolist():
+                    vectors[row - block.start] = next(encoded)
+                    check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])
+                yield np.array(vectors)
+
+
+def _checked(blocks: Iterator[Vectors]) -> Iterator[Arrays]:
+    first = None
+    for vectors in blocks:
+        first = vectors[:0].copy() if first is None else first
+        check_dimensions(first, vectors)
+        yield {"vectors": vectors}

@@ -1,0 +1,99 @@
+"""Which folder a build works in, who else may use it, and what is left of it afterwards."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from genx_metric.errors import StorageError
+from genx_metric.index.shards import Shard, key_of
+from genx_metric.index.storage import BUILD_FOLDER
+from genx_metric.index.workspace import Workspace
+from genx_metric.progress import notify
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+_RESUME = "The finished shards are kept: make room, and run the same build again to go on."
+
+
+def cache_folder() -> Path:
+    """`GENX_CACHE`, or a folder beside the other Hugging Face caches."""
+    if chosen := os.environ.get("GENX_CACHE"):
+        return Path(chosen).expanduser()
+    from huggingface_hub.constants import HF_HOME
+
+    return Path(HF_HOME) / "genx"
+
+
+@contextmanager
+def workspace_for(
+    shards: Iterator[Shard], key: str | None, output: Path | None
+) -> Iterator[tuple[Iterator[Shard], Workspace]]:
+    """The shards again, and where to build them: in memory if there is only one.
+
+    Otherwise it is in the `output`, or else in the cache if there is a `key` to find it by again,
+    or else in a temporary folder. The arrays that are mapped from there outlive their files' names.
+    """
+    first = list(islice(shards, 2))
+    shards = chain(first, shards)
+    if len(first) < 2:
+        yield shards, Workspace()
+        return
+    folder = output and output / BUILD_FOLDER
+    if folder is None and key is not None:
+        with suppress(OSError):
+            (builds := cache_folder() / "builds").mkdir(parents=True, exist_ok=True)
+            folder = builds / key_of(key, first[0].key) if os.access(builds, os.W_OK) else None
+    with _temporary() if folder is None else _resumable(folder) as chosen:
+        yield shards, Workspace(chosen)
+
+
+@contextmanager
+def _resumable(folder: Path) -> Iterator[Path]:
+    with _explained(folder, _RESUME), folder_lock(folder):
+        if folder.exists():
+            notify(f"Resuming the unfinished build in {folder}")
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)  # Windows keeps a file that is still mapped.
+
+
+@contextmanager
+def _temporary() -> Iterator[Path]:
+    with (
+        TemporaryDirectory(prefix="genx-", ignore_cleanup_errors=True) as name,
+        _explained(Path(name), "Set TMPDIR to a folder with room, or use `genx index`."),
+    ):
+        yield Path(name)
+
+
+@contextmanager
+def _explained(folder: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # An encoder or a data set may raise an OSError of its own, as when a connection breaks.
+        named = error.filename is not None and str(error.filename).startswith(str(folder))
+        if not (named or error.errno in _DISK_FAULTS):
+            raise
+        raise StorageError(
+            f"Cannot write the index's shards in {folder}: {error.strerror or error}. {remedy}"
+        ) from error
+
+
+@contextmanager
+def folder_lock(folder: Path) -> Iterator[None]:
+    """Wait until no other process builds in a folder."""
+    from filelock import FileLock, Timeout
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_name(folder.name + ".lock"))
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lock.acquire(timeout=2))
+        except Timeout:
+            notify(f"Waiting for another process that is building an index in {folder}")
+            stack.enter_context(lock.acquire())
+        yield

@@ -1,0 +1,101 @@
+"""Sentences that come with their vectors."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genx_metric.encoders import Encoder, EncoderInfo
+from genx_metric.encoders.base import Vectors, unit_vectors
+from genx_metric.errors import InputError, warn
+from genx_metric.index.building import finish_tables, with_lists
+from genx_metric.index.workers import split_shard
+from genx_metric.index.workspace import Workspace
+from genx_metric.inputs import Document, DocumentId, read_documents
+from genx_metric.search.corpus import SearchableCorpus
+from genx_metric.text.sentences import WORD_WINDOW
+
+PRECOMPUTED = EncoderInfo("vectors", "precomputed vectors")
+
+
+def adopt_vectors(
+    documents: Sequence[Document],
+    vectors: Vectors,
+    language: str,
+    encoder: Encoder | None,
+    search: str,
+) -> SearchableCorpus:
+    """Index pre-split documents, given a vector for each of their sentences in turn."""
+    tables = split_shard(documents, language, WORD_WINDOW)
+    arrays, digest = finish_tables(tables, Workspace(), "")
+    arrays = {**arrays, "vectors": _one_per_sentence(vectors, arrays["places"][:, 0])}
+    about: dict[str, Any] = {"fingerprint": digest, "language": language, "search": search}
+    # A function is taken on trust: it may know only new text.
+    if encoder and encoder.info.kind != "function":
+        SearchableCorpus(arrays, encoder_info=PRECOMPUTED, **about).check(encoder)
+    arrays = with_lists(arrays, search, Workspace(), "")
+    info = encoder.info if encoder else PRECOMPUTED
+    return SearchableCorpus(arrays, encoder_info=info, encoder=encoder, **about)
+
+
+def group_sentences(
+    sentences: Any, embeddings: Any, document_ids: Any, role: str
+) -> tuple[list[Document], Vectors]:
+    """Gather three parallel columns into pre-split documents, with the vectors in their order."""
+    rows = list(read_documents(sentences, role=role))
+    for number, row in enumerate(rows):
+        if row.sentences is not None:
+            raise InputError(f"Row {number} of the sentences is a list. Give one sentence a row.")
+    texts = [row.text for row in rows]
+    if not texts:
+        raise InputError(f"There are no sentences in the {role}. Give one or more.")
+    ids = _ids(document_ids)
+    if len(ids) != len(texts):
+        raise InputError(
+            f"There are {len(texts)} sentences and {len(ids)} document ids. "
+            "Give each sentence the id of its document."
+        )
+    vectors = unit_vectors(embeddings, texts, f"the embeddings of the {role}", InputError)
+    members: dict[DocumentId, list[int]] = {}
+    for number, name in enumerate(ids):
+        members.setdefault(name, []).append(number)
+    grouped = {name: tuple(texts[i] for i in numbers) for name, numbers in members.items()}
+    documents = [Document(name, " ".join(own), own) for name, own in grouped.items()]
+    return documents, vectors[[i for numbers in members.values() for i in numbers]]
+
+
+def _ids(document_ids: Any) -> list[DocumentId]:
+    if isinstance(document_ids, str | bytes) or not isinstance(document_ids, Iterable):
+        raise InputError(f"`document_ids` is {document_ids!r:.60}. Give a list, an id a sentence.")
+    ids: list[DocumentId] = []
+    for number, name in enumerate(getattr(document_ids, "tolist", lambda: document_ids)()):
+        if isinstance(name, Integral) or (isinstance(name, float) and name.is_integer()):
+            ids.append(int(name))
+        elif isinstance(name, str):
+            ids.append(str(name))
+        else:
+            raise InputError(
+                f"The document id in row {number} is {name!r:.60}. Use strings or whole numbers."
+            )
+    return ids
+
+
+def _one_per_sentence(vectors: Vectors, rows: NDArray[np.int64]) -> Vectors:
+    """A sentence that stands in several places gets the mean direction of its vectors."""
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    merged = vectors[first]
+    repeated = np.flatnonzero(counts > 1)
+    later = counts[rows] > 1
+    sums = np.zeros((len(repeated), vectors.shape[1]))
+    np.add.at(sums, repeated.searchsorted(rows[later]), vectors[later])
+    lengths = np.linalg.norm(sums, axis=1)
+    if (lengths < 0.99 * counts[repeated]).any():
+        warn(
+            "Some sentences come more than once with different vectors, and get the mean of those. "
+            "Check that the rows of the embeddings are in the order of the sentences."
+        )
+    usable = lengths > 0
+    merged[repeated[usable]] = sums[usable] / lengths[usable, None]
+    return merged

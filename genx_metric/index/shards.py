@@ -1,0 +1,44 @@
+"""A stream of documents, cut into shards that can be told apart by their digests."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import xxhash
+
+from genx_metric.inputs import Document
+
+SHARD_SIZE = 2**20
+"""In characters: about 7,000 sentences."""
+_DOCUMENT_SIZE = 50
+"""What a document costs beside its text, so that empty ones fill a shard too."""
+
+
+class Shard(NamedTuple):
+    """Documents that are split together, and a digest of their ids and texts."""
+
+    key: str
+    documents: list[Document]
+
+
+def cut_shards(documents: Iterable[Document]) -> Iterator[Shard]:
+    """The documents in their order. Where a shard ends depends only on those before."""
+    waiting: list[Document] = []
+    size = 0
+    for document in documents:
+        waiting.append(document)
+        if (size := size + len(document.text) + _DOCUMENT_SIZE) >= SHARD_SIZE:
+            yield _shard(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield _shard(waiting)
+
+
+def _shard(documents: list[Document]) -> Shard:
+    rows = [(d.id, d.text if d.sentences is None else d.sentences) for d in documents]
+    return Shard(key_of(rows), documents)
+
+
+def key_of(*parts: object) -> str:
+    """A digest of anything that JSON can hold."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(parts).encode())

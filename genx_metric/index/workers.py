@@ -1,0 +1,53 @@
+"""Who does a build's two long jobs: this machine, or a cluster behind the same two methods."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Protocol
+
+from genx_metric.encoders.base import Advance, Encoder, Vectors
+from genx_metric.inputs import Document
+from genx_metric.processes import in_processes
+from genx_metric.search.strings import Arrays
+from genx_metric.search.tables import pack_corpus
+from genx_metric.text.sentences import Window, split_text
+
+_BEFORE_PROCESSES = 4
+"""A corpus of this many shards is split in about the time that new processes take to pay off."""
+
+
+class Workers(Protocol):
+    """Both methods give one result a job, in the jobs' order, and hold few jobs at a time."""
+
+    def split(
+        self, shards: Iterator[list[Document]], language: str, encoder: Encoder
+    ) -> Iterator[Arrays]:
+        """What `split_shard` gives for each list of documents, with the encoder's window."""
+
+    def encode(
+        self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance
+    ) -> Iterator[Vectors]:
+        """What `encoder.encode` gives for each block. No block is empty."""
+
+
+def split_shard(documents: Sequence[Document], language: str, window: Window) -> Arrays:
+    """Some documents as a corpus of their own."""
+    return pack_corpus(
+        (d.id, split_text(d.text, d.sentences, language=language, window=window)) for d in documents
+    )
+
+
+class LocalWorkers:
+    """This machine's cores. An encoder spreads its own work over them."""
+
+    def split(
+        self, shards: Iterator[list[Document]], language: str, encoder: Encoder
+    ) -> Iterator[Arrays]:
+        split = partial(split_shard, language=language, window=encoder.window)
+        yield from map(split, islice(shards, _BEFORE_PROCESSES))
+        yield from in_processes(split, shards)
+
+    def encode(
+        self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance
+    ) -> Iterator[Vectors]:
+        return (encoder.encode(block, advance) for block in blocks)

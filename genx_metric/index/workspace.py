@@ -1,0 +1,112 @@
+"""Where a build keeps what it has made: in memory, or in a folder from which it can resume."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+import xxhash
+
+from genx_metric.index.journal import Journal
+from genx_metric.search.strings import Arrays, joined
+
+Job = TypeVar("Job")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What one stage of a build made."""
+
+    arrays: Arrays
+    rows: list[dict[str, int]]
+    """How many rows each shard gave to each array."""
+    key: str
+    """A digest of the shards' keys."""
+
+    def shards(self) -> Iterator[Arrays]:
+        """Each shard's own rows."""
+        ends = dict.fromkeys(self.arrays, 0)
+        for counts in self.rows:
+            for name, count in counts.items():
+                ends[name] += count
+            yield {n: self.arrays[n][ends[n] - count : ends[n]] for n, count in counts.items()}
+
+
+class Workspace:
+    """Runs a build's stages. A key must cover all that the result of its job depends on."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+
+    def run(
+        self,
+        name: str,
+        jobs: Iterable[tuple[str, Job]],
+        work: Callable[[Iterator[Job]], Iterable[Arrays]],
+        trusts: Callable[[Job, Arrays], bool] | None = None,
+    ) -> Stage:
+        """Have `work` make a shard for each job, in order, from the first that is not done yet.
+
+        `trusts` may refuse what an earlier run made, by its first shard.
+        """
+        journal = self._journal(name)
+        jobs, digest, waiting = iter(jobs), xxhash.xxh3_128(), deque[str]()
+
+        def handed_out(jobs: Iterable[tuple[str, Job]]) -> Iterator[Job]:
+            for key, job in jobs:
+                waiting.append(key)
+                yield job
+
+        for key, job in jobs:
+            found = journal.recorded(key)
+            if found is None or (trusts and not trusts(job, found)):
+                for arrays in work(handed_out(chain([(key, job)], jobs))):
+                    journal.write(arrays)
+                    journal.commit(waiting[0])
+                    digest.update(waiting.popleft().encode())
+                break
+            trusts = None
+            journal.skip()
+            digest.update(key.encode())
+        return Stage(*journal.finish(), digest.hexdigest())
+
+    def once(self, name: str, key: str, chunks: Iterable[Arrays]) -> Arrays:
+        """Join chunks into arrays. A generator of them is not started if that is already done."""
+        journal = self._journal(name)
+        if journal.recorded(key) is None:
+            for arrays in chunks:
+                journal.write(arrays)
+            journal.commit(key)
+        else:
+            journal.skip()
+        return journal.finish()[0]
+
+    def _journal(self, name: str) -> "Journal | _Memory":
+        return _Memory() if self._folder is None else Journal(self._folder / name)
+
+
+class _Memory:
+    """A `Journal` that starts empty and writes nothing."""
+
+    def __init__(self) -> None:
+        self._chunks: list[Arrays] = []
+        self._rows: list[dict[str, int]] = [{}]
+
+    def recorded(self, key: str) -> Arrays | None:
+        return None
+
+    def skip(self) -> None:
+        raise AssertionError("Nothing is recorded.")
+
+    def write(self, arrays: Arrays) -> None:
+        self._chunks.append(arrays)
+        for name, array in arrays.items():
+            self._rows[-1][name] = self._rows[-1].get(name, 0) + len(array)
+
+    def commit(self, key: str) -> None:
+        self._rows.append({})
+
+    def finish(self) -> tuple[Arrays, list[dict[str, int]]]:
+        return joined(self._chunks), self._rows[:-1]

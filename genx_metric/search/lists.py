@@ -1,0 +1,163 @@
+"""Vectors sorted into lists and compressed, so that FAISS can name a query's likely neighbours.
+
+Only plain arrays are saved, and FAISS's index is put together from them. So an index does not
+depend on the version of FAISS that made it, and FAISS parses no file.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genx_metric.cores import core_threads
+from genx_metric.encoders.base import Vectors
+from genx_metric.progress import step
+from genx_metric.search.spaces import Matrix
+from genx_metric.search.strings import Arrays, Integers, blocks, offsets_of, ranges
+
+_TRAINING_PER_LIST = 40
+_CODEBOOK_TRAINING = 8192
+_BITS = 4
+_PROJECTIONS = 4
+_BLOCK_SIZE = 2**13
+_BLOCKS_AT_ONCE = 16
+
+
+def pack_lists(vectors: Matrix) -> Iterator[Arrays]:
+    """Chunks of the arrays of `Lists`. The first rows train them: they lie in hash order."""
+    import faiss
+
+    def compress(block: slice) -> Arrays:
+        faiss.omp_set_num_threads(1)  # for this thread alone
+        turned = _turn(vectors[block], trained["list_rotation"])
+        _, lists = faiss.knn(turned, trained["list_centroids"], 1, faiss.METRIC_INNER_PRODUCT)
+        return {
+            "list_numbers": lists[:, 0].astype(np.uint16),
+            "list_codes": quantizer.compute_codes(turned),
+            "list_projections": _projections(turned),
+        }
+
+    with step("Sorting", len(vectors), "vectors") as advance, core_threads() as pool:
+        yield (trained := _train(vectors))
+        quantizer, every = _quantizer(trained["list_codebook"]), blocks(len(vectors), _BLOCK_SIZE)
+        for some in blocks(len(every), _BLOCKS_AT_ONCE):
+            for chunk in pool.map(compress, every[some]):
+                yield chunk
+                advance(len(chunk["list_codes"]))
+
+
+def _list_count(size: int) -> int:
+    """Sorting a vector costs a product with each list, so their number has a ceiling."""
+    return max(1, min(size // 100, 1024), min(size // 8192, 16384))
+
+
+def _train(vectors: Matrix) -> Arrays:
+    import faiss
+
+    count = _list_count(len(vectors))
+    sample = vectors[: max(count * _TRAINING_PER_LIST, _CODEBOOK_TRAINING)]
+    width = 4 if sample.shape[1] >= 256 else 2
+    rotation = _rotation(sample[:_CODEBOOK_TRAINING], width)
+    sample, dimensions = _turn(sample, rotation), len(rotation)
+    options = {"spherical": True, "min_points_per_centroid": 1, "max_points_per_centroid": 2**14}
+    means: Any = faiss.Kmeans(dimensions, count, niter=8, **options)
+    means.train(sample)
+    quantizer = faiss.ProductQuantizer(dimensions, dimensions // width, _BITS)
+    quantizer.cp.min_points_per_centroid = 1
+    quantizer.train(np.resize(sample, (min(_CODEBOOK_TRAINING, len(sample) + 16), dimensions)))
+    codebook = faiss.vector_to_array(quantizer.centroids).reshape(-1, 2**_BITS, width)
+    return {"list_rotation": rotation, "list_centroids": means.centroids, "list_codebook": codebook}
+
+
+def _rotation(sample: Vectors, width: int) -> Vectors:
+    """Principal axes, dealt out so that each group of `width` has a like share of the variance."""
+    centred = (sample - sample.mean(axis=0)).astype(np.float64)
+    axes = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
+    axes = np.pad(axes, ((0, -len(axes) % (2 * width)), (0, 0)))
+    order = np.arange(len(axes)).reshape(width, -1)
+    order[1:] = order[1:, ::-1].copy()
+    return axes[order.T.ravel()].astype(np.float32)
+
+
+def _turn(vectors: Vectors, rotation: Vectors) -> Vectors:
+    return vectors @ rotation.T
+
+
+def _projections(turned: Vectors) -> Vectors:
+    return np.ascontiguousarray(turned[:, : 4 * _PROJECTIONS : 4])
+
+
+def _quantizer(codebook: Vectors) -> Any:
+    import faiss
+
+    groups, _, width = codebook.shape
+    quantizer = faiss.ProductQuantizer(groups * width, groups, _BITS)
+    faiss.copy_array_to_vector(codebook.ravel(), quantizer.centroids)
+    return quantizer
+
+
+class Lists:
+    """Searches in the arrays of `pack_lists`."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        self._rotation, self._centroids = arrays["list_rotation"], arrays["list_centroids"]
+        numbers = arrays["list_numbers"]
+        self._members = np.argsort(numbers, kind="stable")
+        self._offsets = offsets_of(np.bincount(numbers, minlength=len(self._centroids)))
+
+    @cached_property
+    def index(self) -> Any:
+        """FAISS's index, which takes 56 bytes a vector of 384 dimensions."""
+        import faiss
+
+        count, dimensions = self._centroids.shape
+        centroids, quantizer = (
+            faiss.IndexFlatIP(dimensions),
+            _quantizer(self._arrays["list_codebook"]),
+        )
+        centroids.add(self._centroids)
+        shape = dimensions, count, quantizer.M, _BITS
+        plain: Any = faiss.IndexIVFPQ(centroids, *shape, faiss.METRIC_INNER_PRODUCT)
+        plain.by_residual, plain.pq, plain.is_trained = False, quantizer, True
+        for number in np.flatnonzero(np.diff(self._offsets)).tolist():
+            rows = self._members[self._offsets[number] : self._offsets[number + 1]]
+            codes = self._arrays["list_codes"][rows]
+            plain.invlists.add_entries(number, len(rows), *map(faiss.swig_ptr, (rows, codes)))
+        plain.ntotal = len(self._members)
+        packed: Any = faiss.IndexIVFPQFastScan(plain)
+        packed.referenced_objects, packed.orig_invlists = [centroids], None
+        return packed
+
+    def candidates(
+        self, queries: Vectors, count: int, share: float, allowed: NDArray[np.uint8] | None
+    ) -> Integers:
+        """Each query's likeliest rows in a share of the lists; -1 where those have too few.
+
+        `allowed` has a bit for each row, least significant first.
+        """
+        import faiss
+
+        faiss.omp_set_num_threads(1)  # for this thread alone
+        options = faiss.SearchParametersIVF()
+        options.nprobe = math.ceil(share * len(self._centroids))
+        if allowed is not None:
+            selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
+            options.sel = selector
+        return self.index.search(_turn(queries, self._rotation), count, params=options)[1]
+
+    def within(self, query: Vectors, radius: float) -> Integers:
+        """Rows that include, for certain, all within a Euclidean distance of one query.
+
+        Such a vector's product with any centroid or axis is within `radius` of the query's. So its
+        list's centroid is at most twice that behind the query's best.
+        """
+        turned, radius = _turn(query[None], self._rotation), radius + 1e-4
+        products = self._centroids @ turned[0]
+        lists = np.flatnonzero(products >= products.max() - 2 * radius)
+        rows = self._members[ranges(self._offsets[lists], self._offsets[lists + 1])[1]]
+        gaps = np.abs(self._arrays["list_projections"][rows] - _projections(turned))
+        return rows[gaps.max(axis=1) <= radius]
