@@ -2,9 +2,12 @@
 
 import argparse
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -18,8 +21,8 @@ _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 when done, 1 past `--fail-above`, and 2 for bad input."""
     try:
-        args = _parser().parse_args(argv)
-        with warnings.catch_warnings():
+        with _plain_interrupts(), warnings.catch_warnings():
+            args = _parser().parse_args(argv)
             warnings.simplefilter("default", GenxWarning)
             warnings.showwarning = _show_warning
             status = args.run(args)
@@ -34,6 +37,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     return status
+
+
+@contextmanager
+def _plain_interrupts() -> Iterator[None]:
+    """Native code can turn Ctrl-C into another error, as NumPy does while it is imported."""
+    pressed = []
+
+    def note(*_: object) -> None:
+        pressed.append(True)
+        raise KeyboardInterrupt
+
+    is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not is_default or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except Exception as error:
+        if pressed:
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _parser() -> argparse.ArgumentParser:
