@@ -25,11 +25,7 @@ def minimum_cover(candidates: Sequence[Collection[int]]) -> Cover:
     """
     # A document is the set of sentences that it can account for. Working on those sets alone
     # keeps the corpus's order out of the result.
-    reach: dict[int, list[int]] = defaultdict(list)
-    for position in reversed(range(len(candidates))):
-        for document in set(candidates[position]):
-            reach[document].append(position)
-    first_with = {tuple(reach[document]): document for document in sorted(reach, reverse=True)}
+    first_with = _first_documents(candidates)
     wholes = sorted(first_with, key=_largest_first)
     chosen, exact = _cover(wholes)
     sources = [0] * len(candidates)
@@ -38,6 +34,27 @@ def minimum_cover(candidates: Sequence[Collection[int]]) -> Cover:
         for position in wholes[number]:
             sources[position] = document
     return Cover(sources, exact)
+
+
+def _first_documents(candidates: Sequence[Collection[int]]) -> dict[Part, int]:
+    """The distinct sets of sentences, each with the first document that has it."""
+    # Thousands of documents can share a footer, so those with the same sentences so far share a
+    # numbered link: the last such sentence, and the link before it.
+    links: list[tuple[int, int | None]] = []
+    last: dict[int, int] = {}
+    for position, documents in enumerate(candidates):
+        before = list(map(last.get, documents))
+        after = {link: number for number, link in enumerate(set(before), len(links))}
+        links += [(position, link) for link in after]
+        last.update(zip(documents, map(after.__getitem__, before), strict=True))
+
+    def positions(link: int | None) -> Iterator[int]:
+        while link is not None:
+            position, link = links[link]
+            yield position
+
+    first = {last[document]: document for document in sorted(last, reverse=True)}
+    return {tuple(positions(link)): document for link, document in first.items()}
 
 
 def _cover(wholes: Sequence[Part]) -> tuple[list[int], bool]:

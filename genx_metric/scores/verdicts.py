@@ -4,7 +4,7 @@ Formulaic sentences match the corpus without being copied, so every word counts 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -180,16 +180,25 @@ def _attribute(
     runs: Sequence[Run], borrowings: Sequence[Borrowing], counted: Mask
 ) -> dict[int, int]:
     """Give each copied word to one document, preferring the documents that explain the most."""
-    pieces: list[tuple[slice | list[int], int, Sequence[int]]] = [
-        *((slice(run.start, run.end), run.end - run.start, run.documents) for run in runs),
-        *((list(b.positions), len(b.positions), b.documents) for b in borrowings),
+    pieces = [
+        *((run.end - run.start, run.documents) for run in runs),
+        *((len(borrowing.positions), borrowing.documents) for borrowing in borrowings),
     ]
     support: Counter[int] = Counter()
-    for _, size, documents in pieces:
+    for size, documents in pieces:
         support.update(dict.fromkeys(documents, size))
     rank = {document: (size, -document) for document, size in support.items()}
-    chosen = [(max(documents, key=rank.__getitem__), words) for words, _, documents in pieces]
+    chosen = [max(documents, key=rank.__getitem__) for _, documents in pieces]
+    places = [*_new_parts(runs, chosen), *(list(b.positions) for b in borrowings)]
     owners = np.full(len(counted), -1)
-    for document, words in sorted(chosen, key=lambda pair: rank[pair[0]]):
+    for document, words in sorted(zip(chosen, places, strict=True), key=lambda p: rank[p[0]]):
         owners[words] = document
     return dict(Counter(owners[counted & (owners >= 0)].tolist()).most_common())
+
+
+def _new_parts(runs: Sequence[Run], documents: Sequence[int]) -> Iterator[slice | list[int]]:
+    """Each run without what its document's last one had: in a loop, they overlap almost wholly."""
+    reached: dict[int, int] = {}
+    for run, document in zip(runs, documents, strict=False):
+        yield slice(max(run.start, reached.get(document, 0)), run.end)
+        reached[document] = run.end
