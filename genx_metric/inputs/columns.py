@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from genx_metric.errors import InputError
+from genx_metric.errors import InputError, warn
 from genx_metric.inputs.roles import Role, normal_name
 from genx_metric.inputs.table import Row, Table
 
@@ -49,6 +49,12 @@ def text_column(table: Table, columns: Sequence[str], wanted: str | None, role: 
             raise _undecided(table, columns, role, f"the text could be in any of {listed(found)}")
     others = [name for name in columns if normal_name(name) != "id"]
     if len(others) == 1 and (len(columns) > 1 or not table.header_is_assumed):
+        if table.header_is_assumed:  # Here every cell is text, so scores or labels would pass.
+            warn(
+                f"{table.name}: no column has a usual name for the {role.name}, so "
+                f"{listed(others)} was read as the text. If that is right, name it 'text'"
+                + (f", or choose it with {role.column_option}" if role.column_option else ".")
+            )
         return others[0]
     raise _undecided(table, columns, role, f"no column has a usual name for the {role.name}")
 

@@ -1,5 +1,7 @@
 """Data sets named on the command line."""
 
+from typing import Any
+
 from genx_metric.errors import InputError
 from genx_metric.inputs.columns import listed
 
@@ -12,8 +14,22 @@ def open_hub_dataset(name: str, *, config: str | None = None, split: str | None 
     """
     import datasets
 
+    dataset = _load(name, config, split)
+    if dataset.info.builder_name != "csv":
+        return dataset
+    # `datasets` has guessed the cells' types, which makes 7 of "007" and nothing of "NA".
+    columns = dataset.column_names
+    features = datasets.Features(dict.fromkeys(columns, datasets.Value("string")))
+    return _load(
+        name, config, split, features=features, na_filter=False, skip_blank_lines=len(columns) > 1
+    )
+
+
+def _load(name: str, config: str | None, split: str | None, **options: Any) -> Any:
+    import datasets
+
     try:
-        dataset = datasets.load_dataset(name, config, split=split)
+        dataset = datasets.load_dataset(name, config, split=split, **options)
     except Exception as error:  # The Hub, the network and each format raise their own kinds.
         raise InputError(
             f"Cannot load the data set {name!r}: {str(error).strip().rstrip('.')}. Check its name, "

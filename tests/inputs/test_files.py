@@ -109,6 +109,12 @@ def test_a_single_column_keeps_its_commas_and_blank_rows(save, texts):
     assert texts(path) == ["Yes, answer", "", "a\nb", "", "last"]
 
 
+def test_a_column_taken_for_want_of_another_is_named(save, texts):
+    with pytest.warns(GenxWarning, match="'score' was read as the text"):
+        assert texts(save("a.csv", "id,score\n1,0.5\n")) == ["0.5"]
+    assert texts(save("a.csv", "id,score\n1,0.5\n"), column="score") == ["0.5"]
+
+
 def test_a_file_without_a_header_does_not_lose_its_first_row(save, refusal):
     assert "needs a header row" in refusal(save("a.csv", "First story\nSecond story\n"))
 

@@ -65,3 +65,12 @@ def test_a_data_set_in_the_hubs_layout_opens_by_split(save, tmp_path, texts, mon
         open_hub_dataset(name, config=None, split=None)
     with pytest.raises(InputError, match="Cannot load"):
         open_hub_dataset(name, config=None, split="dev")
+
+
+def test_a_hub_data_sets_csv_keeps_its_texts_ids_and_blank_rows(save, pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    name = str(save("set/train.csv", "id,text\n007,NA\n\n1.10,007\n3,\n").parent)
+    assert pairs(open_hub_dataset(name)) == [("007", "NA"), ("1.10", "007"), ("3", "")]
+    name = str(save("one/train.csv", "text\nnull\n\nlast\n").parent)
+    assert pairs(open_hub_dataset(name, split="train")) == [(0, "null"), (1, ""), (2, "last")]
