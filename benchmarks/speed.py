@@ -13,27 +13,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
+from benchmarks.measuring import check, in_new_process, timed
 from genx_metric import Index, analyze
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.text.sentences import split_text
 from tests.support import shared_path, shared_rows
-
-
-def in_new_process(function, *args):
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(function, *args).result()
-
-
-def timed(function, *args, **options):
-    started = time.perf_counter()
-    result = function(*args, **options)
-    return time.perf_counter() - started, result
 
 
 def build(folder):
@@ -93,12 +80,6 @@ def python_seconds(*args, rounds=5):
     options = {"check": True, "capture_output": True}
     runs = [timed(subprocess.run, [sys.executable, *args], **options)[0] for _ in range(rounds)]
     return statistics.median(runs)
-
-
-def check(name, detail, value, target):
-    met = value >= target[1] if target[0] == ">=" else value <= target[1]
-    print(f"{name}: {detail} = {value:.6g}, target {target[0]} {target[1]:.6g}", flush=True)
-    return met
 
 
 def measure_build(folder, peer_sentences):

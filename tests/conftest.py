@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from genx_metric import Index, demo
+from tests.support import use_small_sizes
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 settings.register_profile(
@@ -24,3 +25,8 @@ def private_cache(tmp_path_factory):
 def demo_index():
     """The demo's corpus on the real default model. Do not add to it."""
     return Index.build(demo.CORPUS)
+
+
+@pytest.fixture
+def small_sizes(monkeypatch):
+    use_small_sizes(monkeypatch.setattr)

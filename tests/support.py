@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zlib
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -76,3 +77,32 @@ def run_python(code, *args, **options):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+SMALL_SIZES = {
+    "index.shards.SHARD_SIZE": 2000,
+    "index.encoding.BLOCK_SIZE": 32,
+    "index.merging._STRINGS_AT_ONCE": 200,
+    "index.merging._ROWS_AT_ONCE": 100,
+    "search.suffixes.PART_WORDS": 700,
+    "index.workers._BEFORE_PROCESSES": 1000,
+}
+"""Sizes at which the demo's corpus takes the paths that a large one does."""
+
+
+def use_small_sizes(set_attribute=setattr):
+    for name, size in SMALL_SIZES.items():
+        module, _, constant = name.rpartition(".")
+        set_attribute(import_module(f"genx_metric.{module}"), constant, size)
+
+
+def made_up_texts(count, seed, words=400):
+    """Documents of five sentences, each on one of 40 topics."""
+    rng = np.random.default_rng(seed)
+    topics = np.random.default_rng(0).integers(words, size=(40, 25))
+
+    def sentence():
+        chosen = [*rng.choice(topics[rng.integers(40)], 8), *rng.integers(words, size=3)]
+        return "So " + " ".join(f"w{word}" for word in chosen) + "."
+
+    return [" ".join(sentence() for _ in range(5)) for _ in range(count)]

@@ -64,12 +64,21 @@ def _train(vectors: Matrix) -> Arrays:
     sample, dimensions = _turn(sample, rotation), len(rotation)
     options = {"spherical": True, "min_points_per_centroid": 1, "max_points_per_centroid": 2**14}
     means: Any = faiss.Kmeans(dimensions, count, niter=8, **options)
+    with core_threads() as pool:
+        codebook = pool.submit(_codebook, sample, width).result()
     means.train(sample)
+    return {"list_rotation": rotation, "list_centroids": means.centroids, "list_codebook": codebook}
+
+
+def _codebook(sample: Vectors, width: int) -> Vectors:
+    import faiss
+
+    faiss.omp_set_num_threads(1)  # Its thousands of tiny steps would only wait for each other.
+    dimensions = sample.shape[1]
     quantizer = faiss.ProductQuantizer(dimensions, dimensions // width, _BITS)
     quantizer.cp.min_points_per_centroid = 1
     quantizer.train(np.resize(sample, (min(_CODEBOOK_TRAINING, len(sample) + 16), dimensions)))
-    codebook = faiss.vector_to_array(quantizer.centroids).reshape(-1, 2**_BITS, width)
-    return {"list_rotation": rotation, "list_centroids": means.centroids, "list_codebook": codebook}
+    return faiss.vector_to_array(quantizer.centroids).reshape(-1, 2**_BITS, width)
 
 
 def _rotation(sample: Vectors, width: int) -> Vectors:
@@ -83,7 +92,13 @@ def _rotation(sample: Vectors, width: int) -> Vectors:
 
 
 def _turn(vectors: Vectors, rotation: Vectors) -> Vectors:
-    return vectors @ rotation.T
+    """By FAISS, which unlike NumPy can be held to the calling thread."""
+    import faiss
+
+    transform = faiss.LinearTransform(rotation.shape[1], len(rotation))
+    faiss.copy_array_to_vector(rotation.ravel(), transform.A)
+    transform.is_trained = True
+    return transform.apply(vectors)
 
 
 def _projections(turned: Vectors) -> Vectors:

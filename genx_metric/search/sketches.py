@@ -40,7 +40,8 @@ def pack_sketches(arrays: Arrays, window: Window) -> Iterator[Arrays]:
     for word in np.unique(_words(arrays, tables, sample)[0]).tolist():
         for piece in _pieces(vocabulary[word - 1], window):
             columns.setdefault(piece, len(columns))
-    pieces, counts = [], [np.zeros(1, np.int64)]  # Word 0 ends a document, and has no pieces.
+    # Word 0 ends a document, and has no pieces.
+    pieces, counts = [np.zeros(0, np.int32)], [np.zeros(1, np.int64)]
     with step("Sketching", len(vocabulary), "words") as advance:
         for block in blocks(len(vocabulary), _WORDS_AT_ONCE):
             words = map(vocabulary.__getitem__, range(block.start, block.stop))

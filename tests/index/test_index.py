@@ -2,11 +2,22 @@ import json
 import pickle
 import random
 import shutil
+import warnings
 
 import numpy as np
 import pytest
 
-from genx_metric import EncoderError, GenxWarning, Index, InputError, StorageError, analyze, demo
+from genx_metric import (
+    EncoderError,
+    GenxError,
+    GenxWarning,
+    Index,
+    InputError,
+    StorageError,
+    analyze,
+    demo,
+)
+from genx_metric.formats import seal
 from genx_metric.index import storage
 from tests.support import demo_texts, hashed_vectors
 
@@ -173,3 +184,41 @@ def test_vectors_of_unknown_origin_ask_for_their_encoder():
     index = Index.from_embeddings(["a", "b"], np.eye(2), [0, 1])
     with pytest.raises(EncoderError, match="`encoder=`"):
         analyze(["New text."], index)
+
+
+def test_a_manifest_that_is_wrong_but_sealed_gives_only_genx_errors(tmp_path):
+    Index.build(CORPUS[:8], encoder=hashed_vectors, sketch=True, search="approximate").save(
+        tmp_path
+    )
+    manifest = tmp_path / storage.MANIFEST
+    whole, rng = manifest.read_text(), random.Random(0)
+    junk = [None, 1, -1.5, "x", "../x", [], [None], {}, {"a": 1}, True, "tfidf"]
+    refused = 0
+    for _ in range(300):
+        content = node = json.loads(whole)["content"]
+        key = rng.choice(list(node))
+        while isinstance(node[key], dict) and rng.random() < 0.8:
+            node = node[key]
+            key = rng.choice(list(node))
+        node[key] = rng.choice(junk)
+        if rng.random() < 0.4:
+            del node[key]
+        manifest.write_bytes(seal("index", 2, content))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                analyze(CORPUS[:1], tmp_path, encoder=hashed_vectors)
+        except GenxError:
+            refused += 1
+    assert refused > 200
+
+
+def test_arrays_of_two_indexes_are_not_mixed(saved, tmp_path):
+    Index.build(CORPUS[:9], encoder=hashed_vectors).save(tmp_path / "other")
+    content = json.loads((saved / storage.MANIFEST).read_text())["content"]
+    for file in (tmp_path / "other").glob("*.npy"):
+        shutil.copy(file, saved)
+        name, digest, _ = file.name.split(".")
+        mixed = content | {"arrays": content["arrays"] | {name: digest}}
+        (saved / storage.MANIFEST).write_bytes(seal("index", 2, mixed))
+        with pytest.raises(StorageError, match="do not fit together"):
+            Index.load(saved)

@@ -1,8 +1,12 @@
+from unittest.mock import patch
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from genx_metric import Index, analyze
+from genx_metric.search import suffixes
+from genx_metric.search import words as word_index
 from tests.support import hashed_vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
@@ -54,14 +58,16 @@ def covered_share(words, corpus, least):
     st.lists(query_words, min_size=1, max_size=2),
     st.integers(1, 12),
     st.sampled_from(SCRIPTS),
+    st.sampled_from([5, 30, 1000]),
 )
-@example([[0] * 14, [0] * 13 + [1]], [[0] * 20 + [1]], 12, SCRIPTS[0])
-def test_spans_and_novelty_are_those_that_brute_force_finds(corpus, queries, least, script):
+@example([[0] * 14, [0] * 13 + [1]], [[0] * 20 + [1]], 12, SCRIPTS[0], 5)
+def test_spans_and_novelty_are_those_that_brute_force_finds(corpus, queries, least, script, part):
     def write(words):
         return script[1].join(script[0][word] for word in words)
 
     texts = [write(words) for words in corpus]
-    report = analyze(map(write, queries), texts, encoder=hashed_vectors, min_span=least)
+    with patch.object(suffixes, "PART_WORDS", part), patch.object(word_index, "_FIRST_LOOK", 2):
+        report = analyze(map(write, queries), texts, encoder=hashed_vectors, min_span=least)
     for words, document in zip(queries, report.documents, strict=True):
         runs = maximal_runs(words, corpus, least)
         assert [(s.text, s.word_count, s.document_ids) for s in document.spans] == [
