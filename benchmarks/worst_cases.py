@@ -167,7 +167,9 @@ def unsplit(count):
 
 def duplicates(count):
     """Both the corpus and a prediction grow, and every corpus document has its first sentence."""
-    corpus = [f"This very long sentence stands in each of the documents. {s}" for s in sentences(count)]
+    corpus = [
+        f"This very long sentence stands in each of the documents. {s}" for s in sentences(count)
+    ]
     return [" ".join(corpus[: count // 10])], corpus
 
 

@@ -32,7 +32,7 @@ def _refuse_overlap(output: Path, other: Path, name: str) -> None:
             f"{name} would overwrite {output}, which is in use here as {other}. "
             "Choose another path."
         )
-    if os.path.isdir(other) and _is_inside(output, other):
+    if os.access(other, os.F_OK) and other.is_dir() and _is_inside(output, other):
         raise InputError(
             f"{name} would write {output} inside {other}, which is in use here. "
             "Choose a path outside that folder."

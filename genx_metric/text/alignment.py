@@ -89,7 +89,8 @@ def aligned_tokens(text: str) -> list[str]:
 def _links(left: list[str], right: list[str]) -> list[Link]:
     if not left or not right:
         return []
-    [(_, *columns)] = warp([(left, right)])
+    [path] = warp([(left, right)])
+    columns = (path.positions, path.neighbor_positions, path.distances, path.longer_lengths)
     return list(map(Link, *(column.tolist() for column in columns)))
 
 
