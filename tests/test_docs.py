@@ -61,7 +61,8 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
     for command in commands(page):
         args = cli._parser().parse_args(command)
         # The app runs until it is stopped, and an address names another machine.
-        if command[0] != "explore" and not any("://" in word for word in command):
+        is_remote = getattr(args, "ray", None) or any("://" in word for word in command)
+        if command[0] != "explore" and not is_remote:
             manual.make_inputs(args)
             limit = getattr(args, "fail_above", None)
             assert cli.main(command) == (limit is not None and limit < manual.COPIED_SHARE), command

@@ -186,7 +186,7 @@ def test_bad_input_exits_with_2_names_the_remedy_and_changes_no_file(genx, line,
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_nothing(tmp_path):
+def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_no_index(tmp_path):
     texts = (f"{number} {CORPUS[number % 60]}".replace(".", ",") for number in range(10_000))
     (tmp_path / "big.txt").write_text("\n".join(texts), encoding="utf-8")
     command = [sys.executable, "-m", "genx_metric", "index", "big.txt", "--output", "ix"]
@@ -204,7 +204,8 @@ def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 130
-    assert [path.name for path in tmp_path.iterdir()] == ["big.txt"]
+    # Only the hidden work stays, for the next run to go on from.
+    assert [path.name for path in (tmp_path / "ix").iterdir() if path.name[0] != "."] == []
 
 
 @pytest.mark.parametrize(
