@@ -99,6 +99,8 @@ def error(folder, largest):
             flush=True,
         )
         if size == ACL_SENTENCES:
+            wider = analyze(acl_predictions(), index, k=30).scores["distinctiveness"]
+            print(f"with k=30: {wider - reports[0].scores['distinctiveness']:+.4f}")
             yield check(
                 "ACL", "error of distinctiveness", abs(gap["distinctiveness"]), ("<=", 0.01)
             )

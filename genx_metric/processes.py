@@ -11,6 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from genx_metric.cores import core_count
@@ -18,6 +19,8 @@ from genx_metric.cores import core_count
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_FIRST_HERE = 4
+"""So few jobs are done in about the time that new processes take to pay off."""
 _MOST_PROCESSES = 16
 """One process that reads and writes for them cannot keep more busy."""
 _SERVE = (
@@ -28,10 +31,8 @@ _SERVE = (
 
 def in_processes(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """`map`, in order. A job that fails in another process, for any reason, is done in this one."""
-    count = min(core_count(), _MOST_PROCESSES)
-    if count == 1:
-        yield from map(function, jobs)
-        return
+    jobs, count = iter(jobs), min(core_count(), _MOST_PROCESSES)
+    yield from map(function, islice(jobs, _FIRST_HERE if count > 1 else None))
     with ExitStack() as stack:
         busy: deque[_Worker[Job, Result]] = deque()
         for job in jobs:

@@ -85,7 +85,9 @@ SMALL_SIZES = {
     "index.merging._STRINGS_AT_ONCE": 200,
     "index.merging._ROWS_AT_ONCE": 100,
     "search.suffixes.PART_WORDS": 700,
-    "index.workers._BEFORE_PROCESSES": 1000,
+    "search.tfidf._TERMS_AT_ONCE": 500,
+    "search.tfidf._BLOCK_CELLS": 1000,
+    "processes._FIRST_HERE": 1000,
 }
 """Sizes at which the demo's corpus takes the paths that a large one does."""
 

@@ -14,6 +14,7 @@ from genx_metric.processes import in_processes
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
     monkeypatch.setattr(processes, "core_count", lambda: 2)
+    monkeypatch.setattr(processes, "_FIRST_HERE", 0)
 
 
 def test_results_come_in_order_from_other_processes_that_may_print():
@@ -32,7 +33,7 @@ def test_the_processes_end_with_a_parent_that_is_killed():
     code = """
 import operator, os, time
 from genx_metric import processes
-processes.core_count = lambda: 2
+processes.core_count, processes._FIRST_HERE = lambda: 2, 0
 for pid in processes.in_processes(operator.call, [os.getpid] * 9):
     print(pid, flush=True)
     time.sleep(60)

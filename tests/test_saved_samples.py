@@ -1,11 +1,13 @@
 """What earlier releases saved still opens, whole."""
 
+import shutil
+
 import pytest
 
 from genx_metric import Index, Report, analyze
 from genx_metric.index import storage as index_storage
 from genx_metric.report import storage as report_storage
-from tests.support import ROOT
+from tests.support import ROOT, CountingEncoder, hashed_vectors, made_up_texts
 
 SAMPLES = ROOT / "tests" / "samples"
 CORPUS = [
@@ -59,3 +61,21 @@ def test_an_index_of_each_version_scores_as_a_new_one_does_and_grows(version, en
     new = analyze(PREDICTIONS, CORPUS, encoder=encoder, **INPUTS)
     assert report.scores == pytest.approx(new.scores, abs=1e-5)
     assert analyze(PREDICTIONS[1:2], index.add(PREDICTIONS[1:2])).documents[0].source_id == 3
+
+
+LARGER = made_up_texts(12, seed=1, words=60)
+UNSEEN = [*made_up_texts(2, seed=2, words=60), LARGER[-1].replace("So", "And so")]
+
+
+@pytest.mark.parametrize("version", range(2, index_storage.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("search", ["approximate", "sketch"])
+def test_an_index_of_each_version_and_search_finds_the_nearest(version, search, tmp_path):
+    shutil.copytree(SAMPLES / f"index-v{version}-{search}", tmp_path, dirs_exist_ok=True)
+    index = Index.load(tmp_path, encoder=(encoder := CountingEncoder()))
+    encoder.seen.clear()
+    found, exact = analyze(UNSEEN, index), analyze(UNSEEN, LARGER, encoder=hashed_vectors)
+    assert index.search == search
+    assert found.values("distinctiveness") == pytest.approx(exact.values("distinctiveness"))
+    assert found.documents[2].spans == exact.documents[2].spans != ()
+    assert len(encoder.seen) == 15
+    assert len(index.add(UNSEEN)) == 15

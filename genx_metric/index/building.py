@@ -10,7 +10,7 @@ from genx_metric._version import __version__
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
-from genx_metric.index.encoding import Encoding
+from genx_metric.index.encoding import Encoding, weigh_terms
 from genx_metric.index.files import checksum
 from genx_metric.index.merging import merge
 from genx_metric.index.shards import Shard, key_of
@@ -69,18 +69,19 @@ def build_corpus(
     texts = StringList(arrays, "text")
     if note := script_note(encoder.info, [texts[row][:500] for row in _spread(len(texts))]):
         warn(note)
-    if encoder.info.kind != "tfidf":
-        sentences = StringList(arrays, "sentence")
+    sentences, key = StringList(arrays, "sentence"), key_of(recipe.key, digest)
+    if encoder.info.kind == "tfidf":
+        arrays = {**arrays, **weigh_terms(sentences, workspace, key)}
+    else:
         count = sample_size(len(sentences)) if recipe.sketch else len(sentences)
-        key = key_of(recipe.key, digest)
         vectors = Encoding(sentences, count, encoder, recipe.workers, earlier).run(workspace, key)
-        arrays = {**arrays, "vectors": vectors}
-        key = key_of(key, recipe.sketch, vectors[0].tolist())
+        arrays, key = (
+            {**arrays, "vectors": vectors},
+            key_of(key, recipe.sketch, vectors[0].tolist()),
+        )
         if recipe.sketch:
-            arrays = {
-                **arrays,
-                **workspace.once("table", key, pack_sketches(arrays, encoder.window)),
-            }
+            table = workspace.once("table", key, pack_sketches(arrays, encoder.window))
+            arrays = {**arrays, **table}
         arrays = with_lists(arrays, recipe.search, workspace, key)
     return SearchableCorpus(
         arrays,

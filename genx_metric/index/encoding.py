@@ -18,9 +18,11 @@ from genx_metric.encoders.base import (
 from genx_metric.index.shards import key_of
 from genx_metric.index.workers import Workers
 from genx_metric.index.workspace import Workspace
+from genx_metric.processes import in_processes
 from genx_metric.progress import step
 from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.search.strings import Arrays, StringList, blocks
+from genx_metric.search.tfidf import count_terms, pack_terms, pack_weights
 
 SKETCH_HINT = "With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
 
@@ -47,11 +49,8 @@ class Encoding:
 
     def _made_by_encoder(self, block: slice, found: Arrays) -> bool:
         """A function's name says nothing about its vectors, so a few are made again."""
-        probes = self._encoder.encode(self._texts(block)[:PROBE_COUNT])
+        probes = self._encoder.encode(self._sentences.some(block)[:PROBE_COUNT])
         return same_vectors(probes, found["vectors"][:PROBE_COUNT])
-
-    def _texts(self, block: slice) -> list[str]:
-        return [self._sentences[row] for row in range(block.start, block.stop)]
 
     def _work(self, jobs: Iterator[slice]) -> Iterator[Arrays]:
         first = next(jobs)
@@ -59,7 +58,7 @@ class Encoding:
         hint = SKETCH_HINT if self._count == len(self._sentences) else None
         if self._earlier is None:
             with step("Encoding", self._count - first.start, "sentences", shortcut=hint) as advance:
-                yield from _checked(self._encode(map(self._texts, jobs), advance))
+                yield from _checked(self._encode(map(self._sentences.some, jobs), advance))
         else:
             yield from _checked(self._with_earlier(list(jobs), self._earlier, hint))
 
@@ -73,7 +72,7 @@ class Encoding:
         new: list[Any] = []
         with step("Finding what is new", jobs[-1].stop - jobs[0].start, "sentences") as advance:
             for block in jobs:
-                known = earlier.known_vectors(self._texts(block))
+                known = earlier.known_vectors(self._sentences.some(block))
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
@@ -81,11 +80,26 @@ class Encoding:
         with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
             encoded = chain.from_iterable(self._encode(texts, advance) if len(rows) else ())
             for block, own in zip(jobs, new, strict=True):
-                vectors: list[Any] = earlier.known_vectors(self._texts(block))
+                vectors: list[Any] = earlier.known_vectors(self._sentences.some(block))
                 for row in own.tolist():
                     vectors[row - block.start] = next(encoded)
                     check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])
                 yield np.array(vectors)
+
+
+def weigh_terms(sentences: StringList, workspace: Workspace, key: str) -> Arrays:
+    """What stands for the vectors under the encoder "tfidf"."""
+
+    def count(jobs: Iterator[slice]) -> Iterator[Arrays]:
+        with step("Counting terms", len(sentences), "sentences") as advance:
+            for arrays in in_processes(count_terms, map(sentences.some, jobs)):
+                yield arrays
+                advance(len(arrays["sizes"]))
+
+    jobs = ((key_of(key, b.start, b.stop), b) for b in blocks(len(sentences), BLOCK_SIZE))
+    counted = list(workspace.run("counts", jobs, count).shards())
+    known = workspace.once("terms", key, pack_terms(counted))
+    return {**known, **workspace.once("weights", key, pack_weights(counted, known))}
 
 
 def _checked(blocks: Iterator[Vectors]) -> Iterator[Arrays]:

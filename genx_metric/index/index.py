@@ -20,6 +20,7 @@ from genx_metric.matching.baseline import corpus_baseline
 from genx_metric.options import Options, SearchOption, language_code
 from genx_metric.progress import Progress, reporting
 from genx_metric.report.results import Baseline
+from genx_metric.scores.evidence import NEIGHBOR_COUNT
 from genx_metric.search.corpus import SearchableCorpus
 
 Location = str | os.PathLike[str]
@@ -180,12 +181,16 @@ class Index:
 
     def _baseline(self, options: Options) -> Baseline | None:
         """The corpus against itself, computed once for each choice of options."""
-        key = "|".join(f"{name}:{value}" for name, value in options.matching.items())
-        if (mode := self._corpus.mode(options.search)) != "exact":
-            key += f"|search:{mode}"
-        if key not in self._baselines:
+        if (key := self._baseline_key(options)) not in self._baselines:
             self._baselines[key] = corpus_baseline(self._corpus, options)
         return self._baselines[key]
+
+    def _baseline_key(self, options: Options) -> str:
+        """The options that can change a baseline. A search that is not exact widens with k."""
+        settings = options.matching
+        if (mode := self._corpus.mode(options.search)) != "exact":
+            settings |= {"search": mode, "k": max(options.k, NEIGHBOR_COUNT)}
+        return "|".join(f"{name}:{value}" for name, value in settings.items())
 
 
 def _workers(address: str | None, device: str | None) -> AbstractContextManager[Workers]:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from genx_metric.search.strings import Arrays
+from genx_metric.search.strings import Arrays, StringList
+from genx_metric.search.tfidf import tfidf_arrays
 
 FORMAT_VERSION = 2
 
@@ -33,6 +34,12 @@ _OPTIONAL: list[dict[str, tuple[str, _Shape]]] = [
         "list_codes": ("u", ("sentences", "code bytes")),
         "list_projections": ("f", ("sentences", "projections")),
     },
+    {
+        "term_hashes": ("u", ("terms",)),
+        "term_frequencies": ("u", ("terms",)),
+        "tfidf_terms": ("u", ("weights",)),
+        "tfidf_weights": ("f", ("weights",)),
+    },
     {"list_effort": ("f", (2,)), "list_recall": ("f", (1,))},
     {"sketch_table": ("f", ("pieces", "dimensions")), "word_pieces": ("i", ("word pieces",))},
 ]
@@ -45,17 +52,19 @@ _OFFSETS = {
     "sentence_place_offsets": ("sentences", 1, "places"),
     "document_word_offsets": ("documents", 1, "words"),
     "word_suffix_offsets": ("vocabulary", 2, "words"),
+    "tfidf_offsets": ("sentences", 1, "weights"),
     "word_piece_offsets": ("vocabulary", 2, "word pieces"),
 }
 """What each array of offsets has a row for, how many more rows it has, and where it ends."""
 
 
 def upgrade(arrays: Arrays, about: dict[str, Any]) -> tuple[Arrays, dict[str, Any]]:
-    """Format 1 has its suffixes in one part, and no choice of search."""
+    """Format 1 has its suffixes in one part, no choice of search, and no TF-IDF weights."""
     if "search" in about:
         return arrays, about
     parts = np.array([0, len(arrays["words"])])
-    return {**arrays, "part_offsets": parts}, {**about, "search": "auto"}
+    weights = {} if "vectors" in arrays else tfidf_arrays(StringList(arrays, "sentence"))
+    return {**arrays, **weights, "part_offsets": parts}, {**about, "search": "auto"}
 
 
 def fit_together(arrays: Arrays, dense: bool) -> bool:
@@ -72,6 +81,8 @@ def fit_together(arrays: Arrays, dense: bool) -> bool:
     for name, (rows, more, end) in _OFFSETS.items():
         if end in sizes and not _are_offsets(arrays[name], sizes[rows] + more, sizes[end]):
             return False
+    if dense == ("terms" in sizes):
+        return False
     groups = sizes.get("groups")
     if groups and (groups * sizes["width"], groups) != (sizes["axes"], 2 * sizes["code bytes"]):
         return False

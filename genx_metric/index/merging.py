@@ -6,10 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 from genx_metric.progress import step
-from genx_metric.search.strings import Arrays, Integers, StringList, blocks, hash_order, offsets_of
+from genx_metric.search.strings import (
+    Arrays,
+    Integers,
+    StringList,
+    blocks,
+    hash_order,
+    hash_ranges,
+    offsets_of,
+)
 
 _STRINGS_AT_ONCE = 250_000
-_MOST_PASSES = 1024
 _ROWS_AT_ONCE = 2**20
 _OFFSETS = ("id_offsets", "text_offsets", "document_place_offsets", "document_word_offsets")
 
@@ -46,13 +53,11 @@ def _merge_sets(
 ) -> Generator[Arrays, None, list[Integers]]:
     """The union of `StringSet`s, a range of hashes at a time. Returns each set's new rows."""
     sets = [(StringList(shard, name), shard[f"{name}_hashes"]) for shard in shards]
-    passes = min(_MOST_PASSES, 1 + sum(len(hashes) for _, hashes in sets) // _STRINGS_AT_ONCE)
-    lowest = np.array([2**64 * number // passes for number in range(passes)], np.uint64)
-    cuts = np.array([[*hashes.searchsorted(lowest), len(hashes)] for _, hashes in sets])
+    cuts = hash_ranges([hashes for _, hashes in sets], _STRINGS_AT_ONCE)
     new_rows: list[Integers] = [np.empty(len(hashes), np.int64) for _, hashes in sets]
     row_count = byte_count = 0
     yield {f"{name}_offsets": np.zeros(1, np.int64)}
-    for starts, ends in pairwise(cuts.T.tolist()):
+    for starts, ends in pairwise(cuts):
         parts = list(zip(sets, starts, ends, strict=True))
         seen: dict[bytes, int] = {}
         numbers = [

@@ -106,7 +106,7 @@ def read_index(path: str | os.PathLike[str]) -> tuple[SearchableCorpus, Baseline
         except StorageError:
             if _read_manifest(folder) == manifest:  # Otherwise a writer has just replaced it.
                 raise
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
             raise damaged("index", folder, "its manifest is malformed", REMEDY) from error
 
 

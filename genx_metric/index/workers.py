@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import Protocol
 
 from genx_metric.encoders.base import Advance, Encoder, Vectors
@@ -11,9 +10,6 @@ from genx_metric.processes import in_processes
 from genx_metric.search.strings import Arrays
 from genx_metric.search.tables import pack_corpus
 from genx_metric.text.sentences import Window, split_text
-
-_BEFORE_PROCESSES = 4
-"""A corpus of this many shards is split in about the time that new processes take to pay off."""
 
 
 class Workers(Protocol):
@@ -44,8 +40,7 @@ class LocalWorkers:
         self, shards: Iterator[list[Document]], language: str, encoder: Encoder
     ) -> Iterator[Arrays]:
         split = partial(split_shard, language=language, window=encoder.window)
-        yield from map(split, islice(shards, _BEFORE_PROCESSES))
-        yield from in_processes(split, shards)
+        return in_processes(split, shards)
 
     def encode(
         self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance

@@ -83,7 +83,7 @@ class Scorer:
             self._index = resolve_index(self._given.get("corpus"), options)
             self._keep_alive[:] = [self._index]
         # The fingerprint changes when documents are added to the caller's own index.
-        key = (self._index._corpus.fingerprint, options.search, *options.matching.values())
+        key = (self._index._corpus.fingerprint, self._index._baseline_key(options))
         if key not in self._baselines:
             human = human or self._read_baseline()
             self._baselines[key] = score_baseline(self._index, human, options)

@@ -77,10 +77,6 @@ class ApproximateSpace(DenseSpace):
             rows[block], cosines[block] = found[chosen], measure(queries[block], near[chosen])
         return rows, cosines
 
-    def within(self, query: Vectors, distance: float) -> Integers:
-        """Rows that include, for certain, all within a cosine distance of one query."""
-        return self.lists.within(query, math.sqrt(2 * distance + 1e-6))
-
 
 @dataclass(frozen=True)
 class ApproximateSearch(Search):
@@ -92,16 +88,19 @@ class ApproximateSearch(Search):
         self, queries: Any, same: Rows, hidden: Rows | None = None, hints: Rows | None = None
     ) -> list[list[Hit]]:
         results = super().run(queries, same, hidden)
-        for number, hits in enumerate(results):
-            if hits and hits[0].distance <= self.tie_tolerance:
-                rows = self.space.within(queries[number], hits[0].distance + self.tie_tolerance)
-                if self.among is not None:
-                    rows = rows[self.among.take(self.among.searchsorted(rows), mode="clip") == rows]
-                cosines = measure(queries[number, None], self.space.stored(rows.tolist())[None])[0]
-                more = hits_of(rows, cosines, same[number], hidden[number] if hidden else ())
-                known = {hit.sentence for hit in hits}
-                more = [hit for hit in more if hit.sentence not in known]
-                results[number] = self.best([*hits, *more], same[number])
+        tolerance = self.tie_tolerance
+        copies = [n for n, hits in enumerate(results) if hits and hits[0].distance <= tolerance]
+        # Their ties are within twice the tolerance, and a cosine distance is half a squared one.
+        around = self.space.lists.within(queries[copies], math.sqrt(4 * tolerance + 1e-6))
+        for number, rows in zip(copies, around, strict=True):
+            if self.among is not None:
+                rows = rows[self.among.take(self.among.searchsorted(rows), mode="clip") == rows]
+            hits = results[number]
+            if more := sorted(set(rows.tolist()).difference(hit.sentence for hit in hits)):
+                cosines = measure(queries[number, None], self.space.stored(more)[None])[0]
+                skipped = hidden[number] if hidden else ()
+                hits += hits_of(np.array(more), cosines, (), skipped)
+                results[number] = self.best(hits, same[number])
         return results
 
 

@@ -15,9 +15,10 @@ from genx_metric.search.kept import KeptVectors
 from genx_metric.search.neighbors import Search
 from genx_metric.search.shortlists import LazyVectors, ShortlistSearch
 from genx_metric.search.sketches import Sketches
-from genx_metric.search.spaces import DenseSpace, Space, TfidfSpace
+from genx_metric.search.spaces import DenseSpace, Space
 from genx_metric.search.strings import Arrays, Integers
 from genx_metric.search.tables import CorpusTables
+from genx_metric.search.tfidf import TfidfSpace
 from genx_metric.search.words import WordIndex
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
@@ -84,7 +85,7 @@ class SearchableCorpus:
     def space(self) -> Space:
         """The sentences' true vectors."""
         if self.encoder_info.kind == "tfidf":
-            return TfidfSpace(self.tables.sentences)
+            return TfidfSpace(self.arrays, self.tables.sentences)
         vectors = self.arrays["vectors"]
         if self.mode() == "sketch":
             return DenseSpace(LazyVectors(vectors, self.tables.sentences, self.kept, self._encode))

@@ -32,7 +32,7 @@ def pack_lists(vectors: Matrix) -> Iterator[Arrays]:
 
     def compress(block: slice) -> Arrays:
         faiss.omp_set_num_threads(1)  # for this thread alone
-        turned = _turn(vectors[block], trained["list_rotation"])
+        turned = _products(vectors[block], trained["list_rotation"])
         _, lists = faiss.knn(turned, trained["list_centroids"], 1, faiss.METRIC_INNER_PRODUCT)
         return {
             "list_numbers": lists[:, 0].astype(np.uint16),
@@ -61,7 +61,7 @@ def _train(vectors: Matrix) -> Arrays:
     sample = vectors[: max(count * _TRAINING_PER_LIST, _CODEBOOK_TRAINING)]
     width = 4 if sample.shape[1] >= 256 else 2
     rotation = _rotation(sample[:_CODEBOOK_TRAINING], width)
-    sample, dimensions = _turn(sample, rotation), len(rotation)
+    sample, dimensions = _products(sample, rotation), len(rotation)
     options = {"spherical": True, "min_points_per_centroid": 1, "max_points_per_centroid": 2**14}
     means: Any = faiss.Kmeans(dimensions, count, niter=8, **options)
     with core_threads() as pool:
@@ -91,12 +91,12 @@ def _rotation(sample: Vectors, width: int) -> Vectors:
     return axes[order.T.ravel()].astype(np.float32)
 
 
-def _turn(vectors: Vectors, rotation: Vectors) -> Vectors:
-    """By FAISS, which unlike NumPy can be held to the calling thread."""
+def _products(vectors: Vectors, others: Vectors) -> Vectors:
+    """`vectors @ others.T`, by FAISS, which unlike NumPy can be held to the calling thread."""
     import faiss
 
-    transform = faiss.LinearTransform(rotation.shape[1], len(rotation))
-    faiss.copy_array_to_vector(rotation.ravel(), transform.A)
+    transform = faiss.LinearTransform(others.shape[1], len(others))
+    faiss.copy_array_to_vector(others.ravel(), transform.A)
     transform.is_trained = True
     return transform.apply(vectors)
 
@@ -162,17 +162,22 @@ class Lists:
         if allowed is not None:
             selector = faiss.IDSelectorBitmap(len(allowed), faiss.swig_ptr(allowed))
             options.sel = selector
-        return self.index.search(_turn(queries, self._rotation), count, params=options)[1]
+        return self.index.search(_products(queries, self._rotation), count, params=options)[1]
 
-    def within(self, query: Vectors, radius: float) -> Integers:
-        """Rows that include, for certain, all within a Euclidean distance of one query.
+    def within(self, queries: Vectors, radius: float) -> Iterator[Integers]:
+        """For each query, rows that include, for certain, all within a Euclidean distance.
 
         Such a vector's product with any centroid or axis is within `radius` of the query's. So its
         list's centroid is at most twice that behind the query's best.
         """
-        turned, radius = _turn(query[None], self._rotation), radius + 1e-4
-        products = self._centroids @ turned[0]
-        lists = np.flatnonzero(products >= products.max() - 2 * radius)
-        rows = self._members[ranges(self._offsets[lists], self._offsets[lists + 1])[1]]
-        gaps = np.abs(self._arrays["list_projections"][rows] - _projections(turned))
-        return rows[gaps.max(axis=1) <= radius]
+        radius += 1e-4
+        for block in blocks(len(queries), 256):
+            turned = _products(queries[block], self._rotation)
+            for products, own in zip(
+                _products(turned, self._centroids), _projections(turned), strict=True
+            ):
+                lists = np.flatnonzero(products >= products.max() - 2 * radius)
+                rows = self._members[ranges(self._offsets[lists], self._offsets[lists + 1])[1]]
+                for axis, value in zip(self._arrays["list_projections"].T, own, strict=True):
+                    rows = rows[np.abs(axis[rows] - value) <= radius]
+                yield rows

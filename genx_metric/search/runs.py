@@ -2,12 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from genx_metric.search.suffixes import Ranks, as_bytes
 from genx_metric.search.words import Allowed, WordIndex, WordQuery
+
+_MODULUS = 2**127 - 1
+_BASE = 3**79
 
 
 class Run(NamedTuple):
@@ -43,7 +48,7 @@ class _Finder:
 
     def __init__(self, index: WordIndex, query: WordQuery, allowed: Allowed) -> None:
         self._index, self._query, self._allowed = index, query, allowed
-        self._known: dict[bytes, Ranks] = {}
+        self._known: dict[int, Ranks] = {}
         self._located: dict[tuple[tuple[int, int], ...], tuple[tuple[int, ...], int]] = {}
 
     def _find(self, start: int, end: int) -> Ranks:
@@ -51,13 +56,25 @@ class _Finder:
         query, index = self._query, self._index
         if end > len(query.words) or not query.counts[start]:
             return []
-        words = as_bytes(query.words[start:end])
-        if words not in self._known:
-            if len(self._known) > 256:
-                self._known.clear()
+        if (key := self._digest(start, end)) not in self._known:
+            words = as_bytes(query.words[start:end])
             ranks = index.suffixes.find(words, query.low[start], query.high[start])
-            self._known[words] = ranks if index.stands_in_more(0, ranks, self._allowed) else []
-        return self._known[words]
+            self._known[key] = ranks if index.stands_in_more(0, ranks, self._allowed) else []
+        return self._known[key]
+
+    def _digest(self, start: int, end: int) -> int:
+        """A polynomial hash of some words, at a cost that does not grow with their number."""
+        sums, powers = self._hashes
+        return (sums[end] - sums[start] * powers[end - start]) % _MODULUS
+
+    @cached_property
+    def _hashes(self) -> tuple[list[int], list[int]]:
+        def append(total: int, word: int) -> int:
+            return (total * _BASE + word) % _MODULUS
+
+        words = self._query.words.tolist()
+        sums = accumulate(words, append, initial=0)
+        return list(sums), list(accumulate([0] * len(words), append, initial=1))
 
     def occurs(self, start: int, end: int) -> bool:
         return bool(self._find(start, end))

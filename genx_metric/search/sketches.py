@@ -44,7 +44,7 @@ def pack_sketches(arrays: Arrays, window: Window) -> Iterator[Arrays]:
     pieces, counts = [np.zeros(0, np.int32)], [np.zeros(1, np.int64)]
     with step("Sketching", len(vocabulary), "words") as advance:
         for block in blocks(len(vocabulary), _WORDS_AT_ONCE):
-            words = map(vocabulary.__getitem__, range(block.start, block.stop))
+            words = vocabulary.some(block)
             known = [[columns[p] for p in _pieces(w, window) if p in columns] for w in words]
             pieces.append(np.array([column for own in known for column in own], np.int32))
             counts.append(np.array([len(own) for own in known]))

@@ -1,9 +1,9 @@
-"""Exact cosine search over a corpus's vectors, dense or sparse."""
+"""Exact cosine search over a corpus's dense vectors."""
 
 import math
 import sys
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from genx_metric.cores import core_count, core_threads
 from genx_metric.encoders.base import Vectors
-from genx_metric.encoders.tfidf import TfidfModel
-from genx_metric.search.strings import Integers, StringList, blocks
+from genx_metric.search.strings import Integers, blocks
 
 Found = tuple[Integers, NDArray[np.float64]]
 """For each query, the rows of some corpus sentences and their cosines with it."""
@@ -65,38 +64,6 @@ class DenseSpace:
         for block in blocks(len(queries), _BLOCK_CELLS // (8 * count * queries.shape[1])):
             cosines[block] = measure(queries[block], self._vectors[rows[block]])
         return rows, cosines
-
-
-class TfidfSpace:
-    """TF-IDF vectors. They follow from the sentences, so they are fitted and never stored."""
-
-    unrelated = 1.0
-
-    def __init__(self, sentences: StringList) -> None:
-        self._sentences = sentences
-
-    @cached_property
-    def _model(self) -> TfidfModel:
-        return TfidfModel(list(self._sentences))
-
-    @cached_property
-    def _by_term(self) -> Any:
-        return self._model.vectors.T.tocsr()
-
-    def stored(self, rows: Sequence[int]) -> Any:
-        return self._model.vectors[list(rows)]
-
-    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Any:
-        """A matrix for sentences. One that has a row in the corpus counts as that row's."""
-        pairs = zip(sentences, rows, strict=True)
-        return self._model.transform([s if r is None else self._sentences[r] for s, r in pairs])
-
-    def top(self, queries: Any, count: int, among: Integers | None = None) -> Found:
-        corpus = self._by_term if among is None else self._model.vectors[among].T.tocsr()
-        some = blocks(queries.shape[0], _BLOCK_CELLS // corpus.shape[1])
-        parts = [largest((queries[block] @ corpus).toarray(), count) for block in some]
-        rows, cosines = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return rows if among is None else among[rows], cosines
 
 
 def measure(queries: Vectors, near: Vectors) -> NDArray[np.float64]:

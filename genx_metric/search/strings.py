@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 Arrays = Mapping[str, NDArray[Any]]
 Integers = NDArray[np.integer[Any]]
 
+_MOST_RANGES = 1024
+"""Each range costs a visit to every set."""
+
 
 def to_bytes(text: str) -> bytes:
     """UTF-8 that also carries lone surrogates."""
@@ -42,6 +45,13 @@ def hash_order(hashes: Integers, strings: Sequence[str] | Sequence[bytes]) -> In
     tied = np.union1d(repeats, repeats + 1)
     order[tied] = sorted(order[tied].tolist(), key=lambda i: (hashes.item(i), strings[i]))
     return order
+
+
+def hash_ranges(sets: Sequence[Integers], size: int) -> list[list[int]]:
+    """Cuts through several sorted sets of hashes, at the same hashes, about `size` apart in all."""
+    count = min(_MOST_RANGES, 1 + sum(map(len, sets)) // size)
+    lowest = np.array([2**64 * number // count for number in range(count)], np.uint64)
+    return np.array([[*hashes.searchsorted(lowest), len(hashes)] for hashes in sets]).T.tolist()
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -87,6 +97,10 @@ class StringList:
     def __getitem__(self, row: int) -> str:
         start, end = self._offsets.item(row), self._offsets.item(row + 1)
         return str(self._bytes.data[start:end], "utf-8", "surrogatepass")
+
+    def some(self, rows: slice) -> list[str]:
+        """The strings in a range of rows."""
+        return [str(data, "utf-8", "surrogatepass") for data in self.encoded(rows.start, rows.stop)]
 
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))

@@ -267,3 +267,21 @@ def test_saved_files_and_hub_names_in_the_wrong_place_are_named(genx):
     assert "hf://owner/name@train" in genx("score out.txt --corpus owner/name", 2).err
     assert "do not apply: corpus, k" in genx("compare r.json r.json.gz --corpus ix -k 2").err
     assert not genx("compare r.json r.json.gz").err
+
+
+@pytest.mark.parametrize(
+    ("flag", "search", "line"),
+    [
+        ("--search approximate", "approximate", "recall of 100.0%"),
+        ("--sketch", "sketch", "sketch:"),
+    ],
+)
+def test_an_index_keeps_its_way_of_searching_as_it_is_added_to(genx, flag, search, line):
+    Path("first.txt").write_text("\n".join(CORPUS[1:4]), encoding="utf-8")
+    assert line in genx(f"index first.txt -o ix {flag}").out
+    assert "6 documents" in genx("index out.txt -o ix --add").out
+    found = json.loads(genx("score out.txt --corpus ix --json").out)
+    assert found["scores"]["distinctiveness"] == 0 and f"|search:{search}|" in found["signature"]
+    assert f"|search:{search}|" in genx(f"score out.txt --corpus first.txt {flag} --json").out
+    assert "Leave out --s" in genx(f"index out.txt -o ix --add {flag}", 2).err
+    assert "no index in other" in genx("index out.txt -o other --add", 2).err

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from genx_metric import Index, analyze, demo
-from tests.support import demo_texts
+from tests.support import demo_texts, use_small_sizes
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 
@@ -55,12 +55,17 @@ def test_a_tie_beyond_the_kth_neighbour_still_counts(holder):
     assert len(document.sentences[0].neighbors) == 10
 
 
-def test_tfidf_distances_are_scikit_learns():
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_tfidf_distances_are_scikit_learns(in_parts, monkeypatch):
+    if in_parts:
+        use_small_sizes(monkeypatch.setattr)
     corpus = [text.lower() for text in demo_texts(demo.CORPUS)]
     queries = [" ".join(text.split()[3:30]) for text in corpus[:10]]
     peer = TfidfVectorizer(token_pattern=r"[^\W_]+", ngram_range=(1, 2), sublinear_tf=True)
     expected = 1 - (peer.fit(corpus).transform(queries) @ peer.transform(corpus).T).toarray()
-    report = analyze([[q] for q in queries], [[text] for text in corpus], encoder="tfidf")
+    report = analyze(
+        [[q] for q in queries], [[text] for text in corpus], encoder="tfidf", cache=False
+    )
     for document, row in zip(report.documents, expected, strict=True):
         found = [neighbor.distance for neighbor in document.sentences[0].neighbors]
         assert found == pytest.approx(np.sort(row)[:10])
