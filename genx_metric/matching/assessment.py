@@ -9,6 +9,7 @@ from math import fsum
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric.matching.crowds import CROWD, thin
 from genx_metric.matching.matches import Match, SentenceMatch, search_of
 from genx_metric.options import Options
 from genx_metric.scores.cover import Cover, minimum_cover
@@ -24,13 +25,17 @@ from genx_metric.scores.evidence import (
 )
 from genx_metric.scores.verdicts import Judgement, judge
 from genx_metric.search.corpus import SearchableCorpus
+from genx_metric.search.runs import Run
+from genx_metric.search.strings import Integers
 from genx_metric.search.tables import Place
-from genx_metric.search.words import MAX_NGRAM, Allowed, Mask
+from genx_metric.search.words import MAX_NGRAM, Mask
 from genx_metric.text.tokens import symbols, word_sizes
 
 _SOURCES_ALIGNED = 3
 _VOTE = 0.05
 """What being a neighbour at all is worth, in units of distance."""
+
+Holders = dict[int, list[int]]
 
 
 @dataclass(frozen=True)
@@ -53,51 +58,61 @@ class Assessor:
         self.holders: dict[int, dict[int, Place]] = {}
         """For each corpus sentence met so far: its documents, with its first place in each."""
         self._words: dict[int, list[int]] = {}
+        self._documents: dict[int, list[int] | Integers] = {}
 
     def assess(self, match: Match) -> Assessment | None:
         """None for a document with no sentence to score, or with nothing to compare it with."""
         if not match.sentences or not match.sentences[0].hits:
             return None
-        self._look_up({hit.sentence for sentence in match.sentences for hit in sentence.hits})
+        holders, runs = self._thinned(match)
         count, word_count = len(match.sentences), len(match.query.words)
-        cover, source_count = self._cover(match)
+        cover, source_count = self._cover(match, holders)
         return Assessment(
             distinctiveness=fsum(s.hits[0].distance for s in match.sentences) / count,
             diversity=source_count / count,
             copied_fraction=int(run_coverage(match.runs, word_count).sum()) / max(1, word_count),
             cover=cover,
-            judgement=judge(self._evidence(match), in_part=self._in_part),
+            judgement=judge(self._evidence(match, holders, runs), in_part=self._in_part),
         )
 
-    def _look_up(self, sentences: set[int]) -> None:
+    def _thinned(self, match: Match) -> tuple[Holders, list[Run]]:
+        """The documents that count for each neighbour, and the runs with those that count."""
+        rows = list({hit.sentence for sentence in match.sentences for hit in sentence.hits})
+        self._look_up(rows)
+        # The runs of a loop share one tuple of documents.
+        shared = {id(run.documents): run.documents for run in match.runs}
+        groups = [*map(self._documents.__getitem__, rows), *shared.values()]
+        thinned = thin(groups, match.allowed, self._corpus.words, _SOURCES_ALIGNED)
+        of_run = dict(zip(shared, map(tuple, thinned[len(rows) :]), strict=True))
+        runs = [run._replace(documents=of_run[id(run.documents)]) for run in match.runs]
+        return dict(zip(rows, thinned, strict=False)), runs
+
+    def _look_up(self, sentences: list[int]) -> None:
         new = [sentence for sentence in sentences if sentence not in self.holders]
         for sentence, holders in zip(new, self._corpus.tables.holders(new), strict=True):
             place = next(iter(holders.values()))
             words = self._corpus.words.document_words(place.document)
             self.holders[sentence] = holders
+            self._documents[sentence] = np.array([*holders]) if len(holders) > CROWD else [*holders]
             self._words[sentence] = words[place.word_start : place.word_end].tolist()
 
-    def _cover(self, match: Match) -> tuple[Cover, int]:
+    def _cover(self, match: Match, holders: Holders) -> tuple[Cover, int]:
         """A sentence that has nothing in common with the corpus counts as a source of its own."""
-        candidates = [self._candidates(sentence, match.allowed) for sentence in match.sentences]
+        candidates = [self._candidates(sentence, holders) for sentence in match.sentences]
         cover = minimum_cover([rows for rows in candidates if rows])
         chosen = iter(cover.sources)
         sources = [
-            next(chosen) if rows else self._allowed_holders(s.hits[0].sentence, match.allowed)[0]
+            next(chosen) if rows else holders[s.hits[0].sentence][0]
             for rows, s in zip(candidates, match.sentences, strict=True)
         ]
         return Cover(sources, cover.exact), len(set(cover.sources)) + candidates.count([])
 
-    def _candidates(self, sentence: SentenceMatch, allowed: Allowed) -> list[int]:
+    def _candidates(self, sentence: SentenceMatch, holders: Holders) -> list[int]:
         hits = self._search.tied(sentence.hits)
-        rows = [row for hit in hits for row in self._allowed_holders(hit.sentence, allowed)]
+        rows = [row for hit in hits for row in holders[hit.sentence]]
         return rows[:1] if self._options.ties == "first" else rows
 
-    def _allowed_holders(self, sentence: int, allowed: Allowed) -> list[int]:
-        holders = self.holders[sentence]
-        return list(holders) if allowed is None else [row for row in holders if allowed[row]]
-
-    def _evidence(self, match: Match) -> Evidence:
+    def _evidence(self, match: Match, holders: Holders, runs: list[Run]) -> Evidence:
         words = self._corpus.words
         sentences = [
             SentenceEvidence(
@@ -105,9 +120,7 @@ class Assessor:
                 sentence.word_end,
                 sentence.in_corpus,
                 [
-                    NeighborEvidence(
-                        distance, self._words[row], self._allowed_holders(row, match.allowed)
-                    )
+                    NeighborEvidence(distance, self._words[row], holders[row])
                     for distance, row in sentence.hits[:NEIGHBOR_COUNT]
                 ],
             )
@@ -118,7 +131,7 @@ class Assessor:
             words=numbers,
             rarities=words.rarities(match.query.words),
             sentences=sentences,
-            runs=match.runs,
+            runs=runs,
             passages=[
                 Borrowing(followed_words(numbers, words.document_words(row).tolist()), [row])
                 for row in self._likeliest_sources(sentences)

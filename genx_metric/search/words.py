@@ -1,5 +1,6 @@
 """A corpus as one run of word numbers with its suffixes, to find any sequence of words in it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -95,6 +96,19 @@ class WordIndex:
     def document_words(self, document: int) -> Integers:
         """A corpus document's word numbers."""
         return self._words[self._offsets.item(document) : self._offsets.item(document + 1) - 1]
+
+    def first_by_words(self, documents: Integers, count: int) -> list[int]:
+        """The first `count` documents by the bytes of their word numbers, and then as given."""
+        first: list[int] = []
+        for depth in itertools.count():
+            words = self._words[self._offsets[documents] + depth].byteswap()
+            wanted = count - len(first)
+            last = np.partition(words, wanted - 1)[wanted - 1]
+            first += documents[words < last].tolist()
+            documents = documents[words == last]
+            if last == END or len(first) + len(documents) == count:
+                break
+        return [*first, *documents.tolist()][:count]
 
     def numbers(self, documents: Sequence[Sequence[str]]) -> list[Integers]:
         """Each document's folded words as numbers."""

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from benchmarks.planted import plant
-from genx_metric import GenxWarning, Index, analyze, demo
-from tests.support import demo_texts, hashed_vectors
+from genx_metric import GenxWarning, Index, analyze, demo, find_duplicates
+from tests.support import demo_texts, hashed_vectors, made_up_texts
 
 CORPUS = demo_texts(demo.CORPUS)
 HELD_OUT = demo_texts(demo.HELD_OUT)
@@ -148,3 +148,27 @@ def test_a_long_corpus_document_stands_in_the_baseline_by_its_start():
     found = zip(baseline.distinctiveness, baseline.diversity, baseline.copied_fraction, strict=True)
     expected = alone.distinctiveness, alone.diversity, alone.copied_fraction
     assert pytest.approx(expected, abs=1e-6) in list(found)
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+@pytest.mark.parametrize("options", [{}, {"ignore_common": True}, {"ties": "first"}])
+def test_thinning_the_holders_of_boilerplate_changes_no_result(options, monkeypatch):
+    footers = made_up_texts(3, seed=7)
+
+    def texts(count, seed):
+        own = (text[: 55 * (row % 3)] for row, text in enumerate(made_up_texts(count, seed)))
+        return [
+            f"{t}. {footers[r % 2][:130]}. {footers[2][: 99 * (r % 5)]}" for r, t in enumerate(own)
+        ]
+
+    def results():
+        corpus, settings = texts(300, 1), {"encoder": hashed_vectors, "cache": False, **options}
+        return analyze(texts(30, 2) + corpus[-9:], corpus, **settings), find_duplicates(
+            corpus, **settings
+        )
+
+    monkeypatch.setattr("genx_metric.matching.crowds.CROWD", 1000)
+    expected = results()
+    for module in ("crowds", "assessment"):
+        monkeypatch.setattr(f"genx_metric.matching.{module}.CROWD", 12)
+    assert results() == expected

@@ -1,0 +1,40 @@
+"""Thinning the corpus documents that hold boilerplate, so that judging need not visit them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from genx_metric.scores.evidence import COMMON_ABOVE
+from genx_metric.search.strings import Integers
+from genx_metric.search.words import Allowed, WordIndex
+
+CROWD = 256
+
+
+def thin(
+    groups: Sequence[Sequence[int] | Integers], allowed: Allowed, words: WordIndex, aligned: int
+) -> list[list[int]]:
+    """The allowed documents of some sorted groups, without those that can change no verdict.
+
+    Documents that are in just the same groups are alike to every rule. Of a crowd of those, it is
+    enough to keep the first by row, enough to be common, and the first `aligned` by their words.
+    """
+    if max(map(len, groups)) <= CROWD:
+        if allowed is None:
+            return [list(group) for group in groups]
+        return [[row for row in group if allowed[row]] for group in groups]
+    arrays = [np.asarray(group, np.int64) for group in groups]
+    arrays = arrays if allowed is None else [rows[allowed[rows]] for rows in arrays]
+    kinds = np.zeros(1 + max(group[-1] for group in groups), np.uint64)
+    marks = np.random.default_rng(0).integers(1, 2**63, len(groups), np.uint64)
+    for rows, mark in zip(arrays, marks, strict=True):
+        kinds[rows] += mark
+    kept = kinds > 0
+    rows = np.flatnonzero(kept)
+    rows = rows[np.argsort(kinds[rows], kind="stable")]
+    starts = np.flatnonzero(np.diff(kinds[rows], prepend=np.uint64(0), append=np.uint64(0)))
+    for number in np.flatnonzero(np.diff(starts) > CROWD):
+        crowd = rows[starts[number] : starts[number + 1]]
+        kept[crowd[COMMON_ABOVE + 1 :]] = False
+        kept[words.first_by_words(crowd, aligned)] = True
+    return [rows[kept[rows]].tolist() for rows in arrays]
