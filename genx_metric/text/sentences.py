@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sentencex
 
-from genx_metric.text.cleaning import clean, fold, hard_breaks, mask
+from genx_metric.text.cleaning import clean, drop_invisible, fold, hard_breaks, mask
 from genx_metric.text.tokens import Span, has_word, word_spans
 
 _STRETCH_CHARS = 10_000
@@ -91,6 +91,22 @@ def _joined(sentences: Sequence[str]) -> Iterator[tuple[int, int, str | None]]:
 def _find_sentences(
     text: str, masked: str, language: str, window: Window
 ) -> Iterator[tuple[int, int, str | None]]:
+    for sentence in pairwise(_cuts(text, masked, language)):
+        for start, end in _fit(masked, *sentence, window):
+            piece = text[start:end]
+            if visible := piece.strip():
+                key = clean(masked[start:end])
+                first = start + len(piece) - len(piece.lstrip())
+                yield first, first + len(visible), key if has_word(key) else None
+
+
+def _cuts(text: str, masked: str, language: str) -> list[int]:
+    """Where sentences start, and where the last ends."""
+    if drop_invisible(text) != text:  # In "e.g.", a zero-width character would hide the word.
+        seen = [position for position, character in enumerate(text) if drop_invisible(character)]
+        plain = ("".join(whole[position] for position in seen) for whole in (text, masked))
+        inner = _cuts(next(plain), next(plain), language)[1:-1]
+        return [0, *(seen[cut - 1] + 1 for cut in inner), len(text)]
     cuts = {0, len(text)}
     for block_start, block_end in pairwise([0, *hard_breaks(text), len(text)]):
         cuts.add(block_start)
@@ -99,13 +115,7 @@ def _find_sentences(
         cuts.update(
             start + cut for cut in _enclosed_starts(text[start:end], masked[start:end], language)
         )
-    for sentence in pairwise(sorted(cuts)):
-        for start, end in _fit(masked, *sentence, window):
-            piece = text[start:end]
-            if visible := piece.strip():
-                key = clean(masked[start:end])
-                first = start + len(piece) - len(piece.lstrip())
-                yield first, first + len(visible), key if has_word(key) else None
+    return sorted(cuts)
 
 
 def _sentence_starts(text: str, masked: str, start: int, end: int, language: str) -> Iterator[int]:

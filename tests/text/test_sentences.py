@@ -143,3 +143,10 @@ def test_quotes_around_a_whole_text_do_not_hide_its_sentences(quotes, count):
 
 def test_a_short_quotation_stays_in_its_sentence():
     assert shown('She said "Stop. Now." to me.') == ['She said "Stop. Now." to me.']
+
+
+@pytest.mark.parametrize("invisible", ["\u200b", "\u200d", "\u00ad", "\ufeff"])
+def test_invisible_characters_move_no_boundary(invisible):
+    text = "Bring fruit, e.g. plums. Dr. Vole et al. agree!\n- One item\n- Another"
+    found, expected = (split_text(own).segments for own in (invisible.join(text), text))
+    assert [s.key for s in found] == [s.key for s in expected]
