@@ -4,13 +4,28 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_limit: ContextVar[int | None] = ContextVar("genx_cores", default=None)
 
 
 def core_count() -> int:
     """How many cores this process may use."""
+    if limit := _limit.get():
+        return limit
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+@contextmanager
+def limit_cores(count: int) -> Iterator[None]:
+    """Use only this many inside the block, where other processes have been given the rest."""
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 @contextmanager
