@@ -5,15 +5,15 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from genx_metric.errors import InputError, warn
-from genx_metric.integrations.scorer import Scorer
-from genx_metric.report.report import Report, differing_settings
+from genx_metric.report.report import AVERAGED_FIELDS, Report, differing_settings
+from genx_metric.scorer import Scorer
 from genx_metric.scores.statistics import document_intervals, permutation_p_value
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _DOCUMENT_MEANS = (
-    *("distinctiveness", "diversity", "copied_fraction", "memorized_rate"),
+    *AVERAGED_FIELDS,
     *("rouge1", "rouge2", "rougeL", "rougeLsum", "meteor", "ROUGE_L"),
 )
 

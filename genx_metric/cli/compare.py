@@ -64,9 +64,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _reports(args: argparse.Namespace) -> dict[str, Any]:
     from genx_metric.comparison import warn_unused
-    from genx_metric.integrations.scorer import Scorer
     from genx_metric.report.report import Report
     from genx_metric.report.storage import is_report_file
+    from genx_metric.scorer import Scorer
 
     prompts = args.prompts or [None]
     if len(prompts) not in (1, len(args.models)):

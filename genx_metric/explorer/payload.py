@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from genx_metric.errors import InputError
 from genx_metric.explorer.budget import PREVIEW_CHARACTERS, Plan, plan
@@ -11,10 +11,8 @@ from genx_metric.explorer.details import Details
 from genx_metric.explorer.values import safe_number, safe_numbers, safe_text
 from genx_metric.progress import step
 from genx_metric.report.glossary import MEANINGS
-from genx_metric.report.report import Report, differing_settings
-
-if TYPE_CHECKING:
-    from genx_metric.report.results import Baseline, Source
+from genx_metric.report.report import Report, differing_settings, had_corpus
+from genx_metric.report.results import Baseline, Source
 
 _LISTED_SOURCES = 50
 _COPY_SCORES = ("distinctiveness", "diversity", "copied_fraction")
@@ -58,7 +56,7 @@ def _check(reports: object) -> None:
         )
 
 
-def _overview(name: str, report: Report, baselines: list["Baseline"]) -> dict[str, Any]:
+def _overview(name: str, report: Report, baselines: list[Baseline]) -> dict[str, Any]:
     return {
         "name": safe_text(name),
         "baseline": baselines.index(report.baseline) if report.baseline else None,
@@ -80,7 +78,7 @@ def _documents(
 ) -> Iterator[dict[str, Any]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
     # The plot needs both of its axes, whichever corpus-level scores were asked for.
-    copy_scores = _COPY_SCORES if "min_span" in report.options else ()
+    copy_scores = _COPY_SCORES if had_corpus(report) else ()
     for index, document in enumerate(report.documents):
         whole = (position, index) in chosen.documents
         scores = {name: getattr(document, name) for name in copy_scores}
@@ -110,7 +108,7 @@ def _most_copied(report: Report) -> list[dict[str, Any]]:
     return [_source(source, copiers[source.row]) for source in sources]
 
 
-def _source(source: "Source", copiers: list[int]) -> dict[str, Any]:
+def _source(source: Source, copiers: list[int]) -> dict[str, Any]:
     return {
         "id": safe_text(source.id),
         "preview": safe_text(source.text[:PREVIEW_CHARACTERS]),
@@ -121,7 +119,7 @@ def _source(source: "Source", copiers: list[int]) -> dict[str, Any]:
     }
 
 
-def _baseline(baseline: "Baseline") -> dict[str, Any]:
+def _baseline(baseline: Baseline) -> dict[str, Any]:
     points = zip(baseline.diversity, baseline.distinctiveness, strict=True)
     return {
         "origin": baseline.origin,

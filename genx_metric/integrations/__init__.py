@@ -1,1 +1,1 @@
-"""Thin adapters for evaluate and for Trainer."""
+"""Thin adapters for evaluate, Trainer and Ray."""

@@ -4,10 +4,8 @@
 may be imported by name.
 """
 
-import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +13,12 @@ import datasets
 import evaluate
 
 from genx_metric.errors import InputError
-from genx_metric.inputs import Document
 from genx_metric.integrations.exchange import Exchange
-from genx_metric.integrations.scorer import Scorer
-from genx_metric.predictions import read_aligned_references, read_predictions, read_prompts
+from genx_metric.integrations.rows import Row, as_columns, as_rows, decode, encode, some_lack
+from genx_metric.predictions import read_predictions
 from genx_metric.report.glossary import MEANINGS
 from genx_metric.report.report import Report
-
-Row = tuple[Document, list[str] | None, str | None]
-"""A prediction, its references and its prompt."""
+from genx_metric.scorer import Scorer
 
 _EVALUATE_OPTIONS = (
     *("config_name", "keep_in_memory", "cache_dir", "num_process", "process_id", "seed"),
@@ -128,7 +123,9 @@ class Genx(evaluate.Metric):
             rows = [*rows, *self._read(predictions, references, prompts, options)]
             references = prompts = None
         if self.num_process > 1:
-            rows = self._gather(_completed(rows, references, prompts))
+            if rows and not (references is None and prompts is None):
+                rows = as_rows(*as_columns(rows, references, prompts))
+            rows = self._gather(rows)
             self._rows, references, prompts = [], None, None
         if self.process_id > 0:
             return None
@@ -137,12 +134,7 @@ class Genx(evaluate.Metric):
                 "There are no predictions. Pass them to `compute`, or call `add` or `add_batch` "
                 "first."
             )
-        documents, added_references, added_prompts = zip(*rows, strict=True)
-        self.report = scorer.score(
-            documents,
-            _column("references", added_references, references),
-            _column("prompts", added_prompts, prompts),
-        )
+        self.report = scorer.score(*as_columns(rows, references, prompts))
         self._rows = []
         return dict(self.report.scores)
 
@@ -151,9 +143,9 @@ class Genx(evaluate.Metric):
     ) -> list[Row]:
         chosen = self._scorer.options_with(options)
         documents = read_predictions(predictions, chosen, first_row=len(self._rows))
-        rows = _aligned(documents, references, prompts)
+        rows = as_rows(documents, references, prompts)
         if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
-            raise _some_lack("references")
+            raise some_lack("references")
         return rows
 
     def _gather(self, rows: list[Row]) -> list[Row]:
@@ -161,11 +153,11 @@ class Genx(evaluate.Metric):
         # Two launches on one machine have different ports, and so need no `experiment_id`.
         job = f"{self.experiment_id}:{os.environ.get('MASTER_PORT', '')}"
         exchange = Exchange(Path(self.data_dir), job, self.num_process, self.timeout)
-        message = json.dumps([(astuple(row[0]), *row[1:]) for row in rows])
+        message = encode(rows)
         if self.process_id > 0:
             exchange.send(self.process_id, message)
             return []
-        return list(_decode([message, *map(exchange.receive, range(1, self.num_process))]))
+        return list(decode([message, *map(exchange.receive, range(1, self.num_process))]))
 
 
 def load(**options: Any) -> Genx:
@@ -189,45 +181,3 @@ def _refuse_misplaced(options: Mapping[str, Any]) -> None:
                 f"`{key}` goes to `compute` or `add_batch`, not to `load`. "
                 f"Write genx.compute({key}=...)."
             )
-
-
-def _aligned(documents: Sequence[Document], references: Any, prompts: Any) -> list[Row]:
-    absent = [None] * len(documents)
-    gold = read_aligned_references(references, len(documents)) or absent
-    return list(zip(documents, gold, read_prompts(prompts, len(documents)) or absent, strict=True))
-
-
-def _completed(rows: list[Row], references: Any, prompts: Any) -> list[Row]:
-    """One process's rows with what its `compute` was given for them, ready to be sent."""
-    if not rows or (references is None and prompts is None):
-        return rows
-    documents, added_references, added_prompts = zip(*rows, strict=True)
-    gold = _column("references", added_references, references)
-    return _aligned(documents, gold, _column("prompts", added_prompts, prompts))
-
-
-def _decode(messages: list[str]) -> Iterator[Row]:
-    before = 0
-    for rows in map(json.loads, messages):
-        numbered = all(row[0][0] == number for number, row in enumerate(rows))
-        for (name, text, sentences), references, prompt in rows:
-            split = None if sentences is None else tuple(sentences)
-            yield Document(name + before if numbered else name, text, split), references, prompt
-        before += len(rows)
-
-
-def _column(name: str, added: tuple[Any, ...], given: Any) -> Any:
-    """What came with the added rows, or what `compute` was given for all of them."""
-    if all(value is None for value in added):
-        return given
-    if given is not None:
-        raise InputError(f"{name} were added, and passed to `compute` too. Give them once.")
-    if name == "prompts":
-        return [prompt or "" for prompt in added]
-    if None in added:
-        raise _some_lack(name)
-    return added
-
-
-def _some_lack(name: str) -> InputError:
-    return InputError(f"Some predictions have {name} and some do not. Give them for all or none.")

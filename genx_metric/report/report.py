@@ -14,6 +14,14 @@ from genx_metric.scores.statistics import document_intervals
 if TYPE_CHECKING:
     import pandas as pd
 
+AVERAGED_FIELDS = {
+    "distinctiveness": "distinctiveness",
+    "diversity": "diversity",
+    "copied_fraction": "copied_fraction",
+    "memorized_rate": "memorized",
+}
+"""The scores of copying that are means over documents, each with the field that it averages."""
+
 
 @dataclass(frozen=True)
 class Report:
@@ -40,13 +48,13 @@ class Report:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """Seeded 95% intervals of the scores of copying that are means over documents."""
-        columns = {name: self.values(name) for name in _MEANS if name in self.scores}
+        columns = {name: self.values(name) for name in AVERAGED_FIELDS if name in self.scores}
         return document_intervals(columns)
 
     def values(self, score: str) -> list[float | None]:
         """Each document's own value of a score, None where it has none."""
-        if score in _MEANS:
-            found = [getattr(document, _MEANS[score]) for document in self.documents]
+        if score in AVERAGED_FIELDS:
+            found = [getattr(document, AVERAGED_FIELDS[score]) for document in self.documents]
             return [None if value is None else float(value) for value in found]
         if score not in self.scores:
             raise InputError(
@@ -137,12 +145,9 @@ class Report:
         )
 
 
-_MEANS = {
-    "distinctiveness": "distinctiveness",
-    "diversity": "diversity",
-    "copied_fraction": "copied_fraction",
-    "memorized_rate": "memorized",
-}
+def had_corpus(report: Report) -> bool:
+    """Whether the predictions were compared with a corpus, and not only with references."""
+    return "min_span" in report.options
 
 
 def differing_settings(reports: Iterable[Report]) -> list[str]:

@@ -7,23 +7,21 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from genx_metric.atomic import atomic_write
+from genx_metric.report.report import Report, had_corpus
 from genx_metric.text.cleaning import replace_surrogates
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from genx_metric.report.report import Report
-
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def document_rows(report: "Report") -> list[dict[str, Any]]:
+def document_rows(report: Report) -> list[dict[str, Any]]:
     """A row for each prediction."""
-    has_corpus = "min_span" in report.options
     rows = []
     for document in report.documents:
         row: dict[str, Any] = {"id": document.id}
-        if has_corpus:
+        if had_corpus(report):
             longest = document.longest_span
             row |= {
                 "distinctiveness": document.distinctiveness,
@@ -40,7 +38,7 @@ def document_rows(report: "Report") -> list[dict[str, Any]]:
     return rows
 
 
-def document_frame(report: "Report") -> "pd.DataFrame":
+def document_frame(report: Report) -> "pd.DataFrame":
     """The rows as a frame whose gaps neither round long ids nor keep verdicts from selecting."""
     import pandas as pd
 

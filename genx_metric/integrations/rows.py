@@ -1,0 +1,60 @@
+"""The rows that the `evaluate` module holds until `compute`, and sends between processes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from typing import Any
+
+from genx_metric.errors import InputError
+from genx_metric.inputs import Document
+from genx_metric.predictions import read_aligned_references, read_prompts
+
+Row = tuple[Document, list[str] | None, str | None]
+"""A prediction, its references and its prompt."""
+
+
+def as_rows(documents: Sequence[Document], references: Any, prompts: Any) -> list[Row]:
+    """Predictions with their references and prompts, if there are any."""
+    absent = [None] * len(documents)
+    gold = read_aligned_references(references, len(documents)) or absent
+    return list(zip(documents, gold, read_prompts(prompts, len(documents)) or absent, strict=True))
+
+
+def as_columns(rows: list[Row], references: Any, prompts: Any) -> tuple[Any, Any, Any]:
+    """One row or more as predictions, references and prompts: their own, or else those given."""
+    documents, own_references, own_prompts = zip(*rows, strict=True)
+    gold = _column("references", own_references, references)
+    return documents, gold, _column("prompts", own_prompts, prompts)
+
+
+def _column(name: str, added: tuple[Any, ...], given: Any) -> Any:
+    if all(value is None for value in added):
+        return given
+    if given is not None:
+        raise InputError(f"{name} were added, and passed to `compute` too. Give them once.")
+    if name == "prompts":
+        return [prompt or "" for prompt in added]
+    if None in added:
+        raise some_lack(name)
+    return added
+
+
+def some_lack(name: str) -> InputError:
+    """The error for a column that only some rows have."""
+    return InputError(f"Some predictions have {name} and some do not. Give them for all or none.")
+
+
+def encode(rows: list[Row]) -> str:
+    """One process's rows as a message."""
+    return json.dumps([(astuple(row[0]), *row[1:]) for row in rows])
+
+
+def decode(messages: list[str]) -> Iterator[Row]:
+    """All processes' rows. Ids that are row numbers count on from one process to the next."""
+    before = 0
+    for rows in map(json.loads, messages):
+        numbered = all(row[0][0] == number for number, row in enumerate(rows))
+        for (name, text, sentences), references, prompt in rows:
+            split = None if sentences is None else tuple(sentences)
+            yield Document(name + before if numbered else name, text, split), references, prompt
+        before += len(rows)
