@@ -40,9 +40,9 @@ def read_documents(
 ) -> Iterator[Document]:
     """Stream the documents of a list, array, frame, data set, file or folder, one a row.
 
-    `role` is "corpus", "predictions", "baseline" or "prompts": it words the errors and orders the
-    usual column names. Ids come from `id_column`, else from a column named `id`, else they are row
-    numbers counted from `first_row`. Anything that is not text raises `InputError`.
+    `role` is "corpus", "predictions", "test", "baseline" or "prompts": it words the errors and
+    orders the usual column names. Ids come from `id_column`, else from a column named `id`, else
+    they are row numbers counted from `first_row`. Anything that is not text raises `InputError`.
     `likely_column` goes before the usual names, but need not be there.
     """
     reading_as = get_role(role)

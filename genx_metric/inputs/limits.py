@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_HARMLESS_BYTES = 64 * 2**20
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
@@ -19,6 +21,10 @@ class Limits:
     """One file that cannot be streamed (a single JSON object, a workbook), once decompressed."""
     expansion: int = 500
     """Unpacked over packed size, for files that unpack to over 64 MiB. Prose gives 3 to 10."""
+
+    def expands_too_far(self, size: int, packed_size: int) -> bool:
+        """Whether a file that unpacks to `size` bytes passes the limit of `expansion`."""
+        return size > max(_HARMLESS_BYTES, self.expansion * packed_size)
 
 
 DEFAULT_LIMITS = Limits()

@@ -29,7 +29,6 @@ _SIGNATURES = {
     "xz": rb"\xfd7zXZ\x00",
 }
 _CHUNK_BYTES = 2**20
-_HARMLESS_BYTES = 64 * 2**20
 
 
 @contextmanager
@@ -119,7 +118,7 @@ def check_size(path: Path, size: int, most: int, limits: Limits, *, packed: bool
             f"{path} holds more than the limit of {most:,} bytes, unpacked. "
             "Split it into smaller files."
         )
-    if packed and size > _HARMLESS_BYTES and size > limits.expansion * path.stat().st_size:
+    if packed and limits.expands_too_far(size, path.stat().st_size):
         raise InputError(
             f"{path} unpacks to more than {limits.expansion:,} times its size, which is the "
             "limit. If it is what you expect, save it without compression."

@@ -28,7 +28,6 @@ from genx_metric.report.validation import check_baseline, check_report
 FORMAT_VERSION = 1
 MAX_BYTES = 4 * 2**30
 
-_HARMLESS_BYTES = 64 * 2**20
 _REMEDY = "Score the predictions again, and save them with Report.save or `genx score --save`."
 _DOCUMENT_FIELDS = (
     *("id", "text", "distinctiveness", "diversity", "copied_fraction", "memorized", "reason"),
@@ -92,7 +91,7 @@ def _read(path: Path) -> bytes:
 def _check_size(path: Path, size: int, packed_size: int | None) -> None:
     if size > MAX_BYTES:
         raise StorageError(f"{path} unpacks to over 4 GB. Score fewer predictions in each report.")
-    if packed_size and size > max(_HARMLESS_BYTES, DEFAULT_LIMITS.expansion * packed_size):
+    if packed_size and DEFAULT_LIMITS.expands_too_far(size, packed_size):
         raise StorageError(
             f"{path} unpacks to more than {DEFAULT_LIMITS.expansion} times its size, which is the "
             "limit. If it is what you expect, unpack it first."
