@@ -70,6 +70,7 @@ class _Sieve:
 
     def __init__(self, corpus: SearchableCorpus, options: Options) -> None:
         self._corpus, self._options = corpus, options
+        self._best = search_of(corpus, options).best
         self._kept = np.zeros(len(corpus.tables.texts), bool)
         self._kept_sentences = np.zeros(len(corpus.tables.sentences), bool)
 
@@ -83,11 +84,10 @@ class _Sieve:
         queries = words.prepare(numbers, self._options.min_span, in_corpus=True)
         since: list[int] = []
         for document, own, query in zip(documents, places, queries, strict=True):
+            recent = self._search(own, np.array(sorted(since), np.int64))
             sentences = [
-                self._merge(place, [*next(earlier), *hits])
-                for place, hits in zip(
-                    own, self._search(own, np.sort(since).astype(int)), strict=True
-                )
+                self._sentence_match(place, [*next(earlier), *hits])
+                for place, hits in zip(own, recent, strict=True)
             ]
             runs = list(find_runs(words, query, self._kept))
             found = assessor.assess(
@@ -107,8 +107,8 @@ class _Sieve:
         search = search_of(self._corpus, self._options, among)
         return search.run(queries, [()] * len(places))
 
-    def _merge(self, place: Place, hits: list[Hit]) -> SentenceMatch:
+    def _sentence_match(self, place: Place, hits: list[Hit]) -> SentenceMatch:
         same = [place.sentence] if self._kept_sentences[place.sentence] else []
         hits = [*(Hit(0.0, row) for row in same), *(h for h in hits if h.sentence not in same)]
-        best = search_of(self._corpus, self._options).best(hits, same)
+        best = self._best(hits, same)
         return SentenceMatch(place.word_start, place.word_end, bool(same), best)

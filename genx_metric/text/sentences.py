@@ -103,10 +103,10 @@ def _find_sentences(
 def _cuts(text: str, masked: str, language: str) -> list[int]:
     """Where sentences start, and where the last ends."""
     if drop_invisible(text) != text:  # In "e.g.", a zero-width character would hide the word.
-        seen = [position for position, character in enumerate(text) if drop_invisible(character)]
-        plain = ("".join(whole[position] for position in seen) for whole in (text, masked))
-        inner = _cuts(next(plain), next(plain), language)[1:-1]
-        return [0, *(seen[cut - 1] + 1 for cut in inner), len(text)]
+        visible = [position for position, character in enumerate(text) if drop_invisible(character)]
+        plain, plain_masked = ("".join(whole[i] for i in visible) for whole in (text, masked))
+        inner = _cuts(plain, plain_masked, language)[1:-1]
+        return [0, *(visible[cut - 1] + 1 for cut in inner), len(text)]
     cuts = {0, len(text)}
     for block_start, block_end in pairwise([0, *hard_breaks(text), len(text)]):
         cuts.add(block_start)
