@@ -21,7 +21,7 @@ from genx_metric.report.report import Report
 from genx_metric.report.results import Baseline, ScoredDocument
 from genx_metric.scores.reference import score_references
 from genx_metric.text.cleaning import mask
-from genx_metric.text.sentences import WORD_WINDOW, SplitText, split_text
+from genx_metric.text.sentences import SplitText
 from genx_metric.text.tokens import has_word
 
 INPUT_NAMES = ("predictions", "corpus", "references", "baseline", "prompts", "embeddings")
@@ -160,14 +160,10 @@ def _compare(
 
 
 def _split(documents: Sequence[Document], index: Index) -> list[SplitText]:
-    corpus = index._corpus
-    # Pre-split text is not cut, so it can be scored against vectors whose encoder is unknown.
-    presplit = all(document.sentences is not None for document in documents)
-    window = WORD_WINDOW if presplit else corpus.window
     splits = []
     with step("Splitting", len(documents), "documents") as advance:
-        for d in documents:
-            splits.append(split_text(d.text, d.sentences, language=corpus.language, window=window))
+        for document in documents:
+            splits.append(index._corpus.split(document))
             advance(1)
     return splits
 

@@ -81,9 +81,11 @@ def run_python(code, *args, **options):
 
 SMALL_SIZES = {
     "index.shards.SHARD_SIZE": 2000,
+    "index.folders.SMALL_BASE": 2000,
     "index.encoding.BLOCK_SIZE": 32,
     "index.merging._STRINGS_AT_ONCE": 200,
     "index.merging._ROWS_AT_ONCE": 100,
+    "search.words._SEARCHES_AT_ONCE": 2000,
     "search.suffixes.PART_WORDS": 700,
     "search.tfidf._TERMS_AT_ONCE": 500,
     "search.tfidf._BLOCK_CELLS": 1000,

@@ -244,7 +244,7 @@ def test_progress_goes_to_a_function():
     calls = []
     Index.build(CORPUS, encoder=hashed_vectors, progress=lambda *call: calls.append(call))
     finished = {name for name, done, total in calls if done == total}
-    assert finished == {"Splitting", "Sorting", "Encoding", "Searching"}
+    assert finished == {"Splitting", "Sorting words", "Encoding", "Searching"}
 
 
 @quiet

@@ -7,6 +7,7 @@ import pytest
 from genx_metric import Index, Report, analyze
 from genx_metric.index import storage as index_storage
 from genx_metric.report import storage as report_storage
+from genx_metric.text import sentences
 from tests.support import ROOT, CountingEncoder, hashed_vectors, made_up_texts
 
 SAMPLES = ROOT / "tests" / "samples"
@@ -79,3 +80,13 @@ def test_an_index_of_each_version_and_search_finds_the_nearest(version, search, 
     assert found.documents[2].spans == exact.documents[2].spans != ()
     assert len(encoder.seen) == 15
     assert len(index.add(UNSEEN)) == 15
+
+
+def test_a_copy_of_text_that_format_1_split_at_an_invisible_character_is_still_exact(monkeypatch):
+    text = "Ask Dr\u200b. Vole about the tide tables. She keeps them."
+    with monkeypatch.context() as patch:
+        patch.setattr(sentences, "_visible_cuts", sentences._cuts)
+        old = Index.build([text, "Other."], encoder="tfidf")
+    new = Index.build([text, "Other."], encoder="tfidf")
+    assert (old.sentence_count, new.sentence_count) == (4, 3)
+    assert [analyze([text], i).scores["distinctiveness"] for i in (old, new)] == [0, 0]

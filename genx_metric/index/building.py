@@ -30,7 +30,6 @@ from genx_metric.search.tables import CorpusTables, fingerprint, invert_places
 EXACT_UP_TO = 250_000
 """Here an exact search for a sentence costs about half of what encoding it does."""
 
-_LOW_RECALL = 0.95
 _IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "places")
 
 
@@ -69,15 +68,18 @@ def build_corpus(
     texts = StringList(arrays, "text")
     if note := script_note(encoder.info, [texts[row][:500] for row in _spread(len(texts))]):
         warn(note)
-    sentences, key = StringList(arrays, "sentence"), key_of(recipe.key, digest)
+    # Vectors follow from the sentences alone, so they outlast a change of ids or of order.
+    sentences = StringList(arrays, "sentence")
+    own = key_of(recipe.key, _checksums(arrays, "sentence_bytes", "sentence_offsets"))
     if encoder.info.kind == "tfidf":
-        arrays = {**arrays, **weigh_terms(sentences, workspace, key)}
+        arrays = {**arrays, **weigh_terms(sentences, workspace, own)}
     else:
+        own = key_of(own, base and base.arrays["vectors"][0].tolist())
         count = sample_size(len(sentences)) if recipe.sketch else len(sentences)
-        vectors = Encoding(sentences, count, encoder, recipe.workers, earlier).run(workspace, key)
+        vectors = Encoding(arrays, count, encoder, recipe.workers, earlier).run(workspace, own)
         arrays, key = (
             {**arrays, "vectors": vectors},
-            key_of(key, recipe.sketch, vectors[0].tolist()),
+            key_of(key, own, recipe.sketch, vectors[0].tolist()),
         )
         if recipe.sketch:
             table = workspace.once("table", key, pack_sketches(arrays, encoder.window))
@@ -92,6 +94,10 @@ def build_corpus(
         search=recipe.search,
         kept=earlier.kept.copy() if earlier and recipe.sketch else None,
     )
+
+
+def _checksums(arrays: Arrays, *names: str) -> list[str]:
+    return [checksum(arrays[name]) for name in names]
 
 
 def _spread(count: int) -> range:
@@ -117,7 +123,7 @@ def _merged_tables(
             f"The corpus is empty: {found}. Pass the training texts, and check the text column. "
             "An iterator can be read only once."
         )
-    key = key_of(stage.key, base and [checksum(base.arrays[name]) for name in _IDENTIFYING])
+    key = key_of(stage.key, base and _checksums(base.arrays, *_IDENTIFYING))
     return pieces[0] if len(pieces) == 1 else workspace.once("tables", key, merge(pieces)), key
 
 
@@ -125,7 +131,7 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
     """The arrays of `pack_corpus` with those that search them, and the corpus's fingerprint."""
 
     def sort(parts: Iterator[tuple[int, int]]) -> Iterator[Arrays]:
-        with step("Sorting", len(tables["words"]), "words") as advance:
+        with step("Sorting words", len(tables["words"]), "words") as advance:
             for start, end in parts:
                 yield {"suffixes": sort_suffixes(tables["words"][start:end])}
                 advance(end - start)
@@ -151,13 +157,7 @@ def with_lists(arrays: Arrays, search: str, workspace: Workspace, key: str) -> A
     if "sketch_table" in arrays:
         return {**arrays, **workspace.once("lists", key, pack_lists(Sketches(arrays)))}
     lists = workspace.once("lists", key, pack_lists(arrays["vectors"]))
-    tuned = workspace.once("recall", key, tune(arrays["vectors"], lists))
-    if (recall := tuned["list_recall"].item()) < _LOW_RECALL:
-        warn(
-            f"The approximate search finds the nearest neighbour of only {recall:.0%} of this "
-            'corpus\'s sentences, so distances may be too high. Pass search="exact" to be sure.'
-        )
-    return {**arrays, **lists, **tuned}
+    return {**arrays, **lists, **workspace.once("recall", key, tune(arrays["vectors"], lists))}
 
 
 def _warn_of_shared_ids(tables: CorpusTables) -> None:

@@ -1,11 +1,12 @@
 """Getting the index for whatever was passed as `corpus`, without building the same one twice."""
 
 import pickle
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, gettempdir
-from typing import Any
+from typing import IO, Any
 from weakref import WeakValueDictionary
 
 from genx_metric.encoders import resolve_encoder
@@ -16,6 +17,7 @@ from genx_metric.index.index import Index
 from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.shards import Shard, cut_shards, key_of
 from genx_metric.index.storage import is_index_folder, write_index
+from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import read_documents
 from genx_metric.options import Options
 
@@ -27,6 +29,8 @@ NO_CORPUS = (
 )
 
 _SPOOLED_BYTES = 2**26
+_SHARDS_IN_MEMORY = 64
+"""When the cache's disk is full, a corpus up to this size is built without it."""
 
 _in_use: WeakValueDictionary[tuple[str, str | None], Index] = WeakValueDictionary()
 
@@ -51,9 +55,10 @@ def resolve_index(corpus: Any, options: Options) -> Index:
     recipe = Recipe(encoder, language, sketch=options.sketch)
     if not options.cache:
         return _build(cut_shards(documents), recipe)
-    with _read_ahead(cut_shards(documents)) as (keys, shards):
+    with SpooledTemporaryFile(_SPOOLED_BYTES) as file:
+        shards = _Spool(cut_shards(documents), file)
         function = None if encoder.origin is None else id(encoder.origin)
-        key = key_of(recipe.key, FORMAT_VERSION, recipe.sketch, function, keys)
+        key = key_of(recipe.key, FORMAT_VERSION, recipe.sketch, function, shards.keys)
         index = _in_use.get((key, options.device))
         # A function's name says nothing about its vectors, so its indexes are never kept on disk.
         if index is None:
@@ -65,13 +70,14 @@ def resolve_index(corpus: Any, options: Options) -> Index:
     return index
 
 
-@contextmanager
-def _read_ahead(shards: Iterable[Shard]) -> Iterator[tuple[list[str], Iterator[Shard]]]:
-    """All the shards' keys, and the shards again. Some sources can be read only once."""
-    with SpooledTemporaryFile(_SPOOLED_BYTES) as file:
-        keys = []
+class _Spool:
+    """A copy of all the shards, since their keys come first and a source may be read only once."""
+
+    def __init__(self, shards: Iterable[Shard], file: IO[bytes]) -> None:
+        self._file = file
+        self.keys: list[str] = []
         for shard in shards:
-            keys.append(shard.key)
+            self.keys.append(shard.key)
             try:
                 pickle.dump(shard, file)
                 file.flush()
@@ -80,12 +86,14 @@ def _read_ahead(shards: Iterable[Shard]) -> Iterator[tuple[list[str], Iterator[S
                     f"Cannot copy the corpus to {gettempdir()}: {error.strerror or error}. Set "
                     "TMPDIR to a folder with room, or index it first, with `genx index`."
                 ) from error
-        file.seek(0)
-        yield keys, (pickle.load(file) for _ in keys)
+
+    def __iter__(self) -> Iterator[Shard]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in self.keys)
 
 
-def _build(shards: Iterator[Shard], recipe: Recipe, folder: Path | None = None) -> Index:
-    with workspace_for(shards, None, folder) as (shards, workspace):
+def _build(shards: Iterable[Shard], recipe: Recipe, folder: Path | None = None) -> Index:
+    with workspace_for(iter(shards), None, folder) as (shards, workspace):
         index = Index(build_corpus(shards, recipe, workspace))
         try:
             if folder:
@@ -95,7 +103,7 @@ def _build(shards: Iterator[Shard], recipe: Recipe, folder: Path | None = None) 
     return index
 
 
-def _cached(key: str, shards: Iterator[Shard], recipe: Recipe) -> Index:
+def _cached(key: str, shards: _Spool, recipe: Recipe) -> Index:
     folder = cache_folder() / key
     if index := _open(folder):
         return index
@@ -106,7 +114,14 @@ def _cached(key: str, shards: Iterator[Shard], recipe: Recipe) -> Index:
         except (OSError, NotImplementedError) as error:
             _warn_uncached(error)
             return _build(shards, recipe)
-        return _open(folder) or _build(shards, recipe, folder)
+        try:
+            return _open(folder) or _build(shards, recipe, folder)
+        except StorageError as error:
+            if len(shards.keys) > _SHARDS_IN_MEMORY:
+                raise
+            shutil.rmtree(folder, ignore_errors=True)
+            _warn_uncached(error.__cause__ or error)
+            return Index(build_corpus(shards, recipe, Workspace()))
 
 
 def _open(folder: Path) -> Index | None:
@@ -116,7 +131,7 @@ def _open(folder: Path) -> Index | None:
         return None
 
 
-def _warn_uncached(error: Exception) -> None:
+def _warn_uncached(error: BaseException) -> None:
     warn(
         f"The index cannot be cached, and will be built again next time ({error}). "
         "Set GENX_CACHE to a folder that you can write to, or pass cache=False."

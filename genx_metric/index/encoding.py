@@ -32,19 +32,21 @@ class Encoding:
 
     def __init__(
         self,
-        sentences: StringList,
+        tables: Arrays,
         count: int,
         encoder: Encoder,
         workers: Workers,
         earlier: SearchableCorpus | None,
     ) -> None:
-        self._sentences, self._count = sentences, count
+        self._sentences, self._hashes = StringList(tables, "sentence"), tables["sentence_hashes"]
+        self._count = count
         self._encoder, self._workers, self._earlier = encoder, workers, earlier
 
     def run(self, workspace: Workspace, key: str) -> Vectors:
         """The vectors. The key stands for the sentences and the encoder."""
         jobs = ((key_of(key, b.start, b.stop), b) for b in blocks(self._count, BLOCK_SIZE))
-        trusts = None if self._encoder.info.revision else self._made_by_encoder
+        # An earlier corpus has vouched for the encoder, which may know only new text.
+        trusts = None if self._encoder.info.revision or self._earlier else self._made_by_encoder
         return workspace.run("vectors", jobs, self._work, trusts).arrays["vectors"]
 
     def _made_by_encoder(self, block: slice, found: Arrays) -> bool:
@@ -69,10 +71,14 @@ class Encoding:
         self, jobs: list[slice], earlier: SearchableCorpus, hint: str | None
     ) -> Iterator[Vectors]:
         """New sentences are spread thinly over the blocks, so they get blocks of their own."""
+
+        def known_in(block: slice) -> list[Any]:
+            return earlier.known_vectors(self._sentences.some(block), self._hashes[block])
+
         new: list[Any] = []
         with step("Finding what is new", jobs[-1].stop - jobs[0].start, "sentences") as advance:
             for block in jobs:
-                known = earlier.known_vectors(self._sentences.some(block))
+                known = known_in(block)
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
@@ -80,7 +86,7 @@ class Encoding:
         with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
             encoded = chain.from_iterable(self._encode(texts, advance) if len(rows) else ())
             for block, own in zip(jobs, new, strict=True):
-                vectors: list[Any] = earlier.known_vectors(self._sentences.some(block))
+                vectors = known_in(block)
                 for row in own.tolist():
                     vectors[row - block.start] = next(encoded)
                     check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])

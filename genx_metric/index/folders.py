@@ -9,11 +9,13 @@ from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from genx_metric.errors import StorageError
+from genx_metric.errors import InputError, StorageError
 from genx_metric.index.shards import Shard, key_of
 from genx_metric.index.storage import BUILD_FOLDER
 from genx_metric.index.workspace import Workspace
 from genx_metric.progress import notify
+
+SMALL_BASE = 2**20
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 _RESUME = "The finished shards are kept: make room, and run the same build again to go on."
@@ -30,16 +32,17 @@ def cache_folder() -> Path:
 
 @contextmanager
 def workspace_for(
-    shards: Iterator[Shard], key: str | None, output: Path | None
+    shards: Iterator[Shard], key: str | None, output: Path | None, base_size: int = 0
 ) -> Iterator[tuple[Iterator[Shard], Workspace]]:
-    """The shards again, and where to build them: in memory if there is only one.
+    """The shards again, and where to build them, onto `base_size` bytes of indexed text.
 
-    Otherwise it is in the `output`, or else in the cache if there is a `key` to find it by again,
-    or else in a temporary folder. The arrays that are mapped from there outlive their files' names.
+    A small corpus is built in memory. A larger one is built in the `output`, or else in the cache
+    if there is a `key` to find it by again, or else in a temporary folder. The arrays that are
+    mapped from there outlive their files' names.
     """
     first = list(islice(shards, 2))
     shards = chain(first, shards)
-    if len(first) < 2:
+    if len(first) < 2 and base_size < SMALL_BASE:
         yield shards, Workspace()
         return
     folder = output and output / BUILD_FOLDER
@@ -56,7 +59,12 @@ def _resumable(folder: Path) -> Iterator[Path]:
     with _explained(folder, _RESUME), folder_lock(folder):
         if folder.exists():
             notify(f"Resuming the unfinished build in {folder}")
-        yield folder
+        try:
+            yield folder
+        except InputError:  # Bad input is mended before the next run, and splitting is soon redone.
+            if not (folder / "vectors").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
         shutil.rmtree(folder, ignore_errors=True)  # Windows keeps a file that is still mapped.
 
 

@@ -86,7 +86,8 @@ class Index:
         base: SearchableCorpus | None = None,
     ) -> Self:
         folder = None if output is None else check_destination(output)
-        with workspace_for(cut_shards(documents), recipe.key, folder) as (shards, workspace):
+        size = len(base.arrays["text_bytes"]) if base else 0
+        with workspace_for(cut_shards(documents), recipe.key, folder, size) as (shards, workspace):
             earlier = None if base or not folder else _saved_corpus(folder, recipe.encoder)
             index = cls(build_corpus(shards, recipe, workspace, base, earlier))
             if folder:

@@ -7,6 +7,7 @@ So nothing is flushed while writing: whatever a crash loses or garbles is found,
 import json
 import math
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -43,19 +44,21 @@ class Journal:
                 entries.append(json.loads(line))
         return entries
 
-    def recorded(self, key: str) -> Arrays | None:
-        """The next shard, if an earlier run finished it under this key."""
+    def skips(self, key: str, trusts: Callable[[Arrays], bool] | None = None) -> bool:
+        """Take the next shard as done, if an earlier run finished it under this key."""
         if self._recorded is None or len(self._entries) >= len(self._recorded):
-            return None
+            return False
         entry = self._recorded[len(self._entries)]
         try:
-            if entry["key"] == key:
-                return {
-                    name: self._checked(name, *about) for name, about in entry["arrays"].items()
-                }
+            if entry["key"] != key:
+                return False
+            found = {name: self._checked(name, *about) for name, about in entry["arrays"].items()}
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
-            pass
-        return None
+            return False
+        if trusts and not trusts(found):
+            return False
+        self._count(entry)
+        return True
 
     def _checked(self, name: str, dtype: str, shape: list[int], checksum: str) -> NDArray[Any]:
         start, size = _HEADER_SIZE + self._sizes.get(name, 0), _byte_count(dtype, shape)
@@ -63,11 +66,6 @@ class Journal:
         if xxhash.xxh3_64_hexdigest(data.data) != checksum:
             raise ValueError(name)
         return data.view(dtype).reshape(shape)
-
-    def skip(self) -> None:
-        """Take the shard that `recorded` gave."""
-        assert self._recorded is not None
-        self._count(self._recorded[len(self._entries)])
 
     def _count(self, entry: Entry) -> None:
         self._entries.append(entry)

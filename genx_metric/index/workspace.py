@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -60,27 +61,23 @@ class Workspace:
                 yield job
 
         for key, job in jobs:
-            found = journal.recorded(key)
-            if found is None or (trusts and not trusts(job, found)):
+            if not journal.skips(key, partial(trusts, job) if trusts else None):
                 for arrays in work(handed_out(chain([(key, job)], jobs))):
                     journal.write(arrays)
                     journal.commit(waiting[0])
                     digest.update(waiting.popleft().encode())
                 break
             trusts = None
-            journal.skip()
             digest.update(key.encode())
         return Stage(*journal.finish(), digest.hexdigest())
 
     def once(self, name: str, key: str, chunks: Iterable[Arrays]) -> Arrays:
         """Join chunks into arrays. A generator of them is not started if that is already done."""
         journal = self._journal(name)
-        if journal.recorded(key) is None:
+        if not journal.skips(key):
             for arrays in chunks:
                 journal.write(arrays)
             journal.commit(key)
-        else:
-            journal.skip()
         return journal.finish()[0]
 
     def _journal(self, name: str) -> "Journal | _Memory":
@@ -94,11 +91,8 @@ class _Memory:
         self._chunks: list[Arrays] = []
         self._rows: list[dict[str, int]] = [{}]
 
-    def recorded(self, key: str) -> Arrays | None:
-        return None
-
-    def skip(self) -> None:
-        raise AssertionError("Nothing is recorded.")
+    def skips(self, key: str, trusts: object = None) -> bool:
+        return False
 
     def write(self, arrays: Arrays) -> None:
         self._chunks.append(arrays)

@@ -25,16 +25,17 @@ def thin(
         return [[row for row in group if allowed[row]] for group in groups]
     arrays = [np.asarray(group, np.int64) for group in groups]
     arrays = arrays if allowed is None else [rows[allowed[rows]] for rows in arrays]
-    kinds = np.zeros(1 + max(group[-1] for group in groups), np.uint64)
+    rows = np.sort(np.concatenate(arrays), kind="stable")
+    rows = rows[np.diff(rows, prepend=-1) > 0]
+    members = [rows.searchsorted(own) for own in arrays]
+    kinds, kept = np.zeros(len(rows), np.uint64), np.ones(len(rows), bool)
     marks = np.random.default_rng(0).integers(1, 2**63, len(groups), np.uint64)
-    for rows, mark in zip(arrays, marks, strict=True):
-        kinds[rows] += mark
-    kept = kinds > 0
-    rows = np.flatnonzero(kept)
-    rows = rows[np.argsort(kinds[rows], kind="stable")]
-    starts = np.flatnonzero(np.diff(kinds[rows], prepend=np.uint64(0), append=np.uint64(0)))
+    for own, mark in zip(members, marks, strict=True):
+        kinds[own] += mark
+    order = np.argsort(kinds, kind="stable")
+    starts = np.flatnonzero(np.diff(kinds[order], prepend=np.uint64(0), append=np.uint64(0)))
     for number in np.flatnonzero(np.diff(starts) > CROWD):
-        crowd = rows[starts[number] : starts[number + 1]]
+        crowd = order[starts[number] : starts[number + 1]]
         kept[crowd[COMMON_ABOVE + 1 :]] = False
-        kept[words.first_by_words(crowd, aligned)] = True
-    return [rows[kept[rows]].tolist() for rows in arrays]
+        kept[rows.searchsorted(words.first_by_words(rows[crowd], aligned))] = True
+    return [rows[own[kept[own]]].tolist() for own in members]

@@ -65,7 +65,7 @@ def match_texts(
 ) -> list[Match]:
     """Match documents from outside the corpus. `vectors` has a row for each scored sentence."""
     numbers = corpus.words.numbers([text.words for text in texts])
-    queries = corpus.words.prepare(numbers, options.min_span)
+    queries = list(corpus.words.prepare(numbers, options.min_span))
     keys = []
     for text, query in zip(texts, queries, strict=True):
         scored = [(s.key, s.word_end) for s in text.segments if s.key is not None]
@@ -125,10 +125,10 @@ def match_against_the_rest(
     tables, words = corpus.tables, corpus.words
     places = [tables.places_in(document) for document in documents]
     numbers = [words.document_words(document) for document in documents]
-    queries = words.prepare(numbers, options.min_span, in_corpus=True)
+    wholes = words.prepare(numbers, options.min_span, in_corpus=True)
     queries = [
         query if len(own) <= most_sentences else query.head(own[most_sentences].word_start)
-        for query, own in zip(queries, places, strict=True)
+        for query, own in zip(wholes, places, strict=True)
     ]
     hints = [
         _hints(corpus, query, [place.word_end for place in own[:most_sentences]])
@@ -156,7 +156,8 @@ def _search_the_rest(
         asked = [(d, place.sentence) for d in documents for place in places[d][: len(hints[d])]]
         same = [[] if row in only_in[d] else [row] for d, row in asked]
         queries = corpus.space.stored([row for _, row in asked])
-        hidden, hinted = [only_in[d] for d, _ in asked], [h for d in documents for h in hints[d]]
+        hinted = [[r for r in own if r not in only_in[d]] for d in documents for own in hints[d]]
+        hidden = [only_in[d] for d, _ in asked] if among is None else None
         hits = search_of(corpus, options, among).run(queries, same, hidden, hinted)
         for (document, _), rows, own in zip(asked, same, hits, strict=True):
             found[document].append((bool(rows), own))

@@ -12,14 +12,15 @@ import numpy as np
 
 from genx_metric.cores import core_count, core_threads
 from genx_metric.encoders.base import Vectors
+from genx_metric.errors import warn
 from genx_metric.progress import step
 from genx_metric.search.lists import Lists, pack_lists
 from genx_metric.search.neighbors import Hit, Rows, Search, hits_of
 from genx_metric.search.spaces import DenseSpace, Found, Matrix, largest, measure
 from genx_metric.search.strings import Arrays, Integers, blocks, joined
 
-WANTED_RECALL = 0.985
-
+_WANTED_RECALL = 0.985
+_LOW_RECALL = 0.95
 _EFFORTS = [(3 / 32, 40), (1 / 8, 64), (3 / 16, 96), (1 / 4, 160), (1 / 2, 384), (1.0, 1024)]
 """The share of the lists that is searched, and how many candidates are measured."""
 _RECALL_SAMPLE = 1000
@@ -95,12 +96,13 @@ class ApproximateSearch(Search):
         for number, rows in zip(copies, around, strict=True):
             if self.among is not None:
                 rows = rows[self.among.take(self.among.searchsorted(rows), mode="clip") == rows]
-            hits = results[number]
-            if more := sorted(set(rows.tolist()).difference(hit.sentence for hit in hits)):
-                cosines = measure(queries[number, None], self.space.stored(more)[None])[0]
-                skipped = hidden[number] if hidden else ()
-                hits += hits_of(np.array(more), cosines, (), skipped)
-                results[number] = self.best(hits, same[number])
+            hits, skipped = results[number], hidden[number] if hidden else ()
+            rows = rows[np.isin(rows, [hit.sentence for hit in hits], invert=True)]
+            for block in blocks(len(rows), _FEW_ROWS):
+                cosines = measure(queries[number, None], self.space.stored(rows[block])[None])[0]
+                tied = 1 - cosines <= 2 * tolerance
+                hits += hits_of(rows[block][tied], cosines[tied], (), skipped)
+            results[number] = self.best(hits, same[number])
         return results
 
 
@@ -129,8 +131,13 @@ def tune(vectors: Vectors, arrays: Arrays) -> Iterator[Arrays]:
             advance(block.stop - block.start)
     for effort in _EFFORTS:
         space.effort = effort
-        if (recall := np.mean(nearest_other(space) >= truth - 1e-6)) >= WANTED_RECALL:
+        if (recall := np.mean(nearest_other(space) >= truth - 1e-6)) >= _WANTED_RECALL:
             break
+    if recall < _LOW_RECALL:
+        warn(
+            f"The approximate search finds the nearest neighbour of only {recall:.0%} of this "
+            'corpus\'s sentences, so distances may be too high. Pass search="exact" to be sure.'
+        )
     yield {"list_effort": np.array(space.effort), "list_recall": np.array([recall])}
 
 

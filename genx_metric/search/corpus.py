@@ -1,7 +1,7 @@
 """A corpus's arrays together with the encoder that made its vectors."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from genx_metric.encoders import Encoder, EncoderInfo, reload_encoder, resolve_encoder
 from genx_metric.encoders.base import PROBE_COUNT, Advance, Vectors, check_dimensions, same_vectors
 from genx_metric.errors import EncoderError, InputError
+from genx_metric.inputs import Document
 from genx_metric.options import NO_EXACT_SKETCH
 from genx_metric.search.approximate import ApproximateSearch, ApproximateSpace, approximate_arrays
 from genx_metric.search.kept import KeptVectors
@@ -20,7 +21,8 @@ from genx_metric.search.strings import Arrays, Integers
 from genx_metric.search.tables import CorpusTables
 from genx_metric.search.tfidf import TfidfSpace
 from genx_metric.search.words import WordIndex
-from genx_metric.text.sentences import WORD_WINDOW, Window
+from genx_metric.text.cleaning import drop_invisible
+from genx_metric.text.sentences import WORD_WINDOW, SplitText, Window, split_text
 
 Mode = Literal["exact", "approximate", "sketch"]
 
@@ -118,13 +120,16 @@ class SearchableCorpus:
             matrix[new] = self._encode(distinct)[[position[sentences[i]] for i in new]]
         return matrix
 
-    def known_vectors(self, sentences: Sequence[str]) -> list[Vectors | None]:
-        """Each sentence's vector, if the corpus has it without encoding."""
-        vectors, rows = self.arrays["vectors"], self.tables.sentences.find(sentences)
-        return [
-            vectors[row] if row is not None and row < len(vectors) else kept
-            for row, kept in zip(rows, self.kept.get(sentences), strict=True)
-        ]
+    def known_vectors(
+        self, sentences: Sequence[str], hashes: Integers | None = None
+    ) -> list[Vectors | None]:
+        """Each sentence's vector, if the corpus has it without encoding. `hashes` save time."""
+        vectors, rows = self.arrays["vectors"], self.tables.sentences.find(sentences, hashes)
+        known = [None if row is None or row >= len(vectors) else vectors[row] for row in rows]
+        others = [n for n, row in enumerate(rows) if row is not None and row >= len(vectors)]
+        for number, kept in zip(others, self.kept.get([sentences[n] for n in others]), strict=True):
+            known[number] = kept
+        return known
 
     def _encode(self, sentences: Sequence[str], advance: Advance | None = None) -> Vectors:
         vectors = self.encoder.encode(sentences, advance)
@@ -142,6 +147,23 @@ class SearchableCorpus:
     def window(self) -> Window:
         """The window that the corpus's sentences were cut to."""
         return WORD_WINDOW if self.encoder_info.kind == "function" else self.encoder.window
+
+    def split(self, document: Document) -> SplitText:
+        """Split a document as the corpus's own were."""
+
+        def known(split: SplitText) -> int:
+            keys = [segment.key for segment in split.segments if segment.key]
+            found = self.tables.sentences.find_alike(keys)
+            return sum(len(key) for key, rows in zip(keys, found, strict=True) if rows)
+
+        # Pre-split text is not cut, so it can be scored against vectors whose encoder is unknown.
+        if document.sentences is not None:
+            return split_text(document.text, document.sentences)
+        split = partial(split_text, document.text, language=self.language, window=self.window)
+        if drop_invisible(document.text) == document.text:
+            return split()
+        # Text from an index of format 1 was split with its invisible characters in sight.
+        return max(split(), split(see_invisible=True), key=known)
 
     def _reload(self) -> Encoder:
         if encoder := reload_encoder(self.encoder_info, self.device):

@@ -40,7 +40,7 @@ def pack_lists(vectors: Matrix) -> Iterator[Arrays]:
             "list_projections": _projections(turned),
         }
 
-    with step("Sorting", len(vectors), "vectors") as advance, core_threads() as pool:
+    with step("Compressing", len(vectors), "vectors") as advance, core_threads() as pool:
         yield (trained := _train(vectors))
         quantizer, every = _quantizer(trained["list_codebook"]), blocks(len(vectors), _BLOCK_SIZE)
         for some in blocks(len(every), _BLOCKS_AT_ONCE):

@@ -14,7 +14,15 @@ import numpy as np
 from genx_metric.cores import core_threads
 from genx_metric.encoders.base import Vectors
 from genx_metric.progress import step
-from genx_metric.search.strings import Arrays, Integers, StringList, blocks, offsets_of, ranges
+from genx_metric.search.strings import (
+    Arrays,
+    Integers,
+    StringList,
+    blocks,
+    offsets_of,
+    ranges,
+    text_hash,
+)
 from genx_metric.search.tables import CorpusTables
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
@@ -25,6 +33,9 @@ _ITERATIONS = 12
 _COLUMNS_AT_ONCE = 48
 _WORDS_AT_ONCE = 2**14
 _PIECE_LETTERS = 4
+_SPARE_ROWS = 64
+_FAINT = 1e-3
+"""Pieces that the sample lacks share faint random rows, so that any words give a direction."""
 
 
 def sample_size(sentence_count: int) -> int:
@@ -40,12 +51,16 @@ def pack_sketches(arrays: Arrays, window: Window) -> Iterator[Arrays]:
     for word in np.unique(_words(arrays, tables, sample)[0]).tolist():
         for piece in _pieces(vocabulary[word - 1], window):
             columns.setdefault(piece, len(columns))
+
+    def column_of(piece: str) -> int:
+        return columns[piece] if piece in columns else len(columns) + text_hash(piece) % _SPARE_ROWS
+
     # Word 0 ends a document, and has no pieces.
     pieces, counts = [np.zeros(0, np.int32)], [np.zeros(1, np.int64)]
     with step("Sketching", len(vocabulary), "words") as advance:
         for block in blocks(len(vocabulary), _WORDS_AT_ONCE):
             words = vocabulary.some(block)
-            known = [[columns[p] for p in _pieces(w, window) if p in columns] for w in words]
+            known = [[column_of(piece) for piece in _pieces(word, window)] for word in words]
             pieces.append(np.array([column for own in known for column in own], np.int32))
             counts.append(np.array([len(own) for own in known]))
             advance(len(known))
@@ -53,8 +68,10 @@ def pack_sketches(arrays: Arrays, window: Window) -> Iterator[Arrays]:
         "word_pieces": np.concatenate(pieces),
         "word_piece_offsets": offsets_of(np.concatenate(counts)),
     }
-    bags = _bags({**arrays, **packed}, tables, sample, max(1, len(columns)))
-    yield {**packed, "sketch_table": _ridge(bags, arrays["vectors"])}
+    bags = _bags({**arrays, **packed}, tables, sample, len(columns) + _SPARE_ROWS)
+    table = _ridge(bags, arrays["vectors"])
+    table[len(columns) :] = np.random.default_rng(0).normal(0, _FAINT, table[len(columns) :].shape)
+    yield {**packed, "sketch_table": table}
 
 
 class Sketches:

@@ -55,7 +55,7 @@ class DenseSpace:
     def __init__(self, vectors: Matrix) -> None:
         self._vectors = vectors
 
-    def stored(self, rows: Sequence[int]) -> Vectors:
+    def stored(self, rows: Sequence[int] | Integers) -> Vectors:
         return self._vectors[np.array(rows, np.int64)]
 
     def top(self, queries: Vectors, count: int, among: Integers | None = None) -> Found:

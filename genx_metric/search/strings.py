@@ -133,16 +133,20 @@ class StringSet(StringList):
         """For each string, the rows that have its normal form."""
         forms = [self._normal(string) for string in strings]
         hashes = np.array([text_hash(form) for form in forms], np.uint64)
-        starts = self._hashes.searchsorted(hashes, "left").tolist()
-        ends = self._hashes.searchsorted(hashes, "right").tolist()
         return [
-            [row for row in range(start, end) if self._normal(self[row]) == form]
-            for form, start, end in zip(forms, starts, ends, strict=True)
+            [row for row in rows if self._normal(self[row]) == form]
+            for form, rows in zip(forms, self._rows_with(hashes), strict=True)
         ]
 
-    def find(self, strings: Sequence[str]) -> list[int | None]:
-        """For each string, its own row, if it has one."""
+    def find(self, strings: Sequence[str], hashes: Integers | None = None) -> list[int | None]:
+        """For each string, its own row, if it has one. Another set may know their `hashes`."""
+        if hashes is None:
+            hashes = np.array([text_hash(self._normal(string)) for string in strings], np.uint64)
         return [
             next((row for row in rows if self[row] == string), None)
-            for string, rows in zip(strings, self.find_alike(strings), strict=True)
+            for string, rows in zip(strings, self._rows_with(hashes), strict=True)
         ]
+
+    def _rows_with(self, hashes: Integers) -> Iterator[range]:
+        starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
+        return map(range, starts.tolist(), ends.tolist())

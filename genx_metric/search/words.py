@@ -1,7 +1,7 @@
 """A corpus as one run of word numbers with its suffixes, to find any sequence of words in it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -19,6 +19,7 @@ MAX_NGRAM = 10
 
 _SHINGLE = 8
 _RARE_ONE_IN = 10_000
+_SEARCHES_AT_ONCE = 2**20
 _FIRST_LOOK = 32
 """Boilerplate stands in so many places that a few of them settle most questions about it."""
 _UNKNOWN = 2**32 - 1
@@ -78,9 +79,8 @@ class WordQuery:
     def head(self, count: int) -> "WordQuery":
         """The query for the first `count` words alone."""
         depth = np.minimum(self.depth[:count], np.arange(count, 0, -1))
-        return WordQuery(
-            self.words[:count], self.min_span, self.low[:count], self.high[:count], depth
-        )
+        low, high = self.low[:count].copy(), self.high[:count].copy()
+        return WordQuery(self.words[:count], self.min_span, low, high, depth)
 
 
 class WordIndex:
@@ -135,11 +135,17 @@ class WordIndex:
 
     def prepare(
         self, documents: Sequence[Integers], min_span: int, *, in_corpus: bool = False
-    ) -> list[WordQuery]:
-        """Narrow the suffixes down a word at a time, for all positions of all documents at once.
+    ) -> Iterator[WordQuery]:
+        """A query for each document. For those `in_corpus`, it finds only what another has too."""
+        starts = offsets_of(map(len, documents))[:-1] * len(self.suffixes.starts)
+        cuts = np.unique(starts // _SEARCHES_AT_ONCE, return_index=True)[1].tolist()
+        for first, last in pairwise([*cuts, len(documents)]):
+            yield from self._prepare(documents[first:last], min_span, in_corpus)
 
-        For documents that are `in_corpus`, only what another document has too is found.
-        """
+    def _prepare(
+        self, documents: Sequence[Integers], min_span: int, in_corpus: bool
+    ) -> list[WordQuery]:
+        """Narrow the suffixes down a word at a time, for all positions of all documents at once."""
         starts = offsets_of(len(words) + 1 for words in documents)
         stream = np.concatenate([part for d in documents for part in (d, [_UNKNOWN])]).astype(int)
         low, high = self.suffixes.starts[None], self.suffixes.ends[None]
@@ -192,8 +198,6 @@ class WordIndex:
 
         For a document too short to have such a run, how many others have exactly its words.
         """
-        if not documents:
-            return []
         queries = self.prepare([self.document_words(row) for row in documents], _SHINGLE)
         return [self._count_alike(query) - 1 for query in queries]
 

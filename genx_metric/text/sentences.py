@@ -65,12 +65,18 @@ def split_text(
     *,
     language: str = "en",
     window: Window = WORD_WINDOW,
+    see_invisible: bool = False,
 ) -> SplitText:
-    """Split a text. Given `sentences`, which it joins with spaces, take those as they stand."""
+    """Split a text. Given `sentences`, which it joins with spaces, take those as they stand.
+
+    In "e.g.", a zero-width character would hide the word, so those are usually overlooked.
+    """
     masked = mask(text)
-    found = (
-        _find_sentences(text, masked, language, window) if sentences is None else _joined(sentences)
-    )
+    if sentences is None:
+        cuts = (_cuts if see_invisible else _visible_cuts)(text, masked, language)
+        found = _find_sentences(text, masked, cuts, window)
+    else:
+        found = _joined(sentences)
     spans = word_spans(masked)
     starts = [start for start, _ in spans]
     segments = [
@@ -89,9 +95,9 @@ def _joined(sentences: Sequence[str]) -> Iterator[tuple[int, int, str | None]]:
 
 
 def _find_sentences(
-    text: str, masked: str, language: str, window: Window
+    text: str, masked: str, cuts: list[int], window: Window
 ) -> Iterator[tuple[int, int, str | None]]:
-    for sentence in pairwise(_cuts(text, masked, language)):
+    for sentence in pairwise(cuts):
         for start, end in _fit(masked, *sentence, window):
             piece = text[start:end]
             if visible := piece.strip():
@@ -100,13 +106,17 @@ def _find_sentences(
                 yield first, first + len(visible), key if has_word(key) else None
 
 
+def _visible_cuts(text: str, masked: str, language: str) -> list[int]:
+    if drop_invisible(text) == text:
+        return _cuts(text, masked, language)
+    visible = [position for position, character in enumerate(text) if drop_invisible(character)]
+    plain, plain_masked = ("".join(whole[i] for i in visible) for whole in (text, masked))
+    inner = _cuts(plain, plain_masked, language)[1:-1]
+    return [0, *(visible[cut - 1] + 1 for cut in inner), len(text)]
+
+
 def _cuts(text: str, masked: str, language: str) -> list[int]:
     """Where sentences start, and where the last ends."""
-    if drop_invisible(text) != text:  # In "e.g.", a zero-width character would hide the word.
-        visible = [position for position, character in enumerate(text) if drop_invisible(character)]
-        plain, plain_masked = ("".join(whole[i] for i in visible) for whole in (text, masked))
-        inner = _cuts(plain, plain_masked, language)[1:-1]
-        return [0, *(visible[cut - 1] + 1 for cut in inner), len(text)]
     cuts = {0, len(text)}
     for block_start, block_end in pairwise([0, *hard_breaks(text), len(text)]):
         cuts.add(block_start)

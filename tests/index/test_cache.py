@@ -94,3 +94,14 @@ def test_a_device_holds_for_its_own_call_only():
     index = cache.resolve_index(CORPUS, Options())
     cache.resolve_index(CORPUS, Options(device="no-such-device"))
     assert analyze(["Something new."], index).scores["distinctiveness"] > 0
+
+
+def test_a_cache_that_fills_up_costs_only_a_warning(small_sizes, folder, monkeypatch):
+    def full(*args):
+        raise OSError(28, "No space left on device")
+
+    expected = score(cache=False)
+    monkeypatch.setattr("genx_metric.index.journal.Journal.commit", full)
+    with pytest.warns(GenxWarning, match="No space left.*GENX_CACHE"):
+        assert score() == expected
+    assert not list(folder.rglob("*.npy"))

@@ -118,8 +118,8 @@ Index.build(CORPUS, encoder=hashed_vectors, output=sys.argv[1], progress=watch)
 @pytest.mark.parametrize(
     ("step", "done", "left_over"),
     [
-        ("Splitting", 30, {"Splitting", "Merging", "Sorting", "Encoding"}),
-        ("Merging", 1000, {"Merging", "Sorting", "Encoding"}),
+        ("Splitting", 30, {"Splitting", "Merging", "Sorting words", "Encoding"}),
+        ("Merging", 1000, {"Merging", "Sorting words", "Encoding"}),
         ("Encoding", 150, {"Encoding"}),
         ("Searching", 1, set()),
     ],
@@ -277,3 +277,29 @@ def test_a_long_build_mentions_sketches(small_sizes, monkeypatch, capsys, second
     monkeypatch.setattr(progress, "monotonic", lambda: seconds_each * len(encoder.seen))
     Index.build(CORPUS, encoder=encoder)
     assert capsys.readouterr().err.count("minutes. With sketch=True (--sketch)") == mentions
+
+
+def test_a_small_addition_to_a_large_index_is_built_on_disk(small_sizes):
+    index = Index.build(CORPUS, encoder=hashed_vectors).add(["One more."])
+    assert isinstance(index._corpus.arrays["vectors"].base, np.memmap)
+
+
+def test_vectors_are_not_resumed_for_the_same_documents_split_otherwise(
+    at_once, small_sizes, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "genx_metric.text.sentences._enclosed_starts", lambda text, *_: [1] * ("Forty" in text)
+        )
+        stop_a_build(CORPUS[::-1], output=tmp_path)
+    monkeypatch.setattr("genx_metric.index.encoding.same_vectors", lambda *_: True)
+    index = Index.build(CORPUS, encoder=failing_after(1000, []), output=tmp_path)
+    np.testing.assert_array_equal(
+        index._corpus.arrays["vectors"], at_once._corpus.arrays["vectors"]
+    )
+
+
+def test_bad_input_leaves_no_shards_behind(small_sizes, tmp_path):
+    with pytest.raises(InputError):
+        Index.build([*CORPUS, None], encoder="tfidf", output=tmp_path)
+    assert not list(tmp_path.rglob("*.npy"))

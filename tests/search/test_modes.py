@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from genx_metric import GenxWarning, Index, InputError, analyze, demo, find_duplicates, load
-from tests.support import demo_texts, made_up_texts
+from tests.support import demo_texts, hashed_vectors, made_up_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 
@@ -229,3 +229,15 @@ def test_a_sketch_cannot_be_exact(sketch):
 def test_tfidf_is_always_exact(options):
     with pytest.warns(GenxWarning, match="the search is exact"):
         assert Index.build(CORPUS[:9], encoder="tfidf", **options).search == "exact"
+
+
+def test_a_sketch_finds_the_ties_of_words_that_its_sample_lacks():
+    rare = [f"Qz{letter}x vv{letter}y" for letter in "abcdefgh"]
+    corpus = [*CORPUS, *(f"{text}." for text in rare)]
+    corpus += [f"{text.upper()}! {CORPUS[0][:9]} w{n}." for n, text in enumerate(rare)]
+
+    def encoder(texts):
+        return hashed_vectors([text.strip(".!") for text in texts])
+
+    texts = [f"{text}. {CORPUS[0][:9]} w{n}." for n, text in enumerate(rare)]
+    assert analyze(texts, corpus, encoder=encoder, sketch=True).scores["diversity"] == 0.5
