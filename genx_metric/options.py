@@ -22,8 +22,8 @@ COPYING_METRICS = (
     "empty_rate",
 )
 NO_EXACT_SKETCH = (
-    'A sketch encodes few of its sentences, so it cannot be searched with search="exact". '
-    "Leave `search` out, or build the index without `sketch`."
+    "A sketch encodes few of its sentences, so its search cannot be exact. "
+    "Leave `search` out (--search), or build the index without `sketch` (--sketch)."
 )
 _CHOICES = {
     "search": get_args(SearchOption),

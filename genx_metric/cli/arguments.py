@@ -50,7 +50,8 @@ def add_encoding(
     group.add_argument(
         "--search",
         choices=("auto", "exact", "approximate"),
-        help="default: auto, which is exact up to 250,000 sentences",
+        help="approximate is faster, and finds about 99%% of the nearest sentences "
+        "(default: auto, which is exact up to 250,000 sentences)",
     )
     if sketch:
         help_text = "for a large corpus: encode a sample now, and other sentences when needed"

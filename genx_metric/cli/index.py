@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help=arguments.SOURCE_HELP)
     parser.add_argument(
-        "--output", "-o", type=Path, required=True, metavar="DIR", help="the index's folder"
+        "--output",
+        "-o",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="the index's folder; an index that is there is replaced",
     )
     parser.add_argument(
         "--add", action="store_true", help="append CORPUS to the index that is in the folder"
@@ -43,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     size = (
         f"{counted(len(index), 'document')} ({counted(index.sentence_count, 'distinct sentence')})"
     )
-    lines = [f"Indexed {size} in {args.output}"]
+    lines = [f"{args.output} now has {size}" if args.add else f"Indexed {size} in {args.output}"]
     if index.search == "approximate":
         lines.append(f"Its search is approximate, with a recall of {index.recall:.1%} on a sample.")
     if index.search == "sketch":
@@ -57,14 +62,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _add(corpus: Any, *, output: Path, **options: Any) -> "Index":
     from genx_metric.index import Index
-    from genx_metric.index.folders import folder_lock
+    from genx_metric.index.folders import output_lock
     from genx_metric.index.storage import check_destination, is_index_folder
 
     if fixed := [f"--{name}" for name in ("language", "search", "sketch") if name in options]:
         raise InputError(f"With --add, an index keeps its own settings. Leave out {fixed[0]}.")
     if not is_index_folder(output):
         raise InputError(f"There is no index in {output} to add to. Leave out --add to build one.")
-    # Without the lock, the later of two commands would drop the other's documents.
-    with folder_lock(check_destination(output) / ".genx-add"):
+    # The lock comes before the loading, so that commands that run at once take turns.
+    with output_lock(check_destination(output)):
         loading = {name: options.pop(name, None) for name in ("encoder", "device")}
         return Index.load(output, **loading).add(corpus, output=output, **options)

@@ -60,7 +60,10 @@ def build_corpus(
 
     A sentence that `base` or an `earlier` corpus of this encoder has a vector for is not encoded.
     """
-    encoder, earlier = recipe.encoder, base or earlier
+    encoder = recipe.encoder
+    # Without a revision, a name does not identify an encoder.
+    alike = earlier and encoder.info.revision and earlier.encoder_info == encoder.info
+    earlier = base or (earlier if alike else None)
     if encoder.info.kind == "tfidf" and (recipe.sketch or recipe.search == "approximate"):
         warn("The encoder tfidf has nothing to sketch or approximate, so the search is exact.")
     tables, key = _merged_tables(shards, recipe, workspace, base)

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from genx_metric.progress import notify
 
 SMALL_BASE = 2**20
 
+_ADD_FOLDER = ".genx-add"
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 _RESUME = "The finished shards are kept: make room, and run the same build again to go on."
 
@@ -32,33 +33,50 @@ def cache_folder() -> Path:
 
 @contextmanager
 def workspace_for(
-    shards: Iterator[Shard], key: str | None, output: Path | None, base_size: int = 0
+    shards: Iterator[Shard], key: str | None, output: Path | None, base_size: int | None = None
 ) -> Iterator[tuple[Iterator[Shard], Workspace]]:
-    """The shards again, and where to build them, onto `base_size` bytes of indexed text.
+    """The shards again, and where to build them, or to add them to `base_size` bytes of text.
 
     A small corpus is built in memory. A larger one is built in the `output`, or else in the cache
     if there is a `key` to find it by again, or else in a temporary folder. The arrays that are
     mapped from there outlive their files' names.
     """
     first = list(islice(shards, 2))
-    shards = chain(first, shards)
-    if len(first) < 2 and base_size < SMALL_BASE:
-        yield shards, Workspace()
-        return
-    folder = output and output / BUILD_FOLDER
-    if folder is None and key is not None:
-        with suppress(OSError):
-            (builds := cache_folder() / "builds").mkdir(parents=True, exist_ok=True)
-            folder = builds / key_of(key, first[0].key) if os.access(builds, os.W_OK) else None
-    with _temporary() if folder is None else _resumable(folder) as chosen:
-        yield shards, Workspace(chosen)
+    shards, small = chain(first, shards), len(first) < 2 and (base_size or 0) < SMALL_BASE
+    with ExitStack() as stack:
+        folder = None
+        if output and (not small or output.exists()):
+            stack.enter_context(output_lock(output))
+            # An addition leaves the work of a stopped build alone.
+            name = BUILD_FOLDER if base_size is None else _ADD_FOLDER
+            folder = stack.enter_context(_resumable(output / name))
+        elif not small and key and (builds := _builds_folder()):
+            folder = builds / key_of(key, first[0].key)
+            stack.enter_context(_resumable(folder, lock=True))
+        elif not small:
+            folder = stack.enter_context(_temporary())
+        yield shards, Workspace(None if small else folder)
 
 
 @contextmanager
-def _resumable(folder: Path) -> Iterator[Path]:
-    with _explained(folder, _RESUME), folder_lock(folder):
-        if folder.exists():
-            notify(f"Resuming the unfinished build in {folder}")
+def output_lock(output: Path) -> Iterator[None]:
+    """Be the only one who builds in, or adds to, an index's folder. It may be taken twice."""
+    with ExitStack() as stack:
+        with _explained(output, _RESUME):
+            stack.enter_context(folder_lock(output / BUILD_FOLDER))
+        yield
+
+
+def _builds_folder() -> Path | None:
+    with suppress(OSError):
+        (builds := cache_folder().absolute() / "builds").mkdir(parents=True, exist_ok=True)
+        return builds if os.access(builds, os.W_OK) else None
+    return None
+
+
+@contextmanager
+def _resumable(folder: Path, *, lock: bool = False) -> Iterator[Path]:
+    with _explained(folder, _RESUME), folder_lock(folder) if lock else nullcontext():
         try:
             yield folder
         except InputError:  # Bad input is mended before the next run, and splitting is soon redone.
@@ -86,6 +104,8 @@ def _explained(folder: Path, remedy: str) -> Iterator[None]:
         named = error.filename is not None and str(error.filename).startswith(str(folder))
         if not (named or error.errno in _DISK_FAULTS):
             raise
+        if error.errno not in _DISK_FAULTS:
+            remedy = "Choose a folder that you can write to, and leave it in place meanwhile."
         raise StorageError(
             f"Cannot write the index's shards in {folder}: {error.strerror or error}. {remedy}"
         ) from error
@@ -97,11 +117,11 @@ def folder_lock(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(folder.name + ".lock"))
+    lock = FileLock(folder.absolute().with_name(folder.name + ".lock"), is_singleton=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(lock.acquire(timeout=2))
         except Timeout:
-            notify(f"Waiting for another process that is building an index in {folder}")
+            notify(f"Waiting for another process that is building an index in {folder.parent}")
             stack.enter_context(lock.acquire())
         yield

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from genx_metric.encoders import Encoder, resolve_encoder
-from genx_metric.errors import StorageError
+from genx_metric.encoders import resolve_encoder
+from genx_metric.errors import InputError, StorageError
 from genx_metric.index.building import Recipe, build_corpus
 from genx_metric.index.folders import workspace_for
 from genx_metric.index.precomputed import adopt_vectors, group_sentences
@@ -18,7 +18,7 @@ from genx_metric.index.workers import LocalWorkers, Workers
 from genx_metric.inputs import Document, read_documents
 from genx_metric.matching.baseline import corpus_baseline
 from genx_metric.options import Options, SearchOption, language_code
-from genx_metric.progress import Progress, reporting
+from genx_metric.progress import Progress, notify, reporting
 from genx_metric.report.results import Baseline
 from genx_metric.scores.evidence import NEIGHBOR_COUNT
 from genx_metric.search.corpus import SearchableCorpus
@@ -86,10 +86,11 @@ class Index:
         base: SearchableCorpus | None = None,
     ) -> Self:
         folder = None if output is None else check_destination(output)
-        size = len(base.arrays["text_bytes"]) if base else 0
+        size = len(base.arrays["text_bytes"]) if base else None
         with workspace_for(cut_shards(documents), recipe.key, folder, size) as (shards, workspace):
-            earlier = None if base or not folder else _saved_corpus(folder, recipe.encoder)
+            earlier = _replaced_corpus(folder, base) if folder else None
             index = cls(build_corpus(shards, recipe, workspace, base, earlier))
+            index._corpus.saved = dict(base.saved) if base else {}
             if folder:
                 write_index(folder, index._corpus, index._baselines, link=True)
         return index
@@ -142,12 +143,14 @@ class Index:
         old = self._corpus
         more = read_documents(documents, column=column, id_column=id_column, first_row=len(self))
         if (first := next(more, None)) is None:
-            if output is not None:
+            if output is not None and check_destination(output).resolve() not in old.saved:
                 self.save(output)
             return self
         with reporting(progress), _workers(ray, old.device) as workers:
             recipe = Recipe(old.encoder, old.language, old.search, old.mode() == "sketch", workers)
             grown = self._make(chain([first], more), recipe, output, old)
+        if self._corpus is not old:
+            raise InputError("Another thread has added to this index meanwhile. Add these again.")
         self._corpus, self._baselines = grown._corpus, grown._baselines
         return self
 
@@ -176,7 +179,8 @@ class Index:
         return len(self._corpus.tables.texts)
 
     def __repr__(self) -> str:
-        size = f"{len(self):,} documents, {self.sentence_count:,} distinct sentences"
+        counts = {"document": len(self), "distinct sentence": self.sentence_count}
+        size = ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
         search = "" if self.search == "exact" else f", search: {self.search}"
         return f"<Index of {size}, encoded with {self._corpus.encoder_info}{search}>"
 
@@ -202,10 +206,21 @@ def _workers(address: str | None, device: str | None) -> AbstractContextManager[
     return ray_workers(address, device)
 
 
-def _saved_corpus(folder: Path, encoder: Encoder) -> SearchableCorpus | None:
-    """The index that a build is about to replace, if its vectors are this encoder's."""
-    with suppress(StorageError):
+def _replaced_corpus(folder: Path, base: SearchableCorpus | None) -> SearchableCorpus | None:
+    """The index that is in a build's output, if any. An addition must not undo another's."""
+    try:
         corpus, _ = read_index(folder)
-        if encoder.info.revision and corpus.encoder_info == encoder.info:
-            return corpus
-    return None
+    except StorageError:
+        return None
+    (place, mark), *_ = corpus.saved.items()
+    if base is None or place not in base.saved:
+        notify(
+            f"This replaces the index of {len(corpus.tables.texts):,} documents in {folder}. "
+            "To append to an index, use add (--add)."
+        )
+    elif base.saved[place] != mark:
+        raise StorageError(
+            f"The index in {folder} has changed since this one was read from there, and would be "
+            "lost. Load it again, and add to that."
+        )
+    return corpus

@@ -28,6 +28,7 @@ BUILD_FOLDER = ".genx-build"
 
 Baselines = dict[str, Baseline | None]
 
+_URL = re.compile(r"[a-z][a-z0-9]+:/")
 _LOCK = ".genx-index.lock"
 _OWN_FILE = re.compile(
     rf"{ARRAY_FILE.pattern}|\.[0-9a-f]{{32}}\.tmp|kept\.[0-9a-f]{{16}}\.sqlite(-journal)?"
@@ -47,9 +48,13 @@ def is_index_folder(source: object) -> bool:
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
     """Refuse a folder that an index cannot be saved in, or that holds other things."""
-    folder = Path(path).expanduser()
+    if not isinstance(path, str | os.PathLike) or _URL.match(str(os.fspath(path))):
+        raise StorageError(
+            f"Cannot save an index in {str(path)!r:.80}. Name a folder on this machine."
+        )
+    folder = Path(path).expanduser().absolute()
     try:
-        existing = next(p for p in (folder, *folder.absolute().parents) if p.exists())
+        existing = next(p for p in (folder, *folder.parents) if p.exists())
         names = [file.name for file in existing.iterdir() if existing is folder]
         if not os.access(existing, os.W_OK):
             raise PermissionError(f"{existing} is read-only")
@@ -82,6 +87,7 @@ def write_index(
             }
             with atomic_write(folder / MANIFEST) as file:
                 file.write(seal("index", FORMAT_VERSION, about))
+            corpus.saved[folder.resolve()] = digests
             files.keep_stamps()
             wanted = [filename(*pair) for pair in digests.items()]
             if kept := _kept_file(folder, digests):
@@ -123,6 +129,7 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[SearchableCorpus, Baseli
         raise damaged("index", folder, "its arrays do not fit together", REMEDY)
     kept = KeptVectors(_kept_file(folder, digests))
     corpus = SearchableCorpus(arrays, encoder_info=info, kept=kept, **settings)
+    corpus.saved[folder.resolve()] = digests
     return corpus, {key: baseline_from_json(found) for key, found in about["baselines"].items()}
 
 

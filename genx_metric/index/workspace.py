@@ -11,6 +11,7 @@ from typing import TypeVar
 import xxhash
 
 from genx_metric.index.journal import Journal
+from genx_metric.progress import notify
 from genx_metric.search.strings import Arrays, joined
 
 Job = TypeVar("Job")
@@ -40,6 +41,7 @@ class Workspace:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
+        self._resumed = False
 
     def run(
         self,
@@ -67,7 +69,9 @@ class Workspace:
                     journal.commit(waiting[0])
                     digest.update(waiting.popleft().encode())
                 break
-            trusts = None
+            if not self._resumed:
+                notify(f"Resuming the unfinished work in {self._folder}")
+            trusts, self._resumed = None, True
             digest.update(key.encode())
         return Stage(*journal.finish(), digest.hexdigest())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -48,6 +49,8 @@ class SearchableCorpus:
         self.search = search
         """The option that it was built with."""
         self.kept = kept or KeptVectors()
+        self.saved: dict[Path, object] = {}
+        """The folders that it was read from or written to, with what marks the index there."""
         self.tables = CorpusTables(arrays)
         self.words = WordIndex(arrays)
         self._encoder = encoder

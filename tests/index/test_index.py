@@ -222,3 +222,23 @@ def test_arrays_of_two_indexes_are_not_mixed(saved, tmp_path):
         (saved / storage.MANIFEST).write_bytes(seal("index", 2, mixed))
         with pytest.raises(StorageError, match="do not fit together"):
             Index.load(saved)
+
+
+def test_an_addition_never_undoes_another(saved):
+    first, second = (Index.load(saved, encoder=hashed_vectors) for _ in range(2))
+    first.add(["From A."]).add(["More from A."], output=saved).add(["Yet more."], output=saved)
+    second.add([], output=saved)
+    with pytest.raises(StorageError, match=r"has changed since .* Load it again"):
+        second.add(["From B."], output=saved)
+    assert (len(Index.load(saved)), len(second)) == (11, 8)
+
+
+def test_a_build_says_what_it_replaces(saved, capsys):
+    Index.build(["New."], encoder="tfidf", output=saved)
+    assert "replaces the index of 8 documents" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("output", ["s3://bucket/index", 3])
+def test_an_output_must_be_a_folder_here(output):
+    with pytest.raises(StorageError, match="Name a folder on this machine"):
+        Index.build(CORPUS, output=output)

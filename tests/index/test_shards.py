@@ -12,6 +12,7 @@ import pytest
 
 from genx_metric import Index, InputError, StorageError, analyze, demo, find_duplicates, progress
 from genx_metric.index import files
+from genx_metric.index.folders import output_lock
 from tests.support import (
     ROOT,
     CountingEncoder,
@@ -303,3 +304,24 @@ def test_bad_input_leaves_no_shards_behind(small_sizes, tmp_path):
     with pytest.raises(InputError):
         Index.build([*CORPUS, None], encoder="tfidf", output=tmp_path)
     assert not list(tmp_path.rglob("*.npy"))
+
+
+def test_an_addition_keeps_the_work_of_a_stopped_build(small_sizes, tmp_path, capsys):
+    index = Index.build(CORPUS[:3], encoder=hashed_vectors, output=tmp_path)
+    first = stop_a_build(output=tmp_path)
+    index.add(CORPUS[3:20], output=tmp_path)
+    assert "Resuming" not in capsys.readouterr().err
+    index = Index.build(CORPUS, encoder=failing_after(1000, second := []), output=tmp_path)
+    assert len(first) + len(second) == index.sentence_count + 8
+    assert capsys.readouterr().err.count("Resuming") == 1
+
+
+def test_commands_that_add_at_once_take_turns(tmp_path):
+    Index.build(TEXTS[:3], encoder="tfidf", output=tmp_path)
+    command = [sys.executable, "-m", "genx_metric", "index", demo.HELD_OUT, "-o", tmp_path, "--add"]
+    with output_lock(tmp_path):
+        runs = [subprocess.Popen(command, stderr=subprocess.PIPE) for _ in range(2)]
+        assert all(b"Waiting for another process" in run.stderr.readline() for run in runs)
+        Index.build(TEXTS[:5], encoder="tfidf", output=tmp_path)
+    assert [(run.communicate(), run.returncode)[1] for run in runs] == [0, 0]
+    assert len(Index.load(tmp_path)) == 5 + 2 * len(demo_texts(demo.HELD_OUT))
