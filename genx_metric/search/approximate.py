@@ -21,7 +21,7 @@ from genx_metric.search.strings import Arrays, Integers, blocks, joined
 
 _WANTED_RECALL = 0.985
 _LOW_RECALL = 0.95
-_EFFORTS = [(3 / 32, 40), (1 / 8, 64), (3 / 16, 96), (1 / 4, 160), (1 / 2, 384), (1.0, 1024)]
+_EFFORTS = [(1 / 8, 48), (5 / 32, 64), (7 / 32, 80), (5 / 16, 128), (1 / 2, 384), (1.0, 1024)]
 """The share of the lists that is searched, and how many candidates are measured."""
 _RECALL_SAMPLE = 1000
 _FEW_ROWS = 2**13

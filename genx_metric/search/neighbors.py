@@ -70,8 +70,12 @@ class Search:
                 for start in range(0, len(pending), block_size):
                     block, before = pending[start : start + block_size], len(unsettled)
                     rows, cosines = self.space.top(queries[block], count, self.among)
+                    nearest = self._without_ties(rows, cosines)
                     for i, query in enumerate(block):
                         skipped = hidden[query] if hidden else ()
+                        if nearest[i] and not (same[query] or skipped):
+                            results[query] = nearest[i]
+                            continue
                         hits = hits_of(rows[i], cosines[i], same[query], skipped)
                         results[query] = self.best(hits, same[query])
                         if count < self.size and len(results[query]) == len(hits):
@@ -79,6 +83,17 @@ class Search:
                     advance(len(block) - (len(unsettled) - before))
                 pending, count = unsettled, count * 8
         return results
+
+    def _without_ties(self, rows: Integers, cosines: NDArray[np.float64]) -> list[list[Hit]]:
+        """A short cut to `best`, for the many queries whose ties end within their k nearest."""
+        distances = np.maximum(1 - cosines, 0)
+        order = np.lexsort((rows, distances))[:, : self.k + 1]
+        rows, distances = (np.take_along_axis(values, order, 1) for values in (rows, distances))
+        settled = (distances[:, -1] > distances[:, 0] + self.tie_tolerance).tolist()
+        found = zip(
+            distances[:, : self.k].tolist(), rows[:, : self.k].tolist(), settled, strict=True
+        )
+        return [list(map(Hit, *own)) if sure else [] for *own, sure in found]
 
     def best(self, hits: Iterable[Hit], same: Collection[int]) -> list[Hit]:
         """The k nearest of some hits, and any others that tie with the nearest."""
