@@ -3,7 +3,7 @@
     python -m benchmarks.scale FOLDER [--sizes N ...]
 
 The text and the vectors are synthetic, and the encoder's time is left out: a real one costs the
-same for each sentence at every size. It needs Linux, and 12 GB in FOLDER.
+same for each sentence at every size. It needs Linux, and 15 GB in FOLDER.
 """
 
 import argparse
@@ -47,9 +47,9 @@ def measure(folder, size):
     before = shutil.disk_usage(folder).used
     with Peak(memory_of_children) as built, Peak(lambda: shutil.disk_usage(folder).used) as used:
         building, count, search, recall = in_new_process(build, folder)
+    cold = in_new_process(query, folder, predictions, True)
     with Peak(memory_of_children) as queried:
         opening, scoring, memorized = in_new_process(query, folder, predictions, False)
-    cold = in_new_process(query, folder, predictions, True)
     disk = sum(file.stat().st_size for file in (folder / "scale").iterdir())
     print(
         f"{count:,} sentences, {search}, recall {recall:.3f}: build {building:.1f} s, "
@@ -59,7 +59,12 @@ def measure(folder, size):
         f"cache, open {cold[0]:.2f} s and 600 documents {cold[1]:.1f} s",
         flush=True,
     )
-    times = {"build": building, "query": scoring, "open": max(opening, cold[0])}
+    times = {
+        "build": building,
+        "query": scoring,
+        "cold query": cold[1],
+        "open": max(opening, cold[0]),
+    }
     return {**times, "count": count, "memory": max(built.value, queried.value) / 1e9}
 
 
@@ -69,12 +74,15 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000, 5_000_000])
     args = parser.parse_args()
     acl_index(args.folder)
-    runs, met = [measure(args.folder, size) for size in args.sizes], []
+    # A shared machine's speed drifts, so the smaller sizes run both before and after the largest.
+    every = [measure(args.folder, size) for size in [*args.sizes, *args.sizes[-2::-1]]]
+    pairs = zip(every[: len(args.sizes)], every[::-1], strict=False)
+    runs, met = [{name: (a[name] + b[name]) / 2 for name in a} for a, b in pairs], []
     for small, large in pairwise(runs):
         a, b = small["count"], large["count"]
         allowed = ("<=", b * math.log(b) / (a * math.log(a)))
-        for name in ("build", "query"):
-            met.append(check(name, f"{b:,} over {a:,}", large[name] / small[name], allowed))
+        for name in ("build", "query", "cold query"):
+            met.append(check(name, f"{b:,.0f} over {a:,.0f}", large[name] / small[name], allowed))
     met.append(check("memory", "peak GB", runs[-1]["memory"], ("<=", 4)))
     met.append(check("opening", "seconds", runs[-1]["open"], ("<=", 2)))
     return not all(met)

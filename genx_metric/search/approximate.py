@@ -118,17 +118,15 @@ def tune(vectors: Vectors, arrays: Arrays) -> Iterator[Arrays]:
     The last rows are a random sample, and had no part in training any but the smallest lists.
     """
 
-    def nearest_other(space: DenseSpace, block: slice = slice(None)) -> Any:
-        found, cosines = space.top(queries[block], min(2, len(vectors)))
-        return np.where(found == rows[block, None], -1, cosines).max(axis=1)
+    def nearest_other(space: DenseSpace) -> Any:
+        found, cosines = space.top(queries, min(2, len(vectors)))
+        return np.where(found == rows[:, None], -1, cosines).max(axis=1)
 
     rows = np.arange(max(0, len(vectors) - _RECALL_SAMPLE), len(vectors))
     queries, space = vectors[rows], ApproximateSpace(vectors, arrays)
     with step("Measuring recall", len(rows), "sentences") as advance:
-        truth = np.empty(len(rows))
-        for block in blocks(len(rows), _RECALL_SAMPLE // 2):
-            truth[block] = nearest_other(DenseSpace(vectors), block)
-            advance(block.stop - block.start)
+        truth = nearest_other(DenseSpace(vectors))
+        advance(len(rows))
     for effort in _EFFORTS:
         space.effort = effort
         if (recall := np.mean(nearest_other(space) >= truth - 1e-6)) >= _WANTED_RECALL:

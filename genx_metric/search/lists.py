@@ -140,7 +140,7 @@ class Lists:
         plain.by_residual, plain.pq, plain.is_trained = False, quantizer, True
         for number in np.flatnonzero(np.diff(self._offsets)).tolist():
             rows = self._members[self._offsets[number] : self._offsets[number + 1]]
-            codes = self._arrays["list_codes"][rows]
+            codes = self._arrays["list_codes"].take(rows, axis=0)
             plain.invlists.add_entries(number, len(rows), *map(faiss.swig_ptr, (rows, codes)))
         plain.ntotal = len(self._members)
         packed: Any = faiss.IndexIVFPQFastScan(plain)

@@ -59,7 +59,11 @@ class Suffixes:
             return self._words[self._suffixes[ranks] + shift[searches]]
 
         first = first_at_least(following, wanted, low.ravel(), high.ravel())
-        last = first_at_least(following, wanted + 1, first, high.ravel())
+        # Most searches have found nothing, which one look shows.
+        last, hits = first.copy(), np.flatnonzero(first < high.ravel())
+        hits = hits[following(hits, first[hits]) == wanted[hits]]
+        last[hits] = high.ravel()[hits]
+        last = first_at_least(following, wanted + 1, np.minimum(first + 1, last), last)
         return first.reshape(low.shape), last.reshape(low.shape)
 
     def find(self, words: bytes, low: Integers, high: Integers) -> Ranks:
@@ -94,12 +98,13 @@ def first_at_least(
     value: Callable[[Integers, Integers], Integers], wanted: Integers, low: Integers, high: Integers
 ) -> Integers:
     """Many binary searches at once. `value` gives what some of them see at some positions."""
-    low, high = low.copy(), high.copy()
-    open_ = np.flatnonzero(low < high)
+    found, open_ = low.copy(), np.flatnonzero(low < high)
+    low, high, wanted = low[open_], high[open_], wanted[open_]
     while open_.size:
-        middle = (low[open_] + high[open_]) // 2
-        before = value(open_, middle) < wanted[open_]
-        low[open_[before]] = middle[before] + 1
-        high[open_[~before]] = middle[~before]
-        open_ = open_[low[open_] < high[open_]]
-    return low
+        middle = (low + high) >> 1
+        before = value(open_, middle) < wanted
+        low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
+        if len(going := np.flatnonzero(low < high)) < len(open_):
+            found[open_] = low
+            open_, low, high, wanted = open_[going], low[going], high[going], wanted[going]
+    return found
