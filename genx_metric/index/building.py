@@ -80,10 +80,8 @@ def build_corpus(
         own = key_of(own, base and base.arrays["vectors"][0].tolist())
         count = sample_size(len(sentences)) if recipe.sketch else len(sentences)
         vectors = Encoding(arrays, count, encoder, recipe.workers, earlier).run(workspace, own)
-        arrays, key = (
-            {**arrays, "vectors": vectors},
-            key_of(key, own, recipe.sketch, vectors[0].tolist()),
-        )
+        arrays = {**arrays, "vectors": vectors}
+        key = key_of(key, own, recipe.sketch, vectors[0].tolist())
         if recipe.sketch:
             table = workspace.once("table", key, pack_sketches(arrays, encoder.window))
             arrays = {**arrays, **table}

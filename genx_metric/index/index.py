@@ -70,7 +70,7 @@ class Index:
         to 250,000 sentences. `sketch` encodes a sample now, and others when a search needs them.
         `ray` is the address of a Ray cluster to split and encode on. See docs/large-corpora.md.
         """
-        Options(search=search, sketch=sketch, progress=progress)
+        Options(search=search, sketch=sketch)  # refuses bad values
         documents = read_documents(corpus, column=column, id_column=id_column)
         code = language_code(language)
         with reporting(progress), _workers(ray, device) as workers:
@@ -110,7 +110,7 @@ class Index:
 
         `encoder` is the one that made the vectors. Without it, pass `embeddings=` to `analyze`.
         """
-        Options(search=search)
+        Options(search=search)  # refuses a bad value
         documents, vectors = group_sentences(sentences, embeddings, document_ids, "corpus")
         resolved = None if encoder is None else resolve_encoder(encoder)
         return cls(adopt_vectors(documents, vectors, language_code(language), resolved, search))
@@ -212,13 +212,13 @@ def _replaced_corpus(folder: Path, base: SearchableCorpus | None) -> SearchableC
         corpus, _ = read_index(folder)
     except StorageError:
         return None
-    (place, mark), *_ = corpus.saved.items()
+    place = folder.resolve()
     if base is None or place not in base.saved:
         notify(
             f"This replaces the index of {len(corpus.tables.texts):,} documents in {folder}. "
             "To append to an index, use add (--add)."
         )
-    elif base.saved[place] != mark:
+    elif base.saved[place] != corpus.saved[place]:
         raise StorageError(
             f"The index in {folder} has changed since this one was read from there, and would be "
             "lost. Load it again, and add to that."

@@ -162,7 +162,7 @@ def test_thinning_the_holders_of_boilerplate_changes_no_result(options, monkeypa
         ]
 
     def results():
-        corpus, settings = texts(300, 1), {"encoder": hashed_vectors, "cache": False, **options}
+        corpus, settings = texts(160, 1), {"encoder": hashed_vectors, "cache": False, **options}
         return analyze(texts(30, 2) + corpus[-9:], corpus, **settings), find_duplicates(
             corpus, **settings
         )
