@@ -9,7 +9,6 @@ import numpy as np
 from genx_metric.encoders.base import (
     BLOCK_SIZE,
     PROBE_COUNT,
-    Advance,
     Encoder,
     Vectors,
     check_dimensions,
@@ -60,12 +59,10 @@ class Encoding:
         hint = SKETCH_HINT if self._count == len(self._sentences) else None
         if self._earlier is None:
             with step("Encoding", self._count - first.start, "sentences", shortcut=hint) as advance:
-                yield from _checked(self._encode(map(self._sentences.some, jobs), advance))
+                texts = map(self._sentences.some, jobs)
+                yield from _checked(self._workers.encode(texts, self._encoder, advance))
         else:
             yield from _checked(self._with_earlier(list(jobs), self._earlier, hint))
-
-    def _encode(self, texts: Iterator[list[str]], advance: Advance) -> Iterator[Vectors]:
-        return self._workers.encode(texts, self._encoder, advance)
 
     def _with_earlier(
         self, jobs: list[slice], earlier: SearchableCorpus, hint: str | None
@@ -84,7 +81,8 @@ class Encoding:
         rows = np.concatenate(new)
         texts = ([self._sentences[r] for r in rows[b]] for b in blocks(len(rows), BLOCK_SIZE))
         with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
-            encoded = chain.from_iterable(self._encode(texts, advance) if len(rows) else ())
+            made = self._workers.encode(texts, self._encoder, advance) if len(rows) else ()
+            encoded = chain.from_iterable(made)
             for block, own in zip(jobs, new, strict=True):
                 vectors = known_in(block)
                 for row in own.tolist():
@@ -108,9 +106,9 @@ def weigh_terms(sentences: StringList, workspace: Workspace, key: str) -> Arrays
     return {**known, **workspace.once("weights", key, pack_weights(counted, known))}
 
 
-def _checked(blocks: Iterator[Vectors]) -> Iterator[Arrays]:
+def _checked(matrices: Iterator[Vectors]) -> Iterator[Arrays]:
     first = None
-    for vectors in blocks:
+    for vectors in matrices:
         first = vectors[:0].copy() if first is None else first
         check_dimensions(first, vectors)
         yield {"vectors": vectors}

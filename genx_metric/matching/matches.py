@@ -121,7 +121,7 @@ def _search_sentences(
 def match_against_the_rest(
     corpus: SearchableCorpus, documents: Sequence[int], options: Options, most_sentences: int
 ) -> list[Match]:
-    """Match the starts of corpus documents, each against all the others. Nothing is encoded."""
+    """Match the starts of corpus documents, each against all the others."""
     tables, words = corpus.tables, corpus.words
     places = [tables.places_in(document) for document in documents]
     numbers = [words.document_words(document) for document in documents]
