@@ -1,6 +1,8 @@
 import os
+import sys
 
 import pytest
+from absl.logging import get_absl_handler
 from hypothesis import HealthCheck, settings
 
 from genx_metric import Index, demo
@@ -11,6 +13,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+# uvicorn closes every logging handler when it starts, and absl's, which rouge-score brings, then
+# closes any stream but a standard one. Under `capsys`, that would be pytest's own capture file.
+get_absl_handler().python_handler.setStream(sys.__stderr__)
 
 
 @pytest.fixture(scope="session", autouse=True)
