@@ -16,6 +16,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
+needs_gpu = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
+"""CI has none either, so these tests skip there too."""
+
 
 def require(present, reason):
     """Skip where something is missing, except in CI, which must have everything."""

@@ -8,12 +8,13 @@ from typing import Any
 
 import regex
 
-from genx_metric.encoders import onnx
 from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
-from genx_metric.encoders.models import named_encoder
+from genx_metric.encoders.devices import DEVICE_FAULTS, device_error, gist
+from genx_metric.encoders.minilm import on_cpu, published
+from genx_metric.errors import warn
 from genx_metric.text.sentences import Window
 
-DEFAULT_INFO = EncoderInfo("default", onnx.REPOSITORY, onnx.REVISION)
+DEFAULT_INFO = EncoderInfo("default", published.REPOSITORY, published.REVISION)
 DEFAULT_NAMES = (DEFAULT_INFO.name, "all-MiniLM-L6-v2")
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -25,15 +26,26 @@ _LATIN = regex.compile(r"\p{Latin}")
 
 def default_encoder(device: str | None) -> Encoder:
     """The default model. Nothing is downloaded or loaded until a sentence needs it."""
-    window = Window(onnx.MAX_TOKENS - 2, onnx.token_starts)
+    window = Window(published.MAX_TOKENS - 2, published.token_starts)
     return Encoder(DEFAULT_INFO, partial(_embed, device), window)
 
 
 def _embed(device: str | None, sentences: list[str], advance: Advance) -> Any:
-    device = device or _choose_device(len(sentences))
-    if device == "cpu":
-        return onnx.embed(sentences, advance)
-    return named_encoder(DEFAULT_INFO.name, DEFAULT_INFO.revision, device).embed(sentences, advance)
+    chosen = device or _choose_device(len(sentences))
+    if chosen == "cpu":
+        return on_cpu.embed(sentences, advance)
+    from genx_metric.encoders.minilm import on_gpu
+
+    try:
+        vectors = on_gpu.embed(sentences, chosen)
+    except DEVICE_FAULTS as error:
+        if device:
+            raise device_error(device, error) from error
+        # A GPU that nobody asked for may be full of the caller's own model, or lost in a fork.
+        warn(f"GenX encodes on the CPU, because {chosen} cannot be used: {gist(error)}")
+        return on_cpu.embed(sentences, advance)
+    advance(len(sentences))
+    return vectors
 
 
 def _choose_device(sentence_count: int) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import xxhash
 
 from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
+from genx_metric.encoders.devices import DEVICE_FAULTS, device_error
 from genx_metric.errors import EncoderError
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.sentences import WORD_WINDOW, Window
@@ -110,17 +111,27 @@ def _token_starts(tokenizer: Any, text: str) -> list[int]:
 
 def _embed(model: Any, device: str | None, sentences: list[str], advance: Advance) -> Any:
     order = np.argsort([-len(sentence) for sentence in sentences], kind="stable")
-    batch_size = 32 if (device or model.device.type) == "cpu" else 128
-    was_training, parts = model.training, []
+    parts = []
+    for rows in np.split(order, range(_STEP_SIZE, len(order), _STEP_SIZE)):
+        parts.append(_encode(model, device, [replace_surrogates(sentences[row]) for row in rows]))
+        advance(len(rows))
+    return np.concatenate(parts)[np.argsort(order)]
+
+
+def _encode(model: Any, device: str | None, texts: list[str]) -> Any:
+    import torch
+
+    place, was_training = device or str(model.device), model.training
+    batch_size = 32 if place == "cpu" else 128
     try:
-        for start in range(0, len(order), _STEP_SIZE):
-            texts = [
-                replace_surrogates(sentences[row]) for row in order[start : start + _STEP_SIZE]
-            ]
-            parts.append(
-                model.encode(texts, batch_size=batch_size, device=device, show_progress_bar=False)
+        # A caller's mixed precision would move the distances, and stay in the cached index.
+        with torch.autocast(torch.device(place).type, enabled=False):
+            return model.encode(
+                texts, batch_size=batch_size, device=device, show_progress_bar=False
             )
-            advance(len(texts))
+    except DEVICE_FAULTS as error:
+        if place == "cpu":
+            raise
+        raise device_error(place, error) from error
     finally:
         model.train(was_training)
-    return np.concatenate(parts)[np.argsort(order)]

@@ -73,8 +73,10 @@ class Index:
         Options(search=search, sketch=sketch)  # refuses bad values
         documents = read_documents(corpus, column=column, id_column=id_column)
         code = language_code(language)
+        # A cluster's GPUs say nothing about this machine's.
+        here = device if ray is None or device == "cpu" else None
         with reporting(progress), _workers(ray, device) as workers:
-            recipe = Recipe(resolve_encoder(encoder, device), code, search, sketch, workers)
+            recipe = Recipe(resolve_encoder(encoder, here), code, search, sketch, workers)
             return cls._make(documents, recipe, output)
 
     @classmethod

@@ -1,10 +1,13 @@
+from copy import deepcopy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from genx_metric import EncoderError, GenxWarning, Index, analyze, demo
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
-from tests.support import CountingEncoder, demo_texts, hashed_vectors, run_python
+from tests.support import CountingEncoder, demo_texts, hashed_vectors, needs_gpu, run_python
 
 CORPUS = demo_texts(demo.CORPUS)[:6]
 PREDICTIONS = demo_texts(demo.PREDICTIONS)[::5]
@@ -22,10 +25,60 @@ def expected():
     return analyze(PREDICTIONS, CORPUS).scores
 
 
-def test_onnx_gives_the_vectors_of_sentence_transformers(model):
+@pytest.mark.parametrize("device", ["cpu", "cpu:0", pytest.param("cuda", marks=needs_gpu)])
+def test_the_default_model_gives_the_vectors_of_sentence_transformers(model, device, monkeypatch):
+    """Any name but "cpu" takes the code for GPUs."""
+    monkeypatch.setattr("genx_metric.encoders.minilm.on_gpu._BATCH_TOKENS", 600)
     sentences = [*CORPUS, "Hi.", "", "Naïve 🎉 [SEP] CAFÉ\ttabs", "long words " * 300]
-    cosines = (resolve_encoder(None).encode(sentences) * model.encode(sentences)).sum(axis=1)
-    assert cosines.min() > 0.99999
+    counts = []
+    found = resolve_encoder(None, device).encode(sentences, counts.append)
+    np.testing.assert_allclose(found, model.encode(sentences), rtol=0, atol=2e-6)
+    assert sum(counts) == len(sentences)
+
+
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("name", [None, "object"])
+def test_a_callers_mixed_precision_and_random_state_are_not_shared(model, name, device):
+    import torch
+
+    encoder = resolve_encoder(name and deepcopy(model), device)
+    states = torch.get_rng_state(), *torch.cuda.get_rng_state_all()
+    with torch.autocast(torch.device(device).type, torch.bfloat16):
+        mixed = encoder.encode(CORPUS)
+    np.testing.assert_array_equal(mixed, encoder.encode(CORPUS))
+    assert all(map(torch.equal, states, (torch.get_rng_state(), *torch.cuda.get_rng_state_all())))
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "hpu"])
+@pytest.mark.parametrize("name", [None, "object"])
+def test_a_device_that_is_not_there_is_named(model, name, device):
+    with pytest.raises(EncoderError, match=f"device '{device}': .*--device cpu"):
+        Index.build(CORPUS, encoder=name and deepcopy(model), device=device)
+
+
+def test_a_gpu_that_was_not_asked_for_and_fails_leaves_the_work_to_the_cpu(expected, monkeypatch):
+    monkeypatch.setattr("genx_metric.encoders.default._choose_device", lambda count: "cuda:99")
+    with pytest.warns(GenxWarning, match="on the CPU, because cuda:99 cannot be used"):
+        assert analyze(PREDICTIONS, CORPUS, cache=False).scores == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_gpu_needs_no_file_that_a_cpu_has_not_downloaded(expected, tmp_path):
+    from huggingface_hub import hf_hub_download
+
+    for name in ("tokenizer.json", "model.safetensors"):
+        path = Path(hf_hub_download(DEFAULT_INFO.name, name, revision=DEFAULT_INFO.revision))
+        link = tmp_path.joinpath(*path.parts[-4:])
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
+    code = """
+import genx_metric, sys
+report = genx_metric.analyze(sys.argv[1:5], sys.argv[5:], cache=False, device="cpu:0")
+print(report.scores["distinctiveness"])
+assert "torch" in sys.modules and "transformers" not in sys.modules
+"""
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    found = float(run_python(code, *PREDICTIONS, *CORPUS, env=offline))
+    assert found == pytest.approx(expected["distinctiveness"], abs=1e-5)
 
 
 def test_an_object_scores_as_the_default_does_and_keeps_its_mode(model, expected):

@@ -35,7 +35,8 @@ class Cluster(ExitStack):
         home = Path(self.enter_context(folder))
         # Without this file, the head asks the clouds' metadata addresses where it is running.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
-        places = {"HOME": home, "RAY_TMPDIR": home, "HF_HOME": HF_HOME, "PYTHONPATH": ROOT}
+        modules = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        places = {"HOME": home, "RAY_TMPDIR": home, "HF_HOME": HF_HOME, "PYTHONPATH": modules}
         self._keeper = self.enter_context(
             subprocess.Popen(
                 [sys.executable, "-m", "tests.integrations.ray_cluster"],

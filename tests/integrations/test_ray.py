@@ -21,9 +21,10 @@ from genx_metric.cores import core_count
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.errors import EncoderError, GenxError, InputError, MissingDependencyError
+from genx_metric.index.workers import LocalWorkers
 from genx_metric.integrations.ray import ray_workers, stream
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
-from tests.support import demo_texts, hashed_vectors
+from tests.support import demo_texts, hashed_vectors, needs_gpu
 
 TEXTS = demo_texts(demo.CORPUS)
 PREDICTIONS = demo_texts(demo.GENERATIONS)[:12]
@@ -292,6 +293,23 @@ class TestOnTheCallersConnection:
         calls = [path.name.split() for path in tmp_path.iterdir()]
         assert len(calls) == 10  # An encoder that was loaded again would repeat a name.
         assert {tuple(call[2:]) for call in calls} == {("1", "none" if device else "0")}
+
+    @needs_gpu
+    @pytest.mark.parametrize("as_object", [False, True])
+    def test_a_model_runs_on_a_workers_real_gpu(self, as_object):
+        from sentence_transformers import SentenceTransformer
+
+        model = SentenceTransformer(DEFAULT_INFO.name, revision=DEFAULT_INFO.revision)
+        index = Index.build(TEXTS, encoder=model if as_object else None, ray="auto", device="cuda")
+        local = Index.build(TEXTS, device="cpu")._corpus.arrays["vectors"]
+        np.testing.assert_allclose(index._corpus.arrays["vectors"], local, rtol=0, atol=2e-6)
+
+    def test_a_clusters_gpu_is_not_looked_for_on_this_machine(self, monkeypatch):
+        monkeypatch.setattr(
+            "genx_metric.integrations.ray.workers.RayWorkers.encode", LocalWorkers.encode
+        )
+        index = Index.build(TEXTS[:2], ray="auto", device="cuda:99")
+        assert analyze(["Goats stopped the trams."], index).scores["distinctiveness"] > 0
 
     def test_errors_on_a_worker_come_out_as_themselves(self):
         with pytest.raises(EncoderError, match=r"^The vector in row 0 .* holds NaN"):

@@ -15,13 +15,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric.encoders.minilm.published import EPSILON, HEADS, LAYERS, WIDTH
+
 Array = NDArray[Any]
 Weights = Mapping[str, Array]
 
-WIDTH = 384
 INPUT = "embedded"
-_LAYERS, _HEADS = 6, 12
-_EPSILON = 1e-12
 
 
 class Embedder:
@@ -50,7 +49,7 @@ class Embedder:
         centred += self._positions[0][: rows.shape[1]]
         values += self._positions[1][: rows.shape[1]]
         variance = np.einsum("btd,btd->bt", centred, centred) / WIDTH
-        values *= (variance[..., None] + _EPSILON) ** -0.5
+        values *= (variance[..., None] + EPSILON) ** -0.5
         values += self._shift
         return values
 
@@ -61,7 +60,7 @@ def build_graph(weights: Weights) -> bytes:
     batch_shape = op("Shape", INPUT, end=2)
     flat = op("Flatten", INPUT, axis=2)
     state, projected = op("Split", flat, [WIDTH, 3 * WIDTH], axis=1, outputs=2)
-    for layer in range(_LAYERS):
+    for layer in range(LAYERS):
         name = f"encoder.layer.{layer}"
         mixed = _attend(op, projected, batch_shape)
         state = op("Gemm", mixed, _linear(weights, f"{name}.attention.output.dense")[0], state)
@@ -71,7 +70,7 @@ def build_graph(weights: Weights) -> bytes:
         state = op("Gemm", op("Gelu", op("Gemm", state, up, up_bias - moved @ up)), down, state)
         moved = _moved_bias(weights, layer + 1)
         state = _normalize(op, state, _pair(weights, f"{name}.output.LayerNorm"), moved)
-        if layer + 1 < _LAYERS:
+        if layer + 1 < LAYERS:
             projection, bias = _projection(weights, layer + 1)
             projected = op("Gemm", state, projection, bias - moved @ projection)
     by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
@@ -79,16 +78,16 @@ def build_graph(weights: Weights) -> bytes:
 
 
 def _attend(op: "_Graph", projected: str, batch_shape: str) -> str:
-    shape = op("Concat", batch_shape, [3 * _HEADS, WIDTH // _HEADS], axis=0)
+    shape = op("Concat", batch_shape, [3 * HEADS, WIDTH // HEADS], axis=0)
     heads = op("Transpose", op("Reshape", projected, shape), perm=[0, 2, 1, 3])
-    queries, keys, values = op("Split", heads, [_HEADS] * 3, axis=1, outputs=3)
+    queries, keys, values = op("Split", heads, [HEADS] * 3, axis=1, outputs=3)
     attention = op("Softmax", op("FusedMatMul", queries, keys, transB=1, domain="com.microsoft"))
     mixed = op("Transpose", op("MatMul", attention, values), perm=[0, 2, 1, 3])
     return op("Reshape", mixed, [-1, WIDTH])
 
 
 def _normalize(op: "_Graph", state: str, norm: tuple[Array, Array], moved_bias: Array) -> str:
-    return op("LayerNormalization", state, norm[0], norm[1] + moved_bias, epsilon=_EPSILON)
+    return op("LayerNormalization", state, norm[0], norm[1] + moved_bias, epsilon=EPSILON)
 
 
 def _pair(weights: Weights, name: str) -> tuple[Array, Array]:
@@ -102,7 +101,7 @@ def _linear(weights: Weights, name: str) -> tuple[Array, Array]:
 
 def _projection(weights: Weights, layer: int) -> tuple[Array, Array]:
     """A layer's queries, keys and values as one product, with attention's scale in the queries."""
-    scales = {"query": (WIDTH // _HEADS) ** -0.5, "key": 1, "value": 1}
+    scales = {"query": (WIDTH // HEADS) ** -0.5, "key": 1, "value": 1}
     matrices, biases = [], []
     for part, scale in scales.items():
         matrix, bias = _linear(weights, f"encoder.layer.{layer}.attention.self.{part}")
@@ -113,7 +112,7 @@ def _projection(weights: Weights, layer: int) -> tuple[Array, Array]:
 
 def _moved_bias(weights: Weights, layer: int) -> Array:
     """The bias of a layer's attention output, which the state that enters the layer carries."""
-    if layer == _LAYERS:
+    if layer == LAYERS:
         return np.zeros(WIDTH, np.float32)
     return weights[f"encoder.layer.{layer}.attention.output.dense.bias"]
 
