@@ -70,7 +70,8 @@ def remembering(index):
     real, extra = default_encoder("cpu"), {}
 
     def embed(sentences, advance):
-        known = dict(zip(sentences, index._corpus.known_vectors(sentences), strict=True))
+        rows = index._corpus.tables.sentences.rows_of(sentences)
+        known = dict(zip(sentences, index._corpus.known_vectors(rows), strict=True))
         if new := [s for s, vector in known.items() if vector is None and s not in extra]:
             extra.update(zip(new, real.embed(new, advance), strict=True))
         return np.array([extra[s] if known[s] is None else known[s] for s in sentences])

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from genx_metric._version import __version__
+from genx_metric.cores import core_threads
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
@@ -30,6 +31,8 @@ from genx_metric.search.tables import CorpusTables, fingerprint, invert_places
 EXACT_UP_TO = 250_000
 """Here an exact search for a sentence costs about half of what encoding it does."""
 
+_SORTED_AT_ONCE = 2
+"""Parts of the suffix array, each of which takes half a gigabyte while it is sorted."""
 _IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "places")
 
 
@@ -132,10 +135,12 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
     """The arrays of `pack_corpus` with those that search them, and the corpus's fingerprint."""
 
     def sort(parts: Iterator[tuple[int, int]]) -> Iterator[Arrays]:
-        with step("Sorting words", len(tables["words"]), "words") as advance:
-            for start, end in parts:
-                yield {"suffixes": sort_suffixes(tables["words"][start:end])}
-                advance(end - start)
+        words = tables["words"]
+        with step("Sorting words", len(words), "words") as advance, core_threads() as pool:
+            while some := [words[start:end] for start, end in islice(parts, _SORTED_AT_ONCE)]:
+                for suffixes in pool.map(sort_suffixes, some):
+                    yield {"suffixes": suffixes}
+                    advance(len(suffixes))
 
     offsets = part_offsets(tables["document_word_offsets"])
     jobs = ((key_of(key, part), part) for part in pairwise(offsets.tolist()))

@@ -20,7 +20,7 @@ from genx_metric.index.workspace import Workspace
 from genx_metric.processes import in_processes
 from genx_metric.progress import step
 from genx_metric.search.corpus import SearchableCorpus
-from genx_metric.search.strings import Arrays, StringList, blocks
+from genx_metric.search.strings import Arrays, Integers, StringList, blocks
 from genx_metric.search.tfidf import count_terms, pack_terms, pack_weights
 
 SKETCH_HINT = "With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
@@ -68,14 +68,13 @@ class Encoding:
         self, jobs: list[slice], earlier: SearchableCorpus, hint: str | None
     ) -> Iterator[Vectors]:
         """New sentences are spread thinly over the blocks, so they get blocks of their own."""
-
-        def known_in(block: slice) -> list[Any]:
-            return earlier.known_vectors(self._sentences.some(block), self._hashes[block])
-
-        new: list[Any] = []
+        old: list[Integers] = []
+        new: list[Integers] = []
         with step("Finding what is new", jobs[-1].stop - jobs[0].start, "sentences") as advance:
             for block in jobs:
-                known = known_in(block)
+                sentences = self._sentences.some(block)
+                old.append(earlier.tables.sentences.rows_of(sentences, self._hashes[block]))
+                known = earlier.known_vectors(old[-1])
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
@@ -83,8 +82,8 @@ class Encoding:
         with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
             made = self._workers.encode(texts, self._encoder, advance) if len(rows) else ()
             encoded = chain.from_iterable(made)
-            for block, own in zip(jobs, new, strict=True):
-                vectors = known_in(block)
+            for block, old_rows, own in zip(jobs, old, new, strict=True):
+                vectors: list[Any] = earlier.known_vectors(old_rows)
                 for row in own.tolist():
                     vectors[row - block.start] = next(encoded)
                     check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])

@@ -123,14 +123,13 @@ class SearchableCorpus:
             matrix[new] = self._encode(distinct)[[position[sentences[i]] for i in new]]
         return matrix
 
-    def known_vectors(
-        self, sentences: Sequence[str], hashes: Integers | None = None
-    ) -> list[Vectors | None]:
-        """Each sentence's vector, if the corpus has it without encoding. `hashes` save time."""
-        vectors, rows = self.arrays["vectors"], self.tables.sentences.find(sentences, hashes)
-        known = [None if row is None or row >= len(vectors) else vectors[row] for row in rows]
-        others = [n for n, row in enumerate(rows) if row is not None and row >= len(vectors)]
-        for number, kept in zip(others, self.kept.get([sentences[n] for n in others]), strict=True):
+    def known_vectors(self, rows: Integers) -> list[Vectors | None]:
+        """The vector of each row that has one without encoding. A row of -1 has none."""
+        vectors = self.arrays["vectors"]
+        known = [vectors[row] if 0 <= row < len(vectors) else None for row in rows.tolist()]
+        others = np.flatnonzero(rows >= len(vectors))
+        sentences = [self.tables.sentences[row] for row in rows[others].tolist()]
+        for number, kept in zip(others.tolist(), self.kept.get(sentences), strict=True):
             known[number] = kept
         return known
 

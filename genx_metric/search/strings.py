@@ -147,6 +147,11 @@ class StringSet(StringList):
             for string, rows in zip(strings, self._rows_with(hashes), strict=True)
         ]
 
+    def rows_of(self, strings: Sequence[str], hashes: Integers | None = None) -> Integers:
+        """What `find` gives, as an array, with -1 for None."""
+        rows = self.find(strings, hashes)
+        return np.array([-1 if row is None else row for row in rows], np.int64)
+
     def _rows_with(self, hashes: Integers) -> Iterator[range]:
         starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
         return map(range, starts.tolist(), ends.tolist())

@@ -2,7 +2,9 @@
 
 import json
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,13 +44,13 @@ def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, 
     """The arrays of some documents, as a corpus of its own, without suffixes and vectors."""
     ids, texts, presplit, place_counts, word_counts = [], [], [], [], []
     sentences: dict[str, int] = {}
-    vocabulary: dict[str, int] = {}
+    vocabulary = defaultdict[str, int](count().__next__)
     places, words = array("q"), array("q")
     for row, (document_id, split) in enumerate(documents):
         scored = [(segment.key, segment) for segment in split.segments if segment.key is not None]
         for key, segment in scored:
             places.extend((sentences.setdefault(key, len(sentences)), row, *segment[:4]))
-        words.extend([vocabulary.setdefault(word, len(vocabulary)) for word in split.words])
+        words.fromlist([*map(vocabulary.__getitem__, split.words)])
         ids.append(json.dumps(document_id))
         texts.append(split.text)
         presplit.append(split.presplit)

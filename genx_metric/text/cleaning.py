@@ -20,7 +20,7 @@ _LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\([^()\s]{1,500}\)")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _INVISIBLE = regex.compile(r"\p{Cf}")
-_SPACED_PUNCTUATION = re.compile(r" (?=\W)|(?<=\W) ")
+_SPACED_PUNCTUATION = re.compile(r" (?:(?=\W)|(?<=\W ))")
 _STRAIGHT_QUOTES = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
 
 
@@ -33,9 +33,8 @@ def mask(text: str) -> str:
     text = replace_surrogates(text)
     for pattern in (_CONTROL, _SPECIAL_TOKEN, _LINE_MARKS):
         text = pattern.sub(lambda found: " " * len(found[0]), text)
-    for pattern in (_LINK, _EMPHASIS):
-        text = pattern.sub(_keep_last_group, text)
-    return text
+    text = _LINK.sub(_keep_last_group, text)
+    return _EMPHASIS.sub(_keep_last_group, text) if any(c in text for c in "*_~`") else text
 
 
 def _keep_last_group(found: re.Match[str]) -> str:
@@ -70,7 +69,9 @@ def clean(masked: str) -> str:
 
 def loosen(sentence: str) -> str:
     """The form that sentences share when only quotes or spaces around punctuation differ."""
-    straight = clean(sentence).translate(_STRAIGHT_QUOTES)
+    straight = clean(sentence)
+    if not straight.isascii():
+        straight = straight.translate(_STRAIGHT_QUOTES)
     return _SPACED_PUNCTUATION.sub("", straight).strip("\"'«»「」")
 
 

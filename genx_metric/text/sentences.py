@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import sentencex
 
-from genx_metric.text.cleaning import clean, drop_invisible, fold, hard_breaks, mask
-from genx_metric.text.tokens import Span, has_word, word_spans
+from genx_metric.text.cleaning import clean, drop_invisible, hard_breaks, mask
+from genx_metric.text.tokens import Span, folded_words, has_word, word_spans
 
 _STRETCH_CHARS = 10_000
 """sentencex takes quadratic time on text without spaces, so it gets this much at once."""
@@ -77,13 +77,12 @@ def split_text(
         found = _find_sentences(text, masked, cuts, window)
     else:
         found = _joined(sentences)
-    spans = word_spans(masked)
+    words, spans = folded_words(masked)
     starts = [start for start, _ in spans]
     segments = [
         Segment(start, end, bisect_left(starts, start), bisect_left(starts, end), key)
         for start, end, key in found
     ]
-    words = [fold(masked[start:end]) for start, end in spans]
     return SplitText(text, sentences is not None, segments, words, spans)
 
 

@@ -1,10 +1,11 @@
 """Words and punctuation with their offsets. Scripts without spaces go by character."""
 
 import re
+from itertools import accumulate
 
 import regex
 
-from genx_metric.text.cleaning import mask
+from genx_metric.text.cleaning import fold, mask
 
 Span = tuple[int, int]
 
@@ -15,8 +16,8 @@ _WORD = (
     rf"{_LETTER}[{_LETTER}\p{{M}}\p{{Cf}}]{{0,99}}"
     rf"|[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}{{0,8}}"
 )
-_WORDS = regex.compile(_WORD, regex.V1)
-_ASCII_WORDS = regex.compile(r"[A-Za-z0-9]{1,100}")
+_WORDS = regex.compile(f"({_WORD})", regex.V1)
+_ASCII_WORDS = re.compile(r"([A-Za-z0-9]{1,100})")
 _CHARACTER = regex.compile(_UNSPACED)
 _SYMBOLS = regex.compile(r"[\p{S}*/%#&@]|(?<!\w)-")
 _TOKENS = regex.compile(rf"{_WORD}|[^\s\p{{Cf}}\p{{Cc}}]\p{{M}}{{0,8}}", regex.V1)
@@ -25,8 +26,26 @@ _ASCII_TOKENS = re.compile(r"[A-Za-z0-9]{1,100}|[!-~]")
 
 def word_spans(masked: str) -> list[Span]:
     """Where the runs of letters and digits stand in a masked text."""
-    pattern = _ASCII_WORDS if masked.isascii() else _WORDS
-    return [found.span() for found in pattern.finditer(masked)]
+    return _spans(_gaps_and_words(masked))
+
+
+def folded_words(masked: str) -> tuple[list[str], list[Span]]:
+    """The words of a masked text as they are compared, and where they stand."""
+    if masked.isascii():
+        parts = _gaps_and_words(masked.lower())
+        return parts[1::2], _spans(parts)
+    parts = _gaps_and_words(masked)
+    return [*map(fold, parts[1::2])], _spans(parts)
+
+
+def _gaps_and_words(masked: str) -> list[str]:
+    """In turns, from a gap to a gap. This is much faster than a match object for each word."""
+    return (_ASCII_WORDS if masked.isascii() else _WORDS).split(masked)
+
+
+def _spans(parts: list[str]) -> list[Span]:
+    ends = accumulate(map(len, parts))
+    return list(zip(ends, ends, strict=False))
 
 
 def token_spans(text: str) -> list[Span]:

@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genx_metric.encoders import resolve_encoder
-from genx_metric.text.cleaning import loosen, mask
+from genx_metric.text.cleaning import fold, loosen, mask
 from genx_metric.text.prompts import echo_length
 from genx_metric.text.sentences import Window, split_text
+from genx_metric.text.tokens import _WORDS
 
 PIECES = [
     *(
@@ -60,6 +61,13 @@ def test_sentences_are_in_order_and_lose_no_text(text):
         edges = [edge for s in segments for edge in (s.char_start, s.char_end)]
         assert edges == sorted(edges)
         assert "".join("".join(shown(text, **options)).split()) == "".join(text.split())
+
+
+@given(texts | st.text("aZ9 _-") | st.sampled_from(["A" * 250, "É" * 250, "İß ﬁ"]))
+def test_words_are_folded_runs_of_letters_and_digits(text):
+    masked, split = mask(text), split_text(text)
+    assert split.word_spans == [found.span() for found in _WORDS.finditer(masked)]
+    assert split.words == [fold(masked[start:end]) for start, end in split.word_spans]
 
 
 @given(texts)

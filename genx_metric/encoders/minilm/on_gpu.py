@@ -63,8 +63,8 @@ def _means(weights: dict[str, torch.Tensor], ids: torch.Tensor, real: torch.Tens
 
     def attend(name: str, state: torch.Tensor) -> torch.Tensor:
         parts = (linear(f"{name}.{part}", state) for part in ("query", "key", "value"))
-        heads = (part.unflatten(2, (HEADS, -1)).transpose(1, 2) for part in parts)
-        mixed = functional.scaled_dot_product_attention(*heads, attn_mask=real[:, None, None])
+        queries, keys, values = (part.unflatten(2, (HEADS, -1)).transpose(1, 2) for part in parts)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, real[:, None, None])
         return mixed.transpose(1, 2).flatten(2)
 
     def add(name: str, state: torch.Tensor, update: torch.Tensor) -> torch.Tensor:
