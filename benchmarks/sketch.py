@@ -70,7 +70,7 @@ def remembering(index):
     real, extra = default_encoder("cpu"), {}
 
     def embed(sentences, advance):
-        rows = index._corpus.tables.sentences.rows_of(sentences)
+        rows = index._corpus.tables.sentences.find(sentences)
         known = dict(zip(sentences, index._corpus.known_vectors(rows), strict=True))
         if new := [s for s, vector in known.items() if vector is None and s not in extra]:
             extra.update(zip(new, real.embed(new, advance), strict=True))

@@ -73,7 +73,7 @@ class Encoding:
         with step("Finding what is new", jobs[-1].stop - jobs[0].start, "sentences") as advance:
             for block in jobs:
                 sentences = self._sentences.some(block)
-                old.append(earlier.tables.sentences.rows_of(sentences, self._hashes[block]))
+                old.append(earlier.tables.sentences.find(sentences, self._hashes[block]))
                 known = earlier.known_vectors(old[-1])
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))

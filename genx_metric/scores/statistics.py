@@ -39,7 +39,8 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     """The percentile bootstrap's 95% interval for a mean."""
     # Sorted, so that the interval does not depend on the order of the values.
     ordered, random = np.sort(values), np.random.default_rng(0)
-    means = [random.choice(ordered, len(ordered)).mean() for _ in range(_RESAMPLES)]
+    count = _RESAMPLES if ordered[0] < ordered[-1] else 1
+    means = [random.choice(ordered, len(ordered)).mean() for _ in range(count)]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
 

@@ -138,19 +138,13 @@ class StringSet(StringList):
             for form, rows in zip(forms, self._rows_with(hashes), strict=True)
         ]
 
-    def find(self, strings: Sequence[str], hashes: Integers | None = None) -> list[int | None]:
-        """For each string, its own row, if it has one. Another set may know their `hashes`."""
+    def find(self, strings: Sequence[str], hashes: Integers | None = None) -> Integers:
+        """For each string, its own row, or -1. Another set may know their `hashes`."""
         if hashes is None:
             hashes = np.array([text_hash(self._normal(string)) for string in strings], np.uint64)
-        return [
-            next((row for row in rows if self[row] == string), None)
-            for string, rows in zip(strings, self._rows_with(hashes), strict=True)
-        ]
-
-    def rows_of(self, strings: Sequence[str], hashes: Integers | None = None) -> Integers:
-        """What `find` gives, as an array, with -1 for None."""
-        rows = self.find(strings, hashes)
-        return np.array([-1 if row is None else row for row in rows], np.int64)
+        pairs = zip(strings, self._rows_with(hashes), strict=True)
+        found = (next((row for row in rows if self[row] == string), -1) for string, rows in pairs)
+        return np.fromiter(found, np.int64)
 
     def _rows_with(self, hashes: Integers) -> Iterator[range]:
         starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")

@@ -113,10 +113,8 @@ class WordIndex:
     def numbers(self, documents: Sequence[Sequence[str]]) -> list[Integers]:
         """Each document's folded words as numbers."""
         distinct = list(set(chain.from_iterable(documents)))
-        rows = self.vocabulary.find(distinct)
-        number = {
-            word: row + 1 for word, row in zip(distinct, rows, strict=True) if row is not None
-        }
+        rows = self.vocabulary.find(distinct).tolist()
+        number = {word: row + 1 for word, row in zip(distinct, rows, strict=True) if row >= 0}
         return [
             np.array([number.get(w, _UNKNOWN) for w in words], np.uint32) for words in documents
         ]

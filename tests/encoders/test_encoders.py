@@ -152,7 +152,7 @@ socket.socket.connect = socket.getaddrinfo = refuse
 import genx_metric
 assert not {"numpy", "faiss", "gradio", "evaluate"} & set(sys.modules)
 print(genx_metric.analyze(sys.argv[1:5], sys.argv[5:], cache=False).scores["distinctiveness"])
-assert not {"torch", "transformers", "evaluate", "pandas"} & set(sys.modules)
+assert not {"torch", "transformers", "evaluate", "pandas", "sacrebleu"} & set(sys.modules)
 """
     assert float(run_python(code, *PREDICTIONS, *CORPUS)) == pytest.approx(
         expected["distinctiveness"]

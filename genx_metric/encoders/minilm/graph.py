@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric.encoders.minilm.onnx_writer import Graph
 from genx_metric.encoders.minilm.published import EPSILON, HEADS, LAYERS, WIDTH
 
 Array = NDArray[Any]
@@ -56,7 +57,7 @@ class Embedder:
 
 def build_graph(weights: Weights) -> bytes:
     """A serialized model from `Embedder.embed` to the mean of each sentence's last states."""
-    op = _Graph()
+    op = Graph()
     batch_shape = op("Shape", INPUT, end=2)
     flat = op("Flatten", INPUT, axis=2)
     state, projected = op("Split", flat, [WIDTH, 3 * WIDTH], axis=1, outputs=2)
@@ -74,10 +75,11 @@ def build_graph(weights: Weights) -> bytes:
             projection, bias = _projection(weights, layer + 1)
             projected = op("Gemm", state, projection, bias - moved @ projection)
     by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
-    return op.serialize(op("ReduceMean", by_sentence, [1], keepdims=0))
+    means = op("ReduceMean", by_sentence, [1], keepdims=0)
+    return op.serialize(INPUT, ["sentences", "tokens", 4 * WIDTH], means)
 
 
-def _attend(op: "_Graph", projected: str, batch_shape: str) -> str:
+def _attend(op: Graph, projected: str, batch_shape: str) -> str:
     shape = op("Concat", batch_shape, [3 * HEADS, WIDTH // HEADS], axis=0)
     heads = op("Transpose", op("Reshape", projected, shape), perm=[0, 2, 1, 3])
     queries, keys, values = op("Split", heads, [HEADS] * 3, axis=1, outputs=3)
@@ -86,7 +88,7 @@ def _attend(op: "_Graph", projected: str, batch_shape: str) -> str:
     return op("Reshape", mixed, [-1, WIDTH])
 
 
-def _normalize(op: "_Graph", state: str, norm: tuple[Array, Array], moved_bias: Array) -> str:
+def _normalize(op: Graph, state: str, norm: tuple[Array, Array], moved_bias: Array) -> str:
     return op("LayerNormalization", state, norm[0], norm[1] + moved_bias, epsilon=EPSILON)
 
 
@@ -115,35 +117,3 @@ def _moved_bias(weights: Weights, layer: int) -> Array:
     if layer == LAYERS:
         return np.zeros(WIDTH, np.float32)
     return weights[f"encoder.layer.{layer}.attention.output.dense.bias"]
-
-
-class _Graph:
-    """Call it with an operator and its inputs, names or constants, for its output's name."""
-
-    def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-
-    def __call__(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
-        from onnx.helper import make_node
-
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        results = [f"{kind}_{len(self._nodes)}_{number}" for number in range(outputs)]
-        self._nodes.append(make_node(kind, names, results, **attributes))
-        return results[0] if outputs == 1 else results
-
-    def _constant(self, value: Any) -> str:
-        from onnx.numpy_helper import from_array
-
-        array = np.array(value, np.int64) if isinstance(value, list) else value
-        self._constants.append(from_array(array, f"constant_{len(self._constants)}"))
-        return self._constants[-1].name
-
-    def serialize(self, output: str) -> bytes:
-        from onnx import TensorProto, helper
-
-        given = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["b", "t", 4 * WIDTH])
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self._nodes, "minilm", [given], [result], self._constants)
-        sets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()

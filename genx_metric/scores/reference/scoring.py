@@ -25,7 +25,7 @@ def check_reference_options(*, metrics: Sequence[str], style: str, bleu_tokenize
             f"bleu_tokenizer={bleu_tokenizer!r} came with style='coco', which scores the text as "
             "given. Tokenize the texts yourself, or use style='huggingface'."
         )
-    if "bleu" in metrics:
+    if "bleu" in metrics and bleu_tokenizer.endswith("-mecab"):  # The others come with sacrebleu.
         bleu.load_tokenizer(bleu_tokenizer)
     if any(name in metrics for name in _COCO_BLEU):
         coco.toolkit_bleu()
