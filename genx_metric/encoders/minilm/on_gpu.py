@@ -1,7 +1,7 @@
 """The default model on torch, in float32, for a GPU.
 
-Through sentence-transformers, a GPU would wait for Python most of the time, and would need files
-that a first run on a CPU has not downloaded.
+sentence-transformers would take seconds longer to import, and would need files that a first run on
+a CPU has not downloaded, so it would fail offline.
 """
 
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ from genx_metric.encoders.minilm.published import (
 )
 
 _BATCH_TOKENS = 8192
-"""Enough to keep a large GPU busy, in little of the memory that a training run may need."""
+"""A batch's widest state is then 50 MB, so that a training run keeps its memory."""
 
 
 def embed(sentences: list[str], device: str) -> Vectors:
