@@ -98,8 +98,7 @@ class Options:
         _require(valid, "progress", self.progress, "True, False or a function")
         if self.language is not None:
             object.__setattr__(self, "language", language_code(self.language))
-        if self.device is not None:
-            object.__setattr__(self, "device", str(self.device))
+        object.__setattr__(self, "device", device_name(self.device))
         if self.metrics is not None:
             object.__setattr__(self, "metrics", self._expand(self.metrics))
         check_reference_options(
@@ -148,6 +147,18 @@ def language_code(language: Any) -> str:
     valid = code.isascii() and code.isalpha() and len(code) in (2, 3)
     _require(valid, "language", language, 'a language code such as "en", "de" or "zh"')
     return code
+
+
+def device_name(device: Any) -> str | None:
+    """torch's name for a device. A number is a GPU's, and -1 is the CPU, as in transformers."""
+    if device is None:
+        return None
+    valid = isinstance(device, str | Integral) or type(device).__name__ == "device"
+    _require(
+        valid and not isinstance(device, bool), "device", device, '"cpu", "cuda:0" or the like'
+    )
+    name = str(device).strip().lower()
+    return f"cuda:{name}" if name.isdecimal() else {"": None, "-1": "cpu"}.get(name, name)
 
 
 def _require(valid: bool, name: str, value: Any, expected: str) -> None:

@@ -31,30 +31,29 @@ def default_encoder(device: str | None) -> Encoder:
 
 
 def _embed(device: str | None, sentences: list[str], advance: Advance) -> Any:
-    chosen = device or _choose_device(len(sentences))
-    if chosen == "cpu":
+    if device == "cpu" or not (device or _gpu_pays(len(sentences))):
         return on_cpu.embed(sentences, advance)
     from genx_metric.encoders.minilm import on_gpu
 
     try:
-        vectors = on_gpu.embed(sentences, chosen)
+        vectors = on_gpu.embed(sentences, device or "cuda")
     except DEVICE_FAULTS as error:
         if device:
             raise device_error(device, error) from error
         # A GPU that nobody asked for may be full of the caller's own model, or lost in a fork.
-        warn(f"GenX encodes on the CPU, because {chosen} cannot be used: {gist(error)}")
+        warn(f"GenX encodes on the CPU, because the GPU cannot be used: {gist(error)}")
         return on_cpu.embed(sentences, advance)
     advance(len(sentences))
     return vectors
 
 
-def _choose_device(sentence_count: int) -> str:
+def _gpu_pays(sentence_count: int) -> bool:
     worth_asking = "torch" in sys.modules or sentence_count >= _WORTH_IMPORTING_TORCH
     if not (worth_asking and shutil.which("nvidia-smi")):
-        return "cpu"
+        return False
     import torch
 
-    return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
+    return torch.cuda.is_available()
 
 
 def script_note(info: EncoderInfo, texts: Sequence[str]) -> str | None:

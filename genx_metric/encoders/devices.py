@@ -16,3 +16,15 @@ def device_error(device: str, error: Exception) -> EncoderError:
         f"Cannot encode on the device {device!r}: {gist(error)} "
         'Choose a device that is there and has room, or pass device="cpu" (--device cpu).'
     )
+
+
+def check_device(device: str) -> None:
+    """Refuse now a device that torch cannot use."""
+    if device == "cpu":
+        return
+    import torch
+
+    try:
+        torch.empty(0, device=device)
+    except DEVICE_FAULTS as error:
+        raise device_error(device, error) from error

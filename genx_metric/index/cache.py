@@ -10,6 +10,7 @@ from typing import IO, Any
 from weakref import WeakValueDictionary
 
 from genx_metric.encoders import resolve_encoder
+from genx_metric.encoders.devices import check_device
 from genx_metric.errors import InputError, StorageError, warn
 from genx_metric.index.building import Recipe, build_corpus
 from genx_metric.index.folders import cache_folder, folder_lock, workspace_for
@@ -47,6 +48,9 @@ def resolve_index(corpus: Any, options: Options) -> Index:
                 f"The index was split into sentences as {corpus._corpus.language!r}, and "
                 f"`language` is {options.language!r}. Rebuild the index, or leave `language` out."
             )
+        # The index keeps the device, so a mistaken one would fail later calls too.
+        if options.device and corpus._corpus.encoder_info.kind not in ("tfidf", "function"):
+            check_device(options.device)
         corpus._corpus.use(options.encoder, options.device)
         return corpus
     documents = read_documents(corpus, column=options.column, id_column=options.id_column)

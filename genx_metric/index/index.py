@@ -17,7 +17,7 @@ from genx_metric.index.storage import Baselines, check_destination, read_index, 
 from genx_metric.index.workers import LocalWorkers, Workers
 from genx_metric.inputs import Document, read_documents
 from genx_metric.matching.baseline import corpus_baseline
-from genx_metric.options import Options, SearchOption, language_code
+from genx_metric.options import Options, SearchOption, device_name, language_code
 from genx_metric.progress import Progress, notify, reporting
 from genx_metric.report.results import Baseline
 from genx_metric.scores.evidence import NEIGHBOR_COUNT
@@ -72,7 +72,7 @@ class Index:
         """
         Options(search=search, sketch=sketch)  # refuses bad values
         documents = read_documents(corpus, column=column, id_column=id_column)
-        code = language_code(language)
+        code, device = language_code(language), device_name(device)
         # A cluster's GPUs say nothing about this machine's.
         here = device if ray is None or device == "cpu" else None
         with reporting(progress), _workers(ray, device) as workers:
@@ -121,7 +121,7 @@ class Index:
     def load(cls, path: Location, *, encoder: Any = None, device: str | None = None) -> Self:
         """Open a saved index. `encoder` is needed only if it was a function or an object."""
         corpus, baselines = read_index(path)
-        corpus.use(encoder, device)
+        corpus.use(encoder, device_name(device))
         return cls(corpus, baselines)
 
     def save(self, path: Location) -> None:

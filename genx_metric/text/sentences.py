@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sentencex
 
@@ -19,6 +19,8 @@ _LOOKAHEAD_CHARS = 1000
 _ENCLOSING = re.compile(r"[\"“”„«»「」『』()\[\]（）]|(?<!\w)['‘’]|['‘’](?!\w)")
 _GOES_ON = re.compile(r"[\"”’')\]]\s+(?=[a-z])")
 _INNER_END = re.compile(r"[.!?。！？।؟]\W{0,9}\w")
+_WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
+_AFTER_INITIAL = re.compile(rf"(?<=[A-Z]){_WIDE_SPACE.pattern}(?=\.)")
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def _boundaries(masked: str, start: int, end: int, language: str) -> Iterator[in
         stop = min(start + _STRETCH_CHARS, end)
         found = [
             start + sentence["end_index"] - len(sentence["text"].lstrip())
-            for sentence in sentencex.get_sentence_boundaries(language, masked[start:stop])
+            for sentence in _segment(masked[start:stop], language)
             if sentence["text"].strip()
         ]
         later = found[1:]
@@ -164,6 +166,20 @@ def _boundaries(masked: str, start: int, end: int, language: str) -> Iterator[in
             later, stop = sure, sure[-1]
         yield from later
         start = stop
+
+
+def _segment(text: str, language: str) -> list[Any]:
+    """sentencex panics at some spaces between an initial and a full stop, unless they are ASCII.
+
+    A panic is also printed, so the usual case is mended beforehand, which moves no boundary.
+    """
+    try:
+        mended = text if text.isascii() else _AFTER_INITIAL.sub(" ", text)
+        return sentencex.get_sentence_boundaries(language, mended)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Its class cannot be imported.
+            raise
+        return sentencex.get_sentence_boundaries(language, _WIDE_SPACE.sub(" ", text))
 
 
 def _fit(masked: str, start: int, end: int, window: Window) -> Iterator[Span]:

@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from genx_metric import EncoderError, GenxWarning, Index, analyze, demo
+from genx_metric import EncoderError, GenxWarning, Index, InputError, analyze, demo
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
+from genx_metric.options import Options
 from tests.support import CountingEncoder, demo_texts, hashed_vectors, needs_gpu, run_python
 
 CORPUS = demo_texts(demo.CORPUS)[:6]
@@ -56,10 +57,52 @@ def test_a_device_that_is_not_there_is_named(model, name, device):
         Index.build(CORPUS, encoder=name and deepcopy(model), device=device)
 
 
-def test_a_gpu_that_was_not_asked_for_and_fails_leaves_the_work_to_the_cpu(expected, monkeypatch):
-    monkeypatch.setattr("genx_metric.encoders.default._choose_device", lambda count: "cuda:99")
-    with pytest.warns(GenxWarning, match="on the CPU, because cuda:99 cannot be used"):
-        assert analyze(PREDICTIONS, CORPUS, cache=False).scores == pytest.approx(expected, abs=1e-5)
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [
+        (0, "cuda:0"),
+        ("1", "cuda:1"),
+        (np.int64(2), "cuda:2"),
+        (-1, "cpu"),
+        ("CPU", "cpu"),
+        ("", None),
+    ],
+)
+def test_a_device_means_the_same_in_every_call(device, name, demo_index, tmp_path):
+    demo_index.save(tmp_path)
+    assert Options(device=device).device == name
+    assert Index.load(tmp_path, device=device)._corpus.device == name
+
+
+def test_a_device_may_be_torchs_own_and_nothing_else():
+    import torch
+
+    assert Options(device=torch.device("cpu")).device == "cpu"
+    with pytest.raises(EncoderError, match="device 'cuda:99'"):
+        Index.build(CORPUS, device=99)
+    for device in (True, ["cpu"], 0.5):
+        with pytest.raises(InputError, match="`device` is"):
+            Index.build(CORPUS, device=device)
+
+
+def test_a_mistaken_device_does_not_stay_with_the_index(expected):
+    index = Index.build(CORPUS)
+    with pytest.raises(EncoderError, match="device 'gpu'"):
+        analyze(PREDICTIONS, index, device="gpu")
+    assert analyze(PREDICTIONS, index).scores == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_gpu_that_was_not_asked_for_and_fails_leaves_the_work_to_the_cpu(expected):
+    """torch is made to report a GPU that it then cannot start, as in a forked process."""
+    code = """
+import shutil, sys, torch, warnings, genx_metric
+shutil.which = torch.cuda.is_available = lambda *args: True
+with warnings.catch_warnings(record=True) as caught:
+    print(genx_metric.analyze(sys.argv[1:5], sys.argv[5:], cache=False).scores["distinctiveness"])
+assert "on the CPU, because the GPU cannot be used" in str(caught[0].message)
+"""
+    found = run_python(code, *PREDICTIONS, *CORPUS, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert float(found) == pytest.approx(expected["distinctiveness"], abs=1e-5)
 
 
 def test_a_gpu_needs_no_file_that_a_cpu_has_not_downloaded(expected, tmp_path):

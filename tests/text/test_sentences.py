@@ -96,6 +96,15 @@ def test_what_goes_to_the_encoder(text, expected):
     assert keys(text) == expected
 
 
+@pytest.mark.parametrize("gap", ["\xa0", "\u2009", "\u3000", "\x85", "\u202f ", "\u2004\u2009"])
+def test_a_wide_space_after_an_initial_splits_as_a_plain_one_does(gap, capfd):
+    assert keys(f"We use vitamin C{gap}. It helps.") == ["We use vitamin C .", "It helps."]
+    assert len(gap) > 1 or capfd.readouterr().err == ""
+    assert keys(f"Plan B.{gap}. It helps.", language="kk") == keys(
+        "Plan B. . It helps.", language="kk"
+    )
+
+
 def test_marks_stay_with_their_sentence():
     assert shown("It rained. **Then** it stopped.") == ["It rained.", "**Then** it stopped."]
 

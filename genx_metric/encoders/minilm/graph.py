@@ -76,7 +76,7 @@ def build_graph(weights: Weights) -> bytes:
             projected = op("Gemm", state, projection, bias - moved @ projection)
     by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
     means = op("ReduceMean", by_sentence, [1], keepdims=0)
-    return op.serialize(INPUT, ["sentences", "tokens", 4 * WIDTH], means)
+    return op.serialize({INPUT: ["rows", "tokens", 4 * WIDTH]}, {means: ["rows", WIDTH]})
 
 
 def _attend(op: Graph, projected: str, batch_shape: str) -> str:

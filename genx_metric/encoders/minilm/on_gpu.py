@@ -36,9 +36,10 @@ def embed(sentences: list[str], device: str) -> Vectors:
     real = np.arange(lengths.max()) < lengths[:, None]
     padded = np.zeros(real.shape, np.int32)
     padded[real] = np.fromiter(chain.from_iterable(token_ids), np.int32)
-    weights = _weights(device)
-    with torch.inference_mode(), torch.autocast(torch.device(device).type, enabled=False):
-        ids, mask = (torch.from_numpy(array[order]).to(device) for array in (padded, real))
+    place = torch.empty(0, device=device).device  # "cuda" is whichever GPU is current.
+    weights = _weights(place)
+    with torch.inference_mode(), torch.autocast(place.type, enabled=False):
+        ids, mask = (torch.from_numpy(array[order]).to(place) for array in (padded, real))
         means = [_means(weights, ids[part], mask[part]) for part in _batches(lengths[order])]
         return torch.cat(means).cpu().numpy()[np.argsort(order)]
 
@@ -83,5 +84,5 @@ def _means(weights: dict[str, torch.Tensor], ids: torch.Tensor, real: torch.Tens
 
 
 @cache
-def _weights(device: str) -> dict[str, torch.Tensor]:
+def _weights(device: torch.device) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(array).to(device) for name, array in read_weights().items()}

@@ -5,9 +5,13 @@ The numbers are those of the fields and types in ONNX's Protocol Buffers schema,
 
 import struct
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
+
+Shape = Sequence[int | str]
+"""A name stands for any size."""
 
 _FLOAT, _INT64 = 1, 7
 _OPERATOR_SETS = {"": 20, "com.microsoft": 1}
@@ -35,17 +39,17 @@ class Graph:
         self._constants.append(_message({1: [*array.shape], 2: kind, 8: name, 9: array.tobytes()}))
         return name
 
-    def serialize(self, given: str, shape: Sequence[int | str], result: str) -> bytes:
-        """The model from one tensor of floats to another. A name in `shape` is any size."""
-        sizes = [_message({2 if isinstance(size, str) else 1: size}) for size in shape]
-        ends = {11: _floats(given, [_message({1: sizes})]), 12: _floats(result, [])}
+    def serialize(self, given: dict[str, Shape], results: dict[str, Shape]) -> bytes:
+        """The model from some tensors of floats to others."""
+        ends = {11: [*starmap(_floats, given.items())], 12: [*starmap(_floats, results.items())]}
         graph = _message({1: self._nodes, 2: "graph", 5: self._constants, **ends})
         sets = [_message({1: domain, 2: version}) for domain, version in _OPERATOR_SETS.items()]
         return _message({1: 9, 7: graph, 8: sets})
 
 
-def _floats(name: str, shapes: list[bytes]) -> bytes:
-    return _message({1: name, 2: _message({1: _message({1: _FLOAT, 2: shapes})})})
+def _floats(name: str, shape: Shape) -> bytes:
+    sizes = [_message({2 if isinstance(size, str) else 1: size}) for size in shape]
+    return _message({1: name, 2: _message({1: _message({1: _FLOAT, 2: _message({1: sizes})})})})
 
 
 def _attribute(name: str, value: float | list[int]) -> bytes:
