@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 from genx_metric import analyze
-from genx_metric.scores.statistics import mann_whitney_z
+from genx_metric.results.statistics import mann_whitney_z
 from tests.support import shared_path
 
 SAMPLES = 1000

@@ -12,8 +12,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
-from genx_metric.scores.reference import REFERENCE_METRICS, score_references
-from tests.scores.reference import peers
+from genx_metric.reference import REFERENCE_METRICS, score_references
+from tests.reference import peers
 from tests.support import shared_rows
 
 TARGET_RATIO = 3

@@ -20,7 +20,7 @@ from benchmarks import synthetic
 from benchmarks.measuring import acl_predictions, check, distances, in_new_process, timed
 from genx_metric import Index, analyze
 from genx_metric.encoders.default import DEFAULT_INFO, default_encoder
-from genx_metric.index.building import Recipe
+from genx_metric.index.building import BuildConfig
 from genx_metric.inputs import read_documents
 from tests.support import shared_rows
 
@@ -88,7 +88,9 @@ def error(folder, largest):
     ):
         reports = []
         for options in ({"search": "exact"}, {"sketch": True}):
-            index = Index._make(read_documents(texts(size)), Recipe(encoder, "en", **options), None)
+            index = Index._make(
+                read_documents(texts(size)), BuildConfig(encoder, "en", **options), None
+            )
             reports.append(analyze(acl_predictions(), index))
         (exact, found), near = map(distances, reports), distances(reports[0]) < 0.1
         right = found <= exact + 1e-6

@@ -31,11 +31,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genx_metric import GenxWarning, analyze
-from genx_metric.explorer.payload import build_payload
+from genx_metric.detection.cover import minimum_cover
+from genx_metric.detection.evidence import followed_words
 from genx_metric.inputs import read_documents
-from genx_metric.scores.cover import minimum_cover
-from genx_metric.scores.evidence import followed_words
-from genx_metric.scores.reference import score_references
+from genx_metric.reference import score_references
+from genx_metric.render.payload import build_payload
 from genx_metric.text.alignment import align
 from genx_metric.text.sentences import split_text
 

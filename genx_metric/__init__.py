@@ -15,14 +15,14 @@ from genx_metric.errors import (
 )
 
 if TYPE_CHECKING:
-    from genx_metric.analysis import analyze
-    from genx_metric.comparison import compare
-    from genx_metric.index import Index
+    from genx_metric.api.analysis import analyze
+    from genx_metric.api.comparison import compare
+    from genx_metric.api.contamination import find_contamination
+    from genx_metric.api.duplicates import find_duplicates
+    from genx_metric.api.index import Index
     from genx_metric.integrations.metric import load
     from genx_metric.integrations.trainer import GenxCallback, make_compute_metrics
-    from genx_metric.report.report import Report
-    from genx_metric.screening.contamination import find_contamination
-    from genx_metric.screening.duplicates import find_duplicates
+    from genx_metric.results.report import Report
 
 __all__ = [
     "EncoderError",
@@ -46,12 +46,12 @@ __all__ = [
 # Each is imported when first used, so that no one waits for evaluate or torch without need.
 _LAZY = {
     "GenxCallback": "integrations.trainer",
-    "Index": "index",
-    "Report": "report.report",
-    "analyze": "analysis",
-    "compare": "comparison",
-    "find_contamination": "screening.contamination",
-    "find_duplicates": "screening.duplicates",
+    "Index": "api.index",
+    "Report": "results.report",
+    "analyze": "api.analysis",
+    "compare": "api.comparison",
+    "find_contamination": "api.contamination",
+    "find_duplicates": "api.duplicates",
     "load": "integrations.metric",
     "make_compute_metrics": "integrations.trainer",
 }

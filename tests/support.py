@@ -88,11 +88,11 @@ SMALL_SIZES = {
     "index.encoding.BLOCK_SIZE": 32,
     "index.merging._STRINGS_AT_ONCE": 200,
     "index.merging._ROWS_AT_ONCE": 100,
-    "search.words._SEARCHES_AT_ONCE": 2000,
-    "search.suffixes.PART_WORDS": 700,
-    "search.tfidf._TERMS_AT_ONCE": 500,
-    "search.tfidf._BLOCK_CELLS": 1000,
-    "processes._FIRST_HERE": 1000,
+    "corpus.words._SEARCHES_AT_ONCE": 2000,
+    "corpus.suffixes.PART_WORDS": 700,
+    "backends.tfidf._TERMS_AT_ONCE": 500,
+    "backends.tfidf._BLOCK_CELLS": 1000,
+    "_utils.processes._FIRST_HERE": 1000,
 }
 """Sizes at which the demo's corpus takes the paths that a large one does."""
 

@@ -7,8 +7,8 @@ from operator import call
 
 import pytest
 
-from genx_metric import processes
-from genx_metric.processes import in_processes
+from genx_metric._utils import processes
+from genx_metric._utils.processes import in_processes
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +32,7 @@ def test_what_cannot_be_sent_or_fails_there_is_done_here():
 def test_the_processes_end_with_a_parent_that_is_killed():
     code = """
 import operator, os, time
-from genx_metric import processes
+from genx_metric._utils import processes
 processes.core_count, processes._FIRST_HERE = lambda: 2, 0
 for pid in processes.in_processes(operator.call, [os.getpid] * 9):
     print(pid, flush=True)

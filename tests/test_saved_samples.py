@@ -6,7 +6,7 @@ import pytest
 
 from genx_metric import Index, Report, analyze
 from genx_metric.index import storage as index_storage
-from genx_metric.report import storage as report_storage
+from genx_metric.results import storage as report_storage
 from genx_metric.text import sentences
 from tests.support import ROOT, CountingEncoder, hashed_vectors, made_up_texts
 

@@ -185,7 +185,7 @@ def _refuse_bare_hub_name(name: str) -> None:
 
 def corpus(args: argparse.Namespace) -> Any:
     """`--corpus`, which only reference metrics can do without."""
-    from genx_metric.options import Options
+    from genx_metric.config import Options
 
     if args.corpus is None and Options.parse(options(args)).needs_corpus:
         alone = " For BLEU, ROUGE and METEOR alone, add --metrics bleu,rouge,meteor."

@@ -38,8 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from dataclasses import asdict
 
+    from genx_metric.api.comparison import compare
     from genx_metric.cli import outputs, terminal, views
-    from genx_metric.comparison import compare
 
     if len(args.models) < 2 or len(set(args.models)) < len(args.models):
         raise InputError("Name two or more different files: genx compare A B --corpus CORPUS")
@@ -63,10 +63,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _reports(args: argparse.Namespace) -> dict[str, Any]:
-    from genx_metric.comparison import warn_unused
-    from genx_metric.report.report import Report
-    from genx_metric.report.storage import is_report_file
-    from genx_metric.scorer import Scorer
+    from genx_metric.api.comparison import warn_unused
+    from genx_metric.api.pipeline import Scorer
+    from genx_metric.results.report import Report
+    from genx_metric.results.storage import is_report_file
 
     prompts = args.prompts or [None]
     if len(prompts) not in (1, len(args.models)):

@@ -21,9 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from genx_metric.api.contamination import find_contamination
     from genx_metric.cli import outputs
     from genx_metric.inputs import check_output
-    from genx_metric.screening.contamination import find_contamination
 
     outputs.check_outputs(args, [args.test, args.corpus])
     with arguments.flag_names(args):

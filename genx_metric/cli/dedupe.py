@@ -23,10 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from genx_metric.api.duplicates import find_duplicates
     from genx_metric.cli import outputs
     from genx_metric.index.storage import is_index_folder
     from genx_metric.inputs import check_output
-    from genx_metric.screening.duplicates import find_duplicates
 
     outputs.check_outputs(args, [args.corpus])
     with arguments.flag_names(args):

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
         written.save(args.save)
         terminal.tell(f"Wrote {args.save}")
     if args.html:
-        from genx_metric.explorer import write_html
+        from genx_metric.render import write_html
 
         write_html(reports, args.html)
         terminal.tell(f"Wrote {args.html}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
-    from genx_metric.report.report import Report
+    from genx_metric.results.report import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,7 @@ def _announce(url: str, *, browser: bool) -> None:
 
 def _load(paths: list[Path]) -> dict[str, "Report"]:
     """Reports by their files' names, or by their paths where names repeat."""
-    from genx_metric.report.report import Report
+    from genx_metric.results.report import Report
 
     paths = list(dict.fromkeys(paths))
     names = [path.name.removesuffix(".gz").removesuffix(".json") for path in paths]

@@ -9,7 +9,7 @@ from genx_metric.cli import arguments
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
-    from genx_metric.index import Index
+    from genx_metric.api.index import Index
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from genx_metric.api.index import Index
     from genx_metric.cli.terminal import counted, open_console, printable
-    from genx_metric.index import Index
     from genx_metric.inputs.guard import guard_output
 
     guard_output(args.output, [args.corpus], name="--output", is_folder=True)
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _add(corpus: Any, *, output: Path, **options: Any) -> "Index":
-    from genx_metric.index import Index
+    from genx_metric.api.index import Index
     from genx_metric.index.folders import output_lock
     from genx_metric.index.storage import check_destination, is_index_folder
 

@@ -10,8 +10,8 @@ from genx_metric.cli.terminal import counted, open_console, print_json, table, t
 from genx_metric.cli.views import show_signature
 from genx_metric.errors import InputError
 from genx_metric.inputs.guard import guard_output
-from genx_metric.report.report import Report
-from genx_metric.screening.result import Screening
+from genx_metric.results.report import Report
+from genx_metric.results.screening import Screening
 
 
 def check_outputs(args: argparse.Namespace, inputs: list[str | None]) -> None:

@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from genx_metric.api.comparison import Comparison, Estimate
 from genx_metric.cli.alignment import LEGEND, aligned_lines
 from genx_metric.cli.terminal import counted, heading, number, printable, table
-from genx_metric.comparison import Comparison, Estimate
-from genx_metric.report.glossary import MEANINGS
-from genx_metric.report.report import Report
-from genx_metric.report.results import ScoredDocument
+from genx_metric.results.documents import ScoredDocument
+from genx_metric.results.report import Report
+from genx_metric.results.scores import MEANINGS
 
 _SENTENCES_SHOWN = 2
 

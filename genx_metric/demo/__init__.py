@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from genx_metric.report.report import Report
+    from genx_metric.results.report import Report
 
 _FOLDER = Path(__file__).parent
 

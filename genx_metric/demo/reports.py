@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from genx_metric import demo
-from genx_metric.report.report import Report
-from genx_metric.scorer import Scorer
+from genx_metric.api.pipeline import Scorer
+from genx_metric.results.report import Report
 
 
 def score_demo(**options: Any) -> dict[str, Report]:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.progress import step
 from genx_metric.errors import EncoderError, GenxError
-from genx_metric.progress import step
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
 Vectors = NDArray[np.float32]

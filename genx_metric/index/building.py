@@ -6,11 +6,20 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from genx_metric._utils.cores import core_threads
+from genx_metric._utils.progress import step
 from genx_metric._version import __version__
-from genx_metric.cores import core_threads
+from genx_metric.backends import exact as spaces
+from genx_metric.backends.ivf import tune
+from genx_metric.backends.ivf_index import pack_lists
+from genx_metric.backends.sketch_table import Sketches, pack_sketches, sample_size
+from genx_metric.corpus.strings import Arrays, StringList, text_hash
+from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
+from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
+from genx_metric.index.corpus import SearchableCorpus
 from genx_metric.index.encoding import Encoding, weigh_terms
 from genx_metric.index.files import checksum
 from genx_metric.index.merging import merge
@@ -18,15 +27,6 @@ from genx_metric.index.shards import Shard, key_of
 from genx_metric.index.workers import LocalWorkers, Workers
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
-from genx_metric.progress import step
-from genx_metric.search import spaces
-from genx_metric.search.approximate import tune
-from genx_metric.search.corpus import SearchableCorpus
-from genx_metric.search.lists import pack_lists
-from genx_metric.search.sketches import Sketches, pack_sketches, sample_size
-from genx_metric.search.strings import Arrays, StringList, text_hash
-from genx_metric.search.suffixes import part_offsets, sort_suffixes
-from genx_metric.search.tables import CorpusTables, fingerprint, invert_places
 
 EXACT_UP_TO = 250_000
 """Here an exact search for a sentence costs about half of what encoding it does."""
@@ -37,7 +37,7 @@ _IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "places"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuildConfig:
     """How a corpus is indexed."""
 
     encoder: Encoder
@@ -54,7 +54,7 @@ class Recipe:
 
 def build_corpus(
     shards: Iterable[Shard],
-    recipe: Recipe,
+    recipe: BuildConfig,
     workspace: Workspace,
     base: SearchableCorpus | None = None,
     earlier: SearchableCorpus | None = None,
@@ -109,7 +109,10 @@ def _spread(count: int) -> range:
 
 
 def _merged_tables(
-    shards: Iterable[Shard], recipe: Recipe, workspace: Workspace, base: SearchableCorpus | None
+    shards: Iterable[Shard],
+    recipe: BuildConfig,
+    workspace: Workspace,
+    base: SearchableCorpus | None,
 ) -> tuple[Arrays, str]:
     def split(jobs: Iterator[list[Document]]) -> Iterator[Arrays]:
         with step("Splitting", None, "documents") as advance:

@@ -9,18 +9,18 @@ from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any
 from weakref import WeakValueDictionary
 
+from genx_metric.api.index import Index
+from genx_metric.config import Options
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.devices import check_device
 from genx_metric.errors import InputError, StorageError, warn
-from genx_metric.index.building import Recipe, build_corpus
+from genx_metric.index.building import BuildConfig, build_corpus
 from genx_metric.index.folders import cache_folder, folder_lock, workspace_for
-from genx_metric.index.index import Index
 from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.shards import Shard, cut_shards, key_of
 from genx_metric.index.storage import is_index_folder, write_index
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import read_documents
-from genx_metric.options import Options
 
 NO_CORPUS = (
     "GenX needs the training texts to compare the predictions with. Write\n"
@@ -56,7 +56,7 @@ def resolve_index(corpus: Any, options: Options) -> Index:
     documents = read_documents(corpus, column=options.column, id_column=options.id_column)
     encoder, language = resolve_encoder(options.encoder, options.device), options.language or "en"
     # `search` is left out, so that one cached index serves every way of searching it.
-    recipe = Recipe(encoder, language, sketch=options.sketch)
+    recipe = BuildConfig(encoder, language, sketch=options.sketch)
     if not options.cache:
         return _build(cut_shards(documents), recipe)
     with SpooledTemporaryFile(_SPOOLED_BYTES) as file:
@@ -96,7 +96,7 @@ class _Spool:
         return (pickle.load(self._file) for _ in self.keys)
 
 
-def _build(shards: Iterable[Shard], recipe: Recipe, folder: Path | None = None) -> Index:
+def _build(shards: Iterable[Shard], recipe: BuildConfig, folder: Path | None = None) -> Index:
     with workspace_for(iter(shards), None, folder) as (shards, workspace):
         index = Index(build_corpus(shards, recipe, workspace))
         try:
@@ -107,7 +107,7 @@ def _build(shards: Iterable[Shard], recipe: Recipe, folder: Path | None = None) 
     return index
 
 
-def _cached(key: str, shards: _Spool, recipe: Recipe) -> Index:
+def _cached(key: str, shards: _Spool, recipe: BuildConfig) -> Index:
     folder = cache_folder() / key
     if index := _open(folder):
         return index

@@ -6,6 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.processes import in_processes
+from genx_metric._utils.progress import step
+from genx_metric.backends.tfidf import count_terms, pack_terms, pack_weights
+from genx_metric.corpus.strings import Arrays, Integers, StringList, blocks
 from genx_metric.encoders.base import (
     BLOCK_SIZE,
     PROBE_COUNT,
@@ -14,14 +18,10 @@ from genx_metric.encoders.base import (
     check_dimensions,
     same_vectors,
 )
+from genx_metric.index.corpus import SearchableCorpus
 from genx_metric.index.shards import key_of
 from genx_metric.index.workers import Workers
 from genx_metric.index.workspace import Workspace
-from genx_metric.processes import in_processes
-from genx_metric.progress import step
-from genx_metric.search.corpus import SearchableCorpus
-from genx_metric.search.strings import Arrays, Integers, StringList, blocks
-from genx_metric.search.tfidf import count_terms, pack_terms, pack_weights
 
 SKETCH_HINT = "With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
 

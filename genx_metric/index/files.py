@@ -11,9 +11,9 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from genx_metric.atomic import atomic_write
+from genx_metric._utils.atomic import atomic_write
+from genx_metric._utils.envelope import damaged
 from genx_metric.errors import StorageError
-from genx_metric.formats import damaged
 
 REMEDY = "Build it again with Index.build and save, or with `genx index`."
 ARRAY_FILE = re.compile(r"[a-z_]+\.[0-9a-f]{16}\.npy")

@@ -9,11 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from genx_metric._utils.progress import notify
 from genx_metric.errors import InputError, StorageError
 from genx_metric.index.shards import Shard, key_of
 from genx_metric.index.storage import BUILD_FOLDER
 from genx_metric.index.workspace import Workspace
-from genx_metric.progress import notify
 
 SMALL_BASE = 2**20
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from genx_metric.search.strings import Arrays, StringList
-from genx_metric.search.tfidf import tfidf_arrays
+from genx_metric.backends.tfidf import tfidf_arrays
+from genx_metric.corpus.strings import Arrays, StringList
 
 FORMAT_VERSION = 2
 

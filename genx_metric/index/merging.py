@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from genx_metric.progress import step
-from genx_metric.search.strings import (
+from genx_metric._utils.progress import step
+from genx_metric.corpus.strings import (
     Arrays,
     Integers,
     StringList,

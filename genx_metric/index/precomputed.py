@@ -11,10 +11,10 @@ from genx_metric.encoders import Encoder, EncoderInfo
 from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError, warn
 from genx_metric.index.building import finish_tables, with_lists
+from genx_metric.index.corpus import SearchableCorpus
 from genx_metric.index.workers import split_shard
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document, DocumentId, read_documents
-from genx_metric.search.corpus import SearchableCorpus
 from genx_metric.text.sentences import WORD_WINDOW
 
 PRECOMPUTED = EncoderInfo("vectors", "precomputed vectors")

@@ -12,16 +12,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from genx_metric.atomic import atomic_write
+from genx_metric._utils.atomic import atomic_write
+from genx_metric._utils.envelope import damaged, seal, unseal
+from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.encoders import EncoderInfo
 from genx_metric.errors import StorageError
-from genx_metric.formats import damaged, seal, unseal
+from genx_metric.index.corpus import SearchableCorpus
 from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
 from genx_metric.index.layout import FORMAT_VERSION, fit_together, upgrade
-from genx_metric.report.results import Baseline
-from genx_metric.report.storage import baseline_from_json
-from genx_metric.search.corpus import SearchableCorpus
-from genx_metric.search.kept import KeptVectors
+from genx_metric.results.documents import Baseline
+from genx_metric.results.storage import baseline_from_json
 
 MANIFEST = "genx-index.json"
 BUILD_FOLDER = ".genx-build"
@@ -127,7 +127,7 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[SearchableCorpus, Baseli
         raise TypeError(texts)
     if not fit_together(arrays, dense=info.kind != "tfidf"):
         raise damaged("index", folder, "its arrays do not fit together", REMEDY)
-    kept = KeptVectors(_kept_file(folder, digests))
+    kept = VectorCache(_kept_file(folder, digests))
     corpus = SearchableCorpus(arrays, encoder_info=info, kept=kept, **settings)
     corpus.saved[folder.resolve()] = digests
     return corpus, {key: baseline_from_json(found) for key, found in about["baselines"].items()}

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
+from genx_metric._utils.processes import in_processes
+from genx_metric.corpus.strings import Arrays
+from genx_metric.corpus.tables import pack_corpus
 from genx_metric.encoders.base import Advance, Encoder, Vectors
 from genx_metric.inputs import Document
-from genx_metric.processes import in_processes
-from genx_metric.search.strings import Arrays
-from genx_metric.search.tables import pack_corpus
 from genx_metric.text.sentences import Window, split_text
 
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import xxhash
 
+from genx_metric._utils.progress import notify
+from genx_metric.corpus.strings import Arrays, joined
 from genx_metric.index.journal import Journal
-from genx_metric.progress import notify
-from genx_metric.search.strings import Arrays, joined
 
 Job = TypeVar("Job")
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from genx_metric.atomic import atomic_write
+from genx_metric._utils.atomic import atomic_write
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import formats
 from genx_metric.inputs.folders import saved_dataset

@@ -1,1 +1,1 @@
-"""Thin adapters for evaluate, Trainer and Ray."""
+"""Thin adapters for evaluate and Trainer."""

@@ -14,7 +14,7 @@ from pathlib import Path
 import xxhash
 from filelock import FileLock, Timeout
 
-from genx_metric.atomic import atomic_write
+from genx_metric._utils.atomic import atomic_write
 from genx_metric.errors import InputError
 
 _POLL_SECONDS = 0.02

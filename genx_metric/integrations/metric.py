@@ -12,13 +12,13 @@ from typing import Any
 import datasets
 import evaluate
 
+from genx_metric.api.batch import read_predictions
+from genx_metric.api.pipeline import Scorer
 from genx_metric.errors import InputError
 from genx_metric.integrations.exchange import Exchange
 from genx_metric.integrations.rows import Row, as_columns, as_rows, decode, encode, some_lack
-from genx_metric.predictions import read_predictions
-from genx_metric.report.glossary import MEANINGS
-from genx_metric.report.report import Report
-from genx_metric.scorer import Scorer
+from genx_metric.results.report import Report
+from genx_metric.results.scores import MEANINGS
 
 _EVALUATE_OPTIONS = (
     *("config_name", "keep_in_memory", "cache_dir", "num_process", "process_id", "seed"),

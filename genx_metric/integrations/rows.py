@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from typing import Any
 
+from genx_metric.api.batch import read_aligned_references, read_prompts
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document
-from genx_metric.predictions import read_aligned_references, read_prompts
 
 Row = tuple[Document, list[str] | None, str | None]
 """A prediction, its references and its prompt."""

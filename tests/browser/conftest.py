@@ -8,9 +8,9 @@ A host is a fixture named `NAME_host`, with its NAME in `HOSTS`. It gives a func
 import pytest
 from playwright.sync_api import expect
 
-from genx_metric.explorer import write_html
 from genx_metric.explorer.app import serve
 from genx_metric.explorer.app.results import Result
+from genx_metric.render import write_html
 from tests.browser.chromium import chromium
 from tests.explorer.samples import known_report
 

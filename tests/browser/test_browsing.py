@@ -6,7 +6,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from genx_metric.report.glossary import MEANINGS
+from genx_metric.results.scores import MEANINGS
 from tests.browser.gestures import drag, listed_ids, open_document, open_id, point_in
 from tests.explorer.samples import PREDICTIONS, TIDE, demo_report, known_report, score
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from genx_metric.explorer import build_payload, view_module, write_html
+from genx_metric.render import build_payload, view_module, write_html
 from tests.browser.gestures import listed_ids, open_document, open_id
 from tests.explorer.samples import demo_report, known_report
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from genx_metric import GenxWarning, analyze, demo
+from genx_metric.config import Options
 from genx_metric.index import cache
-from genx_metric.options import Options
 from tests.support import demo_texts, hashed_vectors, run_python
 
 CORPUS = demo_texts(demo.CORPUS)[:10]

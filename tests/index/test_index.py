@@ -17,7 +17,7 @@ from genx_metric import (
     analyze,
     demo,
 )
-from genx_metric.formats import seal
+from genx_metric._utils.envelope import seal
 from genx_metric.index import storage
 from tests.support import demo_texts, hashed_vectors
 

@@ -10,7 +10,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from genx_metric import Index, InputError, StorageError, analyze, demo, find_duplicates, progress
+from genx_metric import Index, InputError, StorageError, analyze, demo, find_duplicates
+from genx_metric._utils import progress
 from genx_metric.index import files
 from genx_metric.index.folders import output_lock
 from tests.support import (
@@ -72,7 +73,7 @@ def test_shards_give_the_index_that_one_piece_does(at_once, small_sizes):
 
 
 def test_other_processes_split_alike(at_once, small_sizes, monkeypatch):
-    monkeypatch.setattr("genx_metric.processes._FIRST_HERE", 1)
+    monkeypatch.setattr("genx_metric._utils.processes._FIRST_HERE", 1)
     assert_same(Index.build(CORPUS, encoder=hashed_vectors), at_once)
 
 
@@ -242,7 +243,7 @@ def test_building_over_an_index_reuses_its_vectors(demo_index, tmp_path):
 
 def test_a_build_holds_a_few_shards_of_text_at_a_time(monkeypatch):
     monkeypatch.setattr("genx_metric.index.shards.SHARD_SIZE", 100_000)
-    monkeypatch.setattr("genx_metric.processes._FIRST_HERE", 1000)
+    monkeypatch.setattr("genx_metric._utils.processes._FIRST_HERE", 1000)
     texts = (f"Text {number} is{' ' * 20_000}wide." for number in range(500))
     tracemalloc.start()
     with pytest.raises(KeyboardInterrupt):

@@ -17,12 +17,13 @@ import psutil
 import pytest
 
 from genx_metric import Index, analyze, demo
-from genx_metric.cores import core_count
+from genx_metric._utils.cores import core_count
+from genx_metric._utils.ray import stream
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.errors import EncoderError, GenxError, InputError, MissingDependencyError
+from genx_metric.index.ray_workers import ray_workers
 from genx_metric.index.workers import LocalWorkers
-from genx_metric.integrations.ray import ray_workers, stream
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
 from tests.support import demo_texts, hashed_vectors, needs_gpu
 
@@ -61,8 +62,8 @@ def callers_connection(address, **options):
 def small_shards(monkeypatch):
     monkeypatch.setattr("genx_metric.index.shards.SHARD_SIZE", 6000)
     monkeypatch.setattr("genx_metric.index.encoding.BLOCK_SIZE", 90)
-    monkeypatch.setattr("genx_metric.integrations.ray.workers._CORE_PIECE", 50)
-    monkeypatch.setattr("genx_metric.processes._FIRST_HERE", 100)
+    monkeypatch.setattr("genx_metric.index.ray_workers._CORE_PIECE", 50)
+    monkeypatch.setattr("genx_metric._utils.processes._FIRST_HERE", 100)
 
 
 def assert_same(index, local, tolerance=0):
@@ -134,7 +135,7 @@ def test_a_port_without_a_cluster_is_named(answer, monkeypatch):
     def reply():
         stack.enter_context(server.accept()[0]).sendall(answer)
 
-    monkeypatch.setattr("genx_metric.integrations.ray.connection._ANSWER_SECONDS", 0.5)
+    monkeypatch.setattr("genx_metric._utils.ray.connection._ANSWER_SECONDS", 0.5)
     with ExitStack() as stack:
         server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         address = f"127.0.0.1:{server.getsockname()[1]}"
@@ -305,9 +306,7 @@ class TestOnTheCallersConnection:
         np.testing.assert_allclose(index._corpus.arrays["vectors"], local, rtol=0, atol=2e-6)
 
     def test_a_clusters_gpu_is_not_looked_for_on_this_machine(self, monkeypatch):
-        monkeypatch.setattr(
-            "genx_metric.integrations.ray.workers.RayWorkers.encode", LocalWorkers.encode
-        )
+        monkeypatch.setattr("genx_metric.index.ray_workers.RayWorkers.encode", LocalWorkers.encode)
         index = Index.build(TEXTS[:2], ray="auto", device="cuda:99")
         assert analyze(["Goats stopped the trams."], index).scores["distinctiveness"] > 0
 

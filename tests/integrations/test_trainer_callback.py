@@ -11,8 +11,8 @@ from transformers import EarlyStoppingCallback, GenerationConfig, Trainer, Train
 from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 
 from genx_metric import GenxWarning, InputError, Report, analyze
+from genx_metric.config import COPYING_METRICS
 from genx_metric.integrations.trainer import GenxCallback
-from genx_metric.options import COPYING_METRICS
 from tests.integrations import tiny
 from tests.integrations.tiny import PROMPTS, TEXTS, causal_trainer, history
 

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from genx_metric.scores.reference import REFERENCE_METRICS, score_references, union_lcs
-from genx_metric.scores.reference.wordnet import can_match, load_wordnet
-from tests.scores.reference import peers
+from genx_metric.reference import REFERENCE_METRICS, score_references, union_lcs
+from genx_metric.reference.wordnet import can_match, load_wordnet
+from tests.reference import peers
 from tests.support import require, require_program, shared_path, shared_rows
 
 WORDS = [

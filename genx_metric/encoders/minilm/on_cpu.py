@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from genx_metric.cores import core_threads
+from genx_metric._utils.cores import core_threads
 from genx_metric.encoders.base import Advance, Vectors
 from genx_metric.encoders.minilm.graph import INPUT, Embedder, build_graph
 from genx_metric.encoders.minilm.published import WIDTH, read_weights, tokenize

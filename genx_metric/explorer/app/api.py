@@ -8,8 +8,8 @@ import gradio as gr
 from genx_metric.errors import GenxError
 from genx_metric.explorer.app.orders import DEFAULT_ENCODER, Order, Source
 from genx_metric.explorer.app.workshop import Workshop
-from genx_metric.explorer.values import safe_numbers
-from genx_metric.report.report import Report
+from genx_metric.render.values import safe_numbers
+from genx_metric.results.report import Report
 
 _DOCUMENT_FIELDS = (
     *("distinctiveness", "diversity", "copied_fraction", "memorized", "reason", "source_id"),

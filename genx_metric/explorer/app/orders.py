@@ -8,14 +8,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from genx_metric.api.batch import read_aligned_references, read_baseline
+from genx_metric.config import language_code
 from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import CHARACTERS_PER_SENTENCE, REMEDY, AppLimits
 from genx_metric.inputs import Document, option_names, read_documents, read_references
 from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.sources import open_table
-from genx_metric.options import language_code
-from genx_metric.predictions import read_aligned_references, read_baseline
 from genx_metric.text.sentences import split_text
 
 DEFAULT_ENCODER = DEFAULT_INFO.name

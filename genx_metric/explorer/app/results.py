@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from genx_metric.explorer import build_payload, write_html
-from genx_metric.report.report import Report
+from genx_metric.render import build_payload, write_html
+from genx_metric.results.report import Report
 
 PAYLOAD = "payload"
 

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from genx_metric.explorer import view_module
 from genx_metric.explorer.app.workshop import Workshop
+from genx_metric.render import view_module
 
 _GONE = "This report is no longer on the server. Score the texts again, or reload the page."
 _PRIVATE = {

@@ -18,7 +18,7 @@ from genx_metric.explorer.app.limits import LIFTED, PUBLIC, AppLimits
 from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.uploads import private_uploads
 from genx_metric.explorer.app.workshop import Workshop
-from genx_metric.report.report import Report
+from genx_metric.results.report import Report
 
 LOOPBACK = "127.0.0.1"
 

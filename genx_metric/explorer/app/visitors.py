@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from threading import Lock
 from time import monotonic
 
+from genx_metric.api.index import Index
 from genx_metric.explorer.app.jobs import Job
 from genx_metric.explorer.app.limits import AppLimits
 from genx_metric.explorer.app.results import Result
-from genx_metric.index import Index
 
 
 @dataclass

@@ -5,7 +5,10 @@ from functools import partial
 from threading import Lock
 
 from genx_metric import demo
-from genx_metric.analysis import analyze
+from genx_metric._utils.progress import reporting
+from genx_metric.api.analysis import analyze
+from genx_metric.api.index import Index
+from genx_metric.config import Options
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
 from genx_metric.explorer.app.jobs import Job, Lane
 from genx_metric.explorer.app.limits import AppLimits
@@ -14,11 +17,8 @@ from genx_metric.explorer.app.orders import Order, Texts, read_order
 from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.explorer.app.visitors import Visitor, Visitors
-from genx_metric.index import Index
 from genx_metric.index.cache import resolve_index
 from genx_metric.inputs import list_columns
-from genx_metric.options import Options
-from genx_metric.progress import reporting
 
 _SMALL_SENTENCES = 100
 

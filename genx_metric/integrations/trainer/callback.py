@@ -8,15 +8,15 @@ from typing import Any
 
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
+from genx_metric.api.batch import read_batch
+from genx_metric.api.pipeline import Scorer
 from genx_metric.errors import InputError, StorageError, warn
 from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.callers import calling
 from genx_metric.integrations.trainer.generation import Sampler, find_tokenizer
 from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
-from genx_metric.predictions import read_batch
-from genx_metric.report.report import Report
-from genx_metric.scorer import Scorer
+from genx_metric.results.report import Report
 
 _GENERATION_SETTINGS = ("max_new_tokens", "do_sample", "temperature", "top_k", "top_p", "num_beams")
 _EVALUATION_MARK = "_steps_per_second"

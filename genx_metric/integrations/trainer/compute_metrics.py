@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from transformers import Trainer
 
+from genx_metric.api.pipeline import Scorer
 from genx_metric.errors import InputError
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.callers import calling
 from genx_metric.integrations.trainer.generation import decode, find_tokenizer
 from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
-from genx_metric.report.report import Report
-from genx_metric.scorer import Scorer
+from genx_metric.results.report import Report
 
 
 class ComputeMetrics:

@@ -1,0 +1,101 @@
+"""A process for each core, for work that holds Python's lock.
+
+`multiprocessing` would run the caller's script again in each process, or fork one that has threads,
+and its workers outlive a parent that is killed. These end when their input closes.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+from genx_metric._utils.cores import core_count
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_FIRST_HERE = 4
+"""So few jobs are done in about the time that new processes take to pay off."""
+_MOST_PROCESSES = 16
+"""One process that reads and writes for them cannot keep more busy."""
+_SERVE = (
+    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "from genx_metric._utils.processes import serve; serve()"
+)
+
+
+def in_processes(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """`map`, in order. A job that fails in another process, for any reason, is done in this one."""
+    jobs, count = iter(jobs), min(core_count(), _MOST_PROCESSES)
+    yield from map(function, islice(jobs, _FIRST_HERE if count > 1 else None))
+    with ExitStack() as stack:
+        busy: deque[_Worker[Job, Result]] = deque()
+        for job in jobs:
+            done = []
+            if len(busy) < count:
+                worker = _Worker(function, stack)
+            else:
+                worker = busy.popleft()
+                done.append(worker.result())
+            worker.start(job)
+            busy.append(worker)
+            yield from done
+        yield from (worker.result() for worker in busy)
+
+
+class _Worker(Generic[Job, Result]):
+    def __init__(self, function: Callable[[Job], Result], stack: ExitStack) -> None:
+        self._function = function
+        self._process: Any = None
+        stack.callback(self._stop)
+        with suppress(OSError, TypeError):
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _SERVE],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+        self._send(sys.path)
+        self._send(function)
+
+    def start(self, job: Job) -> None:
+        self._job = job
+        self._send(job)
+
+    def result(self) -> Result:
+        if self._process:
+            try:
+                return pickle.load(self._process.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                self._stop()
+        return self._function(self._job)
+
+    def _send(self, value: object) -> None:
+        if self._process:
+            try:
+                self._process.stdin.write(pickle.dumps(value))
+                self._process.stdin.flush()
+            except (OSError, pickle.PicklingError, TypeError, AttributeError):
+                self._stop()
+
+    def _stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(OSError), process:  # closes its pipes, and waits for it
+                pass
+
+
+def serve() -> None:
+    """Read a function and then jobs, and write the results."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not get among them.
+    function = pickle.load(sys.stdin.buffer)
+    while True:
+        results.write(pickle.dumps(function(pickle.load(sys.stdin.buffer))))
+        results.flush()

@@ -1,0 +1,164 @@
+"""Several models or checkpoints in one table, with intervals and significance tests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from genx_metric.api.pipeline import Scorer
+from genx_metric.errors import InputError, warn
+from genx_metric.results.report import AVERAGED_FIELDS, Report, differing_settings
+from genx_metric.results.statistics import document_intervals, permutation_p_value
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DOCUMENT_MEANS = (
+    *AVERAGED_FIELDS,
+    *("rouge1", "rouge2", "rougeL", "rougeLsum", "meteor", "ROUGE_L"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """One score of one model. Only a mean over documents has an interval and a test."""
+
+    model: str
+    score: str
+    value: float
+    low: float | None
+    high: float | None
+    p_value: float | None
+    """Of the difference from the first model: two-sided, and not corrected for many tests."""
+    paired: bool
+    """Whether the test compared generations prompt by prompt."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The result of `compare`."""
+
+    estimates: tuple[Estimate, ...]
+    reports: Mapping[str, Report] = field(repr=False)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A table with a row for each score of each model."""
+        import pandas as pd
+
+        return pd.DataFrame([asdict(estimate) for estimate in self.estimates])
+
+    def to_html(self, path: Any) -> None:
+        """Write the explorer, with all the models in one plot, as one file that works offline."""
+        from genx_metric.render import write_html
+
+        write_html(self.reports, path)
+
+    def widget(self) -> Any:
+        """The explorer, with all the models in one plot, for a notebook."""
+        from genx_metric.render import make_widget
+
+        return make_widget(self.reports)
+
+
+def compare(
+    models: Mapping[str, Any],
+    corpus: Any = None,
+    references: Any = None,
+    *,
+    prompts: Any = None,
+    paired: bool | None = None,
+    **options: Any,
+) -> Comparison:
+    """Score several sets of predictions in the same way, and test each against the first.
+
+    Args:
+        models: By name, predictions as `analyze` takes them, or a `Report`.
+        corpus, references, prompts, **options: As for `analyze`, shared by all the models.
+        paired: Whether row i of every model answers the same input. By default, models are paired
+            where their prompts are the same, in any order, or else their references are.
+    """
+    if not isinstance(models, Mapping) or len(models) < 2:
+        raise InputError(
+            "`compare` needs two or more models by name. Write "
+            'compare({"early": early_texts, "late": late_texts}, corpus=train_texts).'
+        )
+    scorer = Scorer({**options, "corpus": corpus})
+    if all(isinstance(given, Report) for given in models.values()):
+        shared = {"corpus": corpus, "references": references, "prompts": prompts, **options}
+        warn_unused(shared)
+    references, prompts = (list(v) if hasattr(v, "__next__") else v for v in (references, prompts))
+    reports = {
+        str(name): given if isinstance(given, Report) else scorer.score(given, references, prompts)
+        for name, given in models.items()
+    }
+    if differing := differing_settings(reports.values()):
+        warn(
+            "These reports differ in their corpus, encoder or settings, so their scores may not "
+            f"be comparable: {', '.join(differing)}"
+        )
+    first = next(iter(reports.values()))
+    estimates = [
+        estimate
+        for name, report in reports.items()
+        for estimate in _estimates(name, report, first, paired, name == next(iter(reports)))
+    ]
+    return Comparison(tuple(estimates), reports)
+
+
+def warn_unused(given: Mapping[str, Any]) -> None:
+    """Say which inputs and options have no effect because every model is a report."""
+    harmless = ("progress", "cache", "device")
+    if names := [name for name in given if given[name] is not None and name not in harmless]:
+        warn(
+            f"Reports are compared as they were scored, so these do not apply: {', '.join(names)}. "
+            "To score again, give the predictions in place of the reports."
+        )
+
+
+def _estimates(
+    name: str, report: Report, first: Report, paired: bool | None, is_first: bool
+) -> list[Estimate]:
+    columns = {score: report.values(score) for score in _DOCUMENT_MEANS if score in report.scores}
+    intervals = document_intervals(columns)
+    pairs = None if is_first else _pairs(first, report, paired)
+    estimates = []
+    for score, value in report.scores.items():
+        tested = score in columns and score in first.scores and not is_first
+        p_value = _test(first.values(score), columns[score], pairs) if tested else None
+        low, high = intervals.get(score, (None, None))
+        is_paired = p_value is not None and pairs is not None
+        estimates.append(Estimate(name, score, value, low, high, p_value, is_paired))
+    return estimates
+
+
+def _pairs(first: Report, other: Report, paired: bool | None) -> list[tuple[int, int]] | None:
+    counts = len(first.documents), len(other.documents)
+    if paired and counts[0] != counts[1]:
+        raise InputError(
+            f"Paired models need equally many predictions, and these have {counts[0]} and "
+            f"{counts[1]}. Give each a prediction for every input, or leave `paired` out."
+        )
+    if paired is not None:
+        return [(row, row) for row in range(counts[0])] if paired else None
+    for field_name in ("prompt", "references"):
+        left, right = (_inputs(report, field_name) for report in (first, other))
+        if left and right:
+            same = [key for key, _ in left] == [key for key, _ in right]
+            return [(a[1], b[1]) for a, b in zip(left, right, strict=True)] if same else None
+    return None
+
+
+def _inputs(report: Report, field_name: str) -> list[tuple[Any, int]]:
+    keys = [getattr(document, field_name) for document in report.documents]
+    return sorted((key, row) for row, key in enumerate(keys)) if any(keys) else []
+
+
+def _test(
+    left: Sequence[float | None], right: Sequence[float | None], pairs: list[tuple[int, int]] | None
+) -> float | None:
+    if pairs is not None:
+        both = [(left[i], right[j]) for i, j in pairs if None not in (left[i], right[j])]
+        left, right = [a for a, _ in both], [b for _, b in both]
+    first, second = ([value for value in side if value is not None] for side in (left, right))
+    if min(len(first), len(second)) < 2:
+        return None
+    return permutation_p_value(first, second, paired=pairs is not None)

@@ -1,0 +1,1 @@
+"""A corpus's documents, sentences and words as flat arrays."""

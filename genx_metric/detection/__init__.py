@@ -1,0 +1,1 @@
+"""From what a `CorpusView` finds to verdicts and scores."""

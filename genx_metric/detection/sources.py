@@ -1,0 +1,58 @@
+"""The training side: which corpus documents a report quotes, and how much each is copied."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from genx_metric.config import Options
+from genx_metric.detection.assessment import Assessment
+from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.results.documents import ScoredDocument, Source
+
+_FURTHER_CHARS = 4_000_000
+"""Room for documents that only further neighbours stand in. Without a bound, a report would hold
+most of its corpus."""
+
+
+def collect_sources(
+    corpus: SearchableCorpus,
+    documents: Sequence[ScoredDocument],
+    assessments: Sequence[Assessment | None],
+    options: Options,
+) -> dict[int, Source]:
+    """The corpus documents that go into a report, by row."""
+    predictions: Counter[int] = Counter()
+    words: Counter[int] = Counter()
+    for found in filter(None, assessments):
+        predictions.update(found.judgement.taken.keys())
+        words.update(found.judgement.taken)
+    tables = corpus.tables
+    texts = {row: tables.texts[row] for row in {*predictions, *_nearest_rows(documents)}}
+    room = _FURTHER_CHARS
+    for row in _further_rows(documents, options.k):
+        if row not in texts:
+            text = tables.texts[row]
+            if (room := room - len(text)) < 0:
+                break
+            texts[row] = text
+    copied = list(predictions)
+    duplicates = dict(zip(copied, corpus.words.count_duplicates(copied), strict=True))
+    return {
+        row: Source(
+            tables.document_id(row), row, text, predictions[row], words[row], duplicates.get(row)
+        )
+        for row, text in sorted(texts.items())
+    }
+
+
+def _nearest_rows(documents: Sequence[ScoredDocument]) -> Iterator[int]:
+    for document in documents:
+        yield from (span.source_row for span in document.spans)
+        for sentence in document.sentences:
+            if sentence.source_row is not None:
+                yield from (sentence.source_row, sentence.neighbors[0].source_row)
+
+
+def _further_rows(documents: Sequence[ScoredDocument], k: int) -> Iterator[int]:
+    sentences = [sentence for document in documents for sentence in document.sentences]
+    for rank in range(1, min(k, max((len(s.neighbors) for s in sentences), default=0))):
+        yield from (s.neighbors[rank].source_row for s in sentences if rank < len(s.neighbors))

@@ -1,0 +1,41 @@
+"""Thinning the corpus documents that hold boilerplate, so that judging need not visit them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from genx_metric.corpus.strings import Integers
+from genx_metric.corpus.words import Allowed, WordIndex
+from genx_metric.detection.evidence import COMMON_ABOVE
+
+CROWD = 256
+
+
+def thin(
+    groups: Sequence[Sequence[int] | Integers], allowed: Allowed, words: WordIndex, aligned: int
+) -> list[list[int]]:
+    """The allowed documents of some sorted groups, without those that can change no verdict.
+
+    Documents that are in just the same groups are alike to every rule. Of a crowd of those, it is
+    enough to keep the first by row, enough to be common, and the first `aligned` by their words.
+    """
+    if max(map(len, groups)) <= CROWD:
+        if allowed is None:
+            return [list(group) for group in groups]
+        return [[row for row in group if allowed[row]] for group in groups]
+    arrays = [np.asarray(group, np.int64) for group in groups]
+    arrays = arrays if allowed is None else [rows[allowed[rows]] for rows in arrays]
+    rows = np.sort(np.concatenate(arrays), kind="stable")
+    rows = rows[np.diff(rows, prepend=-1) > 0]
+    members = [rows.searchsorted(own) for own in arrays]
+    kinds, kept = np.zeros(len(rows), np.uint64), np.ones(len(rows), bool)
+    marks = np.random.default_rng(0).integers(1, 2**63, len(groups), np.uint64)
+    for own, mark in zip(members, marks, strict=True):
+        kinds[own] += mark
+    order = np.argsort(kinds, kind="stable")
+    starts = np.flatnonzero(np.diff(kinds[order], prepend=np.uint64(0), append=np.uint64(0)))
+    for number in np.flatnonzero(np.diff(starts) > CROWD):
+        crowd = order[starts[number] : starts[number + 1]]
+        kept[crowd[COMMON_ABOVE + 1 :]] = False
+        kept[rows.searchsorted(words.first_by_words(rows[crowd], aligned))] = True
+    return [rows[own[kept[own]]].tolist() for own in members]

@@ -1,1 +1,0 @@
-"""Documents against a corpus: searching, assessing, and assembling the results."""

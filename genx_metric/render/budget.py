@@ -1,0 +1,128 @@
+"""Choosing what to leave out of a large report, and saying so."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from genx_metric.results.documents import ScoredDocument
+    from genx_metric.results.report import Report
+
+PREVIEW_CHARACTERS = 160
+
+# Bytes of payload, as measured on English abstracts and rounded up.
+_PER_DOCUMENT = 220
+_PER_SCORE = 30
+_PER_SENTENCE = 90
+_PER_BAR = 4
+_PER_PAIR = 25
+_PER_ALIGNED_BYTE = 0.35
+_PER_PACKED_BYTE = 0.5
+_SHARE_FOR_SOURCES = 0.15
+
+Place = tuple[int, int]
+"""A report's position, then a document's position in it or a source's row."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a payload holds. Every document keeps its scores, whatever the budget."""
+
+    depth: int
+    """How many of a sentence's neighbours have their text and alignment."""
+    documents: frozenset[Place]
+    """The predictions that have more than their scores and a preview."""
+    sources: frozenset[Place]
+    """The corpus documents that are quoted whole."""
+    omissions: list[str]
+
+
+def plan(reports: Sequence["Report"], size: int) -> Plan:
+    """Fit about `size` bytes: drop far neighbours first, then the least copied predictions."""
+    every = {(r, d): doc for r, each in enumerate(reports) for d, doc in enumerate(each.documents)}
+    places = sorted(every, key=lambda place: _interest(every[place]))
+    documents = [every[place] for place in places]
+    size -= sum(map(_least_cost, documents))
+    room = size * (1 - _SHARE_FOR_SOURCES)
+
+    k = max((len(s.neighbors) for doc in documents for s in doc.sentences), default=1)
+    depth = 1 + bisect_left(range(2, k + 1), True, key=lambda n: None in _costs(documents, n, room))
+    costs = dict(zip(places, _costs(documents, depth, room), strict=True))
+    kept = {place: every[place] for place, cost in costs.items() if cost is not None}
+
+    wanted = _source_costs(reports, kept, depth)
+    size -= sum(filter(None, costs.values()))
+    totals = zip(wanted, accumulate(wanted.values()), strict=True)
+    sources = [place for place, total in totals if total <= size]
+    omissions = _omissions(depth, k, len(places) - len(kept), len(wanted) - len(sources))
+    return Plan(depth, frozenset(kept), frozenset(sources), omissions)
+
+
+def _interest(document: "ScoredDocument") -> tuple[bool, float]:
+    return not document.memorized, document.distinctiveness or 0.0
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def _least_cost(document: "ScoredDocument") -> int:
+    preview = _bytes(document.text[:PREVIEW_CHARACTERS])
+    return _PER_DOCUMENT + _PER_SCORE * len(document.reference_scores) + preview
+
+
+def _costs(documents: Sequence["ScoredDocument"], depth: int, room: float) -> Iterator[int | None]:
+    """What each document adds to those kept before it, or None if it does not fit."""
+    quoted: set[str] = set()
+    for document in documents:
+        sentences = document.sentences
+        neighbors = [n.text for sentence in sentences for n in sentence.neighbors[:depth]]
+        packed = {*neighbors, *document.references, document.prompt or ""} - quoted
+        cost = round(
+            _bytes(document.text[PREVIEW_CHARACTERS:])
+            + sum(_PER_SENTENCE + _PER_BAR * len(sentence.neighbors) for sentence in sentences)
+            + _PER_PAIR * (len(neighbors) + len(document.spans))
+            + _PER_ALIGNED_BYTE * sum(map(_bytes, neighbors))
+            + _PER_PACKED_BYTE * sum(map(_bytes, packed))
+        )
+        if fits := cost <= room:
+            room -= cost
+            quoted.update(neighbors)
+        yield cost if fits else None
+
+
+def _source_costs(
+    reports: Sequence["Report"], kept: Mapping[Place, "ScoredDocument"], depth: int
+) -> dict[Place, float]:
+    """What quoting each source whole adds: first those of spans and of the nearest neighbours."""
+    quoted: dict[Place, set[str]] = {
+        (r, span.source_row): set() for (r, _), doc in kept.items() for span in doc.spans
+    }
+    for rank in range(depth):
+        for (r, _), document in kept.items():
+            for neighbor in (n for s in document.sentences for n in s.neighbors[rank : rank + 1]):
+                quoted.setdefault((r, neighbor.source_row), set()).add(neighbor.text)
+    costs, stored = {}, set()
+    for (r, row), sentences in quoted.items():
+        if source := reports[r].sources.get(row):
+            # Its quoted sentences are paid for, and reports on one corpus share their sources.
+            added = (
+                0 if source.text in stored else _bytes(source.text) - sum(map(_bytes, sentences))
+            )
+            costs[r, row] = _PER_PACKED_BYTE * max(0, added)
+            stored.add(source.text)
+    return costs
+
+
+def _omissions(depth: int, k: int, document_count: int, source_count: int) -> list[str]:
+    omissions = []
+    if depth < k:
+        nearest = "the nearest" if depth == 1 else f"the nearest {depth}"
+        omissions.append(f"the text of each sentence's neighbours after {nearest}")
+    if document_count:
+        omissions.append(f"all but the scores and opening words of {document_count:,} predictions")
+    if source_count:
+        omissions.append(f"the text around the quoted sentences of {source_count:,} sources")
+    return omissions

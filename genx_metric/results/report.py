@@ -1,0 +1,162 @@
+"""Everything found for one set of predictions."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from genx_metric.errors import InputError
+from genx_metric.results.documents import Baseline, CopiedSpan, ScoredDocument, Source
+from genx_metric.results.statistics import document_intervals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AVERAGED_FIELDS = {
+    "distinctiveness": "distinctiveness",
+    "diversity": "diversity",
+    "copied_fraction": "copied_fraction",
+    "memorized_rate": "memorized",
+}
+"""The scores of copying that are means over documents, each with the field that it averages."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """The scores of a set of predictions, and the evidence behind them.
+
+    A report quotes the corpus, so share it only with those who may read the corpus.
+    """
+
+    scores: dict[str, float]
+    """The flat dictionary that `compute` returns. An undefined score is NaN."""
+    signature: str
+    """The version, encoder, settings and corpus. Scores compare only where this is the same."""
+    documents: tuple[ScoredDocument, ...] = field(repr=False)
+    options: Mapping[str, Any] = field(repr=False)
+    """The scoring options, such as `k`, `min_span` and `partial`."""
+    sources: Mapping[int, Source] = field(default_factory=dict, repr=False)
+    """By row: each sentence's and span's source, and those of further neighbours if they fit."""
+    novelty: Mapping[int, float] = field(default_factory=dict, repr=False)
+    """For n from 1 to 10, the share of word n-grams absent from the corpus, if there are any."""
+    baseline: Baseline | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    """What a reader should know before trusting the scores. Each was also a warning."""
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """Seeded 95% intervals of the scores of copying that are means over documents."""
+        columns = {name: self.values(name) for name in AVERAGED_FIELDS if name in self.scores}
+        return document_intervals(columns)
+
+    def values(self, score: str) -> list[float | None]:
+        """Each document's own value of a score, None where it has none."""
+        if score in AVERAGED_FIELDS:
+            found = [getattr(document, AVERAGED_FIELDS[score]) for document in self.documents]
+            return [None if value is None else float(value) for value in found]
+        if score not in self.scores:
+            raise InputError(
+                f"This report has no score {score!r}. Name one of: {', '.join(self.scores)}."
+            )
+        return [document.reference_scores.get(score) for document in self.documents]
+
+    @property
+    def summary(self) -> str:
+        """The main finding in a sentence, or nothing if no verdicts were reached."""
+        verdicts = [doc.memorized for doc in self.documents if doc.memorized is not None]
+        if not verdicts or "memorized_rate" not in self.intervals:
+            return ""
+        low, high = map(_percent, self.intervals["memorized_rate"])
+        rate = _percent(self.scores["memorized_rate"])
+        finding = f"{rate}% of generations are memorized (95% interval {low} to {high})"
+        if self.baseline is None:
+            return f"{finding}."
+        human = _percent(self.baseline.scores["memorized_rate"])
+        return f"{finding}, against {human}% of human text."
+
+    @property
+    def longest_copy(self) -> tuple[ScoredDocument, CopiedSpan] | None:
+        """The longest copied span, with the prediction that it stands in."""
+        found = [(doc, span) for doc in self.documents if (span := doc.longest_span)]
+        return max(found, key=lambda pair: pair[1].word_count, default=None)
+
+    @property
+    def most_copied(self) -> list[Source]:
+        """The corpus documents that memorized predictions copy from, the most copied first."""
+        copied = [source for source in self.sources.values() if source.prediction_count]
+        return sorted(copied, key=lambda s: (-s.prediction_count, -s.copied_word_count, s.row))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A table with a row for each prediction."""
+        from genx_metric.results.tables import document_frame
+
+        return document_frame(self)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table of `to_pandas`. A text that would run as a formula gets a leading `'`."""
+        from genx_metric.results.tables import document_rows, write_csv
+
+        write_csv(document_rows(self), path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as versioned JSON, gzipped if the name ends in `.gz`."""
+        from genx_metric.results.storage import write_report
+
+        write_report(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Report":
+        """Open a saved report. It needs no corpus and no encoder."""
+        from genx_metric.results.storage import read_report
+
+        return read_report(path)
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the explorer as one file that works offline."""
+        from genx_metric.render import write_html
+
+        write_html({"predictions": self}, path)
+
+    def widget(self) -> Any:
+        """The explorer, for a notebook."""
+        from genx_metric.render import make_widget
+
+        return make_widget({"predictions": self})
+
+    @classmethod
+    def from_dataframes(
+        cls,
+        train_text: "pd.DataFrame",
+        train_embedding: Any,
+        test_text: "pd.DataFrame",
+        test_embedding: Any,
+        text_column: str = "text",
+        document_column: str = "document",
+        **options: Any,
+    ) -> "Report":
+        """Score the GenX paper's four inputs: sentence tables, and matrices with matching rows."""
+        from genx_metric.api.analysis import analyze_dataframes
+
+        columns = (text_column, document_column)
+        return analyze_dataframes(
+            train_text, train_embedding, test_text, test_embedding, columns, options
+        )
+
+
+def had_corpus(report: Report) -> bool:
+    """Whether the predictions were compared with a corpus, and not only with references."""
+    return "min_span" in report.options
+
+
+def differing_settings(reports: Iterable[Report]) -> list[str]:
+    """The parts of the signature that some reports have, with different values."""
+    parts = {part for report in reports for part in report.signature.split("|")}
+    names = Counter(part.partition(":")[0] for part in parts)
+    return sorted(part for part in parts if names[part.partition(":")[0]] > 1)
+
+
+def _percent(share: float) -> str:
+    # Whole numbers would turn a few copies into none, and a few originals into all.
+    return f"{100 * share:.{0 if 0.1 <= share <= 0.99 else 1}f}".removesuffix(".0")

@@ -1,1 +1,0 @@
-"""Scores, verdicts and statistics: pure functions of what the searches found."""
