@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.measuring import acl_index, acl_predictions, check, distances, timed
 from genx_metric import analyze
+from genx_metric.backends.base import Search
 from genx_metric.text.sentences import split_text
 
 MODES = ("exact", "approximate")
@@ -20,15 +21,15 @@ def main():
     index, texts = acl_index(parser.parse_args().folder), acl_predictions()
     exact, approximate = (analyze(texts, index, search=mode) for mode in MODES)
     corpus = index._corpus
-    splits = (split_text(text, window=corpus.window) for text in texts)
+    splits = (split_text(text, window=corpus.encoder.window) for text in texts)
     queries = corpus.encoder.encode([s.key for split in splits for s in split.segments if s.key])
     seconds = {mode: [] for mode in MODES}
     for _ in range(7):
         for mode in MODES:
-            search = corpus.searcher(mode, 10, 1e-5, None)
-            seconds[mode].append(timed(search.run, queries, [()] * len(queries))[0])
+            search = corpus.backend(mode).search
+            seconds[mode].append(timed(search, Search(10, 1e-5), queries, [()] * len(queries))[0])
     slow, fast = map(statistics.median, seconds.values())
-    print(f"its own measure of recall: {corpus._approximate._arrays['list_recall'].item()}")
+    print(f"its own measure of recall: {corpus.backend('approximate').recall}")
     recall = (distances(approximate) <= distances(exact) + 1e-6).mean()
     error = abs(approximate.scores["distinctiveness"] - exact.scores["distinctiveness"])
     met = [

@@ -10,7 +10,6 @@ default model's. `error` encodes the whole of its largest corpus once, and keeps
 import argparse
 import random
 import shutil
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -19,8 +18,9 @@ import numpy as np
 from benchmarks import synthetic
 from benchmarks.measuring import acl_predictions, check, distances, in_new_process, timed
 from genx_metric import Index, analyze
-from genx_metric.encoders.default import DEFAULT_INFO, default_encoder
+from genx_metric.encoders.default import DEFAULT_INFO, DefaultEncoder
 from genx_metric.index.building import BuildConfig
+from genx_metric.index.encoding import known_vectors
 from genx_metric.inputs import read_documents
 from tests.support import shared_rows
 
@@ -67,16 +67,18 @@ def speed(folder, size):
 
 def remembering(index):
     """The default encoder, which takes the vectors that an index has instead of making them."""
-    real, extra = default_encoder("cpu"), {}
+    real, extra = DefaultEncoder("cpu"), {}
 
     def embed(sentences, advance):
         rows = index._corpus.tables.sentences.find(sentences)
-        known = dict(zip(sentences, index._corpus.known_vectors(rows), strict=True))
+        known = dict(zip(sentences, known_vectors(index._corpus, rows), strict=True))
         if new := [s for s, vector in known.items() if vector is None and s not in extra]:
             extra.update(zip(new, real.embed(new, advance), strict=True))
         return np.array([extra[s] if known[s] is None else known[s] for s in sentences])
 
-    return replace(real, embed=embed)
+    encoder = DefaultEncoder("cpu")
+    encoder.embed = embed
+    return encoder
 
 
 def error(folder, largest):

@@ -31,8 +31,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genx_metric import GenxWarning, analyze
+from genx_metric.config import Thresholds
+from genx_metric.detection.aligned_words import followed_words
 from genx_metric.detection.cover import minimum_cover
-from genx_metric.detection.evidence import followed_words
 from genx_metric.inputs import read_documents
 from genx_metric.reference import score_references
 from genx_metric.render.payload import build_payload
@@ -101,7 +102,9 @@ def stubborn(start):
 
 
 def following(count):
-    return partial(followed_words, *(RANDOM.choices(range(1000), k=count) for _ in range(2)))
+    return partial(
+        followed_words, *(RANDOM.choices(range(1000), k=count) for _ in range(2)), Thresholds()
+    )
 
 
 def splitting(piece):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
-from typing import Any
 
 from genx_metric.config import Options
 from genx_metric.errors import InputError
@@ -21,7 +20,7 @@ class Batch:
     prompts: list[str] | None
 
 
-def read_batch(predictions: Any, references: Any, prompts: Any, options: Options) -> Batch:
+def read_batch(predictions: object, references: object, prompts: object, options: Options) -> Batch:
     """Read all that comes a row a prediction, before any long work starts."""
     documents = read_predictions(predictions, options)
     if not documents:
@@ -38,7 +37,7 @@ def read_batch(predictions: Any, references: Any, prompts: Any, options: Options
     return Batch(documents, gold, starts)
 
 
-def read_predictions(predictions: Any, options: Options, first_row: int = 0) -> list[Document]:
+def read_predictions(predictions: object, options: Options, first_row: int = 0) -> list[Document]:
     """The documents under test, numbered from `first_row` unless they have ids."""
     return list(
         read_documents(
@@ -51,7 +50,7 @@ def read_predictions(predictions: Any, options: Options, first_row: int = 0) -> 
     )
 
 
-def read_aligned_references(references: Any, count: int) -> list[list[str]] | None:
+def read_aligned_references(references: object, count: int) -> list[list[str]] | None:
     """The references of `count` predictions, if there are any."""
     if references is None:
         return None
@@ -61,7 +60,7 @@ def read_aligned_references(references: Any, count: int) -> list[list[str]] | No
     return rows
 
 
-def read_prompts(prompts: Any, count: int) -> list[str] | None:
+def read_prompts(prompts: object, count: int) -> list[str] | None:
     """The prompts of `count` predictions, if there are any."""
     if prompts is None:
         return None
@@ -70,7 +69,7 @@ def read_prompts(prompts: Any, count: int) -> list[str] | None:
     return texts
 
 
-def read_baseline(baseline: Any, corpus_column: str | None = None) -> list[Document] | None:
+def read_baseline(baseline: object, corpus_column: str | None = None) -> list[Document] | None:
     """The human documents to compare with, if any: from the corpus's column if they have it."""
     if baseline is None:
         return None

@@ -1,21 +1,21 @@
 """Several models or checkpoints in one table, with intervals and significance tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from genx_metric.api.pipeline import Scorer
+from genx_metric.api.index import Index
+from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.types import BaselineOptions, Location, Texts
 from genx_metric.errors import InputError, warn
-from genx_metric.results.report import AVERAGED_FIELDS, Report, differing_settings
-from genx_metric.results.statistics import document_intervals, permutation_p_value
+from genx_metric.render import make_widget, write_html
+from genx_metric.results.report import Report, differing_settings
+from genx_metric.results.scores import DOCUMENT_MEANS, document_intervals
+from genx_metric.results.statistics import permutation_p_value
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_DOCUMENT_MEANS = (
-    *AVERAGED_FIELDS,
-    *("rouge1", "rouge2", "rougeL", "rougeLsum", "meteor", "ROUGE_L"),
-)
+    from anywidget import AnyWidget
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,27 +46,23 @@ class Comparison:
 
         return pd.DataFrame([asdict(estimate) for estimate in self.estimates])
 
-    def to_html(self, path: Any) -> None:
+    def to_html(self, path: Location) -> None:
         """Write the explorer, with all the models in one plot, as one file that works offline."""
-        from genx_metric.render import write_html
-
         write_html(self.reports, path)
 
-    def widget(self) -> Any:
+    def widget(self) -> "AnyWidget":
         """The explorer, with all the models in one plot, for a notebook."""
-        from genx_metric.render import make_widget
-
         return make_widget(self.reports)
 
 
 def compare(
-    models: Mapping[str, Any],
-    corpus: Any = None,
-    references: Any = None,
+    models: Mapping[str, Texts | Report],
+    corpus: Texts | Index | None = None,
+    references: Texts | None = None,
     *,
-    prompts: Any = None,
+    prompts: Texts | None = None,
     paired: bool | None = None,
-    **options: Any,
+    **options: Unpack[BaselineOptions],
 ) -> Comparison:
     """Score several sets of predictions in the same way, and test each against the first.
 
@@ -75,19 +71,21 @@ def compare(
         corpus, references, prompts, **options: As for `analyze`, shared by all the models.
         paired: Whether row i of every model answers the same input. By default, models are paired
             where their prompts are the same, in any order, or else their references are.
+
+    Returns:
+        Each model's report, and each of its scores with an interval and a test against the first.
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise InputError(
             "`compare` needs two or more models by name. Write "
             'compare({"early": early_texts, "late": late_texts}, corpus=train_texts).'
         )
-    scorer = Scorer({**options, "corpus": corpus})
+    pipeline = Pipeline({**options, "corpus": corpus})
     if all(isinstance(given, Report) for given in models.values()):
-        shared = {"corpus": corpus, "references": references, "prompts": prompts, **options}
-        warn_unused(shared)
-    references, prompts = (list(v) if hasattr(v, "__next__") else v for v in (references, prompts))
+        warn_unused({"corpus": corpus, "references": references, "prompts": prompts, **options})
+    shared = [list(v) if isinstance(v, Iterator) else v for v in (references, prompts)]
     reports = {
-        str(name): given if isinstance(given, Report) else scorer.score(given, references, prompts)
+        str(name): given if isinstance(given, Report) else pipeline.run(given, *shared)
         for name, given in models.items()
     }
     if differing := differing_settings(reports.values()):
@@ -104,7 +102,7 @@ def compare(
     return Comparison(tuple(estimates), reports)
 
 
-def warn_unused(given: Mapping[str, Any]) -> None:
+def warn_unused(given: Mapping[str, object]) -> None:
     """Say which inputs and options have no effect because every model is a report."""
     harmless = ("progress", "cache", "device")
     if names := [name for name in given if given[name] is not None and name not in harmless]:
@@ -117,7 +115,7 @@ def warn_unused(given: Mapping[str, Any]) -> None:
 def _estimates(
     name: str, report: Report, first: Report, paired: bool | None, is_first: bool
 ) -> list[Estimate]:
-    columns = {score: report.values(score) for score in _DOCUMENT_MEANS if score in report.scores}
+    columns = {score: report.values(score) for score in DOCUMENT_MEANS if score in report.scores}
     intervals = document_intervals(columns)
     pairs = None if is_first else _pairs(first, report, paired)
     estimates = []

@@ -1,20 +1,29 @@
 """Test documents that overlap the training set."""
 
-from typing import Any
+from typing import Unpack
 
-from genx_metric.api.analysis import analyze
-from genx_metric.config import Options
+from genx_metric.api.index import Index
+from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.types import Texts
+from genx_metric.config import AnalysisOptions, Options
 from genx_metric.errors import InputError
 from genx_metric.inputs import read_documents
 from genx_metric.results.screening import Overlap, Screening
 
 
-def find_contamination(test: Any, corpus: Any, **options: Any) -> Screening:
+def find_contamination(
+    test: Texts, corpus: Texts | Index, **options: Unpack[AnalysisOptions]
+) -> Screening:
     """Find the documents of a test split that `analyze` would call memorized from `corpus`.
 
-    It takes the options of `analyze`; `ignore_common=True` overlooks boilerplate. A test split has
-    the corpus's columns, so `column` and `id_column` hold for both unless `prediction_column` and
-    `prediction_id_column` are given.
+    Args:
+        test: The test documents. They have the corpus's columns, so `column` and `id_column` hold
+            for both unless `prediction_column` and `prediction_id_column` are given.
+        corpus: The training documents, as `analyze` takes them.
+        **options: As for `analyze`; `ignore_common=True` overlooks boilerplate.
+
+    Returns:
+        The test documents that overlap the corpus, and the report with the evidence.
 
     >>> train = ["The tide turned at noon and the boats came in.", "Nobody saw the comet."]
     >>> found = find_contamination(["It snowed.", train[0]], train, encoder="tfidf", cache=False)
@@ -30,7 +39,7 @@ def find_contamination(test: Any, corpus: Any, **options: Any) -> Screening:
         column=chosen.prediction_column or chosen.column,
         id_column=chosen.prediction_id_column or chosen.id_column,
     )
-    report = analyze(list(documents), corpus, **options)
+    report = Pipeline({**options, "corpus": corpus}, once=True).run(list(documents))
     overlaps = []
     for row, found in enumerate(report.documents):
         if found.memorized:

@@ -1,29 +1,35 @@
-"""A corpus made searchable."""
+"""`Index`, and getting the index for whatever was passed as `corpus`."""
 
-import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
+
+from numpy.typing import ArrayLike
 
 from genx_metric._utils.progress import Progress, notify, reporting
-from genx_metric.config import Options, SearchOption, device_name, language_code
-from genx_metric.detection.baseline import corpus_baseline
-from genx_metric.detection.evidence import NEIGHBOR_COUNT
-from genx_metric.encoders import resolve_encoder
+from genx_metric.api.types import Location, Texts
+from genx_metric.backends.base import SearchMode
+from genx_metric.config import Device, Options, SearchOption, device_name, language_code
+from genx_metric.encoders import EncoderLike, resolve_encoder
+from genx_metric.encoders.devices import check_device
 from genx_metric.errors import InputError, StorageError
 from genx_metric.index.building import BuildConfig, build_corpus
-from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.index.cache import index_documents
+from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.folders import workspace_for
 from genx_metric.index.precomputed import adopt_vectors, group_sentences
 from genx_metric.index.shards import cut_shards
-from genx_metric.index.storage import Baselines, check_destination, read_index, write_index
+from genx_metric.index.storage import (
+    Digests,
+    check_destination,
+    is_index_folder,
+    read_index,
+    write_index,
+)
 from genx_metric.index.workers import LocalWorkers, Workers
-from genx_metric.inputs import Document, read_documents
-from genx_metric.results.documents import Baseline
-
-Location = str | os.PathLike[str]
+from genx_metric.inputs import Document, DocumentId, read_documents
 
 
 class Index:
@@ -36,101 +42,120 @@ class Index:
     (1, 2)
     """
 
-    def __init__(self, corpus: SearchableCorpus, baselines: Baselines | None = None) -> None:
-        if not isinstance(corpus, SearchableCorpus):
+    def __init__(self, corpus: IndexedCorpus, saved: dict[Path, Digests] | None = None) -> None:
+        if not isinstance(corpus, IndexedCorpus):
             raise TypeError("Make an Index with Index.build(corpus) or Index.load(path).")
         self._corpus = corpus
-        self._baselines = baselines or {}
-        self._baseline(Options())
+        self._saved = saved or {}  # what the folders held when this was read from or saved in them
 
     @classmethod
     def build(
         cls,
-        corpus: Any,
+        corpus: Texts,
         column: str | None = None,
         id_column: str | None = None,
-        encoder: Any = None,
+        encoder: EncoderLike | None = None,
         language: str = "en",
         *,
         output: Location | None = None,
         search: SearchOption = "auto",
         sketch: bool = False,
         ray: str | None = None,
-        device: str | None = None,
+        device: "Device | None" = None,
         progress: Progress = True,
     ) -> Self:
-        """Split and encode a corpus: texts, a data set, a frame, a file or a folder.
+        """Split and encode a corpus as it streams by. A stopped build resumes when run again.
 
-        A document that is a list of strings is taken as already split into sentences. `encoder` is
-        a sentence-transformers name, folder or object, "tfidf", or a function from a list of
-        strings to a matrix; the default is all-MiniLM-L6-v2.
+        Args:
+            corpus: Texts, a data set, a frame, a file or a folder. A document that is a list of
+                strings is taken as already split into sentences.
+            column, id_column, encoder, language, device, progress: As for `analyze`.
+            output: A folder to build and save the index in.
+            search: "auto" is exact up to 250,000 sentences, and approximate above.
+            sketch: Encode a sample now, and other sentences when a search needs them.
+            ray: The address of a Ray cluster to split and encode on.
 
-        The corpus is streamed, and a build that was stopped goes on from its last shard when it is
-        run again. `output` is a folder to build and save the index in. `search="auto"` is exact up
-        to 250,000 sentences. `sketch` encodes a sample now, and others when a search needs them.
-        `ray` is the address of a Ray cluster to split and encode on. See docs/large-corpora.md.
+        Returns:
+            The index.
         """
         Options(search=search, sketch=sketch)  # refuses bad values
         documents = read_documents(corpus, column=column, id_column=id_column)
-        code, device = language_code(language), device_name(device)
+        code, place = language_code(language), device_name(device)
         # A cluster's GPUs say nothing about this machine's.
-        here = device if ray is None or device == "cpu" else None
-        with reporting(progress), _workers(ray, device) as workers:
-            recipe = BuildConfig(resolve_encoder(encoder, here), code, search, sketch, workers)
-            return cls._make(documents, recipe, output)
+        here = place if ray is None or place == "cpu" else None
+        with reporting(progress), _workers(ray, place) as workers:
+            config = BuildConfig(resolve_encoder(encoder, here), code, search, sketch, workers)
+            return cls._make(documents, config, output)
 
     @classmethod
     def _make(
         cls,
         documents: Iterable[Document],
-        recipe: BuildConfig,
-        output: Location | None,
-        base: SearchableCorpus | None = None,
+        config: BuildConfig,
+        output: Location | None = None,
+        base: "Index | None" = None,
     ) -> Self:
         folder = None if output is None else check_destination(output)
-        size = len(base.arrays["text_bytes"]) if base else None
-        with workspace_for(cut_shards(documents), recipe.key, folder, size) as (shards, workspace):
-            earlier = _replaced_corpus(folder, base) if folder else None
-            index = cls(build_corpus(shards, recipe, workspace, base, earlier))
-            index._corpus.saved = dict(base.saved) if base else {}
+        old, saved = (base._corpus, dict(base._saved)) if base else (None, {})
+        size = len(old.arrays["text_bytes"]) if old else None
+        with workspace_for(cut_shards(documents), config.key, folder, size) as (shards, workspace):
+            earlier = _replaced_corpus(folder, saved) if folder else None
+            corpus = build_corpus(shards, config, workspace, old, earlier)
             if folder:
-                write_index(folder, index._corpus, index._baselines, link=True)
-        return index
+                saved[folder.resolve()] = write_index(folder, corpus, link=True)
+        return cls(corpus, saved)
 
     @classmethod
     def from_embeddings(
         cls,
-        sentences: Any,
-        embeddings: Any,
-        document_ids: Any,
-        encoder: Any = None,
+        sentences: Iterable[str],
+        embeddings: ArrayLike,
+        document_ids: Iterable[DocumentId],
+        encoder: EncoderLike | None = None,
         *,
         language: str = "en",
         search: SearchOption = "auto",
     ) -> Self:
-        """Index sentences that are already encoded. The three inputs have a row a sentence.
+        """Index sentences that are already encoded.
 
-        `encoder` is the one that made the vectors. Without it, pass `embeddings=` to `analyze`.
+        Args:
+            sentences, embeddings, document_ids: A row for each sentence.
+            encoder: The one that made the vectors. Without it, pass `embeddings=` to `analyze`.
+            language, search: As for `build`.
+
+        Returns:
+            The index.
         """
         Options(search=search)  # refuses a bad value
         documents, vectors = group_sentences(sentences, embeddings, document_ids, "corpus")
-        resolved = None if encoder is None else resolve_encoder(encoder)
-        return cls(adopt_vectors(documents, vectors, language_code(language), resolved, search))
+        return cls(adopt_vectors(documents, vectors, language_code(language), encoder, search))
 
     @classmethod
-    def load(cls, path: Location, *, encoder: Any = None, device: str | None = None) -> Self:
-        """Open a saved index. `encoder` is needed only if it was a function or an object."""
-        corpus, baselines = read_index(path)
+    def load(
+        cls, path: Location, *, encoder: EncoderLike | None = None, device: "Device | None" = None
+    ) -> Self:
+        """Open a saved index of any format.
+
+        Args:
+            path: Its folder.
+            encoder: Needed only if the index was made with a function or an object.
+            device: Where to encode from now on.
+
+        Returns:
+            The index, memory-mapped.
+        """
+        corpus, digests = read_index(path)
         corpus.use(encoder, device_name(device))
-        return cls(corpus, baselines)
+        return cls(corpus, {Path(path).expanduser().resolve(): digests})
 
     def save(self, path: Location) -> None:
         """Write the index to a folder. An index that is there is replaced, atomically."""
-        write_index(path, self._corpus, self._baselines, link=False)
+        folder = check_destination(path)
+        self._saved[folder.resolve()] = write_index(folder, self._corpus, link=False)
 
     def add(
         self,
-        documents: Any,
+        documents: Texts,
         *,
         column: str | None = None,
         id_column: str | None = None,
@@ -140,28 +165,34 @@ class Index:
     ) -> Self:
         """Append documents in place, encoding only new sentences. A failure changes nothing.
 
-        `output` and `ray` are as in `build`. The output may be the folder that the index is from.
+        Args:
+            documents, column, id_column, ray, progress: As for `build`.
+            output: A folder to save the result in, which may be the one that the index is from.
+
+        Returns:
+            This index.
         """
         old = self._corpus
         more = read_documents(documents, column=column, id_column=id_column, first_row=len(self))
         if (first := next(more, None)) is None:
-            if output is not None and check_destination(output).resolve() not in old.saved:
+            if output is not None and check_destination(output).resolve() not in self._saved:
                 self.save(output)
             return self
-        with reporting(progress), _workers(ray, old.device) as workers:
-            recipe = BuildConfig(
-                old.encoder, old.language, old.search, old.mode() == "sketch", workers
+        encoder, device = (old.encoder.load(), old.encoder.device) if old.encoder else (None, None)
+        with reporting(progress), _workers(ray, device) as workers:
+            config = BuildConfig(
+                encoder, old.language, old.search, self.search == "sketch", workers
             )
-            grown = self._make(chain([first], more), recipe, output, old)
+            grown = self._make(chain([first], more), config, output, self)
         if self._corpus is not old:
             raise InputError("Another thread has added to this index meanwhile. Add these again.")
-        self._corpus, self._baselines = grown._corpus, grown._baselines
+        self._corpus, self._saved = grown._corpus, grown._saved
         return self
 
     @property
-    def search(self) -> str:
+    def search(self) -> SearchMode:
         """How it is searched unless a call says otherwise: "exact", "approximate" or "sketch"."""
-        return self._corpus.mode()
+        return self._corpus.backend().mode
 
     @property
     def recall(self) -> float | None:
@@ -169,9 +200,7 @@ class Index:
 
         It is 1 for an exact search. A sketch cannot know, and gives None.
         """
-        if self.search == "sketch":
-            return None
-        return self._corpus.arrays["list_recall"].item() if self.search == "approximate" else 1.0
+        return self._corpus.backend().recall
 
     @property
     def sentence_count(self) -> int:
@@ -186,43 +215,56 @@ class Index:
         counts = {"document": len(self), "distinct sentence": self.sentence_count}
         size = ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
         search = "" if self.search == "exact" else f", search: {self.search}"
-        return f"<Index of {size}, encoded with {self._corpus.encoder_info}{search}>"
+        return f"<Index of {size}, encoded with {self._corpus.encoder_name}{search}>"
 
-    def _baseline(self, options: Options) -> Baseline | None:
-        """The corpus against itself, computed once for each choice of options."""
-        if (key := self._baseline_key(options)) not in self._baselines:
-            self._baselines[key] = corpus_baseline(self._corpus, options)
-        return self._baselines[key]
 
-    def _baseline_key(self, options: Options) -> str:
-        """The options that can change a baseline. A search that is not exact widens with k."""
-        settings = options.matching
-        if (mode := self._corpus.mode(options.search)) != "exact":
-            settings |= {"search": mode, "k": max(options.k, NEIGHBOR_COUNT)}
-        return "|".join(f"{name}:{value}" for name, value in settings.items())
+def open_corpus(source: object, options: Options) -> IndexedCorpus:
+    """The contents of an `Index`, of a saved one, or of the cached one for some documents."""
+    if source is None:
+        raise InputError(
+            "GenX needs the training texts to compare the predictions with. Write\n"
+            '    genx = evaluate.load("genx", corpus=train_texts)\n'
+            "or pass corpus=train_texts to compute or analyze. For BLEU, ROUGE and METEOR alone, "
+            'pass references and metrics=["bleu", "rouge", "meteor"].'
+        )
+    if is_index_folder(source):
+        source = Index.load(source)
+    if not isinstance(source, Index):
+        documents = read_documents(source, column=options.column, id_column=options.id_column)
+        return index_documents(documents, options)
+    corpus = source._corpus
+    if options.language not in (None, corpus.language):
+        raise InputError(
+            f"The index was split into sentences as {corpus.language!r}, and "
+            f"`language` is {options.language!r}. Rebuild the index, or leave `language` out."
+        )
+    # The index keeps the device, so a mistaken one would fail later calls too.
+    if options.device and corpus.encoder and corpus.encoder.info.capabilities.has_model:
+        check_device(options.device)
+    corpus.use(options.encoder, options.device)
+    return corpus
 
 
 def _workers(address: str | None, device: str | None) -> AbstractContextManager[Workers]:
     if address is None:
         return nullcontext(LocalWorkers())
-    from genx_metric.index.ray_workers import ray_workers
+    from genx_metric.index.ray_workers import ray_workers  # slow to import
 
     return ray_workers(address, device)
 
 
-def _replaced_corpus(folder: Path, base: SearchableCorpus | None) -> SearchableCorpus | None:
+def _replaced_corpus(folder: Path, saved: dict[Path, Digests]) -> IndexedCorpus | None:
     """The index that is in a build's output, if any. An addition must not undo another's."""
     try:
-        corpus, _ = read_index(folder)
+        corpus, digests = read_index(folder)
     except StorageError:
         return None
-    place = folder.resolve()
-    if base is None or place not in base.saved:
+    if folder.resolve() not in saved:
         notify(
             f"This replaces the index of {len(corpus.tables.texts):,} documents in {folder}. "
             "To append to an index, use add (--add)."
         )
-    elif base.saved[place] != corpus.saved[place]:
+    elif saved[folder.resolve()] != digests:
         raise StorageError(
             f"The index in {folder} has changed since this one was read from there, and would be "
             "lost. Load it again, and add to that."

@@ -1,60 +1,84 @@
-"""A corpus, a baseline and options, prepared once for many rounds of predictions."""
+"""The one pipeline, behind `analyze`, the `evaluate` module, the callback and `compare`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from genx_metric._utils.progress import reporting
-from genx_metric.api.analysis import score_baseline, score_batch
-from genx_metric.api.batch import read_baseline, read_batch
-from genx_metric.api.index import Index
-from genx_metric.config import Options
-from genx_metric.errors import InputError
-from genx_metric.index.cache import resolve_index
-from genx_metric.inputs import Document
-from genx_metric.results.documents import Baseline
+from genx_metric.api.batch import Batch, read_batch
+from genx_metric.api.prepared import PreparedCorpus
+from genx_metric.config import Options, signature
+from genx_metric.detection.documents import detect
+from genx_metric.detection.notes import notes_on
+from genx_metric.encoders.default import script_note
+from genx_metric.errors import InputError, warn
+from genx_metric.reference import score_references
+from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.report import Report
+from genx_metric.results.scores import COPY_SCORES
 
 _INPUTS = ("corpus", "baseline")
-_SUGGESTED = ("predictions", "references", "prompts", *_INPUTS)
-_INDEX_OPTIONS = {"corpus", "column", "id_column", "encoder", "language", "device", "sketch"}
 
 
-class Scorer:
-    """`analyze` with its keywords bound, which keeps the index and the baseline between calls."""
+class Pipeline:
+    """Scores sets of predictions, keeping the index and the baseline from one to the next."""
 
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, keywords: Mapping[str, Any], *, once: bool = False) -> None:
         # An iterator could not be read again when a later call changes an option.
-        self._given = {
-            name: list(value) if name in _INPUTS and isinstance(value, Iterator) else value
-            for name, value in given.items()
+        self._keywords = {
+            name: list(v) if name in _INPUTS and isinstance(v, Iterator) and not once else v
+            for name, v in keywords.items()
         }
-        self._options = self.options_with({})
-        self._index: Index | None = None
-        self._baselines: dict[tuple[Any, ...], Baseline | None] = {}
-        # While the last index is alive, a call that passes the same corpus finds it in memory.
-        self._keep_alive: list[Index] = []
+        self.options = Options.parse({k: v for k, v in keywords.items() if k not in _INPUTS})
+        self._corpus = PreparedCorpus(*map(self._keywords.get, _INPUTS))
 
-    def options_with(self, changes: Mapping[str, Any]) -> Options:
-        """The bound options, with some changed."""
-        given = {**self._given, **changes}
-        return Options.parse({k: v for k, v in given.items() if k not in _INPUTS}, _SUGGESTED)
+    def run(
+        self,
+        predictions: object,
+        references: object = None,
+        prompts: object = None,
+        embeddings: object = None,
+    ) -> Report:
+        """Read the predictions, compare them with the corpus and the references, and report."""
+        options = self.options
+        batch = read_batch(predictions, references, prompts, options)
+        with reporting(options.progress):
+            if options.needs_corpus:
+                report, language = self._against_corpus(batch, embeddings)
+            else:
+                documents = tuple(ScoredDocument(d.id, d.text) for d in batch.documents)
+                report, language = Report({}, signature({}), documents, {}), options.language
+            for name in options.copying_metrics:
+                report.scores[name] = COPY_SCORES[name].compute(report.documents, report.baseline)
+            report = _with_references(_with_prompts(report, batch), batch, options, language)
+        for note in report.notes:
+            warn(note)
+        return report
 
-    def with_options(self, changes: Mapping[str, Any]) -> "Scorer":
-        """A scorer for one call. It shares whatever the changes leave valid."""
+    def _against_corpus(self, batch: Batch, embeddings: object) -> tuple[Report, str | None]:
+        options = self.options
+        view, baseline = self._corpus.open(options, batch.documents, embeddings)
+        texts = view.split_all(batch.documents)
+        documents, sources, novelty = detect(view, [d.id for d in batch.documents], texts, options)
+        notes = notes_on(documents, baseline, options)
+        notes += filter(None, [script_note(view.corpus.encoder_info, [t.text for t in texts])])
+        settings = {"k": options.k, **options.matching, "partial": options.partial}
+        settings |= {"baseline": baseline.origin} if baseline else {}
+        found = tuple(documents), settings, sources, novelty, baseline, tuple(notes)
+        return Report({}, signature(view.identity | settings), *found), view.corpus.language
+
+    def with_keywords(self, changes: Mapping[str, object]) -> "Pipeline":
+        """A pipeline for one call. It shares whatever the changes leave valid."""
         changes = {k: v for k, v in changes.items() if not (k in _INPUTS and v is None)}
         if not changes:
             return self
-        changed = Scorer({**self._given, **changes})
-        if not _INDEX_OPTIONS & changes.keys():
-            changed._index = self._index
-            if "baseline" not in changes:
-                changed._baselines = self._baselines
-        changed._keep_alive = self._keep_alive
+        changed = Pipeline({**self._keywords, **changes})
+        changed._corpus.inherit(self._corpus, changes)
         return changed
 
     def require_corpus(self) -> None:
         """Fail now if the chosen scores need a corpus and none is bound."""
-        if self._options.needs_corpus and self._given.get("corpus") is None:
+        if self.options.needs_corpus and self._keywords.get("corpus") is None:
             raise InputError(
                 "GenX needs the training texts to compare the generations with. Pass "
                 'corpus=train_texts, or metrics=["bleu", "rouge", "meteor"] for those alone.'
@@ -62,32 +86,33 @@ class Scorer:
 
     def prepare(self) -> None:
         """Do the long work now if there is a corpus, so that a fault shows before training."""
-        if self._given.get("corpus") is not None:
-            with reporting(self._options.progress):
-                self._prepared()
+        if self.options.needs_corpus and self._keywords.get("corpus") is not None:
+            with reporting(self.options.progress):
+                self._corpus.open(self.options)
 
-    def score(self, predictions: Any, references: Any = None, prompts: Any = None) -> Report:
-        """The report for one round."""
-        batch = read_batch(predictions, references, prompts, self._options)
-        with reporting(self._options.progress):
-            return score_batch(batch, *self._prepared(), self._options)
 
-    def _prepared(self) -> tuple[Index | None, Baseline | None]:
-        options = self._options
-        if not options.needs_corpus:
-            return None, None
-        human = None
-        if self._index is None:
-            # Read first, so that a bad baseline shows before the long build.
-            human = self._read_baseline()
-            self._index = resolve_index(self._given.get("corpus"), options)
-            self._keep_alive[:] = [self._index]
-        # The fingerprint changes when documents are added to the caller's own index.
-        key = (self._index._corpus.fingerprint, self._index._baseline_key(options))
-        if key not in self._baselines:
-            human = human or self._read_baseline()
-            self._baselines[key] = score_baseline(self._index, human, options)
-        return self._index, self._baselines[key]
+def _with_prompts(report: Report, batch: Batch) -> Report:
+    if not batch.prompts:
+        return report
+    rows = zip(report.documents, batch.prompts, strict=True)
+    return replace(report, documents=tuple(replace(d, prompt=prompt) for d, prompt in rows))
 
-    def _read_baseline(self) -> list[Document] | None:
-        return read_baseline(self._given.get("baseline"), self._options.column)
+
+def _with_references(
+    report: Report, batch: Batch, options: Options, language: str | None
+) -> Report:
+    if not (batch.references and options.reference_metrics):
+        return report
+    settings = {"style": options.style, "bleu_tokenizer": options.bleu_tokenizer}
+    texts, metrics = [document.text for document in report.documents], options.reference_metrics
+    found = score_references(
+        texts, batch.references, metrics=metrics, language=language or "en", **settings
+    )
+    rows = zip(report.documents, batch.references, found.documents, strict=True)
+    return replace(
+        report,
+        scores=report.scores | found.corpus,
+        signature=report.signature + "".join(f"|{k}:{v}" for k, v in settings.items()),
+        documents=tuple(replace(d, references=tuple(r), reference_scores=s) for d, r, s in rows),
+        options={**report.options, **settings},
+    )

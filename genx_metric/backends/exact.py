@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.cores import core_count, core_threads
+from genx_metric.backends.base import Backend, Encode, Found, largest
 from genx_metric.corpus.strings import Integers, blocks
 from genx_metric.encoders.base import Vectors
-
-Found = tuple[Integers, NDArray[np.float64]]
-"""For each query, the rows of some corpus sentences and their cosines with it."""
 
 _BLOCK_CELLS = 2**24
 _LEAST_PART = 2048
@@ -31,32 +29,26 @@ class Matrix(Protocol):
     def __getitem__(self, rows: Any, /) -> Vectors: ...
 
 
-class Space(Protocol):
-    """The vectors of a corpus's distinct sentences."""
-
-    unrelated: float
-    """The distance at which sentences have nothing in common, so that a tie means nothing."""
-
-    def stored(self, rows: Sequence[int]) -> Any:
-        """A matrix for corpus sentences."""
-
-    def top(self, queries: Any, count: int, among: Integers | None = None) -> Found:
-        """The `count` sentences nearest to each query, in no order. There must be that many."""
-
-
-class DenseSpace:
-    """Vectors from an encoder, searched in float32 and measured again in float64.
+class ExactBackend(Backend):
+    """Dense vectors, searched in float32 and measured again in float64.
 
     The second measurement makes a distance the same however the queries were batched.
     """
 
-    unrelated = math.inf
-
-    def __init__(self, vectors: Matrix) -> None:
-        self._vectors = vectors
+    def __init__(self, vectors: Matrix, encode: Encode | None = None) -> None:
+        self.size, self._vectors, self._encode = len(vectors), vectors, encode
 
     def stored(self, rows: Sequence[int] | Integers) -> Vectors:
         return self._vectors[np.array(rows, np.int64)]
+
+    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Vectors:
+        matrix = self.stored([row or 0 for row in rows])
+        if new := [i for i, row in enumerate(rows) if row is None]:
+            assert self._encode is not None
+            distinct = list(dict.fromkeys(sentences[i] for i in new))
+            position = {sentence: row for row, sentence in enumerate(distinct)}
+            matrix[new] = self._encode(distinct, None)[[position[sentences[i]] for i in new]]
+        return matrix
 
     def top(self, queries: Vectors, count: int, among: Integers | None = None) -> Found:
         rows = _search(queries, self._vectors, count, among)
@@ -101,9 +93,3 @@ def _nearest(queries: Vectors, vectors: Vectors, count: int) -> Found:
     faiss.omp_set_num_threads(1)  # for this thread alone
     cosines, rows = faiss.knn(queries, vectors, count, faiss.METRIC_INNER_PRODUCT)
     return rows, cosines
-
-
-def largest(cosines: NDArray[Any], count: int) -> Found:
-    """The columns and values of the `count` largest in each row, in no order."""
-    rows = np.argpartition(-cosines, count - 1, axis=1)[:, :count].copy()
-    return rows, np.take_along_axis(cosines, rows, axis=1)

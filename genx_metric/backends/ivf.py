@@ -1,10 +1,9 @@
-"""Approximate search: FAISS names candidates, and their true vectors decide among them."""
+"""Approximate search: an inverted file (IVF) names candidates, and their true vectors decide."""
 
 import math
 import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +11,9 @@ import numpy as np
 
 from genx_metric._utils.cores import core_count, core_threads
 from genx_metric._utils.progress import step
-from genx_metric.backends.exact import DenseSpace, Found, Matrix, largest, measure
-from genx_metric.backends.ivf_index import Lists, pack_lists
-from genx_metric.backends.neighbors import Hit, Rows, Search, hits_of
+from genx_metric.backends.base import Encode, Found, Hit, Rows, Search, SearchMode, hits_of, largest
+from genx_metric.backends.exact import ExactBackend, Matrix, measure
+from genx_metric.backends.ivf_index import IvfIndex, pack_ivf
 from genx_metric.corpus.strings import Arrays, Integers, blocks, joined
 from genx_metric.encoders.base import Vectors
 from genx_metric.errors import warn
@@ -22,7 +21,7 @@ from genx_metric.errors import warn
 _WANTED_RECALL = 0.985
 _LOW_RECALL = 0.95
 _EFFORTS = [(1 / 8, 48), (5 / 32, 64), (7 / 32, 80), (5 / 16, 128), (1 / 2, 384), (1.0, 1024)]
-"""The share of the lists that is searched, and how many candidates are measured."""
+"""The share of the inverted lists that is searched, and how many candidates are measured."""
 _RECALL_SAMPLE = 1000
 _FEW_ROWS = 2**13
 """So few allowed rows are searched exactly."""
@@ -30,18 +29,21 @@ _MOST_CANDIDATES = 2**14
 _CACHED_CELLS = 2**18
 
 
-class ApproximateSpace(DenseSpace):
+class IvfBackend(ExactBackend):
     """Finds most queries' nearest sentences, with their true cosines."""
 
-    def __init__(self, vectors: Matrix, arrays: Arrays) -> None:
-        super().__init__(vectors)
+    mode: SearchMode = "approximate"
+
+    def __init__(self, vectors: Matrix, arrays: Arrays, encode: Encode | None = None) -> None:
+        super().__init__(vectors, encode)
         self._arrays = arrays
         self.effort: Any = arrays.get("list_effort", _EFFORTS[1])
+        self.recall = arrays["list_recall"].item() if "list_recall" in arrays else None
 
     @cached_property
-    def lists(self) -> Lists:
+    def ivf(self) -> IvfIndex:
         """The vectors, compressed."""
-        return Lists(self._arrays)
+        return IvfIndex(self._arrays)
 
     def top(self, queries: Vectors, count: int, among: Integers | None = None) -> Found:
         share, wanted = float(self.effort[0]), max(int(self.effort[1]), 2 * count)
@@ -55,12 +57,12 @@ class ApproximateSpace(DenseSpace):
             allowed = np.packbits(mask, bitorder="little")
 
         def search(part: slice) -> None:
-            found = lists.candidates(queries[part], wanted, share, allowed)
+            found = ivf.candidates(queries[part], wanted, share, allowed)
             rows[part], cosines[part] = self._rerank(queries[part], found, count)
 
         rows, cosines = np.empty((len(queries), count), np.int64), np.empty((len(queries), count))
-        lists = self.lists
-        _ = lists.index  # once, before the threads share it
+        ivf = self.ivf
+        _ = ivf.index  # once, before the threads share it
         with _random_access(self._vectors), core_threads() as pool:
             list(pool.map(search, blocks(len(queries), math.ceil(len(queries) / core_count()))))
         if len(short := np.flatnonzero((rows < 0).any(axis=1))):
@@ -78,37 +80,36 @@ class ApproximateSpace(DenseSpace):
             rows[block], cosines[block] = found[chosen], measure(queries[block], near[chosen])
         return rows, cosines
 
-
-@dataclass(frozen=True)
-class ApproximateSearch(Search):
-    """A search that is exact about what ties with a sentence that the corpus has."""
-
-    space: ApproximateSpace
-
-    def run(
-        self, queries: Any, same: Rows, hidden: Rows | None = None, hints: Rows | None = None
+    def search(
+        self,
+        search: Search,
+        queries: Vectors,
+        same: Rows,
+        hidden: Rows | None = None,
+        hints: Rows | None = None,
     ) -> list[list[Hit]]:
-        results = super().run(queries, same, hidden)
-        tolerance = self.tie_tolerance
+        """It is exact about what ties with a sentence that the corpus has."""
+        results = super().search(search, queries, same, hidden)
+        tolerance, among = search.tie_tolerance, search.among
         copies = [n for n, hits in enumerate(results) if hits and hits[0].distance <= tolerance]
         # Their ties are within twice the tolerance, and a cosine distance is half a squared one.
-        around = self.space.lists.within(queries[copies], math.sqrt(4 * tolerance + 1e-6))
+        around = self.ivf.within(queries[copies], math.sqrt(4 * tolerance + 1e-6))
         for number, rows in zip(copies, around, strict=True):
-            if self.among is not None:
-                rows = rows[self.among.take(self.among.searchsorted(rows), mode="clip") == rows]
+            if among is not None:
+                rows = rows[among.take(among.searchsorted(rows), mode="clip") == rows]
             hits, skipped = results[number], hidden[number] if hidden else ()
             rows = rows[np.isin(rows, [hit.sentence for hit in hits], invert=True)]
             for block in blocks(len(rows), _FEW_ROWS):
-                cosines = measure(queries[number, None], self.space.stored(rows[block])[None])[0]
+                cosines = measure(queries[number, None], self.stored(rows[block])[None])[0]
                 tied = 1 - cosines <= 2 * tolerance
                 hits += hits_of(rows[block][tied], cosines[tied], (), skipped)
-            results[number] = self.best(hits, same[number])
+            results[number] = self.best(search, hits, same[number])
         return results
 
 
-def approximate_arrays(vectors: Vectors) -> Arrays:
+def ivf_arrays(vectors: Vectors) -> Arrays:
     """In memory, what a corpus that was built for exact search lacks."""
-    lists = joined(pack_lists(vectors))
+    lists = joined(pack_ivf(vectors))
     return {**lists, **joined(tune(vectors, lists))}
 
 
@@ -118,25 +119,25 @@ def tune(vectors: Vectors, arrays: Arrays) -> Iterator[Arrays]:
     The last rows are a random sample, and had no part in training any but the smallest lists.
     """
 
-    def nearest_other(space: DenseSpace) -> Any:
-        found, cosines = space.top(queries, min(2, len(vectors)))
+    def nearest_other(backend: ExactBackend) -> Any:
+        found, cosines = backend.top(queries, min(2, len(vectors)))
         return np.where(found == rows[:, None], -1, cosines).max(axis=1)
 
     rows = np.arange(max(0, len(vectors) - _RECALL_SAMPLE), len(vectors))
-    queries, space = vectors[rows], ApproximateSpace(vectors, arrays)
+    queries, backend = vectors[rows], IvfBackend(vectors, arrays)
     with step("Measuring recall", len(rows), "sentences") as advance:
-        truth = nearest_other(DenseSpace(vectors))
+        truth = nearest_other(ExactBackend(vectors))
         advance(len(rows))
     for effort in _EFFORTS:
-        space.effort = effort
-        if (recall := np.mean(nearest_other(space) >= truth - 1e-6)) >= _WANTED_RECALL:
+        backend.effort = effort
+        if (recall := np.mean(nearest_other(backend) >= truth - 1e-6)) >= _WANTED_RECALL:
             break
     if recall < _LOW_RECALL:
         warn(
             f"The approximate search finds the nearest neighbour of only {recall:.0%} of this "
             'corpus\'s sentences, so distances may be too high. Pass search="exact" to be sure.'
         )
-    yield {"list_effort": np.array(space.effort), "list_recall": np.array([recall])}
+    yield {"list_effort": np.array(backend.effort), "list_recall": np.array([recall])}
 
 
 @contextmanager

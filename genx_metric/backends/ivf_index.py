@@ -1,4 +1,4 @@
-"""Vectors sorted into lists and compressed, so that FAISS can name a query's likely neighbours.
+"""An inverted file with product quantization (IVF-PQ), which names a query's likely neighbours.
 
 Only plain arrays are saved, and FAISS's index is put together from them. So an index does not
 depend on the version of FAISS that made it, and FAISS parses no file.
@@ -26,8 +26,8 @@ _BLOCK_SIZE = 2**13
 _BLOCKS_AT_ONCE = 16
 
 
-def pack_lists(vectors: Matrix) -> Iterator[Arrays]:
-    """Chunks of the arrays of `Lists`. The first rows train them: they lie in hash order."""
+def pack_ivf(vectors: Matrix) -> Iterator[Arrays]:
+    """Chunks of the arrays of `IvfIndex`. The first rows train them: they lie in hash order."""
     import faiss
 
     def compress(block: slice) -> Arrays:
@@ -114,8 +114,8 @@ def _quantizer(codebook: Vectors) -> Any:
     return quantizer
 
 
-class Lists:
-    """Searches in the arrays of `pack_lists`."""
+class IvfIndex:
+    """Searches in the arrays of `pack_ivf`."""
 
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays

@@ -108,7 +108,7 @@ def _pieces(word: str, window: Window) -> list[str]:
 
 def _words(arrays: Arrays, tables: CorpusTables, sentences: Integers) -> tuple[Integers, Integers]:
     """Some sentences' word numbers, laid end to end, and where each sentence's start."""
-    _, documents, _, _, starts, ends = tables.first_places(sentences).T
+    _, documents, _, _, starts, ends = tables.first_occurrences(sentences).T
     first = arrays["document_word_offsets"][documents]
     return arrays["words"][ranges(first + starts, first + ends)[1]], offsets_of(ends - starts)
 

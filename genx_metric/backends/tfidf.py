@@ -4,6 +4,7 @@ A term goes by its hash, and weighs (1 + ln count) times its smoothed IDF among 
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.cores import core_count, core_threads
-from genx_metric.backends.exact import Found, largest
+from genx_metric.backends.base import Backend, Found, Queries, largest
 from genx_metric.corpus.strings import (
     Arrays,
     Integers,
@@ -24,10 +25,19 @@ from genx_metric.corpus.strings import (
     ranges,
     text_hash,
 )
-from genx_metric.encoders.tfidf import terms
+from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.tokens import folded_words
 
 _TERMS_AT_ONCE = 2**22
 _BLOCK_CELLS = 2**21
+
+
+def terms(sentence: str) -> Counter[str]:
+    """A sentence's words and pairs of words, with how often it has each."""
+    sentence = replace_surrogates(sentence)
+    words = folded_words(sentence)[0]
+    # A pre-split sentence may have no words, and still needs a direction.
+    return Counter([*words, *map(" ".join, pairwise(words))] or [f" {sentence}"])
 
 
 def count_terms(sentences: Sequence[str]) -> Arrays:
@@ -90,35 +100,34 @@ def _weigh(block: Arrays, known: Arrays, total: int) -> tuple[Integers, Integers
     return offsets_of(kept)[offsets], numbers[columns[kept]].astype(np.uint32), weights[kept]
 
 
-class TfidfSpace:
+class TfidfBackend(Backend):
     """Searches in the arrays of `pack_terms` and `pack_weights`."""
 
     unrelated = 1.0
 
     def __init__(self, arrays: Arrays, sentences: StringList) -> None:
-        self._arrays, self._sentences = arrays, sentences
+        self.size, self._arrays, self._sentences = len(sentences), arrays, sentences
 
-    def stored(self, rows: Sequence[int] | Integers) -> Any:
+    def stored(self, rows: Sequence[int] | Integers) -> Queries:
         arrays, at = self._arrays, np.asarray(rows, np.int64)
         starts, ends = arrays["tfidf_offsets"][at], arrays["tfidf_offsets"][at + 1]
         _, cells = ranges(starts, ends)
         columns, weights = arrays["tfidf_terms"][cells], arrays["tfidf_weights"][cells]
         return self._matrix(offsets_of(ends - starts), columns, weights)
 
-    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Any:
-        """A matrix for sentences. One that has a row in the corpus counts as that row's."""
+    def vectors(self, sentences: Sequence[str], rows: Sequence[int | None]) -> Queries:
         pairs = zip(sentences, rows, strict=True)
         counted = count_terms([s if row is None else self._sentences[row] for s, row in pairs])
         return self._matrix(*_weigh(counted, self._arrays, len(self._sentences)))
 
-    def _matrix(self, offsets: Integers, columns: Integers, weights: NDArray[Any]) -> Any:
+    def _matrix(self, offsets: Integers, columns: Integers, weights: NDArray[Any]) -> Queries:
         from scipy.sparse import csr_array, get_index_dtype
 
         shape = len(offsets) - 1, len(self._arrays["term_hashes"])
         kind = get_index_dtype(maxval=max(shape[1], len(columns)))
         return csr_array((weights, columns.astype(kind), offsets.astype(kind)), shape=shape)
 
-    def top(self, queries: Any, count: int, among: Integers | None = None) -> Found:
+    def top(self, queries: Queries, count: int, among: Integers | None = None) -> Found:
         rows = np.arange(len(self._sentences)) if among is None else among
         size = queries.shape[0]
         cores = min(core_count(), 1 + size * len(rows) // _BLOCK_CELLS)
@@ -128,7 +137,7 @@ class TfidfSpace:
         best, cosines = (np.concatenate(columns) for columns in zip(*found, strict=True))
         return best, cosines
 
-    def _top(self, queries: Any, count: int, rows: Integers) -> Found:
+    def _top(self, queries: Queries, count: int, rows: Integers) -> Found:
         """After the first block, only a cosine above a query's least so far needs a look."""
         by_term, size = queries.T.tocsr(), queries.shape[0]
         first, *later = blocks(len(rows), max(count, min(_BLOCK_CELLS // size, 2**14)))

@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _reports(args: argparse.Namespace) -> dict[str, Any]:
     from genx_metric.api.comparison import warn_unused
-    from genx_metric.api.pipeline import Scorer
+    from genx_metric.api.pipeline import Pipeline
     from genx_metric.results.report import Report
     from genx_metric.results.storage import is_report_file
 
@@ -77,9 +77,9 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
         warn_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))
         return saved
     bound = {"corpus": arguments.corpus(args), "baseline": arguments.source(args.baseline)}
-    scorer, references = Scorer(arguments.options(args) | bound), arguments.references(args)
+    pipeline, references = Pipeline(arguments.options(args) | bound), arguments.references(args)
     return {
         name: saved.get(name)
-        or scorer.score(arguments.source(name), references, arguments.source(own))
+        or pipeline.run(arguments.source(name), references, arguments.source(own))
         for name, own in zip(args.models, cycle(prompts))
     }

@@ -4,24 +4,15 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
 from genx_metric.corpus.suffixes import Ranks, as_bytes
+from genx_metric.corpus.view import Run
 from genx_metric.corpus.words import Allowed, WordIndex, WordQuery
 
 _MODULUS = 2**127 - 1
 _BASE = 3**79
-
-
-class Run(NamedTuple):
-    """Words of a query that stand in corpus documents, and where they start in the first."""
-
-    start: int
-    end: int
-    documents: tuple[int, ...]
-    source_start: int
 
 
 def find_runs(index: WordIndex, query: WordQuery, allowed: Allowed = None) -> Iterator[Run]:
@@ -35,7 +26,8 @@ def find_runs(index: WordIndex, query: WordQuery, allowed: Allowed = None) -> It
         least_end = max(end + 1, start + query.min_span)
         if finder.occurs(start, least_end):
             end = finder.furthest_end(start, least_end)
-            yield Run(start, end, *finder.locate(start, end))
+            documents, source_start = finder.locate(start, end)
+            yield Run(start, end, documents, source_start, documents)
             seed += 1
         elif least_end > start + query.min_span:
             seed = max(seed + 1, bisect_left(seeds, finder.earliest_start(start, least_end)))

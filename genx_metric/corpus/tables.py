@@ -1,4 +1,4 @@
-"""A corpus's documents, its distinct sentences, and the places where each sentence stands."""
+"""A corpus's documents, its distinct sentences, and the occurrences of each sentence."""
 
 import json
 from array import array
@@ -29,7 +29,7 @@ from genx_metric.text.sentences import SplitText
 _decode_json = json.JSONDecoder().raw_decode
 
 
-class Place(NamedTuple):
+class Occurrence(NamedTuple):
     """One occurrence of a sentence. Characters and words count from its document's start."""
 
     sentence: int
@@ -57,7 +57,7 @@ def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, 
         place_counts.append(len(scored))
         word_counts.append(len(split.words))
     sentence_arrays, sentence_rows = StringSet.pack_distinct("sentence", list(sentences), loosen)
-    table = np.array(places, np.int64).reshape(-1, len(Place._fields))
+    table = np.array(places, np.int64).reshape(-1, len(Occurrence._fields))
     table[:, 0] = sentence_rows[table[:, 0]]
     return {
         **StringList.pack("id", ids),
@@ -71,7 +71,7 @@ def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, 
 
 
 def invert_places(places: Integers) -> dict[str, NDArray[Any]]:
-    """The arrays that lead from a sentence to its places."""
+    """The arrays that lead from a sentence to its occurrences."""
     sentences = np.ascontiguousarray(places[:, 0])
     return {
         "sentence_places": np.argsort(sentences, kind="stable").astype(np.int64, copy=False),
@@ -101,38 +101,38 @@ class CorpusTables:
         for row, text in enumerate(self.texts):
             sentences = None
             if self._presplit[row]:
-                sentences = tuple(text[p.char_start : p.char_end] for p in self.places_in(row))
+                sentences = tuple(text[p.char_start : p.char_end] for p in self.occurrences_in(row))
             yield Document(self.document_id(row), text, sentences)
 
     def sentence_counts(self) -> Integers:
         """How many scored sentences each document has."""
         return np.diff(self._document_offsets)
 
-    def places_in(self, document: int) -> list[Place]:
+    def occurrences_in(self, document: int) -> list[Occurrence]:
         """A document's scored sentences, in order."""
         start, end = self._document_offsets[document : document + 2]
-        return [Place(*values) for values in self._places[start:end].tolist()]
+        return [Occurrence(*values) for values in self._places[start:end].tolist()]
 
-    def holders(self, sentences: Sequence[int]) -> list[dict[int, Place]]:
-        """For each sentence, the documents that hold it, in order, with its first place in each."""
+    def containing_documents(self, sentences: Sequence[int]) -> list[dict[int, Occurrence]]:
+        """For each sentence, the documents that hold it, in order, with its first occurrence."""
         rows = np.array(sentences, np.int64)
         _, positions = ranges(self._sentence_offsets[rows], self._sentence_offsets[rows + 1])
-        found: dict[int, dict[int, Place]] = {sentence: {} for sentence in sentences}
-        for place in map(Place._make, self._places[self._sentence_places[positions]].tolist()):
+        found: dict[int, dict[int, Occurrence]] = {sentence: {} for sentence in sentences}
+        for place in map(Occurrence._make, self._places[self._sentence_places[positions]].tolist()):
             found[place.sentence].setdefault(place.document, place)
         return [found[sentence] for sentence in sentences]
 
-    def first_places(self, sentences: Integers) -> Integers:
-        """A row of a `Place`'s fields for the first place of each sentence."""
+    def first_occurrences(self, sentences: Integers) -> Integers:
+        """A row of an `Occurrence`'s fields for the first occurrence of each sentence."""
         return self._places[self._sentence_places[self._sentence_offsets[sentences]]]
 
     def sentences_at(self, documents: Integers, words: Integers) -> Integers:
         """The sentences that hold some words, each given by its position in its document."""
-        ends = self._places[:, Place._fields.index("word_end")]
+        ends = self._places[:, Occurrence._fields.index("word_end")]
         low, high = self._document_offsets[documents], self._document_offsets[documents + 1] - 1
         return self._places[first_at_least(lambda _, at: ends[at], words + 1, low, high), 0]
 
-    def place_count(self, sentence: int) -> int:
+    def occurrence_count(self, sentence: int) -> int:
         """How often a sentence stands in the corpus."""
         return self._sentence_offsets.item(sentence + 1) - self._sentence_offsets.item(sentence)
 

@@ -18,7 +18,6 @@ Mask = NDArray[np.bool_]
 MAX_NGRAM = 10
 
 _SHINGLE = 8
-_RARE_ONE_IN = 10_000
 _SEARCHES_AT_ONCE = 2**20
 _FIRST_LOOK = 32
 """Boilerplate stands in so many places that a few of them settle most questions about it."""
@@ -119,17 +118,21 @@ class WordIndex:
             np.array([number.get(w, _UNKNOWN) for w in words], np.uint32) for words in documents
         ]
 
-    def rarities(self, words: Integers) -> NDArray[np.float64]:
+    def rarities(self, words: Integers, rare_one_in: float) -> NDArray[np.float64]:
         """From 0 to 1, how surprising each word is: minus its log frequency, on a capped scale."""
-        return self._rarities[np.where(words == _UNKNOWN, END, words)]
+        total, least = self._extremes
+        # In a small corpus no word is rare by the fixed scale, so its rarest word sets the scale.
+        full = np.log(min(rare_one_in, total / least))
+        rarities, known = np.ones(len(words)), words != _UNKNOWN
+        counts = self._word_offsets[words[known] + 1] - self._word_offsets[words[known]]
+        rarities[known] = np.minimum(np.log(total / counts) / full, 1)
+        return rarities
 
     @cached_property
-    def _rarities(self) -> NDArray[np.float64]:
+    def _extremes(self) -> tuple[int, int]:
+        """One more than the number of words, and the count of the rarest."""
         counts = np.diff(self._word_offsets)[1:]
-        surprises = np.log((counts.sum() + 1) / counts)
-        # In a small corpus no word is rare by the fixed scale, so its rarest word sets the scale.
-        full = min(np.log(_RARE_ONE_IN), surprises.max(initial=0))
-        return np.concatenate([[1.0], np.minimum(surprises / full, 1)])
+        return counts.sum() + 1, counts.min() if len(counts) else 1
 
     def prepare(
         self, documents: Sequence[Integers], min_span: int, *, in_corpus: bool = False
@@ -169,7 +172,7 @@ class WordIndex:
             for words, part in zip(documents, parts, strict=True)
         ]
 
-    def twins(self, query: WordQuery, allowed: Allowed = None) -> list[int]:
+    def same_words(self, query: WordQuery, allowed: Allowed = None) -> list[int]:
         """The allowed documents that have exactly the query's words."""
         length = len(query.words)
         if not length or query.depth[0] < min(length, MAX_NGRAM):
@@ -203,11 +206,11 @@ class WordIndex:
         seeds, firsts = np.unique(query.seeds, return_index=True)
         firsts = firsts[seeds >= 0]
         if not len(firsts):
-            return max(1, len(self.twins(query)))
+            return max(1, len(self.same_words(query)))
         if 2 * np.count_nonzero(query.counts[firsts] > 1) < len(firsts):
-            return 1  # Most are its own, so the many holders of its boilerplate need no counting.
-        starts, holders, _ = self.occurrences(query, firsts)
-        pairs = np.unique(holders * len(query.words) + starts)
+            return 1  # Most are its own, so the documents with its boilerplate need no counting.
+        starts, documents, _ = self.occurrences(query, firsts)
+        pairs = np.unique(documents * len(query.words) + starts)
         _, shared = np.unique(pairs // len(query.words), return_counts=True)
         return int((2 * shared >= len(firsts)).sum())
 

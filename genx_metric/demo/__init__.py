@@ -4,10 +4,12 @@ The texts are model-written fiction: the events, products and findings in them a
 none is advice. The predictions were composed to show each kind of copying, which `kind` names.
 """
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 if TYPE_CHECKING:
+    from genx_metric.config import AnalysisOptions
     from genx_metric.results.report import Report
 
 _FOLDER = Path(__file__).parent
@@ -27,8 +29,23 @@ GENERATIONS = _FOLDER / "generations.jsonl"
 __all__ = ["CORPUS", "GENERATIONS", "HELD_OUT", "PREDICTIONS", "demo_reports"]
 
 
-def demo_reports(**options: Any) -> "dict[str, Report]":
-    """A report for each set of predictions in the demo, by name, with the options of `analyze`."""
-    from genx_metric.demo.reports import score_demo
+def demo_reports(**options: "Unpack[AnalysisOptions]") -> "dict[str, Report]":
+    """Score the demo.
 
-    return score_demo(**options)
+    Args:
+        **options: As for `analyze`.
+
+    Returns:
+        By name, a report on the written examples and one on each checkpoint's real generations.
+    """
+    from genx_metric.api.pipeline import Pipeline  # The paths above should cost no imports.
+
+    pipeline = Pipeline({"corpus": CORPUS, "baseline": HELD_OUT, **options})
+    reports = {"written examples": pipeline.run(PREDICTIONS, PREDICTIONS)}
+    rows = [json.loads(line) for line in GENERATIONS.read_text("utf-8").splitlines()]
+    for kind in dict.fromkeys(row["kind"] for row in rows):
+        own = [row for row in rows if row["kind"] == kind]
+        model, epoch = kind.split(", ")
+        # Views cut long names short, so the part that differs comes first.
+        reports[f"{epoch} of {model}"] = pipeline.run(own, prompts=[row["prompt"] for row in own])
+    return reports

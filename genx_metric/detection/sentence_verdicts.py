@@ -1,107 +1,98 @@
 """Whether a sentence is verbatim, edited, paraphrased or novel. docs/verdicts.md has the rules."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric.config import Thresholds
+from genx_metric.corpus.view import Match, SentenceMatch
 from genx_metric.corpus.words import Mask
-from genx_metric.detection.evidence import (
-    Borrowing,
-    Evidence,
-    SentenceEvidence,
-    run_coverage,
-    shared_count,
-    shared_words,
-)
-
-Verdict = Literal["verbatim", "edited", "paraphrased", "novel"]
-
-EDITED_SHARE = 0.55
-PARAPHRASE_DISTANCE = 0.1
-PARAPHRASE_RATIO = 0.65
-PARAPHRASE_LIMIT = 0.45
+from genx_metric.detection.aligned_words import AlignedWords, coverage, shared_count, shared_words
+from genx_metric.results.documents import SentenceKind
 
 
 class SentenceVerdict(NamedTuple):
     """A verdict, and the words that the sentence shares with a neighbour behind it."""
 
-    verdict: Verdict
+    kind: SentenceKind
     reason: str
-    borrowing: Borrowing | None = None
+    aligned: AlignedWords | None = None
 
     @property
     def copied(self) -> bool:
         """Whether the wording, and not only the meaning, is the corpus's."""
-        return self.verdict in ("verbatim", "edited")
+        return self.kind in ("verbatim", "edited")
 
 
-def judge_sentences(evidence: Evidence) -> list[SentenceVerdict]:
+def judge_sentences(
+    match: Match, passages: Sequence[AlignedWords], limits: Thresholds
+) -> list[SentenceVerdict]:
     """A verdict for each scored sentence of a document."""
-    borrowed = run_coverage(evidence.runs, len(evidence.words))
-    for passage in evidence.passages:
-        borrowed[list(passage.positions)] = True
-    run_ends = np.zeros(len(evidence.words) + 1, int)
-    run_ends[[run.start for run in evidence.runs]] = [run.end for run in evidence.runs]
+    covered = coverage(match, passages)
+    run_ends = np.zeros(len(match.words) + 1, int)
+    run_ends[[run.start for run in match.runs]] = [run.end for run in match.runs]
     reach = np.maximum.accumulate(run_ends)
     return [
-        _verbatim(sentence, evidence, reach)
-        or _edited(sentence, evidence)
-        or _pieced(sentence, evidence, borrowed)
-        or _by_meaning(sentence)
-        for sentence in evidence.sentences
+        _verbatim(sentence, match, reach)
+        or _edited(sentence, match, limits)
+        or _pieced(sentence, match, covered, limits)
+        or _by_meaning(sentence, limits)
+        for sentence in match.sentences
     ]
 
 
 def _verbatim(
-    sentence: SentenceEvidence, evidence: Evidence, reach: NDArray[np.int_]
+    sentence: SentenceMatch, match: Match, reach: NDArray[np.int_]
 ) -> SentenceVerdict | None:
     positions = range(sentence.start, sentence.end)
-    words = evidence.words[sentence.start : sentence.end]
+    words = match.words[sentence.start : sentence.end]
     if sentence.in_corpus:
-        borrowing = Borrowing(positions, sentence.neighbors[0].documents)
-        return SentenceVerdict("verbatim", "It is in the corpus.", borrowing)
+        aligned = AlignedWords(positions, sentence.neighbors[0].candidates)
+        return SentenceVerdict("verbatim", "It is in the corpus.", aligned)
     for neighbor in sentence.neighbors:
         if words and neighbor.words == words:
-            borrowing = Borrowing(positions, neighbor.documents)
-            return SentenceVerdict("verbatim", "A corpus sentence has the same words.", borrowing)
+            aligned = AlignedWords(positions, neighbor.candidates)
+            return SentenceVerdict("verbatim", "A corpus sentence has the same words.", aligned)
     if words and reach[sentence.start] >= sentence.end:
         return SentenceVerdict("verbatim", "Its words stand in one run in the corpus.")
     return None
 
 
-def _edited(sentence: SentenceEvidence, evidence: Evidence) -> SentenceVerdict | None:
-    words = evidence.words[sentence.start : sentence.end]
-    rarities = evidence.rarities[sentence.start : sentence.end]
-    best, best_weight = None, EDITED_SHARE * rarities.sum()
+def _edited(sentence: SentenceMatch, match: Match, limits: Thresholds) -> SentenceVerdict | None:
+    words = match.words[sentence.start : sentence.end]
+    rarities = match.rarities[sentence.start : sentence.end]
+    best, best_weight = None, limits.edited_share * rarities.sum()
+    least = max(2, limits.edited_word_share * len(words))
     for rank, neighbor in enumerate(sentence.neighbors, 1):
-        # Against a much longer sentence, words would turn up in order by chance.
-        least = max(2, 0.4 * len(words), 0.25 * len(neighbor.words))
-        if shared_count(words, neighbor.words) < least:
+        needed = max(least, limits.edited_neighbor_share * len(neighbor.words))
+        if shared_count(words, neighbor.words) < needed:
             continue
         shared = shared_words(words, neighbor.words)
         if (weight := rarities[shared].sum()) > best_weight:
             reason = f"{len(shared)} of its {len(words)} words follow its neighbour {rank}."
-            borrowing = Borrowing([sentence.start + i for i in shared], neighbor.documents)
-            best, best_weight = SentenceVerdict("edited", reason, borrowing), weight
+            aligned = AlignedWords([sentence.start + i for i in shared], neighbor.candidates)
+            best, best_weight = SentenceVerdict("edited", reason, aligned), weight
     return best
 
 
 def _pieced(
-    sentence: SentenceEvidence, evidence: Evidence, borrowed: Mask
+    sentence: SentenceMatch, match: Match, covered: Mask, limits: Thresholds
 ) -> SentenceVerdict | None:
     own = slice(sentence.start, sentence.end)
-    rarities = evidence.rarities[own]
-    if rarities[borrowed[own]].sum() <= EDITED_SHARE * rarities.sum():
+    rarities = match.rarities[own]
+    if rarities[covered[own]].sum() <= limits.edited_share * rarities.sum():
         return None
-    reason = f"{borrowed[own].sum()} of its {len(rarities)} words follow passages of the corpus."
+    reason = f"{covered[own].sum()} of its {len(rarities)} words follow passages of the corpus."
     return SentenceVerdict("edited", reason)
 
 
-def _by_meaning(sentence: SentenceEvidence) -> SentenceVerdict:
+def _by_meaning(sentence: SentenceMatch, limits: Thresholds) -> SentenceVerdict:
     # What is near depends on the corpus, so the nearest must also stand out from the farthest.
     distance, farthest = sentence.neighbors[0].distance, sentence.neighbors[-1].distance
-    if distance <= max(PARAPHRASE_DISTANCE, min(PARAPHRASE_RATIO * farthest, PARAPHRASE_LIMIT)):
+    relative = min(limits.paraphrase_ratio * farthest, limits.paraphrase_limit)
+    if distance <= max(limits.paraphrase_distance, relative):
         reason = f"One corpus sentence stands out as close in meaning (distance {distance:.2f})."
         return SentenceVerdict("paraphrased", reason)
     return SentenceVerdict("novel", f"No corpus sentence stands out (distance {distance:.2f}).")

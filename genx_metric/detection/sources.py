@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from genx_metric.config import Options
-from genx_metric.detection.assessment import Assessment
-from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.corpus.view import CorpusView
+from genx_metric.detection.verdicts import Verdict
 from genx_metric.results.documents import ScoredDocument, Source
 
 _FURTHER_CHARS = 4_000_000
@@ -14,31 +13,27 @@ most of its corpus."""
 
 
 def collect_sources(
-    corpus: SearchableCorpus,
-    documents: Sequence[ScoredDocument],
-    assessments: Sequence[Assessment | None],
-    options: Options,
+    view: CorpusView, documents: Sequence[ScoredDocument], verdicts: Sequence[Verdict], k: int
 ) -> dict[int, Source]:
     """The corpus documents that go into a report, by row."""
     predictions: Counter[int] = Counter()
     words: Counter[int] = Counter()
-    for found in filter(None, assessments):
-        predictions.update(found.judgement.taken.keys())
-        words.update(found.judgement.taken)
-    tables = corpus.tables
-    texts = {row: tables.texts[row] for row in {*predictions, *_nearest_rows(documents)}}
+    for verdict in verdicts:
+        predictions.update(verdict.words_by_source.keys())
+        words.update(verdict.words_by_source)
+    texts = {row: view.text(row) for row in {*predictions, *_nearest_rows(documents)}}
     room = _FURTHER_CHARS
-    for row in _further_rows(documents, options.k):
+    for row in _further_rows(documents, k):
         if row not in texts:
-            text = tables.texts[row]
+            text = view.text(row)
             if (room := room - len(text)) < 0:
                 break
             texts[row] = text
     copied = list(predictions)
-    duplicates = dict(zip(copied, corpus.words.count_duplicates(copied), strict=True))
+    duplicates = dict(zip(copied, view.count_duplicates(copied), strict=True))
     return {
         row: Source(
-            tables.document_id(row), row, text, predictions[row], words[row], duplicates.get(row)
+            view.document_id(row), row, text, predictions[row], words[row], duplicates.get(row)
         )
         for row, text in sorted(texts.items())
     }

@@ -1,11 +1,12 @@
 """What the rest of GenX knows about an encoder, and the checks on what it returns."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from genx_metric._utils.progress import step
 from genx_metric.errors import EncoderError, GenxError
@@ -22,29 +23,68 @@ _SAME_COSINE = 0.9995
 """Leaves room for one model run in half precision or on other hardware."""
 
 
+class EncodingModel(Protocol):
+    """An object such as a `SentenceTransformer`."""
+
+    def encode(self, sentences: list[str], /) -> object:
+        """A matrix with a row for each sentence."""
+
+
+EncoderLike = str | os.PathLike[str] | EncodingModel | Callable[[list[str]], ArrayLike]
+"""A sentence-transformers name, folder or object, "tfidf", or a function that gives a matrix."""
+
+
+class Capabilities(NamedTuple):
+    """What a kind of encoder can do. An index knows this without loading its encoder."""
+
+    reloadable: bool = False
+    """Its name is enough to load it again."""
+    has_model: bool = True
+    """It has a tokenizer, which sets its window, and runs on a device. A function has neither."""
+    english_only: bool = False
+
+
+_CAPABILITIES = {
+    "default": Capabilities(reloadable=True, english_only=True),
+    "model": Capabilities(reloadable=True),
+    "object": Capabilities(),
+    "vectors": Capabilities(),
+    "function": Capabilities(has_model=False),
+}
+
+
 @dataclass(frozen=True)
 class EncoderInfo:
-    """Which encoder made an index. Only `object`, `function` and `vectors` cannot be reloaded."""
+    """Which encoder made an index, as the index saves it."""
 
-    kind: Literal["default", "model", "object", "function", "tfidf", "vectors"]
+    kind: Literal["default", "model", "object", "function", "vectors"]
     name: str
     revision: str | None = None
     """A commit or a digest of the weights. Without one, a name does not identify an encoder."""
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return _CAPABILITIES[self.kind]
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision[:8]}" if self.revision else self.name
 
 
-@dataclass(frozen=True)
-class Encoder:
-    """A function from sentences to a matrix, with its identity and its window."""
+class Encoder(Protocol):
+    """Turns sentences into dense vectors. A subclass defines `embed`, and inherits the checks."""
 
     info: EncoderInfo
-    embed: Callable[[list[str], Advance], Any]
-    """Gives a row a sentence, and counts finished sentences through its second argument."""
+    """Its identity and its capabilities."""
     window: Window = WORD_WINDOW
     origin: object = None
     """The caller's own function, which has no other identity."""
+
+    def embed(self, sentences: list[str], advance: Advance) -> object:
+        """A matrix with a row for each sentence. It counts finished sentences with `advance`."""
+
+    def for_worker(self, device: str) -> Callable[[], "Encoder"]:
+        """A function that can be pickled, and gives this encoder on another machine's device."""
+        return lambda: self
 
     def encode(self, sentences: Sequence[str], advance: Advance | None = None) -> Vectors:
         """Checked vectors of length 1, for one sentence or more. `advance` counts them."""
@@ -65,7 +105,7 @@ class Encoder:
 
 
 def unit_vectors(
-    matrix: Any, sentences: Sequence[str], origin: str, error: type[GenxError]
+    matrix: object, sentences: Sequence[str], origin: str, error: type[GenxError]
 ) -> Vectors:
     """Scale a matrix's rows to length 1, refusing any that has no direction."""
     array = _as_array(matrix)

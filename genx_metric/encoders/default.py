@@ -2,13 +2,12 @@
 
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import regex
 
-from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
+from genx_metric.encoders.base import Advance, Encoder, EncoderInfo, Vectors
 from genx_metric.encoders.devices import DEVICE_FAULTS, device_error, gist
 from genx_metric.encoders.minilm import on_cpu, published
 from genx_metric.errors import warn
@@ -24,27 +23,34 @@ _LETTER = regex.compile(r"\p{L}")
 _LATIN = regex.compile(r"\p{Latin}")
 
 
-def default_encoder(device: str | None) -> Encoder:
+class DefaultEncoder(Encoder):
     """The default model. Nothing is downloaded or loaded until a sentence needs it."""
+
+    info = DEFAULT_INFO
     window = Window(published.MAX_TOKENS - 2, published.token_starts)
-    return Encoder(DEFAULT_INFO, partial(_embed, device), window)
 
+    def __init__(self, device: str | None = None) -> None:
+        self._device = device
 
-def _embed(device: str | None, sentences: list[str], advance: Advance) -> Any:
-    if device == "cpu" or not (device or _gpu_pays(len(sentences))):
-        return on_cpu.embed(sentences, advance)
-    from genx_metric.encoders.minilm import on_gpu
+    def for_worker(self, device: str) -> Callable[[], Encoder]:
+        return partial(DefaultEncoder, device)
 
-    try:
-        vectors = on_gpu.embed(sentences, device or "cuda")
-    except DEVICE_FAULTS as error:
-        if device:
-            raise device_error(device, error) from error
-        # A GPU that nobody asked for may be full of the caller's own model, or lost in a fork.
-        warn(f"GenX encodes on the CPU, because the GPU cannot be used: {gist(error)}")
-        return on_cpu.embed(sentences, advance)
-    advance(len(sentences))
-    return vectors
+    def embed(self, sentences: list[str], advance: Advance) -> Vectors:
+        device = self._device
+        if device == "cpu" or not (device or _gpu_pays(len(sentences))):
+            return on_cpu.embed(sentences, advance)
+        from genx_metric.encoders.minilm import on_gpu
+
+        try:
+            vectors = on_gpu.embed(sentences, device or "cuda")
+        except DEVICE_FAULTS as error:
+            if device:
+                raise device_error(device, error) from error
+            # A GPU that nobody asked for may be full of the caller's model, or lost in a fork.
+            warn(f"GenX encodes on the CPU, because the GPU cannot be used: {gist(error)}")
+            return on_cpu.embed(sentences, advance)
+        advance(len(sentences))
+        return vectors
 
 
 def _gpu_pays(sentence_count: int) -> bool:
@@ -56,10 +62,12 @@ def _gpu_pays(sentence_count: int) -> bool:
     return torch.cuda.is_available()
 
 
-def script_note(info: EncoderInfo, texts: Sequence[str]) -> str | None:
+def script_note(info: EncoderInfo | None, texts: Sequence[str]) -> str | None:
     """What to tell someone who gives the default model text mostly in another script."""
+    if not (info and info.capabilities.english_only):
+        return None
     sample = " ".join(text[:500] for text in texts[:: len(texts) // 200 + 1])
-    if info != DEFAULT_INFO or 2 * len(_LATIN.findall(sample)) >= len(_LETTER.findall(sample)):
+    if 2 * len(_LATIN.findall(sample)) >= len(_LETTER.findall(sample)):
         return None
     return (
         "The default encoder knows only English, and this text is mostly in another script, so its "

@@ -1,5 +1,7 @@
 """Any sentence-transformers model: by name, from a folder, or as an object."""
 
+import io
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
 from genx_metric.encoders.devices import DEVICE_FAULTS, device_error
 from genx_metric.errors import EncoderError
 from genx_metric.text.cleaning import replace_surrogates
-from genx_metric.text.sentences import WORD_WINDOW, Window
+from genx_metric.text.sentences import Window
 
 _STEP_SIZE = 512
 
@@ -24,14 +26,14 @@ def named_encoder(name: str, revision: str | None, device: str | None) -> Encode
     # Not cached: training may write new weights to the same folder.
     name = str(folder.resolve())
     model = _load(name, device=device)
-    return _wrap(model, EncoderInfo("model", name, _digest(model)), None)
+    return ModelEncoder(model, EncoderInfo("model", name, _digest(model)))
 
 
 def object_encoder(model: Any, device: str | None) -> Encoder:
     """A model that the caller has loaded. It stays on its own device unless one is named."""
     tokenizer = getattr(model, "tokenizer", None)
     name = getattr(tokenizer, "name_or_path", None) or type(model).__name__
-    return _wrap(model, EncoderInfo("object", name, _digest(model)), device)
+    return ModelEncoder(model, EncoderInfo("object", name, _digest(model)), device)
 
 
 @lru_cache(maxsize=2)
@@ -48,7 +50,7 @@ def _hub_encoder(name: str, revision: str | None, device: str | None) -> Encoder
         model = _load(repository, device=device, revision=revision)  # a download that broke off
     commits = ((r, _cached_commit(r, revision)) for r in _repositories(name))
     name, commit = next((pair for pair in commits if pair[1]), (name, revision))
-    return _wrap(model, EncoderInfo("model", name, commit), None)
+    return ModelEncoder(model, EncoderInfo("model", name, commit))
 
 
 def _repositories(name: str) -> list[str]:
@@ -94,28 +96,48 @@ def _prompt(model: Any) -> str:
     return model.prompts.get(model.default_prompt_name) or ""
 
 
-def _wrap(model: Any, info: EncoderInfo, device: str | None) -> Encoder:
-    tokenizer, length = getattr(model, "tokenizer", None), model.max_seq_length
-    window = WORD_WINDOW
-    if getattr(tokenizer, "is_fast", False) and isinstance(length, int):
-        assert tokenizer is not None
-        overhead = len(tokenizer(_prompt(model))["input_ids"])
-        window = Window(max(1, length - overhead), partial(_token_starts, tokenizer))
-    return Encoder(info, partial(_embed, model, device), window)
+class ModelEncoder(Encoder):
+    """A loaded `SentenceTransformer`. Without a `device`, it runs where it is."""
+
+    def __init__(self, model: Any, info: EncoderInfo, device: str | None = None) -> None:
+        self.info, self._model, self._device = info, model, device
+        tokenizer, length = getattr(model, "tokenizer", None), model.max_seq_length
+        if (
+            tokenizer is not None
+            and getattr(tokenizer, "is_fast", False)
+            and isinstance(length, int)
+        ):
+            overhead = len(tokenizer(_prompt(model))["input_ids"])
+            self.window = Window(max(1, length - overhead), partial(_token_starts, tokenizer))
+
+    def embed(self, sentences: list[str], advance: Advance) -> object:
+        order = np.argsort([-len(sentence) for sentence in sentences], kind="stable")
+        parts = []
+        for rows in np.split(order, range(_STEP_SIZE, len(order), _STEP_SIZE)):
+            texts = [replace_surrogates(sentences[row]) for row in rows]
+            parts.append(_encode(self._model, self._device, texts))
+            advance(len(rows))
+        return np.concatenate(parts)[np.argsort(order)]
+
+    def for_worker(self, device: str) -> Callable[[], Encoder]:
+        """The weights travel along, so that a worker needs no copy of the model's folder."""
+        import torch
+        from ray import cloudpickle
+
+        torch.save(self._model, saved := io.BytesIO(), pickle_module=cloudpickle)
+        return partial(_unpickled, saved.getvalue(), self.info, device)
+
+
+def _unpickled(saved: bytes, info: EncoderInfo, device: str) -> Encoder:
+    import torch
+
+    model = torch.load(io.BytesIO(saved), map_location="cpu", weights_only=False)
+    return ModelEncoder(model, info, device)
 
 
 def _token_starts(tokenizer: Any, text: str) -> list[int]:
     found = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     return [start for start, _ in found["offset_mapping"]]
-
-
-def _embed(model: Any, device: str | None, sentences: list[str], advance: Advance) -> Any:
-    order = np.argsort([-len(sentence) for sentence in sentences], kind="stable")
-    parts = []
-    for rows in np.split(order, range(_STEP_SIZE, len(order), _STEP_SIZE)):
-        parts.append(_encode(model, device, [replace_surrogates(sentences[row]) for row in rows]))
-        advance(len(rows))
-    return np.concatenate(parts)[np.argsort(order)]
 
 
 def _encode(model: Any, device: str | None, texts: list[str]) -> Any:

@@ -9,27 +9,30 @@ import numpy as np
 from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
 from genx_metric._version import __version__
-from genx_metric.backends import exact as spaces
+from genx_metric.backends import BackendName, exact
 from genx_metric.backends.ivf import tune
-from genx_metric.backends.ivf_index import pack_lists
+from genx_metric.backends.ivf_index import pack_ivf
 from genx_metric.backends.sketch_table import Sketches, pack_sketches, sample_size
+from genx_metric.backends.vector_cache import VectorCache
+from genx_metric.config import Options, SearchOption
 from genx_metric.corpus.strings import Arrays, StringList, text_hash
 from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
 from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
-from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.index.baseline import corpus_baseline
+from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.encoder import IndexEncoder
 from genx_metric.index.encoding import Encoding, weigh_terms
 from genx_metric.index.files import checksum
+from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.merging import merge
 from genx_metric.index.shards import Shard, key_of
 from genx_metric.index.workers import LocalWorkers, Workers
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
-
-EXACT_UP_TO = 250_000
-"""Here an exact search for a sentence costs about half of what encoding it does."""
+from genx_metric.text.sentences import WORD_WINDOW
 
 _SORTED_AT_ONCE = 2
 """Parts of the suffix array, each of which takes half a gigabyte while it is sorted."""
@@ -40,64 +43,77 @@ _IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "places"
 class BuildConfig:
     """How a corpus is indexed."""
 
-    encoder: Encoder
+    encoder: Encoder | None
+    """None for TF-IDF."""
     language: str
-    search: str = "auto"
+    search: SearchOption = "auto"
     sketch: bool = False
     workers: Workers = field(default_factory=LocalWorkers)
+    exact_up_to: int = 250_000
+    """At this many sentences, an exact search for one costs about half of encoding it."""
 
     @property
     def key(self) -> str:
         """A digest of what the sentences and their vectors depend on, beside the documents."""
-        return key_of(__version__, self.language, astuple(self.encoder.info))
+        info = self.encoder and astuple(self.encoder.info)
+        return key_of(__version__, FORMAT_VERSION, self.language, info)
+
+    def backend(self, sentence_count: int) -> BackendName:
+        """The back end for a corpus of this size."""
+        if self.encoder is None:
+            return "tfidf"
+        return dense_backend(self.search, self.sketch, sentence_count > self.exact_up_to)
+
+
+def dense_backend(search: SearchOption, sketch: bool, is_large: bool) -> BackendName:
+    """The back end for an encoder's vectors."""
+    if search == "approximate" or (search == "auto" and is_large and exact.USE_FAISS):
+        return "sketch-ivf" if sketch else "ivf"
+    return "sketch" if sketch else "exact"
 
 
 def build_corpus(
     shards: Iterable[Shard],
-    recipe: BuildConfig,
+    config: BuildConfig,
     workspace: Workspace,
-    base: SearchableCorpus | None = None,
-    earlier: SearchableCorpus | None = None,
-) -> SearchableCorpus:
+    base: IndexedCorpus | None = None,
+    earlier: IndexedCorpus | None = None,
+) -> IndexedCorpus:
     """Index the documents of `base`, if any, and then the shards'.
 
     A sentence that `base` or an `earlier` corpus of this encoder has a vector for is not encoded.
     """
-    encoder = recipe.encoder
+    encoder = config.encoder
     # Without a revision, a name does not identify an encoder.
-    alike = earlier and encoder.info.revision and earlier.encoder_info == encoder.info
+    alike = earlier and encoder and encoder.info.revision and earlier.encoder_info == encoder.info
     earlier = base or (earlier if alike else None)
-    if encoder.info.kind == "tfidf" and (recipe.sketch or recipe.search == "approximate"):
+    if encoder is None and (config.sketch or config.search == "approximate"):
         warn("The encoder tfidf has nothing to sketch or approximate, so the search is exact.")
-    tables, key = _merged_tables(shards, recipe, workspace, base)
+    tables, key = _merged_tables(shards, config, workspace, base)
     arrays, digest = finish_tables(tables, workspace, key)
-    texts = StringList(arrays, "text")
-    if note := script_note(encoder.info, [texts[row][:500] for row in _spread(len(texts))]):
-        warn(note)
+    texts, sentences = StringList(arrays, "text"), StringList(arrays, "sentence")
+    backend = config.backend(len(sentences))
     # Vectors follow from the sentences alone, so they outlast a change of ids or of order.
-    sentences = StringList(arrays, "sentence")
-    own = key_of(recipe.key, _checksums(arrays, "sentence_bytes", "sentence_offsets"))
-    if encoder.info.kind == "tfidf":
+    own = key_of(config.key, _checksums(arrays, "sentence_bytes", "sentence_offsets"))
+    if encoder is None:
         arrays = {**arrays, **weigh_terms(sentences, workspace, own)}
     else:
+        if note := script_note(encoder.info, [texts[row][:500] for row in _spread(len(texts))]):
+            warn(note)
         own = key_of(own, base and base.arrays["vectors"][0].tolist())
-        count = sample_size(len(sentences)) if recipe.sketch else len(sentences)
-        vectors = Encoding(arrays, count, encoder, recipe.workers, earlier).run(workspace, own)
+        count = sample_size(len(sentences)) if config.sketch else len(sentences)
+        vectors = Encoding(arrays, count, encoder, config.workers, earlier).run(workspace, own)
         arrays = {**arrays, "vectors": vectors}
-        key = key_of(key, own, recipe.sketch, vectors[0].tolist())
-        if recipe.sketch:
+        key = key_of(key, own, config.sketch, vectors[0].tolist())
+        if config.sketch:
             table = workspace.once("table", key, pack_sketches(arrays, encoder.window))
             arrays = {**arrays, **table}
-        arrays = with_lists(arrays, recipe.search, workspace, key)
-    return SearchableCorpus(
-        arrays,
-        fingerprint=digest,
-        language=recipe.language,
-        encoder_info=encoder.info,
-        encoder=encoder,
-        search=recipe.search,
-        kept=earlier.kept.copy() if earlier and recipe.sketch else None,
-    )
+        arrays = with_ivf(arrays, backend, workspace, key)
+    made_by = IndexEncoder(encoder.info, arrays, encoder) if encoder else None
+    cache = earlier.vector_cache.copy() if earlier and config.sketch else VectorCache()
+    corpus = IndexedCorpus(arrays, digest, config.language, config.search, backend, made_by, cache)
+    corpus_baseline(corpus, Options())
+    return corpus
 
 
 def _checksums(arrays: Arrays, *names: str) -> list[str]:
@@ -110,17 +126,18 @@ def _spread(count: int) -> range:
 
 def _merged_tables(
     shards: Iterable[Shard],
-    recipe: BuildConfig,
+    config: BuildConfig,
     workspace: Workspace,
-    base: SearchableCorpus | None,
+    base: IndexedCorpus | None,
 ) -> tuple[Arrays, str]:
     def split(jobs: Iterator[list[Document]]) -> Iterator[Arrays]:
         with step("Splitting", None, "documents") as advance:
-            for arrays in recipe.workers.split(jobs, recipe.language, recipe.encoder):
+            for arrays in config.workers.split(jobs, config.language, window):
                 yield arrays
                 advance(len(arrays["presplit"]))
 
-    jobs = ((key_of(recipe.key, key), documents) for key, documents in shards)
+    window = config.encoder.window if config.encoder else WORD_WINDOW
+    jobs = ((key_of(config.key, key), documents) for key, documents in shards)
     stage = workspace.run("shards", jobs, split)
     pieces = [*([base.arrays] if base else []), *stage.shards()]
     if not any(len(piece["places"]) for piece in pieces):
@@ -158,14 +175,13 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
     return arrays, fingerprint(finished.documents())
 
 
-def with_lists(arrays: Arrays, search: str, workspace: Workspace, key: str) -> Arrays:
-    """The arrays together with those of an approximate search, if the corpus is to have one."""
-    large = len(arrays["sentence_hashes"]) > EXACT_UP_TO and spaces.USE_FAISS
-    if search == "exact" or (search == "auto" and not large):
+def with_ivf(arrays: Arrays, backend: BackendName, workspace: Workspace, key: str) -> Arrays:
+    """The arrays together with those of an inverted file, if the back end has one."""
+    if backend == "sketch-ivf":
+        return {**arrays, **workspace.once("lists", key, pack_ivf(Sketches(arrays)))}
+    if backend != "ivf":
         return arrays
-    if "sketch_table" in arrays:
-        return {**arrays, **workspace.once("lists", key, pack_lists(Sketches(arrays)))}
-    lists = workspace.once("lists", key, pack_lists(arrays["vectors"]))
+    lists = workspace.once("lists", key, pack_ivf(arrays["vectors"]))
     return {**arrays, **lists, **workspace.once("recall", key, tune(arrays["vectors"], lists))}
 
 

@@ -18,7 +18,7 @@ from genx_metric.encoders.base import (
     check_dimensions,
     same_vectors,
 )
-from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.shards import key_of
 from genx_metric.index.workers import Workers
 from genx_metric.index.workspace import Workspace
@@ -35,7 +35,7 @@ class Encoding:
         count: int,
         encoder: Encoder,
         workers: Workers,
-        earlier: SearchableCorpus | None,
+        earlier: IndexedCorpus | None,
     ) -> None:
         self._sentences, self._hashes = StringList(tables, "sentence"), tables["sentence_hashes"]
         self._count = count
@@ -65,7 +65,7 @@ class Encoding:
             yield from _checked(self._with_earlier(list(jobs), self._earlier, hint))
 
     def _with_earlier(
-        self, jobs: list[slice], earlier: SearchableCorpus, hint: str | None
+        self, jobs: list[slice], earlier: IndexedCorpus, hint: str | None
     ) -> Iterator[Vectors]:
         """New sentences are spread thinly over the blocks, so they get blocks of their own."""
         old: list[Integers] = []
@@ -74,7 +74,7 @@ class Encoding:
             for block in jobs:
                 sentences = self._sentences.some(block)
                 old.append(earlier.tables.sentences.find(sentences, self._hashes[block]))
-                known = earlier.known_vectors(old[-1])
+                known = known_vectors(earlier, old[-1])
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
@@ -83,15 +83,26 @@ class Encoding:
             made = self._workers.encode(texts, self._encoder, advance) if len(rows) else ()
             encoded = chain.from_iterable(made)
             for block, old_rows, own in zip(jobs, old, new, strict=True):
-                vectors: list[Any] = earlier.known_vectors(old_rows)
+                vectors: list[Any] = known_vectors(earlier, old_rows)
                 for row in own.tolist():
                     vectors[row - block.start] = next(encoded)
                     check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])
                 yield np.array(vectors)
 
 
+def known_vectors(corpus: IndexedCorpus, rows: Integers) -> list[Vectors | None]:
+    """The vector of each row that has one without encoding. A row of -1 has none."""
+    vectors = corpus.arrays["vectors"]
+    known = [vectors[row] if 0 <= row < len(vectors) else None for row in rows.tolist()]
+    others = np.flatnonzero(rows >= len(vectors))
+    sentences = [corpus.tables.sentences[row] for row in rows[others].tolist()]
+    for number, cached in zip(others.tolist(), corpus.vector_cache.get(sentences), strict=True):
+        known[number] = cached
+    return known
+
+
 def weigh_terms(sentences: StringList, workspace: Workspace, key: str) -> Arrays:
-    """What stands for the vectors under the encoder "tfidf"."""
+    """The arrays of the TF-IDF back end."""
 
     def count(jobs: Iterator[slice]) -> Iterator[Arrays]:
         with step("Counting terms", len(sentences), "sentences") as advance:

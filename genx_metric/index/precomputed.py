@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.encoders import Encoder, EncoderInfo
+from genx_metric.config import Options, SearchOption
+from genx_metric.encoders import EncoderInfo, EncoderLike, resolve_encoder
 from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError, warn
-from genx_metric.index.building import finish_tables, with_lists
-from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.index.baseline import corpus_baseline
+from genx_metric.index.building import BuildConfig, dense_backend, finish_tables, with_ivf
+from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.encoder import IndexEncoder, other_encoder
 from genx_metric.index.workers import split_shard
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document, DocumentId, read_documents
@@ -24,24 +26,28 @@ def adopt_vectors(
     documents: Sequence[Document],
     vectors: Vectors,
     language: str,
-    encoder: Encoder | None,
-    search: str,
-) -> SearchableCorpus:
+    encoder: EncoderLike | None,
+    search: SearchOption,
+) -> IndexedCorpus:
     """Index pre-split documents, given a vector for each of their sentences in turn."""
-    tables = split_shard(documents, language, WORD_WINDOW)
-    arrays, digest = finish_tables(tables, Workspace(), "")
+    arrays, digest = finish_tables(split_shard(documents, language, WORD_WINDOW), Workspace(), "")
     arrays = {**arrays, "vectors": _one_per_sentence(vectors, arrays["places"][:, 0])}
-    about: dict[str, Any] = {"fingerprint": digest, "language": language, "search": search}
-    # A function is taken on trust: it may know only new text.
-    if encoder and encoder.info.kind != "function":
-        SearchableCorpus(arrays, encoder_info=PRECOMPUTED, **about).check(encoder)
-    arrays = with_lists(arrays, search, Workspace(), "")
-    info = encoder.info if encoder else PRECOMPUTED
-    return SearchableCorpus(arrays, encoder_info=info, encoder=encoder, **about)
+    made_by = IndexEncoder(PRECOMPUTED, arrays)
+    if encoder is not None:
+        if (given := resolve_encoder(encoder)) is None:
+            raise other_encoder(PRECOMPUTED, None)
+        if given.info.capabilities.has_model:  # A function may know only new text.
+            made_by.take(given)
+        made_by = IndexEncoder(given.info, arrays, given)
+    backend = dense_backend(search, False, len(arrays["vectors"]) > BuildConfig.exact_up_to)
+    arrays = with_ivf(arrays, backend, Workspace(), "")
+    corpus = IndexedCorpus(arrays, digest, language, search, backend, made_by)
+    corpus_baseline(corpus, Options())
+    return corpus
 
 
 def group_sentences(
-    sentences: Any, embeddings: Any, document_ids: Any, role: str
+    sentences: object, embeddings: object, document_ids: object, role: str
 ) -> tuple[list[Document], Vectors]:
     """Gather three parallel columns into pre-split documents, with the vectors in their order."""
     rows = list(read_documents(sentences, role=role))
@@ -66,7 +72,7 @@ def group_sentences(
     return documents, vectors[[i for numbers in members.values() for i in numbers]]
 
 
-def _ids(document_ids: Any) -> list[DocumentId]:
+def _ids(document_ids: object) -> list[DocumentId]:
     if isinstance(document_ids, str | bytes) or not isinstance(document_ids, Iterable):
         raise InputError(f"`document_ids` is {document_ids!r:.60}. Give a list, an id a sentence.")
     ids: list[DocumentId] = []

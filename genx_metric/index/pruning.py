@@ -1,25 +1,32 @@
-"""Thinning the corpus documents that hold boilerplate, so that judging need not visit them all."""
+"""Pruning the corpus documents that share boilerplate, so that judging need not visit them all."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from genx_metric.config import Thresholds
 from genx_metric.corpus.strings import Integers
 from genx_metric.corpus.words import Allowed, WordIndex
-from genx_metric.detection.evidence import COMMON_ABOVE
 
-CROWD = 256
+_MANY = 256
+
+Group = Sequence[int] | Integers
 
 
-def thin(
-    groups: Sequence[Sequence[int] | Integers], allowed: Allowed, words: WordIndex, aligned: int
+def as_group(rows: Collection[int]) -> list[int] | Integers:
+    """Rows in the form that `prune_equivalent_sources` reads fastest."""
+    return np.array([*rows]) if len(rows) > _MANY else [*rows]
+
+
+def prune_equivalent_sources(
+    groups: Sequence[Group], allowed: Allowed, words: WordIndex, limits: Thresholds
 ) -> list[list[int]]:
     """The allowed documents of some sorted groups, without those that can change no verdict.
 
-    Documents that are in just the same groups are alike to every rule. Of a crowd of those, it is
-    enough to keep the first by row, enough to be common, and the first `aligned` by their words.
+    Documents that are in just the same groups are alike to every rule. Of many such, it is
+    enough to keep the first by row, enough to be common, and the first few by their words.
     """
-    if max(map(len, groups)) <= CROWD:
+    if max(map(len, groups)) <= _MANY:
         if allowed is None:
             return [list(group) for group in groups]
         return [[row for row in group if allowed[row]] for group in groups]
@@ -34,8 +41,8 @@ def thin(
         kinds[own] += mark
     order = np.argsort(kinds, kind="stable")
     starts = np.flatnonzero(np.diff(kinds[order], prepend=np.uint64(0), append=np.uint64(0)))
-    for number in np.flatnonzero(np.diff(starts) > CROWD):
-        crowd = order[starts[number] : starts[number + 1]]
-        kept[crowd[COMMON_ABOVE + 1 :]] = False
-        kept[rows.searchsorted(words.first_by_words(rows[crowd], aligned))] = True
+    for number in np.flatnonzero(np.diff(starts) > _MANY):
+        alike = order[starts[number] : starts[number + 1]]
+        kept[alike[limits.common_above + 1 :]] = False
+        kept[rows.searchsorted(words.first_by_words(rows[alike], limits.sources_aligned))] = True
     return [rows[own[kept[own]]].tolist() for own in members]

@@ -1,10 +1,8 @@
 """A build's two long jobs, as work that can be sent to another machine."""
 
-import io
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,11 +12,10 @@ from genx_metric._utils.ray.connection import connected
 from genx_metric._utils.ray.stream import Work, cluster_map
 from genx_metric.corpus.strings import Arrays, blocks
 from genx_metric.encoders.base import Advance, Encoder, Vectors, check_dimensions
-from genx_metric.encoders.default import default_encoder
-from genx_metric.encoders.models import object_encoder
 from genx_metric.errors import InputError
 from genx_metric.index.workers import Workers, split_shard
 from genx_metric.inputs import Document
+from genx_metric.text.sentences import Window
 
 _CORE_PIECE, _GPU_PIECE = 1024, 4096
 """Sentences in a job: seconds of work, so that even a sketch's sample reaches many workers."""
@@ -52,15 +49,15 @@ class RayWorkers:
             )
 
     def split(
-        self, shards: Iterator[list[Document]], language: str, encoder: Encoder
+        self, shards: Iterator[list[Document]], language: str, window: Window
     ) -> Iterator[Arrays]:
-        return self._map(partial(split_shard, language=language, window=encoder.window), shards, 0)
+        return self._map(partial(split_shard, language=language, window=window), shards, 0)
 
     def encode(
         self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance
     ) -> Iterator[Vectors]:
         sizes: deque[int] = deque()
-        work = _PortableEncoder(encoder, "cuda" if self._gpus else "cpu")
+        work = _OnWorker(encoder.for_worker("cuda" if self._gpus else "cpu"))
         pieces = _cut(blocks, _GPU_PIECE if self._gpus else _CORE_PIECE, sizes)
         parts: list[Vectors] = []
         for vectors in self._map(work, pieces, self._gpus):
@@ -83,40 +80,15 @@ def _cut(texts: Iterator[list[str]], size: int, sizes: deque[int]) -> Iterator[l
         yield from (block[piece] for piece in blocks(len(block), size))
 
 
-class _PortableEncoder:
-    """An encoder that leaves this machine's device behind, and takes up a worker's."""
+class _OnWorker:
+    """Encodes with an encoder that is made at the first call, on the worker's device."""
 
-    def __init__(self, encoder: Encoder, device: str) -> None:
-        self._info, self._device = encoder.info, device
-        self._function = encoder if encoder.info.kind == "function" else None
-        self._model = _Model(encoder) if encoder.info.kind in ("model", "object") else None
+    def __init__(self, make: Callable[[], Encoder]) -> None:
+        self._make = make
 
     def __call__(self, sentences: list[str]) -> Vectors:
         return self._encoder.encode(sentences, lambda _: None)
 
     @cached_property
     def _encoder(self) -> Encoder:
-        if self._model is not None:
-            return replace(object_encoder(self._model, self._device), info=self._info)
-        return self._function or default_encoder(self._device)
-
-
-class _Model:
-    """Unpickles as the encoder's torch model, on the CPU. A worker needs no copy of its folder."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        assert isinstance(encoder.embed, partial)
-        self._model = encoder.embed.args[0]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import torch
-        from ray import cloudpickle
-
-        torch.save(self._model, saved := io.BytesIO(), pickle_module=cloudpickle)
-        return _load_model, (saved.getvalue(),)
-
-
-def _load_model(saved: bytes) -> Any:
-    import torch
-
-    return torch.load(io.BytesIO(saved), map_location="cpu", weights_only=False)
+        return self._make()

@@ -10,32 +10,46 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
+
+import msgspec
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.envelope import damaged, seal, unseal
+from genx_metric.backends import BackendName
 from genx_metric.backends.vector_cache import VectorCache
+from genx_metric.config import SearchOption
 from genx_metric.encoders import EncoderInfo
 from genx_metric.errors import StorageError
-from genx_metric.index.corpus import SearchableCorpus
+from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.encoder import IndexEncoder
 from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
 from genx_metric.index.layout import FORMAT_VERSION, fit_together, upgrade
-from genx_metric.results.documents import Baseline
 from genx_metric.results.storage import baseline_from_json
 
 MANIFEST = "genx-index.json"
 BUILD_FOLDER = ".genx-build"
 
-Baselines = dict[str, Baseline | None]
+Digests = Mapping[str, str]
+"""The checksums of an index's arrays, which tell it from any other."""
 
 _URL = re.compile(r"[a-z][a-z0-9]+:/")
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError)
 _LOCK = ".genx-index.lock"
 _OWN_FILE = re.compile(
     rf"{ARRAY_FILE.pattern}|\.[0-9a-f]{{32}}\.tmp|kept\.[0-9a-f]{{16}}\.sqlite(-journal)?"
 )
 
 
-def is_index_folder(source: object) -> bool:
+class _Manifest(msgspec.Struct):
+    fingerprint: str
+    language: str
+    search: SearchOption
+    backend: BackendName
+    encoder: EncoderInfo | None
+
+
+def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
     """Whether something names a saved index, whole or not."""
     if not isinstance(source, str | os.PathLike):
         return False
@@ -65,9 +79,7 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def write_index(
-    path: str | os.PathLike[str], corpus: SearchableCorpus, baselines: Baselines, *, link: bool
-) -> None:
+def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bool) -> Digests:
     """Save an index in the place of any that is there. `link` is for the files of its own build."""
     from filelock import FileLock
 
@@ -80,18 +92,18 @@ def write_index(
             about = {
                 "fingerprint": corpus.fingerprint,
                 "language": corpus.language,
-                "encoder": asdict(corpus.encoder_info),
+                "encoder": corpus.encoder_info and asdict(corpus.encoder_info),
+                "backend": corpus.backend_name,
                 "search": corpus.search,
-                "baselines": {key: found and asdict(found) for key, found in baselines.items()},
+                "baselines": {key: own and asdict(own) for key, own in corpus.baselines.items()},
                 "arrays": digests,
             }
             with atomic_write(folder / MANIFEST) as file:
                 file.write(seal("index", FORMAT_VERSION, about))
-            corpus.saved[folder.resolve()] = digests
             files.keep_stamps()
             wanted = [filename(*pair) for pair in digests.items()]
-            if kept := _kept_file(folder, digests):
-                corpus.kept.move_to(kept)
+            if kept := _vector_cache_file(folder, digests):
+                corpus.vector_cache.move_to(kept)
                 wanted.append(kept.name)
             for stale in folder.iterdir():
                 if _own(stale.name) and not stale.name.startswith(tuple(wanted)):
@@ -99,9 +111,10 @@ def write_index(
                         stale.unlink()
     except OSError as error:
         raise _unwritable(folder, error) from error
+    return digests
 
 
-def read_index(path: str | os.PathLike[str]) -> tuple[SearchableCorpus, Baselines]:
+def read_index(path: str | os.PathLike[str]) -> tuple[IndexedCorpus, Digests]:
     """Check and memory-map a saved index of any version."""
     folder = Path(path).expanduser()
     while True:
@@ -112,28 +125,30 @@ def read_index(path: str | os.PathLike[str]) -> tuple[SearchableCorpus, Baseline
         except StorageError:
             if _read_manifest(folder) == manifest:  # Otherwise a writer has just replaced it.
                 raise
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        except _MALFORMED as error:
             raise damaged("index", folder, "its manifest is malformed", REMEDY) from error
 
 
-def _open(folder: Path, about: dict[str, Any]) -> tuple[SearchableCorpus, Baselines]:
+def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
     files, digests = ArrayFiles(folder), about["arrays"]
     arrays, about = upgrade({name: files.read(name, d) for name, d in digests.items()}, about)
     files.keep_stamps()
-    info = EncoderInfo(**about["encoder"])
-    settings = {name: about[name] for name in ("fingerprint", "language", "search")}
-    texts = [*settings.values(), info.kind, info.name, info.revision or ""]
-    if not all(isinstance(text, str) for text in texts):
-        raise TypeError(texts)
-    if not fit_together(arrays, dense=info.kind != "tfidf"):
+    saved = msgspec.convert(about, _Manifest)
+    if not fit_together(arrays, saved.backend) or (saved.backend == "tfidf") == bool(saved.encoder):
         raise damaged("index", folder, "its arrays do not fit together", REMEDY)
-    kept = VectorCache(_kept_file(folder, digests))
-    corpus = SearchableCorpus(arrays, encoder_info=info, kept=kept, **settings)
-    corpus.saved[folder.resolve()] = digests
-    return corpus, {key: baseline_from_json(found) for key, found in about["baselines"].items()}
+    return IndexedCorpus(
+        arrays,
+        saved.fingerprint,
+        saved.language,
+        saved.search,
+        saved.backend,
+        IndexEncoder(saved.encoder, arrays) if saved.encoder else None,
+        VectorCache(_vector_cache_file(folder, digests)),
+        {key: baseline_from_json(found) for key, found in about["baselines"].items()},
+    ), digests
 
 
-def _kept_file(folder: Path, digests: Mapping[str, str]) -> Path | None:
+def _vector_cache_file(folder: Path, digests: Digests) -> Path | None:
     """Named after the sample's vectors, so that another encoder's are never taken for these."""
     if "sketch_table" not in digests:
         return None

@@ -1,174 +1,183 @@
-"""Running both searches, by vector and by word, for a batch of documents."""
+"""An index as a `CorpusView`: both searches, by vector and by word, under one call's options."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from genx_metric.backends.neighbors import Hit, Search
-from genx_metric.backends.sketch import span_hints
+from genx_metric._utils.progress import step
+from genx_metric.backends.base import Hit, Search
 from genx_metric.config import Options
-from genx_metric.corpus.runs import Run, find_runs
+from genx_metric.corpus.runs import find_runs
 from genx_metric.corpus.strings import Integers
-from genx_metric.corpus.tables import Place
-from genx_metric.corpus.words import AllBut, Allowed, WordQuery
-from genx_metric.detection.evidence import NEIGHBOR_COUNT
+from genx_metric.corpus.tables import Occurrence
+from genx_metric.corpus.view import Match, NearSentence, SentenceMatch
+from genx_metric.corpus.words import Allowed, Mask, WordQuery
 from genx_metric.encoders.base import Vectors, check_dimensions
-from genx_metric.index.corpus import SearchableCorpus
-from genx_metric.text.sentences import SplitText
+from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.pruning import as_group, prune_equivalent_sources
+from genx_metric.inputs import Document, DocumentId
+from genx_metric.text.cleaning import drop_invisible
+from genx_metric.text.sentences import WORD_WINDOW, SplitText, split_text
 
-_FEW_SENTENCES = 100
 
-Hints = tuple[int, ...]
+class SentenceHits(NamedTuple):
+    """A `SentenceMatch` whose neighbours are still only rows."""
 
-
-class SentenceMatch(NamedTuple):
-    """A scored sentence's place among its document's words, and its nearest corpus sentences."""
-
-    word_start: int
-    word_end: int
+    start: int
+    end: int
     in_corpus: bool
     hits: list[Hit]
 
 
-@dataclass(frozen=True)
-class Match:
-    """What a corpus has of one document."""
+class IndexView:
+    """Looks each corpus sentence up once. `vectors` stand in for the encoder in `match`."""
 
-    text: str
-    query: WordQuery
-    sentences: list[SentenceMatch]
-    runs: list[Run]
-    allowed: Allowed = None
-    """The corpus documents that were searched, if not all."""
+    def __init__(
+        self, corpus: IndexedCorpus, options: Options, vectors: Vectors | None = None
+    ) -> None:
+        self.corpus, self.options, self._vectors = corpus, options, vectors
+        self.backend = corpus.backend(options.search)
+        k = max(options.k, options.thresholds.neighbor_count)
+        self.search = Search(k, options.tie_tolerance)
+        self._occurrences: dict[int, dict[int, Occurrence]] = {}
+        self._words: dict[int, list[int]] = {}
+        self._documents: dict[int, list[int] | Integers] = {}
 
+    @property
+    def identity(self) -> dict[str, object]:
+        """The index's part of a signature."""
+        corpus = self.corpus
+        about = {"encoder": corpus.encoder_name, "corpus": corpus.fingerprint[:12]}
+        return {**about, "language": corpus.language, "search": self.backend.mode}
 
-def search_of(corpus: SearchableCorpus, options: Options, among: Integers | None = None) -> Search:
-    """A search with enough neighbours both for the report and for verdicts."""
-    k = max(options.k, NEIGHBOR_COUNT)
-    return corpus.searcher(corpus.mode(options.search), k, options.tie_tolerance, among)
+    @property
+    def baseline_key(self) -> str:
+        """The settings that can change a baseline. A search that is not exact widens with k."""
+        settings = self.options.matching
+        if self.backend.mode != "exact":
+            settings = {"search": self.backend.mode, "k": self.search.k, **settings}
+        return "|".join(f"{name}:{value}" for name, value in settings.items())
 
+    def document_id(self, row: int) -> DocumentId:
+        return self.corpus.tables.document_id(row)
 
-def _hints(corpus: SearchableCorpus, query: WordQuery, word_ends: list[int]) -> list[Hints]:
-    if corpus.mode() != "sketch":
-        return [()] * len(word_ends)
-    return span_hints(corpus.tables, corpus.words, query, word_ends)
+    def text(self, row: int) -> str:
+        return self.corpus.tables.texts[row]
 
+    def words(self, row: int) -> Integers:
+        return self.corpus.words.document_words(row)
 
-def match_texts(
-    corpus: SearchableCorpus,
-    texts: Sequence[SplitText],
-    options: Options,
-    vectors: Vectors | None = None,
-) -> list[Match]:
-    """Match documents from outside the corpus. `vectors` has a row for each scored sentence."""
-    numbers = corpus.words.numbers([text.words for text in texts])
-    queries = list(corpus.words.prepare(numbers, options.min_span))
-    keys = []
-    for text, query in zip(texts, queries, strict=True):
-        scored = [(s.key, s.word_end) for s in text.segments if s.key is not None]
-        hints = _hints(corpus, query, [end for _, end in scored])
-        keys += [(key, text.presplit, own) for (key, _), own in zip(scored, hints, strict=True)]
-    found = iter(_search_sentences(corpus, keys, options, vectors))
-    return [
-        Match(
-            text.text,
-            query,
-            [
-                SentenceMatch(segment.word_start, segment.word_end, *next(found))
-                for segment in text.segments
-                if segment.key is not None
-            ],
-            list(find_runs(corpus.words, query)),
+    def count_duplicates(self, rows: Sequence[int]) -> list[int]:
+        return self.corpus.words.count_duplicates(rows)
+
+    def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
+        """Split documents as the corpus's own were."""
+        texts = []
+        with step("Splitting", len(documents), "documents") as advance:
+            for document in documents:
+                texts.append(self._split(document))
+                advance(1)
+        return texts
+
+    def _split(self, document: Document) -> SplitText:
+        def known(split: SplitText) -> int:
+            keys = [segment.key for segment in split.segments if segment.key]
+            found = self.corpus.tables.sentences.find_alike(keys)
+            return sum(len(key) for key, rows in zip(keys, found, strict=True) if rows)
+
+        # Pre-split text is not cut, so it can be scored against vectors whose encoder is unknown.
+        if document.sentences is not None:
+            return split_text(document.text, document.sentences)
+        window = self.corpus.encoder.window if self.corpus.encoder else WORD_WINDOW
+        split = partial(split_text, document.text, language=self.corpus.language, window=window)
+        if drop_invisible(document.text) == document.text:
+            return split()
+        # Text from an index of format 1 was split with its invisible characters in sight.
+        return max(split(), split(see_invisible=True), key=known)
+
+    def match(self, texts: Sequence[SplitText]) -> Iterator[Match]:
+        words = self.corpus.words
+        queries = [*words.prepare(words.numbers([t.words for t in texts]), self.options.min_span)]
+        scored = [[s for s in text.segments if s.key is not None] for text in texts]
+        keys = []
+        for text, query, own in zip(texts, queries, scored, strict=True):
+            hints = self.backend.hints(query, [segment.word_end for segment in own])
+            keys += [(s.key or "", text.presplit, h) for s, h in zip(own, hints, strict=True)]
+        found = iter(self._search_sentences(keys) if keys else ())
+        hits = [[SentenceHits(*s[2:4], *next(found)) for s in own] for own in scored]
+        return map(self.assemble, (text.text for text in texts), queries, hits)
+
+    def _search_sentences(
+        self, keys: list[tuple[str, bool, tuple[int, ...]]]
+    ) -> list[tuple[bool, list[Hit]]]:
+        distinct = keys if self._vectors is not None else sorted(set(keys))
+        stored, sentences = self.corpus.tables.sentences, [key for key, _, _ in distinct]
+        same = []
+        for (key, presplit, _), rows in zip(distinct, stored.find_alike(sentences), strict=True):
+            identical = [row for row in rows if stored[row] == key]
+            same.append(identical if identical or presplit else rows)
+        if (queries := self._vectors) is None:
+            queries = self.backend.vectors(sentences, [rows[0] if rows else None for rows in same])
+        else:
+            check_dimensions(self.corpus.arrays["vectors"], queries)
+            if inside := [i for i, rows in enumerate(same) if rows]:
+                queries[inside] = self.backend.stored([same[i][0] for i in inside])
+        hits = self.backend.search(self.search, queries, same, hints=[h for _, _, h in distinct])
+        results = list(zip(map(bool, same), hits, strict=True))
+        if distinct is keys:
+            return results
+        return list(map(dict(zip(distinct, results, strict=True)).__getitem__, keys))
+
+    def own_queries(self, rows: Sequence[int]) -> Iterator[WordQuery]:
+        """Queries for corpus documents, which find only what another document has too."""
+        documents = [self.words(row) for row in rows]
+        return self.corpus.words.prepare(documents, self.options.min_span, in_corpus=True)
+
+    def assemble(
+        self, text: str, query: WordQuery, found: Sequence[SentenceHits], allowed: Allowed = None
+    ) -> Match:
+        """A text's match, from its words and its sentences' hits among the `allowed` documents."""
+        words, limits = self.corpus.words, self.options.thresholds
+        about = text, query.words.tolist(), words.rarities(query.words, limits.rare_one_in)
+        if not (found and found[0].hits):
+            return Match(*about, sentences=(), depths=query.depth)
+        runs, rows = list(find_runs(words, query, allowed)), self._look_up(found)
+        shared = {id(run.documents): run.documents for run in runs}  # as the runs of a loop do
+        groups = [*map(self._documents.__getitem__, rows), *shared.values()]
+        pruned = prune_equivalent_sources(groups, allowed, words, limits)
+        of_sentence = dict(zip(rows, pruned, strict=False))
+        of_run = dict(zip(shared, pruned[len(rows) :], strict=True))
+        return Match(
+            *about,
+            sentences=[SentenceMatch(*own[:3], self._near(own.hits, of_sentence)) for own in found],
+            runs=[run._replace(candidates=of_run[id(run.documents)]) for run in runs],
+            same_words=words.same_words(query, allowed),
+            depths=query.depth,
+            boilerplate=self._boilerplate(query, found) if self.options.ignore_common else None,
         )
-        for text, query in zip(texts, queries, strict=True)
-    ]
 
+    def _look_up(self, found: Sequence[SentenceHits]) -> list[int]:
+        rows = list({hit.sentence for sentence in found for hit in sentence.hits})
+        new = [row for row in rows if row not in self._occurrences]
+        for row, occurrences in zip(new, self.corpus.tables.containing_documents(new), strict=True):
+            first = next(iter(occurrences.values()))
+            self._occurrences[row], self._documents[row] = occurrences, as_group(occurrences)
+            self._words[row] = self.words(first.document)[
+                first.word_start : first.word_end
+            ].tolist()
+        return rows
 
-def _search_sentences(
-    corpus: SearchableCorpus,
-    keys: list[tuple[str, bool, Hints]],
-    options: Options,
-    vectors: Vectors | None,
-) -> list[tuple[bool, list[Hit]]]:
-    if not keys:
-        return []
-    distinct = keys if vectors is not None else sorted(set(keys))
-    stored = corpus.tables.sentences
-    sentences = [key for key, _, _ in distinct]
-    same = []
-    for (key, presplit, _), rows in zip(distinct, stored.find_alike(sentences), strict=True):
-        identical = [row for row in rows if stored[row] == key]
-        same.append(identical if identical or presplit else rows)
-    known = [rows[0] if rows else None for rows in same]
-    if vectors is None:
-        queries = corpus.vectors(sentences, known)
-    else:
-        check_dimensions(corpus.arrays["vectors"], vectors)
-        queries = vectors
-        if inside := [i for i, row in enumerate(known) if row is not None]:
-            queries[inside] = corpus.space.stored([same[i][0] for i in inside])
-    hits = search_of(corpus, options).run(queries, same, hints=[own for _, _, own in distinct])
-    results = list(zip(map(bool, same), hits, strict=True))
-    if vectors is not None:
-        return results
-    by_key = dict(zip(distinct, results, strict=True))
-    return [by_key[key] for key in keys]
-
-
-def match_against_the_rest(
-    corpus: SearchableCorpus, documents: Sequence[int], options: Options, most_sentences: int
-) -> list[Match]:
-    """Match the starts of corpus documents, each against all the others."""
-    tables, words = corpus.tables, corpus.words
-    places = [tables.places_in(document) for document in documents]
-    numbers = [words.document_words(document) for document in documents]
-    wholes = words.prepare(numbers, options.min_span, in_corpus=True)
-    queries = [
-        query if len(own) <= most_sentences else query.head(own[most_sentences].word_start)
-        for query, own in zip(wholes, places, strict=True)
-    ]
-    hints = [
-        _hints(corpus, query, [place.word_end for place in own[:most_sentences]])
-        for query, own in zip(queries, places, strict=True)
-    ]
-    found = _search_the_rest(corpus, places, hints, options)
-    matches = []
-    for document, own, results, query in zip(documents, places, found, queries, strict=True):
-        allowed = AllBut(document)
-        sentences = [
-            SentenceMatch(place.word_start, place.word_end, *result)
-            for place, result in zip(own, results, strict=False)
+    def _near(self, hits: list[Hit], candidates: dict[int, list[int]]) -> list[NearSentence]:
+        tied = {row for _, row in self.backend.tied(self.search, hits)}
+        return [
+            NearSentence(distance, self._words[r], self._occurrences[r], candidates[r], r in tied)
+            for distance, r in hits
         ]
-        runs = list(find_runs(words, query, allowed))
-        matches.append(Match(tables.texts[document], query, sentences, runs, allowed))
-    return matches
 
-
-def _search_the_rest(
-    corpus: SearchableCorpus, places: list[list[Place]], hints: list[list[Hints]], options: Options
-) -> list[list[tuple[bool, list[Hit]]]]:
-    """Search for as many of each document's sentences as it has hints for."""
-
-    def search(documents: list[int], among: Integers | None = None) -> None:
-        asked = [(d, place.sentence) for d in documents for place in places[d][: len(hints[d])]]
-        same = [[] if row in only_in[d] else [row] for d, row in asked]
-        queries = corpus.space.stored([row for _, row in asked])
-        hinted = [[r for r in own if r not in only_in[d]] for d in documents for own in hints[d]]
-        hidden = [only_in[d] for d, _ in asked] if among is None else None
-        hits = search_of(corpus, options, among).run(queries, same, hidden, hinted)
-        for (document, _), rows, own in zip(asked, same, hits, strict=True):
-            found[document].append((bool(rows), own))
-
-    counts = [Counter(place.sentence for place in own) for own in places]
-    only_in = [{r for r, n in own.items() if corpus.tables.place_count(r) == n} for own in counts]
-    found: list[list[tuple[bool, list[Hit]]]] = [[] for _ in places]
-    # A long document's own sentences would crowd the results, so it is searched without them.
-    if short := [d for d, rows in enumerate(only_in) if len(rows) <= _FEW_SENTENCES]:
-        search(short)
-    for document, rows in enumerate(only_in):
-        if len(rows) > _FEW_SENTENCES:
-            search([document], np.delete(np.arange(len(corpus.tables.sentences)), list(rows)))
-    return found
+    def _boilerplate(self, query: WordQuery, found: Sequence[SentenceHits]) -> Mask:
+        above = self.options.thresholds.common_above
+        common = self.corpus.words.common_words(query, above)
+        for start, end, in_corpus, hits in found:
+            if in_corpus and len(self._occurrences[hits[0].sentence]) > above:
+                common[start:end] = True
+        return common

@@ -16,9 +16,9 @@ class Workers(Protocol):
     """Both methods give one result a job, in the jobs' order, and hold few jobs at a time."""
 
     def split(
-        self, shards: Iterator[list[Document]], language: str, encoder: Encoder
+        self, shards: Iterator[list[Document]], language: str, window: Window
     ) -> Iterator[Arrays]:
-        """What `split_shard` gives for each list of documents, with the encoder's window."""
+        """What `split_shard` gives for each list of documents."""
 
     def encode(
         self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance
@@ -37,10 +37,9 @@ class LocalWorkers:
     """This machine's cores. An encoder spreads its own work over them."""
 
     def split(
-        self, shards: Iterator[list[Document]], language: str, encoder: Encoder
+        self, shards: Iterator[list[Document]], language: str, window: Window
     ) -> Iterator[Arrays]:
-        split = partial(split_shard, language=language, window=encoder.window)
-        return in_processes(split, shards)
+        return in_processes(partial(split_shard, language=language, window=window), shards)
 
     def encode(
         self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance

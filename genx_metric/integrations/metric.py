@@ -7,23 +7,22 @@ may be imported by name.
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 import datasets
 import evaluate
 
 from genx_metric.api.batch import read_predictions
-from genx_metric.api.pipeline import Scorer
+from genx_metric.api.index import Index
+from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.types import BaselineOptions, Texts
+from genx_metric.api.types import Row as Text
 from genx_metric.errors import InputError
 from genx_metric.integrations.exchange import Exchange
 from genx_metric.integrations.rows import Row, as_columns, as_rows, decode, encode, some_lack
 from genx_metric.results.report import Report
 from genx_metric.results.scores import MEANINGS
 
-_EVALUATE_OPTIONS = (
-    *("config_name", "keep_in_memory", "cache_dir", "num_process", "process_id", "seed"),
-    *("experiment_id", "hash", "max_concurrent_cache_files", "timeout"),
-)
 _TIMEOUT_SECONDS = 6 * 3600
 """The other processes wait while the first builds the index."""
 
@@ -49,6 +48,27 @@ Returns:
 """ + "".join(f"    {name}: {meaning}\n" for name, meaning in MEANINGS.items())
 
 
+class _EvaluateOptions(TypedDict, total=False):
+    config_name: str | None
+    keep_in_memory: bool
+    cache_dir: str | None
+    num_process: int
+    process_id: int
+    seed: int | None
+    experiment_id: str | None
+    hash: str | None
+    max_concurrent_cache_files: int
+    timeout: float
+
+
+class CorpusOptions(BaselineOptions, total=False):
+    corpus: Texts | Index | None
+
+
+class LoadOptions(CorpusOptions, _EvaluateOptions):
+    """The keywords of `load`."""
+
+
 class Genx(evaluate.Metric):
     """Copying and quality scores for generated text. `report` is the last `compute`'s `Report`.
 
@@ -56,17 +76,17 @@ class Genx(evaluate.Metric):
     the others into text, and between processes they mix the rows of different rounds.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[LoadOptions]) -> None:
         _refuse_misplaced(options)
-        own = {name: options.pop(name) for name in _EVALUATE_OPTIONS if name in options}
+        own = {k: v for k, v in options.items() if k in _EvaluateOptions.__annotations__}
         super().__init__(**{"timeout": _TIMEOUT_SECONDS, **own})
         self.report: Report | None = None
         self._rows: list[Row] = []
-        self._scorer = Scorer(options)
+        self._pipeline = Pipeline({k: v for k, v in options.items() if k not in own})
         if self.process_id == 0:
-            self._scorer.prepare()
+            self._pipeline.prepare()
 
-    def _info(self) -> Any:
+    def _info(self) -> evaluate.MetricInfo:
         text = datasets.Value("string")
         features = datasets.Features({"predictions": text, "references": datasets.Sequence(text)})
         return evaluate.MetricInfo(
@@ -82,7 +102,13 @@ class Genx(evaluate.Metric):
     def __bool__(self) -> bool:
         return True
 
-    def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
+    def add(
+        self,
+        *,
+        prediction: Text | None = None,
+        reference: Text | None = None,
+        **inputs: Text | None,
+    ) -> None:
         """Hold one prediction, with its `reference` and `prompt` if any, for the next `compute`."""
         # `evaluate.combine` uses the plural names here.
         one = {
@@ -92,15 +118,15 @@ class Genx(evaluate.Metric):
         }
         if one["predictions"] is None:
             raise InputError('`add` needs a text. Write add(prediction="...").')
-        self.add_batch(**{k: None if v is None else [v] for k, v in one.items()}, **inputs)
+        self.add_batch(**{k: None if v is None else [v] for k, v in (one | inputs).items()})
 
     def add_batch(
         self,
         *,
-        predictions: Any = None,
-        references: Any = None,
-        prompts: Any = None,
-        **unknown: Any,
+        predictions: Texts | None = None,
+        references: Texts | None = None,
+        prompts: Texts | None = None,
+        **unknown: object,
     ) -> None:
         """Hold predictions, with their references and prompts if any, for the next `compute`."""
         if unknown:
@@ -108,19 +134,32 @@ class Genx(evaluate.Metric):
                 f"`{next(iter(unknown))}` cannot be added: only predictions, references and "
                 "prompts can. Pass the corpus and the options to `load` or to `compute`."
             )
-        self._rows += self._read(predictions, references, prompts, {})
+        self._rows += self._read(predictions, references, prompts, self._pipeline)
 
     def compute(
-        self, *, predictions: Any = None, references: Any = None, **options: Any
+        self,
+        *,
+        predictions: Texts | None = None,
+        references: Texts | None = None,
+        prompts: Texts | None = None,
+        data: Texts | None = None,
+        **options: Unpack[CorpusOptions],
     ) -> dict[str, float] | None:
-        """Score the predictions given here and those added before. Other processes get None."""
-        if predictions is None:  # the name that evaluator("text-generation") uses
-            predictions = options.pop("data", None)
-        prompts = options.pop("prompts", None)
-        scorer = self._scorer.with_options(options)
+        """Score the predictions given here and those added before.
+
+        Args:
+            predictions, references, prompts: As for `analyze`.
+            data: The name that `evaluator("text-generation")` gives the predictions.
+            **options: `corpus`, `baseline` and the options of `analyze`, for this call only.
+
+        Returns:
+            The scores by name, or None in any process but the first.
+        """
+        predictions = data if predictions is None else predictions
+        pipeline = self._pipeline.with_keywords(options)
         rows = self._rows
         if predictions is not None:
-            rows = [*rows, *self._read(predictions, references, prompts, options)]
+            rows = [*rows, *self._read(predictions, references, prompts, pipeline)]
             references = prompts = None
         if self.num_process > 1:
             if rows and not (references is None and prompts is None):
@@ -134,15 +173,14 @@ class Genx(evaluate.Metric):
                 "There are no predictions. Pass them to `compute`, or call `add` or `add_batch` "
                 "first."
             )
-        self.report = scorer.score(*as_columns(rows, references, prompts))
+        self.report = pipeline.run(*as_columns(rows, references, prompts))
         self._rows = []
         return dict(self.report.scores)
 
     def _read(
-        self, predictions: Any, references: Any, prompts: Any, options: Mapping[str, Any]
+        self, predictions: object, references: object, prompts: object, pipeline: Pipeline
     ) -> list[Row]:
-        chosen = self._scorer.options_with(options)
-        documents = read_predictions(predictions, chosen, first_row=len(self._rows))
+        documents = read_predictions(predictions, pipeline.options, first_row=len(self._rows))
         rows = as_rows(documents, references, prompts)
         if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
             raise some_lack("references")
@@ -160,12 +198,19 @@ class Genx(evaluate.Metric):
         return list(decode([message, *map(exchange.receive, range(1, self.num_process))]))
 
 
-def load(**options: Any) -> Genx:
-    """The module that `evaluate.load("genx", ...)` gives, without needing its import hook."""
+def load(**options: Unpack[LoadOptions]) -> Genx:
+    """Make the module that `evaluate.load("genx", ...)` gives, without needing its import hook.
+
+    Args:
+        **options: `corpus`, `baseline`, the options of `analyze`, and those of `evaluate.load`.
+
+    Returns:
+        The module, with its corpus indexed.
+    """
     return Genx(**options)
 
 
-def _refuse_misplaced(options: Mapping[str, Any]) -> None:
+def _refuse_misplaced(options: Mapping[str, object]) -> None:
     """Refuse what `load` would otherwise ignore or trip over."""
     name = options.get("config_name")
     if name is not None and not (isinstance(name, str) and name == "default"):

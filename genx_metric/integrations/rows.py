@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
-from typing import Any
 
 from genx_metric.api.batch import read_aligned_references, read_prompts
 from genx_metric.errors import InputError
@@ -13,21 +12,23 @@ Row = tuple[Document, list[str] | None, str | None]
 """A prediction, its references and its prompt."""
 
 
-def as_rows(documents: Sequence[Document], references: Any, prompts: Any) -> list[Row]:
+def as_rows(documents: Sequence[Document], references: object, prompts: object) -> list[Row]:
     """Predictions with their references and prompts, if there are any."""
     absent = [None] * len(documents)
     gold = read_aligned_references(references, len(documents)) or absent
     return list(zip(documents, gold, read_prompts(prompts, len(documents)) or absent, strict=True))
 
 
-def as_columns(rows: list[Row], references: Any, prompts: Any) -> tuple[Any, Any, Any]:
+def as_columns(
+    rows: list[Row], references: object, prompts: object
+) -> tuple[Sequence[Document], object, object]:
     """One row or more as predictions, references and prompts: their own, or else those given."""
     documents, own_references, own_prompts = zip(*rows, strict=True)
     gold = _column("references", own_references, references)
     return documents, gold, _column("prompts", own_prompts, prompts)
 
 
-def _column(name: str, added: tuple[Any, ...], given: Any) -> Any:
+def _column(name: str, added: tuple[object, ...], given: object) -> object:
     if all(value is None for value in added):
         return given
     if given is not None:

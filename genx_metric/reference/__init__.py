@@ -1,10 +1,6 @@
 """BLEU, ROUGE and METEOR: how close predictions are to their references."""
 
-from genx_metric.reference.result import ReferenceScores
-from genx_metric.reference.scoring import (
-    REFERENCE_METRICS,
-    check_reference_options,
-    score_references,
-)
+from genx_metric.reference.scoring import check_reference_options, score_references
+from genx_metric.results.scores import REFERENCE_METRICS
 
-__all__ = ["REFERENCE_METRICS", "ReferenceScores", "check_reference_options", "score_references"]
+__all__ = ["REFERENCE_METRICS", "check_reference_options", "score_references"]

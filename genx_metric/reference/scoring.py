@@ -4,14 +4,11 @@ from collections.abc import Sequence
 
 from genx_metric.errors import InputError
 from genx_metric.reference.result import Column, ReferenceScores, Row
+from genx_metric.results.scores import REFERENCE_METRICS
 from genx_metric.text.cleaning import replace_surrogates
 
-_ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
-_COCO_BLEU = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4")
-REFERENCE_METRICS: dict[str, tuple[str, ...]] = {
-    "huggingface": ("bleu", *_ROUGE, "meteor"),
-    "coco": (*_COCO_BLEU, "ROUGE_L", "METEOR"),
-}
+_ROUGE = [name for name in REFERENCE_METRICS["huggingface"] if name.startswith("rouge")]
+_COCO_BLEU = [name for name in REFERENCE_METRICS["coco"] if name.startswith("Bleu")]
 
 
 def check_reference_options(*, metrics: Sequence[str], style: str, bleu_tokenizer: str) -> None:

@@ -8,10 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from genx_metric.detection.evidence import COMMON_ABOVE
-from genx_metric.detection.sentence_verdicts import Verdict
 from genx_metric.inputs import DocumentId
 from genx_metric.text.alignment import Alignment, PartialRule, align
+
+SentenceKind = Literal["verbatim", "edited", "paraphrased", "novel"]
+
+COMMON_ABOVE = 10
+"""Text that stands in more corpus documents than this is common."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +55,7 @@ class Sentence:
     source_id: DocumentId | None = None
     """The document chosen among those that hold the nearest neighbour or one tied with it."""
     source_row: int | None = field(default=None, repr=False)
-    verdict: Verdict | None = None
+    verdict: SentenceKind | None = None
     reason: str | None = field(default=None, repr=False)
 
     @property

@@ -5,22 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from genx_metric.errors import InputError
 from genx_metric.results.documents import Baseline, CopiedSpan, ScoredDocument, Source
-from genx_metric.results.statistics import document_intervals
+from genx_metric.results.scores import COPY_SCORES, DOCUMENT_MEANS, document_intervals
+from genx_metric.results.tables import document_frame, document_rows, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
+    from anywidget import AnyWidget
+    from numpy.typing import ArrayLike
 
-AVERAGED_FIELDS = {
-    "distinctiveness": "distinctiveness",
-    "diversity": "diversity",
-    "copied_fraction": "copied_fraction",
-    "memorized_rate": "memorized",
-}
-"""The scores of copying that are means over documents, each with the field that it averages."""
+    from genx_metric.config import AnalysisOptions
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Report:
     signature: str
     """The version, encoder, settings and corpus. Scores compare only where this is the same."""
     documents: tuple[ScoredDocument, ...] = field(repr=False)
-    options: Mapping[str, Any] = field(repr=False)
+    options: Mapping[str, str | int | float | bool] = field(repr=False)
     """The scoring options, such as `k`, `min_span` and `partial`."""
     sources: Mapping[int, Source] = field(default_factory=dict, repr=False)
     """By row: each sentence's and span's source, and those of further neighbours if they fit."""
@@ -48,14 +45,13 @@ class Report:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """Seeded 95% intervals of the scores of copying that are means over documents."""
-        columns = {name: self.values(name) for name in AVERAGED_FIELDS if name in self.scores}
-        return document_intervals(columns)
+        means = (name for name in DOCUMENT_MEANS if name in COPY_SCORES and name in self.scores)
+        return document_intervals({name: self.values(name) for name in means})
 
     def values(self, score: str) -> list[float | None]:
         """Each document's own value of a score, None where it has none."""
-        if score in AVERAGED_FIELDS:
-            found = [getattr(document, AVERAGED_FIELDS[score]) for document in self.documents]
-            return [None if value is None else float(value) for value in found]
+        if score in COPY_SCORES and (of_document := COPY_SCORES[score].of_document):
+            return [None if v is None else float(v) for v in map(of_document, self.documents)]
         if score not in self.scores:
             raise InputError(
                 f"This report has no score {score!r}. Name one of: {', '.join(self.scores)}."
@@ -90,15 +86,11 @@ class Report:
 
     def to_pandas(self) -> "pd.DataFrame":
         """A table with a row for each prediction."""
-        from genx_metric.results.tables import document_frame
-
-        return document_frame(self)
+        return document_frame(document_rows(self.documents, had_corpus(self)))
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the table of `to_pandas`. A text that would run as a formula gets a leading `'`."""
-        from genx_metric.results.tables import document_rows, write_csv
-
-        write_csv(document_rows(self), path)
+        write_csv(document_rows(self.documents, had_corpus(self)), path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report as versioned JSON, gzipped if the name ends in `.gz`."""
@@ -119,7 +111,7 @@ class Report:
 
         write_html({"predictions": self}, path)
 
-    def widget(self) -> Any:
+    def widget(self) -> "AnyWidget":
         """The explorer, for a notebook."""
         from genx_metric.render import make_widget
 
@@ -129,20 +121,28 @@ class Report:
     def from_dataframes(
         cls,
         train_text: "pd.DataFrame",
-        train_embedding: Any,
+        train_embedding: "ArrayLike",
         test_text: "pd.DataFrame",
-        test_embedding: Any,
+        test_embedding: "ArrayLike",
         text_column: str = "text",
         document_column: str = "document",
-        **options: Any,
+        **options: "Unpack[AnalysisOptions]",
     ) -> "Report":
-        """Score the GenX paper's four inputs: sentence tables, and matrices with matching rows."""
+        """Score the GenX paper's four inputs.
+
+        Args:
+            train_text, test_text: Tables with a row for each sentence.
+            train_embedding, test_embedding: Matrices with the same rows.
+            text_column, document_column: The tables' columns of sentences and of document ids.
+            **options: As for `analyze`.
+
+        Returns:
+            The report on the test sentences' documents.
+        """
         from genx_metric.api.analysis import analyze_dataframes
 
-        columns = (text_column, document_column)
-        return analyze_dataframes(
-            train_text, train_embedding, test_text, test_embedding, columns, options
-        )
+        train, test = (train_text, train_embedding), (test_text, test_embedding)
+        return analyze_dataframes(train, test, (text_column, document_column), options)
 
 
 def had_corpus(report: Report) -> bool:

@@ -1,22 +1,119 @@
-"""What each score means, in a line, for every view that shows scores."""
+"""Every score, declared once. Options, reports, comparisons and all views read this table."""
 
-MEANINGS = {
-    "distinctiveness": "Mean distance to the nearest corpus sentence. 0 means copied.",
-    "diversity": "Source documents per sentence. Low means much from one source.",
-    "copied_fraction": "Share of words that stand in long runs found in the corpus.",
-    "memorized_rate": "Share of predictions judged to be copies, whole or in part.",
-    "copying_z": "Distinctiveness against that of human text. Below -3 means copying.",
-    "empty_rate": "Share of predictions with no words, which the means leave out.",
-    "bleu": "Precision of runs of 1 to 4 words against the references.",
-    "rouge1": "Overlap of single words with the best reference.",
-    "rouge2": "Overlap of word pairs with the best reference.",
-    "rougeL": "Longest word sequence shared with the best reference.",
-    "rougeLsum": "The same as rougeL, taken line by line.",
-    "meteor": "Overlap with the best reference, with stems, synonyms and order.",
-    "Bleu_1": "COCO toolkit: precision of single words against the references.",
-    "Bleu_2": "COCO toolkit: precision of runs of 1 to 2 words.",
-    "Bleu_3": "COCO toolkit: precision of runs of 1 to 3 words.",
-    "Bleu_4": "COCO toolkit: precision of runs of 1 to 4 words.",
-    "ROUGE_L": "COCO toolkit: longest sequence of words shared with a reference.",
-    "METEOR": "COCO toolkit: Meteor 1.5, counting stems, synonyms and paraphrases.",
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from statistics import fmean
+
+from genx_metric.results.documents import Baseline, ScoredDocument
+from genx_metric.results.statistics import bootstrap_interval, mann_whitney_z, wilson_interval
+from genx_metric.text.cleaning import mask
+from genx_metric.text.tokens import has_word
+
+Documents = Sequence[ScoredDocument]
+
+
+@dataclass(frozen=True)
+class CopyScore:
+    """A score that needs no references: a mean of `of_document`, or else `of_all`."""
+
+    meaning: str
+    of_document: Callable[[ScoredDocument], float | None] | None = None
+    of_all: Callable[[Documents, Baseline | None], float] | None = None
+    interval: Callable[[Sequence[float]], tuple[float, float]] = bootstrap_interval
+    needs_corpus: bool = True
+
+    def compute(self, documents: Documents, baseline: Baseline | None) -> float:
+        """The score, or NaN where it is undefined."""
+        if self.of_all:
+            return self.of_all(documents, baseline)
+        assert self.of_document
+        values = [value for value in map(self.of_document, documents) if value is not None]
+        return fmean(values) if values else math.nan
+
+
+@dataclass(frozen=True)
+class ReferenceScore:
+    """A score against references, which `reference/` computes."""
+
+    meaning: str
+    style: str = "huggingface"
+    is_mean: bool = True
+    """Whether it is the mean of the documents' own, and so has an interval and a test."""
+
+
+def _copying_z(documents: Documents, baseline: Baseline | None) -> float:
+    own = [d.distinctiveness for d in documents if d.distinctiveness is not None]
+    return mann_whitney_z(own, baseline.distinctiveness) if own and baseline else math.nan
+
+
+def _empty_rate(documents: Documents, _: Baseline | None) -> float:
+    return fmean([d.distinctiveness is None and not has_word(mask(d.text)) for d in documents])
+
+
+COPY_SCORES = {
+    "distinctiveness": CopyScore(
+        "Mean distance to the nearest corpus sentence. 0 means copied.",
+        attrgetter("distinctiveness"),
+    ),
+    "diversity": CopyScore(
+        "Source documents per sentence. Low means much from one source.", attrgetter("diversity")
+    ),
+    "copied_fraction": CopyScore(
+        "Share of words that stand in long runs found in the corpus.", attrgetter("copied_fraction")
+    ),
+    "memorized_rate": CopyScore(
+        "Share of predictions judged to be copies, whole or in part.",
+        attrgetter("memorized"),
+        interval=wilson_interval,
+    ),
+    "copying_z": CopyScore(
+        "Distinctiveness against that of human text. Below -3 means copying.", of_all=_copying_z
+    ),
+    "empty_rate": CopyScore(
+        "Share of predictions with no words, which the means leave out.",
+        of_all=_empty_rate,
+        needs_corpus=False,
+    ),
 }
+REFERENCE_SCORES = {
+    "bleu": ReferenceScore(
+        "Precision of runs of 1 to 4 words against the references.", is_mean=False
+    ),
+    "rouge1": ReferenceScore("Overlap of single words with the best reference."),
+    "rouge2": ReferenceScore("Overlap of word pairs with the best reference."),
+    "rougeL": ReferenceScore("Longest word sequence shared with the best reference."),
+    "rougeLsum": ReferenceScore("The same as rougeL, taken line by line."),
+    "meteor": ReferenceScore("Overlap with the best reference, with stems, synonyms and order."),
+    "Bleu_1": ReferenceScore("COCO toolkit: precision of single words.", "coco", False),
+    "Bleu_2": ReferenceScore("COCO toolkit: precision of runs of 1 to 2 words.", "coco", False),
+    "Bleu_3": ReferenceScore("COCO toolkit: precision of runs of 1 to 3 words.", "coco", False),
+    "Bleu_4": ReferenceScore("COCO toolkit: precision of runs of 1 to 4 words.", "coco", False),
+    "ROUGE_L": ReferenceScore(
+        "COCO toolkit: longest word sequence shared with a reference.", "coco"
+    ),
+    "METEOR": ReferenceScore("COCO toolkit: Meteor 1.5, with paraphrases too.", "coco", False),
+}
+
+MEANINGS = {n: s.meaning for scores in (COPY_SCORES, REFERENCE_SCORES) for n, s in scores.items()}
+REFERENCE_METRICS = {
+    style: tuple(name for name, score in REFERENCE_SCORES.items() if score.style == style)
+    for style in dict.fromkeys(score.style for score in REFERENCE_SCORES.values())
+}
+DOCUMENT_MEANS = (
+    *(name for name, score in COPY_SCORES.items() if score.of_document),
+    *(name for name, score in REFERENCE_SCORES.items() if score.is_mean),
+)
+
+
+def document_intervals(
+    columns: Mapping[str, Sequence[float | None]],
+) -> dict[str, tuple[float, float]]:
+    """A 95% interval for the mean of each score's values, if it has any."""
+    intervals = {}
+    for name, column in columns.items():
+        if values := [value for value in column if value is not None]:
+            interval = COPY_SCORES[name].interval if name in COPY_SCORES else bootstrap_interval
+            intervals[name] = interval(values)
+    return intervals

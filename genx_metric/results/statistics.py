@@ -1,7 +1,7 @@
 """Intervals and tests. All that is random here is seeded."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,18 +9,6 @@ _Z_95 = 1.959963984540054
 _RESAMPLES = 2000
 _DIGITS = 6
 """Scores that agree this far differ by float noise alone, and rank as ties."""
-
-
-def document_intervals(
-    columns: Mapping[str, Sequence[float | None]],
-) -> dict[str, tuple[float, float]]:
-    """A 95% interval for the mean of each column that has values."""
-    intervals = {}
-    for name, column in columns.items():
-        if values := [value for value in column if value is not None]:
-            is_rate = name == "memorized_rate"
-            intervals[name] = wilson_interval(values) if is_rate else bootstrap_interval(values)
-    return intervals
 
 
 def wilson_interval(outcomes: Sequence[float]) -> tuple[float, float]:

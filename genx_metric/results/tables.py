@@ -4,10 +4,10 @@ import csv
 import io
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from genx_metric._utils.atomic import atomic_write
-from genx_metric.results.report import Report, had_corpus
+from genx_metric.results.documents import ScoredDocument
 from genx_metric.text.cleaning import replace_surrogates
 
 if TYPE_CHECKING:
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def document_rows(report: Report) -> list[dict[str, Any]]:
+def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list[dict[str, object]]:
     """A row for each prediction."""
     rows = []
-    for document in report.documents:
-        row: dict[str, Any] = {"id": document.id}
-        if had_corpus(report):
+    for document in documents:
+        row: dict[str, object] = {"id": document.id}
+        if had_corpus:
             longest = document.longest_span
             row |= {
                 "distinctiveness": document.distinctiveness,
@@ -38,11 +38,10 @@ def document_rows(report: Report) -> list[dict[str, Any]]:
     return rows
 
 
-def document_frame(report: Report) -> "pd.DataFrame":
+def document_frame(rows: Sequence[Mapping[str, object]]) -> "pd.DataFrame":
     """The rows as a frame whose gaps neither round long ids nor keep verdicts from selecting."""
     import pandas as pd
 
-    rows = document_rows(report)
     frame = pd.DataFrame(rows)
     if "memorized" in frame:
         frame["memorized"] = pd.Series([row["memorized"] for row in rows], dtype="boolean")
@@ -50,12 +49,12 @@ def document_frame(report: Report) -> "pd.DataFrame":
     return frame
 
 
-def encodable(row: Mapping[str, Any]) -> dict[str, Any]:
+def encodable(row: Mapping[str, object]) -> dict[str, object]:
     """A row whose text is valid UTF-8, which Arrow and CSV files need."""
     return {name: replace_surrogates(v) if isinstance(v, str) else v for name, v in row.items()}
 
 
-def write_csv(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -> None:
+def write_csv(rows: Sequence[Mapping[str, object]], path: str | os.PathLike[str]) -> None:
     """Write rows in UTF-8 with a byte-order mark, without which Excel misreads them."""
     text = io.StringIO()
     writer = csv.writer(text)
@@ -65,7 +64,7 @@ def write_csv(rows: Sequence[Mapping[str, Any]], path: str | os.PathLike[str]) -
         file.write(text.getvalue().encode("utf-8-sig"))
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: object) -> object:
     if not isinstance(value, str):
         return value
     runs = value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS)

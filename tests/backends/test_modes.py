@@ -2,11 +2,15 @@
 
 import pickle
 import sqlite3
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from genx_metric import GenxWarning, Index, InputError, analyze, demo, find_duplicates, load
+from genx_metric.encoders import resolve_encoder
+from genx_metric.index.building import BuildConfig
+from genx_metric.inputs import read_documents
 from tests.support import demo_texts, hashed_vectors, made_up_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
@@ -107,10 +111,12 @@ def test_the_order_of_the_corpus_and_of_the_predictions_changes_nothing(index):
 def test_saving_pickling_and_adding_keep_the_mode(index, tmp_path):
     expected = analyze(UNSEEN[:9], index)
     assert analyze(UNSEEN[:9], pickle.loads(pickle.dumps(index))) == expected
-    Index.build(CORPUS[:1500], encoder=Encoder(), output=tmp_path, **MODES[index.search])
+    Index.build(CORPUS[:1500], encoder=(first := Encoder()), output=tmp_path, **MODES[index.search])
+    known = set(first.seen)
     grown = Index.load(tmp_path, encoder=(encoder := Encoder()))
+    encoder.seen.clear()
     grown.add(CORPUS[1500:], output=tmp_path)
-    assert len(encoder.seen) < 1000 or index.search == "sketch"
+    assert len(set(encoder.seen)) == len(encoder.seen) >= 100 and not known & set(encoder.seen)
     assert analyze(UNSEEN[:9], tmp_path, encoder=encoder) == expected
 
 
@@ -144,15 +150,20 @@ def test_a_poor_recall_is_told(monkeypatch):
     assert index.recall < 0.5
 
 
-def test_auto_turns_approximate_as_a_corpus_grows_and_a_call_can_overrule_it(exact, monkeypatch):
-    monkeypatch.setattr("genx_metric.index.building.EXACT_UP_TO", 4000)
-    index = Index.build(CORPUS[:700], encoder=Encoder())
-    assert (index.search, index.add(CORPUS[700:]).search) == ("exact", "approximate")
+def test_auto_turns_approximate_as_a_corpus_grows_and_a_call_can_overrule_it(exact):
+    config = BuildConfig(resolve_encoder(Encoder()), "en", exact_up_to=4000)
+    small = Index._make(read_documents(CORPUS[:700]), config)
+    index = Index._make(read_documents(CORPUS[700:], first_row=700), config, base=small)
+    assert (small.search, index.search) == ("exact", "approximate")
     assert analyze(UNSEEN, index, search="exact") == analyze(UNSEEN, exact)
     genx = load(corpus=exact)
     genx.compute(predictions=UNSEEN, search="approximate")
     assert genx.report == analyze(UNSEEN, index)
-    assert Index.build(CORPUS[:900], encoder=Encoder(), search="exact").add(["More."]).recall == 1
+    assert Index._make(read_documents(CORPUS[:900]), replace(config, search="exact")).recall == 1
+    assert (
+        Index.build(CORPUS[:9], encoder=Encoder(), search="approximate").add(["More."]).search
+        == "approximate"
+    )
 
 
 @pytest.fixture

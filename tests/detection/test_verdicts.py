@@ -152,7 +152,7 @@ def test_a_long_corpus_document_stands_in_the_baseline_by_its_start():
 
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 @pytest.mark.parametrize("options", [{}, {"ignore_common": True}, {"ties": "first"}])
-def test_thinning_the_holders_of_boilerplate_changes_no_result(options, monkeypatch):
+def test_pruning_the_documents_with_boilerplate_changes_no_result(options, monkeypatch):
     footers = made_up_texts(3, seed=7)
 
     def texts(count, seed):
@@ -167,8 +167,7 @@ def test_thinning_the_holders_of_boilerplate_changes_no_result(options, monkeypa
             corpus, **settings
         )
 
-    monkeypatch.setattr("genx_metric.index.pruning.CROWD", 1000)
+    monkeypatch.setattr("genx_metric.index.pruning._MANY", 1000)
     expected = results()
-    for module in ("crowds", "assessment"):
-        monkeypatch.setattr(f"genx_metric.matching.{module}.CROWD", 12)
+    monkeypatch.setattr("genx_metric.index.pruning._MANY", 12)
     assert results() == expected

@@ -71,7 +71,7 @@ def test_a_device_that_is_not_there_is_named(model, name, device):
 def test_a_device_means_the_same_in_every_call(device, name, demo_index, tmp_path):
     demo_index.save(tmp_path)
     assert Options(device=device).device == name
-    assert Index.load(tmp_path, device=device)._corpus.device == name
+    assert Index.load(tmp_path, device=device)._corpus.encoder.device == name
 
 
 def test_a_device_may_be_torchs_own_and_nothing_else():

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from genx_metric import GenxWarning, analyze, demo
+from genx_metric import GenxWarning, Index, analyze, demo
+from genx_metric.api.index import open_corpus
 from genx_metric.config import Options
 from genx_metric.index import cache
 from tests.support import demo_texts, hashed_vectors, run_python
@@ -91,8 +92,8 @@ print(analyze(["Goats ran."], demo.CORPUS, encoder="tfidf").scores)
 
 
 def test_a_device_holds_for_its_own_call_only():
-    index = cache.resolve_index(CORPUS, Options())
-    cache.resolve_index(CORPUS, Options(device="no-such-device"))
+    index = Index(open_corpus(CORPUS, Options()))
+    open_corpus(CORPUS, Options(device="no-such-device"))
     assert analyze(["Something new."], index).scores["distinctiveness"] > 0
 
 

@@ -67,7 +67,7 @@ def test_shards_give_the_index_that_one_piece_does(at_once, small_sizes):
     )
     assert len(index._corpus.arrays["part_offsets"]) > 4
     assert all(isinstance(index._corpus.arrays[n].base, np.memmap) for n in ("vectors", "words"))
-    index._corpus.encoder_info = at_once._corpus.encoder_info
+    index._corpus.encoder.info = at_once._corpus.encoder_info
     assert_same(index, at_once)
     assert find_duplicates(index) == find_duplicates(at_once)
 
@@ -85,7 +85,7 @@ def test_adding_shards_encodes_only_what_is_new(at_once, small_sizes, tmp_path):
     index.add(iter(CORPUS[25:]), output=tmp_path)
     assert sorted(encoder.seen) == sorted(set(at_once._corpus.tables.sentences) - old)
     index = Index.load(tmp_path, encoder=hashed_vectors)
-    index._corpus.encoder_info = at_once._corpus.encoder_info
+    index._corpus.encoder.info = at_once._corpus.encoder_info
     assert_same(index, at_once)
 
 

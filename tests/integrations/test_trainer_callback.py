@@ -11,12 +11,12 @@ from transformers import EarlyStoppingCallback, GenerationConfig, Trainer, Train
 from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 
 from genx_metric import GenxWarning, InputError, Report, analyze
-from genx_metric.config import COPYING_METRICS
 from genx_metric.integrations.trainer import GenxCallback
+from genx_metric.results.scores import COPY_SCORES
 from tests.integrations import tiny
 from tests.integrations.tiny import PROMPTS, TEXTS, causal_trainer, history
 
-KEYS = {f"eval_{name}" for name in COPYING_METRICS}
+KEYS = {f"eval_{name}" for name in COPY_SCORES}
 GREEDY = {"do_sample": False, "max_new_tokens": 30}
 
 

@@ -7,7 +7,7 @@ from threading import Lock
 from genx_metric import demo
 from genx_metric._utils.progress import reporting
 from genx_metric.api.analysis import analyze
-from genx_metric.api.index import Index
+from genx_metric.api.index import Index, open_corpus
 from genx_metric.config import Options
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
 from genx_metric.explorer.app.jobs import Job, Lane
@@ -17,7 +17,6 @@ from genx_metric.explorer.app.orders import Order, Texts, read_order
 from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.explorer.app.visitors import Visitor, Visitors
-from genx_metric.index.cache import resolve_index
 from genx_metric.inputs import list_columns
 
 _SMALL_SENTENCES = 100
@@ -90,11 +89,11 @@ class Workshop:
 def _index(visitor: Visitor, order: Order, texts: Texts, job: Job) -> Index:
     with reporting(job.progress("the corpus")):
         if texts.corpus is None:  # No one's secret, so it may be in the lasting cache.
-            return resolve_index(demo.CORPUS, Options(encoder=order.encoder))
+            return Index(open_corpus(demo.CORPUS, Options(encoder=order.encoder)))
         if (index := visitor.indexes.get(texts.index_key)) is None:
             visitor.indexes = {}
             options = Options(encoder=order.encoder, language=order.language, cache=False)
-            index = resolve_index(texts.corpus, options)
+            index = Index(open_corpus(texts.corpus, options))
             visitor.indexes = {texts.index_key: index}
         return index
 

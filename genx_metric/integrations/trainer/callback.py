@@ -4,19 +4,25 @@ import os
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
+from transformers import TrainerState as State
+from transformers import TrainingArguments as Arguments
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
 from genx_metric.api.batch import read_batch
-from genx_metric.api.pipeline import Scorer
+from genx_metric.api.index import Index
+from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError, StorageError, warn
 from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.callers import calling
-from genx_metric.integrations.trainer.generation import Sampler, find_tokenizer
+from genx_metric.integrations.trainer.generation import Sampler, Tokenizer, find_tokenizer
 from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
 from genx_metric.results.report import Report
+
+Logs = dict[str, float]
 
 _GENERATION_SETTINGS = ("max_new_tokens", "do_sample", "temperature", "top_k", "top_p", "num_beams")
 _EVALUATION_MARK = "_steps_per_second"
@@ -47,29 +53,29 @@ class GenxCallback(TrainerCallback):
     def __init__(
         self,
         *,
-        corpus: Any = None,
-        prompts: Any,
-        references: Any = None,
-        tokenizer: Any = None,
-        generate_kwargs: Mapping[str, Any] | None = None,
+        corpus: Texts | Index | None = None,
+        prompts: Texts,
+        references: Texts | None = None,
+        tokenizer: Tokenizer | None = None,
+        generate_kwargs: Mapping[str, object] | None = None,
         batch_size: int = 8,
         seed: int = 0,
         report_dir: str | os.PathLike[str] | None = None,
         prefix: str = "",
-        **options: Any,
+        **options: Unpack[BaselineOptions],
     ) -> None:
         self.report: Report | None = None
         if misplaced := [name for name in options if name in _GENERATION_SETTINGS]:
             raise InputError(
                 f"`{misplaced[0]}` is a setting of `generate`. Write "
-                f"generate_kwargs={{{misplaced[0]!r}: {options[misplaced[0]]!r}}}."
+                f"generate_kwargs={{{misplaced[0]!r}: {options.get(misplaced[0])!r}}}."
             )
-        self._scorer = Scorer({"corpus": corpus, **options})
-        self._scorer.require_corpus()
+        self._pipeline = Pipeline({"corpus": corpus, **options})
+        self._pipeline.require_corpus()
         self._prompts = [document.text for document in read_documents(prompts, role="prompts")]
         if not self._prompts:
             raise InputError("There are no prompts. Pass a list with one text or more.")
-        chosen = self._scorer.options_with({})
+        chosen = self._pipeline.options
         self._references = read_batch(self._prompts, references, None, chosen).references
         self._tokenizer = tokenizer
         self._settings = dict(generate_kwargs or {})
@@ -82,7 +88,9 @@ class GenxCallback(TrainerCallback):
         self._scores: dict[str, float] = {}
         self._logged: dict[str, float] | None = None
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+    def on_train_begin(
+        self, args: Arguments, state: State, control: object, **parts: object
+    ) -> None:
         """Build the index and try the settings now, so that a fault shows before training."""
         self._training, self._evaluating, self._scored_step = True, False, None
         with harmless_warnings(), own_randomness(args.device):
@@ -92,31 +100,39 @@ class GenxCallback(TrainerCallback):
                     'to "epoch" or "steps", or call trainer.evaluate().'
                 )
             self._sampler(parts).rehearse()
-            ranks.from_first(self._scorer.prepare)
+            ranks.from_first(self._pipeline.prepare)
 
-    def on_train_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+    def on_train_end(self, args: Arguments, state: State, control: object, **parts: object) -> None:
         """From here on a step no longer names one model: the best one may have been loaded."""
         self._training = False
 
-    def on_prediction_step(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+    def on_prediction_step(
+        self, args: Arguments, state: State, control: object, **parts: object
+    ) -> None:
         """Go to the head of the callbacks, because loggers read the metrics in their turn."""
         if not self._evaluating and (handler := calling(CallbackHandler)):
             # The callbacks after this one keep their places, so the loop over them is not upset.
             handler.callbacks.sort(key=lambda callback: callback is not self)
         self._evaluating = True
 
-    def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **parts: Any) -> None:
+    def on_predict(
+        self, args: Arguments, state: State, control: object, metrics: Logs, **parts: object
+    ) -> None:
         """`predict` takes prediction steps too, but is no evaluation."""
         self._evaluating = False
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: Any, **parts: Any) -> None:
+    def on_log(
+        self, args: Arguments, state: State, control: object, logs: Logs, **parts: object
+    ) -> None:
         """Add the scores to an evaluation's metrics, which are logged before `on_evaluate`."""
         if self._evaluating and _stage(logs):
             self._logged = self._named_scores(args, state, logs, parts)
             logs.update(self._logged)
             state.log_history[-1].update(self._logged)
 
-    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any, **parts: Any) -> None:
+    def on_evaluate(
+        self, args: Arguments, state: State, control: object, metrics: Logs, **parts: object
+    ) -> None:
         """Add the scores again, for Trainers that log a copy of the metrics or none."""
         logged, self._logged, self._evaluating = self._logged, None, False
         metrics.update(
@@ -124,7 +140,11 @@ class GenxCallback(TrainerCallback):
         )
 
     def _named_scores(
-        self, args: Any, state: Any, metrics: Mapping[str, Any], parts: Mapping[str, Any]
+        self,
+        args: Arguments,
+        state: State,
+        metrics: Mapping[str, object],
+        parts: Mapping[str, object],
     ) -> dict[str, float]:
         stage, step = _stage(metrics) or "eval", state.global_step
         with harmless_warnings(), own_randomness(args.device):
@@ -142,7 +162,7 @@ class GenxCallback(TrainerCallback):
                 )
         return {key: value for key, value in named.items() if key not in taken}
 
-    def _sampler(self, parts: Mapping[str, Any]) -> Sampler:
+    def _sampler(self, parts: Mapping[str, object]) -> Sampler:
         tokenizer = find_tokenizer(self._tokenizer, parts.get("processing_class"))
         return Sampler(
             parts["model"], tokenizer, self._prompts, self._settings, self._batch_size, self._seed
@@ -152,10 +172,10 @@ class GenxCallback(TrainerCallback):
         each = len(texts) // len(self._prompts)  # `num_return_sequences`
         prompts = [prompt for prompt in self._prompts for _ in range(each)]
         references = self._references and [row for row in self._references for _ in range(each)]
-        # Given the continuation alone, the scorer would take its start for an echo if it repeats
+        # Given the continuation alone, the pipeline would take its start for an echo if it repeats
         # the prompt. The space, which it takes off too, keeps the two from forming one word.
         whole = [f"{p} {text}" if p else text for p, text in zip(prompts, texts, strict=True)]
-        self.report = self._scorer.score(whole, references, prompts)
+        self.report = self._pipeline.run(whole, references, prompts)
         if self._report_dir is not None:
             try:
                 self.report.save(self._report_dir / f"{self._prefix}{name}.json")
@@ -165,19 +185,19 @@ class GenxCallback(TrainerCallback):
         return dict(self.report.scores)
 
 
-def _stage(metrics: Mapping[str, Any]) -> str | None:
+def _stage(metrics: Mapping[str, object]) -> str | None:
     """An evaluation's `metric_key_prefix`, such as "eval" or "eval_wiki"."""
     marked = (key for key in metrics if key.endswith(_EVALUATION_MARK))
     return next((key.removesuffix(_EVALUATION_MARK) for key in marked), None)
 
 
-def _holds_whole_model(args: Any, model: Any) -> bool:
+def _holds_whole_model(args: Arguments, model: object) -> bool:
     """Processes that each hold a part of the model must all run the same batches."""
     split = (getattr(args, name, None) for name in ("fsdp", "deepspeed", "parallelism_config"))
     return not any(split) and not getattr(model, "tp_size", None)
 
 
-def _whole_number(name: str, value: Any, least: int) -> int:
+def _whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"`{name}` is {value!r}. It must be a whole number of {least} or more.")
     return int(value)

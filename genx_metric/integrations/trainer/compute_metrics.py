@@ -1,17 +1,19 @@
 """The `compute_metrics` function for a `Seq2SeqTrainer`."""
 
 from collections.abc import Mapping, Sized
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
-from transformers import Trainer
+from transformers import EvalPrediction, Trainer
 
-from genx_metric.api.pipeline import Scorer
+from genx_metric.api.index import Index
+from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.callers import calling
-from genx_metric.integrations.trainer.generation import decode, find_tokenizer
+from genx_metric.integrations.trainer.generation import Tokenizer, decode, find_tokenizer
 from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
 from genx_metric.results.report import Report
 
@@ -19,13 +21,13 @@ from genx_metric.results.report import Report
 class ComputeMetrics:
     """Scores a Trainer's `EvalPrediction`. `report` is the last `Report`, in the first process."""
 
-    def __init__(self, scorer: Scorer, tokenizer: Any) -> None:
+    def __init__(self, pipeline: Pipeline, tokenizer: Tokenizer | None) -> None:
         self.report: Report | None = None
-        self._scorer, self._tokenizer = scorer, tokenizer
+        self._pipeline, self._tokenizer = pipeline, tokenizer
         self._texts: list[str] = []
         self._references: list[str] = []
 
-    def __call__(self, evaluation: Any, compute_result: bool = True) -> dict[str, float]:
+    def __call__(self, evaluation: EvalPrediction, compute_result: bool = True) -> dict[str, float]:
         """The scores. Under `batch_eval_metrics`, batches are held until `compute_result`."""
         trainer = calling(Trainer)
         tokenizer = find_tokenizer(self._tokenizer, getattr(trainer, "processing_class", None))
@@ -44,12 +46,15 @@ class ComputeMetrics:
             return ranks.from_first(lambda: self._score(texts, references))
 
     def _score(self, texts: list[str], references: list[str]) -> dict[str, float]:
-        self.report = self._scorer.score(texts, references or None)
+        self.report = self._pipeline.run(texts, references or None)
         return dict(self.report.scores)
 
 
 def make_compute_metrics(
-    tokenizer: Any = None, *, corpus: Any = None, **options: Any
+    tokenizer: Tokenizer | None = None,
+    *,
+    corpus: Texts | Index | None = None,
+    **options: Unpack[BaselineOptions],
 ) -> ComputeMetrics:
     """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate=True`.
 
@@ -59,15 +64,18 @@ def make_compute_metrics(
         tokenizer: By default the Trainer's `processing_class`.
         corpus: The training targets, a saved index's path or an `Index`.
         **options: `baseline`, `encoder`, `metrics` and the other options of `analyze`.
+
+    Returns:
+        The function for the Trainer. Its `report` is the last evaluation's.
     """
     if tokenizer is not None:
         find_tokenizer(tokenizer, None)
-    scorer = Scorer({"corpus": corpus, **options})
-    scorer.require_corpus()
+    pipeline = Pipeline({"corpus": corpus, **options})
+    pipeline.require_corpus()
     if ranks.launched_first():
         with own_randomness():
-            scorer.prepare()
-    return ComputeMetrics(scorer, tokenizer)
+            pipeline.prepare()
+    return ComputeMetrics(pipeline, tokenizer)
 
 
 def _labels(evaluation: Any) -> Any:

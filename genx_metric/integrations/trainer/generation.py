@@ -2,13 +2,16 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
+from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
 from genx_metric.errors import InputError, warn
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.isolation import evaluating, own_randomness
+
+Tokenizer: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
 
 _NEW_TOKENS = 64
 

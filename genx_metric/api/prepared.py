@@ -1,0 +1,67 @@
+"""A pipeline's corpus and baseline: prepared when they are first needed, and then kept."""
+
+from collections.abc import Collection, Sequence
+
+from genx_metric.api.batch import read_baseline
+from genx_metric.api.index import Index, open_corpus
+from genx_metric.config import Options
+from genx_metric.detection.baseline import baseline_of
+from genx_metric.encoders.base import Vectors, unit_vectors
+from genx_metric.errors import InputError
+from genx_metric.index.baseline import corpus_baseline
+from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.view import IndexView
+from genx_metric.inputs import Document
+from genx_metric.results.documents import Baseline
+
+_INDEX_KEYWORDS = {"corpus", "column", "id_column", "encoder", "language", "device", "sketch"}
+
+
+class PreparedCorpus:
+    """`source` and `human` are what the caller passed as `corpus` and `baseline`."""
+
+    def __init__(self, source: object, human: object) -> None:
+        self._source, self._human = source, human
+        self._corpus: IndexedCorpus | None = None
+        self._baselines: dict[tuple[str, str], Baseline | None] = {}
+        # While the last index is alive, a call that passes the same corpus finds it in memory.
+        self._keep_alive: list[IndexedCorpus] = []
+
+    def inherit(self, other: "PreparedCorpus", changed: Collection[str]) -> None:
+        """Share what another has prepared, unless the changed keywords bear on it."""
+        if _INDEX_KEYWORDS.isdisjoint(changed):
+            self._corpus = other._corpus
+            if "baseline" not in changed:
+                self._baselines = other._baselines
+        self._keep_alive = other._keep_alive
+
+    def open(
+        self, options: Options, documents: Sequence[Document] = (), embeddings: object = None
+    ) -> tuple[IndexView, Baseline | None]:
+        """The view to match documents against, perhaps by their `embeddings`, and the baseline."""
+        human, corpus, source = None, self._corpus, self._source
+        # The caller may have added documents to their own index.
+        if corpus is None or (isinstance(source, Index) and len(source) > len(corpus.tables.texts)):
+            human = read_baseline(self._human, options.column)  # A bad one shows before the build.
+            self._corpus = corpus = open_corpus(source, options)
+            self._keep_alive[:] = [corpus]
+        view = IndexView(corpus, options)
+        if (key := (corpus.fingerprint, view.baseline_key)) not in self._baselines:
+            if human := human or read_baseline(self._human, options.column):
+                matches = view.match(view.split_all(human))
+                self._baselines[key] = baseline_of(view, matches, options, "given")
+            else:
+                self._baselines[key] = corpus_baseline(corpus, options)
+        if embeddings is not None:
+            view = IndexView(corpus, options, _vectors(corpus, documents, embeddings))
+        return view, self._baselines[key]
+
+
+def _vectors(corpus: IndexedCorpus, documents: Sequence[Document], embeddings: object) -> Vectors:
+    if corpus.encoder is None or any(document.sentences is None for document in documents):
+        raise InputError(
+            "`embeddings` needs an index of dense vectors, and each prediction as a list of "
+            "its sentences. Split the predictions, or leave `embeddings` out."
+        )
+    sentences = [sentence for document in documents for sentence in document.sentences or ()]
+    return unit_vectors(embeddings, sentences, "`embeddings`", InputError)
