@@ -1,0 +1,198 @@
+"""The content of a saved report, format 1, and its conversion to and from `Report`.
+
+The structs list the fields in the order that they are written. Each neighbour's text and each list
+of ids is stored once, and referred to by its position. Reading checks every type, since a checksum
+only shows that a file is as someone wrote it, and raises built-in errors for the caller to word.
+
+msgspec only checks values that `json` has parsed: its own parser refuses lone surrogates.
+"""
+
+import math
+from collections.abc import Hashable
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, convert
+from msgspec.structs import asdict
+
+from genx_metric.detection.sentence_verdicts import Verdict
+from genx_metric.inputs import DocumentId
+from genx_metric.results.documents import (
+    Baseline,
+    CopiedSpan,
+    Neighbor,
+    ScoredDocument,
+    Sentence,
+    Source,
+)
+from genx_metric.results.report import Report
+from genx_metric.text.alignment import PartialRule
+
+_Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
+"""Far above any score, and low enough that no sum of them overflows."""
+_Position = Annotated[int, Meta(ge=0)]
+_Neighbor = tuple[_Position, _Number, _Position, int, int]
+"""The text's position, the distance, the id list's position, `source_row` and `source_start`."""
+
+
+class _Sentence(Struct):
+    start: _Position
+    end: _Position
+    source_id: DocumentId | None
+    source_row: int | None
+    verdict: Verdict | None
+    reason: str | None
+    neighbors: list[_Neighbor]
+
+
+class _Span(Struct):
+    start: _Position
+    end: _Position
+    word_count: int
+    source_row: int
+    source_start: int
+    source_end: int
+    id_list: _Position
+
+
+class _Document(Struct):
+    id: DocumentId
+    text: str
+    distinctiveness: _Number | None
+    diversity: _Number | None
+    copied_fraction: _Number | None
+    memorized: bool | None
+    reason: str | None
+    source_id: DocumentId | None
+    exact_cover: bool
+    prompt: str | None
+    source_rows: tuple[int, ...]
+    references: tuple[str, ...]
+    reference_scores: dict[str, _Number]
+    sentences: list[_Sentence]
+    spans: list[_Span]
+
+
+class _Baseline(Struct):
+    origin: Literal["given", "corpus"]
+    distinctiveness: tuple[_Number, ...]
+    diversity: tuple[_Number, ...]
+    copied_fraction: tuple[_Number, ...]
+    memorized: tuple[bool, ...]
+    novelty: dict[int, _Number]
+
+    def __post_init__(self) -> None:
+        columns = (self.distinctiveness, self.diversity, self.copied_fraction)
+        _require(all(len(column) == len(self.memorized) > 0 for column in columns))
+
+
+class _Report(Struct):
+    scores: dict[str, _Number | None]
+    signature: str
+    options: dict[str, Any]
+    notes: tuple[str, ...]
+    novelty: dict[int, _Number]
+    baseline: _Baseline | None
+    documents: list[_Document]
+    neighbor_texts: list[str]
+    id_lists: list[tuple[DocumentId, ...]]
+    sources: list[Source]
+
+    def __post_init__(self) -> None:
+        # There is a document, and either all have a prompt or none has.
+        _require(len({document.prompt is None for document in self.documents}) == 1)
+
+
+def report_to_json(report: Report) -> dict[str, object]:
+    """Convert a report to JSON values."""
+    texts: dict[Hashable, int] = {}
+    id_lists: dict[Hashable, int] = {}
+
+    def neighbor(n: Neighbor) -> _Neighbor:
+        text, ids = _intern(n.text, texts), _intern(n.document_ids, id_lists)
+        return text, n.distance, ids, n.source_row, n.source_start
+
+    def sentence(s: Sentence) -> dict[str, object]:
+        return _fields(_Sentence, s, neighbors=[*map(neighbor, s.neighbors)])
+
+    def span(s: CopiedSpan) -> dict[str, object]:
+        return _fields(_Span, s, id_list=_intern(s.document_ids, id_lists))
+
+    def document(d: ScoredDocument) -> dict[str, object]:
+        parts = {"sentences": [*map(sentence, d.sentences)], "spans": [*map(span, d.spans)]}
+        return _fields(_Document, d, reference_scores=dict(d.reference_scores), **parts)
+
+    return _fields(
+        _Report,
+        report,
+        scores={name: None if math.isnan(v) else v for name, v in report.scores.items()},
+        options=dict(report.options),
+        novelty=dict(report.novelty),
+        baseline=report.baseline and _fields(_Baseline, report.baseline),
+        documents=[*map(document, report.documents)],
+        neighbor_texts=list(texts),
+        id_lists=list(id_lists),
+        sources=[_fields(Source, source) for source in report.sources.values()],
+    )
+
+
+def report_from_json(content: object) -> Report:
+    """Check JSON values, and convert them to a report."""
+    saved = convert(content, _Report, str_keys=True)
+    partial = convert(saved.options.get("partial", "strict"), PartialRule)
+    return Report(
+        scores={name: math.nan if v is None else v for name, v in saved.scores.items()},
+        signature=saved.signature,
+        documents=tuple(_document(document, saved, partial) for document in saved.documents),
+        options=saved.options,
+        sources={source.row: source for source in saved.sources},
+        novelty=saved.novelty,
+        baseline=_baseline(saved.baseline),
+        notes=saved.notes,
+    )
+
+
+def baseline_from_json(content: object) -> Baseline | None:
+    """Check what `dataclasses.asdict` made of a baseline, and convert it back."""
+    return _baseline(convert(content, _Baseline | None, str_keys=True))
+
+
+def _baseline(saved: _Baseline | None) -> Baseline | None:
+    return Baseline(**asdict(saved)) if saved else None
+
+
+def _document(saved: _Document, report: _Report, partial: PartialRule) -> ScoredDocument:
+    last_end = max((sentence.end for sentence in saved.sentences), default=0)
+
+    def sentence(s: _Sentence) -> Sentence:
+        _require(s.start <= s.end <= len(saved.text))
+        text, fields = saved.text[s.start : s.end], asdict(s)
+        fields["neighbors"] = tuple(
+            Neighbor(report.neighbor_texts[t], d, report.id_lists[i], row, start, text, partial)
+            for t, d, i, row, start in s.neighbors
+        )
+        return Sentence(text, **fields)
+
+    def span(s: _Span) -> CopiedSpan:
+        fields = asdict(s)
+        ids = report.id_lists[fields.pop("id_list")]
+        _require(ids and s.start < min(s.end, last_end))
+        return CopiedSpan(**fields, document_ids=ids, _document_text=saved.text)
+
+    fields = asdict(saved)
+    fields["sentences"] = tuple(map(sentence, saved.sentences))
+    fields["spans"] = tuple(map(span, saved.spans))
+    return ScoredDocument(**fields)
+
+
+def _fields(schema: type, value: object, **given: object) -> dict[str, object]:
+    """Take each of the schema's fields from `given`, or else from the attribute of `value`."""
+    return {n: given[n] if n in given else getattr(value, n) for n in schema.__annotations__}
+
+
+def _intern(value: Hashable, table: dict[Hashable, int]) -> int:
+    return table.setdefault(value, len(table))
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError("a value does not fit the others")
