@@ -150,7 +150,7 @@ def test_a_port_without_a_cluster_is_named(answer, monkeypatch):
 
 
 def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ray.data", None)
+    monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(MissingDependencyError, match=r"pip install \"\.\[ray\]\""):
         Index.build(TEXTS, ray="auto")
 
@@ -238,15 +238,13 @@ class TestOnTheCallersConnection:
             return list(workers.encode(iter(blocks), resolve_encoder(function), lambda _: None))
 
     def test_a_build_and_an_addition_equal_local_ones(self, ray, cluster, tmp_path):
-        context, level = ray.data.DataContext.get_current(), logging.getLogger("ray").level
-        before = repr(context)
+        level = logging.getLogger("ray").level
         index = self.build(hashed_vectors, TEXTS[:40], output=tmp_path)
         assert_same(index, Index.build(TEXTS[:40], encoder=hashed_vectors))
         index = Index.load(tmp_path, encoder=hashed_vectors, device="cpu")
         index.add(TEXTS[40:], ray=cluster.address)
         assert_same(index, Index.build(TEXTS, encoder=hashed_vectors))
         assert ray.is_initialized()
-        assert ray.data.DataContext.get_current() is context and repr(context) == before
         assert logging.getLogger("ray").level == level
 
     @pytest.mark.parametrize("encoder", ["tfidf", hashed_vectors])
@@ -347,20 +345,26 @@ class TestOnTheCallersConnection:
             (found,) = workers.encode(iter([TEXTS[:3]]), encoder, lambda _: None)
         np.testing.assert_allclose(found, encoder.encode(TEXTS[:3]), atol=1e-6)
 
-    # With one attempt, Ray's own retry is refused, and a new pipeline has to take over.
-    @pytest.mark.parametrize("attempts", [3, 1])
-    def test_a_killed_worker_changes_nothing(self, attempts, tmp_path, monkeypatch):
-        monkeypatch.setattr(stream, "_ATTEMPTS", attempts)
+    @pytest.mark.parametrize("device", ["cpu", None])
+    def test_a_killed_worker_changes_nothing(self, device, tmp_path):
         encoder = stalling_encoder(tmp_path / "worker")
         with killing(tmp_path / "worker"):
-            index = self.build(encoder)
+            index = Index.build(TEXTS, encoder=encoder, ray="auto", device=device)
         assert_same(index, Index.build(TEXTS, encoder=encoder))
 
-    def test_an_encoder_that_always_crashes_is_given_up(self, monkeypatch):
-        monkeypatch.setattr(stream, "_ATTEMPTS", 1)
-        monkeypatch.setattr(stream, "_FRUITLESS_PIPELINES", 1)
+    @pytest.mark.parametrize("device", ["cpu", None])
+    def test_an_encoder_that_always_crashes_is_given_up(self, device, monkeypatch):
+        monkeypatch.setattr(stream, "_ATTEMPTS", 2)
         with pytest.raises(GenxError, match="workers keep dying"):
-            self.encode(lambda sentences: os._exit(1), [["Tide."]])
+            self.encode(lambda sentences: os._exit(1), [["Tide."]], device)
+
+    def test_the_jobs_of_a_lost_gpu_go_to_another(self, ray, cluster, tmp_path):
+        raylet = cluster.add_node(gpus=1)
+        wait_for(lambda: ray.cluster_resources().get("GPU") == 2)
+        encoder = stalling_encoder(tmp_path / "worker", raylet.pid)
+        with killing(tmp_path / "worker", lambda: [raylet, *raylet.children(recursive=True)]):
+            found = self.encode(encoder, [[text] for text in TEXTS[:10]], None)
+        np.testing.assert_array_equal(np.vstack(found), resolve_encoder(encoder).encode(TEXTS[:10]))
 
     def test_a_killed_node_changes_nothing(self, ray, cluster, tmp_path):
         raylet = cluster.second

@@ -1,1 +1,1 @@
-"""Reaching a Ray cluster, and mapping work over it."""
+"""Connects to a Ray cluster, and maps work over it."""

@@ -1,4 +1,4 @@
-"""Reaching a Ray cluster, or saying soon why not, and leaving the process as it was."""
+"""Connects to a Ray cluster, fails fast if it cannot, and restores the process afterwards."""
 
 import logging
 import os
@@ -20,19 +20,19 @@ _HTTP2_SETTINGS = b"\4"
 
 @contextmanager
 def connected(address: object) -> Iterator[None]:
-    """Be connected to the cluster, with Ray's logs and usage statistics off."""
+    """Connect to the cluster for the block, with Ray's logs and usage statistics off."""
     if address != "auto":
         _host_and_port(address)
     try:
-        import ray.data
+        import ray
     except ImportError as error:
         raise missing_extra("Indexing on a Ray cluster", "ray") from error
 
     with ExitStack() as stack:
         _set_variable("RAY_USAGE_STATS_ENABLED", "0", stack)
-        for logger in map(logging.getLogger, ("ray", "ray.data")):
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL)
+        logger = logging.getLogger("ray")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
         if not ray.is_initialized():
             _connect(_find_cluster() if address == "auto" else str(address), stack)
         elif address != "auto":
@@ -52,7 +52,7 @@ def _host_and_port(address: object) -> tuple[str, int]:
     if isinstance(address, str):
         if address.startswith("ray://"):
             raise InputError(
-                f"{address!r} is a Ray Client address, which Ray Data cannot use. Run GenX on a "
+                f"{address!r} is a Ray Client address, which GenX cannot use. Run GenX on a "
                 "node of the cluster, and pass the head's HOST:PORT (usually port 6379), or auto."
             )
         with suppress(ValueError):
@@ -67,6 +67,7 @@ def _host_and_port(address: object) -> tuple[str, int]:
 
 
 def _find_cluster() -> str:
+    # ray.init("auto") would connect before the address could be probed.
     from ray._private.services import get_ray_address_from_environment
 
     try:
@@ -100,7 +101,7 @@ def _connect(address: str, stack: ExitStack) -> None:
     from ray._private import ray_constants, services
 
     host, port = _host_and_port(address)
-    if fault := _silence(host, port):
+    if fault := _probe(host, port):
         raise InputError(
             f"No Ray cluster answers at {address} ({fault}). Check the address that "
             "`ray start --head` printed, and that the cluster is running. See docs/ray.md."
@@ -127,8 +128,8 @@ def _connect(address: str, stack: ExitStack) -> None:
         ) from error
 
 
-def _silence(host: str, port: int) -> str | None:
-    """Why no gRPC server answers there, if none does. Ray would wait long, and log as it waits."""
+def _probe(host: str, port: int) -> str | None:
+    """Return why no gRPC server answers there, or None. Ray would retry and log for minutes."""
     try:
         with socket.create_connection((host, port), _ANSWER_SECONDS) as connection:
             if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):

@@ -1,177 +1,147 @@
-"""`map` on a cluster: one Ray Data pipeline, fed through a queue while its results are read.
+"""`map` on a Ray cluster: a task for each job, or an actor on each GPU."""
 
-A data set for each window of jobs would leave the cluster idle between windows, and would load a
-GPU's model again for each. Jobs are kept here until their results are in, so a pipeline that Ray
-cannot repair is replaced by a new one.
-"""
-
-import asyncio
 import pickle
 import socket
 import traceback
-import warnings
-from collections import Counter
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
+from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from genx_metric._utils.cores import limit_cores
 from genx_metric._version import __version__
 from genx_metric.errors import GenxError, InputError, MissingDependencyError
 
-Work = Callable[[Any], Any]
-Numbered = tuple[int, bytes]
+if TYPE_CHECKING:
+    from ray import ObjectRef
+    from ray.actor import ActorHandle
 
-_JOBS_A_WORKER = 3
-"""One in hand, one on its way, and one done that waits for a slower one before it."""
-_ATTEMPTS = 3
-_FRUITLESS_PIPELINES = 2
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+Work = Callable[[Any], Any]
+
+_JOBS_PER_WORKER = 3
+"""One running, one being sent, and one finished that waits for an earlier one."""
+_CALLS_PER_ACTOR = 2
+_ATTEMPTS = 6
 
 _loaded: dict[str, Work] = {}
 """On a worker: the latest work, with any model that it holds."""
 
 
-def cluster_map(work: Work, jobs: Iterator[Any], *, gpus: int = 0) -> Generator[Any, None, None]:
-    """The results in the jobs' order, from a task a core or from an actor on each of `gpus`."""
+def cluster_map(
+    work: Callable[[Job], Result], jobs: Iterator[Job], *, gpus: int = 0
+) -> Generator[Result, None, None]:
+    """Yield the results in the jobs' order, reading only a few jobs ahead for each worker."""
     import ray
 
-    reference = ray.put(_pack(work))
-    numbered = enumerate(jobs)
-    waiting: dict[int, bytes] = {}
-    done: dict[int, bytes] = {}
-    given = failures = 0
-
-    def more() -> list[Numbered]:
-        # Counted each time, because nodes come and go.
-        workers = max(1, gpus or int(ray.cluster_resources().get("CPU", 0)))
-        room = max(0, _JOBS_A_WORKER * workers - len(waiting) - len(done))
-        found = [(number, pickle.dumps(job)) for number, job in islice(numbered, room)]
-        waiting.update(found)
-        return found
-
-    more()
-    while waiting:
-        try:
-            with _pipeline(reference, gpus) as (send, results):
-                send(list(waiting.items()))
-                for number, result in results:
-                    if waiting.pop(number, None) is not None:
-                        done[number], failures = result, 0
-                    while given in done:
-                        yield _unpack(done.pop(given))
-                        given += 1
-                    send(more())
-                    if not waiting:
-                        break
-        except _PipelineError as error:
-            if (failures := failures + 1) == _FRUITLESS_PIPELINES:
-                raise GenxError(
-                    "Ray's workers keep dying, or none is free. They may be out of memory, or the "
-                    "encoder may crash them: see the logs in Ray's session folder. "
-                    "Then run the build again, and it goes on from its last shard."
-                ) from error.__cause__
-
-
-class _PipelineError(Exception):
-    """Ray has given up on a pipeline."""
-
-
-@contextmanager
-def _pipeline(
-    work: Any, gpus: int
-) -> Iterator[tuple[Callable[[list[Numbered]], object], Iterator[Numbered]]]:
-    """A function that takes numbered jobs, and the numbered results as they finish."""
-    import pyarrow
-    import ray
-
-    node = ray.get_runtime_context().get_node_id()
-    here = {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
-    queue = ray.remote(**here)(_queue_class()).remote()
-    run = _task(work, queue)
-
-    def feed(_: Any) -> Iterator[Any]:
-        ray.get(queue.attempt.remote("feed", 1))  # What an earlier feed took is gone.
+    window: deque[_Call] = deque()
+    with closing(_Pool(work, gpus)) as pool:
         while True:
-            job = ray.get(queue.get.remote())
-            column = pyarrow.array([job[1]], pyarrow.large_binary())
-            yield pyarrow.table({"number": [job[0]], "job": column})
-
-    class OnGpu:
-        def __call__(self, batch: Any) -> Any:
-            return run(batch)
-
-    def results() -> Generator[Numbered, None, None]:
-        try:
-            for batch in dataset.iter_batches(**each, prefetch_batches=0):
-                yield batch["number"][0].as_py(), batch["result"][0].as_py()
-        except Exception as error:  # Ray Data's errors have no common base.
-            raise _PipelineError from error
-
-    each = {"batch_size": 1, "batch_format": "pyarrow"}
-    with ray.data.DataContext.current(_settings()):
-        dataset = ray.data.from_blocks([pyarrow.table({"start": [0]})])
-        dataset = dataset.map_batches(feed, **each, **here)
-        if gpus:  # A task's process may get another GPU next time, which CUDA cannot follow.
-            pool = ray.data.ActorPoolStrategy(size=gpus, max_tasks_in_flight_per_actor=2)
-            dataset = dataset.map_batches(OnGpu, **each, compute=pool, num_gpus=1)
-        else:
-            dataset = dataset.map_batches(run, **each, num_cpus=1)
-    try:
-        with closing(results()) as found:
-            yield queue.put.remote, found
-    finally:
-        ray.kill(queue)
+            # Counted each time, because nodes come and go.
+            workers = max(1, gpus or int(ray.cluster_resources().get("CPU", 0)))
+            for job in islice(jobs, max(0, _JOBS_PER_WORKER * workers - len(window))):
+                window.append(_Call(pickle.dumps(job)))
+                pool.submit(window[-1])
+            if not window:
+                return
+            while (answer := window[0].answer) is None:
+                pool.wait()
+            window.popleft()
+            yield _unpack(answer)
 
 
-def _queue_class() -> type:
-    """What Ray runs is defined inside functions: it travels by value, and so needs no GenX."""
-
-    class Queue:
-        def __init__(self) -> None:
-            self._jobs: asyncio.Queue[Numbered] = asyncio.Queue()
-            self._attempts: Counter[object] = Counter()
-
-        async def put(self, jobs: list[Numbered]) -> None:
-            for job in jobs:
-                self._jobs.put_nowait(job)
-
-        async def get(self) -> Numbered:
-            return await self._jobs.get()
-
-        async def attempt(self, name: object, most: int) -> None:
-            """Ray Data would retry a job that crashes its workers for ever."""
-            self._attempts[name] += 1
-            if self._attempts[name] > most:
-                raise RuntimeError(f"Job {name} has lost its worker {most} times.")
-
-    return Queue
+@dataclass
+class _Call:
+    job: bytes
+    answer: bytes | None = None
+    failures: int = 0
 
 
-def _settings() -> Any:
-    import ray.data
+class _Pool:
+    """Runs calls on the cluster, and runs them again if their worker dies.
 
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its defaults
-        context = ray.data.DataContext()
-    context.target_max_block_size = 1  # Each job is passed on at once, as a block of its own.
-    # The window of jobs bounds the pipeline. With budgets, the claim that a killed build leaves on
-    # the cluster would stall the next for minutes.
-    context.op_resource_reservation_enabled = False
-    context.downstream_capacity_backpressure_ratio = None
-    context._max_num_blocks_in_streaming_gen_buffer = None  # or the feed gives two jobs a poll
-    context.enable_progress_bars = context.print_on_execution_start = False
-    return context
+    GPUs need actors: a task's process may get another GPU next time, which CUDA cannot follow.
+    Ray's own retries would hold a call for its dead actor while other GPUs are free.
+    """
 
-
-def _task(work: Any, queue: Any) -> Callable[[Any], Any]:
-    wanted = _versions()
-
-    def run(batch: Any) -> Any:
-        import pyarrow
+    def __init__(self, work: Work, gpus: int) -> None:
         import ray
 
-        ray.get(queue.attempt.remote(batch["number"][0].as_py(), _ATTEMPTS))
+        run = _remote_function()
+
+        class GpuWorker:
+            def ready(self) -> None: ...
+
+            def run(self, work: "list[ObjectRef]", job: bytes) -> bytes:
+                return run(work, job)
+
+        self._work = [ray.put(_pack(work))]  # In a list, or Ray would fetch it for every job.
+        self._task = ray.remote(num_cpus=1, max_retries=0)(run)
+        actor_class = ray.remote(num_gpus=1, max_restarts=-1)(GpuWorker)
+        self._actors = [actor_class.remote() for _ in range(gpus)]
+        self._free: deque[ActorHandle] = deque()
+        self._unsent: deque[_Call] = deque()
+        self._running: dict[ObjectRef, tuple[_Call | None, ActorHandle | None]] = {}
+        for actor in self._actors * _CALLS_PER_ACTOR:
+            self._free_when_ready(actor)
+
+    def submit(self, call: _Call) -> None:
+        self._unsent.append(call)
+        self._send()
+
+    def wait(self) -> None:
+        """Block until one call ends or one actor is ready."""
+        import ray
+
+        (reference,), _ = ray.wait(list(self._running))
+        call, actor = self._running.pop(reference)
+        try:
+            answer = ray.get(reference)
+        except ray.exceptions.RayError as error:
+            if call is None or call.failures + 1 == _ATTEMPTS:
+                raise GenxError(
+                    "Ray's workers keep dying. They may be out of memory, or the encoder may "
+                    "crash them: see the logs in Ray's session folder. "
+                    "Then run the build again, and it goes on from its last shard."
+                ) from error
+            call.failures += 1
+            self._unsent.appendleft(call)
+            if actor:
+                self._free_when_ready(actor)
+        else:
+            if call:
+                call.answer = answer
+            if actor:
+                self._free.append(actor)
+        self._send()
+
+    def close(self) -> None:
+        import ray
+
+        for reference in self._running:
+            ray.cancel(reference)
+        for actor in self._actors:
+            ray.kill(actor)
+
+    def _free_when_ready(self, actor: "ActorHandle") -> None:
+        self._running[actor.ready.options(max_task_retries=-1).remote()] = None, actor
+
+    def _send(self) -> None:
+        while self._unsent and (self._free or not self._actors):
+            call, actor = self._unsent.popleft(), self._free.popleft() if self._actors else None
+            function = actor.run if actor else self._task
+            self._running[function.remote(self._work, call.job)] = call, actor
+
+
+def _remote_function() -> "Callable[[list[ObjectRef], bytes], bytes]":
+    """Make what a worker runs. A nested function is pickled by value, so it loads without GenX."""
+    wanted = _versions()
+
+    def run(work: "list[ObjectRef]", job: bytes) -> bytes:
         try:
             from genx_metric._utils.ray import stream
 
@@ -179,12 +149,9 @@ def _task(work: Any, queue: Any) -> Callable[[Any], Any]:
         except ImportError as error:
             found = f"no usable GenX ({error})"
         if found == wanted:
-            answer = stream._serve(work, batch["job"][0].as_py())
-        else:
-            fault = f"The Ray worker on {socket.gethostname()} has {found}. It needs {wanted}."
-            answer = pickle.dumps(("unfit", fault))
-        column = pyarrow.array([answer], pyarrow.large_binary())
-        return pyarrow.table({"number": batch["number"], "result": column})
+            return stream._serve(work[0], job)
+        fault = f"The Ray worker on {socket.gethostname()} has {found}. It needs {wanted}."
+        return pickle.dumps(("mismatch", fault))
 
     return run
 
@@ -205,8 +172,8 @@ def _pack(work: Work) -> bytes:
         ) from error
 
 
-def _serve(work: Any, job: bytes) -> bytes:
-    """On a worker. Errors travel as results, so that Ray neither wraps nor retries them."""
+def _serve(work: "ObjectRef", job: bytes) -> bytes:
+    """Run one job on a worker. Errors are returned as values, so that Ray does not wrap them."""
     import ray
     from ray import cloudpickle
 
@@ -222,7 +189,7 @@ def _serve(work: Any, job: bytes) -> bytes:
             error.add_note(f"On a Ray worker:\n{traceback.format_exc()}")
         try:
             pickle.loads(answer := cloudpickle.dumps(("failed", error)))
-        except Exception:  # Many exceptions cannot be made again from their arguments.
+        except Exception:  # Many exceptions cannot be unpickled.
             return pickle.dumps(("failed", GenxError(f"A Ray worker failed with {error!r}.")))
         return answer
 
@@ -239,7 +206,7 @@ def _load(packed: bytes) -> Work:
 
 def _unpack(answer: bytes) -> Any:
     outcome, value = pickle.loads(answer)
-    if outcome == "unfit":
+    if outcome == "mismatch":
         raise MissingDependencyError(
             f"{value} Text must be split the same way everywhere: install those versions on "
             "every node, in the environment that runs `ray start`."
