@@ -1,4 +1,4 @@
-"""A thread for each core, for native calls that run without Python's lock."""
+"""A thread for each core, for native calls that release the GIL."""
 
 import os
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def core_count() -> int:
 
 @contextmanager
 def limit_cores(count: int) -> Iterator[None]:
-    """Use only this many inside the block, where other processes have been given the rest."""
+    """Use only `count` cores inside the block, as on a worker that shares its machine."""
     token = _limit.set(count)
     try:
         yield
@@ -30,7 +30,7 @@ def limit_cores(count: int) -> Iterator[None]:
 
 @contextmanager
 def core_threads() -> Iterator[ThreadPoolExecutor]:
-    """A pool that drops its waiting work when the block ends, so that Ctrl-C acts at once."""
+    """Give a thread pool that cancels its queued work on exit, so that Ctrl-C acts at once."""
     pool = ThreadPoolExecutor(core_count(), thread_name_prefix="genx")
     try:
         yield pool

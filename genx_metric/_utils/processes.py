@@ -1,7 +1,8 @@
-"""A process for each core, for work that holds Python's lock.
+"""A process for each core, for work that holds the GIL.
 
 `multiprocessing` would run the caller's script again in each process, or fork one that has threads,
-and its workers outlive a parent that is killed. These end when their input closes.
+and its workers outlive a parent that is killed. So do loky's, whose resource tracker then also
+prints warnings. These workers exit when their standard input closes.
 """
 
 import os
@@ -12,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from genx_metric._utils.cores import core_count
 
@@ -20,9 +21,9 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _FIRST_HERE = 4
-"""So few jobs are done in about the time that new processes take to pay off."""
-_MOST_PROCESSES = 16
-"""One process that reads and writes for them cannot keep more busy."""
+"""Run this many jobs in-process first, because workers are slow to start."""
+_MAX_PROCESSES = 16
+"""The parent pickles every job and result, and cannot keep more workers busy."""
 _SERVE = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from genx_metric._utils.processes import serve; serve()"
@@ -30,8 +31,8 @@ _SERVE = (
 
 
 def in_processes(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """`map`, in order. A job that fails in another process, for any reason, is done in this one."""
-    jobs, count = iter(jobs), min(core_count(), _MOST_PROCESSES)
+    """Map over worker processes, in order. A job that fails there is run again in-process."""
+    jobs, count = iter(jobs), min(core_count(), _MAX_PROCESSES)
     yield from map(function, islice(jobs, _FIRST_HERE if count > 1 else None))
     with ExitStack() as stack:
         busy: deque[_Worker[Job, Result]] = deque()
@@ -51,7 +52,7 @@ def in_processes(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iter
 class _Worker(Generic[Job, Result]):
     def __init__(self, function: Callable[[Job], Result], stack: ExitStack) -> None:
         self._function = function
-        self._process: Any = None
+        self._process: subprocess.Popen[bytes] | None = None
         stack.callback(self._stop)
         with suppress(OSError, TypeError):
             self._process = subprocess.Popen(
@@ -68,7 +69,7 @@ class _Worker(Generic[Job, Result]):
         self._send(job)
 
     def result(self) -> Result:
-        if self._process:
+        if self._process and self._process.stdout:
             try:
                 return pickle.load(self._process.stdout)
             except (OSError, EOFError, pickle.UnpicklingError):
@@ -76,7 +77,7 @@ class _Worker(Generic[Job, Result]):
         return self._function(self._job)
 
     def _send(self, value: object) -> None:
-        if self._process:
+        if self._process and self._process.stdin:
             try:
                 self._process.stdin.write(pickle.dumps(value))
                 self._process.stdin.flush()
@@ -94,7 +95,7 @@ class _Worker(Generic[Job, Result]):
 def serve() -> None:
     """Read a function and then jobs, and write the results."""
     results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not get among them.
+    os.dup2(2, 1)  # Keep whatever a library prints out of the results.
     function = pickle.load(sys.stdin.buffer)
     while True:
         results.write(pickle.dumps(function(pickle.load(sys.stdin.buffer))))

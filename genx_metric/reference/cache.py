@@ -12,10 +12,10 @@ _ENTRY_BYTES = 250
 
 
 class TextCache:
-    """Results of functions of a text. The least recently used go once `max_bytes` is passed.
+    """An LRU cache of functions of a text, limited to `max_bytes`.
 
     Tokens are kept as one string with spaces between them: that takes a tenth of the memory
-    of a list, is easy to weigh, and costs next to nothing to split again.
+    of a list, is easy to measure, and costs next to nothing to split again.
     """
 
     def __init__(self, *, max_bytes: int) -> None:
@@ -25,7 +25,7 @@ class TextCache:
         self._lock = threading.Lock()
 
     def get(self, prepare: Callable[[str], _Value], text: str) -> _Value:
-        """`prepare(text)`, computed only if it is not kept."""
+        """`prepare(text)`, computed only if it is not cached."""
         key = (prepare, text)
         with self._lock:
             if key in self._entries:

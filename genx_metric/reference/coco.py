@@ -1,11 +1,14 @@
 """BLEU and ROUGE-L as the COCO caption toolkit defines them, on the text as given."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from genx_metric.errors import missing_extra
 from genx_metric.reference.lcs import lcs_length
 from genx_metric.reference.result import Column, Row, averaged
+
+if TYPE_CHECKING:  # The toolkit is an optional extra.
+    from pycocoevalcap.bleu.bleu import Bleu
 
 _BETA = 1.2
 
@@ -15,7 +18,7 @@ def is_blank(row: Row) -> bool:
     return not row[0].strip() or not any(text.strip() for text in row[1])
 
 
-def toolkit_bleu() -> Any:
+def toolkit_bleu() -> "Bleu":
     """The toolkit's BLEU scorer."""
     try:
         from pycocoevalcap.bleu.bleu import Bleu

@@ -65,8 +65,8 @@ def _field(text: str) -> str:
     return _CONTROL.sub(" ", text).replace("|||", "").replace("  ", " ")
 
 
-class _Conversation:
-    """Questions to a running Meteor, each one line, and its answers, which are lines of numbers."""
+class _MeteorProcess:
+    """A running Meteor, which reads one request a line and answers in lines of numbers."""
 
     def __init__(self, process: "subprocess.Popen[bytes]", errors: IO[bytes]) -> None:
         self._process = process
@@ -109,13 +109,13 @@ class _Conversation:
 
 
 @contextmanager
-def _started() -> Iterator[_Conversation]:
+def _started() -> Iterator[_MeteorProcess]:
     # Standard error goes to a file, because a full pipe would block Java.
     with tempfile.TemporaryFile() as errors:
         pipe = subprocess.PIPE
         process = subprocess.Popen(command(), stdin=pipe, stdout=pipe, stderr=errors)
         try:
-            yield _Conversation(process, errors)
+            yield _MeteorProcess(process, errors)
         finally:
             process.kill()
             with suppress(OSError):

@@ -13,7 +13,7 @@ from genx_metric.reference.wordnet import load_wordnet
 
 
 class _Stemmer:
-    """NLTK's Porter stemmer, which is otherwise most of METEOR's cost, with a memory."""
+    """NLTK's Porter stemmer with an LRU cache: stemming is otherwise most of METEOR's cost."""
 
     def __init__(self) -> None:
         self.stem = lru_cache(maxsize=2**16)(PorterStemmer().stem)

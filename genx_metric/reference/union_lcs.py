@@ -24,7 +24,8 @@ _BLOCK_BITS = 8192
 _STRETCH_WORDS = 512
 # The room for the masks of recently used words: 16 MiB.
 _MASK_CACHE_BITS = 2**27
-# A line may meet this many predicted words alone for each that it would meet as one bit of a block.
+# A reference line tried alone may cost this share of the predicted words for each of its own words.
+# Beyond that, it is cheaper in a block.
 _ALONE_SHARE = 2 / _BLOCK_BITS
 _FEW_WORDS = 25_000
 
@@ -35,22 +36,22 @@ def union_lcs(reference: Sequence[_Line], prediction: Sequence[_Line]) -> list[s
     word_count = sum(map(len, predicted))
     covered: list[str] = []
     if word_count > _FEW_WORDS:
-        holders, unsettled = _holders(predicted), []
+        lines_with, remaining = _inverted_index(predicted), []
         for line in reference:
-            words = _settle(line, predicted, holders, _ALONE_SHARE * len(line) * word_count)
+            words = _line_union(line, predicted, lines_with, _ALONE_SHARE * len(line) * word_count)
             if words is None:
-                unsettled.append(line)
+                remaining.append(line)
             else:
                 covered += words
-        reference = unsettled
+        reference = remaining
     for lines in _blocks(reference):
         block = _Block(lines)
         covered += block.words_at(reduce(or_, map(block.lcs, predicted), 0))
     return covered
 
 
-def _holders(lines: Sequence[_Line]) -> dict[str, list[int]]:
-    """The lines that have each word, those that have it most often first."""
+def _inverted_index(lines: Sequence[_Line]) -> dict[str, list[int]]:
+    """Map each word to the lines that contain it, those with the most occurrences first."""
     counted = defaultdict(list)
     for number, line in enumerate(lines):
         for word, count in Counter(line).items():
@@ -58,14 +59,14 @@ def _holders(lines: Sequence[_Line]) -> dict[str, list[int]]:
     return {word: [number for *_, number in sorted(found)] for word, found in counted.items()}
 
 
-def _settle(
-    line: _Line, predicted: Sequence[_Line], holders: Mapping[str, list[int]], budget: float
+def _line_union(
+    line: _Line, predicted: Sequence[_Line], lines_with: Mapping[str, list[int]], budget: float
 ) -> list[str] | None:
     """One line's words in the union, or None if they take more predicted words than `budget`."""
     block, union, tried = _Block([line]), 0, set()
-    for word in sorted(holders.keys() & line, key=lambda word: (len(holders[word]), word)):
+    for word in sorted(lines_with.keys() & line, key=lambda word: (len(lines_with[word]), word)):
         places = block.mask(word)
-        for number in holders[word]:
+        for number in lines_with[word]:
             if union & places == places:
                 break
             if number not in tried:

@@ -18,7 +18,7 @@ PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 
 
 def can_match(lemma: str) -> bool:
-    """Whether METEOR can meet this lemma: it compares single, lower-cased words."""
+    """Whether METEOR can match this lemma: it compares single, lower-cased words."""
     return "_" not in lemma and lemma == lemma.lower()
 
 

@@ -1,14 +1,12 @@
-"""Choosing what to leave out of a large report, and saying so."""
+"""Chooses what to leave out of a large report's payload, and lists the omissions."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from genx_metric.results.documents import ScoredDocument
-    from genx_metric.results.report import Report
+from genx_metric.results.documents import ScoredDocument
+from genx_metric.results.report import Report
 
 PREVIEW_CHARACTERS = 160
 
@@ -22,7 +20,7 @@ _PER_ALIGNED_BYTE = 0.35
 _PER_PACKED_BYTE = 0.5
 _SHARE_FOR_SOURCES = 0.15
 
-Place = tuple[int, int]
+Key = tuple[int, int]
 """A report's position, then a document's position in it or a source's row."""
 
 
@@ -32,35 +30,35 @@ class Plan:
 
     depth: int
     """How many of a sentence's neighbours have their text and alignment."""
-    documents: frozenset[Place]
+    documents: frozenset[Key]
     """The predictions that have more than their scores and a preview."""
-    sources: frozenset[Place]
+    sources: frozenset[Key]
     """The corpus documents that are quoted whole."""
     omissions: list[str]
 
 
-def plan(reports: Sequence["Report"], size: int) -> Plan:
+def plan(reports: Sequence[Report], size: int) -> Plan:
     """Fit about `size` bytes: drop far neighbours first, then the least copied predictions."""
     every = {(r, d): doc for r, each in enumerate(reports) for d, doc in enumerate(each.documents)}
-    places = sorted(every, key=lambda place: _interest(every[place]))
-    documents = [every[place] for place in places]
-    size -= sum(map(_least_cost, documents))
+    keys = sorted(every, key=lambda key: _priority(every[key]))
+    documents = [every[key] for key in keys]
+    size -= sum(map(_base_cost, documents))
     room = size * (1 - _SHARE_FOR_SOURCES)
 
     k = max((len(s.neighbors) for doc in documents for s in doc.sentences), default=1)
     depth = 1 + bisect_left(range(2, k + 1), True, key=lambda n: None in _costs(documents, n, room))
-    costs = dict(zip(places, _costs(documents, depth, room), strict=True))
-    kept = {place: every[place] for place, cost in costs.items() if cost is not None}
+    costs = dict(zip(keys, _costs(documents, depth, room), strict=True))
+    kept = {key: every[key] for key, cost in costs.items() if cost is not None}
 
     wanted = _source_costs(reports, kept, depth)
     size -= sum(filter(None, costs.values()))
     totals = zip(wanted, accumulate(wanted.values()), strict=True)
-    sources = [place for place, total in totals if total <= size]
-    omissions = _omissions(depth, k, len(places) - len(kept), len(wanted) - len(sources))
+    sources = [key for key, total in totals if total <= size]
+    omissions = _omissions(depth, k, len(keys) - len(kept), len(wanted) - len(sources))
     return Plan(depth, frozenset(kept), frozenset(sources), omissions)
 
 
-def _interest(document: "ScoredDocument") -> tuple[bool, float]:
+def _priority(document: ScoredDocument) -> tuple[bool, float]:
     return not document.memorized, document.distinctiveness or 0.0
 
 
@@ -68,12 +66,12 @@ def _bytes(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
-def _least_cost(document: "ScoredDocument") -> int:
+def _base_cost(document: ScoredDocument) -> int:
     preview = _bytes(document.text[:PREVIEW_CHARACTERS])
     return _PER_DOCUMENT + _PER_SCORE * len(document.reference_scores) + preview
 
 
-def _costs(documents: Sequence["ScoredDocument"], depth: int, room: float) -> Iterator[int | None]:
+def _costs(documents: Sequence[ScoredDocument], depth: int, room: float) -> Iterator[int | None]:
     """What each document adds to those kept before it, or None if it does not fit."""
     quoted: set[str] = set()
     for document in documents:
@@ -94,10 +92,10 @@ def _costs(documents: Sequence["ScoredDocument"], depth: int, room: float) -> It
 
 
 def _source_costs(
-    reports: Sequence["Report"], kept: Mapping[Place, "ScoredDocument"], depth: int
-) -> dict[Place, float]:
+    reports: Sequence[Report], kept: Mapping[Key, ScoredDocument], depth: int
+) -> dict[Key, float]:
     """What quoting each source whole adds: first those of spans and of the nearest neighbours."""
-    quoted: dict[Place, set[str]] = {
+    quoted: dict[Key, set[str]] = {
         (r, span.source_row): set() for (r, _), doc in kept.items() for span in doc.spans
     }
     for rank in range(depth):
@@ -107,7 +105,7 @@ def _source_costs(
     costs, stored = {}, set()
     for (r, row), sentences in quoted.items():
         if source := reports[r].sources.get(row):
-            # Its quoted sentences are paid for, and reports on one corpus share their sources.
+            # Quoted sentences are already counted, and reports on one corpus share their sources.
             added = (
                 0 if source.text in stored else _bytes(source.text) - sum(map(_bytes, sentences))
             )

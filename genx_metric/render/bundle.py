@@ -1,4 +1,4 @@
-"""Joining the view's files into one ES module, so that no host needs a build step."""
+"""Joins the view's files into one ES module, so that no host needs a build step."""
 
 import json
 import re

@@ -1,14 +1,11 @@
 """What the view needs only once a document is open: sentences, neighbours, spans and sources."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
 
-from genx_metric.render.chunks import Shelf
+from genx_metric.render.chunks import CompressedChunks
 from genx_metric.render.marks import Marks, pair_marks, token_layout
 from genx_metric.render.values import safe_number, safe_text
-
-if TYPE_CHECKING:
-    from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence, Source
+from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence, Source
 
 _LISTED_IDS = 5
 _SENTENCES_AT_ONCE = 20
@@ -16,15 +13,15 @@ _SENTENCES_AT_ONCE = 20
 
 
 class Details:
-    """Stores documents' details on one shelf, and the corpus text that they quote on another."""
+    """Stores documents' details and, separately, the corpus text that they quote."""
 
     def __init__(self, depth: int) -> None:
-        self.documents = Shelf()
-        self.quotes = Shelf()
+        self.documents = CompressedChunks()
+        self.quotes = CompressedChunks()
         self._depth = depth
         self._quoted: dict[tuple[str | None, str], int] = {}
 
-    def add(self, document: "ScoredDocument", sources: Mapping[int, "Source"]) -> int:
+    def add(self, document: ScoredDocument, sources: Mapping[int, Source]) -> int:
         """Store a document, quoting whole only those `sources`, and give its position."""
         source_ids = {s.source_row: s.source_id for s in document.sentences}
         source_ids.pop(None, None)
@@ -47,8 +44,8 @@ class Details:
         )
 
     def _sentences(
-        self, sentences: Sequence["Sentence"], sources: Mapping[int, "Source"]
-    ) -> Iterator[tuple["Sentence", dict[str, Any]]]:
+        self, sentences: Sequence[Sentence], sources: Mapping[int, Source]
+    ) -> Iterator[tuple[Sentence, dict[str, object]]]:
         for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
             batch = sentences[first : first + _SENTENCES_AT_ONCE]
             pairs = [(s.text, n.text) for s in batch for n in s.neighbors[: self._depth]]
@@ -57,8 +54,8 @@ class Details:
                 yield sentence, self._sentence(sentence, sources, marks)
 
     def _sentence(
-        self, sentence: "Sentence", sources: Mapping[int, "Source"], marks: Iterator[Marks]
-    ) -> dict[str, Any]:
+        self, sentence: Sentence, sources: Mapping[int, Source], marks: Iterator[Marks]
+    ) -> dict[str, object]:
         return {
             "start": sentence.start,
             "end": sentence.end,
@@ -73,18 +70,18 @@ class Details:
         }
 
     def _neighbor(
-        self, neighbor: "Neighbor", source: "Source | None", marks: Marks
-    ) -> dict[str, Any]:
+        self, neighbor: Neighbor, source: Source | None, marks: Marks
+    ) -> dict[str, object]:
         start = neighbor.source_start if source else 0
         quote = self._quote(source.id, source.text) if source else self._quote(None, neighbor.text)
         return {
             "quote": [quote, start, start + len(neighbor.text)],
-            "holders": _holders(neighbor.document_ids),
+            "containing": _containing_documents(neighbor.document_ids),
             "layout": token_layout(neighbor.text),
             "marks": marks,
         }
 
-    def _span(self, span: "CopiedSpan", sources: Mapping[int, "Source"]) -> dict[str, Any]:
+    def _span(self, span: CopiedSpan, sources: Mapping[int, Source]) -> dict[str, object]:
         source = sources.get(span.source_row)
         place = (span.source_start, span.source_end)
         return {
@@ -93,7 +90,7 @@ class Details:
             "words": span.word_count,
             "common": span.common,
             "quote": [self._quote(source.id, source.text), *place] if source else None,
-            "holders": _holders(span.document_ids),
+            "containing": _containing_documents(span.document_ids),
         }
 
     def _quote(self, source_id: object, text: str) -> int:
@@ -104,7 +101,7 @@ class Details:
         return self._quoted[name, text]
 
 
-def _opening(document: "ScoredDocument") -> tuple[int, int | None]:
+def _opening(document: ScoredDocument) -> tuple[int, int | None]:
     """The positions of the sentence, and perhaps the span, that best show why it is a copy."""
     sentences, span = document.sentences, document.longest_span
     scored = [i for i, sentence in enumerate(sentences) if sentence.verdict]
@@ -112,11 +109,11 @@ def _opening(document: "ScoredDocument") -> tuple[int, int | None]:
     decisive = [i for i in copied if sentences[i].source_row in document.source_rows]
     # A sentence that a run was spliced into is often nearest to an unrelated document.
     if document.memorized and span and not decisive:
-        holder = next(i for i, sentence in enumerate(sentences) if sentence.end > span.start)
-        return holder, document.spans.index(span)
+        position = next(i for i, sentence in enumerate(sentences) if sentence.end > span.start)
+        return position, document.spans.index(span)
     return (decisive or copied or scored or [0])[0], None
 
 
-def _holders(document_ids: Sequence[object]) -> list[object]:
-    """How many documents hold a text, then the first few of their ids."""
+def _containing_documents(document_ids: Sequence[object]) -> list[object]:
+    """Give the number of documents that contain a text, then the first few of their ids."""
     return [len(document_ids), *map(safe_text, document_ids[:_LISTED_IDS])]

@@ -5,14 +5,11 @@ import os
 from base64 import b64encode
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric.render.bundle import view_module
 from genx_metric.render.payload import build_payload
-
-if TYPE_CHECKING:
-    from genx_metric.results.report import Report
+from genx_metric.results.report import Report
 
 _START = """
 let state;
@@ -52,7 +49,7 @@ body {{ margin: 0; font-family: system-ui, sans-serif; }}
 """
 
 
-def write_html(reports: Mapping[str, "Report"], path: str | os.PathLike[str]) -> None:
+def write_html(reports: Mapping[str, Report], path: str | os.PathLike[str]) -> None:
     """Write one file that works offline. Several named reports overlay in one plot.
 
     The file quotes the corpus, so share it only with those who may read the corpus.

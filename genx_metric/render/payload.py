@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
-from typing import Any
 
 from genx_metric._utils.progress import step
 from genx_metric.errors import InputError
@@ -18,7 +17,7 @@ _LISTED_SOURCES = 50
 _COPY_SCORES = ("distinctiveness", "diversity", "copied_fraction")
 
 
-def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> dict[str, Any]:
+def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> dict[str, object]:
     """What the view displays, as strict JSON values of about `size` bytes at most.
 
     Its layout is private to this version's view. Whatever it leaves out, the view says.
@@ -26,8 +25,9 @@ def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> d
     _check(reports)
     every = [report.baseline for report in reports.values() if report.baseline]
     baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
-    payload: dict[str, Any] = {
-        "reports": [_overview(name, report, baselines) for name, report in reports.items()],
+    overviews = [_overview(name, report, baselines) for name, report in reports.items()]
+    payload: dict[str, object] = {
+        "reports": overviews,
         "baselines": [_baseline(baseline) for baseline in baselines],
         "comparable": not differing_settings(reports.values()),
         "meanings": dict(MEANINGS),
@@ -38,7 +38,8 @@ def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> d
     total = sum(len(report.documents) for report in reports.values())
     with step("Aligning", total, "documents") as advance:
         for position, report in enumerate(reports.values()):
-            entries = payload["reports"][position]["documents"] = []
+            entries: list[dict[str, object]] = []
+            overviews[position]["documents"] = entries
             for entry in _documents(report, position, chosen, details):
                 entries.append(entry)
                 advance(1)
@@ -56,7 +57,7 @@ def _check(reports: object) -> None:
         )
 
 
-def _overview(name: str, report: Report, baselines: list[Baseline]) -> dict[str, Any]:
+def _overview(name: str, report: Report, baselines: list[Baseline]) -> dict[str, object]:
     return {
         "name": safe_text(name),
         "baseline": baselines.index(report.baseline) if report.baseline else None,
@@ -75,7 +76,7 @@ def _overview(name: str, report: Report, baselines: list[Baseline]) -> dict[str,
 
 def _documents(
     report: Report, position: int, chosen: Plan, details: Details
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[dict[str, object]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
     # The plot needs both of its axes, whichever corpus-level scores were asked for.
     copy_scores = _COPY_SCORES if had_corpus(report) else ()
@@ -99,7 +100,7 @@ def _longest_copy(report: Report) -> dict[str, int] | None:
     return {"position": position, "words": found[1].word_count}
 
 
-def _most_copied(report: Report) -> list[dict[str, Any]]:
+def _most_copied(report: Report) -> list[dict[str, object]]:
     sources = report.most_copied[:_LISTED_SOURCES]
     copiers: dict[int, list[int]] = {source.row: [] for source in sources}
     for position, document in enumerate(report.documents):
@@ -108,7 +109,7 @@ def _most_copied(report: Report) -> list[dict[str, Any]]:
     return [_source(source, copiers[source.row]) for source in sources]
 
 
-def _source(source: Source, copiers: list[int]) -> dict[str, Any]:
+def _source(source: Source, copiers: list[int]) -> dict[str, object]:
     return {
         "id": safe_text(source.id),
         "preview": safe_text(source.text[:PREVIEW_CHARACTERS]),
@@ -119,7 +120,7 @@ def _source(source: Source, copiers: list[int]) -> dict[str, Any]:
     }
 
 
-def _baseline(baseline: Baseline) -> dict[str, Any]:
+def _baseline(baseline: Baseline) -> dict[str, object]:
     points = zip(baseline.diversity, baseline.distinctiveness, strict=True)
     return {
         "origin": baseline.origin,

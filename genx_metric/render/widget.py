@@ -2,23 +2,24 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from genx_metric.errors import missing_extra
 from genx_metric.render.bundle import view_module
 from genx_metric.render.payload import build_payload
+from genx_metric.results.report import Report
 
-if TYPE_CHECKING:
-    from genx_metric.results.report import Report
+if TYPE_CHECKING:  # anywidget is an optional extra.
+    from anywidget import AnyWidget
 
 
-def make_widget(reports: Mapping[str, "Report"]) -> Any:
-    """An anywidget that shows the named reports. Its `theme` is "auto", "light" or "dark"."""
+def make_widget(reports: Mapping[str, Report]) -> "AnyWidget":
+    """Make a widget that shows the named reports. Its `theme` is "auto", "light" or "dark"."""
     return _widget_class()(payload=build_payload(reports))
 
 
 @cache
-def _widget_class() -> Any:
+def _widget_class() -> "type[AnyWidget]":
     try:
         import anywidget
         import traitlets

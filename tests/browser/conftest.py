@@ -59,7 +59,7 @@ def app_host():
     with serve({"predictions": known_report()}) as app:
 
         def show(page, reports):
-            app.workshop.opening = Result(reports, "Reports under test")
+            app.service.opening = Result(reports, "Reports under test")
             page.goto(app.url)
 
         yield show

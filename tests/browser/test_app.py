@@ -60,7 +60,7 @@ def test_it_opens_on_the_demo_and_aligns_a_pasted_text_with_no_other_host(app, n
     page, addresses = new_page(**PHONE), []
     page.on("request", lambda request: addresses.append(request.url))
     view = visit(page, app)
-    summaries = [report.summary for report in app.workshop.opening.reports.values()]
+    summaries = [report.summary for report in app.service.opening.reports.values()]
     expect(view.locator(".summary")).to_have_text(summaries)
 
     press(page, "Check")
@@ -100,7 +100,7 @@ def test_uploads_are_scored_by_the_chosen_columns_and_downloaded(app, new_page, 
     press(page, "Score")
     expect(listed_ids(view)).to_have_text(["line 1", "line 2"])
     expect(view.locator(".tile[data-score=rouge1] .figure b")).to_have_text("0.500")
-    expect(view.locator(".holders")).to_contain_text(HOSTILE)
+    expect(view.locator(".containing")).to_contain_text(HOSTILE)
 
     report = Report.load(download(page, "JSON", tmp_path))
     assert [document.text for document in report.documents] == [TIDE[0], f"=1+1 {HOSTILE}"]
@@ -114,12 +114,12 @@ def test_uploads_are_scored_by_the_chosen_columns_and_downloaded(app, new_page, 
     page.get_by_role("tab", name="Check one text").click()
     page.get_by_label("A generated text").fill(BREAD[0])
     press(page, "Check")
-    expect(view.locator(".holders")).to_have_text("In 1 corpus document: bread")
+    expect(view.locator(".containing")).to_have_text("In 1 corpus document: bread")
 
 
 def test_each_of_several_reports_can_be_downloaded(app, new_page, tmp_path, monkeypatch):
     reports = {"first": known_report(), "second": score(BREAD)}
-    monkeypatch.setattr(app.workshop, "opening", Result(reports, HOSTILE))
+    monkeypatch.setattr(app.service, "opening", Result(reports, HOSTILE))
     page = new_page()
     visit(page, app)
     expect(page.locator(".result-title")).to_have_text(HOSTILE)
@@ -139,7 +139,7 @@ def test_visitors_wait_in_turn_and_see_only_their_own_texts(app, new_page):
         page.get_by_label("Paste the predictions").fill(text)
     pages[1].on("request", lambda request: fetched.append(request.url))
 
-    with held(app.workshop):
+    with held(app.service):
         press(pages[0], "Score")
         expect(views[0].get_by_role("status").first).to_contain_text("1 ahead of you")
         press(pages[1], "Score")
@@ -155,9 +155,9 @@ def test_visitors_wait_in_turn_and_see_only_their_own_texts(app, new_page):
     expect(views[1].locator(".source-text")).to_have_text(BREAD[0])
 
     (token,) = [url.split("/")[-2] for url in fetched if url.endswith("/payload")]
-    assert app.workshop.result(token) is not None
+    assert app.service.result(token) is not None
     pages[1].context.close()
-    eventually(lambda: app.workshop.result(token) is None)
+    eventually(lambda: app.service.result(token) is None)
 
 
 def test_progress_is_shown_and_what_is_too_large_is_refused(app, new_page):

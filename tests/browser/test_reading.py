@@ -214,7 +214,7 @@ def test_a_neighbour_whose_document_is_not_in_the_report_is_quoted_alone(explore
 
     expect(view.locator(".source-text")).to_have_text(TIDE[0])
     expect(view.locator(".pair")).to_contain_text("left out")
-    expect(view.locator(".holders")).to_have_text("In 1 corpus document: tide")
+    expect(view.locator(".containing")).to_have_text("In 1 corpus document: tide")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(explore):

@@ -13,9 +13,9 @@ from tests.explorer.samples import HOSTILE, TIDE, demo_report, known_report, sco
 from tests.support import shared_rows
 
 
-def unpack(shelf):
-    chunks = [json.loads(zlib.decompress(b64decode(chunk))) for chunk in shelf["chunks"]]
-    assert shelf["starts"] == [sum(map(len, chunks[:i])) for i in range(len(chunks))]
+def unpack(packed):
+    chunks = [json.loads(zlib.decompress(b64decode(chunk))) for chunk in packed["chunks"]]
+    assert packed["starts"] == [sum(map(len, chunks[:i])) for i in range(len(chunks))]
     return [value for chunk in chunks for value in chunk]
 
 
@@ -79,7 +79,7 @@ def test_a_sentence_held_by_a_thousand_documents_lists_a_few_and_counts_all():
     payload = build_payload({"a": score([TIDE[0]], [TIDE[0]] * 1000)})
     [detail] = unpack(payload["details"])
 
-    assert detail["sentences"][0]["neighbors"][0]["holders"] == [1000, "0", "1", "2", "3", "4"]
+    assert detail["sentences"][0]["neighbors"][0]["containing"] == [1000, "0", "1", "2", "3", "4"]
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,25 @@
 """The one public endpoint."""
 
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
 import gradio as gr
 
 from genx_metric.errors import GenxError
-from genx_metric.explorer.app.orders import DEFAULT_ENCODER, Order, Source
-from genx_metric.explorer.app.workshop import Workshop
+from genx_metric.explorer.app.request import DEFAULT_ENCODER, ScoreRequest, Source
+from genx_metric.explorer.app.service import ScoringService
 from genx_metric.render.values import safe_numbers
 from genx_metric.results.report import Report
 
-_DOCUMENT_FIELDS = (
-    *("distinctiveness", "diversity", "copied_fraction", "memorized", "reason", "source_id"),
-)
+_FIELDS = ("distinctiveness", "diversity", "copied_fraction", "memorized", "reason", "source_id")
 
 
-def add_api(workshop: Workshop) -> None:
+def add_api(service: ScoringService) -> None:
     """Add `/score` to the Blocks being built."""
 
     def score(
-        request: gr.Request,
+        client: gr.Request,
         predictions: list[str],
         corpus: list[str] | None = None,
         references: list[str | list[str]] | None = None,
@@ -30,7 +29,7 @@ def add_api(workshop: Workshop) -> None:
     ) -> dict[str, Any]:
         """Find how much of the predictions is copied from the corpus, or else from the demo's."""
         try:
-            order = Order(
+            request = ScoreRequest(
                 predictions=Source(predictions),
                 corpus=_optional(corpus),
                 references=_optional(references),
@@ -38,27 +37,27 @@ def add_api(workshop: Workshop) -> None:
                 encoder=encoder,
                 language=language,
             )
-            result = workshop.submit(request.session_hash, order, shown=False).future.result()
+            result = service.submit(client.session_hash, request, shown=False).future.result()
         except GenxError as error:
             raise gr.Error(str(error), print_exception=False) from None
         except CancelledError:
             raise gr.Error("The job was stopped.", print_exception=False) from None
-        return _answer(result.reports[order.name])
+        return _answer(result.reports[request.name])
 
     gr.api(score, api_name="score", concurrency_id="scoring")
 
 
-def _optional(rows: list[Any] | None) -> Source | None:
+def _optional(rows: Sequence[object] | None) -> Source | None:
     return None if rows is None else Source(rows)
 
 
-def _answer(report: Report) -> dict[str, Any]:
+def _answer(report: Report) -> dict[str, object]:
     return {
         "scores": safe_numbers(report.scores),
         "signature": report.signature,
         "notes": list(report.notes),
         "documents": [
-            {name: getattr(document, name) for name in _DOCUMENT_FIELDS}
+            {name: getattr(document, name) for name in _FIELDS}
             | safe_numbers(document.reference_scores)
             for document in report.documents
         ],

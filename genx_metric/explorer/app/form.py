@@ -1,4 +1,4 @@
-"""The controls in which a visitor gives texts, and their values as an order."""
+"""The form's controls, and the conversion of their values to a request."""
 
 import re
 from collections.abc import Mapping
@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import gradio as gr
+from gradio.blocks import Block
 
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import REMEDY
-from genx_metric.explorer.app.orders import DEFAULT_ENCODER, ENCODERS, Order, Source
-from genx_metric.explorer.app.workshop import Workshop
+from genx_metric.explorer.app.request import DEFAULT_ENCODER, ENCODERS, ScoreRequest, Source
+from genx_metric.explorer.app.service import ScoringService
 
-Values = Mapping[Any, Any]
+Values = Mapping[Block, Any]
 """Each control's value, as Gradio passes them."""
 
 _AUTOMATIC = ("Automatic", "")
@@ -33,7 +34,7 @@ _LANGUAGES = {
 
 
 class SourceCard:
-    """A box to paste in, which gives way to column menus while there is a file."""
+    """A text box and an upload. Column menus replace the box while a file is uploaded."""
 
     def __init__(self, role: str, hint: str, *, with_ids: bool = True) -> None:
         self._role = role
@@ -54,8 +55,8 @@ class SourceCard:
         self.inputs = {self.text, self.file, self.column, self.id_column}
         self.outputs = [self.text, self.file, self._menus, self.column, self.id_column]
 
-    def showing(self, columns: list[str] | None) -> dict[Any, Any]:
-        """The updates for a file with these columns, or for no file."""
+    def showing(self, columns: list[str] | None) -> dict[Block, object]:
+        """Give the updates for a file with these columns, or for no file."""
         choices = [_AUTOMATIC, *((name, name) for name in (columns or [])[:_LISTED_COLUMNS])]
         return {
             self.text: gr.update(visible=columns is None),
@@ -64,13 +65,13 @@ class SourceCard:
             self.id_column: gr.update(choices=choices, value=""),
         }
 
-    def source(self, values: Values, workshop: Workshop) -> Source | None:
+    def source(self, values: Values, service: ScoringService) -> Source | None:
         if values[self.file]:
-            path = workshop.uploads.find(values[self.file])
+            path = service.uploads.find(values[self.file])
             return Source(path, values[self.column] or None, values[self.id_column] or None)
         if not (text := (values[self.text] or "").rstrip()):
             return None
-        if text.count("\n") >= (most := workshop.limits.sentences(self._role)):
+        if text.count("\n") >= (most := service.limits.sentences(self._role)):
             raise InputError(
                 f"There are more than {most:,} lines in the {self._role}, which is the limit "
                 f"here. {REMEDY}"
@@ -80,9 +81,10 @@ class SourceCard:
 
 
 class SetForm:
-    """A corpus, predictions and the rest."""
+    """The “Score a set” tab: the four sources, the encoder and the language."""
 
-    def __init__(self) -> None:
+    def __init__(self, service: ScoringService) -> None:
+        self._service = service
         with gr.Row(elem_id="sources"):
             self._corpus = SourceCard("corpus", "The training texts. If empty, the demo's.")
             self._predictions = SourceCard("predictions", "The generations, or a test split.")
@@ -105,25 +107,25 @@ class SetForm:
         self.corpus_inputs = {*self._corpus.inputs, self._encoder, self._language}
         self.inputs = self.corpus_inputs.union(*(card.inputs for card in self.cards))
 
-    def order(self, values: Values, workshop: Workshop) -> Order:
-        if (predictions := self._predictions.source(values, workshop)) is None:
+    def request(self, values: Values) -> ScoreRequest:
+        if (predictions := self._predictions.source(values, self._service)) is None:
             raise InputError("There are no predictions. Paste some, or upload a file.")
         return replace(
-            self.against_corpus(predictions, values, workshop),
-            references=self._references.source(values, workshop),
-            baseline=self._baseline.source(values, workshop),
+            self.against_corpus(predictions, values),
+            references=self._references.source(values, self._service),
+            baseline=self._baseline.source(values, self._service),
         )
 
-    def against_corpus(self, predictions: Source, values: Values, workshop: Workshop) -> Order:
-        return Order(
+    def against_corpus(self, predictions: Source, values: Values) -> ScoreRequest:
+        return ScoreRequest(
             predictions=predictions,
-            corpus=self._corpus.source(values, workshop),
+            corpus=self._corpus.source(values, self._service),
             encoder=values[self._encoder],
             language=values[self._language],
         )
 
 
-def _column_menu(label: str, *, visible: bool) -> Any:
+def _column_menu(label: str, *, visible: bool) -> gr.Dropdown:
     # The reader checks the name. Gradio's own check needs a session that it may have dropped.
     return gr.Dropdown(
         [_AUTOMATIC], value="", label=label, allow_custom_value=True, min_width=100, visible=visible

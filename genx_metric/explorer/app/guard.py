@@ -1,9 +1,8 @@
-"""Refusing, before Gradio sees them, the requests that it would accept without limit."""
+"""Rejects oversized and unsafe HTTP requests before they reach Gradio."""
 
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -63,14 +62,14 @@ class Guard:
             most = mebibytes(self._limits.upload_bytes)
             raise HTTPException(413, f"That is more than the limit of {most}. {REMEDY}")
 
-    def _check_file(self, value: dict[str, Any]) -> None:
+    def _check_file(self, value: dict[str, object]) -> None:
         """Gradio takes an object with a `path` for a file, and downloads it if it is a URL."""
         path = value.get("path")
         if isinstance(path, str) and not Path(path).is_relative_to(self._uploads.folder):
             raise HTTPException(400, "Only uploaded files can be read, not paths or addresses.")
 
     def _counted(self, receive: Receive) -> Receive:
-        """A request need not state its length."""
+        """Count the body's bytes as they arrive, since Content-Length may be missing."""
         size = 0
 
         async def counting() -> Message:

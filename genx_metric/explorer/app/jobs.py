@@ -1,7 +1,7 @@
-"""Work that waits its turn, tells how far it is, and can be stopped."""
+"""A bounded queue of jobs that report their progress and can be cancelled."""
 
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from threading import Lock
 from time import monotonic
 from typing import NamedTuple
@@ -24,13 +24,13 @@ class Status(NamedTuple):
 class Job:
     """`future` gives the result, or raises `CancelledError` once the job has stopped."""
 
-    def __init__(self, work: Callable[["Job"], Result], seconds: float) -> None:
+    def __init__(self, work: Callable[["Job"], Result], seconds: float, worker: Executor) -> None:
         self.status = Status("Starting")
-        self.future: Future[Result] = Future()
         self._work: Callable[[Job], Result] | None = work
         self._seconds = seconds
         self._started = 0.0
         self._stopped = False
+        self.future = worker.submit(self._run)
 
     def stop(self) -> None:
         """Leave the queue, or end at the next report of progress."""
@@ -39,7 +39,7 @@ class Job:
             self._work = None
 
     def report(self, message: str, share: float | None = None) -> None:
-        """Called by the work, which this ends if it is stopped or out of time."""
+        """Set the status. Raises inside the work if the job is stopped or out of time."""
         if self._stopped:
             raise CancelledError
         if monotonic() - self._started > self._seconds:
@@ -47,7 +47,7 @@ class Job:
         self.status = Status(message, share)
 
     def progress(self, subject: str) -> Callable[[str, int, int | None], None]:
-        """What `analyze` takes as `progress`."""
+        """Make a `progress` callback for `analyze`."""
 
         def listen(step: str, done: int, total: int | None) -> None:
             count = f"{done:,} of {total:,}" if total else f"{done:,}"
@@ -55,20 +55,16 @@ class Job:
 
         return listen
 
-    def run(self) -> None:
-        # The work holds the visitor's texts, which must not outlast it.
+    def _run(self) -> Result:
+        # The work holds the visitor's texts, which must be freed when it ends.
         work, self._work = self._work, None
-        if not self.future.set_running_or_notify_cancel() or work is None:
-            return
+        assert work is not None
         self._started = monotonic()
-        try:
-            self.future.set_result(work(self))
-        except BaseException as error:  # Whoever waits for the future deals with it.
-            self.future.set_exception(error)
+        return work(self)
 
 
-class Lane:
-    """One worker, and a bounded queue before it."""
+class JobQueue:
+    """Runs jobs on one thread, and refuses new ones while too many are waiting."""
 
     def __init__(self, limits: AppLimits) -> None:
         self._limits = limits
@@ -77,17 +73,16 @@ class Lane:
         self._lock = Lock()
 
     def submit(self, work: Callable[[Job], Result]) -> Job:
-        job = Job(work, self._limits.job_seconds)
         with self._lock:
             if len(self._jobs) > self._limits.waiting_jobs:
                 raise BusyError(
                     f"The queue is full: it holds {self._limits.waiting_jobs} jobs. "
                     "Try again in a minute."
                 )
+            job = Job(work, self._limits.job_seconds, self._worker)
             self._jobs.append(job)
-            self._number()
-        job.future.add_done_callback(lambda _: self._leave(job))
-        self._worker.submit(job.run)
+            self._update_positions()
+        job.future.add_done_callback(lambda _: self._remove(job))
         return job
 
     def close(self) -> None:
@@ -95,12 +90,12 @@ class Lane:
             job.stop()
         self._worker.shutdown()
 
-    def _leave(self, job: Job) -> None:
+    def _remove(self, job: Job) -> None:
         with self._lock:
             self._jobs.remove(job)
-            self._number()
+            self._update_positions()
 
-    def _number(self) -> None:
+    def _update_positions(self) -> None:
         for ahead, job in enumerate(self._jobs):
             if ahead and not job.future.running():
                 job.status = Status(f"Waiting in the queue, with {ahead} ahead of you")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from genx_metric.inputs import DEFAULT_LIMITS, Limits
 
 CHARACTERS_PER_SENTENCE = 400
-"""Text without full stops costs as much as any other, so its length counts too."""
+"""This many characters count as a sentence, so text without full stops is limited too."""
 REMEDY = "Send less, or run GenX on your own machine: genx explore --no-limits"
 
 
@@ -22,14 +22,14 @@ class AppLimits:
     document_chars: int = 100_000
     corpus_sentences: int = 20_000
     prediction_sentences: int = 2_000
-    """The baseline may have as many."""
+    """The baseline has the same limit."""
     reference_sentences: int = 10_000
     waiting_jobs: int = 8
     job_seconds: float = 600
     visitors: int = 32
-    """Whose last index and report are in memory. The one who was idle longest makes room."""
+    """How many visitors' last index and report stay in memory, with LRU eviction."""
     kept_seconds: float = 1800
-    """How long an upload, an index or a report outlasts its last use."""
+    """How long an upload, an index or a report is kept after its last use."""
 
     @property
     def reader(self) -> Limits:

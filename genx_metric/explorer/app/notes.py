@@ -1,4 +1,4 @@
-"""Sending each warning to the visitor whose input caused it, and not to the server's log.
+"""Sends each warning to the visitor whose input caused it, and not to the server's log.
 
 `warnings.catch_warnings` is shared by all threads, so it would mix visitors up.
 """
@@ -16,7 +16,7 @@ _show_as_usual = warnings.showwarning
 
 
 @contextmanager
-def noting(notes: list[str]) -> Iterator[None]:
+def collect_warnings(notes: list[str]) -> Iterator[None]:
     """Append this thread's `GenxWarning`s to `notes`."""
     # By default a warning shows once, and a second visitor would miss it.
     warnings.simplefilter("always", GenxWarning)

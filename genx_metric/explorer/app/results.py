@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from genx_metric.render import build_payload, write_html
 from genx_metric.results.report import Report
@@ -16,7 +15,7 @@ PAYLOAD = "payload"
 
 
 class Result:
-    """Only whoever was told the `token` can fetch any of it. `files` holds gzipped bytes."""
+    """Reports and their downloads. Fetching any of them needs the secret `token`."""
 
     def __init__(self, reports: Mapping[str, Report], title: str) -> None:
         self.token = secrets.token_urlsafe(24)
@@ -33,13 +32,13 @@ class Result:
         return name == PAYLOAD or name in self._writers
 
     def file(self, name: str) -> bytes:
-        """Made once, when first asked for."""
+        """Give a file's gzipped bytes, which are made on first use."""
         if name not in self.files:
             self.files[name] = gzip.compress(self._make(name), compresslevel=3)
         return self.files[name]
 
-    def describe(self) -> dict[str, Any]:
-        """What static/host.js needs to show this."""
+    def describe(self) -> dict[str, object]:
+        """Give what static/host.js needs to show this result."""
         return {"token": self.token, "title": self.title, "names": list(self.reports)}
 
     def _make(self, name: str) -> bytes:

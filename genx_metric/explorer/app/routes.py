@@ -1,4 +1,4 @@
-"""The app's own addresses: the view's source, and each result's payload and downloads.
+"""The app's own routes: the view's source, and each result's payload and downloads.
 
 Reports go this way because Gradio would keep a copy of each, in memory or on disk, with no limit.
 """
@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from genx_metric.explorer.app.workshop import Workshop
+from genx_metric.explorer.app.service import ScoringService
 from genx_metric.render import view_module
 
 _GONE = "This report is no longer on the server. Score the texts again, or reload the page."
@@ -21,18 +21,18 @@ _PRIVATE = {
 }
 
 
-def routes(workshop: Workshop) -> list[Route]:
-    making = Lock()
+def routes(service: ScoringService) -> list[Route]:
+    build_lock = Lock()
 
     async def view(_: Request) -> Response:
         return Response(view_module(), media_type="text/javascript")
 
     async def file(request: Request) -> Response:
-        result, name = workshop.result(request.path_params["token"]), request.path_params["name"]
+        result, name = service.result(request.path_params["token"]), request.path_params["name"]
         if result is None or not result.offers(name):
             return PlainTextResponse(_GONE, 404)
         if name not in result.files:
-            async with making:
+            async with build_lock:
                 await to_thread.run_sync(result.file, name)
         content, headers = result.files[name], {**_PRIVATE, "Content-Encoding": "gzip"}
         if "gzip" not in request.headers.get("Accept-Encoding", ""):

@@ -1,4 +1,4 @@
-"""Starting the app, tidying up while it runs, and stopping it."""
+"""Starts the app, deletes expired data while it runs, and stops it."""
 
 import os
 import signal
@@ -10,15 +10,19 @@ from datetime import datetime, timedelta
 from importlib.util import find_spec
 from threading import Event, Thread
 from time import sleep
-from typing import Any
+from typing import TYPE_CHECKING
 
 from genx_metric import demo
 from genx_metric.errors import InputError, missing_extra
 from genx_metric.explorer.app.limits import LIFTED, PUBLIC, AppLimits
 from genx_metric.explorer.app.results import PAYLOAD, Result
+from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.uploads import private_uploads
-from genx_metric.explorer.app.workshop import Workshop
 from genx_metric.results.report import Report
+
+if TYPE_CHECKING:  # Gradio is an optional extra.
+    from gradio import Blocks
+    from gradio.state_holder import StateHolder
 
 LOOPBACK = "127.0.0.1"
 
@@ -28,10 +32,11 @@ _SWEEP_SECONDS = 30
 
 @dataclass(frozen=True)
 class Running:
+    """The app that `serve` has started."""
+
     url: str
-    workshop: Workshop
-    page: Any
-    """Gradio's Blocks."""
+    service: ScoringService
+    page: "Blocks"
 
 
 @contextmanager
@@ -49,12 +54,12 @@ def serve(
     if find_spec("gradio") is None:
         raise missing_extra("The app", "space")
     opening = _opening(reports)
-    with private_uploads() as uploads, closing(Workshop(opening, limits, uploads)) as workshop:
-        page = _launch(workshop, host, port)
+    with private_uploads() as uploads, closing(ScoringService(opening, limits, uploads)) as service:
+        page = _launch(service, host, port)
         stopping = Event()
-        Thread(target=_keep_tidy, args=(workshop, page, stopping), daemon=True).start()
+        Thread(target=_sweep_until_stopped, args=(service, page, stopping), daemon=True).start()
         try:
-            yield Running(page.local_url, workshop, page)
+            yield Running(page.local_url, service, page)
         finally:
             stopping.set()
             page.close(verbose=False)
@@ -81,7 +86,7 @@ def _opening(reports: Mapping[str, Report] | None) -> Result:
     return result
 
 
-def _launch(workshop: Workshop, host: str, port: int | None) -> Any:
+def _launch(service: ScoringService, host: str, port: int | None) -> "Blocks":
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -90,17 +95,17 @@ def _launch(workshop: Workshop, host: str, port: int | None) -> Any:
     from genx_metric.explorer.app.routes import routes
     from genx_metric.explorer.app.theme import theme
 
-    # Or Gradio tabulates its last 10,000 events after each one, for a page that is switched off.
+    # Otherwise Gradio summarises its last 10,000 events after each one, for its monitoring page.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
-    limits, page = workshop.limits, build_page(workshop)
-    middleware = [Middleware(Guard, limits=limits, uploads=workshop.uploads)]
-    if host == LOOPBACK:  # Or a web site could point its own name here, and read the reports.
+    limits, page = service.limits, build_page(service)
+    middleware = [Middleware(Guard, limits=limits, uploads=service.uploads)]
+    if host == LOOPBACK:  # Against DNS rebinding, by which a web site could read the reports.
         middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost"]))
     try:
         page.launch(
             server_name=host,
             server_port=port,
-            app_kwargs={"routes": routes(workshop), "middleware": middleware},
+            app_kwargs={"routes": routes(service), "middleware": middleware},
             max_file_size=None if limits == LIFTED else limits.upload_bytes,
             state_session_capacity=limits.visitors,
             theme=theme(),
@@ -120,15 +125,15 @@ def _launch(workshop: Workshop, host: str, port: int | None) -> Any:
     return page
 
 
-def _keep_tidy(workshop: Workshop, page: Any, stopping: Event) -> None:
-    seconds = workshop.limits.kept_seconds
+def _sweep_until_stopped(service: ScoringService, page: "Blocks", stopping: Event) -> None:
+    seconds = service.limits.kept_seconds
     while not stopping.wait(min(_SWEEP_SECONDS, seconds)):
-        workshop.uploads.sweep(seconds)
-        workshop.visitors.sweep()
+        service.uploads.sweep(seconds)
+        service.visitors.sweep()
         _drop_idle_sessions(page.state_holder, datetime.now() - timedelta(seconds=seconds))
 
 
-def _drop_idle_sessions(sessions: Any, oldest: datetime) -> None:
+def _drop_idle_sessions(sessions: "StateHolder", oldest: datetime) -> None:
     """Gradio keeps the last value of every box, pasted texts too, and has no setting for that."""
     with sessions.lock:
         for session, used in list(sessions.time_last_used.items()):

@@ -1,7 +1,5 @@
 """Gradio's controls in the view's colours, with the reader's own fonts: none is fetched."""
 
-from typing import Any
-
 import gradio as gr
 
 _PAGE = ("#f4f5f8", "#0f1218")
@@ -36,7 +34,7 @@ _LIGHT_AND_DARK = {
 }
 
 
-def theme() -> Any:
+def theme() -> gr.themes.Base:
     colours = {
         name + suffix: colour
         for name, pair in _LIGHT_AND_DARK.items()

@@ -1,4 +1,4 @@
-"""What is remembered of each visitor, and for how long."""
+"""Each visitor's state, with LRU eviction and a time limit."""
 
 from dataclasses import dataclass, field
 from threading import Lock
@@ -15,7 +15,7 @@ class Visitor:
     """One open page, or one API client."""
 
     indexes: dict[str, Index] = field(default_factory=dict)
-    """The last index alone, under its key."""
+    """At most one entry: the last index, under its `index_key`."""
     result: Result | None = None
     job: Job | None = None
     seen: float = field(default_factory=monotonic)
@@ -33,7 +33,7 @@ class Visitor:
 
 
 class Visitors:
-    """Visitors by session. One whose job waits or runs is never dropped to make room."""
+    """Visitors by session. One whose job waits or runs is never evicted."""
 
     def __init__(self, limits: AppLimits) -> None:
         self._limits = limits

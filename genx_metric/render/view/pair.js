@@ -5,10 +5,11 @@ import { count, directionOf, plural, slicer } from "./format.js";
 import { markedText, readTokens } from "./marks.js";
 import { ribbon } from "./ribbon.js";
 
-function holdersLine([total, ...ids]) {
+function containingLine([total, ...ids]) {
   const more = total > ids.length && ` and ${count(total - ids.length)} more`;
   const names = ids.map((id, i) => [i > 0 && ", ", idLabel(id)]);
-  return h("p", { class: "holders hint" }, `In ${plural(total, "corpus document")}: `, names, more);
+  const documents = plural(total, "corpus document");
+  return h("p", { class: "containing hint" }, `In ${documents}: `, names, more);
 }
 
 function sourceText(id, slice, start, end, inside) {
@@ -22,14 +23,15 @@ function sourceText(id, slice, start, end, inside) {
   ];
 }
 
-async function spanView({ store }, { quote, holders, words, common }) {
+async function spanView({ store }, { quote, containing, words, common }) {
   const title = `${common ? "Common" : "Copied"} span of ${plural(words, "word")}`;
-  if (!quote) return [title, notice("Its source was left out to save room."), holdersLine(holders)];
+  const documents = containingLine(containing);
+  if (!quote) return [title, notice("Its source was left out to save room."), documents];
   const [position, start, end] = quote;
   const [id, text] = await store.quote(position);
   const slice = slicer(text);
   const shaded = markedText(slice, start, end, [], [{ start, end, common }]);
-  return [title, sourceText(id, slice, start, end, shaded), holdersLine(holders)];
+  return [title, sourceText(id, slice, start, end, shaded), documents];
 }
 
 async function neighborView({ store, detail, slice }, { position, rank }) {
@@ -60,7 +62,7 @@ async function neighborView({ store, detail, slice }, { position, rank }) {
     rank === 0 && sentence.reason && h("p", { class: "hint" }, sentence.reason),
     ribbon(path, upper, lower, paperRule, direction),
     sourceText(id, lower.slice, start, end, markedText(lower.slice, start, end, lower.tokens)),
-    holdersLine(neighbor.holders),
+    containingLine(neighbor.containing),
   ];
 }
 

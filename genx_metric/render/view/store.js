@@ -1,6 +1,6 @@
 // The view's state, and which documents its filters let through.
 import { loadFavorites, saveFavorites } from "./favorites.js";
-import { openShelf } from "./shelf.js";
+import { openChunks } from "./chunks.js";
 
 export const PAGE_SIZE = 8;
 export const NO_FILTERS = { query: "", verdict: "", picked: null, onlyFavorites: false };
@@ -85,8 +85,8 @@ export function createStore(payload) {
     byReport,
     state,
     set,
-    detail: openShelf(payload.details),
-    quote: openShelf(payload.quotes),
+    detail: openChunks(payload.details),
+    quote: openChunks(payload.quotes),
     /** Call `listener` now, and whenever one of the named parts of the state changes. */
     watch(names, listener) {
       listeners.push([names, listener]);

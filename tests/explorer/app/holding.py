@@ -6,10 +6,10 @@ from time import monotonic, sleep
 
 
 @contextmanager
-def held(workshop):
+def held(service):
     """Occupy the worker that indexes corpora."""
     started, release = Event(), Event()
-    job = workshop._large.submit(lambda _: (started.set(), release.wait()))
+    job = service._large.submit(lambda _: (started.set(), release.wait()))
     started.wait()
     try:
         yield

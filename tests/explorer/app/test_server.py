@@ -32,7 +32,7 @@ def client(app):
 def http(app):
     with httpx.Client(base_url=app.url, timeout=30) as session:
         yield session
-    app.workshop.uploads.sweep(-1)
+    app.service.uploads.sweep(-1)
 
 
 def connect(app):
@@ -77,7 +77,7 @@ def test_an_encoder_outside_the_list_is_refused(client, tmp_path):
 
 
 def test_a_full_queue_is_an_error_that_says_so(app, client):
-    with held(app.workshop), pytest.raises(AppError, match="queue is full"):
+    with held(app.service), pytest.raises(AppError, match="queue is full"):
         ask(client, corpus=["A corpus that is not indexed yet."])
 
 
@@ -95,7 +95,7 @@ def test_a_file_that_was_not_uploaded_is_refused(app, http, tmp_path, kind):
 def test_an_upload_cannot_be_fetched_back(app, http):
     (path,) = upload(http, b"Private words.").json()
 
-    assert app.workshop.uploads.find(path).read_bytes() == b"Private words."
+    assert app.service.uploads.find(path).read_bytes() == b"Private words."
     assert http.get(f"gradio_api/file={path}").status_code == 404
 
 
@@ -118,7 +118,7 @@ def test_uploads_stop_while_the_folder_is_full(http):
 
 
 def test_a_report_needs_its_token_and_the_loopbacks_own_name(app, http):
-    address = f"genx/results/{app.workshop.opening.token}/0.csv"
+    address = f"genx/results/{app.service.opening.token}/0.csv"
 
     assert "collage" in http.get(address).text
     assert "collage" in http.get(address, headers={"Accept-Encoding": "identity"}).text
@@ -129,11 +129,11 @@ def test_a_report_needs_its_token_and_the_loopbacks_own_name(app, http):
 
 def test_texts_and_uploads_go_when_their_time_is_up_and_the_folder_with_the_app():
     with serve({"known": known_report()}, limits=AppLimits(kept_seconds=0.3)) as app:
-        folder = app.workshop.uploads.folder
+        folder = app.service.uploads.folder
         with httpx.Client(base_url=app.url) as http, closing(connect(app)) as client:
             assert upload(http, b"Private words.").status_code == 200
             ask(client)
-            eventually(lambda: app.workshop.visitors.find(client.session_hash) is None)
+            eventually(lambda: app.service.visitors.find(client.session_hash) is None)
             eventually(lambda: client.session_hash not in app.page.state_holder)
             eventually(lambda: not any(folder.iterdir()))
     assert not folder.exists()

@@ -1,4 +1,4 @@
-"""Scoring visitors' orders. Nothing here knows of Gradio."""
+"""Queues and scores visitors' requests, independently of Gradio."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,10 +10,10 @@ from genx_metric.api.analysis import analyze
 from genx_metric.api.index import Index
 from genx_metric.config import Options
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
-from genx_metric.explorer.app.jobs import Job, Lane
+from genx_metric.explorer.app.jobs import Job, JobQueue
 from genx_metric.explorer.app.limits import AppLimits
-from genx_metric.explorer.app.notes import noting
-from genx_metric.explorer.app.orders import Order, Texts, read_order
+from genx_metric.explorer.app.notes import collect_warnings
+from genx_metric.explorer.app.request import ScoreRequest, Texts, read_request
 from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.explorer.app.visitors import Visitor, Visitors
@@ -23,8 +23,8 @@ from genx_metric.inputs import list_columns
 _SMALL_SENTENCES = 100
 
 
-class Workshop:
-    """`opening` is what every visitor sees first."""
+class ScoringService:
+    """Holds the job queues and each visitor's state. Every visitor sees `opening` first."""
 
     def __init__(self, opening: Result, limits: AppLimits, uploads: Uploads) -> None:
         self.opening = opening
@@ -32,17 +32,17 @@ class Workshop:
         self.uploads = uploads
         self.visitors = Visitors(limits)
         # One pasted text should not wait for somebody's corpus to be encoded.
-        self._small, self._large = Lane(limits), Lane(limits)
+        self._small, self._large = JobQueue(limits), JobQueue(limits)
         self._reading = Lock()  # A file can take many times its size in memory while it is parsed.
 
-    def submit(self, session: str, order: Order, *, shown: bool = True) -> Job:
-        """Queue an order, or refuse it now. On a page, it takes the place of the one before."""
+    def submit(self, session: str, request: ScoreRequest, *, shown: bool = True) -> Job:
+        """Queue a request, or raise at once. If it is `shown` on a page, it stops the last one."""
         notes: list[str] = []
-        with self._reading, noting(notes):
+        with self._reading, collect_warnings(notes):
             visitor = self.visitors.find(session) or Visitor()
-            texts = read_order(order, self.limits, notes, visitor.indexes)
-        lane = self._small if _is_small(order, texts, visitor) else self._large
-        job = lane.submit(partial(self._score, visitor, order, texts, shown))
+            texts = read_request(request, self.limits, notes, visitor.indexes)
+        queue = self._small if _is_small(request, texts, visitor) else self._large
+        job = queue.submit(partial(self._score, visitor, request, texts, shown))
         if shown:
             visitor.stop()
         visitor.job = job
@@ -51,7 +51,7 @@ class Workshop:
 
     def columns(self, upload: str) -> list[str]:
         # Any warning comes again, and is shown, when the file is scored.
-        with self._reading, noting([]):
+        with self._reading, collect_warnings([]):
             return list_columns(self.uploads.find(upload), limits=self.limits.reader)
 
     def result(self, token: str) -> Result | None:
@@ -61,10 +61,12 @@ class Workshop:
         self._small.close()
         self._large.close()
 
-    def _score(self, visitor: Visitor, order: Order, texts: Texts, shown: bool, job: Job) -> Result:
+    def _score(
+        self, visitor: Visitor, request: ScoreRequest, texts: Texts, shown: bool, job: Job
+    ) -> Result:
         job.report("Starting")
-        with noting(texts.notes):
-            index = _index(visitor, order, texts, job)
+        with collect_warnings(texts.notes):
+            index = _index(visitor, request, texts, job)
             report = analyze(
                 texts.predictions,
                 index,
@@ -76,8 +78,8 @@ class Workshop:
         notes = dict.fromkeys(map(self.uploads.without_folders, (*texts.notes, *report.notes)))
         corpus = "your corpus" if texts.corpus else "the demo's corpus"
         size = f"{len(index):,} document{'s' * (len(index) != 1)}"
-        reports = {order.name: replace(report, notes=tuple(notes))}
-        result = Result(reports, f"Your {order.name}, against {corpus} of {size}")
+        reports = {request.name: replace(report, notes=tuple(notes))}
+        result = Result(reports, f"Your {request.name}, against {corpus} of {size}")
         if shown:
             with reporting(job.progress("your texts")):
                 result.file(PAYLOAD)
@@ -87,20 +89,20 @@ class Workshop:
         return result
 
 
-def _index(visitor: Visitor, order: Order, texts: Texts, job: Job) -> Index:
+def _index(visitor: Visitor, request: ScoreRequest, texts: Texts, job: Job) -> Index:
     with reporting(job.progress("the corpus")):
-        if texts.corpus is None:  # No one's secret, so it may be in the lasting cache.
-            return resolve_index(demo.CORPUS, Options(encoder=order.encoder))
+        if texts.corpus is None:  # The demo's corpus is public, so it may be cached on disk.
+            return resolve_index(demo.CORPUS, Options(encoder=request.encoder))
         if (index := visitor.indexes.get(texts.index_key)) is None:
             visitor.indexes = {}
-            options = Options(encoder=order.encoder, language=order.language, cache=False)
+            options = Options(encoder=request.encoder, language=request.language, cache=False)
             index = resolve_index(texts.corpus, options)
             visitor.indexes = {texts.index_key: index}
         return index
 
 
-def _is_small(order: Order, texts: Texts, visitor: Visitor) -> bool:
+def _is_small(request: ScoreRequest, texts: Texts, visitor: Visitor) -> bool:
     indexed = texts.corpus is None or texts.index_key in visitor.indexes
-    # That model's tokenizer fails if two threads use it at once, so it keeps to one lane.
-    shareable = order.encoder != MULTILINGUAL_MODEL
+    # That model's tokenizer is not thread-safe, so only the large queue may use it.
+    shareable = request.encoder != MULTILINGUAL_MODEL
     return indexed and shareable and texts.sentence_count <= _SMALL_SENTENCES

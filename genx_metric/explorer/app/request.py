@@ -1,12 +1,11 @@
-"""What a visitor asks for: read, and measured against the limits, before it joins a queue."""
+"""Reads a visitor's request and checks it against the limits, before it is queued."""
 
 import json
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 from genx_metric.api.batch import read_aligned_references, read_baseline
 from genx_metric.config import language_code
@@ -31,7 +30,7 @@ _MENUS = ("its Text column menu", "its Id column menu")
 class Source:
     """Rows or an uploaded file. Never a bare string, which the reader would take for a path."""
 
-    content: list[Any] | Path
+    content: Sequence[object] | Path
     column: str | None = None
     id_column: str | None = None
 
@@ -44,8 +43,8 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
-    """Without a corpus, predictions are compared with the demo's."""
+class ScoreRequest:
+    """The texts and settings to score. Without a corpus, the demo's is used."""
 
     predictions: Source
     corpus: Source | None = None
@@ -58,44 +57,44 @@ class Order:
 
 @dataclass(frozen=True, kw_only=True)
 class Texts:
-    """An order's documents, known to be within the limits."""
+    """A request's documents, known to be within the limits."""
 
     predictions: list[Document]
     corpus: list[Document] | None
     references: list[list[str]] | None
     baseline: list[Document] | None
     index_key: str
-    """The same for as long as the index can be."""
+    """A hash of the corpus, encoder and language. The index is reused while it is unchanged."""
     sentence_count: int
-    """Of everything but the corpus."""
+    """The sentences in the predictions, references and baseline."""
     notes: list[str]
     """The warnings so far."""
 
 
-def read_order(
-    order: Order, limits: AppLimits, notes: list[str], indexed: Container[str] = ()
+def read_request(
+    request: ScoreRequest, limits: AppLimits, notes: list[str], indexed: Container[str] = ()
 ) -> Texts:
     """Read every source, stopping as soon as one passes a limit.
 
     A corpus whose key is `indexed` has passed before, and is not split again.
     """
-    if not isinstance(order.encoder, str) or order.encoder not in ENCODERS:
+    if not isinstance(request.encoder, str) or request.encoder not in ENCODERS:
         raise InputError(
-            f"The encoder {order.encoder!r:.80} is not offered here. "
+            f"The encoder {request.encoder!r:.80} is not offered here. "
             f"Choose one of: {', '.join(ENCODERS)}."
         )
-    language = language_code(order.language)
+    language = language_code(request.language)
     with option_names(corpus=_MENUS, predictions=_MENUS, baseline=_MENUS, references=_MENUS):
-        predictions = _documents(order.predictions, "predictions", limits)
-        gold = order.references and _references(order.references, limits)
-        baseline = _documents(order.baseline, "baseline", limits) if order.baseline else None
-        corpus = _documents(order.corpus, "corpus", limits) if order.corpus else None
+        predictions = _documents(request.predictions, "predictions", limits)
+        gold = request.references and _references(request.references, limits)
+        baseline = _documents(request.baseline, "baseline", limits) if request.baseline else None
+        corpus = _documents(request.corpus, "corpus", limits) if request.corpus else None
 
     def count(role: str, documents: Iterable[Document] | None) -> int:
         sizes = (_sentence_count(document, language) for document in documents or ())
         return max((_check(total, role, limits) for total in accumulate(sizes)), default=0)
 
-    index_key = _digest(corpus or [], order.encoder, language)
+    index_key = _digest(corpus or [], request.encoder, language)
     if index_key not in indexed:
         count("corpus", corpus)
     return Texts(
@@ -120,7 +119,7 @@ def _documents(source: Source, role: str, limits: AppLimits) -> list[Document]:
         id_column=source.id_column,
         limits=limits.reader,
     ):
-        total = _check(total + _least_count(document), role, limits)
+        total = _check(total + _min_sentence_count(document), role, limits)
         documents.append(document)
     if not documents:
         raise InputError(f"There are no documents in the {role}. Give one or more.")
@@ -135,15 +134,15 @@ def _references(source: Source, limits: AppLimits) -> list[list[str]]:
     return read_references(source.content, column=source.column, limits=limits.reader)
 
 
-def _least_count(document: Document) -> int:
-    """How many sentences a document counts for, as far as can be told without splitting it."""
+def _min_sentence_count(document: Document) -> int:
+    """Give a lower bound on a document's count towards the limit, without splitting it."""
     length = len(document.text) + len(str(document.id))
     return max(1, len(document.sentences or ()), length // CHARACTERS_PER_SENTENCE)
 
 
 def _sentence_count(document: Document, language: str) -> int:
     found = document.sentences or split_text(document.text, language=language).segments
-    return max(len(found), _least_count(document))
+    return max(len(found), _min_sentence_count(document))
 
 
 def _check(count: int, role: str, limits: AppLimits) -> int:

@@ -1,4 +1,4 @@
-// Reading what shelf.py packed, a chunk at a time.
+// Reading what chunks.py packed, a chunk at a time.
 
 const KEPT_CHUNKS = 64;
 
@@ -11,7 +11,7 @@ async function unpack(chunk) {
 }
 
 /** Gives a function from a position to a promise of its value. */
-export function openShelf({ starts, chunks }) {
+export function openChunks({ starts, chunks }) {
   const unpacked = new Map();
   return async (position) => {
     const index = starts.findLastIndex((start) => start <= position);
