@@ -96,6 +96,7 @@ def test_the_folder_starts_on_its_own_copy_of_the_package_and_leaves_nothing(spa
     copied = next(read_documents(demo.CORPUS))
     environment = {**os.environ, "TMPDIR": str(tmp_path), "SPACE_ID": ""}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    environment.pop("PYTHONPYCACHEPREFIX", None)
     command = [sys.executable, "app.py"]
     with subprocess.Popen(command, cwd=space, env=environment, stdout=subprocess.PIPE) as app:
         try:
