@@ -1,0 +1,285 @@
+"""Every command but `explore`, with its flags, its JSON and its exit statuses."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import datasets
+import pandas as pd
+import pytest
+
+from genx_metric import Index, Report, __version__, analyze
+from tests.released.texts import (
+    COPY,
+    COPYING_SCORES,
+    CORPUS,
+    DOCUMENT_COLUMNS,
+    ECHOING,
+    ESTIMATE_FIELDS,
+    HUMAN,
+    ODD_CORPUS,
+    ODD_PREDICTIONS,
+    OVERLAP_FIELDS,
+    PREDICTIONS,
+    PROMPTS,
+    REFERENCE_SCORES,
+    UNRELATED,
+    is_page,
+    signature_parts,
+)
+
+FAST = "--encoder tfidf"
+LINES = {
+    "demo": "demo",
+    "score": "score out.txt --corpus train.txt",
+    "compare": "compare out.txt human.txt --corpus train.txt",
+    "contamination": "contamination out.txt --corpus train.txt",
+    "dedupe": "dedupe twice.txt",
+}
+SCORE, COMPARE, CONTAMINATION, DEDUPE = (f"{line} {FAST}" for line in list(LINES.values())[1:])
+ODD = (
+    "--column said --id-column tag --corpus odd-train.csv --corpus-column mail "
+    f"--corpus-id-column key {FAST}"
+)
+
+
+@pytest.fixture(autouse=True)
+def files(own_folder):
+    texts = {"train": CORPUS, "out": PREDICTIONS, "human": HUMAN, "twice": [*CORPUS, COPY]}
+    for name, lines in {**texts, "echoing": ECHOING, "prompts": PROMPTS, "blank": ["..."]}.items():
+        Path(f"{name}.txt").write_text("".join(f"{line}\n" for line in lines))
+    tables = {"train": ODD_CORPUS, "out": ODD_PREDICTIONS, "more": ODD_PREDICTIONS[::-1]}
+    for name, rows in {**tables, "twice": [*ODD_CORPUS, {**ODD_CORPUS[1], "key": "b"}]}.items():
+        pd.DataFrame(rows).to_csv(f"odd-{name}.csv", index=False)
+
+
+@pytest.fixture
+def answer(genx):
+    return lambda line: json.loads(genx(f"{line} --json").out)
+
+
+@pytest.fixture
+def settings(answer):
+    return lambda line: signature_parts(answer(line)["signature"])
+
+
+def test_version_and_help_are_printed(genx):
+    assert genx("--version").out.strip() == f"genx {__version__}"
+    for flag in ("-h", "--help"):
+        commands = [*LINES, "index", "explore"]
+        listing = genx(flag).out
+        assert all(command in listing for command in commands)
+        assert all(f"genx {command}" in genx(f"{command} {flag}").out for command in commands)
+
+
+@pytest.mark.parametrize("command", LINES)
+def test_a_command_prints_its_findings(genx, command):
+    printed = genx(f"{LINES[command]} {FAST}").out
+    assert ("1 of " if command in ("contamination", "dedupe") else "memorized") in printed
+
+
+@pytest.mark.parametrize("command", LINES)
+def test_the_flags_for_indexing_work_in_each_command(settings, command, monkeypatch):
+    monkeypatch.setenv("GENX_CACHE", str(Path("cache").resolve()))
+    flags = f"{FAST} --language de --device cpu --search exact --quiet --no-cache"
+    parts = settings(f"{LINES[command]} {flags}")
+    assert (parts["language"], parts["search"]) == ("de", "exact")
+    assert "tfidf" in parts["encoder"]
+    assert not any(path.is_file() for path in Path("cache").rglob("*"))
+
+
+@pytest.mark.parametrize("command", list(LINES)[1:])
+@pytest.mark.parametrize("search", ["auto", "exact", "approximate"])
+def test_search_overrules_the_indexs_own(settings, command, search, approximate_index):
+    line = f"{LINES[command].rpartition(' ')[0]} '{approximate_index}' --search {search}"
+    assert settings(line)["search"] == search.replace("auto", "approximate")
+
+
+@pytest.mark.parametrize("command", ["score", "compare", "contamination"])
+def test_sketch_makes_a_sketch(settings, command):
+    assert settings(f"{LINES[command]} --sketch")["search"] == "sketch"
+
+
+@pytest.mark.parametrize("flags", ["--search auto --sketch", "--search approximate"])
+def test_the_demo_takes_them_too_and_tfidf_is_always_exact(settings, flags):
+    assert settings(f"demo {FAST} {flags}")["search"] == "exact"
+
+
+@pytest.mark.parametrize("line", [SCORE, COMPARE, CONTAMINATION, DEDUPE])
+def test_the_flags_for_matching_reach_the_signature(settings, line):
+    parts = settings(f"{line} --min-span 5 --ignore-common")
+    assert (parts["min_span"], parts["ignore_common"]) == ("5", "True")
+
+
+@pytest.mark.parametrize("line", [SCORE, COMPARE])
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--k 3 --ties first --partial paper", {"k": "3", "ties": "first", "partial": "paper"}),
+        ("-k 4 --ties cover --partial strict", {"k": "4", "ties": "cover", "partial": "strict"}),
+        (
+            "--tie-tolerance 0.01 --baseline human.txt",
+            {"tie_tolerance": "0.01", "baseline": "given"},
+        ),
+        ("--references out.txt --style huggingface --bleu-tokenizer zh", {"bleu_tokenizer": "zh"}),
+        ("--references out.txt --style coco --metrics bleu,rouge", {"style": "coco"}),
+    ],
+)
+def test_the_flags_for_scoring_reach_the_signature(settings, line, flags, expected):
+    assert settings(f"{line} {flags}").items() >= expected.items()
+
+
+def test_the_demo_writes_its_files(answer):
+    scores = answer(f"demo {FAST} --html demo.html --save demo.json")["scores"]
+    assert scores.keys() >= COPYING_SCORES | REFERENCE_SCORES
+    assert Report.load("demo.json").scores == scores
+    assert is_page(Path("demo.html"))
+
+
+def test_score_reads_columns_and_writes_its_files(answer):
+    printed = answer(f"score odd-out.csv {ODD} --html r.html --save r.json --csv r.csv")
+    report = Report.load("r.json")
+    assert (printed["scores"], printed["signature"]) == (report.scores, report.signature)
+    assert printed["scores"].keys() >= COPYING_SCORES
+    assert [(d.id, d.source_id) for d in report.documents] == [("a", None), ("b", "tide")]
+    assert set(pd.read_csv("r.csv")) >= DOCUMENT_COLUMNS
+    assert is_page(Path("r.html"))
+
+
+def test_score_takes_prompts_off_and_joins_references_without_a_corpus(answer):
+    line = "score echoing.txt --prompts prompts.txt --references human.txt --references out.txt"
+    assert answer(f"{line} --metrics bleu,rouge1")["scores"] == {"bleu": 1, "rouge1": 1}
+
+
+def test_top_is_the_number_of_copies_shown(genx):
+    assert "herring" in genx(f"{SCORE} --top 1").out
+    assert len(genx(f"{SCORE} --top 0").out) < len(genx(f"{SCORE} --top 1").out)
+
+
+def test_an_undefined_score_is_null(answer):
+    assert answer(f"score blank.txt --corpus train.txt {FAST}")["scores"]["diversity"] is None
+
+
+def test_a_data_set_is_named_with_its_configuration_and_split(answer, tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    Path("owner/name").mkdir(parents=True)
+    pd.DataFrame({"text": CORPUS}).to_parquet("owner/name/train.parquet")
+    pd.DataFrame({"text": PREDICTIONS}).to_parquet("owner/name/test.parquet")
+    line = f"score hf://owner/name@test --corpus hf://owner/name:default@train {FAST}"
+    assert answer(line)["scores"] == answer(SCORE)["scores"]
+
+
+def test_index_builds_and_adds(genx, answer):
+    flags = "--column mail --id-column key --language de --device cpu --search exact --quiet"
+    genx(f"index odd-train.csv --output index {FAST} {flags}")
+    genx("index odd-out.csv -o index --add --column said --id-column tag")
+    report = analyze([UNRELATED, CORPUS[0]], "index")
+    assert [document.source_id for document in report.documents] == ["a", "comet"]
+    assert signature_parts(report.signature)["language"] == "de"
+    assert answer("score out.txt --corpus index")["scores"]["memorized_rate"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flag", "search"),
+    [("--search auto", "exact"), ("--search approximate", "approximate"), ("--sketch", "sketch")],
+)
+def test_index_chooses_its_search(genx, flag, search):
+    genx(f"index train.txt -o index {flag}")
+    assert Index.load("index").search == search
+
+
+def test_index_refuses_a_malformed_address_for_ray(genx):
+    error = genx(f"index train.txt -o index {FAST} --ray 'no address'", status=2).err
+    assert "no address" in error and "Ray" in error
+
+
+def test_compare_gives_scores_by_model_and_estimates(answer):
+    printed = answer(f"compare odd-out.csv odd-more.csv {ODD} --html both.html")
+    rates = {name: scores["memorized_rate"] for name, scores in printed["scores"].items()}
+    assert rates == {"odd-out.csv": 0.5, "odd-more.csv": 0.5}
+    assert {estimate["score"] for estimate in printed["estimates"]} >= COPYING_SCORES
+    assert all(estimate.keys() >= ESTIMATE_FIELDS for estimate in printed["estimates"])
+    assert is_page(Path("both.html"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "paired"),
+    [
+        ("", False),
+        ("--paired", True),
+        ("--prompts prompts.txt", True),
+        ("--prompts prompts.txt --prompts prompts.txt", True),
+        ("--prompts prompts.txt --no-paired", False),
+    ],
+)
+def test_compare_pairs_by_prompts_or_as_told(answer, flags, paired):
+    assert any(e["paired"] for e in answer(f"{COMPARE} {flags}")["estimates"]) is paired
+
+
+def test_compare_takes_saved_reports(answer):
+    scores = {name: answer(f"{SCORE} --save {name}")["scores"] for name in ("a.json", "b.json.gz")}
+    assert answer("compare a.json b.json.gz")["scores"] == scores
+
+
+def overlaps(printed):
+    assert all(overlap.keys() >= OVERLAP_FIELDS for overlap in printed["overlaps"])
+    return [(o["row"], o["id"], o["source_row"], o["source_id"]) for o in printed["overlaps"]]
+
+
+def test_contamination_lists_overlaps_and_writes_the_other_rows(answer):
+    printed = answer(f"contamination odd-out.csv {ODD} --clean c.csv --html r.html --save r.json")
+    assert overlaps(printed) == [(1, "b", 1, "tide")]
+    assert printed["scores"].keys() >= COPYING_SCORES
+    assert pd.read_csv("c.csv").to_dict("records") == ODD_PREDICTIONS[:1]
+    assert Report.load("r.json").scores["memorized_rate"] == 0.5
+    assert is_page(Path("r.html"))
+
+
+@pytest.mark.parametrize("flag", ["--output", "-o"])
+def test_dedupe_lists_overlaps_and_writes_the_kept_rows(answer, flag):
+    printed = answer(f"dedupe odd-twice.csv --column mail --id-column key {FAST} {flag} kept.csv")
+    assert overlaps(printed) == [(4, "b", 1, "tide")]
+    assert printed["scores"]["duplicate_rate"] == 0.2
+    assert Path("kept.csv").read_bytes() == Path("odd-train.csv").read_bytes()
+
+
+@pytest.mark.parametrize("line", [SCORE, CONTAMINATION])
+def test_the_status_is_1_above_the_limit(genx, line):
+    genx(f"{line} --fail-above 0.5", status=0)
+    genx(f"{line} --fail-above 0.49", status=1)
+    genx(f"{line} --fail-above 49%", status=1)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"score absent.txt --corpus train.txt {FAST}",
+        f"score blank.txt --corpus train.txt {FAST} --fail-above 0.5",
+        f"{SCORE} --no-such-flag",
+        f"{CONTAMINATION} --clean out.txt",
+    ],
+)
+def test_the_status_is_2_for_bad_input(genx, line):
+    assert "error" in genx(line, status=2).err
+
+
+def test_the_status_is_130_after_ctrl_c(genx, monkeypatch):
+    def interrupt(text):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sys.stdout, "write", interrupt)
+    genx(f"{SCORE} --json", status=130)
+
+
+def test_the_installed_command_gives_141_when_its_pipe_is_closed():
+    command = shutil.which("genx", path=sysconfig.get_path("scripts"))
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        done = subprocess.run([command, *SCORE.split(), "--json"], stdout=pipe, timeout=300)
+    assert done.returncode == 141
