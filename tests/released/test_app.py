@@ -9,6 +9,7 @@ import sys
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -30,6 +31,8 @@ from tests.released.texts import (
 )
 from tests.support import demo_texts
 
+PATIENT = {"timeout": 300}  # The default of 5 seconds is too short on a busy machine.
+get, post = partial(httpx.get, **PATIENT), partial(httpx.post, **PATIENT)
 LIMITS = {
     "upload_bytes": 10 * 2**20,
     "unpacked_bytes": 20 * 2**20,
@@ -51,7 +54,7 @@ def free_port():
 
 
 def connect(url):
-    return closing(Client(url, verbose=False, analytics_enabled=False))
+    return closing(Client(url, verbose=False, analytics_enabled=False, httpx_kwargs=PATIENT))
 
 
 def stop():
@@ -60,10 +63,10 @@ def stop():
 
 def shown_files(url):
     """The address of the opening result's files, which a page is told when it loads."""
-    events = httpx.get(f"{url}config").json()["dependencies"]
+    events = get(f"{url}config").json()["dependencies"]
     loads = [e["id"] for e in events if e["backend_fn"] and "load" in dict(e["targets"]).values()]
     told = (
-        httpx.post(f"{url}gradio_api/run/predict", json={"data": [], "fn_index": load}).text
+        post(f"{url}gradio_api/run/predict", json={"data": [], "fn_index": load}).text
         for load in loads
     )
     token = re.search(r'"token": ?"([^"]+)"', "".join(told))[1]
@@ -85,21 +88,21 @@ class TestAPublishedSpace:
 
     def test_it_serves_the_demo_until_it_is_stopped(self, url):
         statuses = []
-        wait_for_interrupt(lambda: (statuses.append(httpx.get(url).status_code), stop()))
+        wait_for_interrupt(lambda: (statuses.append(get(url).status_code), stop()))
         wait_for_interrupt(announce=stop)
         assert statuses == [200]
-        Path("demo.json").write_bytes(httpx.get(f"{shown_files(url)}/0.json").content)
+        Path("demo.json").write_bytes(get(f"{shown_files(url)}/0.json").content)
         texts = [document.text for document in Report.load("demo.json").documents]
         assert texts == demo_texts(demo.PREDICTIONS)
 
     def test_it_serves_the_view_and_the_downloads(self, url):
-        assert "render" in httpx.get(f"{url}genx/view.js").text
+        assert "render" in get(f"{url}genx/view.js").text
         files = shown_files(url)
-        assert httpx.get(f"{files}/payload").json()["reports"]
-        assert "memorized" in httpx.get(f"{files}/0.csv").text
-        page = httpx.get(f"{files}/report.html", timeout=60).text
+        assert get(f"{files}/payload").json()["reports"]
+        assert "memorized" in get(f"{files}/0.csv").text
+        page = get(f"{files}/report.html").text
         assert page.lower().startswith("<!doctype html")
-        assert httpx.get(f"{url}genx/results/unknown/payload").status_code == 404
+        assert get(f"{url}genx/results/unknown/payload").status_code == 404
 
     def test_score_takes_its_arguments_by_position_and_by_keyword(self, client):
         given = {"predictions": PREDICTIONS, "corpus": CORPUS, "references": REFERENCES}
@@ -147,9 +150,9 @@ def test_serve_takes_reports_limits_and_a_port():
         with pytest.raises(AppError, match="3 sentences"):
             client.predict(PREDICTIONS, CORPUS, encoder="tfidf", api_name="/score")
         oversized = json.dumps({"data": [["x" * 50_000]]})
-        assert httpx.post(f"{app.url}gradio_api/call/score", content=oversized).status_code == 413
+        assert post(f"{app.url}gradio_api/call/score", content=oversized).status_code == 413
     with serve(reports, port=free_port()) as app:
-        assert "herring" in httpx.get(f"{shown_files(app.url)}/0.csv").text
+        assert "herring" in get(f"{shown_files(app.url)}/0.csv").text
 
 
 @pytest.mark.parametrize("flags", ["", "--no-browser --no-limits"])
@@ -161,8 +164,8 @@ def test_explore_shows_saved_reports_until_it_is_stopped(genx, flags, monkeypatc
 
     def visit():
         try:
-            table = httpx.get(f"{shown_files(url)}/1.csv").text
-            return table, httpx.get(f"{url}config").json()["max_file_size"]
+            table = get(f"{shown_files(url)}/1.csv").text
+            return table, get(f"{url}config").json()["max_file_size"]
         finally:
             stop()
 
