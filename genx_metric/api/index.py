@@ -28,8 +28,14 @@ from genx_metric.index.storage import (
     read_index,
     write_index,
 )
-from genx_metric.index.workers import LocalWorkers, Workers
+from genx_metric.index.workers import Workers
 from genx_metric.inputs import Document, DocumentId, read_documents
+
+NO_CORPUS = (
+    "GenX needs the training texts to compare the predictions with. Pass them as `corpus`, as in\n"
+    '    genx = evaluate.load("genx", corpus=train_texts)\n'
+    'For BLEU, ROUGE and METEOR alone, pass references and metrics=["bleu", "rouge", "meteor"].'
+)
 
 
 class Index:
@@ -221,12 +227,7 @@ class Index:
 def open_corpus(source: object, options: Options) -> IndexedCorpus:
     """The contents of an `Index`, of a saved one, or of the cached one for some documents."""
     if source is None:
-        raise InputError(
-            "GenX needs the training texts to compare the predictions with. Write\n"
-            '    genx = evaluate.load("genx", corpus=train_texts)\n'
-            "or pass corpus=train_texts to compute or analyze. For BLEU, ROUGE and METEOR alone, "
-            'pass references and metrics=["bleu", "rouge", "meteor"].'
-        )
+        raise InputError(NO_CORPUS)
     if is_index_folder(source):
         source = Index.load(source)
     if not isinstance(source, Index):
@@ -247,7 +248,7 @@ def open_corpus(source: object, options: Options) -> IndexedCorpus:
 
 def _workers(address: str | None, device: str | None) -> AbstractContextManager[Workers]:
     if address is None:
-        return nullcontext(LocalWorkers())
+        return nullcontext(Workers())
     from genx_metric.index.ray_workers import ray_workers  # slow to import
 
     return ray_workers(address, device)

@@ -6,6 +6,7 @@ from typing import Any
 
 from genx_metric._utils.progress import reporting
 from genx_metric.api.batch import Batch, read_batch
+from genx_metric.api.index import NO_CORPUS
 from genx_metric.api.prepared import PreparedCorpus
 from genx_metric.config import Options, signature
 from genx_metric.detection.documents import detect
@@ -50,7 +51,11 @@ class Pipeline:
                 report, language = Report({}, signature({}), documents, {}), options.language
             for name in options.copying_metrics:
                 report.scores[name] = COPY_SCORES[name].compute(report.documents, report.baseline)
-            report = _with_references(_with_prompts(report, batch), batch, options, language)
+            if batch.prompts:
+                rows = zip(report.documents, batch.prompts, strict=True)
+                report = replace(report, documents=tuple(replace(d, prompt=p) for d, p in rows))
+            if batch.references and options.reference_metrics:
+                report = _with_references(report, batch.references, options, language or "en")
         for note in report.notes:
             warn(note)
         return report
@@ -79,10 +84,7 @@ class Pipeline:
     def require_corpus(self) -> None:
         """Fail now if the chosen scores need a corpus and none is bound."""
         if self.options.needs_corpus and self._keywords.get("corpus") is None:
-            raise InputError(
-                "GenX needs the training texts to compare the generations with. Pass "
-                'corpus=train_texts, or metrics=["bleu", "rouge", "meteor"] for those alone.'
-            )
+            raise InputError(NO_CORPUS)
 
     def prepare(self) -> None:
         """Do the long work now if there is a corpus, so that a fault shows before training."""
@@ -91,24 +93,13 @@ class Pipeline:
                 self._corpus.open(self.options)
 
 
-def _with_prompts(report: Report, batch: Batch) -> Report:
-    if not batch.prompts:
-        return report
-    rows = zip(report.documents, batch.prompts, strict=True)
-    return replace(report, documents=tuple(replace(d, prompt=prompt) for d, prompt in rows))
-
-
 def _with_references(
-    report: Report, batch: Batch, options: Options, language: str | None
+    report: Report, gold: list[list[str]], options: Options, language: str
 ) -> Report:
-    if not (batch.references and options.reference_metrics):
-        return report
     settings = {"style": options.style, "bleu_tokenizer": options.bleu_tokenizer}
     texts, metrics = [document.text for document in report.documents], options.reference_metrics
-    found = score_references(
-        texts, batch.references, metrics=metrics, language=language or "en", **settings
-    )
-    rows = zip(report.documents, batch.references, found.documents, strict=True)
+    found = score_references(texts, gold, metrics=metrics, language=language, **settings)
+    rows = zip(report.documents, gold, found.documents, strict=True)
     return replace(
         report,
         scores=report.scores | found.corpus,

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from genx_metric._utils.arrays import Arrays
 from genx_metric.backends.base import Backend, Encode
 from genx_metric.backends.exact import ExactBackend
 from genx_metric.backends.ivf import IvfBackend, ivf_arrays
@@ -9,7 +10,7 @@ from genx_metric.backends.sketch import SketchBackend
 from genx_metric.backends.tfidf import TfidfBackend
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config import NO_EXACT_SKETCH, SearchOption
-from genx_metric.corpus.strings import Arrays, StringList
+from genx_metric.corpus.strings import StringList
 from genx_metric.errors import InputError
 
 BackendName = Literal["exact", "ivf", "sketch", "sketch-ivf", "tfidf"]

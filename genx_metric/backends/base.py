@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.arrays import Integers
 from genx_metric._utils.progress import step
-from genx_metric.corpus.strings import Integers
 from genx_metric.corpus.words import WordQuery
 from genx_metric.encoders.base import Advance, Vectors
 
@@ -43,6 +43,10 @@ class Search:
     tie_tolerance: float
     among: Integers | None = None
     """The sorted rows to search, if not the whole corpus."""
+    hidden: Rows | None = None
+    """Rows to leave out."""
+    hints: Rows | None = None
+    """Likely neighbours, from `Backend.hints`."""
 
 
 class Backend(Protocol):
@@ -68,15 +72,8 @@ class Backend(Protocol):
         """For each sentence of a document, likely neighbours that `search` might miss."""
         return [()] * len(word_ends)
 
-    def search(
-        self,
-        search: Search,
-        queries: Queries,
-        same: Rows,
-        hidden: Rows | None = None,
-        hints: Rows | None = None,
-    ) -> list[list[Hit]]:
-        """Each query's hits. Its `same` rows are at distance 0, and its `hidden` are left out."""
+    def search(self, search: Search, queries: Queries, same: Rows) -> list[list[Hit]]:
+        """Each query's hits. Its `same` rows are at distance 0."""
         size = self.size if search.among is None else len(search.among)
         results: list[list[Hit]] = [[] for _ in same]
         pending = list(range(len(same))) if size else []
@@ -91,7 +88,7 @@ class Backend(Protocol):
                     rows, cosines = self.top(queries[block], count, search.among)
                     nearest = _without_ties(search, rows, cosines)
                     for i, query in enumerate(block):
-                        skipped = hidden[query] if hidden else ()
+                        skipped = search.hidden[query] if search.hidden else ()
                         if nearest[i] and not (same[query] or skipped):
                             results[query] = nearest[i]
                             continue

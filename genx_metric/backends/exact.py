@@ -9,9 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.arrays import Integers, blocks
 from genx_metric._utils.cores import core_count, core_threads
 from genx_metric.backends.base import Backend, Encode, Found, largest
-from genx_metric.corpus.strings import Integers, blocks
 from genx_metric.encoders.base import Vectors
 
 _BLOCK_CELLS = 2**24

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks, joined
 from genx_metric._utils.cores import core_count, core_threads
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Encode, Found, Hit, Rows, Search, SearchMode, hits_of, largest
 from genx_metric.backends.exact import ExactBackend, Matrix, measure
 from genx_metric.backends.ivf_index import IvfIndex, pack_ivf
-from genx_metric.corpus.strings import Arrays, Integers, blocks, joined
 from genx_metric.encoders.base import Vectors
 from genx_metric.errors import warn
 
@@ -80,17 +80,10 @@ class IvfBackend(ExactBackend):
             rows[block], cosines[block] = found[chosen], measure(queries[block], near[chosen])
         return rows, cosines
 
-    def search(
-        self,
-        search: Search,
-        queries: Vectors,
-        same: Rows,
-        hidden: Rows | None = None,
-        hints: Rows | None = None,
-    ) -> list[list[Hit]]:
+    def search(self, search: Search, queries: Vectors, same: Rows) -> list[list[Hit]]:
         """It is exact about what ties with a sentence that the corpus has."""
-        results = super().search(search, queries, same, hidden)
-        tolerance, among = search.tie_tolerance, search.among
+        results = super().search(search, queries, same)
+        tolerance, among, hidden = search.tie_tolerance, search.among, search.hidden
         copies = [n for n, hits in enumerate(results) if hits and hits[0].distance <= tolerance]
         # Their ties are within twice the tolerance, and a cosine distance is half a squared one.
         around = self.ivf.within(queries[copies], math.sqrt(4 * tolerance + 1e-6))

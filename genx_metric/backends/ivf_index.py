@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of, ranges
 from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
 from genx_metric.backends.exact import Matrix
-from genx_metric.corpus.strings import Arrays, Integers, blocks, offsets_of, ranges
 from genx_metric.encoders.base import Vectors
 
 _TRAINING_PER_LIST = 40

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Encode, Hit, Rows, Search, SearchMode, hits_of
 from genx_metric.backends.exact import ExactBackend, measure
 from genx_metric.backends.ivf import IvfBackend
 from genx_metric.backends.sketch_table import Sketches
 from genx_metric.backends.vector_cache import VectorCache
-from genx_metric.corpus.strings import Arrays, Integers, StringList, blocks
+from genx_metric.corpus.strings import StringList
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.corpus.words import WordIndex, WordQuery
 from genx_metric.encoders.base import BLOCK_SIZE, Vectors
@@ -88,15 +89,8 @@ class SketchBackend(ExactBackend):
                 hints[number].append(row)
         return [tuple(rows) for rows in hints]
 
-    def search(
-        self,
-        search: Search,
-        queries: Vectors,
-        same: Rows,
-        hidden: Rows | None = None,
-        hints: Rows | None = None,
-    ) -> list[list[Hit]]:
-        hidden, hints = hidden or [()] * len(same), hints or [()] * len(same)
+    def search(self, search: Search, queries: Vectors, same: Rows) -> list[list[Hit]]:
+        hidden, hints = search.hidden or [()] * len(same), search.hints or [()] * len(same)
         return [
             hits
             for b in blocks(len(same), _QUERIES_AT_ONCE)
@@ -107,9 +101,8 @@ class SketchBackend(ExactBackend):
         self, search: Search, queries: Vectors, count: int, same: Rows, hidden: Rows, hints: Rows
     ) -> list[list[Hit]]:
         among = None if search.among is None else search.among[search.among < self._sample.size]
-        sampled = self._sample.search(
-            replace(search, among=among), queries, [()] * len(same), hidden
-        )
+        in_sample = replace(search, among=among, hidden=hidden)
+        sampled = self._sample.search(in_sample, queries, [()] * len(same))
         shortlists = self._shortlists(search.among, queries, hidden, count)
         wanted = zip(shortlists, self._alike(search, same), same, hints, hidden, strict=True)
         measured = [

@@ -11,17 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of, ranges
 from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
-from genx_metric.corpus.strings import (
-    Arrays,
-    Integers,
-    StringList,
-    blocks,
-    offsets_of,
-    ranges,
-    text_hash,
-)
+from genx_metric.corpus.strings import StringList, text_hash
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.encoders.base import Vectors
 from genx_metric.text.sentences import WORD_WINDOW, Window

@@ -12,19 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks, joined, offsets_of, ranges
 from genx_metric._utils.cores import core_count, core_threads
 from genx_metric.backends.base import Backend, Found, Queries, largest
-from genx_metric.corpus.strings import (
-    Arrays,
-    Integers,
-    StringList,
-    blocks,
-    hash_ranges,
-    joined,
-    offsets_of,
-    ranges,
-    text_hash,
-)
+from genx_metric.corpus.strings import StringList, hash_ranges, text_hash
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.tokens import folded_words
 

@@ -1,6 +1,6 @@
 """Lists and sets of strings held as flat arrays, so that they can be memory-mapped."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -8,8 +8,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-Arrays = Mapping[str, NDArray[Any]]
-Integers = NDArray[np.integer[Any]]
+from genx_metric._utils.arrays import Arrays, Integers, offsets_of
 
 _MOST_RANGES = 1024
 """Each range costs a visit to every set."""
@@ -23,19 +22,6 @@ def to_bytes(text: str) -> bytes:
 def text_hash(text: str) -> int:
     """64 bits that are the same in every process and release."""
     return xxhash.xxh3_64_intdigest(to_bytes(text))
-
-
-def offsets_of(lengths: Iterable[int]) -> NDArray[np.int64]:
-    """Where each of several runs starts when they are laid end to end, and where the last ends."""
-    array = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
-    return np.concatenate([[0], array.cumsum()])
-
-
-def ranges(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
-    """The numbers in several ranges, laid end to end: which range each is from, and itself."""
-    sizes = ends - starts
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) + (ends - sizes.cumsum())[owners]
 
 
 def hash_order(hashes: Integers, strings: Sequence[str] | Sequence[bytes]) -> Integers:
@@ -52,21 +38,6 @@ def hash_ranges(sets: Sequence[Integers], size: int) -> list[list[int]]:
     count = min(_MOST_RANGES, 1 + sum(map(len, sets)) // size)
     lowest = np.array([2**64 * number // count for number in range(count)], np.uint64)
     return np.array([[*hashes.searchsorted(lowest), len(hashes)] for hashes in sets]).T.tolist()
-
-
-def blocks(count: int, size: int) -> list[slice]:
-    """The numbers up to `count`, `size` at a time."""
-    size = max(1, size)
-    return [slice(start, min(count, start + size)) for start in range(0, count, size)]
-
-
-def joined(chunks: Iterable[Arrays]) -> Arrays:
-    """Each array's chunks, laid end to end."""
-    parts: dict[str, list[NDArray[Any]]] = {}
-    for chunk in chunks:
-        for name, array in chunk.items():
-            parts.setdefault(name, []).append(array)
-    return {name: np.concatenate(own) for name, own in parts.items()}
 
 
 class StringList:

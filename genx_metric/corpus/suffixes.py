@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from genx_metric.corpus.strings import Arrays, Integers, ranges
+from genx_metric._utils.arrays import Arrays, Integers, ranges
 
 END = 0
 """Follows every corpus document, so that no match crosses into the next."""

@@ -11,15 +11,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from genx_metric.corpus.strings import (
-    Arrays,
-    Integers,
-    StringList,
-    StringSet,
-    offsets_of,
-    ranges,
-    to_bytes,
-)
+from genx_metric._utils.arrays import Arrays, Integers, offsets_of, ranges
+from genx_metric.corpus.strings import StringList, StringSet, to_bytes
 from genx_metric.corpus.suffixes import first_at_least
 from genx_metric.corpus.words import pack_words
 from genx_metric.inputs import Document, DocumentId

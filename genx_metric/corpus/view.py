@@ -10,9 +10,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.corpus.strings import Integers
+from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.corpus.tables import Occurrence
-from genx_metric.corpus.words import Mask
 from genx_metric.inputs import DocumentId
 from genx_metric.text.sentences import SplitText
 

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.corpus.strings import Arrays, Integers, StringSet, offsets_of
+from genx_metric._utils.arrays import Arrays, Integers, Mask, offsets_of
+from genx_metric.corpus.strings import StringSet
 from genx_metric.corpus.suffixes import END, Ranks, Suffixes, as_bytes
-
-Mask = NDArray[np.bool_]
 
 MAX_NGRAM = 10
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
+from genx_metric._utils.arrays import Mask
 from genx_metric.config import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
-from genx_metric.corpus.words import Mask
 
 _MAX_CELLS = 10**9
 """The table that aligns two documents has a bit for each pair of words."""

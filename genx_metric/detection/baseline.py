@@ -5,7 +5,7 @@ from typing import Literal
 
 from genx_metric.config import Options
 from genx_metric.corpus.view import CorpusView, Match
-from genx_metric.detection.measures import Novelty, copied_fraction, distinctiveness, diversity
+from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity, novelty
 from genx_metric.detection.verdicts import judge
 from genx_metric.results.documents import Baseline
 
@@ -14,9 +14,9 @@ def baseline_of(
     view: CorpusView, matches: Iterable[Match], options: Options, origin: Literal["given", "corpus"]
 ) -> Baseline | None:
     """The scores of matched human documents. None if none can be scored."""
-    novelty, rows = Novelty(), []
+    depths, rows = [], []
     for match in matches:
-        novelty.add(match)
+        depths.append(match.depths)
         if match.sentences:
             scores = distinctiveness(match), diversity(match, options.ties)[0]
             memorized = judge(match, view, options.thresholds).memorized
@@ -24,4 +24,4 @@ def baseline_of(
     if not rows:
         return None
     distances, diversities, fractions, verdicts = zip(*rows, strict=True)
-    return Baseline(origin, distances, diversities, fractions, verdicts, novelty.shares())
+    return Baseline(origin, distances, diversities, fractions, verdicts, novelty(depths))

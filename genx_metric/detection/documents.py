@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from genx_metric._utils.progress import step
 from genx_metric.config import Options
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run
-from genx_metric.detection.measures import Novelty, copied_fraction, distinctiveness, diversity
+from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity, novelty
 from genx_metric.detection.sources import collect_sources
 from genx_metric.detection.verdicts import Verdict, judge
 from genx_metric.inputs import DocumentId
@@ -20,11 +20,11 @@ def detect(
     view: CorpusView, ids: Sequence[DocumentId], texts: Sequence[SplitText], options: Options
 ) -> tuple[list[ScoredDocument], dict[int, Source], dict[int, float]]:
     """Each text with its scores and verdicts, the sources to quote, and the n-gram novelty."""
-    quoter, novelty, matches = _Quoter(view, options), Novelty(), view.match(texts)
-    documents, verdicts = [], []
+    quoter, matches = _Quoter(view, options), view.match(texts)
+    documents, verdicts, depths = [], [], []
     with step("Judging", len(texts), "documents") as advance:
         for name, text, match in zip(ids, texts, matches, strict=True):
-            novelty.add(match)
+            depths.append(match.depths)
             if match.sentences:
                 verdicts.append(judge(match, view, options.thresholds))
                 documents.append(quoter.document(name, text, match, verdicts[-1]))
@@ -32,7 +32,7 @@ def detect(
                 fragments = (Sentence(text.text[s[0] : s[1]], s[0], s[1]) for s in text.segments)
                 documents.append(ScoredDocument(name, text.text, sentences=tuple(fragments)))
             advance(1)
-    return documents, collect_sources(view, documents, verdicts, options.k), novelty.shares()
+    return documents, collect_sources(view, documents, verdicts, options.k), novelty(depths)
 
 
 class _Quoter:

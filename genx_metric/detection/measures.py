@@ -1,8 +1,11 @@
 """A matched document's distinctiveness, diversity and copied fraction, and n-gram novelty."""
 
-from collections import Counter
+from collections.abc import Sequence
 from math import fsum
 
+import numpy as np
+
+from genx_metric._utils.arrays import Integers
 from genx_metric.config import Ties
 from genx_metric.corpus.view import Match
 from genx_metric.corpus.words import MAX_NGRAM
@@ -32,22 +35,9 @@ def diversity(match: Match, ties: Ties) -> tuple[float, Cover]:
     return (len(set(cover.sources)) + tied.count([])) / len(tied), Cover(sources, cover.exact)
 
 
-class Novelty:
-    """Counts the word n-grams of documents, and those that the corpus has."""
-
-    def __init__(self) -> None:
-        self._depths: Counter[int] = Counter()
-        self._lengths: list[int] = []
-
-    def add(self, match: Match) -> None:
-        if match.depths is not None:
-            self._depths.update(match.depths.tolist())
-            self._lengths.append(len(match.words))
-
-    def shares(self) -> dict[int, float]:
-        """For each n that the documents have n-grams of, the share that the corpus lacks."""
-        return {
-            n: 1 - sum(count for depth, count in self._depths.items() if depth >= n) / total
-            for n in range(1, MAX_NGRAM + 1)
-            if (total := sum(max(length - n + 1, 0) for length in self._lengths))
-        }
+def novelty(depths: Sequence[Integers | None]) -> dict[int, float]:
+    """For each n that some texts have n-grams of, the share that the corpus lacks."""
+    known = [own for own in depths if own is not None]
+    joined, lengths = np.concatenate([[], *known]), np.array([*map(len, known)])
+    totals = {n: int(np.maximum(lengths - n + 1, 0).sum()) for n in range(1, MAX_NGRAM + 1)}
+    return {n: 1 - int((joined >= n).sum()) / total for n, total in totals.items() if total}

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genx_metric._utils.arrays import Integers
 from genx_metric.config import Options
-from genx_metric.corpus.strings import Integers, text_hash
+from genx_metric.corpus.strings import text_hash
 from genx_metric.corpus.tables import CorpusTables, Occurrence
 from genx_metric.corpus.view import Match
 from genx_metric.corpus.words import AllBut
@@ -90,7 +91,8 @@ def _search_the_rest(
         queries = view.backend.stored([own.sentence for _, own in asked])
         hinted = [[r for r in own if r not in only_in[d]] for d in documents for own in hints[d]]
         hidden = [only_in[d] for d, _ in asked] if among is None else None
-        hits = view.backend.search(replace(view.search, among=among), queries, same, hidden, hinted)
+        request = replace(view.search, among=among, hidden=hidden, hints=hinted)
+        hits = view.backend.search(request, queries, same)
         for (d, own), rows, near in zip(asked, same, hits, strict=True):
             found[d].append(SentenceHits(own.word_start, own.word_end, bool(rows), near))
 

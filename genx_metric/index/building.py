@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays
 from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
 from genx_metric._version import __version__
@@ -15,7 +16,7 @@ from genx_metric.backends.ivf_index import pack_ivf
 from genx_metric.backends.sketch_table import Sketches, pack_sketches, sample_size
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config import Options, SearchOption
-from genx_metric.corpus.strings import Arrays, StringList, text_hash
+from genx_metric.corpus.strings import StringList, text_hash
 from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
 from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
 from genx_metric.encoders import Encoder
@@ -29,7 +30,7 @@ from genx_metric.index.files import checksum
 from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.merging import merge
 from genx_metric.index.shards import Shard, key_of
-from genx_metric.index.workers import LocalWorkers, Workers
+from genx_metric.index.workers import Workers
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
 from genx_metric.text.sentences import WORD_WINDOW
@@ -48,7 +49,7 @@ class BuildConfig:
     language: str
     search: SearchOption = "auto"
     sketch: bool = False
-    workers: Workers = field(default_factory=LocalWorkers)
+    workers: Workers = field(default_factory=Workers)
     exact_up_to: int = 250_000
     """At this many sentences, an exact search for one costs about half of encoding it."""
 
@@ -98,7 +99,8 @@ def build_corpus(
     if encoder is None:
         arrays = {**arrays, **weigh_terms(sentences, workspace, own)}
     else:
-        if note := script_note(encoder.info, [texts[row][:500] for row in _spread(len(texts))]):
+        spread = range(0, len(texts), len(texts) // 199 + 1)
+        if note := script_note(encoder.info, [texts[row][:500] for row in spread]):
             warn(note)
         own = key_of(own, base and base.arrays["vectors"][0].tolist())
         count = sample_size(len(sentences)) if config.sketch else len(sentences)
@@ -118,10 +120,6 @@ def build_corpus(
 
 def _checksums(arrays: Arrays, *names: str) -> list[str]:
     return [checksum(arrays[name]) for name in names]
-
-
-def _spread(count: int) -> range:
-    return range(0, count, count // 199 + 1)
 
 
 def _merged_tables(

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from genx_metric._utils.arrays import Arrays
 from genx_metric.backends import BackendName, open_backend
 from genx_metric.backends.base import Backend
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config import SearchOption
-from genx_metric.corpus.strings import Arrays
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.corpus.words import WordIndex
 from genx_metric.encoders import EncoderInfo, EncoderLike, resolve_encoder

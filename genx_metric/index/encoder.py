@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from genx_metric.corpus.strings import Arrays, StringList
+from genx_metric._utils.arrays import Arrays
+from genx_metric.corpus.strings import StringList
 from genx_metric.encoders import Encoder, EncoderInfo, reload_encoder
 from genx_metric.encoders.base import PROBE_COUNT, Advance, Vectors, check_dimensions, same_vectors
 from genx_metric.encoders.default import DefaultEncoder

@@ -1,15 +1,17 @@
 """The long stage of a build: a vector for each distinct sentence, a block at a time."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks
 from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.backends.tfidf import count_terms, pack_terms, pack_weights
-from genx_metric.corpus.strings import Arrays, Integers, StringList, blocks
+from genx_metric.corpus.strings import StringList
 from genx_metric.encoders.base import (
     BLOCK_SIZE,
     PROBE_COUNT,
@@ -26,61 +28,60 @@ from genx_metric.index.workspace import Workspace
 SKETCH_HINT = "With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
 
 
+@dataclass
 class Encoding:
     """Encodes a corpus's first `count` sentences, but for those that an earlier corpus knows."""
 
-    def __init__(
-        self,
-        tables: Arrays,
-        count: int,
-        encoder: Encoder,
-        workers: Workers,
-        earlier: IndexedCorpus | None,
-    ) -> None:
-        self._sentences, self._hashes = StringList(tables, "sentence"), tables["sentence_hashes"]
-        self._count = count
-        self._encoder, self._workers, self._earlier = encoder, workers, earlier
+    tables: Arrays
+    count: int
+    encoder: Encoder
+    workers: Workers
+    earlier: IndexedCorpus | None
+
+    def __post_init__(self) -> None:
+        self._sentences = StringList(self.tables, "sentence")
 
     def run(self, workspace: Workspace, key: str) -> Vectors:
         """The vectors. The key stands for the sentences and the encoder."""
-        jobs = ((key_of(key, b.start, b.stop), b) for b in blocks(self._count, BLOCK_SIZE))
+        jobs = ((key_of(key, b.start, b.stop), b) for b in blocks(self.count, BLOCK_SIZE))
         # An earlier corpus has vouched for the encoder, which may know only new text.
-        trusts = None if self._encoder.info.revision or self._earlier else self._made_by_encoder
+        trusts = None if self.encoder.info.revision or self.earlier else self._made_by_encoder
         return workspace.run("vectors", jobs, self._work, trusts).arrays["vectors"]
 
     def _made_by_encoder(self, block: slice, found: Arrays) -> bool:
         """A function's name says nothing about its vectors, so a few are made again."""
-        probes = self._encoder.encode(self._sentences.some(block)[:PROBE_COUNT])
+        probes = self.encoder.encode(self._sentences.some(block)[:PROBE_COUNT])
         return same_vectors(probes, found["vectors"][:PROBE_COUNT])
 
     def _work(self, jobs: Iterator[slice]) -> Iterator[Arrays]:
         first = next(jobs)
         jobs = chain([first], jobs)
-        hint = SKETCH_HINT if self._count == len(self._sentences) else None
-        if self._earlier is None:
-            with step("Encoding", self._count - first.start, "sentences", shortcut=hint) as advance:
+        hint = SKETCH_HINT if self.count == len(self._sentences) else None
+        if self.earlier is None:
+            with step("Encoding", self.count - first.start, "sentences", shortcut=hint) as advance:
                 texts = map(self._sentences.some, jobs)
-                yield from _checked(self._workers.encode(texts, self._encoder, advance))
+                yield from _checked(self.workers.encode(texts, self.encoder, advance))
         else:
-            yield from _checked(self._with_earlier(list(jobs), self._earlier, hint))
+            yield from _checked(self._with_earlier(list(jobs), self.earlier, hint))
 
     def _with_earlier(
         self, jobs: list[slice], earlier: IndexedCorpus, hint: str | None
     ) -> Iterator[Vectors]:
         """New sentences are spread thinly over the blocks, so they get blocks of their own."""
+        hashes = self.tables["sentence_hashes"]
         old: list[Integers] = []
         new: list[Integers] = []
         with step("Finding what is new", jobs[-1].stop - jobs[0].start, "sentences") as advance:
             for block in jobs:
                 sentences = self._sentences.some(block)
-                old.append(earlier.tables.sentences.find(sentences, self._hashes[block]))
+                old.append(earlier.tables.sentences.find(sentences, hashes[block]))
                 known = known_vectors(earlier, old[-1])
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
         texts = ([self._sentences[r] for r in rows[b]] for b in blocks(len(rows), BLOCK_SIZE))
         with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
-            made = self._workers.encode(texts, self._encoder, advance) if len(rows) else ()
+            made = self.workers.encode(texts, self.encoder, advance) if len(rows) else ()
             encoded = chain.from_iterable(made)
             for block, old_rows, own in zip(jobs, old, new, strict=True):
                 vectors: list[Any] = known_vectors(earlier, old_rows)

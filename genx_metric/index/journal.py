@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from genx_metric.corpus.strings import Arrays, blocks
+from genx_metric._utils.arrays import Arrays, blocks
 
 _HEADER_SIZE = 128
 """Room for the header of a NumPy file, which is written last, when the shape is known."""

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays
 from genx_metric.backends import BackendName
 from genx_metric.backends.tfidf import tfidf_arrays
-from genx_metric.corpus.strings import Arrays, StringList
+from genx_metric.corpus.strings import StringList
 
 FORMAT_VERSION = 3
 _FORMAT_2_THRESHOLDS = "bb9a0cd6"

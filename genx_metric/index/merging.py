@@ -5,16 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of
 from genx_metric._utils.progress import step
-from genx_metric.corpus.strings import (
-    Arrays,
-    Integers,
-    StringList,
-    blocks,
-    hash_order,
-    hash_ranges,
-    offsets_of,
-)
+from genx_metric.corpus.strings import StringList, hash_order, hash_ranges
 
 _STRINGS_AT_ONCE = 250_000
 _ROWS_AT_ONCE = 2**20

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from genx_metric._utils.arrays import Arrays, blocks
 from genx_metric._utils.ray.connection import connected
 from genx_metric._utils.ray.stream import Work, cluster_map
-from genx_metric.corpus.strings import Arrays, blocks
 from genx_metric.encoders.base import Advance, Encoder, Vectors, check_dimensions
 from genx_metric.errors import InputError
 from genx_metric.index.workers import Workers, split_shard
@@ -28,7 +28,7 @@ def ray_workers(address: str, device: str | None) -> Iterator[Workers]:
         yield RayWorkers(device, streams)
 
 
-class RayWorkers:
+class RayWorkers(Workers):
     """The connected cluster's cores, and its GPUs unless the device is "cpu"."""
 
     def __init__(self, device: str | None, streams: ExitStack) -> None:

@@ -25,7 +25,7 @@ from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.encoder import IndexEncoder
 from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
 from genx_metric.index.layout import FORMAT_VERSION, fit_together, upgrade
-from genx_metric.results.storage import baseline_from_json
+from genx_metric.results.schema import baseline_from_json
 
 MANIFEST = "genx-index.json"
 BUILD_FOLDER = ".genx-build"
@@ -74,7 +74,7 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
             raise PermissionError(f"{existing} is read-only")
     except OSError as error:
         raise _unwritable(folder, error) from error
-    if MANIFEST not in names and not all(_own(name) or name.startswith(".") for name in names):
+    if MANIFEST not in names and not all(_OWN_FILE.fullmatch(n) or n[0] == "." for n in names):
         raise StorageError(f"{folder} holds other files. Save the index in a new or empty folder.")
     return folder
 
@@ -106,7 +106,7 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
                 corpus.vector_cache.move_to(kept)
                 wanted.append(kept.name)
             for stale in folder.iterdir():
-                if _own(stale.name) and not stale.name.startswith(tuple(wanted)):
+                if _OWN_FILE.fullmatch(stale.name) and not stale.name.startswith(tuple(wanted)):
                     with suppress(OSError):  # Windows keeps a file that is still mapped.
                         stale.unlink()
     except OSError as error:
@@ -167,10 +167,6 @@ def _read_manifest(folder: Path) -> bytes:
         raise StorageError(
             f"There is no saved index at {folder}: {MANIFEST} cannot be read. {REMEDY}"
         ) from error
-
-
-def _own(name: str) -> bool:
-    return _OWN_FILE.fullmatch(name) is not None
 
 
 def _unwritable(folder: Path, error: OSError) -> StorageError:

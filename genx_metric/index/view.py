@@ -1,17 +1,18 @@
 """An index as a `CorpusView`: both searches, by vector and by word, under one call's options."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Hit, Search
 from genx_metric.config import Options
 from genx_metric.corpus.runs import find_runs
-from genx_metric.corpus.strings import Integers
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Match, NearSentence, SentenceMatch
-from genx_metric.corpus.words import Allowed, Mask, WordQuery
+from genx_metric.corpus.words import Allowed, WordQuery
 from genx_metric.encoders.base import Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.pruning import as_group, prune_equivalent_sources
@@ -122,7 +123,8 @@ class IndexView:
             check_dimensions(self.corpus.arrays["vectors"], queries)
             if inside := [i for i, rows in enumerate(same) if rows]:
                 queries[inside] = self.backend.stored([same[i][0] for i in inside])
-        hits = self.backend.search(self.search, queries, same, hints=[h for _, _, h in distinct])
+        search = replace(self.search, hints=[hints for _, _, hints in distinct])
+        hits = self.backend.search(search, queries, same)
         results = list(zip(map(bool, same), hits, strict=True))
         if distinct is keys:
             return results

@@ -2,28 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Protocol
 
+from genx_metric._utils.arrays import Arrays
 from genx_metric._utils.processes import in_processes
-from genx_metric.corpus.strings import Arrays
 from genx_metric.corpus.tables import pack_corpus
 from genx_metric.encoders.base import Advance, Encoder, Vectors
 from genx_metric.inputs import Document
 from genx_metric.text.sentences import Window, split_text
-
-
-class Workers(Protocol):
-    """Both methods give one result a job, in the jobs' order, and hold few jobs at a time."""
-
-    def split(
-        self, shards: Iterator[list[Document]], language: str, window: Window
-    ) -> Iterator[Arrays]:
-        """What `split_shard` gives for each list of documents."""
-
-    def encode(
-        self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance
-    ) -> Iterator[Vectors]:
-        """What `encoder.encode` gives for each block. No block is empty."""
 
 
 def split_shard(documents: Sequence[Document], language: str, window: Window) -> Arrays:
@@ -33,15 +18,17 @@ def split_shard(documents: Sequence[Document], language: str, window: Window) ->
     )
 
 
-class LocalWorkers:
-    """This machine's cores. An encoder spreads its own work over them."""
+class Workers:
+    """This machine's cores. Both methods give one result a job, in order, and hold few at once."""
 
     def split(
         self, shards: Iterator[list[Document]], language: str, window: Window
     ) -> Iterator[Arrays]:
+        """What `split_shard` gives for each list of documents."""
         return in_processes(partial(split_shard, language=language, window=window), shards)
 
     def encode(
         self, blocks: Iterator[list[str]], encoder: Encoder, advance: Advance
     ) -> Iterator[Vectors]:
+        """What `encoder.encode` gives for each block. No block is empty."""
         return (encoder.encode(block, advance) for block in blocks)

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import xxhash
 
+from genx_metric._utils.arrays import Arrays, joined
 from genx_metric._utils.progress import notify
-from genx_metric.corpus.strings import Arrays, joined
 from genx_metric.index.journal import Journal
 
 Job = TypeVar("Job")

@@ -15,8 +15,7 @@ import evaluate
 from genx_metric.api.batch import read_predictions
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
-from genx_metric.api.types import BaselineOptions, Texts
-from genx_metric.api.types import Row as Text
+from genx_metric.api.types import BaselineOptions, Row as Text, Texts
 from genx_metric.errors import InputError
 from genx_metric.integrations.exchange import Exchange
 from genx_metric.integrations.rows import Row, as_columns, as_rows, decode, encode, some_lack

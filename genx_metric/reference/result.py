@@ -1,7 +1,6 @@
 """What the reference metrics return."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,8 +8,7 @@ from typing import NamedTuple
 Row = tuple[str, Sequence[str]]
 
 
-@dataclass(frozen=True)
-class ReferenceScores:
+class ReferenceScores(NamedTuple):
     """Scores by metric name, for all predictions together and for each one. All lie in 0 to 1."""
 
     corpus: dict[str, float]

@@ -15,7 +15,6 @@ def check_reference_options(*, metrics: Sequence[str], style: str, bleu_tokenize
     """Raise now what `score_references` would raise for these options and this installation."""
     from genx_metric.reference import bleu, coco, java_meteor
 
-    _check_names(metrics, style)
     bleu.check_tokenizer_name(bleu_tokenizer)
     if style == "coco" and bleu_tokenizer != "13a":
         raise InputError(
@@ -97,18 +96,6 @@ def _coco_columns(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Column
     if "METEOR" in names:
         columns["METEOR"] = java_meteor.score_meteor(rows)
     return columns
-
-
-def _check_names(metrics: Sequence[str], style: str) -> None:
-    if not isinstance(style, str) or style not in REFERENCE_METRICS:
-        raise InputError(f"Unknown style {style!r}. Choose from: {', '.join(REFERENCE_METRICS)}.")
-    known = REFERENCE_METRICS[style]
-    for name in metrics:
-        if name not in known:
-            raise InputError(
-                f"style={style!r} has no reference metric {name!r}. "
-                f"Choose from: {', '.join(known)}."
-            )
 
 
 def _rate(value: float) -> float:

@@ -11,7 +11,6 @@ from genx_metric._utils.envelope import damaged, seal, unseal
 from genx_metric.errors import StorageError
 from genx_metric.inputs import DEFAULT_LIMITS
 from genx_metric.results.report import Report
-from genx_metric.results.schema import baseline_from_json as baseline_from_json
 from genx_metric.results.schema import report_from_json, report_to_json
 
 FORMAT_VERSION = 1

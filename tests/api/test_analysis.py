@@ -4,8 +4,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from genx_metric import EncoderError, GenxWarning, Index, InputError, Report, analyze, demo
 from tests.support import demo_texts, hashed_vectors

@@ -1,12 +1,10 @@
 from unittest.mock import patch
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from genx_metric import Index, analyze
-from genx_metric.corpus import suffixes
-from genx_metric.corpus import words as word_index
+from genx_metric.corpus import suffixes, words as word_index
 from tests.support import hashed_vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")

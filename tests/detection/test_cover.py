@@ -1,8 +1,7 @@
 import random
 from itertools import combinations
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from genx_metric.detection.cover import minimum_cover
 from genx_metric.detection.cover_solver import MAX_SENTENCES

@@ -11,8 +11,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from genx_metric.errors import GenxWarning
 from genx_metric.inputs import Limits, decoding, read_documents, read_references

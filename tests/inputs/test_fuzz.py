@@ -10,8 +10,7 @@ from contextlib import suppress
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from genx_metric.errors import GenxError
 from genx_metric.inputs import list_columns, read_documents, read_references, write_rows

@@ -23,7 +23,7 @@ from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.errors import EncoderError, GenxError, InputError, MissingDependencyError
 from genx_metric.index.ray_workers import ray_workers
-from genx_metric.index.workers import LocalWorkers
+from genx_metric.index.workers import Workers
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
 from tests.support import demo_texts, hashed_vectors, needs_gpu
 
@@ -304,7 +304,7 @@ class TestOnTheCallersConnection:
         np.testing.assert_allclose(index._corpus.arrays["vectors"], local, rtol=0, atol=2e-6)
 
     def test_a_clusters_gpu_is_not_looked_for_on_this_machine(self, monkeypatch):
-        monkeypatch.setattr("genx_metric.index.ray_workers.RayWorkers.encode", LocalWorkers.encode)
+        monkeypatch.setattr("genx_metric.index.ray_workers.RayWorkers.encode", Workers.encode)
         index = Index.build(TEXTS[:2], ray="auto", device="cuda:99")
         assert analyze(["Goats stopped the trams."], index).scores["distinctiveness"] > 0
 

@@ -7,10 +7,10 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
+from genx_metric.config import Options
 from genx_metric.errors import InputError, MissingDependencyError
 from genx_metric.reference import (
     REFERENCE_METRICS,
@@ -129,8 +129,8 @@ def test_bleus_tokenizer_can_be_chosen():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"style": "nist"}, "Unknown style 'nist'"),
-        ({"metrics": ["Bleu_4"]}, "no reference metric 'Bleu_4'"),
+        ({"style": "nist"}, "`style` is 'nist'"),
+        ({"metrics": ["Bleu_4"]}, "no metric `Bleu_4`"),
         ({"bleu_tokenizer": "moses"}, "'moses' is unknown"),
         ({"bleu_tokenizer": "flores200"}, "would download"),
         ({"style": "coco", "metrics": ["Bleu_4"], "bleu_tokenizer": "zh"}, "text as given"),
@@ -139,7 +139,7 @@ def test_bleus_tokenizer_can_be_chosen():
 def test_bad_options_are_refused_before_any_text_is_seen(options, message):
     defaults = {"metrics": DEFAULT, "style": "huggingface", "bleu_tokenizer": "13a"}
     with pytest.raises(InputError, match=message):
-        check_reference_options(**defaults | options)
+        Options(**defaults | options)
 
 
 @pytest.mark.skipif(importlib.util.find_spec("MeCab") is not None, reason="MeCab is installed")

@@ -1,8 +1,7 @@
 import random
 from itertools import accumulate, pairwise
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from genx_metric.render.marks import pair_marks, token_layout
 from genx_metric.text.alignment import align

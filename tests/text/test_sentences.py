@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from genx_metric.encoders import resolve_encoder
 from genx_metric.text.cleaning import fold, loosen, mask

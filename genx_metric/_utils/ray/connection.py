@@ -29,7 +29,7 @@ def connected(address: object) -> Iterator[None]:
         raise missing_extra("Indexing on a Ray cluster", "ray") from error
 
     with ExitStack() as stack:
-        _set_variable("RAY_USAGE_STATS_ENABLED", "0", stack)
+        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
         logger = logging.getLogger("ray")
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
@@ -38,14 +38,6 @@ def connected(address: object) -> Iterator[None]:
         elif address != "auto":
             _check_same_cluster(str(address), ray.get_runtime_context().gcs_address)
         yield
-
-
-def _set_variable(name: str, value: str, stack: ExitStack) -> None:
-    if name in os.environ:
-        stack.callback(os.environ.__setitem__, name, os.environ[name])
-    else:
-        stack.callback(os.environ.pop, name, None)
-    os.environ[name] = value
 
 
 def _host_and_port(address: object) -> tuple[str, int]:

@@ -15,14 +15,8 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from genx_metric.encoders.base import Vectors
-from genx_metric.encoders.minilm.published import (
-    EPSILON,
-    HEADS,
-    LAYERS,
-    WIDTH,
-    read_weights,
-    tokenize,
-)
+from genx_metric.encoders.minilm import published
+from genx_metric.encoders.minilm.published import EPSILON, HEADS, LAYERS, WIDTH
 
 _BATCH_TOKENS = 8192
 """A batch's widest state is then 50 MB, so that a training run keeps its memory."""
@@ -30,7 +24,7 @@ _BATCH_TOKENS = 8192
 
 def embed(sentences: list[str], device: str) -> Vectors:
     """The mean of each sentence's token vectors."""
-    token_ids = tokenize(sentences)
+    token_ids = published.tokenize(sentences)
     lengths = np.array([*map(len, token_ids)])
     order = np.argsort(-lengths, kind="stable")
     real = np.arange(lengths.max()) < lengths[:, None]
@@ -85,4 +79,4 @@ def _means(weights: dict[str, torch.Tensor], ids: torch.Tensor, real: torch.Tens
 
 @cache
 def _weights(device: torch.device) -> dict[str, torch.Tensor]:
-    return {name: torch.from_numpy(array).to(device) for name, array in read_weights().items()}
+    return {name: torch.from_numpy(a).to(device) for name, a in published.read_weights().items()}

@@ -6,8 +6,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Unpack
 
-from transformers import TrainerState as State
-from transformers import TrainingArguments as Arguments
+from transformers import TrainerState as State, TrainingArguments as Arguments
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
 from genx_metric.api.batch import read_batch
@@ -17,9 +16,8 @@ from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError, StorageError, warn
 from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.callers import calling
 from genx_metric.integrations.trainer.generation import Sampler, Tokenizer, find_tokenizer
-from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
+from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
 from genx_metric.results.report import Report
 
 Logs = dict[str, float]
@@ -88,9 +86,7 @@ class GenxCallback(TrainerCallback):
         self._scores: dict[str, float] = {}
         self._logged: dict[str, float] | None = None
 
-    def on_train_begin(
-        self, args: Arguments, state: State, control: object, **parts: object
-    ) -> None:
+    def on_train_begin(self, args: Arguments, *_: object, **parts: object) -> None:
         """Build the index and try the settings now, so that a fault shows before training."""
         self._training, self._evaluating, self._scored_step = True, False, None
         with harmless_warnings(), own_randomness(args.device):
@@ -102,22 +98,18 @@ class GenxCallback(TrainerCallback):
             self._sampler(parts).rehearse()
             ranks.from_first(self._pipeline.prepare)
 
-    def on_train_end(self, args: Arguments, state: State, control: object, **parts: object) -> None:
+    def on_train_end(self, args: Arguments, *_: object, **parts: object) -> None:
         """From here on a step no longer names one model: the best one may have been loaded."""
         self._training = False
 
-    def on_prediction_step(
-        self, args: Arguments, state: State, control: object, **parts: object
-    ) -> None:
+    def on_prediction_step(self, args: Arguments, *_: object, **parts: object) -> None:
         """Go to the head of the callbacks, because loggers read the metrics in their turn."""
         if not self._evaluating and (handler := calling(CallbackHandler)):
             # The callbacks after this one keep their places, so the loop over them is not upset.
             handler.callbacks.sort(key=lambda callback: callback is not self)
         self._evaluating = True
 
-    def on_predict(
-        self, args: Arguments, state: State, control: object, metrics: Logs, **parts: object
-    ) -> None:
+    def on_predict(self, args: Arguments, *_: object, **parts: object) -> None:
         """`predict` takes prediction steps too, but is no evaluation."""
         self._evaluating = False
 

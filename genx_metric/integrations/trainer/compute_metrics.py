@@ -12,9 +12,8 @@ from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError
 from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.callers import calling
 from genx_metric.integrations.trainer.generation import Tokenizer, decode, find_tokenizer
-from genx_metric.integrations.trainer.isolation import harmless_warnings, own_randomness
+from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
 from genx_metric.results.report import Report
 
 

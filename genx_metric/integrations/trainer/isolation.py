@@ -1,5 +1,6 @@
 """Working inside someone's training run without disturbing it."""
 
+import inspect
 import logging
 import random
 import warnings
@@ -59,3 +60,12 @@ def harmless_warnings() -> Iterator[None]:
             warn(str(found.message))
         except GenxWarning:
             logging.getLogger("genx_metric").warning("%s", found.message)
+
+
+def calling(kind: type) -> Any:
+    """The nearest caller of this class, or None: the Trainer does not pass all its parts on."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if isinstance(owner := frame.f_locals.get("self"), kind):
+            return owner
+    return None

@@ -1,0 +1,38 @@
+"""The public names. `__init__.py` reads this file, and imports each when it is first used."""
+
+from ._version import __version__ as __version__
+from .api.analysis import analyze as analyze
+from .api.comparison import (
+    Comparison as Comparison,
+    Estimate as Estimate,
+    compare as compare,
+)
+from .api.contamination import find_contamination as find_contamination
+from .api.duplicates import find_duplicates as find_duplicates
+from .api.index import Index as Index
+from .api.types import Texts as Texts
+from .config import AnalysisOptions as AnalysisOptions
+from .errors import (
+    EncoderError as EncoderError,
+    GenxError as GenxError,
+    GenxWarning as GenxWarning,
+    InputError as InputError,
+    MissingDependencyError as MissingDependencyError,
+    StorageError as StorageError,
+)
+from .integrations.metric import load as load
+from .integrations.trainer import (
+    GenxCallback as GenxCallback,
+    make_compute_metrics as make_compute_metrics,
+)
+from .results.documents import (
+    Baseline as Baseline,
+    CopiedSpan as CopiedSpan,
+    Neighbor as Neighbor,
+    ScoredDocument as ScoredDocument,
+    Sentence as Sentence,
+    Source as Source,
+)
+from .results.report import Report as Report
+from .results.screening import Overlap as Overlap, Screening as Screening
+from .text.alignment import Alignment as Alignment, Token as Token
