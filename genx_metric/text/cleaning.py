@@ -22,6 +22,10 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _INVISIBLE = regex.compile(r"\p{Cf}")
 _SPACED_PUNCTUATION = re.compile(r" (?:(?=\W)|(?<=\W ))")
 _STRAIGHT_QUOTES = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
+VOICING_MARKS = "\uff9e\uff9f\u309b\u309c"
+"""They belong to the kana before them, but Unicode does not class them as combining marks."""
+_COMBINING_VOICING = str.maketrans(VOICING_MARKS, "\u3099\u309a" * 2)
+_KANA_VARIANTS = re.compile(rf"[\uff61-\uff9f{VOICING_MARKS}]+")
 
 
 def mask(text: str) -> str:
@@ -68,10 +72,10 @@ def clean(masked: str) -> str:
 
 
 def loosen(sentence: str) -> str:
-    """The form that sentences share when only quotes or spaces around punctuation differ."""
+    """The form that sentences share when only quotes, spacing or the width of kana differ."""
     straight = clean(sentence)
     if not straight.isascii():
-        straight = straight.translate(_STRAIGHT_QUOTES)
+        straight = _usual_kana(straight).translate(_STRAIGHT_QUOTES)
     return _SPACED_PUNCTUATION.sub("", straight).strip("\"'«»「」")
 
 
@@ -79,5 +83,22 @@ def fold(token: str) -> str:
     """The form that tokens share when only case or Unicode form differs."""
     if token.isascii():
         return token.lower()
-    plain = unicodedata.normalize("NFKC", drop_invisible(token))
+    plain = unicodedata.normalize("NFKC", drop_invisible(token).translate(_COMBINING_VOICING))
     return unicodedata.normalize("NFKC", plain.casefold()).translate(_STRAIGHT_QUOTES)
+
+
+def has_kana_variants(text: str) -> bool:
+    """Whether a text has half-width kana or punctuation, or a voicing mark that stands apart.
+
+    Only for such a text can an index from before these were folded hold other words or another
+    loosened form.
+
+    >>> has_kana_variants("ｶﾞﾗｽ"), has_kana_variants("ガラス")
+    (True, False)
+    """
+    return not text.isascii() and _KANA_VARIANTS.search(text) is not None
+
+
+def _usual_kana(text: str) -> str:
+    widened, count = _KANA_VARIANTS.subn(lambda found: fold(found[0]), text)
+    return unicodedata.normalize("NFC", widened) if count else text

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import regex
 
-from genx_metric.text.cleaning import fold, mask
+from genx_metric.text.cleaning import VOICING_MARKS, fold, mask
 
 Span = tuple[int, int]
 
@@ -14,12 +14,12 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 # A longer word counts as several, which bounds the cost of comparing two of them.
 _WORD = (
     rf"{_LETTER}[{_LETTER}\p{{M}}\p{{Cf}}]{{0,99}}"
-    rf"|[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}{{0,8}}"
+    rf"|[{_UNSPACED}&&[\p{{L}}\p{{N}}]][\p{{M}}{VOICING_MARKS}]{{0,8}}"
 )
 _WORDS = regex.compile(f"({_WORD})", regex.V1)
 _ASCII_WORDS = re.compile(r"([A-Za-z0-9]{1,100})")
 _CHARACTER = regex.compile(_UNSPACED)
-_SYMBOLS = regex.compile(r"[\p{S}*/%#&@]|(?<!\w)-")
+_SYMBOLS = regex.compile(rf"(?![{VOICING_MARKS}])[\p{{S}}*/%#&@]|(?<!\w)-")
 _TOKENS = regex.compile(rf"{_WORD}|[^\s\p{{Cf}}\p{{Cc}}]\p{{M}}{{0,8}}", regex.V1)
 _ASCII_TOKENS = re.compile(r"[A-Za-z0-9]{1,100}|[!-~]")
 
