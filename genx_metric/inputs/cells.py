@@ -1,35 +1,31 @@
 """One cell's value as text or as an id, or the error that says why it is neither."""
 
-import ast
-import json
 import numbers
 import os
-import re
 import uuid
-import warnings
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.chat import chat_text, is_chat
+from genx_metric.inputs.chat import KINDS_READ, as_chat, chat_parts
+from genx_metric.inputs.fields import join_parts
 from genx_metric.inputs.formats.json_values import WrittenFloat
 from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.nested import PRINTED_STRINGS, from_printed, plain
 from genx_metric.inputs.roles import CHAT_NAMES, Role, is_reference_name, normal_name
 from genx_metric.inputs.table import BrokenCell
 
-_QUOTED = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
 _DECODE = "Decode them first: tokenizer.batch_decode(ids, skip_special_tokens=True)."
 
 
-def cell_text(value: Any, place: str, role: Role, limits: Limits) -> str | tuple[str, ...]:
-    """A string as it stands, the strings of a list, or the wanted turns of a chat."""
-    value = _plain(value)
-    if is_chat(value):
-        value = chat_text(value, place, prompts=role.name == "prompts")
+def cell_text(value: Any, place: str, limits: Limits) -> str | tuple[str, ...]:
+    """A string as it stands, the strings of a list, or the assistant's turns of a chat."""
+    value = plain(value)
+    if turns := as_chat(value):
+        value, _ = join_parts(chat_parts(turns, "", place, KINDS_READ["assistant"], set()))
     if isinstance(value, str):
-        _check_length(len(value), place, limits)
+        check_length(len(value), place, limits)
         return str(value)
     if not isinstance(value, list | tuple):
         raise InputError(f"{place}: expected text but found {_describe(value)}")
@@ -38,12 +34,12 @@ def cell_text(value: Any, place: str, role: Role, limits: Limits) -> str | tuple
             found = f"token ids. {_DECODE}" if _is_token_id(item) else None
             found = found or f"a list that holds {_describe(item)}"
             raise InputError(f"{place}: expected text but found {found}")
-    _check_length(sum(map(len, value)), place, limits)
+    check_length(sum(map(len, value)), place, limits)
     return tuple(map(str, value))
 
 
 def cell_id(value: Any, place: str, role: Role) -> str | int:
-    value = _plain(value)
+    value = plain(value)
     if isinstance(value, WrittenFloat):
         return value.written
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -66,23 +62,15 @@ def restore_list(value: Any, column: str, place: str) -> Any:
     if not (isinstance(value, str) and value.startswith("[") and value.endswith("]")):
         return value
     name = normal_name(column)
-    is_list = (name == "sentences" or is_reference_name(name)) and _PRINTED_LIST.fullmatch(value)
+    is_list = (name == "sentences" or is_reference_name(name)) and PRINTED_STRINGS.fullmatch(value)
     if not (is_list or (name in CHAT_NAMES and value.startswith("[{"))):
         return value
-    try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if is_list:  # NumPy prints no commas, and Python would join its strings into one.
-                return [ast.literal_eval(item) for item in re.findall(_QUOTED, value)]
-            return ast.literal_eval(value)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError) as error:
+    if isinstance(restored := from_printed(value), str):
         raise InputError(
             f"{place}: {column!r} holds a printed list that cannot be read back. "
             "Save the table as JSON Lines or Parquet, which keep lists."
-        ) from error
+        )
+    return restored
 
 
 def is_missing(value: Any) -> bool:
@@ -91,17 +79,7 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
-def _plain(value: Any) -> Any:
-    """Python's own value for that of NumPy, pandas, torch or Arrow."""
-    if isinstance(value, str):
-        return value
-    for method in ("tolist", "as_py"):
-        if hasattr(value, method) and not isinstance(value, memoryview):
-            return getattr(value, method)()
-    return value
-
-
-def _check_length(length: int, place: str, limits: Limits) -> None:
+def check_length(length: int, place: str, limits: Limits) -> None:
     if length > limits.document_chars:
         raise InputError(
             f"{place}: the text has {length:,} characters, and the limit is "
@@ -110,9 +88,9 @@ def _check_length(length: int, place: str, limits: Limits) -> None:
 
 
 def _is_token_id(item: Any) -> bool:
-    item = _plain(item)
+    item = plain(item)
     if isinstance(item, list | tuple) and item:
-        item = _plain(item[0])
+        item = plain(item[0])
     return isinstance(item, int) and not isinstance(item, bool)
 
 
@@ -135,7 +113,7 @@ def _describe(value: Any) -> str:
     if isinstance(value, os.PathLike):
         return "a path. Pass one file or one folder, not a list of them."
     if isinstance(value, Mapping):
-        return "a dict. Take the text out of it first."
+        return "a dict. Take the text out of it first, or name its key after a dot: 'doc.text'."
     if isinstance(value, Sequence):
         return "a nested list. Give a string, or one flat list of strings."
     return f"an object of type {type(value).__name__}. Give a string, or a list of strings."

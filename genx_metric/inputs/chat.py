@@ -1,18 +1,44 @@
-"""The text of a conversation in the OpenAI or the ShareGPT layout."""
+"""The parts of a conversation, in the layouts of OpenAI, ShareGPT, Anthropic and Gemini."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.field_names import meaning
+from genx_metric.inputs.fields import SEPARATOR, Part
+from genx_metric.inputs.nested import from_json, is_number, is_prose, leaves, plain
 
-_ASSISTANTS = {"assistant", "gpt", "chatgpt", "model", "bot", "ai"}
-_PROMPTERS = {"user", "human", "prompter", "system", "developer"}
-_TOOLS = {"tool", "function", "function_call", "observation", "ipython"}
+SYSTEM, USER, ASSISTANT = "system", "user", "assistant"
+CALL, RESULT, REASONING, OTHER = "tool call", "tool result", "reasoning", "other"
+KINDS_READ = {
+    "all": frozenset({USER, ASSISTANT, CALL, RESULT, REASONING, OTHER}),
+    "user": frozenset({USER}),
+    "assistant": frozenset({ASSISTANT}),
+    "prompts": frozenset({SYSTEM, USER}),
+}
+
+_SPEAKERS = {
+    **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "bot", "ai"), ASSISTANT),
+    **dict.fromkeys(("user", "human", "prompter"), USER),
+    **dict.fromkeys(("system", "developer"), SYSTEM),
+    **dict.fromkeys(("function_call", "tool_call"), CALL),
+    **dict.fromkeys(("tool", "function", "observation", "ipython", "function_response"), RESULT),
+}
+_CONTENT_KEYS = ("content", "value", "parts", "text")
+_CALL_KEYS = ("tool_calls", "function_call", "function_calls", "functionCall")
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thought")
+_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
+_RESULT_KEYS = ("content", "output", "functionResponse", "function_response")
+_BODY_KEYS = frozenset({*_CONTENT_KEYS, *_CALL_KEYS, *_REASONING_KEYS})
+
+Piece = tuple[str, Any]
+"""A kind of turn, and a value that is yet to be made text."""
 
 
 def is_turn(value: Any) -> bool:
     return isinstance(value, Mapping) and (
-        ("role" in value and "content" in value) or ("from" in value and "value" in value)
+        ("role" in value and ("content" in value or "tool_calls" in value))
+        or ("from" in value and "value" in value)
     )
 
 
@@ -20,39 +46,137 @@ def is_chat(value: Any) -> bool:
     return isinstance(value, list | tuple) and len(value) > 0 and is_turn(value[0])
 
 
-def chat_text(turns: Sequence[Any], place: str, *, prompts: bool) -> str:
-    """The assistant's turns, or for prompts those that it was given, a paragraph each."""
-    wanted = _PROMPTERS if prompts else _ASSISTANTS
-    texts = [_content(turn, place) for turn in turns if _speaker(turn, place) in wanted]
-    return "\n\n".join(filter(None, texts))
+def as_chat(value: Any) -> Sequence[Any] | None:
+    """The turns of a list, which may be saved as a JSON string each; None if it is no chat."""
+    if not (isinstance(value, list | tuple) and value):
+        return None
+    first = from_json(value[0])
+    if is_turn(first) or (
+        isinstance(first, Mapping) and "role" in first and not _BODY_KEYS.isdisjoint(first)
+    ):
+        return [from_json(turn) for turn in value] if isinstance(value[0], str) else value
+    return None
 
 
-def _speaker(turn: Any, place: str) -> str:
-    given = turn.get("role", turn.get("from")) if isinstance(turn, Mapping) else None
+def chat_parts(
+    turns: Sequence[Any], name: str, place: str, wanted: frozenset[str], skipped: set[str]
+) -> list[Part]:
+    """The wanted kinds of turn. The other kinds that hold something are added to `skipped`."""
+    parts = []
+    for number, turn in enumerate(turns):
+        for kind, value in _pieces(turn, place, wanted):
+            if kind not in wanted:
+                if value:
+                    skipped.add(kind)
+            elif text := _text(kind, value):
+                asks = kind in (USER, SYSTEM, OTHER)
+                label = f"{name}[{number}] ({kind})"
+                parts.append(Part(label, "prompt" if asks else "answer", text))
+    return parts
+
+
+def call_text(call: Any) -> str:
+    """The names and argument values of one tool call or several, without their ids."""
+    call = from_json(plain(call))
+    if isinstance(call, list | tuple):
+        return SEPARATOR.join(filter(None, map(call_text, call)))
+    if isinstance(call, Mapping):
+        if isinstance(call.get("function"), Mapping):
+            return call_text(call["function"])
+        if call.get("name"):
+            rest = [
+                from_json(value)
+                for key, value in call.items()
+                if key in _ARGUMENT_KEYS or meaning(key).kind != "meta"
+            ]
+            call = [call["name"], rest]
+    return SEPARATOR.join(leaves(call))
+
+
+def _text(kind: str, value: Any) -> str:
+    if kind == CALL:
+        return call_text(value)
+    if kind == RESULT:
+        return SEPARATOR.join(leaves(from_json(value)))
+    return value if isinstance(value, str) else SEPARATOR.join(leaves(value))
+
+
+def _pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[Piece]:
+    given = (turn.get("role") or turn.get("from")) if isinstance(turn, Mapping) else None
     speaker = given.strip().lower() if isinstance(given, str) else ""
-    if speaker not in _ASSISTANTS | _PROMPTERS | _TOOLS:
+    kind = _SPEAKERS.get(speaker, OTHER)
+    if not speaker and isinstance(turn, Mapping) and turn.get("type"):
+        return [*_block_pieces(turn, OTHER)]  # OpenAI's Responses API lists calls among the turns.
+    if kind == OTHER and not (speaker and OTHER in wanted):
         raise InputError(
             f"{place}: a turn has the role {speaker[:40]!r}. Give each the role 'assistant', "
             "'user', 'system' or 'tool', or put the text that you want in a column of its own."
         )
-    return speaker
-
-
-def _content(turn: Mapping[str, Any], place: str) -> str:
     content = turn.get("content", turn.get("value"))
-    if hasattr(content, "tolist"):
-        content = content.tolist()
-    if content is None and ("content" in turn or "tool_calls" in turn):
-        return ""
-    parts = content if isinstance(content, list) else [content]
-    texts = [
-        part.get("text") if isinstance(part, Mapping) else part
-        for part in parts
-        if not isinstance(part, Mapping) or part.get("type") is None or part.get("text") is not None
+    if len(turn) == 2 and isinstance(content, str):
+        return [(kind, content)]
+    if kind in wanted and _BODY_KEYS.isdisjoint(turn):
+        raise _not_text(place)
+    content = next((turn[key] for key in _CONTENT_KEYS if turn.get(key) is not None), None)
+    pieces: list[Piece] = [(REASONING, turn[key]) for key in _REASONING_KEYS if _has(turn, key)]
+    pieces += _content_pieces(plain(content), kind, place if kind in wanted else None)
+    pieces += [(CALL, plain(turn[key])) for key in _CALL_KEYS if _has(turn, key)]
+    for key, value in turn.items():
+        if key not in _BODY_KEYS and meaning(key).kind not in ("meta", "system"):
+            pieces += [(OTHER, text) for text in leaves(value) if is_prose(text)]
+    return pieces
+
+
+def _has(turn: Mapping[str, Any], key: str) -> bool:
+    return key in turn and isinstance(plain(turn[key]), str | list | tuple | Mapping)
+
+
+def _content_pieces(content: Any, kind: str, place: str | None) -> list[Piece]:
+    """A turn's text and its other blocks. What is neither is an error, if there is a `place`."""
+    texts, others = list[str](), list[Piece]()
+    is_tool = kind in (CALL, RESULT)
+    for block in content if isinstance(content, list | tuple) else [content]:
+        text = block.get("text") if isinstance(block, Mapping) else block
+        if isinstance(text, str) or is_number(text):
+            texts.append(str(text))
+        elif isinstance(block, Mapping) and text is None and _is_block(block, is_tool):
+            others += _block_pieces(block, kind)
+        elif is_tool or place is None:
+            others.append((kind, block))
+        elif block is not None:
+            raise _not_text(place)
+    return [
+        *(piece for piece in others if piece[0] == REASONING),
+        (kind, "\n".join(texts)),
+        *(piece for piece in others if piece[0] != REASONING),
     ]
-    strings = [text for text in texts if isinstance(text, str)]
-    if len(strings) < len(texts):
-        raise InputError(
-            f"{place}: a turn's content is not text. Give a string, or parts that have a 'text'."
-        )
-    return "\n".join(strings)
+
+
+def _is_block(block: Mapping[str, Any], is_tool: bool) -> bool:
+    if is_tool:  # A tool's own data may have a "type" too.
+        return str(block.get("type")).startswith(("image", "tool_"))
+    keys = (*_CALL_KEYS, "functionResponse", "function_response", "inlineData", "inline_data")
+    return block.get("type") is not None or any(key in block for key in keys)
+
+
+def _block_pieces(block: Mapping[str, Any], speaker: str) -> Iterator[Piece]:
+    """What a block without a `text` holds. Images and sounds hold no prose, so give nothing."""
+    label = str(block.get("type"))
+    if label.endswith(("tool_use", "_call")):
+        yield CALL, block
+    elif label.endswith(("result", "_output")) or label == "None":
+        yield from ((CALL, block[key]) for key in _CALL_KEYS if _has(block, key))
+        for key in _RESULT_KEYS:
+            yield from _content_pieces(plain(block.get(key)), RESULT, None)
+    else:
+        is_reasoning = label in _REASONING_KEYS
+        kind = REASONING if is_reasoning else SYSTEM if speaker == SYSTEM else OTHER
+        for key, value in block.items():
+            is_text = is_reasoning and key in _REASONING_KEYS
+            yield from ((kind, text) for text in leaves(value) if is_text or is_prose(text))
+
+
+def _not_text(place: str) -> InputError:
+    return InputError(
+        f"{place}: a turn's content is not text. Give a string, or parts that have a 'text'."
+    )

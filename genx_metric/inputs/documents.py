@@ -1,40 +1,47 @@
 """Any source as a stream of documents."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import get_args
 
-from genx_metric.inputs.cells import cell_id, cell_text, restore_list
-from genx_metric.inputs.columns import (
-    chosen_rows,
-    id_column_of,
-    if_present,
-    refuse_column_option,
-    text_column,
-)
+from genx_metric.errors import InputError
+from genx_metric.inputs.cells import cell_id
+from genx_metric.inputs.columns import laid_out_rows, refuse_column_option
+from genx_metric.inputs.fields import Field, Turns
+from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
-from genx_metric.inputs.roles import Role, get_role
+from genx_metric.inputs.paths import ColumnNames, checked_names
+from genx_metric.inputs.records import RecordReader
+from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.skipped import Unread, unread_columns
 from genx_metric.inputs.sources import open_table
-from genx_metric.inputs.table import Table
 
 DocumentId = str | int
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A text and its id. If it came already split, `text` is `sentences` joined by spaces."""
+    """A text and its id. If it came already split, `text` is `sentences` joined by spaces.
+
+    If it was joined from a record's columns or turns, `fields` says where each lies. They describe
+    the text, and take no part in comparing documents.
+    """
 
     id: DocumentId
     text: str
     sentences: tuple[str, ...] | None = None
+    fields: tuple[Field, ...] = field(default=(), compare=False)
 
 
 def read_documents(
     source: object,
     *,
     role: str = "corpus",
-    column: str | None = None,
+    column: ColumnNames | None = None,
     id_column: str | None = None,
-    likely_column: str | None = None,
+    likely_column: ColumnNames | None = None,
+    turns: Turns = "assistant",
+    unread: Unread | None = None,
     first_row: int = 0,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Iterator[Document]:
@@ -43,11 +50,22 @@ def read_documents(
     `role` is "corpus", "predictions", "test", "baseline" or "prompts": it words the errors and
     orders the usual column names. Ids come from `id_column`, else from a column named `id`, else
     they are row numbers counted from `first_row`. Anything that is not text raises `InputError`.
-    `likely_column` goes before the usual names, but need not be there.
+
+    `column` is one name or dotted path, or several. `likely_column` goes before the usual names,
+    but need not be there. `turns` chooses the side of a chat or a record. `unread` counts the
+    text that was left out, as the rows go by.
+
+    >>> [document] = read_documents([{"question": "Why?", "answer": "Because."}], turns="all")
+    >>> document.text, document.fields[1]
+    ('Why?\\n\\nBecause.', Field(name='answer', start=6, end=14, role='answer'))
     """
+    if turns not in get_args(Turns):
+        raise InputError(f"turns is {turns!r}. Use 'all', 'user' or 'assistant'.")
     reading_as = get_role(role)
+    column = checked_names(column, reading_as.column_option)
     table = open_table(source, reading_as, limits)
-    return _documents(table, reading_as, column, id_column, likely_column, first_row, limits)
+    layouts = Layouts(table, reading_as, turns, column, likely_column, id_column)
+    return _documents(layouts, RecordReader(reading_as, turns, limits), unread, first_row)
 
 
 def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str]:
@@ -60,33 +78,31 @@ def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str
 
 
 def _documents(
-    table: Table,
-    role: Role,
-    column: str | None,
-    id_column: str | None,
-    likely_column: str | None,
-    first_row: int,
-    limits: Limits,
+    layouts: Layouts, reader: RecordReader, unread: Unread | None, first_row: int
 ) -> Iterator[Document]:
-    chosen: list[str] = []
-
-    def choose(columns: Sequence[str]) -> list[str]:
-        wanted = if_present(columns, likely_column) if column is None else column
-        chosen.append(text_column(table, columns, wanted, role))
-        if (ids := id_column_of(table, columns, id_column, role)) is not None:
-            chosen.append(ids)
-        return chosen
-
-    for number, (row, cells) in enumerate(chosen_rows(table, choose), first_row):
+    table, role = layouts.table, layouts.role
+    rows = table.read(layouts.wanted_columns(with_unread=unread is not None))
+    for number, (row, layout) in enumerate(laid_out_rows(rows, layouts.lay_out), first_row):
         if isinstance(row.value, Document):
             yield row.value
             continue
-        if cells is None:
-            refuse_column_option(table, row, id_column, role.id_option)
-            refuse_column_option(table, row, column if table.is_file else None, role.column_option)
-        value = row.value if cells is None else restore_list(cells[chosen[0]], chosen[0], row.place)
-        text = cell_text(value, row.place, role, limits)
-        name = cell_id(cells[chosen[1]], row.place, role) if cells and len(chosen) > 1 else number
-        yield (
-            Document(name, text) if isinstance(text, str) else Document(name, " ".join(text), text)
-        )
+        name: DocumentId = number
+        reader.skipped.clear()
+        try:
+            if layout is None:
+                refuse_column_option(table, row, layouts.id_column, role.id_option)
+                named = layouts.column if table.is_file else None
+                refuse_column_option(table, row, named, role.column_option)
+                content = reader.single(row.value, "messages", row.place)
+            else:
+                layouts.check_next(layout, row)
+                content = reader.read(layout, row)
+                if layout.id is not None:
+                    name = cell_id(layout.id.require(row), row.place, role)
+            if unread is not None:
+                left = unread_columns(layout, row, content[0]) if layout else ()
+                unread.add(reader.skipped, left, by_turns=bool(layout and layout.is_one_side))
+        except RecursionError as error:
+            raise InputError(f"{row.place}: the row is nested too deeply. Flatten it.") from error
+        yield Document(name, *content)
+    layouts.check_all_found(reader.found)

@@ -6,6 +6,7 @@ from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence, Se
 from typing import Any
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.arrow_json import arrow_records
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.roles import Role
 from genx_metric.inputs.table import Row, Table
@@ -34,7 +35,7 @@ def object_table(source: Any, role: Role, name: str | None = None) -> Table:
     if is_a(source, "polars", "DataFrame"):
         return columns_table(source.to_dict(), name)
     if is_a(source, "pyarrow", "Table", "RecordBatch"):
-        return columns_table(dict(zip(source.column_names, source.columns, strict=True)), name)
+        return _arrow_table(source, name)
     if isinstance(source, Mapping):
         return columns_table(source, name)
     _check_iterable(source, role, name)
@@ -85,6 +86,15 @@ def _frame_table(frame: Any, name: str) -> Table:
     return Table(name, read, list(frame.columns) or None, is_file=False)
 
 
+def _arrow_table(table: Any, name: str) -> Table:
+    def read(wanted: Sequence[str]) -> Iterator[Row]:
+        selected = table.select(list(dict.fromkeys(wanted)))
+        batches = (selected.slice(at, _BATCH_ROWS) for at in range(0, len(selected), _BATCH_ROWS))
+        return numbered((record for batch in batches for record in arrow_records(batch)), name)
+
+    return Table(name, read, table.column_names or None, is_file=False)
+
+
 def _dataset_table(dataset: Any, name: str) -> Table:
     if is_a(dataset, "datasets", "IterableDataset"):
         # Its columns are often unknown, or out of date after a map, until a row arrives.
@@ -93,10 +103,10 @@ def _dataset_table(dataset: Any, name: str) -> Table:
         return Table(name, lambda _: numbered(dataset, name), is_file=False)
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
-        # Leaving the other columns out saves decoding their images or audio.
-        selected = dataset.with_format(None).select_columns(list(dict.fromkeys(wanted)))
+        # As Arrow, no image or audio is decoded.
+        selected = dataset.with_format("arrow").select_columns(list(dict.fromkeys(wanted)))
         batches = selected.iter(batch_size=_BATCH_ROWS)
-        return numbered((record for batch in batches for record in _records(batch)), name)
+        return numbered((record for batch in batches for record in arrow_records(batch)), name)
 
     return Table(name, read, dataset.column_names or None, is_file=False)
 

@@ -1,0 +1,213 @@
+"""The text of one record, joined from the columns and turns that are wanted."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.cells import cell_text, check_length, restore_list
+from genx_metric.inputs.chat import KINDS_READ, SYSTEM, as_chat, call_text, chat_parts, is_turn
+from genx_metric.inputs.columns import listed
+from genx_metric.inputs.field_names import Meaning, meaning
+from genx_metric.inputs.fields import SEPARATOR, Field, FieldRole, Part, Turns, join_parts
+from genx_metric.inputs.layouts import SIDE_OF_KIND, Column, Layout
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.nested import from_printed, is_number, is_prose, plain
+from genx_metric.inputs.paths import ABSENT, Spread
+from genx_metric.inputs.roles import Role
+from genx_metric.inputs.table import BrokenCell, Row
+
+Content = tuple[str, tuple[str, ...] | None, tuple[Field, ...]]
+"""A document's text, its sentences if it came split, and its fields."""
+
+_SIDES = {"user": ("prompt", "options"), "assistant": ("answer",)}
+_OPTION_LABEL = re.compile(r"\(?(?:[A-Za-z]|[0-9]{1,2})\)?")
+
+
+class RecordReader:
+    """Reads the rows of one table."""
+
+    def __init__(self, role: Role, turns: Turns, limits: Limits) -> None:
+        self._role, self._turns, self._limits = role, turns, limits
+        is_prompt = role.name == "prompts" and turns == "assistant"
+        self._kinds = KINDS_READ["prompts" if is_prompt else turns]
+        self.skipped: set[str] = set()
+        """The kinds of turn that were left out, until the caller clears them."""
+        self.found: set[str] = set()
+        """The names and paths that some row had."""
+
+    def read(self, layout: Layout, row: Row) -> Content:
+        if layout.is_single:
+            return self._one_column(layout, row)
+        parts = self._parts(layout, row)
+        if not parts:
+            parts = self._short_parts(layout, row)
+        elif self._turns in _SIDES and not layout.is_named:
+            parts = self._side(parts, layout, row)
+        text, _, fields = self._joined(parts, row.place)
+        is_plain = len(fields) == 1 and meaning(fields[0].name).kind in ("text", "unknown")
+        return text, None, () if is_plain and not layout.is_named else fields
+
+    def single(self, value: Any, name: str, place: str) -> Content:
+        """A string, a list of sentences or a chat."""
+        if not isinstance(value, str) and (turns := as_chat(plain(value))):
+            return self._joined(chat_parts(turns, name, place, self._kinds, self.skipped), place)
+        text = cell_text(value, place, self._limits)
+        return (text, None, ()) if isinstance(text, str) else (" ".join(text), text, ())
+
+    def _one_column(self, layout: Layout, row: Row) -> Content:
+        [column] = layout.columns
+        _, name, found, role = column
+        value = plain(restore_list(column.path.require(row), name, row.place))
+        if role == "options" or (self._turns != "assistant" and found.kind != "text"):
+            value = _unpacked(value, name)
+        if isinstance(value, str) or not self._is_compound(value, column):
+            return self.single(value, name, row.place)
+        parts = list(self._walk(value, name, role, found, row.place, True))
+        if not (parts or self.skipped or isinstance(value, Spread) or "" in _values(value)):
+            return self.single(value, name, row.place)  # It raises the error that says why.
+        if self._turns == "user" and not layout.is_named:
+            parts = self._side(parts, layout, row)
+        return self._joined(parts, row.place)
+
+    def _is_compound(self, value: Any, column: Column) -> bool:
+        """Whether a cell has parts to join, unlike a list of sentences or a chat."""
+        is_options = column.role == "options"
+        if isinstance(value, Mapping):
+            return is_options or self._turns != "assistant" or is_turn(value)
+        if not isinstance(value, list | tuple) or as_chat(value):
+            return False
+        is_new = self._turns != "assistant" or bool(column.path.steps)
+        if all(isinstance(item, str) for item in value):
+            return isinstance(value, Spread) or (is_options and is_new)
+        return is_options or isinstance(value, Spread) or (is_new and isinstance(value[0], Mapping))
+
+    def _parts(self, layout: Layout, row: Row) -> list[Part]:
+        parts: list[Part] = []
+        has_options = False
+        for path, name, found, role in layout.columns:
+            if (value := path.get(row)) is ABSENT:
+                continue
+            if layout.is_named:
+                self.found.add(name)
+                if is_number(value := plain(value)):
+                    value = str(value)
+                value = restore_list(value, name, row.place)
+            elif has_options and role == "answer" and _OPTION_LABEL.fullmatch(str(value)[:9]):
+                continue
+            value = _unpacked(value, name)
+            if isinstance(value, str) and found.is_text and found.kind != "calls":
+                new = [Part(name, role, value)] if value else []  # The usual case, made quick.
+            else:
+                new = list(self._walk(value, name, role, found, row.place, found.is_text))
+            has_options |= role == "options" and bool(new)
+            if parts and new and role != "options":
+                # `prompt`, `chosen` and `rejected` often each repeat the user's turn.
+                earlier = {part[1:] for part in parts}
+                new = [part for part in new if part[1:] not in earlier]
+            parts += new
+        return parts
+
+    def _short_parts(self, layout: Layout, row: Row) -> list[Part]:
+        """What a record without prose holds: short texts, a blank, or an error."""
+        values = [(column, plain(column.path.get(row))) for column in layout.columns]
+        known = [value for column, value in values if column.meaning.is_text]
+        strings = [(column, value) for column, value in values if isinstance(value, str)]
+        if strings and not known:
+            return [Part(column.name, column.role, value) for column, value in strings if value]
+        is_blank = any(
+            isinstance(value, str) or as_chat(value) or value in ([], ()) for value in known
+        )
+        if is_blank or self.skipped:
+            return []
+        raise self._nothing("no text", 'Use "" for an empty text', layout, row)
+
+    def _side(self, parts: list[Part], layout: Layout, row: Row) -> list[Part]:
+        roles = _SIDES[self._turns]
+        kept = [part for part in parts if part.role in roles]
+        is_blank = any(
+            column.role in roles and isinstance(column.path.get(row), str)
+            for column in layout.columns
+        )
+        if kept or is_blank or self.skipped:
+            return kept
+        raise self._nothing(f"no text of the {self._turns}'s", "Read all turns", layout, row)
+
+    def _nothing(self, what: str, remedy: str, layout: Layout, row: Row) -> InputError:
+        names = listed([column.name for column in layout.columns])
+        other = f", or choose columns with {self._role.column_option}"
+        return InputError(
+            f"{row.place}: there is {what} in {names}. {remedy}"
+            + (other if self._role.column_option else ".")
+        )
+
+    def _walk(
+        self, value: Any, name: str, role: FieldRole, found: Meaning, place: str, is_text: bool
+    ) -> Iterator[Part]:
+        """The parts of any value. Unless it is known to be text, only its prose is taken."""
+        value = plain(value)
+        if found.kind == "calls":
+            value, is_text = call_text(value), True
+        if isinstance(value, str):
+            if value and (is_text or is_prose(value)):
+                yield Part(name, role, value)
+        elif turns := as_chat([value] if is_turn(value) else value):
+            yield from chat_parts(turns, name, place, self._kinds, self.skipped)
+        elif isinstance(value, Mapping):
+            yield from _merged(self._walk_keys(value, name, role, place, is_text))
+        elif isinstance(value, list | tuple):
+            if role == "options" or not (value and is_number(value[0])):
+                yield from _merged(
+                    part
+                    for item in value
+                    for part in self._walk(item, name, role, found, place, is_text)
+                )
+        elif role == "options" and is_number(value):
+            yield Part(name, role, str(value))
+        elif is_text and isinstance(value, bytes | BrokenCell):
+            cell_text(value, place, self._limits)  # It raises the error that says why.
+
+    def _walk_keys(
+        self, cells: Mapping[str, Any], name: str, role: FieldRole, place: str, is_text: bool
+    ) -> Iterator[Part]:
+        for key, value in cells.items():
+            found = meaning(key)
+            if found.kind == "system":
+                self.skipped.add(SYSTEM)
+            elif found.kind != "meta":
+                inner, inner_role = name, role
+                if role != "options":
+                    inner, value = f"{name}.{key}", _unpacked(value, key)
+                    inner_role = SIDE_OF_KIND.get(found.kind, role)
+                yield from self._walk(
+                    value, inner, inner_role, found, place, is_text or found.is_text
+                )
+
+    def _joined(self, parts: list[Part], place: str) -> Content:
+        text, fields = join_parts(parts)
+        check_length(len(text), place, self._limits)
+        return text, None, fields
+
+
+def _unpacked(value: Any, name: str) -> Any:
+    """The chat, options or record that was saved as a string. JSON in an answer is its text."""
+    if not (isinstance(value, str) and value.startswith(("[", "{"))):
+        return value
+    kind, restored = meaning(name).kind, from_printed(value)
+    if kind == "options" and str(name).endswith(("s", "S")):  # One option may look like a list.
+        return restored
+    if kind == "unknown" and isinstance(restored, dict):
+        kinds = {meaning(key).kind for key in restored}
+        return value if kinds.isdisjoint(("prompt", "answer", "text", "chat")) else restored
+    return restored if as_chat(restored) else value
+
+
+def _values(value: Any) -> list[Any]:
+    return list(value.values() if isinstance(value, Mapping) else value)
+
+
+def _merged(parts: Iterator[Part]) -> Iterator[Part]:
+    """Neighbours of one name as one part."""
+    for (name, role), group in groupby(parts, key=lambda part: (part.name, part.role)):
+        yield Part(name, role, SEPARATOR.join(part.text for part in group))
