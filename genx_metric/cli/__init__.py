@@ -1,10 +1,10 @@
 """The `genx` command: the only code that prints or exits."""
 
 import argparse
-import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,31 +12,59 @@ from importlib import import_module
 from typing import Any
 
 from genx_metric._version import __version__
+from genx_metric.cli.parsing import CommandParser
+from genx_metric.cli.pipes import keeping_pipes
+from genx_metric.cli.standard_streams import PipeClosedError, guarded_streams
 from genx_metric.errors import GenxError, GenxWarning
 
 _COMMANDS = ("demo", "score", "index", "explore", "compare", "contamination", "dedupe")
-_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 when done, 1 past `--fail-above`, and 2 for bad input."""
-    try:
-        with _plain_interrupts(), warnings.catch_warnings():
-            args = _parser().parse_args(argv)
-            warnings.simplefilter("default", GenxWarning)
-            warnings.showwarning = _show_warning
-            status = args.run(args)
-        sys.stdout.flush()
-    except GenxError as error:
-        _tell("error", error)
-        return _BAD_INPUT
-    except KeyboardInterrupt:
-        print("\ngenx: interrupted", file=sys.stderr)
-        return _INTERRUPTED
-    except BrokenPipeError:  # as after `genx score ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
-    return status
+    """Run a command.
+
+    The status is 0 when done, 1 only past `--fail-above`, 2 for bad input or an output that cannot
+    be written, and 70 for a fault in GenX.
+    """
+    with guarded_streams():
+        try:
+            try:
+                return _run(argv)
+            finally:
+                sys.stdout.flush()
+        except SystemExit as stop:
+            if stop.code in (None, 0, _BAD_INPUT):  # from argparse
+                raise
+            return _report_bug()
+        except KeyboardInterrupt:
+            print("\ngenx: interrupted", file=sys.stderr)
+            return _INTERRUPTED
+        except PipeClosedError:  # as after `genx score ... | head`
+            return _PIPE_CLOSED
+        except GenxError as error:
+            _tell("error", error)
+            return _BAD_INPUT
+        except MemoryError:
+            _tell("error", "There is not enough memory. Free some, or give less input.")
+            return _BAD_INPUT
+        except BaseException:  # A panic in a Rust library is no `Exception`.
+            return _report_bug()
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    with _plain_interrupts(), warnings.catch_warnings():
+        args = _parser().parse_args(argv)
+        sys.stdout.write("")  # If it is closed, say so before the work.
+        warnings.simplefilter("default", GenxWarning)
+        warnings.showwarning = _show_warning
+        with keeping_pipes(args):
+            return args.run(args)
+
+
+def _report_bug() -> int:
+    _tell("internal error", traceback.format_exc())
+    return _BUG
 
 
 @contextmanager
@@ -70,7 +98,9 @@ def _parser() -> argparse.ArgumentParser:
         "and from where. Try `genx demo`.",
     )
     parser.add_argument("--version", action="version", version=f"genx {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, parser_class=CommandParser
+    )
     for name in _COMMANDS:
         module = import_module(f"{__name__}.{name}")
         # Abbreviated flags would stop working whenever a flag is added.

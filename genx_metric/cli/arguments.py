@@ -8,10 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from genx_metric.cli import pipes
+from genx_metric.cli.parsing import Names
 from genx_metric.errors import InputError
 
 HUB_PREFIX = "hf://"
-SOURCE_HELP = f"a file, a folder, or a Hub data set as {HUB_PREFIX}OWNER/NAME[:CONFIG][@SPLIT]"
+SOURCE_HELP = (
+    "a file, a folder, a zip archive, a glob, - for standard input, "
+    f"or a Hub data set as {HUB_PREFIX}OWNER/NAME[:CONFIG][@SPLIT]"
+)
 
 _HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
 _SAME_NAME = (
@@ -23,15 +28,25 @@ _SAME_NAME = (
 
 def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
     """The text and id columns of a command's main input."""
-    parser.add_argument("--column", metavar="NAME", help=f"the text column of {what}")
+    parser.add_argument("--column", action=Names, metavar="NAME", help=f"the text column of {what}")
     parser.add_argument("--id-column", metavar="NAME", help=f"the id column of {what}")
+    parser.add_argument(
+        "--stdin-format",
+        choices=pipes.FORMATS,
+        metavar="FORMAT",
+        help=f"the format of - and of pipes: {', '.join(pipes.FORMATS)} (default: by the content)",
+    )
 
 
 def add_corpus(parser: argparse.ArgumentParser) -> None:
     """The corpus of a command whose main input is something else."""
     group = parser.add_argument_group("corpus")
-    group.add_argument("--corpus", help=f"the training texts: a saved index, {SOURCE_HELP}")
-    group.add_argument("--corpus-column", metavar="NAME", help="its text column")
+    group.add_argument(
+        "--corpus",
+        action="append",
+        help=f"the training texts: a saved index, {SOURCE_HELP}; repeat it for more",
+    )
+    group.add_argument("--corpus-column", action=Names, metavar="NAME", help="its text column")
     group.add_argument("--corpus-id-column", metavar="NAME", help="its id column")
 
 
@@ -81,7 +96,12 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--tie-tolerance", type=float, metavar="DISTANCE", help="default: 1e-5")
     group.add_argument("--partial", choices=("strict", "paper"), help="the rule for near tokens")
     group = parser.add_argument_group("scores")
-    group.add_argument("--baseline", metavar="FILE", help="human texts that are not in the corpus")
+    group.add_argument(
+        "--baseline",
+        action="append",
+        metavar="FILE",
+        help="human texts that are not in the corpus; repeat it for more",
+    )
     group.add_argument(
         "--references",
         action="append",
@@ -90,6 +110,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--metrics",
+        action="extend",
         type=lambda names: names.replace(",", " ").split(),
         metavar="NAME,NAME",
         help="only these scores; bleu, rouge and meteor need no corpus",
@@ -139,6 +160,7 @@ def _add_switch(group: Any, flag: str, name: str, value: bool, help_text: str) -
 def options(args: argparse.Namespace) -> dict[str, Any]:
     """The library's options, for the flags that were given."""
     given = {name: getattr(args, name, None) for name in _SAME_NAME}
+    given["metrics"] = given["metrics"] and list(dict.fromkeys(given["metrics"]))
     prefix = "corpus_" if "corpus_column" in args else ""
     given |= {name: getattr(args, prefix + name, None) for name in ("column", "id_column")}
     if prefix:
@@ -157,10 +179,17 @@ def flag_names(args: argparse.Namespace) -> Iterator[None]:
         yield
 
 
-def source(name: str | None) -> Any:
-    """The file, folder or Hub data set that an argument names."""
-    if name is None:
+def source(names: str | list[str] | None) -> Any:
+    """What an argument names, or a list if it was repeated."""
+    if names is None:
         return None
+    found = [_source(name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    return found if len(found) > 1 else found[0]
+
+
+def _source(name: str) -> object:
+    if pipes.is_pipe(name):
+        return pipes.piped_file(name)
     if not name.startswith(HUB_PREFIX):
         _refuse_bare_hub_name(name)
         return Path(name)
@@ -169,6 +198,18 @@ def source(name: str | None) -> Any:
     dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
     repository, _, config = dataset.partition(":")
     return open_hub_dataset(repository, config=config or None, split=split or None)
+
+
+def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
+    """The paths and globs that a command reads, which no output may touch."""
+    paths: list[str | Path] = []
+    for name in pipes.input_names(args):
+        if name.startswith(HUB_PREFIX):  # It may be a local folder.
+            folder = re.split("[:@]", name.removeprefix(HUB_PREFIX))[0]
+            paths += [folder] if os.access(folder, os.F_OK) else []
+        else:
+            paths.append("/dev/stdin" if name == pipes.STDIN else name)
+    return paths
 
 
 def _refuse_bare_hub_name(name: str) -> None:

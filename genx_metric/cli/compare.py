@@ -5,7 +5,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, pipes
 from genx_metric.errors import InputError
 
 
@@ -43,8 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
     if len(args.models) < 2 or len(set(args.models)) < len(args.models):
         raise InputError("Name two or more different files: genx compare A B --corpus CORPUS")
-    others = [args.corpus, args.baseline, *(args.prompts or ()), *(args.references or ())]
-    outputs.check_outputs(args, [*args.models, *others])
+    outputs.check_outputs(args)
     with arguments.flag_names(args):
         comparison = compare(_reports(args), paired=args.paired)
     if args.html:
@@ -71,7 +70,8 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
     prompts = args.prompts or [None]
     if len(prompts) not in (1, len(args.models)):
         raise InputError("Give --prompts once for all the models, or once for each.")
-    saved = {name: Report.load(name) for name in args.models if is_report_file(Path(name))}
+    files = [name for name in args.models if not pipes.is_pipe(name)]
+    saved = {name: Report.load(name) for name in files if is_report_file(Path(name))}
     if len(saved) == len(args.models):
         inputs = ("corpus", "references", "prompts", "baseline")
         warn_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))

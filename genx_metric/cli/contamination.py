@@ -1,7 +1,6 @@
 """Find test documents that overlap the training set."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from genx_metric.cli import arguments
@@ -15,7 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_matching(parser)
     output = arguments.add_output(parser)
     output.add_argument(
-        "--clean", type=Path, metavar="FILE", help="write the other rows, in the input's format"
+        "--clean",
+        metavar="PATH",
+        help="write the other rows to a file or folder, in the input's format",
     )
     arguments.add_gate(output, "overlapping documents")
 
@@ -23,18 +24,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.contamination import find_contamination
     from genx_metric.cli import outputs
-    from genx_metric.inputs import check_output
+    from genx_metric.inputs.writing import CleanCopy
 
-    outputs.check_outputs(args, [args.test, args.corpus])
+    outputs.check_outputs(args)
     with arguments.flag_names(args):
         test = arguments.source(args.test)
-        if args.clean:
-            check_output(test, args.clean)
+        copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)
         screening = find_contamination(test, corpus, **options)
-    if args.clean:
-        outputs.write_clean_rows(test, screening, args.clean)
+    if copy:
+        outputs.write_clean_rows(copy, screening)
     assert screening.report is not None
     outputs.write_report(args, screening.report)
     headings = ["row", "id", "corpus row", "corpus id", "reason"]

@@ -1,14 +1,13 @@
 """Drop the documents that repeat earlier ones in a corpus."""
 
 import argparse
-from pathlib import Path
 
 from genx_metric.cli import arguments
 from genx_metric.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS", help=arguments.SOURCE_HELP)
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the corpus")
     arguments.add_encoding(parser, sketch=False)
     arguments.add_matching(parser)
@@ -16,9 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--output",
         "-o",
-        type=Path,
-        metavar="FILE",
-        help="write the kept rows, in the input's format (default: only list the others)",
+        metavar="PATH",
+        help="write the kept rows to a file or folder, in the input's format "
+        "(default: only list the others)",
     )
 
 
@@ -26,18 +25,17 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.api.duplicates import find_duplicates
     from genx_metric.cli import outputs
     from genx_metric.index.storage import is_index_folder
-    from genx_metric.inputs import check_output
+    from genx_metric.inputs.writing import CleanCopy
 
-    outputs.check_outputs(args, [args.corpus])
+    outputs.check_outputs(args)
     with arguments.flag_names(args):
         corpus = arguments.source(args.corpus)
         if args.output and is_index_folder(corpus):
             raise InputError("An index lacks the rows' other columns. Name the corpus's own file.")
-        if args.output:
-            check_output(corpus, args.output)
+        copy = CleanCopy(corpus, args.output) if args.output is not None else None
         screening = find_duplicates(corpus, **arguments.options(args))
-    if args.output:
-        outputs.write_clean_rows(corpus, screening, args.output)
+    if copy:
+        outputs.write_clean_rows(copy, screening)
     headings = ["row", "id", "kept row", "kept id", "reason"]
     outputs.show_screening(args, screening, "repeat earlier ones", headings)
     return 0

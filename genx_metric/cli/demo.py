@@ -14,7 +14,7 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.cli import outputs, terminal, views
     from genx_metric.demo import demo_reports
 
-    outputs.check_outputs(args, [])
+    outputs.check_outputs(args)
     reports = demo_reports(**arguments.options(args))
     written = next(iter(reports.values()))
     if args.save:

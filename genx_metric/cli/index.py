@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", metavar="CORPUS", help=arguments.SOURCE_HELP)
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=arguments.SOURCE_HELP)
     parser.add_argument(
         "--output",
         "-o",
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.cli.terminal import counted, open_console, printable
     from genx_metric.inputs.guard import guard_output
 
-    guard_output(args.output, [args.corpus], name="--output", is_folder=True)
+    guard_output(args.output, arguments.paths_in_use(args), name="--output", is_folder=True)
     with arguments.flag_names(args):
         index = (_add if args.add else Index.build)(
             arguments.source(args.corpus),

@@ -2,25 +2,36 @@
 
 import argparse
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
-from typing import Any
+from pathlib import Path
 
+from genx_metric.cli.arguments import paths_in_use
 from genx_metric.cli.terminal import counted, open_console, print_json, table, tell
 from genx_metric.cli.views import show_signature
 from genx_metric.errors import InputError
-from genx_metric.inputs.guard import guard_output
+from genx_metric.inputs.guard import guard_output, guard_replaced_folder
+from genx_metric.inputs.writing import CleanCopy
 from genx_metric.results.report import Report
 from genx_metric.results.screening import Screening
 
 
-def check_outputs(args: argparse.Namespace, inputs: list[str | None]) -> None:
+def check_outputs(args: argparse.Namespace) -> None:
     """Refuse an output that cannot be written, or that is an input or another output."""
-    in_use = [name for name in inputs if name]
+    in_use = paths_in_use(args)
     for flag in ("html", "save", "csv", "clean", "output"):
-        if (output := getattr(args, flag, None)) is not None:
-            guard_output(output, in_use, name=f"--{flag}")
-            in_use.append(output)
+        if (output := getattr(args, flag, None)) is None:
+            continue
+        is_folder = flag in ("clean", "output") and _is_folder(output)
+        guard_output(output, in_use, name=f"--{flag}", is_folder=is_folder)
+        if is_folder:
+            guard_replaced_folder(Path(output), in_use, name=f"--{flag}")
+        in_use.append(output)
+
+
+def _is_folder(output: str) -> bool:
+    return os.path.isdir(os.path.expanduser(output))  # noqa: PTH111, PTH112 (pathlib would raise)
 
 
 def write_report(args: argparse.Namespace, report: Report) -> None:
@@ -31,13 +42,11 @@ def write_report(args: argparse.Namespace, report: Report) -> None:
             tell(f"Wrote {path}")
 
 
-def write_clean_rows(source: Any, screening: Screening, path: Any) -> None:
+def write_clean_rows(copy: CleanCopy, screening: Screening) -> None:
     """The input without its overlapping rows."""
-    from genx_metric.inputs import write_rows
-
     rows = screening.clean_rows
-    write_rows(source, rows, path)
-    tell(f"Wrote {counted(len(rows), 'row')} to {path}")
+    copy.write(rows)
+    tell(f"Wrote {counted(len(rows), 'row')} to {copy.output}")
 
 
 def show_screening(

@@ -30,8 +30,7 @@ def run(args: argparse.Namespace) -> int:
     options = arguments.options(args)
     if args.fail_above is not None and "memorized_rate" not in Options(**options).copying_metrics:
         raise InputError("--fail-above tests memorized_rate. Add that to --metrics.")
-    inputs = [args.predictions, args.corpus, args.baseline, args.prompts, *(args.references or ())]
-    outputs.check_outputs(args, inputs)
+    outputs.check_outputs(args)
     with arguments.flag_names(args):
         report = analyze(
             arguments.source(args.predictions),

@@ -1,6 +1,5 @@
 """Printing to a terminal or a pipe. Users' text stays text: no markup, no escape codes."""
 
-import io
 import json
 import re
 import sys
@@ -22,18 +21,9 @@ def printable(value: object) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), line)
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Leave the status to `main`: rich would exit with 1, which means a failed gate."""
-        self.quiet = True
-        raise BrokenPipeError
-
-
 def open_console() -> Console:
-    """Standard output. Characters that its encoding lacks are escaped, not fatal."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    console = _Console(markup=False, emoji=False, highlight=False)
+    """Standard output."""
+    console = Console(markup=False, emoji=False, highlight=False)
     console.width = min(console.width, _MAX_WIDTH) if console.is_terminal else _PIPE_WIDTH
     return console
 

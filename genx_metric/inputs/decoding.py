@@ -4,15 +4,14 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import Self
 
 from genx_metric.errors import InputError, warn
+from genx_metric.inputs.files import File
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.streams import checked_chunks, unpacked
+from genx_metric.inputs.streams import checked_chunks, head_of
 
 BOM = "\ufeff"
 # UTF-32 comes first because its little-endian mark starts with that of UTF-16.
@@ -20,66 +19,72 @@ _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 _ERRORS = "surrogatepass"
 _NOT_TEXT = re.compile(rb"%PDF-\d|PK\x03\x04|\xd0\xcf\x11\xe0|\x93NUMPY|\x89PNG|\xff\xd8\xff")
 _ASCII = bytes(range(128))
-_PIECE_CHARS = 2**20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TextFile:
-    path: Path
+    source: File
     limits: Limits
     encoding: str
+    """It turns from UTF-8 to Windows-1252 when reading comes to bytes that show it."""
     has_bom: bool
-    has_line_feed: bool
 
     @classmethod
-    def inspect(cls, path: Path, limits: Limits) -> Self:
-        """Read the file through once, so that damage near its end is found before any work."""
-        chunks = checked_chunks(path, limits)
-        head = next(chunks, b"")
+    def inspect(cls, source: File, limits: Limits) -> Self:
+        """Tell the encoding from the file's start."""
+        head = head_of(source)
         if _NOT_TEXT.match(head) or head[257:263] in (b"ustar\0", b"ustar "):
             raise InputError(
-                f"{path} is an archive or a binary file, not text. Unpack it, or save its texts "
+                f"{source} is an archive or a binary file, not text. Unpack it, or save its texts "
                 "as .txt, .jsonl or .csv."
             )
         marked = next((name for name in _MARKED if head.startswith(BOM.encode(name))), None)
-        encoding = marked or _unmarked_utf16(head) or "utf-8"
-        decoder = codecs.getincrementaldecoder(encoding)(_ERRORS)
-        line_feeds = 0
-        try:
-            for chunk in chain([head], chunks, [b""]):
-                line_feeds += decoder.decode(chunk, final=not chunk).count("\n")
-        except UnicodeDecodeError as error:
-            line_feeds += error.object[: error.start].decode(encoding, "replace").count("\n")
-            if marked or encoding != "utf-8" or not _is_western(path, limits):
-                raise InputError(
-                    f"{path}, line {line_feeds + 1}: these bytes are not {encoding.upper()}, and "
-                    "the file is damaged or in an encoding that cannot be told. Save it as UTF-8."
-                ) from error
-            warn(f"{path} is not UTF-8 and was read as Windows-1252. If it is not, save as UTF-8.")
-            encoding = "cp1252"
-            line_feeds = any(b"\n" in chunk for chunk in checked_chunks(path, limits))
-        return cls(path, limits, encoding, bool(marked), bool(line_feeds))
+        file = cls(source, limits, marked or _unmarked_utf16(head) or "utf-8", bool(marked))
+        file.head(1)  # So that bytes which are no text are not blamed on the format.
+        return file
+
+    def has_line_feed(self) -> bool:
+        return any("\n" in piece for piece in self.pieces())
 
     def lines(self, newline: str = "") -> Iterator[str]:
-        """Lines with their ends: LF, CR LF and CR, or only `newline` if one is given."""
-        most = self.limits.line_chars
-        with self._open(newline) as text:
-            for number, line in enumerate(iter(lambda: text.readline(most + 2), ""), 1):
-                if len(line) > most and len(line.removesuffix("\n").removesuffix("\r")) > most:
+        """Lines with their ends: LF, CR LF and CR, or only LF if that is `newline`."""
+        most, number, length = self.limits.line_chars, 0, 0
+        ends = newline or ("\n", "\r")
+        unfinished: list[str] = []
+        for piece in self.pieces():
+            for line in io.StringIO(piece, newline):
+                length += len(line)
+                if length > most and length - len(line) + len(line.rstrip("\r\n")) > most:
                     raise InputError(
-                        f"{self.path}, line {number}: the line is longer than the limit of "
+                        f"{self.source}, line {number + 1}: the line is longer than the limit of "
                         f"{most:,} characters. Put each document on a line of its own."
                     )
-                yield line
+                unfinished.append(line)
+                if line.endswith(ends):
+                    yield "".join(unfinished)
+                    number, length, unfinished = number + 1, 0, []
+        if unfinished:
+            yield "".join(unfinished)
 
     def head(self, chars: int) -> str:
-        with self._open("") as text:
-            return text.read(chars)
+        return next(self.pieces(), "")[:chars]
 
     def pieces(self) -> Iterator[str]:
-        with self._open("") as text:
-            while piece := text.read(_PIECE_CHARS):
-                yield piece
+        """The text in pieces, none of which is empty or ends between a CR and its LF."""
+        decoder = codecs.getincrementaldecoder(self.encoding)(_ERRORS)
+        skipped, line_feeds, held = int(self.has_bom), 0, ""
+        for chunk in chain(checked_chunks(self.source, self.limits), [b""]):
+            try:
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeDecodeError as error:
+                self._turn_western(error, line_feeds)
+                text = (decoder.getstate()[0] + chunk).decode(self.encoding)
+                decoder = codecs.getincrementaldecoder(self.encoding)(_ERRORS)
+            line_feeds += text.count("\n")
+            text, skipped = held + text[skipped:], 0
+            held = "\r" if chunk and text.endswith("\r") else ""
+            if text := text.removesuffix(held):
+                yield text
 
     def whole(self, most_chars: int) -> str:
         pieces, length = [], 0
@@ -88,7 +93,7 @@ class TextFile:
             length += len(piece)
             if length > most_chars:
                 raise InputError(
-                    f"{self.path} is read in one piece, and is longer than the limit of "
+                    f"{self.source} is read in one piece, and is longer than the limit of "
                     f"{most_chars:,} characters. Split it, or save it as JSON Lines."
                 )
         return "".join(pieces)
@@ -96,13 +101,20 @@ class TextFile:
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding, _ERRORS)
 
-    @contextmanager
-    def _open(self, newline: str) -> Iterator[io.TextIOWrapper]:
-        with unpacked(self.path) as stream:
-            if self.has_bom:
-                stream.read(len(self.encode(BOM)))
-            with io.TextIOWrapper(stream, self.encoding, _ERRORS, newline) as text:
-                yield text
+    def _turn_western(self, error: UnicodeDecodeError, line_feeds: int) -> None:
+        if self.encoding == "cp1252" and error.encoding == "utf-8":
+            return  # Another pass over the file came here first.
+        if self.has_bom or self.encoding != "utf-8" or not _is_western(self.source, self.limits):
+            line_feeds += error.object[: error.start].decode(self.encoding, "replace").count("\n")
+            raise InputError(
+                f"{self.source}, line {line_feeds + 1}: these bytes are not "
+                f"{self.encoding.upper()}, and the file is damaged or in an encoding that cannot "
+                "be told. Save it as UTF-8."
+            ) from error
+        warn(
+            f"{self.source} is not UTF-8 and was read as Windows-1252. If it is not, save as UTF-8."
+        )
+        self.encoding = "cp1252"
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
@@ -113,10 +125,10 @@ def _unmarked_utf16(head: bytes) -> str | None:
     return "utf-16-le" if odd > even else "utf-16-be"
 
 
-def _is_western(path: Path, limits: Limits) -> bool:
+def _is_western(source: File, limits: Limits) -> bool:
     """Whether a file that is not UTF-8 looks like Windows-1252: accents scattered among ASCII."""
     high = as_utf8 = in_runs = 0
-    for chunk in checked_chunks(path, limits):
+    for chunk in checked_chunks(source, limits):
         if re.search(rb"[\x00\x81\x8d\x8f\x90\x9d]", chunk):
             return False
         high += len(chunk.translate(None, _ASCII))

@@ -1,21 +1,18 @@
-"""A folder as one table: a saved data set, shards of a table, or a document a file."""
+"""What a folder holds: a saved data set, shards of a table, or a document a file."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from genx_metric.errors import InputError, warn
 from genx_metric.inputs.columns import listed
-from genx_metric.inputs.decoding import TextFile
-from genx_metric.inputs.formats import file_table, named_format, saved_index_error
-from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.objects import object_table
-from genx_metric.inputs.roles import Role, normal_name
+from genx_metric.inputs.files import File
+from genx_metric.inputs.formats import named_format, saved_index_error
+from genx_metric.inputs.paths import natural_order
+from genx_metric.inputs.shards import Shards
 from genx_metric.inputs.streams import reading
-from genx_metric.inputs.table import Row, Table
+from genx_metric.inputs.unread import warn_of_missing_shards, warn_unread
 
 _NOT_DATA = re.compile(
     r"\.|~\$|(__MACOSX|__pycache__|_SUCCESS|Thumbs\.db|desktop\.ini|dataset_infos?\.json)$",
@@ -28,12 +25,48 @@ _SPLIT_IN_SHARD_NAME = re.compile(rf"(?<![a-z]){_SPLITS}(?![a-z])")
 _SPLIT_IN_TEXT_NAME = re.compile(rf"(?:^|/){_SPLITS}[/.]")
 
 
-def folder_table(folder: Path, role: Role, limits: Limits) -> Table:
-    if (dataset := saved_dataset(folder)) is not None:
-        return object_table(dataset, role, str(folder))
-    if (folder / "genx-index.json").is_file():
+def folder_shards(folder: Path) -> Shards:
+    # The second is there from the start of a build.
+    if any((folder / name).exists() for name in ("genx-index.json", ".genx-build")):
         raise saved_index_error(folder)
-    names = _data_files(folder)
+    dataset = _saved_dataset(folder)
+    with reading(folder, "a folder"):
+        found = [path.relative_to(folder).as_posix() for path in _walk(folder, set())]
+    names = found if dataset is not None else data_names(str(folder), found)
+    files = {name: File.at(folder / name) for name in names}
+    are_documents = dataset is None and holds_documents(str(folder), names)
+    if are_documents and len(names) == 1:
+        warn(f"{folder / names[0]} was read as one document. Name the file to read one a line.")
+    return Shards(str(folder), "folder", files, folder, are_documents, dataset)
+
+
+def is_skipped(name: str) -> bool:
+    """Whether a file or folder is hidden, or is one that programs leave beside data."""
+    return bool(_NOT_DATA.match(name))
+
+
+def data_names(folder: str, found: Sequence[str], top: str = "") -> list[str]:
+    """The text files and tables among a folder's files, in order. `top` starts all the names."""
+    found = [name for name in found if not _ABOUT_THE_DATA.fullmatch(name.removeprefix(top))]
+    found.sort(key=natural_order)
+    others = [name for name in found if not named_format(Path(name))]
+    if len(others) == len(found):
+        raise InputError(
+            f"{folder} holds no text files or tables. Put .txt, .md, .jsonl, .json, .csv, .tsv, "
+            ".parquet or .xlsx files in it, or name one file."
+        )
+    if others:
+        warn_unread(
+            f"{folder}: left out {len(others):,} files that are not text files or tables by their "
+            f"endings, such as {listed(others[:3])}."
+        )
+    names = [name for name in found if named_format(Path(name))]
+    warn_of_missing_shards(folder, names)
+    return names
+
+
+def holds_documents(folder: str, names: Sequence[str]) -> bool:
+    """Whether the files are texts and not tables. Both kinds, or several splits, are refused."""
     texts = [name for name in names if named_format(Path(name)) == "text"]
     if texts and len(texts) < len(names):
         tables = sorted(set(names) - set(texts))
@@ -42,14 +75,10 @@ def folder_table(folder: Path, role: Role, limits: Limits) -> Table:
             f"({listed(tables[:3])}). Name one file, or keep one kind in the folder."
         )
     _refuse_several_splits(folder, names, _SPLIT_IN_TEXT_NAME if texts else _SPLIT_IN_SHARD_NAME)
-    if len(texts) == 1:
-        warn(f"{folder / texts[0]} was read as one document. Name the file to read one a line.")
-    if texts:
-        return Table(str(folder), lambda _: _text_rows(folder, texts, limits), ["id", "text"])
-    return _shards_table(folder, names, limits)
+    return bool(texts)
 
 
-def saved_dataset(folder: Path) -> Any:
+def _saved_dataset(folder: Path) -> Any:
     """The data set that `save_to_disk` wrote there, or None."""
     has_splits = (folder / "dataset_dict.json").is_file()
     if not (has_splits or all((folder / n).is_file() for n in ("state.json", "dataset_info.json"))):
@@ -68,29 +97,11 @@ def saved_dataset(folder: Path) -> Any:
     )
 
 
-def _data_files(folder: Path) -> list[str]:
-    with reading(folder, "a folder"):
-        found = [path.relative_to(folder).as_posix() for path in _walk(folder, set())]
-    found = sorted((n for n in found if not _ABOUT_THE_DATA.fullmatch(n)), key=_natural_order)
-    others = [name for name in found if not named_format(Path(name))]
-    if len(others) == len(found):
-        raise InputError(
-            f"{folder} holds no text files or tables. Put .txt, .md, .jsonl, .json, .csv, .tsv, "
-            ".parquet or .xlsx files in it, or name one file."
-        )
-    if others:
-        warn(
-            f"{folder}: left out {len(others):,} files that are not text files or tables by their "
-            f"endings, such as {listed(others[:3])}."
-        )
-    return [name for name in found if named_format(Path(name))]
-
-
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Every file below, following links but entering no folder twice."""
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
-        if _NOT_DATA.match(path.name):
+        if is_skipped(path.name):
             continue
         if not path.is_dir():
             yield path
@@ -98,39 +109,10 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _walk(path, seen)
 
 
-def _natural_order(name: str) -> tuple[list[str | int], str]:
-    """Puts 2.txt before 10.txt, so that numbered predictions line up with their references."""
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
-
-
-def _refuse_several_splits(folder: Path, names: Sequence[str], pattern: re.Pattern[str]) -> None:
+def _refuse_several_splits(folder: str, names: Sequence[str], pattern: re.Pattern[str]) -> None:
     splits = {match[1]: name for name in names if (match := pattern.search(name.lower()))}
     if len(splits) > 1:
         raise InputError(
             f"{folder} holds several splits ({listed(list(splits.values()))}), which would be read "
-            "as one. Name one file, or a folder with only one split."
+            "as one. Name one file, a glob, or a folder with only one split."
         )
-
-
-def _text_rows(folder: Path, names: Sequence[str], limits: Limits) -> Iterator[Row]:
-    for name in names:
-        text = TextFile.inspect(folder / name, limits).whole(limits.document_chars)
-        yield Row({"id": name, "text": text}, os.fspath(folder / name))
-
-
-def _shards_table(folder: Path, names: Sequence[str], limits: Limits) -> Table:
-    first = file_table(folder / names[0], limits)
-
-    def read(wanted: Sequence[str]) -> Iterator[Row]:
-        yield from first.read(wanted)
-        # Asked for everything, a later shard also gives the columns that the first one lacks.
-        everything = list(wanted) == list(first.columns or ())
-        keys = set(map(normal_name, wanted))
-        for name in names[1:]:
-            shard = file_table(folder / name, limits)
-            columns = shard.columns or ()
-            shared = [column for column in columns if normal_name(column) in keys]
-            yield from shard.read(columns if everything or not shared else shared)
-
-    return replace(first, name=str(folder), read=read)

@@ -1,10 +1,12 @@
 """Refusing, before the long work, an output that would harm an input or cannot be written."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from genx_metric.errors import InputError, StorageError
+from genx_metric.inputs.paths import expand_glob
 
 
 def guard_output(
@@ -14,16 +16,40 @@ def guard_output(
     name: str = "The output",
     is_folder: bool = False,
 ) -> None:
-    """Check an output against the files and folders in use. Errors call it `name`."""
+    """Check an output against the files, folders and globs in use. Errors call it `name`."""
     try:
         path = Path(output).expanduser()
-        for other in in_use:
-            _refuse_overlap(path, Path(other).expanduser(), name)
+        for other in _expanded(in_use):
+            _refuse_overlap(path, other, name)
         obstacle = _obstacle(path, is_folder)
     except (OSError, RuntimeError) as error:
         obstacle = str(error)
     if obstacle:
         raise StorageError(f"{name} cannot write {output}: {obstacle}. Choose another path.")
+
+
+def guard_replaced_folder(
+    output: Path, in_use: Iterable[str | os.PathLike[str]], *, name: str = "The output"
+) -> None:
+    """Refuse to replace a folder that holds one of the files or folders in use."""
+    folder = Path(os.path.realpath(output.expanduser()))
+    for other in _expanded(in_use):
+        for path in (other, *other.rglob("*")):
+            places = os.path.realpath(path), Path(os.path.realpath(path.parent), path.name)
+            if any(Path(place).is_relative_to(folder) for place in places):
+                raise InputError(
+                    f"{name} would replace {output} with {path} in it, which is in use here. "
+                    "Choose another folder."
+                )
+
+
+def _expanded(names: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+    for name in names:
+        path = Path(name).expanduser()
+        yield path
+        if not os.access(path, os.F_OK):
+            with suppress(OSError, ValueError):  # Reading reports it.
+                yield from expand_glob(path)[0]
 
 
 def _refuse_overlap(output: Path, other: Path, name: str) -> None:
@@ -63,7 +89,10 @@ def _obstacle(output: Path, is_folder: bool) -> str | None:
             return None if _is_writable_folder(output) else "it is no folder that you can write to"
         if not output.is_file():
             return "it is a folder or a device, not a file"
-    parent = next(folder for folder in output.absolute().parents if os.path.lexists(folder))
+    target = Path(os.path.realpath(output))
+    if target.is_symlink():
+        return "it is a link that leads back to itself"
+    parent = next(folder for folder in target.parents if os.path.lexists(folder))
     return None if _is_writable_folder(parent) else f"{parent} is no folder that you can write to"
 
 

@@ -1,52 +1,75 @@
 """Telling what kind of source was given."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.folders import folder_table
-from genx_metric.inputs.formats import file_table
+from genx_metric.inputs.archives import archive_shards, is_archive
+from genx_metric.inputs.files import File
+from genx_metric.inputs.folders import folder_shards
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.objects import object_table
+from genx_metric.inputs.paths import find_paths
 from genx_metric.inputs.roles import Role
+from genx_metric.inputs.shards import Shards, Source
 from genx_metric.inputs.table import Table
+from genx_metric.inputs.unread import warn_of_missing_shards
+
+_LISTED = (os.PathLike, File, Source)
 
 
 def open_table(source: object, role: Role, limits: Limits) -> Table:
-    if not isinstance(source, str | os.PathLike):
-        return object_table(source, role)
-    path = existing_path(source, role.name)
-    return folder_table(path, role, limits) if path.is_dir() else file_table(path, limits)
+    return find_source(source, role.name, limits).table(role, limits)
 
 
-def existing_path(source: str | os.PathLike[str], what: str) -> Path:
-    """The path that `source` names, or the error that tells a missing file from a bare text."""
-    given = os.fspath(source)
-    try:
-        path = Path(given).expanduser()
-        if given and path.exists():
-            return path
-    except PermissionError as error:
+def find_source(source: object, what: str, limits: Limits) -> Source:
+    """The files that a path, a glob or a list of paths stands for now. Errors call it `what`."""
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, str | os.PathLike | File):
+        return _find_all([source], what, limits)
+    if not (isinstance(source, list | tuple) and source and isinstance(source[0], _LISTED)):
+        return Source(f"the {what}", [Shards("", "object", content=source)])
+    if others := [item for item in source if not isinstance(item, _LISTED)]:
         raise InputError(
-            f"Cannot read {given}: {error.strerror}. Check its permissions."
-        ) from error
-    except (OSError, ValueError, RuntimeError):
-        pass  # Too long or too odd for a file name, as a text often is.
-    if not isinstance(source, str) or _looks_like_path(given):
-        raise InputError(
-            f"There is no file or folder {given!r} for the {what}. Check the path; "
-            f"a relative one starts from {Path.cwd()}."
+            f"The list for the {what} holds paths and also {others[0]!r:.60}. Give only texts, "
+            "or make every path a pathlib.Path."
         )
-    shown = given if len(given) <= 60 else given[:57] + "..."
-    raise InputError(
-        f"Expected a list of texts or a path for the {what}, but got the single string {shown!r}, "
-        "which is no file or folder. Check the path, or put one text in a list: [text]."
-    )
+    return _find_all(source, what, limits)
 
 
-def _looks_like_path(text: str) -> bool:
-    if len(text) > 1000 or not text.isprintable():
-        return False
-    _, dot, ending = text.rpartition(".")
-    has_ending = bool(dot) and ending.isalnum() and len(ending) <= 7
-    return has_ending or (" " not in text and ("/" in text or "\\" in text))
+def file_shards(file: File, limits: Limits) -> Shards:
+    if is_archive(file):
+        return archive_shards(file, limits)
+    return Shards(file.name, "file", {file.endings.name: file}, file.path)
+
+
+def _find_all(
+    items: Sequence[str | os.PathLike[str] | File | Source], what: str, limits: Limits
+) -> Source:
+    parts: list[Shards] = []
+    seen: set[tuple[Path, str]] = set()
+    starts: list[Path] = []
+    is_several = len(items) > 1
+    for item in items:
+        if isinstance(item, File | Source):
+            parts += item.parts if isinstance(item, Source) else [file_shards(item, limits)]
+            continue
+        paths, start = find_paths(item, what)
+        is_several |= start is not None
+        starts += [start] if start else []
+        for path in paths:
+            # Two globs may match one file. Links count apart: a cache may store two shards as one.
+            if (key := (path.parent.resolve(), path.name)) not in seen:
+                seen.add(key)
+                starts.append(path.parent)
+                is_folder = path.is_dir()
+                parts.append(
+                    folder_shards(path) if is_folder else file_shards(File.at(path), limits)
+                )
+    if not is_several:
+        return Source(parts[0].name, parts)
+    name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
+    warn_of_missing_shards(name, [part.name for part in parts if part.kind in ("file", "zip")])
+    root = Path(os.path.commonpath(list(map(os.path.abspath, starts)))) if starts else None
+    return Source(name, parts, root)

@@ -1,41 +1,27 @@
-"""A file's bytes, decompressed, and library errors turned into ours."""
+"""A file's bytes, decompressed within the limits, and library errors turned into ours."""
 
-import bz2
-import gzip
 import io
 import lzma
-import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from genx_metric.errors import GenxError, InputError
+from genx_metric.inputs.compression import ZstdError, compression_in, decompressing
+from genx_metric.inputs.files import File
 from genx_metric.inputs.limits import Limits
 
-COMPRESSION_ENDINGS = {
-    ".gz": "gzip",
-    ".gzip": "gzip",
-    ".zst": "zstd",
-    ".zstd": "zstd",
-    ".bz2": "bz2",
-    ".xz": "xz",
-}
-_SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
-    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
-    "xz": rb"\xfd7zXZ\x00",
-}
-_CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**20
+_DAMAGE = (EOFError, UnicodeError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile)
 
 
 @contextmanager
-def reading(path: Path, kind: str, *also: type[Exception]) -> Iterator[None]:
-    """Report a failure to read `path` as an `InputError`."""
-    kinds: tuple[type[Exception], ...]
-    kinds = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, *also)
+def reading(source: File | Path | str, kind: str, *also: type[Exception]) -> Iterator[None]:
+    """Report a failure to read `source` as an `InputError`."""
+    kinds: tuple[type[Exception], ...] = (OSError, *_DAMAGE, *also)
     try:
         yield
     except GenxError:
@@ -43,102 +29,93 @@ def reading(path: Path, kind: str, *also: type[Exception]) -> Iterator[None]:
     except kinds as error:
         if isinstance(error, PermissionError | FileNotFoundError):
             raise InputError(
-                f"Cannot read {error.filename or path}: {error.strerror or error}. "
+                f"Cannot read {error.filename or source}: {error.strerror or error}. "
                 "Check that it is there and that you may read it."
             ) from error
         raise InputError(
-            f"Cannot read {path} as {kind} ({str(error).strip()[:200]!r}). "
+            f"Cannot read {source} as {kind} ({str(error).strip()[:200]!r}). "
             "It may be damaged or cut short: save or download it again."
         ) from error
 
 
-def compression_of(path: Path) -> str | None:
-    """Told from the first bytes, because browsers unpack downloads and keep their names."""
-    if path.exists() and not path.is_file():
-        raise InputError(
-            f"{path} is a pipe or a device, which can be read only once. Save it to a file first."
-        )
-    with reading(path, "a file"), path.open("rb") as file:
-        head = file.read(10)
-    return next((name for name, start in _SIGNATURES.items() if re.match(start, head)), None)
+def compression_of(file: File) -> str | None:
+    with reading(file, "a file"), file.open() as stored:
+        return compression_in(stored.read(10))
 
 
-@contextmanager
-def unpacked(path: Path) -> Iterator[Any]:
-    compression = compression_of(path)
-    with (
-        reading(path, f"{compression} data" if compression else "text"),
-        path.open("rb") as file,
-        compressed(file, compression, "rb") as stream,
-    ):
-        yield stream
-
-
-def compressed(file: Any, compression: str | None, mode: str) -> Any:
-    """`file` behind a compressor or decompressor. Closing that leaves `file` open."""
-    if compression == "gzip":
-        return gzip.GzipFile("", mode, compresslevel=6, fileobj=file, mtime=0)
-    if compression in ("bz2", "xz"):
-        return (bz2 if compression == "bz2" else lzma).open(file, mode)
-    if compression == "zstd":
-        import pyarrow
-
-        kind = pyarrow.CompressedInputStream if mode == "rb" else pyarrow.CompressedOutputStream
-        return kind(_Borrowed(file), "zstd")
-    return io.BufferedReader(_Borrowed(file)) if mode == "rb" else _Borrowed(file)
-
-
-def checked_chunks(path: Path, limits: Limits) -> Iterator[bytes]:
-    """The unpacked bytes, refused as soon as they pass a limit."""
-    size = 0
-    with unpacked(path) as stream:
-        check_size(path, path.stat().st_size, limits.unpacked_bytes, limits)
-        while chunk := stream.read(_CHUNK_BYTES):
-            size += len(chunk)
-            check_size(path, size, limits.unpacked_bytes, limits)
+def stored_chunks(file: File) -> Iterator[bytes]:
+    """The bytes as they are stored, compressed or not."""
+    with reading(file, "a file"), file.open() as stored:
+        while chunk := stored.read(CHUNK_BYTES):
             yield chunk
 
 
-def seekable(path: Path, limits: Limits) -> Any:
+def head_of(file: File) -> bytes:
+    """The first unpacked bytes."""
+    with _unpacked(file) as (_, stream):
+        return stream.read(CHUNK_BYTES)
+
+
+def checked_chunks(file: File, limits: Limits) -> Iterator[bytes]:
+    """The unpacked bytes, refused as soon as they pass a limit."""
+    size = position = 0
+    with _unpacked(file) as (stored, stream):
+        check_size(file, file.stored_size(), limits.unpacked_bytes, limits)
+        while chunk := stream.read(CHUNK_BYTES):
+            size += len(chunk)
+            check_size(file, size, limits.unpacked_bytes, limits)
+            packed, position = stored.tell() - position, stored.tell()
+            if len(chunk) == CHUNK_BYTES > packed * limits.expansion and not file.is_measured:
+                _measure(file, limits)
+            yield chunk
+
+
+def seekable(file: File, limits: Limits) -> IO[bytes]:
     """An open file for a library that seeks. A compressed one is unpacked into memory."""
-    if compression_of(path) is None:
-        return path.open("rb")
+    if file.archive is None and compression_of(file) is None:
+        return file.open()
     buffer = io.BytesIO()
-    for chunk in checked_chunks(path, limits):
+    for chunk in checked_chunks(file, limits):
         buffer.write(chunk)
-        check_size(path, buffer.tell(), limits.loaded_bytes, limits)
+        check_size(file, buffer.tell(), limits.loaded_bytes, limits)
     buffer.seek(0)
     return buffer
 
 
-def check_size(path: Path, size: int, most: int, limits: Limits, *, packed: bool = True) -> None:
+def check_size(file: File, size: int, most: int, limits: Limits, *, packed: bool = True) -> None:
     most = min(most, limits.unpacked_bytes)
     if size > most:
         raise InputError(
-            f"{path} holds more than the limit of {most:,} bytes, unpacked. "
+            f"{file} holds more than the limit of {most:,} bytes, unpacked. "
             "Split it into smaller files."
         )
-    if packed and limits.expands_too_far(size, path.stat().st_size):
+    if packed and limits.expands_too_far(size, file.stored_size()):
         raise InputError(
-            f"{path} unpacks to more than {limits.expansion:,} times its size, which is the "
+            f"{file} unpacks to more than {limits.expansion:,} times its size, which is the "
             "limit. If it is what you expect, save it without compression."
         )
+    if file.archive:
+        total = file.archive.count(file.name, size)
+        check_size(file.archive.file, total, limits.unpacked_bytes, limits, packed=packed)
 
 
-class _Borrowed(io.RawIOBase):
-    """A view of a file that does not close it."""
+def _measure(file: File, limits: Limits) -> None:
+    """Unpack a file that swells like a bomb to its end, before millions of rows are made of it."""
+    size = 0
+    with _unpacked(file) as (_, stream):
+        while chunk := stream.read(CHUNK_BYTES):
+            size += len(chunk)
+            check_size(file, size, limits.unpacked_bytes, limits)
+    file.is_measured = True
 
-    def __init__(self, file: Any) -> None:
-        self._file = file
 
-    def readable(self) -> bool:
-        return self._file.readable()
-
-    def writable(self) -> bool:
-        return self._file.writable()
-
-    def readinto(self, buffer: Any) -> int:
-        return self._file.readinto(buffer)
-
-    def write(self, data: Any) -> int:
-        return self._file.write(data)
+@contextmanager
+def _unpacked(file: File) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The stored bytes, and the stream that unpacks them."""
+    compression = compression_of(file)
+    with (
+        reading(file, f"{compression} data" if compression else "text"),
+        file.open() as stored,
+        decompressing(stored, compression) as stream,
+    ):
+        yield stored, stream

@@ -24,6 +24,11 @@ class Table:
     header_is_assumed: bool = False
     """The first row was taken for a header, and might be a document."""
     is_file: bool = True
+    open_parts: Sequence[Callable[[], "Table"]] = ()
+
+    def parts(self) -> Iterable["Table"]:
+        """A table for each path of a list or glob, since each has columns of its own."""
+        return (open_part() for open_part in self.open_parts) if self.open_parts else [self]
 
     def all_rows(self) -> Iterable[Row]:
         return self.read(self.columns or ())

@@ -1,45 +1,157 @@
 """Writing a source again with only some of its rows."""
 
 import os
+import re
 import warnings
 from collections.abc import Collection
+from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO, Literal
 
-from genx_metric._utils.atomic import atomic_write
-from genx_metric.errors import GenxWarning, InputError
-from genx_metric.inputs import formats
-from genx_metric.inputs.folders import saved_dataset
-from genx_metric.inputs.formats.arrow import write_parquet
-from genx_metric.inputs.formats.json_values import dump
+import xxhash
+
+from genx_metric._utils.atomic import atomic_folder, atomic_write
+from genx_metric.errors import GenxWarning, InputError, StorageError
+from genx_metric.inputs import formats, merging, mirroring
+from genx_metric.inputs.compression import COMPRESSION_ENDINGS, compressing
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats.text import Keep
-from genx_metric.inputs.guard import guard_output
+from genx_metric.inputs.guard import guard_output, guard_replaced_folder
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
-from genx_metric.inputs.objects import is_a
-from genx_metric.inputs.roles import get_role
-from genx_metric.inputs.sources import existing_path, open_table
-from genx_metric.inputs.streams import COMPRESSION_ENDINGS, compressed, compression_of
+from genx_metric.inputs.shards import Source
+from genx_metric.inputs.sources import find_source
+from genx_metric.inputs.streams import compression_of, stored_chunks
+
+Layout = Literal["file", "folder", "zip", "jsonl", "parquet"]
+
+_SAVED_DATASET_FILE = re.compile(r"(state|dataset_(info|dict))\.json|data-\d+-of-\d+\.arrow")
+
+
+class CleanCopy:
+    """An output that is known to be possible, of a source whose content has been noted.
+
+    Make it before the source is read, and call `write` once the rows to keep are known.
+    """
+
+    def __init__(
+        self, source: object, output: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS
+    ) -> None:
+        self._given, self._limits = source, limits
+        self.output = Path(output).expanduser()
+        with _quiet():
+            found = self._find()
+            self.layout = _layout(found, output)
+            self._check(found)
+            self._digests = _digests(found)
+
+    def write(self, keep: Collection[int]) -> None:
+        """Write the rows numbered in `keep`, from 0, in their order and with all their columns.
+
+        The output appears whole or not at all, and not if the source's content has changed.
+        """
+        unseen = set(keep)
+
+        def is_kept(row: int) -> bool:
+            wanted = row in unseen
+            unseen.discard(row)
+            return wanted
+
+        def check_result() -> None:
+            self._unchanged_source()
+            if unseen:
+                raise InputError(f"There is no row {min(unseen):,} to keep. Rows count from 0.")
+
+        with _quiet():
+            source = self._unchanged_source()
+            self._check(source)
+            if self.layout == "folder":
+                with atomic_folder(self.output) as folder:
+                    mirroring.write_mirror(source, is_kept, folder, self._limits)
+                    check_result()
+            else:
+                with atomic_write(self.output) as file:
+                    self._write_file(source, is_kept, file)
+                    check_result()
+
+    def _find(self) -> Source:
+        return find_source(self._given, "input", self._limits)
+
+    def _unchanged_source(self) -> Source:
+        source = self._find()
+        if (digests := _digests(source)) != self._digests:
+            name = min(set(digests) ^ set(self._digests) or digests)[0]
+            raise InputError(
+                f"{name} has changed since it was read, so the wrong rows might be kept. "
+                "Nothing was written. Run again when nothing else is writing to the input."
+            )
+        return source
+
+    def _check(self, source: Source) -> None:
+        in_use = [part.path for part in source.parts if part.path]
+        in_use += [f.path for p in source.parts if not p.path for f in p.files.values() if f.path]
+        guard_output(self.output, in_use, is_folder=self.layout == "folder")
+        if self.layout == "folder":
+            guard_replaced_folder(self.output, in_use)
+            self._check_folder(source, mirroring.check_mirror(source, self._limits))
+        elif self.layout == "zip":
+            mirroring.check_mirror(source, self._limits)
+        elif self.layout == "file":
+            self._check_format(_only_file(source))
+        elif self.layout == "jsonl":
+            merging.check_json_lines(source, self._limits)
+        else:
+            merging.common_schema(source, self._limits)
+
+    def _check_format(self, file: File) -> None:
+        actual, named = formats.file_format(file), formats.named_format(self.output)
+        own = {actual, formats.named_format(file.endings)}
+        if file.is_piped and actual in ("json", "jsonl"):
+            own |= {"json", "jsonl"}
+        is_foreign = formats.format_ending(self.output) in formats.UNSUPPORTED_ENDINGS
+        if is_foreign or named not in (None, *own):
+            ending = formats.format_ending(file.endings) or "." + actual.replace("text", "txt")
+            raise InputError(
+                f"The rows of {file} are written in its own format, but {self.output.name} names "
+                f"another. End the name in {ending}."
+            )
+        mirroring.check_file(file, self._limits)
+
+    def _check_folder(self, source: Source, names: set[str]) -> None:
+        """An earlier copy may be replaced, but no folder that holds anything else."""
+        target = Path(os.path.realpath(self.output))
+        if not target.exists():
+            return
+        if os.path.ismount(target) or target == Path.cwd() or not os.access(target.parent, os.W_OK):
+            raise StorageError(f"{self.output} cannot be replaced. Name a new folder inside it.")
+        has_dataset = any(part.content is not None for part in source.parts)
+        for path in target.rglob("*"):
+            name = path.relative_to(target).as_posix()
+            is_own = name in names or (has_dataset and _SAVED_DATASET_FILE.fullmatch(path.name))
+            if not is_own and (path.is_symlink() or not path.is_dir()):
+                raise StorageError(
+                    f"{self.output} holds other files, such as {name}. Name a new or empty folder."
+                )
+
+    def _write_file(self, source: Source, keep: Keep, output: BinaryIO) -> None:
+        compression = COMPRESSION_ENDINGS.get(self.output.suffix.lower())
+        if self.layout == "zip":
+            (part,) = source.parts
+            is_kept = mirroring.running(part, keep, count())
+            mirroring.write_archive(part, is_kept, output, self._limits)
+        elif self.layout == "file":
+            file = _only_file(source)
+            if not (compression or formats.named_format(self.output)):
+                compression = compression_of(file)
+            mirroring.write_file(file, keep, output, self._limits, compression)
+        else:
+            write = merging.write_json_lines if self.layout == "jsonl" else merging.write_parquet
+            with compressing(output, compression) as stream:
+                write(source, keep, stream, self._limits)
 
 
 def check_output(source_path: object, output_path: str | os.PathLike[str]) -> None:
     """Raise now what `write_rows` would raise about these paths."""
-    source = _resolve(source_path)
-    guard_output(output_path, [source] if isinstance(source, Path) else [])
-    output = Path(output_path).expanduser()
-    named = formats.named_format(output)
-    if isinstance(source, Path) and source.is_file():
-        actual = formats.file_format(source)
-        is_foreign = formats.format_ending(output) in formats.UNSUPPORTED_ENDINGS
-        if is_foreign or named not in (None, actual, formats.named_format(source)):
-            raise InputError(
-                f"The rows of {source} are written in its own format, but {output.name} names "
-                f"another. End the name in {formats.format_ending(source) or '.txt'}."
-            )
-    elif named != "jsonl" and not (named == "parquet" and _dataset(source) is not None):
-        raise InputError(
-            f"The rows of a folder or data set are written to one file, which {output.name} "
-            "cannot be. End the name in .jsonl or .jsonl.gz, or for a data set in .parquet."
-        )
+    CleanCopy(source_path, output_path)
 
 
 def write_rows(
@@ -49,69 +161,48 @@ def write_rows(
     *,
     limits: Limits = DEFAULT_LIMITS,
 ) -> None:
-    """Write the rows numbered in `keep`, from 0, in their order and with all their columns.
-
-    A file keeps its format. A folder or a data set, which may be given as an object, becomes
-    JSON Lines; a data set also Parquet. The output appears whole or not at all.
-    """
-    check_output(source_path, output_path)
-    output, source = Path(output_path).expanduser(), _resolve(source_path)
-    unseen = set(keep)
-
-    def is_kept(row: int) -> bool:
-        wanted = row in unseen
-        unseen.discard(row)
-        return wanted
-
-    # The caller has read the source, and heard its warnings then.
-    with (
-        warnings.catch_warnings(action="ignore", category=GenxWarning),
-        atomic_write(output) as file,
-    ):
-        with compressed(file, _compression(source, output), "wb") as stream:
-            _write(source, is_kept, stream, formats.named_format(output), limits)
-        if unseen:
-            raise InputError(
-                f"There is no row {min(unseen):,} to keep. Rows count from 0; "
-                "if the input has changed since it was read, run again."
-            )
+    """Write the rows numbered in `keep`, of the source as it is now."""
+    CleanCopy(source_path, output_path, limits).write(keep)
 
 
-def _resolve(source: object) -> object:
-    return existing_path(source, "input") if isinstance(source, str | os.PathLike) else source
+def _quiet() -> "warnings.catch_warnings[None]":
+    """The caller reads the source too, and hears its warnings then."""
+    return warnings.catch_warnings(action="ignore", category=GenxWarning)
 
 
-def _dataset(source: object) -> Any:
-    if isinstance(source, Path):
-        return saved_dataset(source)
-    return source if is_a(source, "datasets", "Dataset") else None
+def _digests(source: Source) -> list[tuple[str, bytes]]:
+    digests = []
+    for part in source.parts:
+        for file in part.files.values():
+            digest = xxhash.xxh3_128()
+            for chunk in stored_chunks(file):
+                digest.update(chunk)
+            digests.append((file.name, digest.digest()))
+    return digests
 
 
-def _compression(source: object, output: Path) -> str | None:
-    """What the output's name says, or the input's own if the name says nothing."""
-    named = COMPRESSION_ENDINGS.get(output.suffix.lower())
-    if named or formats.named_format(output) or not isinstance(source, Path):
-        return named
-    return compression_of(source)
-
-
-def _write(source: object, keep: Keep, output: BinaryIO, named: str | None, limits: Limits) -> None:
-    if isinstance(source, Path) and source.is_file():
-        formats.MODULES[formats.file_format(source)].write(source, keep, output, limits)
-    elif named == "parquet":
-        dataset = _dataset(source).with_format("arrow")
-        write_parquet(dataset[:0].schema, dataset.iter(batch_size=1000), keep, output)
-    else:
-        for number, row in enumerate(open_table(source, get_role("corpus"), limits).all_rows()):
-            if keep(number):
-                output.write(_json_line(row.value, row.place))
-
-
-def _json_line(value: object, place: str) -> bytes:
-    try:
-        return (dump(value) + "\n").encode()
-    except TypeError as error:
+def _layout(source: Source, output: str | os.PathLike[str]) -> Layout:
+    path, kinds = Path(output).expanduser(), [part.kind for part in source.parts]
+    named, ending = formats.named_format(path), path.suffix.lower()
+    if os.fspath(output).endswith(("/", os.sep)):
+        return "folder"
+    if kinds == ["file"] and (source.root is None or named):
+        # A glob may match one file today and more tomorrow, and .jsonl must do for both.
+        is_own = source.root is None or named == formats.named_format(_only_file(source).endings)
+        if is_own or named not in ("jsonl", "parquet"):
+            return "file"
+    if named in ("jsonl", "parquet"):
+        return "jsonl" if named == "jsonl" else "parquet"
+    if kinds == ["zip"] and ending == ".zip":
+        return "zip"
+    if named or ending in COMPRESSION_ENDINGS or ending in formats.UNSUPPORTED_ENDINGS:
         raise InputError(
-            f"{place}: JSON cannot hold this row ({error}). Write a data set to .parquet, "
-            "or give a folder's files one at a time."
-        ) from error
+            f"The rows of {source.name} cannot be written as {path.name}. End the name in .jsonl, "
+            ".jsonl.gz or .parquet for one file, or name a folder to keep each file's format."
+        )
+    return "folder"
+
+
+def _only_file(source: Source) -> File:
+    (file,) = source.parts[0].files.values()
+    return file

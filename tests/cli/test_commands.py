@@ -9,32 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from genx_metric import Report, analyze, demo
-from genx_metric.cli import main
-from tests.support import demo_texts
-
-CORPUS = demo_texts(demo.CORPUS)
-HELD_OUT = demo_texts(demo.HELD_OUT)
-PREDICTIONS = [CORPUS[0].replace("Forty", "Sixty"), HELD_OUT[0], CORPUS[1]]
-FAST = "--corpus train.txt --encoder tfidf"
-
-
-@pytest.fixture
-def genx(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("train.txt").write_text("\n".join(CORPUS), encoding="utf-8")
-    Path("out.txt").write_text("\n".join(PREDICTIONS), encoding="utf-8")
-
-    def run(line, status=0):
-        try:
-            found = main(line.split())
-        except SystemExit as stop:
-            found = stop.code
-        printed = capsys.readouterr()
-        assert found == status, printed.err
-        return printed
-
-    return run
+from genx_metric import Report, analyze
+from tests.cli.samples import CORPUS, FAST, HELD_OUT, PREDICTIONS
 
 
 def test_the_demo_shows_scores_meanings_alignments_and_real_generations(genx):

@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import pytest
 
 from genx_metric.errors import InputError
@@ -13,6 +16,17 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def save_zip(save):
+    def save_zip(name, members, method=zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+            for member, content in members.items():
+                archive.writestr(member, content)
+        return save(name, buffer.getvalue())
+
+    return save_zip
 
 
 @pytest.fixture

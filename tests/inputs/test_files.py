@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genx_metric.errors import GenxWarning
-from genx_metric.inputs import Limits, decoding, read_documents, read_references
+from genx_metric.inputs import Limits, read_documents, read_references, streams
 
 pytestmark = pytest.mark.filterwarnings("error::genx_metric.errors.GenxWarning")
 
@@ -137,12 +137,12 @@ def test_json_ids_stay_as_written(save, pairs):
 @given(
     rows=st.lists(st.fixed_dictionaries({"text": st.text(max_size=60), "n": st.floats()})),
     indent=st.sampled_from([None, 1]),
-    piece_chars=st.integers(1, 80),
+    piece_bytes=st.integers(1, 80),
 )
-def test_an_array_is_read_the_same_wherever_it_is_cut(rows, indent, piece_chars, tmp_path_factory):
+def test_an_array_is_read_the_same_wherever_it_is_cut(rows, indent, piece_bytes, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "array.json"
     path.write_text(json.dumps(rows, indent=indent))
-    with mock.patch.object(decoding, "_PIECE_CHARS", piece_chars):
+    with mock.patch.object(streams, "CHUNK_BYTES", piece_bytes):
         assert [doc.text for doc in read_documents(path)] == [row["text"] for row in rows]
 
 

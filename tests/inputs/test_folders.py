@@ -2,8 +2,8 @@ import datasets
 import pandas as pd
 import pytest
 
-from genx_metric.errors import GenxWarning, InputError
-from genx_metric.inputs import open_hub_dataset
+from genx_metric.errors import GenxWarning
+from genx_metric.inputs.unread import Unread
 
 
 def test_each_text_file_is_a_document_in_natural_order(save, tmp_path, pairs):
@@ -20,6 +20,7 @@ def test_what_a_folder_leaves_out_or_may_misjudge_is_said(save, tmp_path, texts)
         assert texts(tmp_path) == ["a\nb"]
     assert "'b.pdf'" in str(caught[0].message)
     assert "one document" in str(caught[1].message)
+    assert [isinstance(found.message.args[0], Unread) for found in caught] == [True, False]
 
 
 def test_tables_are_shards_with_running_row_numbers(save, tmp_path, pairs, refusal):
@@ -53,24 +54,3 @@ def test_a_saved_data_set_is_read_one_split_at_a_time(tmp_path, texts, refusal):
     assert "'train', 'test'" in refusal(tmp_path)
     next((tmp_path / "test").glob("*.arrow")).write_bytes(b"cut")
     assert "damaged" in refusal(tmp_path / "test")
-
-
-def test_a_data_set_in_the_hubs_layout_opens_by_split(save, tmp_path, texts, monkeypatch):
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    save("set/train.jsonl", '{"text": "a"}\n{"text": "b"}')
-    name = str(save("set/test.jsonl", '{"text": "c"}').parent)
-    assert texts(open_hub_dataset(name, config=None, split="train[1:]")) == ["b"]
-    with pytest.raises(InputError, match="'train', 'test'"):
-        open_hub_dataset(name, config=None, split=None)
-    with pytest.raises(InputError, match="Cannot load"):
-        open_hub_dataset(name, config=None, split="dev")
-
-
-def test_a_hub_data_sets_csv_keeps_its_texts_ids_and_blank_rows(save, pairs, tmp_path, monkeypatch):
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    name = str(save("set/train.csv", "id,text\n007,NA\n\n1.10,007\n3,\n").parent)
-    assert pairs(open_hub_dataset(name)) == [("007", "NA"), ("1.10", "007"), ("3", "")]
-    name = str(save("one/train.csv", "text\nnull\n\nlast\n").parent)
-    assert pairs(open_hub_dataset(name, split="train")) == [(0, "null"), (1, ""), (2, "last")]

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import os
 import random
 from contextlib import suppress
@@ -38,6 +39,10 @@ SAMPLES = {
     "a.jsonl": lambda: FRAME.to_json(orient="records", lines=True).encode(),
     "a.csv.gz": lambda: gzip.compress(FRAME.to_csv().encode(), mtime=0),
     "a.csv.zst": lambda: pa.compress(FRAME.to_csv().encode(), "zstd", asbytes=True),
+    "a.csv.xz": lambda: lzma.compress(FRAME.to_csv().encode()),
+    "a.zip": lambda: saved(
+        lambda file: FRAME.to_csv(file, compression={"method": "zip", "archive_name": "a.csv"})
+    ),
     "a.parquet": FRAME.to_parquet,
     "a.feather": lambda: saved(FRAME.to_feather),
     "a.xlsx": lambda: saved(FRAME.to_excel),

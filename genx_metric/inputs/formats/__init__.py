@@ -2,14 +2,16 @@
 
 import json
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import ModuleType
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.compression import COMPRESSION_ENDINGS
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import arrow, delimited, excel, json_file, text
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.roles import is_text_name
-from genx_metric.inputs.streams import COMPRESSION_ENDINGS, unpacked
+from genx_metric.inputs.streams import head_of
 from genx_metric.inputs.table import Table
 
 _ENDINGS = {
@@ -38,59 +40,61 @@ UNSUPPORTED_ENDINGS = {
     *(".db", ".npy", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".sqlite", ".xls"),
     *(".7z", ".rar", ".tar", ".tgz", ".zip"),
 }
-_HEAD_BYTES = 2**20
 
 
-def file_table(path: Path, limits: Limits) -> Table:
-    return MODULES[file_format(path)].read(path, limits)
+def file_table(file: File, limits: Limits) -> Table:
+    return MODULES[file_format(file)].read(file, limits)
 
 
-def format_ending(path: Path) -> str:
+def format_ending(path: PurePath) -> str:
     """The ending that stands before any compression's."""
     is_packed = path.suffix.lower() in COMPRESSION_ENDINGS
     return (Path(path.stem) if is_packed else path).suffix.lower()
 
 
-def named_format(path: Path) -> str | None:
+def named_format(path: PurePath) -> str | None:
     return _ENDINGS.get(format_ending(path))
 
 
-def file_format(path: Path) -> str:
+def file_format(file: File) -> str:
     """The format that the name gives, unless the content clearly is another."""
-    if format_ending(path) in UNSUPPORTED_ENDINGS:
+    if (ending := format_ending(file.endings)) in UNSUPPORTED_ENDINGS:
         raise InputError(
-            f"{path}: {format_ending(path)} files cannot be read. Unpack it, or save its texts as "
+            f"{file}: {ending} files cannot be read. Unpack it, or save its texts as "
             ".txt, .jsonl, .json, .csv, .tsv, .parquet or .xlsx."
         )
-    named = named_format(path)
-    with unpacked(path) as stream:
-        head = stream.read(_HEAD_BYTES)
-    _refuse_saved(path, head)
+    named, head = named_format(file.endings), head_of(file)
+    _refuse_saved(file, head)
     if head.startswith(b"PAR1\x15"):
         return "parquet"
     if head.startswith(b"PK\x03\x04") and b"xl/" in head:
         return "xlsx"
-    if named not in (None, "text"):
-        return named
+    if named not in (None, "text") or (named and file.is_piped):
+        return str(named)
+    if head.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")):
+        return "arrow"
+    # A pipe has no ending to say so, and JSON read as lines of text would hide copies.
+    if file.is_piped and re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*["\[{])', head):
+        return "json"
     # Without marks and zeros, ASCII reads the same in every encoding that we accept.
     first_line = re.split(rb"[\r\n]", head.lstrip(b"\xef\xbb\xbf\xff\xfe\0"), maxsplit=1)[0]
     return _table_format(first_line.replace(b"\0", b"").decode("latin-1")) or "text"
 
 
-def _refuse_saved(path: Path, head: bytes) -> None:
+def _refuse_saved(file: File, head: bytes) -> None:
     if head.startswith(b'{"format":"genx-report"'):
         raise InputError(
-            f"{path} is a saved GenX report, not texts. Name the texts' own file, or open the "
+            f"{file} is a saved GenX report, not texts. Name the texts' own file, or open the "
             "report with `genx explore`, `genx compare` or Report.load."
         )
     if head.startswith(b'{"format":"genx-index"'):
-        raise saved_index_error(path.parent)
+        raise saved_index_error(file.endings.parent)
 
 
-def saved_index_error(folder: Path) -> InputError:
+def saved_index_error(folder: PurePath) -> InputError:
     return InputError(
         f"{folder} is a saved GenX index, not texts. Name the texts' own file, or pass the "
-        "index's folder as the corpus to score against."
+        "index's folder as the only corpus to score against."
     )
 
 

@@ -1,10 +1,14 @@
 """Parquet and Arrow files, a batch at a time."""
 
+import base64
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import islice
 from typing import Any, BinaryIO
 
+from genx_metric.errors import InputError
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import numbered
@@ -14,39 +18,48 @@ from genx_metric.inputs.table import Table
 _BATCH_ROWS = 1000
 
 
-def read(path: Path, limits: Limits) -> Table:
-    with _open(path, limits) as (_, reader):
-        names = _schema(reader).names
+def read(source: File, limits: Limits) -> Table:
+    names = read_schema(source, limits).names
 
     def records(wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
-        with _open(path, limits) as (_, reader):
+        with _open(source, limits) as (_, reader):
             size = 0
             for batch in _batches(reader, list(dict.fromkeys(wanted)), limits):
                 # Parquet stores a repeated text once, so its own sizes can be far too small.
                 size += batch.nbytes
-                check_size(path, size, limits.unpacked_bytes, limits, packed=False)
+                check_size(source, size, limits.unpacked_bytes, limits, packed=False)
                 for start in range(0, len(batch), _BATCH_ROWS):
                     yield from batch.slice(start, _BATCH_ROWS).to_pylist()
 
-    return Table(str(path), lambda wanted: numbered(records(wanted), str(path)), names or None)
+    return Table(str(source), lambda wanted: numbered(records(wanted), str(source)), names or None)
 
 
-def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+    _write(source, read_batches(source, limits), keep, output, limits)
+
+
+def check_writable(source: File, limits: Limits) -> None:
+    """Raise now if `write` would fail on the file's types, by trying it on the first rows."""
     import pyarrow
 
-    def batches() -> Iterator[Any]:
-        with _open(path, limits) as (_, reader):
-            yield from _batches(reader, None, limits)
+    first = [batch.slice(0, 2) for batch in islice(read_batches(source, limits), 1)]
+    try:
+        _write(source, first, lambda row: row == 0, io.BytesIO(), limits)
+    except pyarrow.ArrowException as error:
+        raise InputError(
+            f"The rows of {source} cannot be written again with their types ({error}). "
+            "Leave out that column, or give it a plainer type."
+        ) from error
 
-    with _open(path, limits) as (kind, reader):
-        schema = _schema(reader)
-        codec = _codec(reader) if kind == "parquet" else ""
-    if kind == "parquet":
-        write_parquet(schema, batches(), keep, output, codec)
-        return
-    new = pyarrow.ipc.new_file if kind == "file" else pyarrow.ipc.new_stream
-    with new(output, schema) as writer:
-        _write_kept(writer, batches(), keep)
+
+def read_schema(source: File, limits: Limits) -> Any:
+    with _open(source, limits) as (_, reader):
+        return _schema(reader)
+
+
+def read_batches(source: File, limits: Limits) -> Iterator[Any]:
+    with _open(source, limits) as (_, reader):
+        yield from _batches(reader, None, limits)
 
 
 def write_parquet(
@@ -54,25 +67,91 @@ def write_parquet(
 ) -> None:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetWriter(output, schema, compression=codec) as writer:
+    # Arrow cannot write nested views to Parquet, where they are stored as plain strings anyway.
+    plain = pyarrow.schema(_without_views(pyarrow.struct(schema)), schema.metadata)
+    is_plain = plain == schema
+    with pyarrow.parquet.ParquetWriter(
+        output, plain, compression=codec, store_schema=is_plain
+    ) as writer:
+        _write_kept(writer, batches if is_plain else (b.cast(plain) for b in batches), keep)
+        if not is_plain:
+            stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
+            writer.add_key_value_metadata((schema.metadata or {}) | stored)
+
+
+def fits_json(kind: Any) -> bool:
+    """Whether JSON can hold the values of an Arrow type."""
+    import pyarrow
+
+    types = pyarrow.types
+    if hasattr(kind, "storage_type"):
+        return fits_json(kind.storage_type)
+    if types.is_dictionary(kind):
+        return fits_json(kind.value_type)
+    if types.is_nested(kind):
+        return all(fits_json(kind.field(n).type) for n in range(kind.num_fields))
+    is_scalar = (types.is_null, types.is_boolean, types.is_integer, types.is_floating)
+    return "string" in str(kind) or any(test(kind) for test in is_scalar)
+
+
+def _write(
+    source: File, batches: Iterable[Any], keep: Keep, output: BinaryIO, limits: Limits
+) -> None:
+    import pyarrow
+
+    with _open(source, limits) as (kind, reader):
+        schema = _schema(reader)
+        codec = _codec(reader) if kind == "parquet" else ""
+    if kind == "parquet":
+        write_parquet(schema, batches, keep, output, codec)
+        return
+    new = pyarrow.ipc.new_file if kind == "file" else pyarrow.ipc.new_stream
+    with new(output, schema) as writer:
         _write_kept(writer, batches, keep)
 
 
 def _write_kept(writer: Any, batches: Iterable[Any], keep: Keep) -> None:
+    import pyarrow
+
     start = 0
     for batch in batches:
         mask = [keep(start + offset) for offset in range(len(batch))]
         start += len(batch)
         if any(mask):
-            writer.write(batch.filter(mask))
+            columns = [_filter(column, pyarrow.array(mask)) for column in batch.columns]
+            writer.write(type(batch).from_arrays(columns, schema=batch.schema))
+
+
+def _filter(column: Any, mask: Any) -> Any:
+    """Arrow cannot filter `string_view`, and slices of it would carry the dropped rows' bytes."""
+    plain = _without_views(column.type)
+    if plain == column.type:
+        return column.filter(mask)
+    return column.cast(plain).filter(mask).cast(column.type)
+
+
+def _without_views(kind: Any) -> Any:
+    import pyarrow as pa
+
+    fields = [kind.field(n) for n in range(kind.num_fields)]
+    fields = [field.with_type(_without_views(field.type)) for field in fields]
+    if pa.types.is_struct(kind):
+        return pa.struct(fields)
+    if pa.types.is_map(kind):
+        return pa.map_(*fields[0].type, keys_sorted=kind.keys_sorted)
+    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.list_(fields[0], getattr(kind, "list_size", -1))
+    if pa.types.is_large_list(kind):
+        return pa.large_list(fields[0])
+    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
 
 
 @contextmanager
-def _open(path: Path, limits: Limits) -> Iterator[tuple[str, Any]]:
+def _open(source: File, limits: Limits) -> Iterator[tuple[str, Any]]:
     import pyarrow.parquet
 
     errors = (pyarrow.ArrowException, ValueError, OverflowError, KeyError)
-    with reading(path, "Parquet or Arrow", *errors), seekable(path, limits) as file:
+    with reading(source, "Parquet or Arrow", *errors), seekable(source, limits) as file:
         start = file.read(6)
         file.seek(0)
         if start == b"ARROW1":
@@ -82,7 +161,7 @@ def _open(path: Path, limits: Limits) -> Iterator[tuple[str, Any]]:
         else:
             # Unbuffered, it would load a whole row group, and often that is the whole file.
             reader = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-            check_size(path, sum(_group_sizes(reader)), limits.unpacked_bytes, limits)
+            check_size(source, sum(_group_sizes(reader)), limits.unpacked_bytes, limits)
             yield "parquet", reader
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import BinaryIO
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.decoding import TextFile
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import grid
 from genx_metric.inputs.formats.text import Keep, copy_lines
 from genx_metric.inputs.limits import Limits
@@ -26,12 +26,12 @@ class _Dialect:
     padded: bool = False
 
 
-def read(path: Path, limits: Limits) -> Table:
-    return _table(TextFile.inspect(path, limits))
+def read(source: File, limits: Limits) -> Table:
+    return _table(TextFile.inspect(source, limits))
 
 
-def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
-    file = TextFile.inspect(path, limits)
+def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+    file = TextFile.inspect(source, limits)
     copy_lines(file, _table(file).all_rows(), keep, output)
 
 
@@ -40,13 +40,13 @@ def _table(file: TextFile) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), min(file.limits.line_chars, 2**31 - 1)))
     dialect = _dialect(file)
     top = _top(file, dialect)
-    header, place = grid.find_header(top), f"{file.path}, line"
+    header, place = grid.find_header(top), f"{file.source}, line"
     if header is None:
         for _ in _records(file, dialect):  # Raises whatever kept the header from being read.
             pass
         if any(line.strip(' \t\r\n,;|"') for line in file.lines()):
-            raise InputError(f"{file.path}: there is no header near the top. Put it on line 1.")
-        return Table(str(file.path), lambda _: ())
+            raise InputError(f"{file.source}: there is no header near the top. Put it on line 1.")
+        return Table(str(file.source), lambda _: ())
     grid.warn_of_titles(top, header, place)
 
     def rows(_: object) -> Iterator[Row]:
@@ -55,12 +55,12 @@ def _table(file: TextFile) -> Table:
         records = (record for record in below if record.cells or len(header.names) == 1)
         return grid.data_rows(header, records, place)
 
-    return Table(str(file.path), rows, header.columns, header_is_assumed=True)
+    return Table(str(file.source), rows, header.columns, header_is_assumed=True)
 
 
 def _dialect(file: TextFile) -> _Dialect:
     """The delimiter is the one that gives the likeliest header."""
-    named_tsv = ".tsv" in (ending.lower() for ending in file.path.suffixes)
+    named_tsv = ".tsv" in (ending.lower() for ending in file.source.endings.suffixes)
     found = []
     for delimiter in (_NO_DELIMITER, *("\t,;|" if named_tsv else ",;\t|")):
         top = _top(file, _Dialect(delimiter))
@@ -78,7 +78,10 @@ def _dialect(file: TextFile) -> _Dialect:
 
 def _tabs_are_quoted(file: TextFile, dialect: _Dialect) -> bool:
     """pandas and Excel quote cells in TSV; a script that joins them with tabs does not."""
-    widths = {line.count("\t") for line in file.lines() if line.strip()}
+    shapes = {(line.count("\t"), '"' in line) for line in file.lines() if line.strip()}
+    if not any(has_quote for _, has_quote in shapes):
+        return True
+    widths = {width for width, _ in shapes}
     try:
         spans_lines = sum(len(record.lines) > 1 for record in _records(file, dialect))
     except InputError:
@@ -110,6 +113,6 @@ def _records(file: TextFile, dialect: _Dialect) -> Iterator[grid.Record]:
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{file.path}, line {start}: the row's quotes do not pair up ({error}). Put double "
+            f"{file.source}, line {start}: the row's quotes do not pair up ({error}). Put double "
             'quotes around the whole text, and write each one inside it twice: "".'
         ) from error

@@ -7,45 +7,46 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from genx_metric.errors import InputError, warn
+from genx_metric.errors import InputError
 from genx_metric.inputs.columns import listed
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import grid
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.streams import check_size, reading, seekable
 from genx_metric.inputs.table import BrokenCell, Row, Table
+from genx_metric.inputs.unread import warn_unread
 
 _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
 
 
-def read(path: Path, limits: Limits) -> Table:
-    found = _find_sheet(path, limits)
+def read(source: File, limits: Limits) -> Table:
+    found = _find_sheet(source, limits)
     if found is None:
-        return Table(str(path), lambda _: ())
+        return Table(str(source), lambda _: ())
     title, header = found
     return Table(
-        str(path),
-        lambda _: _rows(path, title, header, limits),
+        str(source),
+        lambda _: _rows(source, title, header, limits),
         header.columns,
         header_is_assumed=True,
     )
 
 
-def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
     """Write the sheet's values. Formulas would point at the wrong rows, so their results go."""
     import openpyxl
 
     copy = openpyxl.Workbook()
-    if found := _find_sheet(path, limits):
+    if found := _find_sheet(source, limits):
         title, header = found
-        rows = enumerate(_rows(path, title, header, limits))
+        rows = enumerate(_rows(source, title, header, limits))
         dropped = {row.lines[0] for number, row in rows if not keep(number)}
         sheet = copy.active
         sheet.title = title
-        with _workbook(path, limits, values=True) as book:
+        with _workbook(source, limits, values=True) as book:
             kept = (row for n, row in enumerate(_cells(book[title]), 1) if n not in dropped)
             for number, cells in enumerate(kept, 1):
                 for column, cell in enumerate(cells, 1):
@@ -56,22 +57,22 @@ def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
 
 
 @contextmanager
-def _workbook(path: Path, limits: Limits, *, values: bool) -> Iterator[Any]:
+def _workbook(source: File, limits: Limits, *, values: bool) -> Iterator[Any]:
     import openpyxl
 
     # openpyxl lets through whatever its ZIP and XML parsers raise.
-    with reading(path, "an Excel workbook", Exception), seekable(path, limits) as file:
+    with reading(source, "an Excel workbook", Exception), seekable(source, limits) as file:
         with zipfile.ZipFile(file) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        check_size(path, size, limits.loaded_bytes, limits)
+        check_size(source, size, limits.loaded_bytes, limits)
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             book = openpyxl.load_workbook(file, read_only=True, data_only=values)
         with closing(book):
             yield book
 
 
-def _find_sheet(path: Path, limits: Limits) -> tuple[str, grid.Header] | None:
-    with _workbook(path, limits, values=True) as book:
+def _find_sheet(source: File, limits: Limits) -> tuple[str, grid.Header] | None:
+    with _workbook(source, limits, values=True) as book:
         tops = {
             sheet.title: list(islice(_records(sheet, sheet), grid.HEADER_SEARCH_ROWS))
             for sheet in book.worksheets
@@ -82,24 +83,24 @@ def _find_sheet(path: Path, limits: Limits) -> tuple[str, grid.Header] | None:
         return None
     if len(likely) > 1:
         raise InputError(
-            f"{path}: the texts could be on any of the sheets {listed(likely)}. "
+            f"{source}: the texts could be on any of the sheets {listed(likely)}. "
             "Save the one that you mean as a file of its own."
         )
     (title,) = likely
     if len(headers) > 1:
-        warn(f"{path}: only the sheet {title!r} was read.")
-    grid.warn_of_titles(tops[title], headers[title], f"{path}, sheet row")
+        warn_unread(f"{source}: only the sheet {title!r} was read.")
+    grid.warn_of_titles(tops[title], headers[title], f"{source}, sheet row")
     return title, headers[title]
 
 
-def _rows(path: Path, title: str, header: grid.Header, limits: Limits) -> Iterator[Row]:
+def _rows(source: File, title: str, header: grid.Header, limits: Limits) -> Iterator[Row]:
     with (
-        _workbook(path, limits, values=True) as values,
-        _workbook(path, limits, values=False) as formulas,
+        _workbook(source, limits, values=True) as values,
+        _workbook(source, limits, values=False) as formulas,
     ):
         records = _records(values[title], formulas[title], len(header.names))
         below = islice(records, header.position + 1, None)
-        yield from grid.data_rows(header, below, f"{path}, sheet row")
+        yield from grid.data_rows(header, below, f"{source}, sheet row")
 
 
 def _cells(sheet: Any) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from json import JSONDecodeError
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.decoding import TextFile
-from genx_metric.inputs.formats.json_values import Parsed, decode, invalid, skip_space
+from genx_metric.inputs.formats.json_values import Parsed, decode, invalid, line_ends, skip_space
 
 # Cut off, a number still parses, and a word or an escape fails a few characters before the cut.
 _MARGIN_CHARS = 32
@@ -16,7 +16,6 @@ class ArrayReader:
 
     def __init__(self, file: TextFile) -> None:
         self._file, self._pieces = file, file.pieces()
-        self._line_end = "\n" if file.has_line_feed else "\r"
         self._text, self._at, self._is_all_read = "", 0, False
         self.line = 1
 
@@ -48,10 +47,10 @@ class ArrayReader:
 
     def _item(self) -> Parsed:
         self.peek()
-        line, path, limits = self.line, self._file.path, self._file.limits
+        line, source, limits = self.line, self._file.source, self._file.limits
         while True:
             try:
-                value, end = decode(self._text, self._at, path, line, limits, above=1)
+                value, end = decode(self._text, self._at, source, line, limits, above=1)
             except InputError:
                 raise
             except ValueError as error:
@@ -64,7 +63,7 @@ class ArrayReader:
                     return Parsed(value, line)
             if len(self._text) - self._at > limits.line_chars + _MARGIN_CHARS:
                 raise InputError(
-                    f"{path}, line {line}: this item of the array is longer than the limit of "
+                    f"{source}, line {line}: this item of the array is longer than the limit of "
                     f"{limits.line_chars:,} characters. Check its quotes, or split it."
                 )
             self._read_more()
@@ -84,8 +83,8 @@ class ArrayReader:
         self._text, self._at = "".join(parts), 0
 
     def _move_to(self, position: int) -> None:
-        self.line += self._text.count(self._line_end, self._at, position)
+        self.line += line_ends(self._text, self._at, position)
         self._at = position
 
     def _invalid(self, error: ValueError) -> InputError:
-        return invalid(error, self._text, self._at, self._file.path, self.line)
+        return invalid(error, self._text, self._at, self._file.source, self.line)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import BinaryIO
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.chat import is_turn
 from genx_metric.inputs.decoding import BOM, TextFile
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats.json_array import ArrayReader
 from genx_metric.inputs.formats.json_layouts import Layout, find_layout
 from genx_metric.inputs.formats.json_values import Parsed, dump, parse_values
@@ -17,20 +17,20 @@ from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import Row, Table
 
 
-def read(path: Path, limits: Limits) -> Table:
-    file = TextFile.inspect(path, limits)
+def read(source: File, limits: Limits) -> Table:
+    file = TextFile.inspect(source, limits)
     if _is_array(file):
-        return Table(str(path), lambda _: _array_rows(file))
+        return Table(str(source), lambda _: _array_rows(file))
     if _is_lines(file):
-        return Table(str(path), lambda _: _line_rows(file))
+        return Table(str(source), lambda _: _line_rows(file))
     values, layout = _load(file)
     if layout:
         return layout.table
-    return Table(str(path), lambda _: (Row(v.value, f"{path}, line {v.line}") for v in values))
+    return Table(str(source), lambda _: (Row(v.value, f"{source}, line {v.line}") for v in values))
 
 
-def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
-    file = TextFile.inspect(path, limits)
+def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
+    file = TextFile.inspect(source, limits)
     if _is_array(file):
         _write_array(file, keep, output)
         return
@@ -46,11 +46,11 @@ def write(path: Path, keep: Keep, output: BinaryIO, limits: Limits) -> None:
 
 
 def _is_named_lines(file: TextFile) -> bool:
-    return bool({".jsonl", ".ndjson"} & {end.lower() for end in file.path.suffixes})
+    return bool({".jsonl", ".ndjson"} & {end.lower() for end in file.source.endings.suffixes})
 
 
 def _is_array(file: TextFile) -> bool:
-    """Whether the file is one array of rows. Reading it through finds damage before any work."""
+    """Whether the file is one array of rows."""
     reader = ArrayReader(file)
     if reader.peek() != "[":
         return False
@@ -58,15 +58,22 @@ def _is_array(file: TextFile) -> bool:
     for number, item in enumerate(reader.items()):
         if number == 0 and is_turn(item.value):
             return False
+        if number == 0 and isinstance(item.value, dict):
+            return True  # Otherwise only the end tells it from the first of many lists.
         has_object |= isinstance(item.value, dict)
     is_one_row = _is_named_lines(file) and reader.line == first_line and not has_object
     return not (is_one_row or reader.peek())
 
 
 def _array_rows(file: TextFile) -> Iterator[Row]:
-    name = str(file.path)
-    for number, (value, line) in enumerate(ArrayReader(file).items()):
+    name, reader = str(file.source), ArrayReader(file)
+    for number, (value, line) in enumerate(reader.items()):
         yield Row(value, f"{name}, row {number} (line {line})")
+    if reader.peek():
+        raise InputError(
+            f"{name}, line {reader.line}: more follows the array of rows. "
+            "Put all the rows in one array, or each on a line of its own."
+        )
 
 
 def _write_array(file: TextFile, keep: Keep, output: BinaryIO) -> None:
@@ -94,8 +101,8 @@ def _line_rows(file: TextFile) -> Iterator[Row]:
     for number, line in enumerate(file.lines(), 1):
         if not line.replace(BOM, "").strip():
             continue
-        place = f"{file.path}, line {number}"
-        first, *others = parse_values(line, file.path, number, file.limits)
+        place = f"{file.source}, line {number}"
+        first, *others = parse_values(line, file.source, number, file.limits)
         if others:
             raise InputError(f"{place}: there are several JSON values. Give each its own line.")
         yield Row(first.value, place, range(number, number + 1))
@@ -103,5 +110,5 @@ def _line_rows(file: TextFile) -> Iterator[Row]:
 
 def _load(file: TextFile) -> tuple[list[Parsed], Layout | None]:
     text = file.whole(file.limits.loaded_bytes)
-    values = list(parse_values(text, file.path, 1, file.limits))
-    return values, find_layout(values[0].value, str(file.path)) if len(values) == 1 else None
+    values = list(parse_values(text, file.source, 1, file.limits))
+    return values, find_layout(values[0].value, str(file.source)) if len(values) == 1 else None

@@ -4,10 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.files import File
 from genx_metric.inputs.limits import Limits
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
@@ -41,18 +41,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=WrittenFloat, object_pairs_hook=_object, strict=False)
 
 
-def parse_values(text: str, path: Path, line: int, limits: Limits) -> Iterator[Parsed]:
+def parse_values(text: str, source: File, line: int, limits: Limits) -> Iterator[Parsed]:
     """The JSON values that follow one another in `text`, which starts on `line`."""
     start = end = 0
     while (following := skip_space(text, end)) < len(text):
-        line += _line_ends(text, start, following)
+        line += line_ends(text, start, following)
         start = following
         try:
-            value, end = decode(text, start, path, line, limits)
+            value, end = decode(text, start, source, line, limits)
         except InputError:
             raise
         except ValueError as error:
-            raise invalid(error, text, start, path, line) from error
+            raise invalid(error, text, start, source, line) from error
         yield Parsed(value, line)
 
 
@@ -61,7 +61,7 @@ def skip_space(text: str, start: int) -> int:
 
 
 def decode(
-    text: str, start: int, path: Path, line: int, limits: Limits, *, above: int = 0
+    text: str, start: int, source: File, line: int, limits: Limits, *, above: int = 0
 ) -> tuple[Any, int]:
     """The value at `start`, which has `above` levels around it, and its end.
 
@@ -70,19 +70,19 @@ def decode(
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
-        raise _too_deep(path, line, limits) from None
+        raise _too_deep(source, line, limits) from None
     brackets = text.count("[", start, end) + text.count("{", start, end)
     if above + brackets > limits.json_depth and _is_deeper(value, limits.json_depth - above):
-        raise _too_deep(path, line, limits)
+        raise _too_deep(source, line, limits)
     return value, end
 
 
-def invalid(error: ValueError, text: str, start: int, path: Path, line: int) -> InputError:
+def invalid(error: ValueError, text: str, start: int, source: File, line: int) -> InputError:
     """The error for a broken value that begins at `start`, on `line`."""
     position = min(getattr(error, "pos", start), len(text.rstrip()))
     near = text[max(position - 20, 0) : position + 20]
     return InputError(
-        f"{path}, line {line + _line_ends(text, start, position)}: this is not valid JSON "
+        f"{source}, line {line + line_ends(text, start, position)}: this is not valid JSON "
         f"({getattr(error, 'msg', error)}, near {near!r}). Mend or remove the row."
     )
 
@@ -99,7 +99,7 @@ def dump(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
 
 
-def _line_ends(text: str, start: int, end: int) -> int:
+def line_ends(text: str, start: int, end: int) -> int:
     return text.count("\n", start, end) or text.count("\r", start, end)
 
 
@@ -115,8 +115,8 @@ def _is_deeper(value: Any, depth: int) -> bool:
     return any(isinstance(item, dict | list) for item in level)
 
 
-def _too_deep(path: Path, line: int, limits: Limits) -> InputError:
+def _too_deep(source: File, line: int, limits: Limits) -> InputError:
     return InputError(
-        f"{path}, line {line}: the JSON is nested deeper than the limit of {limits.json_depth} "
+        f"{source}, line {line}: the JSON is nested deeper than the limit of {limits.json_depth} "
         "levels. Save only the texts and their ids."
     )

@@ -1,0 +1,33 @@
+"""Warnings that part of the input was left unread, which a result must repeat."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from genx_metric.errors import warn
+
+_SHARD = re.compile(r"(.*?)(?<![0-9])([0-9]+)[-_]of[-_]([0-9]+)[^/]*")
+
+
+class Unread(str):
+    """The message of such a warning. Its type tells it from a mere remark."""
+
+    __slots__ = ()
+
+
+def warn_unread(message: str) -> None:
+    warn(Unread(message))
+
+
+def warn_of_missing_shards(source: str, names: Iterable[str]) -> None:
+    """Warn if names such as train-00000-of-00002.parquet promise more files than there are."""
+    sets: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for found in filter(None, map(_SHARD.fullmatch, names)):
+        sets[found[1], found[3]].add(int(found[2]))
+    for (prefix, total), numbers in sets.items():
+        if len(numbers) < int(total) and max(numbers) <= int(total):
+            warn_unread(
+                f"{source}: only {len(numbers):,} of the {int(total):,} shards "
+                f"{prefix}*-of-{total} were read. Add the others, or the result holds for these "
+                "alone."
+            )
