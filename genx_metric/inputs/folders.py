@@ -9,7 +9,7 @@ from genx_metric.errors import InputError, warn
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import named_format, saved_index_error
-from genx_metric.inputs.paths import natural_order
+from genx_metric.inputs.globs import natural_order
 from genx_metric.inputs.shards import Shards
 from genx_metric.inputs.streams import reading
 from genx_metric.inputs.unread import warn_of_missing_shards, warn_unread

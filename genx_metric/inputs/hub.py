@@ -88,7 +88,7 @@ def _download(urls: list[str]) -> dict[str, File]:
     import datasets
 
     above = posixpath.commonpath([posixpath.dirname(url) for url in urls])
-    files = {}
+    files: dict[str, File] = {}
     for url, path in zip(urls, datasets.DownloadManager().download(list(urls)), strict=True):
         file, name = File.at(Path(path), url), posixpath.relpath(url, above)
         if is_archive(file):

@@ -8,8 +8,8 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.archives import archive_shards, is_archive
 from genx_metric.inputs.files import File
 from genx_metric.inputs.folders import folder_shards
+from genx_metric.inputs.globs import find_paths
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.paths import find_paths
 from genx_metric.inputs.roles import Role
 from genx_metric.inputs.shards import Shards, Source
 from genx_metric.inputs.table import Table

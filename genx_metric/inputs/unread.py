@@ -9,14 +9,14 @@ from genx_metric.errors import warn
 _SHARD = re.compile(r"(.*?)(?<![0-9])([0-9]+)[-_]of[-_]([0-9]+)[^/]*")
 
 
-class Unread(str):
+class UnreadMessage(str):
     """The message of such a warning. Its type tells it from a mere remark."""
 
     __slots__ = ()
 
 
 def warn_unread(message: str) -> None:
-    warn(Unread(message))
+    warn(UnreadMessage(message))
 
 
 def warn_of_missing_shards(source: str, names: Iterable[str]) -> None:

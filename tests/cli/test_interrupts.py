@@ -18,7 +18,7 @@ event, word, *arguments = sys.argv[1:]
 sent = []
 
 def interrupt(name, details):
-    if name == event and not sent and word in map(str, details[:2]):
+    if name == event and not sent and word in [os.path.basename(str(d)) for d in details[:2]]:
         sent.append(name)
         os.kill(os.getpid(), signal.SIGINT)
 

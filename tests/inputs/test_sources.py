@@ -13,7 +13,7 @@ from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.sources import open_table
-from genx_metric.inputs.unread import Unread
+from genx_metric.inputs.unread import UnreadMessage
 
 pytestmark = pytest.mark.filterwarnings("error::genx_metric.errors.GenxWarning")
 
@@ -71,7 +71,7 @@ def test_missing_shards_are_reported_as_unread(save, save_zip, tmp_path, texts):
     for source in (tmp_path / "set", paths, tmp_path / "set/*.parquet", archive):
         with pytest.warns(GenxWarning, match="only 2 of the 3 shards") as caught:
             assert texts(source) == ["p", "p"]
-        assert isinstance(caught[0].message.args[0], Unread)
+        assert isinstance(caught[0].message.args[0], UnreadMessage)
     assert texts(paths[0]) == ["p"]
     save(f"set/{names[2]}", PARQUET)
     assert len(texts(tmp_path / "set")) == 3
