@@ -33,7 +33,7 @@ _SIGNATURES = {
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ\x00",
 }
-_PACKED_BYTES = 2**16
+_PACKED_BYTES = 2**13
 _WINDOW = zstd.DecompressionParameter.window_log_max
 _Decompressor = bz2.BZ2Decompressor | lzma.LZMADecompressor | zstd.ZstdDecompressor
 _DECOMPRESSORS: dict[str, Callable[[], _Decompressor]] = {
