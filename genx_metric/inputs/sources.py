@@ -6,12 +6,15 @@ from pathlib import Path
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.archives import archive_shards, is_archive
+from genx_metric.inputs.compression import COMPRESSION_ENDINGS
 from genx_metric.inputs.files import File
 from genx_metric.inputs.folders import folder_shards
+from genx_metric.inputs.formats import file_format
 from genx_metric.inputs.globs import find_paths
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.roles import Role
 from genx_metric.inputs.shards import Shards, Source
+from genx_metric.inputs.streams import compression_of
 from genx_metric.inputs.table import Table
 from genx_metric.inputs.unread import warn_of_missing_shards
 
@@ -41,7 +44,13 @@ def find_source(source: object, what: str, limits: Limits) -> Source:
 def file_shards(file: File, limits: Limits) -> Shards:
     if is_archive(file):
         return archive_shards(file, limits)
-    return Shards(file.name, "file", {file.endings.name: file}, file.path)
+    name = file.endings.name
+    if file.is_piped:  # In a cleaned folder, it needs the endings that it came without.
+        compression = compression_of(file)
+        packed = next((end for end, kind in COMPRESSION_ENDINGS.items() if kind == compression), "")
+        ending = file_format(file).replace("text", "txt")
+        name = f"{name.partition('.')[0].replace(' ', '-')}.{ending}{packed}"
+    return Shards(file.name, "file", {name: file}, file.path)
 
 
 def _find_all(

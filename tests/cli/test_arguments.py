@@ -123,8 +123,10 @@ def test_a_substituted_process_is_read_whole(genx):
     assert scores["out.txt"] == scores[f"/dev/fd/{reader}"]
 
 
-def test_several_files_are_cleaned_into_a_folder(genx):
-    genx("dedupe train.txt out.txt -o kept --encoder tfidf")
+def test_several_files_are_cleaned_into_a_folder(genx, pipe_in):
+    pipe_in(gzip.compress(b"Nobody saw the comet."))
+    genx("dedupe train.txt out.txt - -o kept --encoder tfidf")
+    assert gzip.decompress(Path("kept/standard-input.txt.gz").read_bytes()).endswith(b"comet.")
     assert Path("kept/train.txt").read_bytes() == Path("train.txt").read_bytes()
     assert Path("kept/out.txt").read_text(encoding="utf-8") == PREDICTIONS[1] + "\n"
 
