@@ -1,0 +1,236 @@
+"""E-mail addresses, phone numbers and keys in a text: finding, comparing and masking them."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+SecretKind = Literal["email", "phone", "key"]
+
+MASK = "•"
+
+# Each pattern starts with a literal or a small set, which `re` skips to quickly, and is bounded or
+# possessive, so that the time is linear.
+_DOMAIN = re.compile(r"@((?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24})(?![^\W_]|\()", re.ASCII)
+_MAILBOX = re.compile(r"[A-Za-z0-9][A-Za-z0-9._%+-]*+\Z")
+_NO_ADDRESS = re.compile(
+    r"(?:(?:your|my)[._-]?g?(?:name|e?mail|user|address)[\w.]*|user(?:name)?|name|e?mail|example"
+    r"|first(?:name)?[._]last(?:name)?|git|x+)@.*"
+    r"|(?:(?:john|jane)(?:[._-]?(?:doe|smith))?|jdoe|test|info|admin|support|contact|hello"
+    r"|someone|you|me|foo|abc|alice|bob|sender|recipient|user)\d*"
+    r"@(?:example|(?:your|my|some)?-?(?:domain|company|e?mail|(?:web)?site)|test|bar|xyz)\..*"
+    r"|.*\.(?:png|jpe?g|gif|svg|webp|js|css|txt)"
+)
+"""Placeholders, and files such as icon@2x.png."""
+
+_DIGITS = re.compile(r"[+(\d][\d(). \u00a0/-]{5,40}\d", re.ASCII)
+_GAP = r"[ .\u00a0-]"
+_PHONE = re.compile(
+    r"(?<![\w$€£¥#*^+])(?<!\d[.,:/-])(?:"
+    rf"(?P<international>\+[1-9]\d{{0,2}}{_GAP}?(?:\(\d{{1,4}}\){_GAP}?)?\d(?:{_GAP}?\d){{5,12}})"
+    rf"|(?P<american>(?:1{_GAP}?)?\([2-9]\d\d\){_GAP}?\d{{3}}{_GAP}?\d{{4}}"
+    r"|(?:1[.-]|1 )?[2-9]\d\d(?P<gap>[.-])\d{3}(?P=gap)\d{4})"
+    rf"|(?P<trunk>(?:\(0[1-9]\d{{0,3}}\){_GAP}?|0[1-9]\d{{0,3}}[ /-])"
+    r"\d{3,8}(?:[ -]\d{2,4}){0,2}"
+    r"|0[1-9](?P<pairs>[ .])\d\d(?:(?P=pairs)\d\d){3})"
+    rf"|(?P<cued>(?:\(\d{{2,4}}\){_GAP}?)?\d(?:{_GAP}?\d){{6,13}})"
+    r")(?![\w%]|[.,:/*+-]\d| ?=)",
+    re.ASCII,
+)
+_PHONE_CUE = re.compile(
+    r"\b(?:(?:tele|cell)?phone|tel|t[eé]l[eé]fono?|fax|mobile|whatsapp|call|dial|hotline"
+    r""
+    r"|(?:contact|my|his|her|our|their) number|(?:reach|contact)\w* (?:\w+ )?(?:at|on))"
+    r"(?:[\W_]{1,4}(?:number|no|is|me|us|him|her|them|at|on)){0,3}[^\w$€£]{0,5}\Z",
+    re.IGNORECASE,
+)
+_NO_PHONE = re.compile(
+    r"\d{4}([./-])\d\d?\1\d\d?(?: .*)?|\d\d?([./-])\d\d?\2\d{2,4}(?: .*)?|\d+\.\d+"
+    r"|(?:(?:19|20)\d\d[ -]?){2,}|\d+00-\d+00|\+?\d{1,3}(?:[ .]\d{3})*[ .]000|\+\d+\.\d{1,8}"
+)
+_DUMMY_DIGITS = re.compile(r"^[01]?123456789|(\d)\1{7}")
+_OTHER_NUMBER = re.compile(r"\b(?:ISBN|ISSN|DOI)\b.{0,8}\Z|\d ?[-+*/×=] ?\Z", re.IGNORECASE)
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:\s*+[A-Za-z-]{1,20}: .*+){0,4}"
+    r"(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)++(?:[\s\w+/=\\]{0,40}+-----END [A-Z ]{0,40}+-----)?"
+)
+_LONG_TOKEN = re.compile(r"[\w+/.=-]{16,}+", re.ASCII)
+_KNOWN_KEY = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*+"
+    r"|(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|npm_|pypi-|whsec_|AIza|ya29\.|SG\.)"
+    r"(?P<body>[\w-]{12,}+(?:\.[\w-]{20,}+)?))",
+    re.ASCII,
+)
+_PART = re.compile(r"[\w+-]{16,}+", re.ASCII)
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{32,}={0,2}")
+_CHUNK = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_LONGEST_KEY = 200
+"""Anything longer that has no known form is encoded data."""
+_LABEL = re.compile(
+    r"(?:pass(?:word|wd|phrase|code)|secret|token|key)(?:\\?[\"']|\*\*)?"
+    r"(?: ?[:=]>?(?:\*\*)? {0,4}| is:? )(?P<quote>[\"'`])?(?P<value>[^\s\"'`]{6,200}+)",
+)
+_BEARER = re.compile(r"Bearer ([\w.+/=-]{12,}+)", re.ASCII)
+_URL_PASSWORD = re.compile(r"://[\w.%-]{1,60}+:([^\s@/]{4,100}+)@")
+_PLACEHOLDER = re.compile(
+    r"your|example|placeholder|change_?me|redacted|dummy|xxxx|\*\*\*|\.\.\.|^[<\[{$%]|^\W+$"
+    rf"|^(?:my|the|some|new)?[_-]?(?:pass(?:word)?|secret|token|key)[\d!]*$|123456|abcdef|{MASK}",
+    re.IGNORECASE,
+)
+_EXPRESSION = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[a-z]+(?:_\w+)+")
+
+
+class Secret(NamedTuple):
+    """A secret's offsets in its text, and what it is."""
+
+    start: int
+    end: int
+    kind: SecretKind
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The secrets in a text, in order and without overlaps. Placeholders are none.
+
+    >>> find_secrets("The key is sk-test-4hT7mQ2zW9cK for now, not YOUR_API_KEY.")
+    [Secret(start=11, end=31, kind='key')]
+    """
+    secrets: list[Secret] = []
+    found = [*_keys(text), *_emails(text), *_phones(text)]
+    for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+        if not secrets or secret.start >= secrets[-1].end:
+            secrets.append(secret)
+        elif secret.end > secrets[-1].end:
+            secrets[-1] = secrets[-1]._replace(end=secret.end)
+    return secrets
+
+
+def normal_form(text: str, secret: Secret) -> str:
+    """The form that two spellings of a secret share.
+
+    A phone number's is its last nine digits, so that a country code or a trunk prefix may differ.
+
+    >>> texts = ["+44 20 7946 0321", "020 7946 0321"]
+    >>> [normal_form(text, *find_secrets(text)) for text in texts]
+    ['079460321', '079460321']
+    """
+    own = text[secret.start : secret.end]
+    if secret.kind == "phone":
+        return "".join(filter(str.isdigit, own))[-9:]
+    return own.lower() if secret.kind == "email" else "".join(own.split())
+
+
+def mask_secrets(text: str) -> str:
+    """Hide every secret but for a hint at its kind. The length stays.
+
+    >>> mask_secrets("Ask ops@acme.io or 415-555-0132 for sk-test-4hT7mQ2zW9cK.")
+    'Ask •••@••••••• or •••-•••-•••• for sk-•••••••••••••••••.'
+    """
+    pieces, at = [], 0
+    for start, end, kind in find_secrets(text):
+        own = text[start:end]
+        hint = re.match(r"[a-z]{2,4}[-_]", own) if _KNOWN_KEY.match(own) else None
+        shown = hint.end() if hint else 0
+        hidden = {"email": r"[^@]", "phone": r"\w", "key": r"\S"}[kind]
+        pieces += [text[at : start + shown], re.sub(hidden, MASK, own[shown:])]
+        at = end
+    return "".join([*pieces, text[at:]])
+
+
+def _emails(text: str) -> Iterator[Secret]:
+    for domain in _DOMAIN.finditer(text):
+        mailbox = _MAILBOX.search(text, max(0, domain.start() - 64), domain.start())
+        if mailbox and not _NO_ADDRESS.fullmatch((mailbox[0] + domain[0]).lower()):
+            yield Secret(mailbox.start(), domain.end(), "email")
+
+
+def _phones(text: str) -> Iterator[Secret]:
+    for run in _DIGITS.finditer(text):
+        for found in _PHONE.finditer(text, run.start(), run.end() + 3):
+            digits = "".join(filter(str.isdigit, found[0]))
+            before = text[max(0, found.start() - 40) : found.start()]
+            if _NO_PHONE.fullmatch(found[0]) or _DUMMY_DIGITS.search(digits):
+                continue
+            if _PHONE_CUE.search(before) or (
+                not found["cued"]
+                and len(digits) >= (10 if found["trunk"] else 8)
+                and not _OTHER_NUMBER.search(before)
+                and not (found["trunk"] and before[-2:-1].isdigit())
+            ):
+                yield Secret(*found.span(), "phone")
+
+
+def _keys(text: str) -> Iterator[Secret]:
+    spans = [found.span() for found in _PRIVATE_KEY.finditer(text)]
+    for token in _LONG_TOKEN.finditer(text):
+        spans += _keys_in_token(text, *token.span())
+    for pattern in (_BEARER, _URL_PASSWORD):
+        spans += (found.span(1) for found in pattern.finditer(text) if _is_password(found[1]))
+    spans += _labelled(text)
+    return (Secret(*span, "key") for span in spans)
+
+
+def _keys_in_token(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for found in _KNOWN_KEY.finditer(text, start, end):
+        body = found["body"]
+        if not _PLACEHOLDER.search(found[0]) and (body is None or _is_random(body, chunk=3.5)):
+            yield found.span()
+    # A link's random parts name a page. Lines of the same width are an attachment's.
+    is_link = text.startswith(("://", "?", "&", "%"), start - 1) or text.startswith("www.", start)
+    if is_link or end - start > _LONGEST_KEY or (end - start >= 60 and _data_follows(text, end)):
+        return
+    whole = _BASE64.fullmatch(text, start, end - text.endswith(".", start, end))
+    for part in [whole] if whole else _PART.finditer(text, start, end):
+        token = part[0]
+        if _is_mixed(token) and _is_random(token, chunk=2.7) and not _PLACEHOLDER.search(token):
+            yield part.span()
+
+
+def _data_follows(text: str, end: int) -> bool:
+    """Whether more encoded data follows."""
+    return _BASE64.match(text[end : end + 40].lstrip()) is not None
+
+
+def _is_mixed(token: str) -> bool:
+    """Whether a token has digits and a fair share of each case, unlike a digest or a formula."""
+    lower, upper = sum(map(str.islower, token)), sum(map(str.isupper, token))
+    return 5 * min(lower - 1, upper) > max(lower, upper) and any(map(str.isdigit, token))
+
+
+def _is_random(token: str, *, chunk: float) -> bool:
+    """Whether case and digits change more often than in words: every `chunk` characters or less.
+
+    Separators are left out of the test, or a name such as T5-XL-v1_1-4B would pass it.
+    """
+    for part in re.split(r"[-_]", token):
+        chunks = _CHUNK.findall(part)
+        in_words = sum(len(c) for c in chunks if len(c) > 3 and c[1:].islower() and _is_word(c))
+        if len(part) >= 10 and len(part) <= chunk * len(chunks) and 2 * in_words < len(part):
+            return True
+    return False
+
+
+def _is_word(chunk: str) -> bool:
+    vowels = [letter in "aeiouy" for letter in chunk.lower()]
+    return 2 * sum(a != b for a, b in pairwise(vowels)) >= len(chunk) - 1
+
+
+def _labelled(text: str) -> Iterator[tuple[int, int]]:
+    """Values after a label such as "password:". Other labels are ordinary words, and need more."""
+    lower = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
+    for found in _LABEL.finditer(lower):
+        start, end = found.span("value")
+        value = text[start:end] if found["quote"] else text[start:end].rstrip(".,;:)")
+        if not found["quote"] and _EXPRESSION.fullmatch(value):
+            continue
+        if found[0].startswith("pass"):
+            is_secret = _is_password(value)
+        else:
+            is_secret = _is_password(value) and _is_random(value, chunk=3.5)
+        if is_secret:
+            yield start, start + len(value)
+
+
+def _is_password(value: str) -> bool:
+    """Whether a value is neither a placeholder nor a word."""
+    return not _PLACEHOLDER.search(value) and re.search(r"\d|[!@#$%^&*+]\w", value) is not None

@@ -1,0 +1,112 @@
+import random
+import string
+
+import pytest
+
+from genx_metric.text.secrets import find_secrets, mask_secrets, normal_form
+from tests.support import shared_rows
+
+LETTERS = string.ascii_letters + string.digits
+
+
+def made_up(length, seed=0, alphabet=LETTERS):
+    return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+def found(text):
+    return [(text[start:end], kind) for start, end, kind in find_secrets(text)]
+
+
+BLOCK = "-----{} RSA PRIVATE KEY-----"
+SECRETS = {
+    "email": ["ops.night+pager@acme-labs.co.uk", "m.k42@example.org", "R_7@uni.de"],
+    "phone": [
+        "+44 20 7946 0321",
+        "+14155550132",
+        "+49 (0)30 23125 007",
+        "(415) 555-0132",
+        "415.555.0132",
+        "1-800-555-0199",
+        "020 7946 0321",
+        "01 99 00 41 27",
+    ],
+    "key": [
+        "sk-test-4hT7mQ2zW9cK",
+        "ghp_" + made_up(36),
+        "AKIA" + made_up(16, alphabet=string.ascii_uppercase),
+        f"eyJ{made_up(20)}.eyJ{made_up(40)}.{made_up(43)}",
+        f"{BLOCK.format('BEGIN')}\n{made_up(64)}\n{made_up(9)}=\n{BLOCK.format('END')}",
+        "q7Xk2LpZ9vRt4MwB8nYc",
+    ],
+}
+CASES = [(secret, kind) for kind, secrets in SECRETS.items() for secret in secrets]
+
+
+@pytest.mark.parametrize(("secret", "kind"), CASES, ids=[kind for _, kind in CASES])
+def test_a_secret_is_found_whole_and_masked_in_place(secret, kind):
+    for text in (secret, f"Straße: use {secret}.", f'x = "{secret}", 2'):
+        assert found(text) == [(secret, kind)]
+        masked = mask_secrets(text)
+        start = text.index(secret)
+        assert len(masked) == len(text)
+        assert masked[:start] == text[:start]
+        assert not any(map(str.isalnum, masked[start + 4 : start + len(secret)]))
+        assert not found(masked)
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("Password: hunter42.", "hunter42"),
+        ('{"db_password": "tr0ub4dor&3"}', "tr0ub4dor&3"),
+        ("API_KEY=9f86d081884c7d659a2feaa0c55ad015", "9f86d081884c7d659a2feaa0c55ad015"),
+        ("postgres://app:s3cr3tpw@db/main", "s3cr3tpw"),
+        ("Call me on 555 0132 today", "555 0132"),
+    ],
+)
+def test_a_label_makes_a_secret_of_a_plain_value(text, secret):
+    assert [text for text, _ in found(text)] == [secret]
+    assert not found(f"We saw {secret} there.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "On 2021-03-14 or 14.03.2021, from 1990-1995, pages 1016-1098, at 01-02-2020 10:30.",
+        "It costs $1,234,567.89 or 1 200 000, up +12.345678 and 450-300-1000=-850.",
+        "ISBN 978-0-306-40615-7, ISBN 0-306-40615-2, 192.168.100.200, 3.14159265358",
+        "user@example.com, your.name@gmail.com, icon@2x.png, a @ b, x@w.T",
+        "api_key = YOUR_API_KEY, token: <your token>, sk-xxxxxxxxxxxxxxxxxxxx",
+        "password = getpass.getpass(), the password is incorrect, password: ********",
+        "all-MiniLM-L6-v2, Llama-3.1-8B-Instruct, Qwen2VLForConditionalGeneration",
+        "state-of-the-art sk-learn-compatible convertUtf8ToBase64String CH3CHBrCHClCH2CH3",
+        "0x0000012AE6F5A598 https://a.org/watch/q7Xk2LpZ9vRt4MwB8nYc",
+    ],
+)
+def test_ordinary_text_and_placeholders_hold_no_secret(text):
+    assert found(text) == []
+
+
+def test_most_random_tokens_are_keys():
+    assert sum(bool(found(made_up(32, seed))) for seed in range(200)) >= 190
+
+
+def test_spellings_of_one_secret_share_a_normal_form():
+    def forms(*texts):
+        return {normal_form(text, *find_secrets(text)) for text in texts}
+
+    assert len(forms("+1 415 555 0132", "(415) 555-0132", "415.555.0132")) == 1
+    assert len(forms("Ops@Acme.io", "ops@acme.io")) == 1
+    assert len(forms("415-555-0132", "415-555-0133", "ops@acme.io", "dev@acme.io")) == 4
+    assert len(forms("sk-test-4hT7mQ2zW9cK", "sk-test-4Ht7mQ2zW9cK")) == 2
+
+
+@pytest.mark.parametrize("piece", ["a", "1 ", "@a.", "key:", "eyJ-", "sk-", BLOCK.format("BEGIN")])
+def test_long_repetitive_text_is_left_as_it_is(piece):
+    text = piece * (50_000 // len(piece))
+    assert mask_secrets(text) == text
+
+
+def test_arithmetic_holds_no_secret():
+    rows = shared_rows("benchmarks/gsm8k")
+    assert not [s for row in rows for s in found(f"{row['question']}\n{row['answer']}")]
