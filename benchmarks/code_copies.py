@@ -53,7 +53,7 @@ def some(texts):
     return random.Random(0).sample(texts, min(QUERIES, len(texts)))
 
 
-def language(name, files, split, rename):
+def language(name, files, split, rename, unrelated=()):
     """Corpus and unseen functions come from different files. Exact repeats are not unseen."""
     if not files:
         print(f"| {name}: no source is installed | 0 | |")
@@ -65,6 +65,8 @@ def language(name, files, split, rename):
     name = f"{name} ({len(corpus):,} in the corpus)"
     found = judge.show(f"{name}: renamed", [rename(f) for f in some(judge.corpus)])
     judge.show(f"{name}: unseen, other files", some([unseen[k] for k in unseen if k not in corpus]))
+    if others := some([*sampled_functions(unrelated, split).values()]):
+        judge.show(f"{name}: unseen, other projects", others)
     return judge, found
 
 
@@ -104,12 +106,12 @@ def humaneval():
 
 
 def other_languages():
-    for name, files in (
-        ("JavaScript, npm", samples.javascript_files),
-        ("Java, java.base", samples.java_files),
-        ("C and C++, Arrow, NumPy and CPython", samples.c_files),
+    for name, files, unrelated in (
+        ("JavaScript, npm", samples.javascript_files, samples.unrelated_javascript_files),
+        ("Java, java.base", samples.java_files, samples.unrelated_java_files),
+        ("C and C++, Arrow and NumPy", samples.c_files, samples.unrelated_c_files),
     ):
-        language(name, files(), samples.braced_functions, samples.rename_braced)
+        language(name, files(), samples.braced_functions, samples.rename_braced, unrelated())
     language("SQL, PostgreSQL", samples.sql_files(), samples.sql_queries, samples.rename_sql)
 
 

@@ -32,11 +32,11 @@ def python_files(package):
     return read(p for p in (PACKAGES / package).rglob("*.py") if "tests" not in p.parts)
 
 
-def java_files():
+def java_files(folder="java.base/java/"):
     for archive in sorted(Path("/usr/lib/jvm").glob("*/lib/src.zip")):
         if archive.exists():
             with zipfile.ZipFile(archive) as files:
-                names = [n for n in files.namelist() if re.match(r"java.base/java/.*\.java", n)]
+                names = [n for n in files.namelist() if n.startswith(folder)]
                 return [files.read(name).decode() for name in names]
     return []
 
@@ -47,10 +47,23 @@ def javascript_files():
 
 
 def c_files():
-    folders = [PACKAGES / "pyarrow", PACKAGES / "numpy", Path(sysconfig.get_path("include"))]
+    folders = [PACKAGES / "pyarrow", PACKAGES / "numpy"]
     return read(
         p for folder in folders for kind in ("c", "cc", "h") for p in folder.rglob(f"*.{kind}")
     )
+
+
+def unrelated_java_files():
+    return java_files("java.desktop/java/awt/")
+
+
+def unrelated_javascript_files():
+    """Large files are bundles, which may hold npm's own dependencies."""
+    return read(path for path in PACKAGES.rglob("*.js") if path.stat().st_size < 100_000)
+
+
+def unrelated_c_files():
+    return read([*Path("/usr/include/linux").rglob("*.h"), *Path("/usr/share").rglob("*.c")])
 
 
 def sql_files():

@@ -26,7 +26,7 @@ _RENAMINGS_SHOWN = 3
 class CodeThresholds:
     """When code counts as copied. A token weighs 1, and less in an idiom."""
 
-    share: float = 0.8
+    share: float = 0.85
     """The share of a function's tokens that must follow the source, under one renaming."""
     edit_power: float = 6.0
     """Their weight is multiplied by this power of that share. Two people who write a textbook

@@ -2,8 +2,7 @@ import re
 
 import pytest
 
-from genx_metric.text.code import align_code, find_code, same_tokens
-from genx_metric.text.code.similarity import code_similarity
+from genx_metric.text.code import align_code, code_similarity, find_code, same_tokens
 from tests.support import shared_rows
 
 PROGRAMS = {
@@ -109,7 +108,7 @@ def test_fragments_are_code(text):
     "text",
     [
         "Select the best answer from the list.\nreturn to sender (by post) if it is late",
-        "Let x = 3.\ny = f(x) + 2\nfor each of the cases in turn:\n  add them up",
+        "let x = 3\ny = f(x) + 2\nfor each of the cases in turn:\n  add them up",
         "import duties rose\nclass sizes: small\nSELECT ONE FROM BELOW AND WIN",
         "```text\nJust some words.\n```",
     ],

@@ -30,8 +30,9 @@ _STATEMENT = (
     rf"|(?:\w+ ){{0,3}}(?:class|struct|interface|enum) [\w<>,.: ]{{0,120}}+\s{{0,4}}\{{{_END}"
     rf"|import [a-z][\w.]*+(?: as \w+|\*?;){_END}|from [\w.]++ import [\w*(][\w, ]*+{_END}"
     rf"|import {_REST} from ['\"]|#include ?[<\"][\w/.]++[>\"]"
-    rf"|(?:export )?(?:const|let|var) (?:{_NAME}|[{{\[][\w, ]++[}}\]])(?:: [\w<>\[\]]++)? ?= ?\S"
-    rf"|(?:[\w:<>,\[\]]++[ *&]++){{0,5}}{_PATH} ?\([^()]{{0,400}}+\)"
+    rf"|(?:export )?(?:const|var|let(?={_REST}(?:[;{{\[]{_END}|\w\.\w+\(|=>))) "
+    rf"(?:{_NAME}|[{{\[][\w, ]++[}}\]])(?:: [\w<>\[\]]++)? ?= ?\S"
+    rf"|(?:[\w:<>,\[\]]++(?<!:)[ *&]++){{0,5}}{_PATH} ?\([^()]{{0,400}}+\)"
     rf"[\w ,]{{0,60}}+\s{{0,12}}\{{{_END}"
     rf"|{_TYPE}[ *]++{_NAME}(?:\((?:{_TYPE}|const|struct|\))| ?={_REST};)"
     rf"|(?:if|for|while|switch) ?\({_REST}\)\s{{0,20}}\{{|for ?\({_REST};[^;\n]{{0,100}}+;"
@@ -168,7 +169,7 @@ def _could_be_code(line: str) -> bool:
 
 def _fenced(text: str, fence: re.Match[str]) -> tuple[Span, int]:
     """What a fence encloses, up to the end of a text that was cut short, and where to go on."""
-    closing = re.compile(rf"{fence[1][0]}{{{len(fence[1])},}}+[ \t\r]*+$", re.MULTILINE)
+    closing = re.compile(rf"(?<![`~]){fence[1][0]}{{{len(fence[1])},}}+[ \t\r]*+$", re.MULTILINE)
     found = closing.search(text, fence.end())
     end, after = found.span() if found else (len(text), len(text))
     return (fence.end(), end), after + 1

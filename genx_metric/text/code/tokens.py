@@ -27,6 +27,8 @@ _SQL_KEYWORDS = frozenset(
         "select set table then to true union unique update using values view when where with",
     )
 )
+_NAMING = frozenset({"table", "into", "references", "function", "on", "exists"})
+"""In SQL, a name between one of these and a parenthesis is no built-in function."""
 
 
 class CodeToken(NamedTuple):
@@ -77,10 +79,6 @@ def code_tokens(code: str, dialect: Dialect, offset: int = 0) -> list[CodeToken]
         incidental = incidental or (bool(imports) and imports[-1][0] <= start)
         tokens.append(CodeToken(text, offset + start, offset + end, renamable, incidental))
     return tokens
-
-
-_NAMING = frozenset({"table", "into", "references", "function", "on", "exists"})
-"""In SQL, a name between one of these and a parenthesis is no built-in function."""
 
 
 def _without_docstrings(code: str, lexemes: list[Lexeme], dialect: Dialect) -> list[Lexeme]:
