@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from genx_metric.corpus.code_windows import WindowHits
 from genx_metric.corpus.strings import Integers
+from genx_metric.corpus.words import Mask
 from genx_metric.text.code import CodeBlock, TextType, find_code
 from genx_metric.text.code.alignment import pair_tokens
 from genx_metric.text.code.blocks import WINDOW
@@ -203,7 +204,15 @@ def _compare(
         return None
     (first, source_first), (last, source_last) = pairs[0], pairs[-1]
     share = len(pairs) / max(len(own), source_last + 1 - source_first)
-    weight = _weight(block, [unit.start + at for at, _ in pairs], weights)
+    # A name that the copy kept tells a list from others of its shape.
+    kept = {
+        own[i].text: unit.start + i
+        for i, j in pairs
+        if own[i].renamable and own[i].text == theirs[j].text
+    }
+    positions = np.array([unit.start + at for at, _ in pairs])
+    counted = _in_new_windows(block, positions) | np.isin(positions, [*kept.values()])
+    weight = float(weights[positions[counted]].sum())
     weight *= share**rule.edit_power
     # Each is 0.5 at its threshold.
     by_share = float(np.interp(share, [0, rule.share, 1], [0, 0.5, 1]))
@@ -220,12 +229,12 @@ def _compare(
     return replace(match, kind="verbatim" if same else "edited")
 
 
-def _weight(block: CodeBlock, positions: Sequence[int], weights: NDArray[np.float64]) -> float:
-    """What tokens weigh. A window that recurs weighs once, or any table would copy any other."""
+def _in_new_windows(block: CodeBlock, positions: Integers) -> Mask:
+    """Which tokens end a window's first use. If all counted, any table would copy any other."""
     windows = block.windows[positions[0] : positions[-1] + 1]
     ends = np.unique(windows, return_index=True)[1] + WINDOW - 1
-    steps = np.array(positions) - positions[0]
-    return float(weights[positions][(steps < WINDOW - 1) | np.isin(steps, ends)].sum())
+    steps = positions - positions[0]
+    return (steps < WINDOW - 1) | np.isin(steps, ends)
 
 
 def _texts(block: CodeBlock, span: Span) -> list[str]:

@@ -29,7 +29,8 @@ _PHONE = re.compile(
     r"(?<![\w$€£¥#*^+])(?<!\d[.,:/-])(?:"
     rf"(?P<international>\+[1-9]\d{{0,2}}{_GAP}?(?:\(\d{{1,4}}\){_GAP}?)?\d(?:{_GAP}?\d){{5,12}})"
     rf"|(?P<american>(?:1{_GAP}?)?\([2-9]\d\d\){_GAP}?\d{{3}}{_GAP}?\d{{4}}"
-    r"|(?:1[.-]|1 )?[2-9]\d\d(?P<gap>[.-])\d{3}(?P=gap)\d{4})"
+    r"|(?:1[.-]|1 )?[2-9]\d\d(?P<gap>[.-])\d{3}(?P=gap)\d{4}"
+    r"|(?<!\d )[2-9]\d\d [2-9]\d\d \d{4}(?! \d))"
     rf"|(?P<trunk>(?:\(0[1-9]\d{{0,3}}\){_GAP}?|0[1-9]\d{{0,3}}[ /-])"
     r"\d{3,8}(?:[ -]\d{2,4}){0,2}"
     r"|0[1-9](?P<pairs>[ .])\d\d(?:(?P=pairs)\d\d){3})"
@@ -76,6 +77,10 @@ _URL_PASSWORD = re.compile(r"://[\w.%-]{1,60}+:([^\s@/]{4,100}+)@")
 _PLACEHOLDER = re.compile(
     r"your|example|placeholder|change_?me|redacted|dummy|xxxx|\*\*\*|\.\.\.|^[<\[{$%]|^\W+$"
     rf"|^(?:my|the|some|new)?[_-]?(?:pass(?:word)?|secret|token|key)[\d!]*$|123456|abcdef|{MASK}",
+    re.IGNORECASE,
+)
+_FIELD_WORD = re.compile(
+    r"string|secure|optional|required|hidden|invalid|incorrect|unknown|undefined|varchar|pass|hash",
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[a-z]+(?:_\w+)+")
@@ -173,7 +178,7 @@ def _keys(text: str) -> Iterator[Secret]:
 def _keys_in_token(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     for found in _KNOWN_KEY.finditer(text, start, end):
         body = found["body"]
-        if not _PLACEHOLDER.search(found[0]) and (body is None or _is_random(body, chunk=3.5)):
+        if not _PLACEHOLDER.search(found[0]) and (body is None or _is_random(body, chunk=5)):
             yield found.span()
     # A link's random parts name a page. Lines of the same width are an attachment's.
     is_link = text.startswith(("://", "?", "&", "%"), start - 1) or text.startswith("www.", start)
@@ -224,7 +229,13 @@ def _labelled(text: str) -> Iterator[tuple[int, int]]:
         if not found["quote"] and _EXPRESSION.fullmatch(value):
             continue
         if found[0].startswith("pass"):
-            is_secret = _is_password(value)
+            # A plain word may be one too, where no sentence goes on from it.
+            ends_line = ":" in found[0] and not text[end : end + 2].partition("\n")[0].strip()
+            is_set_apart = bool(found["quote"]) and not text[end : end + 1].isspace()
+            is_secret = _is_password(value) or (
+                (ends_line or is_set_apart or value.count("-") > 1)
+                and not (_PLACEHOLDER.search(value) or _FIELD_WORD.match(value))
+            )
         else:
             is_secret = _is_password(value) and _is_random(value, chunk=3.5)
         if is_secret:

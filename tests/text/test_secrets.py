@@ -26,6 +26,7 @@ SECRETS = {
         "+49 (0)30 23125 007",
         "(415) 555-0132",
         "415.555.0132",
+        "415 555 0132",
         "1-800-555-0199",
         "020 7946 0321",
         "01 99 00 41 27",
@@ -58,6 +59,7 @@ def test_a_secret_is_found_whole_and_masked_in_place(secret, kind):
     ("text", "secret"),
     [
         ("Password: hunter42.", "hunter42"),
+        ("user: root\npassword: swordfish\nport: 22", "swordfish"),
         ('{"db_password": "tr0ub4dor&3"}', "tr0ub4dor&3"),
         ("API_KEY=9f86d081884c7d659a2feaa0c55ad015", "9f86d081884c7d659a2feaa0c55ad015"),
         ("postgres://app:s3cr3tpw@db/main", "s3cr3tpw"),
@@ -78,6 +80,7 @@ def test_a_label_makes_a_secret_of_a_plain_value(text, secret):
         "user@example.com, your.name@gmail.com, icon@2x.png, a @ b, x@w.T",
         "api_key = YOUR_API_KEY, token: <your token>, sk-xxxxxxxxxxxxxxxxxxxx",
         "password = getpass.getpass(), the password is incorrect, password: ********",
+        "A good password: something long. password: string;",
         "all-MiniLM-L6-v2, Llama-3.1-8B-Instruct, Qwen2VLForConditionalGeneration",
         "state-of-the-art sk-learn-compatible convertUtf8ToBase64String CH3CHBrCHClCH2CH3",
         "0x0000012AE6F5A598 https://a.org/watch/q7Xk2LpZ9vRt4MwB8nYc",

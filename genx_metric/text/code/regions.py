@@ -66,7 +66,7 @@ _STRING = r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
 _NOT_CODE = re.compile(rf"{_STRING}|(?:#|//|/\*|--).*")
 _WORD = r"(?!(?:if|else|for|in|is|not|and|or|as|lambda|new|await|return|typeof)\b)[A-Za-z][a-z]*+"
 _SENTENCE = re.compile(rf"\b{_WORD},? {_WORD},? {_WORD}\b|[a-z]{{2}}[.?!]\s*+$")
-_LONG_SENTENCE = re.compile(rf"\b(?:{_WORD},? ){{6}}|[a-z] [a-z]++[.?!]\s*+$")
+_LONG_SENTENCE = re.compile(rf"\b(?:{_WORD} ){{6}}|[a-z] [a-z]++[.?!]\s*+$")
 _LOGICAL_LINE = re.compile(
     r"(?:[^\n\"'`/#\\]++|\\[\s\S]"
     r"|\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z)"
