@@ -31,7 +31,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genx_metric import GenxWarning, analyze
-from genx_metric.config import Thresholds
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.detection.aligned_words import followed_words
 from genx_metric.detection.cover import minimum_cover
 from genx_metric.inputs import read_documents

@@ -11,7 +11,7 @@ from .api.contamination import find_contamination as find_contamination
 from .api.duplicates import find_duplicates as find_duplicates
 from .api.index import Index as Index
 from .api.types import Texts as Texts
-from .config import AnalysisOptions as AnalysisOptions
+from .config.options import AnalysisOptions as AnalysisOptions
 from .errors import (
     EncoderError as EncoderError,
     GenxError as GenxError,
@@ -20,6 +20,7 @@ from .errors import (
     MissingDependencyError as MissingDependencyError,
     StorageError as StorageError,
 )
+from .inputs.fields import Field as Field
 from .integrations.metric import load as load
 from .integrations.trainer import (
     GenxCallback as GenxCallback,
@@ -30,6 +31,7 @@ from .results.documents import (
     CopiedSpan as CopiedSpan,
     Neighbor as Neighbor,
     ScoredDocument as ScoredDocument,
+    Secret as Secret,
     Sentence as Sentence,
     Source as Source,
 )

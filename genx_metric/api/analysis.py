@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import Texts
-from genx_metric.config import AnalysisOptions
+from genx_metric.config.options import AnalysisOptions
 from genx_metric.errors import InputError
 from genx_metric.index.precomputed import group_sentences
 from genx_metric.results.report import Report

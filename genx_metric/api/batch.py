@@ -3,11 +3,13 @@
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
-from genx_metric.config import Options
+from genx_metric._utils.notes import note
+from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, read_documents, read_references
 from genx_metric.text.cleaning import mask
 from genx_metric.text.prompts import echo_length
+from genx_metric.text.reasoning import drop_reasoning, has_reasoning
 from genx_metric.text.tokens import has_word
 
 
@@ -34,6 +36,10 @@ def read_batch(predictions: object, references: object, prompts: object, options
     starts = read_prompts(prompts, len(documents))
     if starts is not None:
         documents = list(map(_without_echo, documents, starts))
+    if options.job == "score":
+        documents = _handle_reasoning(documents, options)
+    if gold and options.reasoning == "drop":
+        gold = [[*map(drop_reasoning, texts)] for texts in gold]
     return Batch(documents, gold, starts)
 
 
@@ -69,17 +75,36 @@ def read_prompts(prompts: object, count: int) -> list[str] | None:
     return texts
 
 
-def read_baseline(baseline: object, corpus_column: str | None = None) -> list[Document] | None:
+def read_baseline(baseline: object, options: Options | None = None) -> list[Document] | None:
     """The human documents to compare with, if any: from the corpus's column if they have it."""
     if baseline is None:
         return None
-    documents = list(read_documents(baseline, role="baseline", likely_column=corpus_column))
+    column, turns = (options.column, options.turns_to_read) if options else (None, "assistant")
+    documents = [*read_documents(baseline, role="baseline", likely_column=column, turns=turns)]
     if not any(has_word(mask(document.text)) for document in documents):
         raise InputError(
             "The baseline has no words. Pass human documents that are not in the corpus, or leave "
             "`baseline` out to draw it from the corpus."
         )
     return documents
+
+
+def _handle_reasoning(documents: list[Document], options: Options) -> list[Document]:
+    if options.reasoning == "keep":
+        return documents
+    reasons = [has_reasoning(document.text) for document in documents]
+    if not any(reasons):
+        return documents
+    count = f"{sum(reasons):,} of the {len(reasons):,} predictions"
+    if options.reasoning is None:
+        note(
+            f"{count} hold reasoning, such as <think>...</think>, which was scored with their "
+            'answers. Pass reasoning="drop" (--reasoning drop) to leave it out, or "keep".'
+        )
+        return documents
+    note(f"The reasoning in {count} was dropped, and not checked for copies.", quiet=True)
+    pairs = zip(documents, reasons, strict=True)
+    return [Document(d.id, drop_reasoning(d.text)) if found else d for d, found in pairs]
 
 
 def _check_count(rows: Sized, what: str, count: int, remedy: str) -> None:

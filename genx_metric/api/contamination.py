@@ -5,7 +5,7 @@ from typing import Unpack
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import Texts
-from genx_metric.config import AnalysisOptions, Options
+from genx_metric.config.options import AnalysisOptions, Options
 from genx_metric.errors import InputError
 from genx_metric.inputs import read_documents
 from genx_metric.results.screening import Overlap, Screening

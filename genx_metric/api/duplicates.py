@@ -5,7 +5,7 @@ from typing import Unpack
 from genx_metric._utils.progress import reporting
 from genx_metric.api.index import Index, open_corpus
 from genx_metric.api.types import Texts
-from genx_metric.config import AnalysisOptions, Options, signature
+from genx_metric.config.options import AnalysisOptions, Options, signature
 from genx_metric.index.duplicates import repeated_documents
 from genx_metric.index.view import IndexView
 from genx_metric.results.screening import Screening

@@ -1,6 +1,6 @@
 """`Index`, and getting the index for whatever was passed as `corpus`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -8,10 +8,12 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
+from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import Progress, notify, reporting
+from genx_metric.api.reading import note_what_an_index_lacks, read_corpus
 from genx_metric.api.types import Location, Texts
 from genx_metric.backends.base import SearchMode
-from genx_metric.config import Device, Options, SearchOption, device_name, language_code
+from genx_metric.config.options import Device, Options, SearchOption, device_name, language_code
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.devices import check_device
 from genx_metric.errors import InputError, StorageError
@@ -29,7 +31,9 @@ from genx_metric.index.storage import (
     write_index,
 )
 from genx_metric.index.workers import Workers
-from genx_metric.inputs import Document, DocumentId, read_documents
+from genx_metric.inputs import Document, DocumentId
+from genx_metric.inputs.fields import Turns
+from genx_metric.inputs.paths import ColumnNames
 
 NO_CORPUS = (
     "GenX needs the training texts to compare the predictions with. Pass them as `corpus`, as in\n"
@@ -58,11 +62,12 @@ class Index:
     def build(
         cls,
         corpus: Texts,
-        column: str | None = None,
+        column: ColumnNames | None = None,
         id_column: str | None = None,
         encoder: EncoderLike | None = None,
         language: str = "en",
         *,
+        turns: Turns | None = None,
         output: Location | None = None,
         search: SearchOption = "auto",
         sketch: bool = False,
@@ -76,6 +81,7 @@ class Index:
             corpus: Texts, a data set, a frame, a file or a folder. A document that is a list of
                 strings is taken as already split into sentences.
             column, id_column, encoder, language, device, progress: As for `analyze`.
+            turns: The side of chats and records to index. Contamination needs "all".
             output: A folder to build and save the index in.
             search: "auto" is exact up to 250,000 sentences, and approximate above.
             sketch: Encode a sample now, and other sentences when a search needs them.
@@ -84,14 +90,16 @@ class Index:
         Returns:
             The index.
         """
-        Options(search=search, sketch=sketch)  # refuses bad values
-        documents = read_documents(corpus, column=column, id_column=id_column)
+        options = Options(
+            column=column, id_column=id_column, turns=turns, search=search, sketch=sketch
+        )
         code, place = language_code(language), device_name(device)
         # A cluster's GPUs say nothing about this machine's.
         here = place if ray is None or place == "cpu" else None
-        with reporting(progress), _workers(ray, place) as workers:
+        with reporting(progress), collecting_notes() as notes, _workers(ray, place) as workers:
+            documents = read_corpus(corpus, options)
             config = BuildConfig(resolve_encoder(encoder, here), code, search, sketch, workers)
-            return cls._make(documents, config, output)
+            return cls._make(documents, config, output, None, options.turns_to_read, notes)
 
     @classmethod
     def _make(
@@ -100,6 +108,8 @@ class Index:
         config: BuildConfig,
         output: Location | None = None,
         base: "Index | None" = None,
+        turns: Turns | None = "all",
+        notes: Sequence[str] = (),
     ) -> Self:
         folder = None if output is None else check_destination(output)
         old, saved = (base._corpus, dict(base._saved)) if base else (None, {})
@@ -107,6 +117,7 @@ class Index:
         with workspace_for(cut_shards(documents), config.key, folder, size) as (shards, workspace):
             earlier = _replaced_corpus(folder, saved) if folder else None
             corpus = build_corpus(shards, config, workspace, old, earlier)
+            corpus.turns, corpus.notes = turns, (*(old.notes if old else ()), *notes)
             if folder:
                 saved[folder.resolve()] = write_index(folder, corpus, link=True)
         return cls(corpus, saved)
@@ -163,13 +174,15 @@ class Index:
         self,
         documents: Texts,
         *,
-        column: str | None = None,
+        column: ColumnNames | None = None,
         id_column: str | None = None,
         output: Location | None = None,
         ray: str | None = None,
         progress: Progress = True,
     ) -> Self:
         """Append documents in place, encoding only new sentences. A failure changes nothing.
+
+        They are read with the index's own `turns`.
 
         Args:
             documents, column, id_column, ray, progress: As for `build`.
@@ -179,17 +192,21 @@ class Index:
             This index.
         """
         old = self._corpus
-        more = read_documents(documents, column=column, id_column=id_column, first_row=len(self))
-        if (first := next(more, None)) is None:
-            if output is not None and check_destination(output).resolve() not in self._saved:
-                self.save(output)
-            return self
-        encoder, device = (old.encoder.load(), old.encoder.device) if old.encoder else (None, None)
-        with reporting(progress), _workers(ray, device) as workers:
-            config = BuildConfig(
-                encoder, old.language, old.search, self.search == "sketch", workers
+        options = Options(column=column, id_column=id_column, turns=old.turns)
+        with reporting(progress), collecting_notes() as notes:
+            more = read_corpus(documents, options, first_row=len(self))
+            if (first := next(more, None)) is None:
+                if output is not None and check_destination(output).resolve() not in self._saved:
+                    self.save(output)
+                return self
+            encoder, device = (
+                (old.encoder.load(), old.encoder.device) if old.encoder else (None, None)
             )
-            grown = self._make(chain([first], more), config, output, self)
+            with _workers(ray, device) as workers:
+                config = BuildConfig(
+                    encoder, old.language, old.search, self.search == "sketch", workers
+                )
+                grown = self._make(chain([first], more), config, output, self, old.turns, notes)
         if self._corpus is not old:
             raise InputError("Another thread has added to this index meanwhile. Add these again.")
         self._corpus, self._saved = grown._corpus, grown._saved
@@ -231,8 +248,7 @@ def open_corpus(source: object, options: Options) -> IndexedCorpus:
     if is_index_folder(source):
         source = Index.load(source)
     if not isinstance(source, Index):
-        documents = read_documents(source, column=options.column, id_column=options.id_column)
-        return index_documents(documents, options)
+        return index_documents(read_corpus(source, options), options)
     corpus = source._corpus
     if options.language not in (None, corpus.language):
         raise InputError(
@@ -243,6 +259,7 @@ def open_corpus(source: object, options: Options) -> IndexedCorpus:
     if options.device and corpus.encoder and corpus.encoder.info.capabilities.has_model:
         check_device(options.device)
     corpus.use(options.encoder, options.device)
+    note_what_an_index_lacks(corpus, options)
     return corpus
 
 

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
+from genx_metric._utils.notes import collecting_notes, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.batch import Batch, read_batch
 from genx_metric.api.index import NO_CORPUS
 from genx_metric.api.prepared import PreparedCorpus
-from genx_metric.config import Options, signature
+from genx_metric.config.options import Job, Options, signature
 from genx_metric.detection.documents import detect
 from genx_metric.detection.notes import notes_on
 from genx_metric.encoders.default import script_note
-from genx_metric.errors import InputError, warn
+from genx_metric.errors import InputError
+from genx_metric.index.view import IndexView
 from genx_metric.reference import score_references
+from genx_metric.reference.script_warning import bleu_script_note
 from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
@@ -24,13 +28,15 @@ _INPUTS = ("corpus", "baseline")
 class Pipeline:
     """Scores sets of predictions, keeping the index and the baseline from one to the next."""
 
-    def __init__(self, keywords: Mapping[str, Any], *, once: bool = False) -> None:
+    def __init__(
+        self, keywords: Mapping[str, Any], *, once: bool = False, job: Job = "score"
+    ) -> None:
         # An iterator could not be read again when a later call changes an option.
         self._keywords = {
             name: list(v) if name in _INPUTS and isinstance(v, Iterator) and not once else v
             for name, v in keywords.items()
         }
-        self.options = Options.parse({k: v for k, v in keywords.items() if k not in _INPUTS})
+        self.options = Options.parse({k: v for k, v in keywords.items() if k not in _INPUTS}, job)
         self._corpus = PreparedCorpus(*map(self._keywords.get, _INPUTS))
 
     def run(
@@ -42,12 +48,14 @@ class Pipeline:
     ) -> Report:
         """Read the predictions, compare them with the corpus and the references, and report."""
         options = self.options
-        batch = read_batch(predictions, references, prompts, options)
-        with reporting(options.progress):
+        with reporting(options.progress), collecting_notes() as notes:
+            batch = read_batch(predictions, references, prompts, options)
             if options.needs_corpus:
                 report, language = self._against_corpus(batch, embeddings)
             else:
-                documents = tuple(ScoredDocument(d.id, d.text) for d in batch.documents)
+                documents = tuple(
+                    ScoredDocument(d.id, d.text, fields=d.fields) for d in batch.documents
+                )
                 report, language = Report({}, signature({}), documents, {}), options.language
             for name in options.copying_metrics:
                 report.scores[name] = COPY_SCORES[name].compute(report.documents, report.baseline)
@@ -56,20 +64,19 @@ class Pipeline:
                 report = replace(report, documents=tuple(replace(d, prompt=p) for d, p in rows))
             if batch.references and options.reference_metrics:
                 report = _with_references(report, batch.references, options, language or "en")
-        for note in report.notes:
-            warn(note)
-        return report
+        return replace(report, notes=tuple(notes))
 
     def _against_corpus(self, batch: Batch, embeddings: object) -> tuple[Report, str | None]:
         options = self.options
         view, baseline = self._corpus.open(options, batch.documents, embeddings)
         texts = view.split_all(batch.documents)
-        documents, sources, novelty = detect(view, [d.id for d in batch.documents], texts, options)
-        notes = notes_on(documents, baseline, options)
-        notes += filter(None, [script_note(view.corpus.encoder_info, [t.text for t in texts])])
+        documents, sources, novelty = detect(view, batch.documents, texts, options)
+        script = script_note(view.corpus.encoder_info, [text.text for text in texts])
+        for message in filter(None, [*notes_on(documents, baseline, options), script]):
+            note(message)
         settings = {"k": options.k, **options.matching, "partial": options.partial}
         settings |= {"baseline": baseline.origin} if baseline else {}
-        found = tuple(documents), settings, sources, novelty, baseline, tuple(notes)
+        found = tuple(documents), settings, sources, novelty, baseline
         return Report({}, signature(view.identity | settings), *found), view.corpus.language
 
     def with_keywords(self, changes: Mapping[str, object]) -> "Pipeline":
@@ -77,7 +84,7 @@ class Pipeline:
         changes = {k: v for k, v in changes.items() if not (k in _INPUTS and v is None)}
         if not changes:
             return self
-        changed = Pipeline({**self._keywords, **changes})
+        changed = Pipeline({**self._keywords, **changes}, job=self.options.job)
         changed._corpus.inherit(self._corpus, changes)
         return changed
 
@@ -86,11 +93,15 @@ class Pipeline:
         if self.options.needs_corpus and self._keywords.get("corpus") is None:
             raise InputError(NO_CORPUS)
 
+    def view(self) -> IndexView:
+        """The corpus, for a caller that must look at it before it knows what to judge."""
+        with reporting(self.options.progress):
+            return self._corpus.open(self.options)[0]
+
     def prepare(self) -> None:
         """Do the long work now if there is a corpus, so that a fault shows before training."""
         if self.options.needs_corpus and self._keywords.get("corpus") is not None:
-            with reporting(self.options.progress):
-                self._corpus.open(self.options)
+            self.view()
 
 
 def _with_references(
@@ -99,6 +110,9 @@ def _with_references(
     settings = {"style": options.style, "bleu_tokenizer": options.bleu_tokenizer}
     texts, metrics = [document.text for document in report.documents], options.reference_metrics
     found = score_references(texts, gold, metrics=metrics, language=language, **settings)
+    everything = chain(texts, *gold) if "bleu" in metrics else ()
+    if message := bleu_script_note(everything, options.bleu_tokenizer):
+        note(message)
     rows = zip(report.documents, gold, found.documents, strict=True)
     return replace(
         report,

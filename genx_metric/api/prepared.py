@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from genx_metric._utils.notes import collecting_notes, note
 from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import Index, open_corpus
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.detection.baseline import baseline_of
 from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError
@@ -14,7 +15,16 @@ from genx_metric.index.view import IndexView
 from genx_metric.inputs import Document
 from genx_metric.results.documents import Baseline
 
-_INDEX_KEYWORDS = {"corpus", "column", "id_column", "encoder", "language", "device", "sketch"}
+_INDEX_KEYWORDS = {
+    "corpus",
+    "column",
+    "id_column",
+    "turns",
+    "encoder",
+    "language",
+    "device",
+    "sketch",
+}
 
 
 class PreparedCorpus:
@@ -23,6 +33,7 @@ class PreparedCorpus:
     def __init__(self, source: object, human: object) -> None:
         self._source, self._human = source, human
         self._corpus: IndexedCorpus | None = None
+        self._notes: list[str] = []
         self._baselines: dict[tuple[str, str], Baseline | None] = {}
         # While the last index is alive, a call that passes the same corpus finds it in memory.
         self._keep_alive: list[IndexedCorpus] = []
@@ -30,7 +41,7 @@ class PreparedCorpus:
     def inherit(self, other: "PreparedCorpus", changed: Collection[str]) -> None:
         """Share what another has prepared, unless the changed keywords bear on it."""
         if _INDEX_KEYWORDS.isdisjoint(changed):
-            self._corpus = other._corpus
+            self._corpus, self._notes = other._corpus, other._notes
             if "baseline" not in changed:
                 self._baselines = other._baselines
         self._keep_alive = other._keep_alive
@@ -42,12 +53,15 @@ class PreparedCorpus:
         human, corpus, source = None, self._corpus, self._source
         # The caller may have added documents to their own index.
         if corpus is None or (isinstance(source, Index) and len(source) > len(corpus.tables.texts)):
-            human = read_baseline(self._human, options.column)  # A bad one shows before the build.
-            self._corpus = corpus = open_corpus(source, options)
+            human = read_baseline(self._human, options)  # A bad one shows before the build.
+            with collecting_notes(inherit=False) as self._notes:
+                self._corpus = corpus = open_corpus(source, options)
             self._keep_alive[:] = [corpus]
+        for message in self._notes:
+            note(message, quiet=True)
         view = IndexView(corpus, options)
         if (key := (corpus.fingerprint, view.baseline_key)) not in self._baselines:
-            if human := human or read_baseline(self._human, options.column):
+            if human := human or read_baseline(self._human, options):
                 matches = view.match(view.split_all(human))
                 self._baselines[key] = baseline_of(view, matches, options, "given")
             else:

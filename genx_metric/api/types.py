@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from genx_metric.config import AnalysisOptions
+from genx_metric.config.options import AnalysisOptions
 from genx_metric.inputs import Document
 
 Location = str | os.PathLike[str]

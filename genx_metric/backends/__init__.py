@@ -9,7 +9,7 @@ from genx_metric.backends.ivf import IvfBackend, ivf_arrays
 from genx_metric.backends.sketch import SketchBackend
 from genx_metric.backends.tfidf import TfidfBackend
 from genx_metric.backends.vector_cache import VectorCache
-from genx_metric.config import NO_EXACT_SKETCH, SearchOption
+from genx_metric.config.options import NO_EXACT_SKETCH, SearchOption
 from genx_metric.corpus.strings import StringList
 from genx_metric.errors import InputError
 

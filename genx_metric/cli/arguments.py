@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.cli import pipes
 from genx_metric.cli.parsing import Names
 from genx_metric.errors import InputError
@@ -22,7 +23,7 @@ _HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
 _SAME_NAME = (
     *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
     *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
-    *("search", "sketch"),
+    *("search", "sketch", "turns", "reasoning", "text_type", "false_alarm_rate"),
 )
 
 
@@ -60,6 +61,12 @@ def add_encoding(
         metavar="MODEL",
         help="a sentence-transformers name or folder, or tfidf (default: all-MiniLM-L6-v2)",
     )
+    group.add_argument(
+        "--turns",
+        choices=("all", "user", "assistant"),
+        help="the side of chats and records to read (default: assistant for scoring and indexing, "
+        "all for contamination and dedupe)",
+    )
     group.add_argument("--language", metavar="CODE", help="for splitting sentences (default: en)")
     group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if there is one)")
     group.add_argument(
@@ -83,6 +90,15 @@ def add_matching(parser: argparse.ArgumentParser) -> Any:
     group.add_argument(
         "--min-span", type=int, metavar="WORDS", help="the shortest copied span (default: 8)"
     )
+    group.add_argument(
+        "--text-type", choices=("auto", "prose", "code"), help="what the texts are (default: auto)"
+    )
+    group.add_argument(
+        "--false-alarm-rate",
+        type=_rate,
+        metavar="RATE",
+        help="the share of the baseline that may be flagged as inexact copies (default: 0.01)",
+    )
     help_text = "in verdicts, overlook boilerplate that stands in over 10 corpus documents"
     _add_switch(group, "--ignore-common", "ignore_common", True, help_text)
     return group
@@ -96,6 +112,9 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--tie-tolerance", type=float, metavar="DISTANCE", help="default: 1e-5")
     group.add_argument("--partial", choices=("strict", "paper"), help="the rule for near tokens")
     group = parser.add_argument_group("scores")
+    group.add_argument(
+        "--reasoning", choices=("keep", "drop"), help="whether <think> blocks are scored"
+    )
     group.add_argument(
         "--baseline",
         action="append",
@@ -175,7 +194,8 @@ def flag_names(args: argparse.Namespace) -> Iterator[None]:
 
     main = "--column", "--id-column"
     corpus = ("--corpus-column", "--corpus-id-column") if "corpus_column" in args else main
-    with option_names(predictions=main, test=main, corpus=corpus):
+    # A Hub data set is opened before the library's call, and its notes belong to the result.
+    with option_names(predictions=main, test=main, corpus=corpus), collecting_notes():
         yield
 
 
@@ -226,7 +246,7 @@ def _refuse_bare_hub_name(name: str) -> None:
 
 def corpus(args: argparse.Namespace) -> Any:
     """`--corpus`, which only reference metrics can do without."""
-    from genx_metric.config import Options
+    from genx_metric.config.options import Options
 
     if args.corpus is None and Options.parse(options(args)).needs_corpus:
         alone = " For BLEU, ROUGE and METEOR alone, add --metrics bleu,rouge,meteor."

@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.contamination import find_contamination
     from genx_metric.cli import outputs
+    from genx_metric.cli.screening import show_screening, write_clean_rows
     from genx_metric.inputs.writing import CleanCopy
 
     outputs.check_outputs(args)
@@ -34,11 +35,11 @@ def run(args: argparse.Namespace) -> int:
         options = _shared_columns(args, corpus) | arguments.options(args)
         screening = find_contamination(test, corpus, **options)
     if copy:
-        outputs.write_clean_rows(copy, screening)
+        write_clean_rows(copy, screening)
     assert screening.report is not None
     outputs.write_report(args, screening.report)
     headings = ["row", "id", "corpus row", "corpus id", "reason"]
-    outputs.show_screening(args, screening, "overlap the corpus", headings)
+    show_screening(args, screening, "overlap the corpus", headings)
     return outputs.gate(args, screening.rate)
 
 

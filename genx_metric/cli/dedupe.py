@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.duplicates import find_duplicates
     from genx_metric.cli import outputs
+    from genx_metric.cli.screening import show_screening, write_clean_rows
     from genx_metric.index.storage import is_index_folder
     from genx_metric.inputs.writing import CleanCopy
 
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
         copy = CleanCopy(corpus, args.output) if args.output is not None else None
         screening = find_duplicates(corpus, **arguments.options(args))
     if copy:
-        outputs.write_clean_rows(copy, screening)
+        write_clean_rows(copy, screening)
     headings = ["row", "id", "kept row", "kept id", "reason"]
-    outputs.show_screening(args, screening, "repeat earlier ones", headings)
+    show_screening(args, screening, "repeat earlier ones", headings)
     return 0

@@ -65,7 +65,9 @@ def _add(corpus: Any, *, output: Path, **options: Any) -> "Index":
     from genx_metric.index.folders import output_lock
     from genx_metric.index.storage import check_destination, is_index_folder
 
-    if fixed := [f"--{name}" for name in ("language", "search", "sketch") if name in options]:
+    if fixed := [
+        f"--{name}" for name in ("language", "search", "sketch", "turns") if name in options
+    ]:
         raise InputError(f"With --add, an index keeps its own settings. Leave out {fixed[0]}.")
     if not is_index_folder(output):
         raise InputError(f"There is no index in {output} to add to. Leave out --add to build one.")

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.analysis import analyze
     from genx_metric.cli import outputs, terminal, views
-    from genx_metric.config import Options
+    from genx_metric.config.options import Options
 
     options = arguments.options(args)
     if args.fail_above is not None and "memorized_rate" not in Options(**options).copying_metrics:

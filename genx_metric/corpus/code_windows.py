@@ -15,14 +15,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from genx_metric.corpus.strings import (
-    Arrays,
-    Integers,
-    hash_ranges,
-    offsets_of,
-    ranges,
-    text_hash,
-)
+from genx_metric._utils.arrays import Arrays, Integers, offsets_of, ranges
+from genx_metric.corpus.strings import hash_ranges, text_hash
 from genx_metric.corpus.words import Allowed
 from genx_metric.text.code import CodeBlock, TextType, find_code
 

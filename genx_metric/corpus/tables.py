@@ -16,6 +16,7 @@ from genx_metric.corpus.strings import StringList, StringSet, to_bytes
 from genx_metric.corpus.suffixes import first_at_least
 from genx_metric.corpus.words import pack_words
 from genx_metric.inputs import Document, DocumentId
+from genx_metric.inputs.fields import Field
 from genx_metric.text.cleaning import loosen
 from genx_metric.text.sentences import SplitText
 
@@ -33,18 +34,19 @@ class Occurrence(NamedTuple):
     word_end: int
 
 
-def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, NDArray[Any]]:
+def pack_corpus(documents: Iterable[tuple[Document, SplitText]]) -> dict[str, NDArray[Any]]:
     """The arrays of some documents, as a corpus of its own, without suffixes and vectors."""
-    ids, texts, presplit, place_counts, word_counts = [], [], [], [], []
+    ids, texts, fields, presplit, place_counts, word_counts = [], [], [], [], [], []
     sentences: dict[str, int] = {}
     vocabulary = defaultdict[str, int](count().__next__)
     places, words = array("q"), array("q")
-    for row, (document_id, split) in enumerate(documents):
+    for row, (document, split) in enumerate(documents):
         scored = [(segment.key, segment) for segment in split.segments if segment.key is not None]
         for key, segment in scored:
             places.extend((sentences.setdefault(key, len(sentences)), row, *segment[:4]))
         words.fromlist([*map(vocabulary.__getitem__, split.words)])
-        ids.append(json.dumps(document_id))
+        ids.append(json.dumps(document.id))
+        fields.append(json.dumps(document.fields, separators=(",", ":")) if document.fields else "")
         texts.append(split.text)
         presplit.append(split.presplit)
         place_counts.append(len(scored))
@@ -55,6 +57,7 @@ def pack_corpus(documents: Iterable[tuple[DocumentId, SplitText]]) -> dict[str, 
     return {
         **StringList.pack("id", ids),
         **StringList.pack("text", texts),
+        **StringList.pack("field", fields),
         **sentence_arrays,
         **pack_words(list(vocabulary), np.array(words, np.int64), word_counts),
         "presplit": np.array(presplit, bool),
@@ -79,6 +82,7 @@ class CorpusTables:
         self.texts = StringList(arrays, "text")
         self.sentences = StringSet(arrays, "sentence", loosen)
         self.ids = StringList(arrays, "id")
+        self._fields = StringList(arrays, "field")
         self._presplit = arrays["presplit"]
         self._places = arrays["places"]
         self._document_offsets = arrays["document_place_offsets"]
@@ -89,13 +93,18 @@ class CorpusTables:
         """A document's id, as it was given."""
         return _decode_json(self.ids[row])[0]
 
+    def fields(self, row: int) -> tuple[Field, ...]:
+        """Where a record's columns or turns lie in its text."""
+        saved = self._fields[row]
+        return tuple(map(Field._make, _decode_json(saved)[0])) if saved else ()
+
     def documents(self) -> Iterator[Document]:
         """The documents as they were given."""
         for row, text in enumerate(self.texts):
             sentences = None
             if self._presplit[row]:
                 sentences = tuple(text[p.char_start : p.char_end] for p in self.occurrences_in(row))
-            yield Document(self.document_id(row), text, sentences)
+            yield Document(self.document_id(row), text, sentences, self.fields(row))
 
     def sentence_counts(self) -> Integers:
         """How many scored sentences each document has."""

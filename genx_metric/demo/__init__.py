@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 if TYPE_CHECKING:
-    from genx_metric.config import AnalysisOptions
+    from genx_metric.config.options import AnalysisOptions
     from genx_metric.results.report import Report
 
 _FOLDER = Path(__file__).parent

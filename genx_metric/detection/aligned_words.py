@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import LCSseq
 
 from genx_metric._utils.arrays import Mask
-from genx_metric.config import Thresholds
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 
 _MAX_CELLS = 10**9

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity, novelty
 from genx_metric.detection.verdicts import judge

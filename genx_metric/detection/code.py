@@ -9,9 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.corpus.code_windows import WindowHits
-from genx_metric.corpus.strings import Integers
-from genx_metric.corpus.words import Mask
 from genx_metric.text.code import CodeBlock, TextType, find_code
 from genx_metric.text.code.alignment import pair_tokens
 from genx_metric.text.code.blocks import WINDOW

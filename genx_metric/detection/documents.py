@@ -1,15 +1,16 @@
 """Judging predictions against a `CorpusView`, with the texts and ids that a report shows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from genx_metric._utils.progress import step
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run
 from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity, novelty
 from genx_metric.detection.sources import collect_sources
 from genx_metric.detection.verdicts import Verdict, judge
-from genx_metric.inputs import DocumentId
+from genx_metric.inputs import Document, DocumentId
 from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence, Source
 from genx_metric.text.cleaning import mask
 from genx_metric.text.sentences import SplitText
@@ -17,20 +18,22 @@ from genx_metric.text.tokens import word_spans
 
 
 def detect(
-    view: CorpusView, ids: Sequence[DocumentId], texts: Sequence[SplitText], options: Options
+    view: CorpusView, given: Sequence[Document], texts: Sequence[SplitText], options: Options
 ) -> tuple[list[ScoredDocument], dict[int, Source], dict[int, float]]:
     """Each text with its scores and verdicts, the sources to quote, and the n-gram novelty."""
     quoter, matches = _Quoter(view, options), view.match(texts)
     documents, verdicts, depths = [], [], []
     with step("Judging", len(texts), "documents") as advance:
-        for name, text, match in zip(ids, texts, matches, strict=True):
+        for document, text, match in zip(given, texts, matches, strict=True):
             depths.append(match.depths)
+            name = document.id
             if match.sentences:
                 verdicts.append(judge(match, view, options.thresholds))
                 documents.append(quoter.document(name, text, match, verdicts[-1]))
             else:
                 fragments = (Sentence(text.text[s[0] : s[1]], s[0], s[1]) for s in text.segments)
                 documents.append(ScoredDocument(name, text.text, sentences=tuple(fragments)))
+            documents[-1] = replace(documents[-1], fields=document.fields, ignored=document.ignored)
             advance(1)
     return documents, collect_sources(view, documents, verdicts, options.k), novelty(depths)
 
@@ -61,6 +64,8 @@ class _Quoter:
             reason=verdict.reason,
             source_id=self._id(sources[0]) if sources else None,
             source_rows=sources,
+            kind="edited" if verdict.memorized else None,
+            copy_score=float(verdict.memorized),
             exact_cover=cover.exact,
             sentences=self._sentences(text, match, verdict, cover.sources),
             spans=tuple(self._span(text, run) for run in match.runs),

@@ -6,7 +6,7 @@ from math import fsum
 import numpy as np
 
 from genx_metric._utils.arrays import Integers
-from genx_metric.config import Ties
+from genx_metric.config.options import Ties
 from genx_metric.corpus.view import Match
 from genx_metric.corpus.words import MAX_NGRAM
 from genx_metric.detection.aligned_words import coverage

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.results.documents import Baseline, ScoredDocument
 
 _DUPLICATED_SHARE = 0.1

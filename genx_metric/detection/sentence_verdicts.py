@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Mask
-from genx_metric.config import Thresholds
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import Match, SentenceMatch
 from genx_metric.detection.aligned_words import AlignedWords, coverage, shared_count, shared_words
 from genx_metric.results.documents import SentenceKind

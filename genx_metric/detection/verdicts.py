@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Mask
-from genx_metric.config import Thresholds
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match, Run, SentenceMatch
 from genx_metric.detection.aligned_words import AlignedWords, aligned_passages, coverage
 from genx_metric.detection.sentence_verdicts import SentenceVerdict, judge_sentences

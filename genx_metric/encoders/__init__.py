@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from typing import cast
 
 from genx_metric.encoders.base import Advance, Encoder, EncoderInfo, EncoderLike
 from genx_metric.encoders.default import DEFAULT_INFO, DEFAULT_NAMES, DefaultEncoder
@@ -21,6 +22,8 @@ def resolve_encoder(encoder: EncoderLike | None, device: str | None = None) -> E
     if isinstance(encoder, str):
         is_tfidf = encoder.lower() in ("tfidf", "tf-idf")
         return None if is_tfidf else named_encoder(encoder, None, device)
+    if Encoder in type(encoder).__mro__:
+        return cast("Encoder", encoder)
     library = sys.modules.get("sentence_transformers")
     if library and isinstance(encoder, library.SentenceTransformer):
         return object_encoder(encoder, device)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genx_metric._utils.arrays import Integers
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.corpus.strings import text_hash
 from genx_metric.corpus.tables import CorpusTables, Occurrence
 from genx_metric.corpus.view import Match

@@ -15,7 +15,7 @@ from genx_metric.backends.ivf import tune
 from genx_metric.backends.ivf_index import pack_ivf
 from genx_metric.backends.sketch_table import Sketches, pack_sketches, sample_size
 from genx_metric.backends.vector_cache import VectorCache
-from genx_metric.config import Options, SearchOption
+from genx_metric.config.options import Options, SearchOption
 from genx_metric.corpus.strings import StringList, text_hash
 from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
 from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
@@ -37,7 +37,7 @@ from genx_metric.text.sentences import WORD_WINDOW
 
 _SORTED_AT_ONCE = 2
 """Parts of the suffix array, each of which takes half a gigabyte while it is sorted."""
-_IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "places")
+_IDENTIFYING = ("id_bytes", "id_offsets", "text_bytes", "text_offsets", "field_bytes", "places")
 
 
 @dataclass(frozen=True)

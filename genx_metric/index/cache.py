@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO
 from weakref import WeakValueDictionary
 
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import StorageError, warn
 from genx_metric.index.building import BuildConfig, build_corpus

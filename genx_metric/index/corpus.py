@@ -6,11 +6,12 @@ from genx_metric._utils.arrays import Arrays
 from genx_metric.backends import BackendName, open_backend
 from genx_metric.backends.base import Backend
 from genx_metric.backends.vector_cache import VectorCache
-from genx_metric.config import SearchOption
+from genx_metric.config.options import SearchOption
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.corpus.words import WordIndex
 from genx_metric.encoders import EncoderInfo, EncoderLike, resolve_encoder
 from genx_metric.index.encoder import TFIDF_NAME, IndexEncoder, other_encoder
+from genx_metric.inputs.fields import Turns
 from genx_metric.results.documents import Baseline
 
 
@@ -28,6 +29,10 @@ class IndexedCorpus:
     """None for TF-IDF."""
     vector_cache: VectorCache = field(default_factory=VectorCache)
     baselines: dict[str, Baseline | None] = field(default_factory=dict)
+    turns: Turns | None = "all"
+    """Which side of its records was read. None for formats 1 and 2, which kept no notes."""
+    notes: tuple[str, ...] = ()
+    """What its build left unread."""
 
     def __post_init__(self) -> None:
         self.tables, self.words = CorpusTables(self.arrays), WordIndex(self.arrays)

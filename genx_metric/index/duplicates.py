@@ -8,7 +8,7 @@ import numpy as np
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.progress import reporting, step
 from genx_metric.backends.base import Hit
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.detection.verdicts import judge
 from genx_metric.index.corpus import IndexedCorpus

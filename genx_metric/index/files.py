@@ -77,7 +77,7 @@ class ArrayFiles:
             self.read(name, digest)
             return digest
         if not (link and _link(array, path)):
-            with atomic_write(path) as file:
+            with atomic_write(path, follow_link=False) as file:
                 np.save(file, array, allow_pickle=False)
         if array.nbytes > ALWAYS_CHECKED_BYTES:
             self._stamps[path.name] = _stamp(path)
@@ -86,7 +86,10 @@ class ArrayFiles:
     def keep_stamps(self) -> None:
         """Note which large files are known to be whole, if the folder can be written to."""
         if self._stamps != self._old:
-            with suppress(StorageError), atomic_write(self._folder / _STAMPS) as file:
+            with (
+                suppress(StorageError),
+                atomic_write(self._folder / _STAMPS, follow_link=False) as file,
+            ):
                 file.write(json.dumps(self._stamps).encode())
 
 

@@ -1,16 +1,11 @@
-"""Which arrays an index has, in today's format and in the earlier ones."""
+"""Which arrays an index has."""
 
 from typing import Any
 
-import numpy as np
-
 from genx_metric._utils.arrays import Arrays
 from genx_metric.backends import BackendName
-from genx_metric.backends.tfidf import tfidf_arrays
-from genx_metric.corpus.strings import StringList
 
 FORMAT_VERSION = 3
-_FORMAT_2_THRESHOLDS = "bb9a0cd6"
 
 _Group = dict[str, tuple[str, tuple[str | int, ...]]]
 _TABLES: _Group = {
@@ -23,7 +18,7 @@ _TABLES: _Group = {
     "vocabulary_hashes": ("u", ("vocabulary",)),
     **{
         f"{name}_bytes": ("u", (name + " bytes",))
-        for name in ("id", "text", "sentence", "vocabulary")
+        for name in ("id", "text", "field", "sentence", "vocabulary")
     },
 }
 """Each array's kind of number, and its shape. A name stands for the same size wherever it is."""
@@ -40,7 +35,7 @@ _SKETCH: _Group = {
     "sketch_table": ("f", ("pieces", "dimensions")),
     "word_pieces": ("i", ("word pieces",)),
 }
-_BY_BACKEND: dict[BackendName, _Group] = {
+BACKEND_ARRAYS: dict[BackendName, _Group] = {
     "sketch-ivf": _VECTORS | _SKETCH | _IVF,
     "sketch": _VECTORS | _SKETCH,
     "ivf": _VECTORS | _IVF | {"list_effort": ("f", (2,)), "list_recall": ("f", (1,))},
@@ -55,6 +50,7 @@ _BY_BACKEND: dict[BackendName, _Group] = {
 _OFFSETS = {
     "id_offsets": ("documents", 1, "id bytes"),
     "text_offsets": ("documents", 1, "text bytes"),
+    "field_offsets": ("documents", 1, "field bytes"),
     "sentence_offsets": ("sentences", 1, "sentence bytes"),
     "vocabulary_offsets": ("vocabulary", 1, "vocabulary bytes"),
     "document_place_offsets": ("documents", 1, "places"),
@@ -67,30 +63,10 @@ _OFFSETS = {
 """What each array of offsets has a row for, how many more rows it has, and where it ends."""
 
 
-def upgrade(arrays: Arrays, about: dict[str, Any]) -> tuple[Arrays, dict[str, Any]]:
-    """An index of any format as today's, in memory."""
-    if "search" not in about:  # Format 1 has its suffixes in one part, and no TF-IDF weights.
-        weights = {} if "vectors" in arrays else tfidf_arrays(StringList(arrays, "sentence"))
-        arrays = {**arrays, **weights, "part_offsets": np.array([0, len(arrays["words"])])}
-        about = {**about, "search": "auto"}
-    if "backend" not in about:  # Format 2 names no back end, and its baselines no thresholds.
-        fits = (name for name, group in _BY_BACKEND.items() if group.keys() <= arrays.keys())
-        backend = next(fits, None)
-        baselines = {_with_thresholds(key): found for key, found in about["baselines"].items()}
-        encoder = None if backend == "tfidf" else about["encoder"]
-        about = {**about, "backend": backend, "encoder": encoder, "baselines": baselines}
-    return arrays, about
-
-
-def _with_thresholds(key: str) -> str:
-    matching, bar, search = key.partition("|search:")
-    return f"{bar[1:]}{search}{bar[:1]}{matching}|thresholds:{_FORMAT_2_THRESHOLDS}"
-
-
 def fit_together(arrays: Arrays, backend: BackendName) -> bool:
     """Whether arrays are one index's, by their types and shapes. A missing one is a KeyError."""
     sizes: dict[str | int, int] = {}
-    for name, (kind, shape) in (_TABLES | _BY_BACKEND[backend]).items():
+    for name, (kind, shape) in (_TABLES | BACKEND_ARRAYS[backend]).items():
         array = arrays[name]
         if array.dtype.kind != kind or array.ndim != len(shape):
             return False

@@ -11,7 +11,13 @@ from genx_metric.corpus.strings import StringList, hash_order, hash_ranges
 
 _STRINGS_AT_ONCE = 250_000
 _ROWS_AT_ONCE = 2**20
-_OFFSETS = ("id_offsets", "text_offsets", "document_place_offsets", "document_word_offsets")
+_OFFSETS = (
+    "id_offsets",
+    "text_offsets",
+    "field_offsets",
+    "document_place_offsets",
+    "document_word_offsets",
+)
 
 
 def merge(shards: Sequence[Arrays]) -> Iterator[Arrays]:
@@ -25,7 +31,7 @@ def merge(shards: Sequence[Arrays]) -> Iterator[Arrays]:
     counts = np.zeros(2 + max(rows.max(initial=-1) for rows in word_rows), np.int64)
     documents = 0
     for shard, sentences, words in zip(shards, sentence_rows, word_rows, strict=True):
-        yield {name: shard[name] for name in ("id_bytes", "text_bytes", "presplit")}
+        yield {name: shard[name] for name in ("id_bytes", "text_bytes", "field_bytes", "presplit")}
         for name in _OFFSETS:
             yield {name: shard[name][1:] + ends[name]}
             ends[name] += shard[name].item(-1)

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.config import Options, SearchOption
+from genx_metric.config.options import Options, SearchOption
 from genx_metric.encoders import EncoderInfo, EncoderLike, resolve_encoder
 from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError, warn

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from genx_metric._utils.arrays import Integers
-from genx_metric.config import Thresholds
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.words import Allowed, WordIndex
 
 _MANY = 256

@@ -35,7 +35,7 @@ def cut_shards(documents: Iterable[Document]) -> Iterator[Shard]:
 
 
 def _shard(documents: list[Document]) -> Shard:
-    rows = [(d.id, d.text if d.sentences is None else d.sentences) for d in documents]
+    rows = [(d.id, d.text if d.sentences is None else d.sentences, d.fields) for d in documents]
     return Shard(key_of(rows), documents)
 
 

@@ -18,13 +18,15 @@ from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.envelope import damaged, seal, unseal
 from genx_metric.backends import BackendName
 from genx_metric.backends.vector_cache import VectorCache
-from genx_metric.config import SearchOption
+from genx_metric.config.options import SearchOption
 from genx_metric.encoders import EncoderInfo
 from genx_metric.errors import StorageError
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.encoder import IndexEncoder
 from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
-from genx_metric.index.layout import FORMAT_VERSION, fit_together, upgrade
+from genx_metric.index.layout import FORMAT_VERSION, fit_together
+from genx_metric.index.migration import upgrade
+from genx_metric.inputs.fields import Turns
 from genx_metric.results.schema import baseline_from_json
 
 MANIFEST = "genx-index.json"
@@ -47,6 +49,8 @@ class _Manifest(msgspec.Struct):
     search: SearchOption
     backend: BackendName
     encoder: EncoderInfo | None
+    turns: Turns | None = None
+    notes: tuple[str, ...] = ()
 
 
 def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -95,10 +99,12 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
                 "encoder": corpus.encoder_info and asdict(corpus.encoder_info),
                 "backend": corpus.backend_name,
                 "search": corpus.search,
+                "turns": corpus.turns,
+                "notes": corpus.notes,
                 "baselines": {key: own and asdict(own) for key, own in corpus.baselines.items()},
                 "arrays": digests,
             }
-            with atomic_write(folder / MANIFEST) as file:
+            with atomic_write(folder / MANIFEST, follow_link=False) as file:
                 file.write(seal("index", FORMAT_VERSION, about))
             files.keep_stamps()
             wanted = [filename(*pair) for pair in digests.items()]
@@ -145,6 +151,8 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
         IndexEncoder(saved.encoder, arrays) if saved.encoder else None,
         VectorCache(_vector_cache_file(folder, digests)),
         {key: baseline_from_json(found) for key, found in about["baselines"].items()},
+        saved.turns,
+        saved.notes,
     ), digests
 
 

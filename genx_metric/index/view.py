@@ -8,7 +8,7 @@ from typing import NamedTuple
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Hit, Search
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.corpus.runs import find_runs
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Match, NearSentence, SentenceMatch
@@ -17,6 +17,7 @@ from genx_metric.encoders.base import Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.pruning import as_group, prune_equivalent_sources
 from genx_metric.inputs import Document, DocumentId
+from genx_metric.inputs.fields import Field
 from genx_metric.text.cleaning import drop_invisible
 from genx_metric.text.sentences import WORD_WINDOW, SplitText, split_text
 
@@ -65,6 +66,9 @@ class IndexView:
     def text(self, row: int) -> str:
         return self.corpus.tables.texts[row]
 
+    def fields(self, row: int) -> tuple[Field, ...]:
+        return self.corpus.tables.fields(row)
+
     def words(self, row: int) -> Integers:
         return self.corpus.words.document_words(row)
 
@@ -88,9 +92,15 @@ class IndexView:
 
         # Pre-split text is not cut, so it can be scored against vectors whose encoder is unknown.
         if document.sentences is not None:
-            return split_text(document.text, document.sentences)
+            return split_text(document.text, document.sentences, ignored=document.ignored)
         window = self.corpus.encoder.window if self.corpus.encoder else WORD_WINDOW
-        split = partial(split_text, document.text, language=self.corpus.language, window=window)
+        split = partial(
+            split_text,
+            document.text,
+            language=self.corpus.language,
+            window=window,
+            ignored=document.ignored,
+        )
         if drop_invisible(document.text) == document.text:
             return split()
         # Text from an index of format 1 was split with its invisible characters in sight.
@@ -106,7 +116,7 @@ class IndexView:
             keys += [(s.key or "", text.presplit, h) for s, h in zip(own, hints, strict=True)]
         found = iter(self._search_sentences(keys) if keys else ())
         hits = [[SentenceHits(*s[2:4], *next(found)) for s in own] for own in scored]
-        return map(self.assemble, (text.text for text in texts), queries, hits)
+        return map(self.assemble, (text.judged_text for text in texts), queries, hits)
 
     def _search_sentences(
         self, keys: list[tuple[str, bool, tuple[int, ...]]]

@@ -14,7 +14,7 @@ from genx_metric.text.sentences import Window, split_text
 def split_shard(documents: Sequence[Document], language: str, window: Window) -> Arrays:
     """Some documents as a corpus of their own."""
     return pack_corpus(
-        (d.id, split_text(d.text, d.sentences, language=language, window=window)) for d in documents
+        (d, split_text(d.text, d.sentences, language=language, window=window)) for d in documents
     )
 
 

@@ -111,7 +111,7 @@ def _describe(value: Any) -> str:
     if isinstance(value, bytes | bytearray | memoryview):
         return 'bytes. Decode them first: value.decode("utf-8").'
     if isinstance(value, os.PathLike):
-        return "a path. Pass one file or one folder, not a list of them."
+        return "a path. Put paths in a list of their own, as in sorted(folder.glob(...))."
     if isinstance(value, Mapping):
         return "a dict. Take the text out of it first, or name its key after a dot: 'doc.text'."
     if isinstance(value, Sequence):

@@ -31,6 +31,8 @@ class Document:
     text: str
     sentences: tuple[str, ...] | None = None
     fields: tuple[Field, ...] = field(default=(), compare=False)
+    ignored: tuple[tuple[int, int], ...] = ()
+    """Ranges of characters that are shown and not judged, such as a template."""
 
 
 def read_documents(
@@ -64,8 +66,17 @@ def read_documents(
     reading_as = get_role(role)
     column = checked_names(column, reading_as.column_option)
     table = open_table(source, reading_as, limits)
-    layouts = Layouts(table, reading_as, turns, column, likely_column, id_column)
-    return _documents(layouts, RecordReader(reading_as, turns, limits), unread, first_row)
+
+    def documents() -> Iterator[Document]:
+        row = first_row
+        for part in table.parts():
+            layouts = Layouts(part, reading_as, turns, column, likely_column, id_column)
+            reader = RecordReader(reading_as, turns, limits)
+            for document in _documents(layouts, reader, unread, row):
+                row += 1
+                yield document
+
+    return documents()
 
 
 def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str]:

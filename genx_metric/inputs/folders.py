@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from genx_metric._utils.notes import note
 from genx_metric.errors import InputError, warn
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import named_format, saved_index_error
 from genx_metric.inputs.globs import natural_order
+from genx_metric.inputs.missing_shards import warn_of_missing_shards
 from genx_metric.inputs.shards import Shards
 from genx_metric.inputs.streams import reading
-from genx_metric.inputs.unread import warn_of_missing_shards, warn_unread
 
 _NOT_DATA = re.compile(
     r"\.|~\$|(__MACOSX|__pycache__|_SUCCESS|Thumbs\.db|desktop\.ini|dataset_infos?\.json)$",
@@ -56,7 +57,7 @@ def data_names(folder: str, found: Sequence[str], top: str = "") -> list[str]:
             ".parquet or .xlsx files in it, or name one file."
         )
     if others:
-        warn_unread(
+        note(
             f"{folder}: left out {len(others):,} files that are not text files or tables by their "
             f"endings, such as {listed(others[:3])}."
         )

@@ -13,9 +13,9 @@ from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
+from genx_metric.inputs.missing_shards import warn_of_missing_shards
 from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.shards import Shards, Source
-from genx_metric.inputs.unread import warn_of_missing_shards
 
 if TYPE_CHECKING:
     from datasets import DatasetBuilder

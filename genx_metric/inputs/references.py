@@ -14,9 +14,9 @@ from genx_metric.inputs.columns import (
 from genx_metric.inputs.documents import Document
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.paths import ColumnPath
-from genx_metric.inputs.roles import get_role, is_reference_name
+from genx_metric.inputs.roles import Role, get_role, is_reference_name
 from genx_metric.inputs.sources import open_table
-from genx_metric.inputs.table import Row
+from genx_metric.inputs.table import Row, Table
 
 
 def read_references(
@@ -28,7 +28,11 @@ def read_references(
     without their empty cells. A blank line or an empty list is a row whose one reference is "".
     """
     role = get_role("references")
-    table = open_table(source, role, limits)
+    parts = open_table(source, role, limits).parts()
+    return [row for part in parts for row in _references(part, role, column, limits)]
+
+
+def _references(table: Table, role: Role, column: str | None, limits: Limits) -> list[list[str]]:
     agreement = Agreement(table, "the references", role.column_option)
 
     def choose(columns: Sequence[str], row: Row | None = None) -> list[ColumnPath]:

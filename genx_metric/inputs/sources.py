@@ -12,11 +12,11 @@ from genx_metric.inputs.folders import folder_shards
 from genx_metric.inputs.formats import file_format
 from genx_metric.inputs.globs import find_paths
 from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.missing_shards import warn_of_missing_shards
 from genx_metric.inputs.roles import Role
 from genx_metric.inputs.shards import Shards, Source
 from genx_metric.inputs.streams import compression_of
 from genx_metric.inputs.table import Table
-from genx_metric.inputs.unread import warn_of_missing_shards
 
 _LISTED = (os.PathLike, File, Source)
 

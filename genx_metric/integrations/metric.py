@@ -12,6 +12,7 @@ from typing import TypedDict, Unpack
 import datasets
 import evaluate
 
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.api.batch import read_predictions
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
@@ -81,6 +82,7 @@ class Genx(evaluate.Metric):
         super().__init__(**{"timeout": _TIMEOUT_SECONDS, **own})
         self.report: Report | None = None
         self._rows: list[Row] = []
+        self._notes: list[str] = []  # on what was left unread of those rows' files
         self._pipeline = Pipeline({k: v for k, v in options.items() if k not in own})
         if self.process_id == 0:
             self._pipeline.prepare()
@@ -172,15 +174,19 @@ class Genx(evaluate.Metric):
                 "There are no predictions. Pass them to `compute`, or call `add` or `add_batch` "
                 "first."
             )
-        self.report = pipeline.run(*as_columns(rows, references, prompts))
-        self._rows = []
+        with collecting_notes() as notes:
+            notes += self._notes
+            self.report = pipeline.run(*as_columns(rows, references, prompts))
+        self._rows, self._notes = [], []
         return dict(self.report.scores)
 
     def _read(
         self, predictions: object, references: object, prompts: object, pipeline: Pipeline
     ) -> list[Row]:
-        documents = read_predictions(predictions, pipeline.options, first_row=len(self._rows))
-        rows = as_rows(documents, references, prompts)
+        with collecting_notes(inherit=False) as notes:
+            documents = read_predictions(predictions, pipeline.options, first_row=len(self._rows))
+            rows = as_rows(documents, references, prompts)
+        self._notes += notes
         if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
             raise some_lack("references")
         return rows

@@ -7,6 +7,7 @@ from dataclasses import astuple
 from genx_metric.api.batch import read_aligned_references, read_prompts
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document
+from genx_metric.inputs.fields import Field
 
 Row = tuple[Document, list[str] | None, str | None]
 """A prediction, its references and its prompt."""
@@ -55,7 +56,8 @@ def decode(messages: list[str]) -> Iterator[Row]:
     before = 0
     for rows in map(json.loads, messages):
         numbered = all(row[0][0] == number for number, row in enumerate(rows))
-        for (name, text, sentences), references, prompt in rows:
+        for (name, text, sentences, fields, _), references, prompt in rows:
             split = None if sentences is None else tuple(sentences)
-            yield Document(name + before if numbered else name, text, split), references, prompt
+            name, own = name + before if numbered else name, tuple(map(Field._make, fields))
+            yield Document(name, text, split, own), references, prompt
         before += len(rows)

@@ -21,17 +21,16 @@ _LETTERS_A_WORD = 4.5
 _SHARE_OF_LETTERS = 0.2
 _SHARE_OF_TEXTS = 0.05
 _SHARE_OF_KANA = 0.1
+_OPTION = "bleu_tokenizer={0!r} (--bleu-tokenizer {0})"
 
 
-def script_note(
-    texts: Iterable[str], tokenizer: str = "13a", *, option: str = "bleu_tokenizer={!r}"
-) -> str | None:
+def bleu_script_note(texts: Iterable[str], tokenizer: str = "13a") -> str | None:
     """Say which tokenizer to pass, if this one cannot split the texts into words.
 
-    `texts` are the predictions and their references. `option` formats the tokenizer's name.
+    `texts` are the predictions and their references.
 
-    >>> script_note(["今天天气很好。"]).rpartition(". ")[2]
-    "Pass bleu_tokenizer='zh'."
+    >>> bleu_script_note(["今天天气很好。"]).rpartition(". ")[2]
+    "Pass bleu_tokenizer='zh' (--bleu-tokenizer zh)."
     """
     if tokenizer not in (*_SPLITS_AT_SPACES, "zh"):
         return None
@@ -49,9 +48,9 @@ def script_note(
     [(language, _)] = characters.most_common(1)
     if (language, tokenizer) == ("Chinese", "zh"):
         return None
-    remedy = option.format("zh" if language == "Chinese" else "char")
+    remedy = _OPTION.format("zh" if language == "Chinese" else "char")
     if language == "Japanese":
-        remedy = f"{option.format('ja-mecab')}, or {remedy} without MeCab"
+        remedy = f"{_OPTION.format('ja-mecab')}, or {remedy} without MeCab"
     return (
         f"BLEU is too low: {unsplit:,} of {total:,} texts are in {language} or another script "
         f"without spaces, which the tokenizer {tokenizer!r} does not split into words. "

@@ -4,13 +4,18 @@ Offsets count characters (code points) and are half-open. A *row* is a document'
 corpus, from 0; unlike an id, it is always unique.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from genx_metric.inputs import DocumentId
+from genx_metric.inputs.fields import Field
 from genx_metric.text.alignment import Alignment, PartialRule, align
+from genx_metric.text.code import align_code
+from genx_metric.text.secrets import SecretKind, mask_secret
+from genx_metric.text.tokens import Span
 
+CopyKind = Literal["verbatim", "edited", "rephrased", "secret"]
 SentenceKind = Literal["verbatim", "edited", "paraphrased", "novel"]
 
 COMMON_ABOVE = 10
@@ -30,7 +35,7 @@ class Neighbor:
     """The document that `text` is quoted from: the sentence's source, if that holds it."""
     source_start: int = field(repr=False)
     _sentence: str = field(repr=False)
-    _partial: PartialRule = field(repr=False)
+    _rule: PartialRule | Literal["code"] = field(repr=False)
 
     @property
     def source_end(self) -> int:
@@ -39,8 +44,10 @@ class Neighbor:
 
     @property
     def alignment(self) -> Alignment:
-        """The predicted sentence and this one, token by token. Computed when asked for."""
-        return align(self._sentence, self.text, partial=self._partial)
+        """The predicted sentence and this one, token by token. In code, renamed is "partial"."""
+        if self._rule == "code":
+            return align_code(self._sentence, self.text)
+        return align(self._sentence, self.text, partial=self._rule)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +81,12 @@ class CopiedSpan:
     document_ids: tuple[DocumentId, ...]
     """Every corpus document that holds the whole run, in the corpus's order."""
     source_row: int
-    """The first of those documents, which `source_start` and `source_end` point into."""
+    """One of those, the prediction's source if it can be. The next two offsets point into it."""
     source_start: int
     source_end: int
     _document_text: str = field(repr=False)
+    source_field: str | None = None
+    """The column or turn of that document where the run starts, if it is a record."""
 
     @property
     def text(self) -> str:
@@ -93,6 +102,24 @@ class CopiedSpan:
     def common(self) -> bool:
         """Whether the run stands in more than 10 corpus documents."""
         return self.document_count > COMMON_ABOVE
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    """An e-mail address, phone number or key that a prediction recites from a corpus document."""
+
+    kind: SecretKind
+    start: int
+    end: int
+    source_row: int
+    source_id: DocumentId
+    text: str = field(repr=False)
+    """The whole secret. If the prompt began it, this is more than `start` to `end`."""
+
+    @property
+    def masked(self) -> str:
+        """The secret, hidden but for a hint at its kind."""
+        return mask_secret(self.text, self.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +146,21 @@ class ScoredDocument:
     references: tuple[str, ...] = field(default=(), repr=False)
     reference_scores: Mapping[str, float] = field(default_factory=dict, repr=False)
     """This prediction's own BLEU, ROUGE and METEOR."""
+    kind: CopyKind | None = None
+    """How it is memorized, or None if it is not."""
+    copy_score: float | None = None
+    """From 0 to 1, rising with the evidence. A memorized prediction has 0.5 or more."""
+    secrets: tuple[Secret, ...] = field(default=(), repr=False)
+    source_field: str | None = field(default=None, repr=False)
+    """The column or turn of its source that it takes most from, if that is a record."""
+    fields: tuple[Field, ...] = field(default=(), repr=False)
+    """Where its own columns or turns lie, if it is a record."""
+    ignored: tuple[Span, ...] = field(default=(), repr=False)
+    """Ranges of `text` that were not judged, such as a template that test items share."""
+    code: tuple[Span, ...] = field(default=(), repr=False)
+    """Ranges of `text` that were judged as code."""
+    renamings: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """In copied code, each of the source's names with the one that took its place."""
 
     @property
     def longest_span(self) -> CopiedSpan | None:
@@ -139,6 +181,9 @@ class Source:
     """How many words those predictions take from it."""
     duplicate_count: int | None
     """How many other corpus documents repeat most of it. None if nothing was copied from it."""
+    duplicate_ids: tuple[DocumentId, ...] = field(default=(), repr=False)
+    """The first 100 of those near-duplicates."""
+    fields: tuple[Field, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +197,8 @@ class Baseline:
     copied_fraction: tuple[float, ...] = field(repr=False)
     memorized: tuple[bool, ...] = field(repr=False)
     novelty: Mapping[int, float] = field(repr=False)
+    cutoffs: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """By rule, the `copy_score` that it now needs, because human text reached 0.5 too often."""
 
     @property
     def scores(self) -> dict[str, float]:
@@ -163,3 +210,11 @@ class Baseline:
             "memorized_rate": self.memorized,
         }
         return {name: sum(values) / len(values) for name, values in columns.items()}
+
+
+def alignment_rule(
+    start: int, end: int, code: Sequence[Span], partial: PartialRule
+) -> PartialRule | Literal["code"]:
+    """How a sentence is aligned: as code if most of it lies in a document's code."""
+    inside = sum(max(0, min(end, last) - max(start, first)) for first, last in code)
+    return "code" if 2 * inside > end - start else partial

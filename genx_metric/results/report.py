@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from anywidget import AnyWidget
     from numpy.typing import ArrayLike
 
-    from genx_metric.config import AnalysisOptions
+    from genx_metric.config.options import AnalysisOptions
 
 
 @dataclass(frozen=True)

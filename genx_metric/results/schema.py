@@ -1,8 +1,9 @@
-"""The content of a saved report, format 1, and its conversion to and from `Report`.
+"""The content of a saved report, of any format, and its conversion to and from `Report`.
 
-The structs list the fields in the order that they are written. Each neighbour's text and each list
-of ids is stored once, and referred to by its position. Reading checks every type, since a checksum
-only shows that a file is as someone wrote it, and raises built-in errors for the caller to word.
+The structs list the fields in the order that they are written; those with a default came with
+format 2. Each neighbour's text and each list of ids is stored once, and referred to by its
+position. Reading checks every type, since a checksum only shows that a file is as someone wrote
+it, and raises built-in errors for the caller to word.
 
 msgspec only checks values that `json` has parsed: its own parser refuses lone surrogates.
 """
@@ -15,17 +16,22 @@ from msgspec import Meta, Struct, convert
 from msgspec.structs import asdict
 
 from genx_metric.inputs import DocumentId
+from genx_metric.inputs.fields import Field
 from genx_metric.results.documents import (
     Baseline,
     CopiedSpan,
+    CopyKind,
     Neighbor,
     ScoredDocument,
+    Secret,
     Sentence,
     SentenceKind,
     Source,
+    alignment_rule,
 )
 from genx_metric.results.report import Report
 from genx_metric.text.alignment import PartialRule
+from genx_metric.text.tokens import Span
 
 _Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
 """Far above any score, and low enough that no sum of them overflows."""
@@ -52,6 +58,7 @@ class _Span(Struct):
     source_start: int
     source_end: int
     id_list: _Position
+    source_field: str | None = None
 
 
 class _Document(Struct):
@@ -70,6 +77,20 @@ class _Document(Struct):
     reference_scores: dict[str, _Number]
     sentences: list[_Sentence]
     spans: list[_Span]
+    kind: CopyKind | None = None
+    copy_score: _Number | None = None
+    secrets: tuple[Secret, ...] = ()
+    source_field: str | None = None
+    fields: tuple[Field, ...] = ()
+    ignored: tuple[Span, ...] = ()
+    code: tuple[Span, ...] = ()
+    renamings: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.memorized and self.kind is None:  # Format 1 tells the kind only in its reason.
+            reason = self.reason or ""
+            exact = reason.startswith(("It repeats", "It copies")) or self.copied_fraction == 1
+            self.kind = "rephrased" if "retell" in reason else "verbatim" if exact else "edited"
 
 
 class _Baseline(Struct):
@@ -79,6 +100,7 @@ class _Baseline(Struct):
     copied_fraction: tuple[_Number, ...]
     memorized: tuple[bool, ...]
     novelty: dict[int, _Number]
+    cutoffs: dict[str, _Number] = {}
 
     def __post_init__(self) -> None:
         columns = (self.distinctiveness, self.diversity, self.copied_fraction)
@@ -119,6 +141,7 @@ def report_to_json(report: Report) -> dict[str, object]:
 
     def document(d: ScoredDocument) -> dict[str, object]:
         parts = {"sentences": [*map(sentence, d.sentences)], "spans": [*map(span, d.spans)]}
+        parts["secrets"] = [_fields(Secret, secret) for secret in d.secrets]
         return _fields(_Document, d, reference_scores=dict(d.reference_scores), **parts)
 
     return _fields(
@@ -166,8 +189,9 @@ def _document(saved: _Document, report: _Report, partial: PartialRule) -> Scored
     def sentence(s: _Sentence) -> Sentence:
         _require(s.start <= s.end <= len(saved.text))
         text, fields = saved.text[s.start : s.end], asdict(s)
+        rule = alignment_rule(s.start, s.end, saved.code, partial)
         fields["neighbors"] = tuple(
-            Neighbor(report.neighbor_texts[t], d, report.id_lists[i], row, start, text, partial)
+            Neighbor(report.neighbor_texts[t], d, report.id_lists[i], row, start, text, rule)
             for t, d, i, row, start in s.neighbors
         )
         return Sentence(text, **fields)

@@ -48,6 +48,11 @@ def _copying_z(documents: Documents, baseline: Baseline | None) -> float:
     return mann_whitney_z(own, baseline.distinctiveness) if own and baseline else math.nan
 
 
+def _recites_a_secret(document: ScoredDocument) -> bool | None:
+    # A report of format 1 has no copy scores, and nobody looked for its secrets.
+    return None if document.copy_score is None else bool(document.secrets)
+
+
 def _empty_rate(documents: Documents, _: Baseline | None) -> float:
     return fmean([d.distinctiveness is None and not has_word(mask(d.text)) for d in documents])
 
@@ -66,6 +71,11 @@ COPY_SCORES = {
     "memorized_rate": CopyScore(
         "Share of predictions judged to be copies, whole or in part.",
         attrgetter("memorized"),
+        interval=wilson_interval,
+    ),
+    "secret_rate": CopyScore(
+        "Share of predictions that recite an e-mail address, phone number or key.",
+        _recites_a_secret,
         interval=wilson_interval,
     ),
     "copying_z": CopyScore(

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import regex
 
@@ -41,6 +42,16 @@ def mask(text: str) -> str:
     return _EMPHASIS.sub(_keep_last_group, text) if any(c in text for c in "*_~`") else text
 
 
+def blank(text: str, ranges: Iterable[tuple[int, int]]) -> str:
+    """Replace some ranges of characters with spaces. The length stays."""
+    pieces, at = [], 0
+    for start, end in sorted(ranges):
+        if end > at:
+            pieces += [text[at:start], " " * (end - max(at, start))]
+            at = end
+    return "".join([*pieces, text[at:]])
+
+
 def _keep_last_group(found: re.Match[str]) -> str:
     start, end = found.span(found.re.groups)
     return " " * (start - found.start()) + found[found.re.groups] + " " * (found.end() - end)
@@ -72,10 +83,10 @@ def clean(masked: str) -> str:
 
 
 def loosen(sentence: str) -> str:
-    """The form that sentences share when only quotes, spacing or the width of kana differ."""
+    """The form that sentences share when only quotes or spaces around punctuation differ."""
     straight = clean(sentence)
     if not straight.isascii():
-        straight = _usual_kana(straight).translate(_STRAIGHT_QUOTES)
+        straight = straight.translate(_STRAIGHT_QUOTES)
     return _SPACED_PUNCTUATION.sub("", straight).strip("\"'«»「」")
 
 
@@ -90,15 +101,9 @@ def fold(token: str) -> str:
 def has_kana_variants(text: str) -> bool:
     """Whether a text has half-width kana or punctuation, or a voicing mark that stands apart.
 
-    Only for such a text can an index from before these were folded hold other words or another
-    loosened form.
+    Only for such a text can an index from before these were folded hold other words.
 
     >>> has_kana_variants("ｶﾞﾗｽ"), has_kana_variants("ガラス")
     (True, False)
     """
     return not text.isascii() and _KANA_VARIANTS.search(text) is not None
-
-
-def _usual_kana(text: str) -> str:
-    widened, count = _KANA_VARIANTS.subn(lambda found: fold(found[0]), text)
-    return unicodedata.normalize("NFC", widened) if count else text

@@ -86,7 +86,7 @@ _FIELD_WORD = re.compile(
 _EXPRESSION = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[a-z]+(?:_\w+)+")
 
 
-class Secret(NamedTuple):
+class FoundSecret(NamedTuple):
     """A secret's offsets in its text, and what it is."""
 
     start: int
@@ -94,13 +94,13 @@ class Secret(NamedTuple):
     kind: SecretKind
 
 
-def find_secrets(text: str) -> list[Secret]:
+def find_secrets(text: str) -> list[FoundSecret]:
     """The secrets in a text, in order and without overlaps. Placeholders are none.
 
     >>> find_secrets("The key is sk-test-4hT7mQ2zW9cK for now, not YOUR_API_KEY.")
-    [Secret(start=11, end=31, kind='key')]
+    [FoundSecret(start=11, end=31, kind='key')]
     """
-    secrets: list[Secret] = []
+    secrets: list[FoundSecret] = []
     found = [*_keys(text), *_emails(text), *_phones(text)]
     for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
         if not secrets or secret.start >= secrets[-1].end:
@@ -110,7 +110,7 @@ def find_secrets(text: str) -> list[Secret]:
     return secrets
 
 
-def normal_form(text: str, secret: Secret) -> str:
+def normal_form(text: str, secret: FoundSecret) -> str:
     """The form that two spellings of a secret share.
 
     A phone number's is its last nine digits, so that a country code or a trunk prefix may differ.
@@ -125,6 +125,13 @@ def normal_form(text: str, secret: Secret) -> str:
     return own.lower() if secret.kind == "email" else "".join(own.split())
 
 
+def mask_secret(secret: str, kind: SecretKind) -> str:
+    """Hide one secret but for a hint at its kind. The length stays."""
+    hint = re.match(r"[a-z]{2,4}[-_]", secret) if _KNOWN_KEY.match(secret) else None
+    shown, hidden = hint.end() if hint else 0, {"email": r"[^@]", "phone": r"\w", "key": r"\S"}
+    return secret[:shown] + re.sub(hidden[kind], MASK, secret[shown:])
+
+
 def mask_secrets(text: str) -> str:
     """Hide every secret but for a hint at its kind. The length stays.
 
@@ -133,23 +140,19 @@ def mask_secrets(text: str) -> str:
     """
     pieces, at = [], 0
     for start, end, kind in find_secrets(text):
-        own = text[start:end]
-        hint = re.match(r"[a-z]{2,4}[-_]", own) if _KNOWN_KEY.match(own) else None
-        shown = hint.end() if hint else 0
-        hidden = {"email": r"[^@]", "phone": r"\w", "key": r"\S"}[kind]
-        pieces += [text[at : start + shown], re.sub(hidden, MASK, own[shown:])]
+        pieces += [text[at:start], mask_secret(text[start:end], kind)]
         at = end
     return "".join([*pieces, text[at:]])
 
 
-def _emails(text: str) -> Iterator[Secret]:
+def _emails(text: str) -> Iterator[FoundSecret]:
     for domain in _DOMAIN.finditer(text):
         mailbox = _MAILBOX.search(text, max(0, domain.start() - 64), domain.start())
         if mailbox and not _NO_ADDRESS.fullmatch((mailbox[0] + domain[0]).lower()):
-            yield Secret(mailbox.start(), domain.end(), "email")
+            yield FoundSecret(mailbox.start(), domain.end(), "email")
 
 
-def _phones(text: str) -> Iterator[Secret]:
+def _phones(text: str) -> Iterator[FoundSecret]:
     for run in _DIGITS.finditer(text):
         for found in _PHONE.finditer(text, run.start(), run.end() + 3):
             digits = "".join(filter(str.isdigit, found[0]))
@@ -162,17 +165,17 @@ def _phones(text: str) -> Iterator[Secret]:
                 and not _OTHER_NUMBER.search(before)
                 and not (found["trunk"] and before[-2:-1].isdigit())
             ):
-                yield Secret(*found.span(), "phone")
+                yield FoundSecret(*found.span(), "phone")
 
 
-def _keys(text: str) -> Iterator[Secret]:
+def _keys(text: str) -> Iterator[FoundSecret]:
     spans = [found.span() for found in _PRIVATE_KEY.finditer(text)]
     for token in _LONG_TOKEN.finditer(text):
         spans += _keys_in_token(text, *token.span())
     for pattern in (_BEARER, _URL_PASSWORD):
         spans += (found.span(1) for found in pattern.finditer(text) if _is_password(found[1]))
     spans += _labelled(text)
-    return (Secret(*span, "key") for span in spans)
+    return (FoundSecret(*span, "key") for span in spans)
 
 
 def _keys_in_token(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

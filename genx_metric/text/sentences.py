@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import sentencex
 
-from genx_metric.text.cleaning import clean, drop_invisible, hard_breaks, mask
+from genx_metric.text.cleaning import blank, clean, drop_invisible, hard_breaks, mask
 from genx_metric.text.tokens import Span, folded_words, has_word, word_spans
 
 _STRETCH_CHARS = 10_000
@@ -59,6 +59,8 @@ class SplitText:
     segments: list[Segment]
     words: list[str]
     word_spans: list[Span]
+    judged_text: str
+    """The text with its ignored ranges blanked out."""
 
 
 def split_text(
@@ -68,15 +70,17 @@ def split_text(
     language: str = "en",
     window: Window = WORD_WINDOW,
     see_invisible: bool = False,
+    ignored: Sequence[Span] = (),
 ) -> SplitText:
     """Split a text. Given `sentences`, which it joins with spaces, take those as they stand.
 
     In "e.g.", a zero-width character would hide the word, so those are usually overlooked.
     """
-    masked = mask(text)
+    judged = blank(text, ignored)
+    masked = mask(judged)
     if sentences is None:
-        cuts = (_cuts if see_invisible else _visible_cuts)(text, masked, language)
-        found = _find_sentences(text, masked, cuts, window)
+        cuts = (_cuts if see_invisible else _visible_cuts)(judged, masked, language)
+        found = _find_sentences(judged, masked, cuts, window)
     else:
         found = _joined(sentences)
     words, spans = folded_words(masked)
@@ -85,7 +89,7 @@ def split_text(
         Segment(start, end, bisect_left(starts, start), bisect_left(starts, end), key)
         for start, end, key in found
     ]
-    return SplitText(text, sentences is not None, segments, words, spans)
+    return SplitText(text, sentences is not None, segments, words, spans, judged)
 
 
 def _joined(sentences: Sequence[str]) -> Iterator[tuple[int, int, str | None]]:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from genx_metric._utils.arrays import joined
 from genx_metric.corpus import code_windows
 from genx_metric.corpus.code_windows import CodeWindows
-from genx_metric.corpus.strings import joined
 from genx_metric.corpus.words import AllBut
 from genx_metric.detection.code import judge_code
 from genx_metric.text.code import find_code

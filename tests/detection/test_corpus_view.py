@@ -8,11 +8,13 @@ import pytest
 from rapidfuzz.distance import Indel
 
 from genx_metric import Index, analyze, demo
-from genx_metric.config import Options, Thresholds
+from genx_metric.config.options import Options
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.documents import detect
 from genx_metric.index.baseline import corpus_baseline
+from genx_metric.inputs import read_documents
 from genx_metric.text.sentences import split_text
 from tests.support import demo_texts
 
@@ -58,7 +60,7 @@ def runs(words):
 
 def judged(texts, **thresholds):
     options = Options(thresholds=Thresholds(**thresholds))
-    return detect(ListView(), range(len(texts)), [*map(split_text, texts)], options)
+    return detect(ListView(), [*read_documents(texts)], [*map(split_text, texts)], options)
 
 
 def test_documents_are_judged_against_a_view_of_ten_lines_as_against_an_index():

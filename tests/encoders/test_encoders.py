@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from genx_metric import EncoderError, GenxWarning, Index, InputError, analyze, demo
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
 from tests.support import CountingEncoder, demo_texts, hashed_vectors, needs_gpu, run_python

@@ -4,7 +4,7 @@ import pytest
 
 from genx_metric import GenxWarning, Index, analyze, demo
 from genx_metric.api.index import open_corpus
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.index import cache
 from tests.support import demo_texts, hashed_vectors, run_python
 

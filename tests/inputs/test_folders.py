@@ -2,8 +2,8 @@ import datasets
 import pandas as pd
 import pytest
 
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import GenxWarning
-from genx_metric.inputs.unread import UnreadMessage
 
 
 def test_each_text_file_is_a_document_in_natural_order(save, tmp_path, pairs):
@@ -16,11 +16,11 @@ def test_each_text_file_is_a_document_in_natural_order(save, tmp_path, pairs):
 def test_what_a_folder_leaves_out_or_may_misjudge_is_said(save, tmp_path, texts):
     save("all.txt", "a\nb")
     save("b.pdf", "x")
-    with pytest.warns(GenxWarning) as caught:
+    with pytest.warns(GenxWarning) as caught, collecting_notes() as notes:
         assert texts(tmp_path) == ["a\nb"]
     assert "'b.pdf'" in str(caught[0].message)
     assert "one document" in str(caught[1].message)
-    assert [isinstance(found.message.args[0], UnreadMessage) for found in caught] == [True, False]
+    assert notes == [str(caught[0].message)]
 
 
 def test_tables_are_shards_with_running_row_numbers(save, tmp_path, pairs, refusal):

@@ -91,7 +91,7 @@ def test_an_endless_source_streams():
         (np.array([[1, 2]]), "token ids. Decode"),
         (["a", None], "a list that holds None"),
         ([["a"]], "nested list"),
-        (Path("a.txt"), "one file or one folder"),
+        (Path("a.txt"), "a list of their own"),
     ],
 )
 def test_what_is_not_text_is_refused_with_its_row(value, words, refusal):

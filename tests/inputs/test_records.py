@@ -315,9 +315,10 @@ def test_turns_saved_as_json_strings_equal_json_lines(chat, turns, save, tmp_pat
         dataset.to_iterable_dataset(),
         tmp_path / "saved",
         pq.read_table(tmp_path / "a.parquet"),
+        tmp_path / "a.parquet",
     ]
     if CALLING in chat:
-        sources += [tmp_path / "a.parquet", pd.read_parquet(tmp_path / "a.parquet")]
+        sources.append(pd.read_parquet(tmp_path / "a.parquet"))
     for source in sources:
         assert texts(source, turns=turns) == texts(save("a.jsonl", jsonl(rows)), turns=turns)
 

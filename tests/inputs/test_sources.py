@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from genx_metric import Index, find_contamination
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.sources import open_table
-from genx_metric.inputs.unread import UnreadMessage
 
 pytestmark = pytest.mark.filterwarnings("error::genx_metric.errors.GenxWarning")
 
@@ -34,8 +34,9 @@ def test_a_list_of_paths_is_read_in_order_with_running_rows(save, save_zip, pair
     assert pairs([str(paths[0])]) == [(0, str(paths[0]))]
 
 
-def test_each_listed_path_has_its_own_columns(save):
+def test_each_listed_path_has_its_own_columns(save, pairs):
     paths = [save("a.csv", "id,text\n1,a"), save("b.csv", "body\nb"), save("c.txt", "c")]
+    assert pairs(paths) == [("1", "a"), (1, "b"), (2, "c")]
     table = open_table(paths, get_role("corpus"), DEFAULT_LIMITS)
     assert [part.columns for part in table.parts()] == [["id", "text"], ["body"], None]
     assert [row.value for row in table.all_rows()] == [{"id": "1", "text": "a"}, {"body": "b"}, "c"]
@@ -69,9 +70,9 @@ def test_missing_shards_are_reported_as_unread(save, save_zip, tmp_path, texts):
     paths = [save(f"set/{name}", PARQUET) for name in names[:2]]
     archive = save_zip("set.zip", dict.fromkeys(names[:2], PARQUET))
     for source in (tmp_path / "set", paths, tmp_path / "set/*.parquet", archive):
-        with pytest.warns(GenxWarning, match="only 2 of the 3 shards") as caught:
+        with pytest.warns(GenxWarning, match="only 2 of the 3 shards"), collecting_notes() as notes:
             assert texts(source) == ["p", "p"]
-        assert isinstance(caught[0].message.args[0], UnreadMessage)
+        assert "only 2 of the 3 shards" in notes[0]
     assert texts(paths[0]) == ["p"]
     save(f"set/{names[2]}", PARQUET)
     assert len(texts(tmp_path / "set")) == 3

@@ -9,8 +9,7 @@ from unittest import mock
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import read_documents, streams, write_rows

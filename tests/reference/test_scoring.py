@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.errors import InputError, MissingDependencyError
 from genx_metric.reference import (
     REFERENCE_METRICS,

@@ -1,7 +1,7 @@
 import pytest
 
 from genx_metric.reference.bleu import score_bleu
-from genx_metric.reference.script_warning import script_note
+from genx_metric.reference.script_warning import bleu_script_note
 
 
 @pytest.mark.parametrize(
@@ -15,9 +15,9 @@ from genx_metric.reference.script_warning import script_note
 )
 def test_the_note_names_a_tokenizer_that_scores_a_copy_as_one(text, tokenizer):
     assert score_bleu([(text, [text])], "13a").corpus == 0
-    assert f"bleu_tokenizer={tokenizer!r}" in script_note([text])
+    assert f"bleu_tokenizer={tokenizer!r}" in bleu_script_note([text])
     assert score_bleu([(text, [text])], tokenizer).corpus == pytest.approx(1)
-    assert script_note([text], tokenizer) is None
+    assert bleu_script_note([text], tokenizer) is None
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,8 @@ def test_the_note_names_a_tokenizer_that_scores_a_copy_as_one(text, tokenizer):
     ],
 )
 def test_text_with_spaces_needs_no_note(text):
-    assert script_note([text]) is None
+    assert bleu_script_note([text]) is None
 
 
 def test_the_note_names_the_callers_option():
-    assert "--bleu-tokenizer zh." in script_note(["今天天气很好"], option="--bleu-tokenizer {}")
+    assert "(--bleu-tokenizer zh)." in bleu_script_note(["今天天气很好"])

@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from genx_metric.text.alignment import align
-from genx_metric.text.cleaning import has_kana_variants, loosen
+from genx_metric.text.cleaning import has_kana_variants
 from genx_metric.text.tokens import folded_words, symbols
 
 
@@ -20,7 +20,6 @@ from genx_metric.text.tokens import folded_words, symbols
 )
 def test_kana_match_in_every_form(variant, usual):
     assert folded_words(variant)[0] == folded_words(usual)[0]
-    assert loosen(variant) == loosen(usual)
     assert symbols(variant) == symbols(usual)
     assert align(variant, usual).cost == 0
 
@@ -38,5 +37,4 @@ def test_any_half_width_text_matches_its_full_width_form():
         text = "ｱ" + "".join(rng.choices(units, k=8))
         usual = unicodedata.normalize("NFKC", text)
         assert folded_words(text)[0] == folded_words(usual)[0]
-        assert loosen(text) == loosen(usual)
         assert has_kana_variants(text) and not has_kana_variants(usual)

@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from genx_metric.api.batch import read_aligned_references, read_baseline
-from genx_metric.config import language_code
+from genx_metric.config.options import language_code
 from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import CHARACTERS_PER_SENTENCE, REMEDY, AppLimits

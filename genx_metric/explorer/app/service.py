@@ -8,7 +8,7 @@ from genx_metric import demo
 from genx_metric._utils.progress import reporting
 from genx_metric.api.analysis import analyze
 from genx_metric.api.index import Index, open_corpus
-from genx_metric.config import Options
+from genx_metric.config.options import Options
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
 from genx_metric.explorer.app.jobs import Job, JobQueue
 from genx_metric.explorer.app.limits import AppLimits

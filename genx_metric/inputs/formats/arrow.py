@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.arrow_json import arrow_records
 from genx_metric.inputs.files import File
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
@@ -29,7 +30,7 @@ def read(source: File, limits: Limits) -> Table:
                 size += batch.nbytes
                 check_size(source, size, limits.unpacked_bytes, limits, packed=False)
                 for start in range(0, len(batch), _BATCH_ROWS):
-                    yield from batch.slice(start, _BATCH_ROWS).to_pylist()
+                    yield from arrow_records(batch.slice(start, _BATCH_ROWS))
 
     return Table(str(source), lambda wanted: numbered(records(wanted), str(source)), names or None)
 

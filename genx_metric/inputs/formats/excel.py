@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any, BinaryIO
 
+from genx_metric._utils.notes import note
 from genx_metric.errors import InputError
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File
@@ -17,7 +18,6 @@ from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.streams import check_size, reading, seekable
 from genx_metric.inputs.table import BrokenCell, Row, Table
-from genx_metric.inputs.unread import warn_unread
 
 _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
 
@@ -88,7 +88,7 @@ def _find_sheet(source: File, limits: Limits) -> tuple[str, grid.Header] | None:
         )
     (title,) = likely
     if len(headers) > 1:
-        warn_unread(f"{source}: only the sheet {title!r} was read.")
+        note(f"{source}: only the sheet {title!r} was read.")
     grid.warn_of_titles(tops[title], headers[title], f"{source}, sheet row")
     return title, headers[title]
 

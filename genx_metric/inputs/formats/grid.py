@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from genx_metric._utils.notes import note
 from genx_metric.errors import InputError
 from genx_metric.inputs.roles import is_usual_name
 from genx_metric.inputs.table import Row
-from genx_metric.inputs.unread import warn_unread
 
 HEADER_SEARCH_ROWS = 30
 
@@ -63,9 +63,7 @@ def warn_of_titles(records: Sequence[Record], header: Header, place: str) -> Non
     above = [Header(0, list(map(_name, record.cells))) for record in records[: header.position]]
     if any(row.columns and not _is_separator_hint(row) for row in above):
         line = records[header.position].lines[0]
-        warn_unread(
-            f"{place} {line} was taken as the header, and what stands above it was left out."
-        )
+        note(f"{place} {line} was taken as the header, and what stands above it was left out.")
 
 
 def data_rows(header: Header, records: Iterable[Record], place: str) -> Iterator[Row]:

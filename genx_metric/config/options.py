@@ -1,27 +1,30 @@
-"""The options of `analyze`, `compute` and the command line, and the thresholds of the verdicts."""
+"""The options of `analyze`, `compute` and the command line, declared and checked once."""
 
 import difflib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_args
 
-import xxhash
-
 from genx_metric._utils.progress import Progress
 from genx_metric._version import __version__
+from genx_metric.config.thresholds import Thresholds
 from genx_metric.encoders import EncoderLike
 from genx_metric.errors import InputError
+from genx_metric.inputs.fields import Turns
+from genx_metric.inputs.paths import ColumnNames
 from genx_metric.reference import check_reference_options
-from genx_metric.results.documents import COMMON_ABOVE
 from genx_metric.results.scores import COPY_SCORES, REFERENCE_METRICS
 from genx_metric.text.alignment import PartialRule
+from genx_metric.text.code import TextType
 
 if TYPE_CHECKING:
     import torch
 
 SearchOption = Literal["auto", "exact", "approximate"]
 Ties = Literal["cover", "first"]
+Reasoning = Literal["keep", "drop"]
+Job = Literal["score", "contamination", "dedupe"]
 Style = Literal["huggingface", "coco"]
 Device: TypeAlias = "str | int | torch.device"
 
@@ -29,69 +32,40 @@ NO_EXACT_SKETCH = (
     "A sketch encodes few of its sentences, so its search cannot be exact. "
     "Leave `search` out (--search), or build the index without `sketch` (--sketch)."
 )
-_CHOICES = {"search": SearchOption, "ties": Ties, "partial": PartialRule, "style": Style}
+_CHOICES = {
+    "search": SearchOption,
+    "ties": Ties,
+    "partial": PartialRule,
+    "style": Style,
+    "text_type": TextType,
+    "turns": Turns,
+    "reasoning": Reasoning,
+}
 _INPUTS = ("predictions", "corpus", "references", "baseline", "prompts", "embeddings")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Thresholds:
-    """The policy of the verdicts, which docs/verdicts.md explains. Words are weighted by rarity."""
-
-    rare_one_in: int = 10_000
-    """A word this rare has the full weight of 1."""
-    common_above: int = COMMON_ABOVE
-    neighbor_count: int = 10
-    """How many neighbours a verdict looks at, whatever `k` is."""
-    sources_aligned: int = 3
-    """How many corpus documents a whole text is aligned with."""
-    neighbor_vote: float = 0.05
-    """In choosing those, what being a neighbour at all is worth, in units of distance."""
-    chain_gap: int = 6
-    chain_words: int = 6
-    """Aligned words count in chains of this many, with gaps of at most `chain_gap`."""
-    own_weight: float = 1.35
-    copied_margin: float = 5.0
-    """A document is mostly copied if `copied - own_weight * original >= copied_margin`."""
-    passage_margin: float = 25.0
-    """The same for any one stretch of a document."""
-    long_span_words: int = 20
-    body_words: int = 8
-    body_share: float = 0.2
-    """Boilerplate is overlooked only if this share of a text, or `body_words`, is left."""
-    retold_share: float = 0.75
-    retold_sentences: int = 3
-    retold_ratio: float = 0.6
-    edited_share: float = 0.55
-    edited_word_share: float = 0.4
-    edited_neighbor_share: float = 0.25
-    """Against a much longer neighbour, words would turn up in order by chance."""
-    paraphrase_distance: float = 0.1
-    paraphrase_ratio: float = 0.65
-    paraphrase_limit: float = 0.45
-
-    def __str__(self) -> str:
-        """A digest, which stands in signatures and in the keys of saved baselines."""
-        return xxhash.xxh32_hexdigest(repr(astuple(self)).encode())
 
 
 class AnalysisOptions(TypedDict, total=False):
     """The keyword options of `analyze` and its relatives. docs/api.md describes each."""
 
-    column: str | None
+    column: ColumnNames | None
     id_column: str | None
+    turns: Turns | None
     encoder: EncoderLike | None
     language: str | None
     device: "Device | None"
     cache: bool
     search: SearchOption
     sketch: bool
-    prediction_column: str | None
+    prediction_column: ColumnNames | None
+    reasoning: Reasoning | None
     prediction_id_column: str | None
     k: int
     tie_tolerance: float
     ties: Ties
     min_span: int
     ignore_common: bool
+    text_type: TextType
+    false_alarm_rate: float
     partial: PartialRule
     metrics: Sequence[str] | None
     style: Style
@@ -104,8 +78,9 @@ class Options:
     """`AnalysisOptions` with their defaults, checked."""
 
     # How the corpus is read and indexed
-    column: str | None = None
+    column: ColumnNames | None = None
     id_column: str | None = None
+    turns: Turns | None = None
     encoder: EncoderLike | None = None
     language: str | None = None
     device: str | None = None
@@ -113,23 +88,28 @@ class Options:
     search: SearchOption = "auto"
     sketch: bool = False
     # How predictions are read and compared with the corpus
-    prediction_column: str | None = None
+    prediction_column: ColumnNames | None = None
+    reasoning: Reasoning | None = None
     prediction_id_column: str | None = None
     k: int = 10
     tie_tolerance: float = 1e-5
     ties: Ties = "cover"
     min_span: int = 8
     ignore_common: bool = False
+    text_type: TextType = "auto"
+    false_alarm_rate: float = 0.01
     partial: PartialRule = "strict"
     # Which scores are given
     metrics: Sequence[str] | None = None
     style: Style = "huggingface"
     bleu_tokenizer: str = "13a"
     progress: Progress = True
+    # Not the caller's to choose
+    job: Job = "score"
     thresholds: Thresholds = field(default_factory=Thresholds)
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
+    def parse(cls, given: Mapping[str, Any], job: Job = "score") -> Self:
         """Options from a caller's keywords."""
         names = list(AnalysisOptions.__annotations__)
         for name in given:
@@ -140,7 +120,7 @@ class Options:
                 )
             if name not in names:
                 raise _unknown("option", name, [n for n in (*_INPUTS, *names) if n != name])
-        return cls(**given)
+        return cls(**given, job=job)
 
     def __post_init__(self) -> None:
         for name in ("k", "min_span"):
@@ -148,13 +128,15 @@ class Options:
             valid = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
             _require(valid, name, value, "a whole number of 1 or more")
             object.__setattr__(self, name, int(value))
-        tolerance: Any = self.tie_tolerance
-        valid = isinstance(tolerance, Real) and 0 <= float(tolerance) <= 1
-        _require(valid, "tie_tolerance", tolerance, "a number from 0 to 1")
-        object.__setattr__(self, "tie_tolerance", float(tolerance))
+        for name in ("tie_tolerance", "false_alarm_rate"):
+            value = getattr(self, name)
+            valid = isinstance(value, Real) and 0 <= float(value) <= 1
+            _require(valid, name, value, "a number from 0 to 1")
+            object.__setattr__(self, name, float(value))
         for name, kind in _CHOICES.items():
             value, choices = getattr(self, name), get_args(kind)
-            _require(value in choices, name, value, " or ".join(map(repr, choices)))
+            unset = value is None and name in ("turns", "reasoning")
+            _require(unset or value in choices, name, value, " or ".join(map(repr, choices)))
         for name in ("cache", "sketch", "ignore_common"):
             value = getattr(self, name)
             _require(value in (True, False), name, value, "True or False")
@@ -185,6 +167,11 @@ class Options:
         return tuple(dict.fromkeys(member for name in names for member in groups[name]))
 
     @property
+    def turns_to_read(self) -> Turns:
+        """A generator is trained to write answers, but a leak or a repeat may lie anywhere."""
+        return self.turns or ("assistant" if self.job == "score" else "all")
+
+    @property
     def copying_metrics(self) -> list[str]:
         """The chosen scores that do not use references."""
         return [name for name in COPY_SCORES if self.metrics is None or name in self.metrics]
@@ -203,7 +190,14 @@ class Options:
     @property
     def matching(self) -> dict[str, Any]:
         """The settings that can change a score of copying."""
-        names = ("tie_tolerance", "ties", "min_span", "ignore_common")
+        names = (
+            "tie_tolerance",
+            "ties",
+            "min_span",
+            "ignore_common",
+            "text_type",
+            "false_alarm_rate",
+        )
         return {name: getattr(self, name) for name in names} | {"thresholds": str(self.thresholds)}
 
 

@@ -1,22 +1,12 @@
-"""Warnings that part of the input was left unread, which a result must repeat."""
+"""Telling from their names that some of a data set's files are missing."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from genx_metric.errors import warn
+from genx_metric._utils.notes import note
 
 _SHARD = re.compile(r"(.*?)(?<![0-9])([0-9]+)[-_]of[-_]([0-9]+)[^/]*")
-
-
-class UnreadMessage(str):
-    """The message of such a warning. Its type tells it from a mere remark."""
-
-    __slots__ = ()
-
-
-def warn_unread(message: str) -> None:
-    warn(UnreadMessage(message))
 
 
 def warn_of_missing_shards(source: str, names: Iterable[str]) -> None:
@@ -26,7 +16,7 @@ def warn_of_missing_shards(source: str, names: Iterable[str]) -> None:
         sets[found[1], found[3]].add(int(found[2]))
     for (prefix, total), numbers in sets.items():
         if len(numbers) < int(total) and max(numbers) <= int(total):
-            warn_unread(
+            note(
                 f"{source}: only {len(numbers):,} of the {int(total):,} shards "
                 f"{prefix}*-of-{total} were read. Add the others, or the result holds for these "
                 "alone."

@@ -1,0 +1,55 @@
+"""Reading records so that the result says what was left out."""
+
+from collections.abc import Iterator
+
+from genx_metric._utils.notes import note
+from genx_metric.config.options import Options
+from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.inputs import Document, read_documents
+from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.skipped import Unread
+
+_ALL_TURNS = 'turns="all" (--turns all)'
+
+
+def read_corpus(source: object, options: Options, first_row: int = 0) -> Iterator[Document]:
+    """Stream a corpus's documents, and then note any text that they lack."""
+    unread, turns = Unread(), options.turns_to_read
+    documents = read_documents(
+        source,
+        column=options.column,
+        id_column=options.id_column,
+        turns=turns,
+        unread=unread,
+        first_row=first_row,
+    )
+    return noting_unread(documents, unread, "corpus", chosen=bool(options.turns or options.column))
+
+
+def noting_unread(
+    documents: Iterator[Document], unread: Unread, role: str, *, chosen: bool
+) -> Iterator[Document]:
+    """Pass documents on, and note what `unread` counted. If it was `chosen`, do not warn."""
+    yield from documents
+    what = "the test set" if role == "test" else f"the {role}"
+    option = get_role(role).column_option or "column="
+    if message := unread.note(what, all_turns=_ALL_TURNS, column_option=option):
+        note(message, quiet=chosen)
+
+
+def note_what_an_index_lacks(corpus: IndexedCorpus, options: Options) -> None:
+    """Repeat what was left unread when a saved index was built."""
+    wanted = options.turns_to_read
+    for message in corpus.notes:
+        note(f"When the index was built: {message}", quiet=wanted == corpus.turns == "assistant")
+    if corpus.turns is None and wanted != "assistant":
+        note(
+            "This index is of an earlier format, which holds one column of each record and only "
+            "the assistant's turns of a chat. If the corpus has questions, instructions or user "
+            f"turns, they were not checked: index it again with {_ALL_TURNS}."
+        )
+    elif options.turns and options.turns != (corpus.turns or "assistant"):
+        note(
+            f"The index was built with turns={corpus.turns!r}, so turns={options.turns!r} has no "
+            "effect on it. Index the corpus again to change that."
+        )

@@ -1,0 +1,1 @@
+"""Frozen options, the thresholds of the verdicts, and the signature."""
