@@ -43,3 +43,16 @@ def plant(
         "one sentence alone": sentence,
     }
     return {name: [make() for _ in range(count)] for name, make in kinds.items()}
+
+
+def with_two_words_replaced(corpus: Sequence[str], seed: int) -> list[str]:
+    """Each corpus sentence of 8 to 11 words, with two of them replaced by other corpus words."""
+    rng, pool = random.Random(seed), re.findall(r"[A-Za-z]+", " ".join(corpus))
+    sentences = (segment.key for text in corpus for segment in split_text(text).segments)
+    edited = []
+    for words in (sentence.split() for sentence in sentences if sentence):
+        if 8 <= len(words) <= 11:
+            for position in rng.sample(range(len(words)), 2):
+                words[position] = rng.choice(pool)
+            edited.append(" ".join(words))
+    return edited

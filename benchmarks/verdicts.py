@@ -1,84 +1,139 @@
-"""How many planted copies GenX flags, beside three single methods, and how much unseen text.
+"""What GenX flags in every labelled and planted set, beside two single methods.
 
-    python -m benchmarks.verdicts [--split validation]
+    python -m benchmarks.verdicts FOLDER [--split validation] [--encoder NAME] [--only WORD ...]
 
+FOLDER keeps indexes and vectors: the first run encodes the ACL corpus by sentence and by document.
 The rules were tuned with `--split validation`; the default, `test`, has other unseen abstracts and
-other copies. The single methods' thresholds are always set on the validation split, as loosely as
-flagging 2% of it allows. The first run encodes the ACL corpus twice, by sentence and by document.
+other planted copies. It exits with 1 if a target is missed.
 """
 
 import argparse
 import json
+import random
 import re
+import warnings
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.planted import plant
-from genx_metric import analyze
-from genx_metric.text.sentences import split_text
-from tests.support import shared_rows
+from benchmarks import labelled
+from benchmarks.caching import ENCODERS, cached_encoder
+from benchmarks.labelled import Labelled, texts, unseen
+from benchmarks.planted import plant, with_two_words_replaced
+from genx_metric import analyze, demo
+from genx_metric._utils.progress import reporting
+from tests.support import demo_texts, shared_rows
 
 COPIES = 300
-FALSE_ALARM_LIMIT = 0.02
-RECALL_TARGET = 0.95
+COSINE = 0.9
 PARAPHRASES = Path(__file__).parent / "data" / "paraphrases.jsonl"
 """Model-written abstracts, which join the corpus, and a model-written paraphrase of each."""
+LEAK_TARGETS = {
+    "gsm8k": (0.96, 0.01),
+    "pan": (0.90, 0.01),
+    "onestop": (0.97, 0.01),
+    "humaneval": (0.70, 0.025),
+    "clough": (0.92, 0.03),
+}
 
 
-def texts(split):
-    return [row["text"] for row in shared_rows(f"acl/{split}")]
+class Row(NamedTuple):
+    name: str
+    data: Labelled
+    least_found: float = 0
+    most_alarms: float = 1
+
+
+def copies(corpus_name, corpus, queries):
+    return Labelled(corpus_name, corpus, queries, [0] * len(queries))
+
+
+def rows(split):
+    for name in labelled.LEAKS:
+        yield Row(name, labelled.leak_set(name), *LEAK_TARGETS[name])
+    yield Row("MMLU, other questions", labelled.unseen_questions())
+    pairs = [json.loads(line) for line in PARAPHRASES.read_text(encoding="utf-8").splitlines()]
+    train, others = texts("acl/train"), texts(f"acl/{split}")
+    acl, seed = (
+        ("acl-and-paraphrased", train + [p["original"] for p in pairs]),
+        1 + (split == "test"),
+    )
+    for name, planted in plant(train, others, COPIES, seed).items():
+        yield Row(f"ACL, {name}", copies(*acl, planted), 0.98)
+    yield Row("ACL, paraphrase", copies(*acl, [pair["paraphrase"] for pair in pairs]))
+    yield Row("ACL, unseen abstracts", unseen(*acl, others), most_alarms=0.015)
+    sentences = labelled.sentences_of(others[:400])
+    yield Row("ACL, unseen sentences alone", unseen(*acl, sentences), most_alarms=0.02)
+    fiction = demo_texts(demo.CORPUS)
+    short = with_two_words_replaced(fiction, seed)
+    yield Row("demo, 8 to 11 words with two replaced", copies("demo", fiction, short), 0.85)
+    yield Row("spam", copies("spam", texts("spam/train"), texts("spam/test")), 90 / 147)
+    described = [text for row in shared_rows("e2e/tgen") for text in row["references"]]
+    random.Random(0).shuffle(described)
+    corpus = described[1200:]
+    known = {tuple(words(text)) for text in corpus}
+    new = [text for text in described[:1200][seed - 1 :: 2] if tuple(words(text)) not in known]
+    yield Row("E2E, unseen descriptions", unseen("e2e", corpus, new), most_alarms=0.05)
+
+
+def words(text):
+    return re.findall(r"\w+", text.lower())
 
 
 def ngrams(text):
-    words = re.findall(r"\w+", text.lower())
-    return {hash(tuple(words[i : i + 13])) for i in range(len(words) - 12)}
+    own = words(text)
+    return {hash(tuple(own[i : i + 13])) for i in range(len(own) - 12)}
 
 
-def measure(documents, corpus, corpus_ngrams):
-    report = analyze(documents, corpus, metrics=["memorized_rate"])
-    whole = analyze([[text] for text in documents], [[text] for text in corpus], k=1)
-    return {
-        "GenX": np.array(report.values("memorized_rate"), float) == 1,
-        "13-gram": np.array([not corpus_ngrams.isdisjoint(ngrams(text)) for text in documents]),
-        "sentence distance": np.array(report.values("distinctiveness"), float),
-        "document vector": np.array(whole.values("distinctiveness"), float),
-    }
+def cell(flags, data):
+    """Found / false alarms, or the one of them that the set has."""
+    flags, leaked = np.array(flags, bool), np.array([row is not None for row in data.sources])
+    rates = [flags[own].mean() if own.any() else None for own in (leaked, ~leaked)]
+    return rates, " / ".join("-" if rate is None else f"{rate:.1%}" for rate in rates)
 
 
 def main():
     parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--split", choices=("validation", "test"), default="test")
-    split = parser.parse_args().split
-    pairs = [json.loads(line) for line in PARAPHRASES.read_text(encoding="utf-8").splitlines()]
-    train, unseen = texts("train"), texts(split)
-    corpus = train + [pair["original"] for pair in pairs]
-    corpus_ngrams = set().union(*map(ngrams, corpus))
-    copies = plant(train, unseen, COPIES, seed=1 if split == "validation" else 2)
-    sentences = [s.key for text in unseen[:400] for s in split_text(text).segments if s.key]
-    rows = {
-        **copies,
-        "paraphrase": [pair["paraphrase"] for pair in pairs][split == "test" :: 2],
-        "unseen abstracts": unseen,
-        "unseen sentences alone": sentences,
-    }
-    tuning = measure(texts("validation"), corpus, corpus_ngrams)
-    limits = {
-        method: np.nanquantile(values, FALSE_ALARM_LIMIT)
-        for method, values in tuning.items()
-        if values.dtype == float
-    }
-    print("thresholds:", {method: round(float(limit), 3) for method, limit in limits.items()})
-    print("| text | count |", " | ".join(tuning), "|")
-    rates = {}
-    for name, documents in rows.items():
-        found = measure(documents, corpus, corpus_ngrams)
-        flagged = {m: v < limits[m] if m in limits else v for m, v in found.items()}
-        rates[name] = flagged["GenX"].mean()
-        cells = " | ".join(f"{flags.mean():.1%}" for flags in flagged.values())
-        print(f"| {name} | {len(documents):,} | {cells} |", flush=True)
-    recall = min(rates[name] for name in copies if name != "one sentence alone")
-    return recall < RECALL_TARGET or rates["unseen abstracts"] > FALSE_ALARM_LIMIT
+    parser.add_argument("--encoder", choices=ENCODERS, default="default")
+    parser.add_argument("--only", nargs="+", default=[""], help="the rows with one of these words")
+    parser.add_argument("--no-peers", action="store_true")
+    args, met, corpora = parser.parse_args(), True, {}
+    encoder, model = (cached_encoder(name, args.folder) for name in (args.encoder, "default"))
+    warnings.simplefilter("ignore")
+
+    @cache
+    def prepared(name):
+        return set().union(*map(ngrams, corpora[name])), model.encode(corpora[name])
+
+    print("| set | texts | GenX | any 13-word run | document cosine 0.9 | |")
+    for name, data, least, most in rows(args.split):
+        if not any(word in name for word in args.only):
+            continue
+        with reporting(False):
+            index = data.index(encoder, args.folder / args.encoder)
+            report = analyze(data.queries, index, progress=False)
+            (found, alarms), ours = cell([d.memorized for d in report.documents], data)
+            cells = [ours]
+            if not args.no_peers:
+                corpora[data.corpus_name] = data.corpus
+                runs, vectors = prepared(data.corpus_name)
+                cells.append(cell([not runs.isdisjoint(ngrams(q)) for q in data.queries], data)[1])
+                cosines = (model.encode(data.queries) @ vectors.T).max(axis=1)
+                cells.append(cell(cosines >= COSINE, data)[1])
+        reached = (found is None or found >= least) and (alarms is None or alarms <= most)
+        met &= reached
+        remark = "" if reached else "missed"
+        print(f"| {name} | {len(data.queries):,} | {' | '.join(cells)} | {remark} |", flush=True)
+        if name == "ACL, unseen abstracts":
+            kinds = [s.verdict for d in report.documents for s in d.sentences if s.verdict]
+            share = kinds.count("paraphrased") / len(kinds)
+            print(f"| ACL, their sentences called paraphrased | {len(kinds):,} | - / {share:.1%} |")
+            met &= share < 0.02
+    return not met
 
 
 if __name__ == "__main__":

@@ -70,7 +70,9 @@ class Pipeline:
         options = self.options
         view, baseline = self._corpus.open(options, batch.documents, embeddings)
         texts = view.split_all(batch.documents)
-        documents, sources, novelty = detect(view, batch.documents, texts, options)
+        documents, sources, novelty = detect(
+            view, batch.documents, texts, options, baseline, batch.prompts
+        )
         script = script_note(view.corpus.encoder_info, [text.text for text in texts])
         for message in filter(None, [*notes_on(documents, baseline, options), script]):
             note(message)

@@ -1,10 +1,37 @@
 """The policy of the verdicts. Its digest is part of every signature and of a baseline's key."""
 
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
 
 import xxhash
 
+from genx_metric.config.rephrasing_weights import WEIGHTS
 from genx_metric.results.documents import COMMON_ABOVE
+
+
+@dataclass(frozen=True)
+class CodeThresholds:
+    """When code counts as copied. A token weighs 1, and less in an idiom."""
+
+    share: float = 0.85
+    """The share of a function's tokens that must follow the source, under one renaming."""
+    edit_power: float = 6.0
+    """Their weight is multiplied by this power of that share. Two people who write a textbook
+    function end up a few edits apart, so a short copy has to be nearly exact."""
+    weight: float = 20.0
+    """What those tokens must weigh, where they are most of the prediction's code."""
+    part_weight: float = 24.0
+    """The same for one function among others, each of which has a chance to match."""
+    stretch_weight: float = 80.0
+    """The same for a stretch that is no whole function."""
+    idiom_above: int = 8
+    """Tokens in a window that more documents hold weigh this number over the number of those."""
+    idiom_weight: float = 0.25
+    """The least that a token weighs, so that a long function counts however often it recurs."""
+    candidates: int = 5
+    """How many documents a function is aligned with."""
+    window_share: float = 0.15
+    """The share of its windows that each of them must hold."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,8 +43,9 @@ class Thresholds:
     common_above: int = COMMON_ABOVE
     neighbor_count: int = 10
     """How many neighbours a verdict looks at, whatever `k` is."""
+    sources_compared: int = 6
     sources_aligned: int = 3
-    """How many corpus documents a whole text is aligned with."""
+    """How many corpus documents a whole text is compared with, and aligned with."""
     neighbor_vote: float = 0.05
     """In choosing those, what being a neighbour at all is worth, in units of distance."""
     chain_gap: int = 6
@@ -29,19 +57,38 @@ class Thresholds:
     passage_margin: float = 25.0
     """The same for any one stretch of a document."""
     long_span_words: int = 20
+    short_words: int = 8
+    short_edits: int = 2
+    short_weight: float = 3.5
+    """A lone sentence of `short_words` or more is edited if it is this many edits from a corpus
+    sentence, and the words that they share weigh this much."""
     body_words: int = 8
     body_share: float = 0.2
     """Boilerplate is overlooked only if this share of a text, or `body_words`, is left."""
-    retold_share: float = 0.75
-    retold_sentences: int = 3
-    retold_ratio: float = 0.6
     edited_share: float = 0.55
     edited_word_share: float = 0.4
     edited_neighbor_share: float = 0.25
     """Against a much longer neighbour, words would turn up in order by chance."""
     paraphrase_distance: float = 0.1
-    paraphrase_ratio: float = 0.65
+    paraphrase_ratio: float = 0.45
     paraphrase_limit: float = 0.45
+    """A sentence is paraphrased within `paraphrase_distance`, or if it is within this limit and
+    within `paraphrase_ratio` of its tenth neighbour's distance."""
+    source_share: float = 0.85
+    """A document may be named as the source if it explains this share of what the best one does."""
+    rephrasing: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: WEIGHTS)
+    """By encoder, the weight of each feature. A text is rephrased if their sum is 0 or more."""
+    edited_copy_share: float = 0.6
+    """With this share of its words copied, such a text is called edited."""
+    rephrasing_cutoff_limit: float = 0.55
+    """How far a corpus's baseline can raise the cutoff for a text that is not formulaic."""
+    formulaic_share: float = 0.3
+    """A text is formulaic if documents other than its likeliest source have this share of it."""
+    least_false_alarms: int = 5
+    """Fewer flagged documents than this in a baseline change no cutoff."""
+    secret_everywhere: float = 0.02
+    """A secret in this share of the documents, and more than `common_above`, is public."""
+    code: CodeThresholds = field(default_factory=CodeThresholds)
 
     def __str__(self) -> str:
         """A digest, which stands in signatures and in the keys of saved baselines."""

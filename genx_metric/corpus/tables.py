@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -114,6 +115,15 @@ class CorpusTables:
         """A document's scored sentences, in order."""
         start, end = self._document_offsets[document : document + 2]
         return [Occurrence(*values) for values in self._places[start:end].tolist()]
+
+    def occurrences_between(
+        self, document: int, word_start: int, word_end: int
+    ) -> list[Occurrence]:
+        """Those of a document's scored sentences that reach into a range of its words."""
+        start, end = self._document_offsets[document : document + 2].tolist()
+        own = self._places[start:end]
+        first, last = bisect_right(own[:, 5], word_start), bisect_left(own[:, 4], word_end)
+        return list(map(Occurrence._make, own[first:last].tolist()))
 
     def containing_documents(self, sentences: Sequence[int]) -> list[dict[int, Occurrence]]:
         """For each sentence, the documents that hold it, in order, with its first occurrence."""

@@ -11,8 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
+from genx_metric.corpus.code_windows import WindowHits
 from genx_metric.corpus.tables import Occurrence
+from genx_metric.corpus.words import Allowed
+from genx_metric.encoders.base import Vectors
 from genx_metric.inputs import DocumentId
+from genx_metric.inputs.fields import Field
+from genx_metric.text.code import CodeBlock
 from genx_metric.text.sentences import SplitText
 
 
@@ -66,10 +71,32 @@ class Match:
     """From each word on, the length of the longest n-gram that the corpus has, up to 10."""
     boilerplate: Mask | None = None
     """Words that the document's verdict is to overlook."""
+    vectors: Vectors | None = None
+    """A row for each sentence, unless the corpus has no dense vectors."""
+    code: Sequence[CodeBlock] = ()
+    code_hits: Sequence[WindowHits] = ()
+    """For each block of code, the corpus documents that share windows of its tokens."""
+    allowed: Allowed = None
+    """The corpus documents that were searched, if not all."""
+
+
+class Excerpt(NamedTuple):
+    """Whole sentences of a corpus document, to compare a text with."""
+
+    words: list[str]
+    rarities: NDArray[np.float64]
+    sentences: Sequence[tuple[int, int]]
+    """Ranges of `words`."""
+    vectors: Vectors | None
+    field_words: float
+    """About how many words the document has, or in a record the field that most of these lie in."""
 
 
 class CorpusView(Protocol):
-    """A corpus, however it is stored or searched."""
+    """A corpus, however it is stored or searched. A subclass need define only the first four."""
+
+    encoder_name: str = ""
+    """The model behind the vectors, whose scale the rephrasing score must know."""
 
     def match(self, texts: Sequence[SplitText]) -> Iterable[Match]:
         """What the corpus has of each text."""
@@ -83,5 +110,18 @@ class CorpusView(Protocol):
     def words(self, row: int) -> Integers:
         """A document's words."""
 
-    def count_duplicates(self, rows: Sequence[int]) -> Sequence[int]:
-        """For each document, how many others repeat most of it."""
+    def fields(self, row: int) -> tuple[Field, ...]:
+        """Where a record's columns or turns lie in its text."""
+        return ()
+
+    def excerpt(self, row: int, word_start: int, word_end: int, *, vectors: bool) -> Excerpt | None:
+        """The sentences that reach into a range of a document's words."""
+        return None
+
+    def near_duplicates(self, rows: Sequence[int]) -> Sequence[Sequence[int]]:
+        """For each document, the others that repeat most of it."""
+        return [()] * len(rows)
+
+    def find_secret(self, secret: str, normal_form: str) -> tuple[Sequence[int], float]:
+        """The documents that contain a secret in any spelling, and their share of the corpus."""
+        return (), 0.0

@@ -193,25 +193,31 @@ class WordIndex:
             common[start : start + query.min_span] |= is_common[seed]
         return common
 
-    def count_duplicates(self, documents: Sequence[int]) -> list[int]:
-        """For corpus documents, how many others have half or more of their distinct 8-word runs.
+    def containing(self, words: Integers) -> Integers:
+        """The documents that have these words in a row."""
+        ranks = self.suffixes.find(as_bytes(words), self.suffixes.starts, self.suffixes.ends)
+        return np.unique(self._places(ranks, None)[0])
 
-        For a document too short to have such a run, how many others have exactly its words.
+    def near_duplicates(self, documents: Sequence[int]) -> list[list[int]]:
+        """For corpus documents, the others that have half or more of their distinct 8-word runs.
+
+        For a document too short to have such a run, the others that have exactly its words.
         """
         queries = self.prepare([self.document_words(row) for row in documents], _SHINGLE)
-        return [self._count_alike(query) - 1 for query in queries]
+        found = zip(documents, map(self._alike, queries), strict=True)
+        return [[row for row in rows if row != own] for own, rows in found]
 
-    def _count_alike(self, query: WordQuery) -> int:
+    def _alike(self, query: WordQuery) -> list[int]:
         seeds, firsts = np.unique(query.seeds, return_index=True)
         firsts = firsts[seeds >= 0]
         if not len(firsts):
-            return max(1, len(self.same_words(query)))
+            return self.same_words(query)
         if 2 * np.count_nonzero(query.counts[firsts] > 1) < len(firsts):
-            return 1  # Most are its own, so the documents with its boilerplate need no counting.
+            return []  # Most are its own, so the documents with its boilerplate need no counting.
         starts, documents, _ = self.occurrences(query, firsts)
         pairs = np.unique(documents * len(query.words) + starts)
-        _, shared = np.unique(pairs // len(query.words), return_counts=True)
-        return int((2 * shared >= len(firsts)).sum())
+        rows, shared = np.unique(pairs // len(query.words), return_counts=True)
+        return rows[2 * shared >= len(firsts)].tolist()
 
     def occurrences(
         self, query: WordQuery, starts: Integers

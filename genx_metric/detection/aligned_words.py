@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
+from itertools import groupby, zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,8 @@ class AlignedWords(NamedTuple):
 
     positions: Sequence[int]
     documents: Sequence[int]
+    is_passage: bool = False
+    """Whether they come from aligning the whole text, and not one sentence."""
 
 
 def coverage(match: Match, aligned: Sequence[AlignedWords] = ()) -> Mask:
@@ -33,25 +37,33 @@ def coverage(match: Match, aligned: Sequence[AlignedWords] = ()) -> Mask:
     return covered
 
 
-def aligned_passages(match: Match, view: CorpusView, limits: Thresholds) -> list[AlignedWords]:
+def aligned_passages(
+    match: Match, view: CorpusView, sources: Sequence[int], limits: Thresholds
+) -> list[AlignedWords]:
     """The whole text, whatever its sentences, aligned with each of its likeliest sources."""
     return [
-        AlignedWords(followed_words(match.words, view.words(row).tolist(), limits), [row])
-        for row in _likeliest_sources(match, view, limits)
+        AlignedWords(followed_words(match.words, view.words(row).tolist(), limits), [row], True)
+        for row in sources[: limits.sources_aligned]
     ]
 
 
-def _likeliest_sources(match: Match, view: CorpusView, limits: Thresholds) -> list[int]:
-    """The documents whose sentences stand out most among all the neighbours."""
+def likeliest_sources(match: Match, view: CorpusView, limits: Thresholds) -> list[int]:
+    """The documents whose sentences stand out most among all the neighbours, the likeliest first.
+
+    Copies of one document would fill the list, so those that have just the same neighbours as a
+    likelier one come after all the others.
+    """
     votes: dict[int, float] = defaultdict(float)
     for sentence in match.sentences:
         nearest = {row: n.distance for n in reversed(sentence.neighbors) for row in n.candidates}
         for row, distance in nearest.items():
             votes[row] += sentence.neighbors[-1].distance - distance + limits.neighbor_vote
-    least = nlargest(limits.sources_aligned, votes.values())[-1]
+    least = nlargest(limits.sources_compared, set(votes.values()))[-1]
     # Among equals, their words decide and not their rows, which depend on the corpus's order.
     ranked = sorted((-v, view.words(row).tobytes(), row) for row, v in votes.items() if v >= least)
-    return [row for _, _, row in ranked[: limits.sources_aligned]]
+    groups = [[row for *_, row in group] for _, group in groupby(ranked, itemgetter(0))]
+    rows = [row for rank in zip_longest(*groups) for row in rank if row is not None]
+    return rows[: limits.sources_compared]
 
 
 def shared_count(words: list[int], other: list[int]) -> int:

@@ -1,27 +1,44 @@
-"""Scoring human text, so that the predictions' scores have something to stand against."""
+"""Scoring texts that copy nothing, so that the predictions have something to stand against."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match
+from genx_metric.detection.calibration import cutoff, cutoffs_for
 from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity, novelty
-from genx_metric.detection.verdicts import judge
+from genx_metric.detection.verdicts import Verdict, judge
 from genx_metric.results.documents import Baseline
 
 
 def baseline_of(
     view: CorpusView, matches: Iterable[Match], options: Options, origin: Literal["given", "corpus"]
 ) -> Baseline | None:
-    """The scores of matched human documents. None if none can be scored."""
-    depths, rows = [], []
+    """The scores of matched documents, and the cutoffs that follow. None if none can be scored."""
+    options, limits = replace(options, job="score"), options.thresholds  # One serves every job.
+    depths, rows, verdicts = [], [], []
     for match in matches:
         depths.append(match.depths)
         if match.sentences:
-            scores = distinctiveness(match), diversity(match, options.ties)[0]
-            memorized = judge(match, view, options.thresholds).memorized
-            rows.append((*scores, copied_fraction(match), memorized))
+            sources, _ = diversity(match, options.ties)
+            rows.append((distinctiveness(match), sources, copied_fraction(match)))
+            verdicts.append(judge(match, view, options))
     if not rows:
         return None
-    distances, diversities, fractions, verdicts = zip(*rows, strict=True)
-    return Baseline(origin, distances, diversities, fractions, verdicts, novelty(depths))
+    in_full = [verdict.formulaic or origin == "given" for verdict in verdicts]
+    # Copied wording in a text that is not formulaic is a real duplicate, and no false alarm.
+    alarms = [
+        verdict.inexact if full or "wording" not in verdict.inexact else {}
+        for verdict, full in zip(verdicts, in_full, strict=True)
+    ]
+    cutoffs = cutoffs_for(alarms, options.false_alarm_rate, limits)
+
+    def is_memorized(verdict: Verdict, full: bool) -> bool:
+        if verdict.secrets or not verdict.inexact:
+            return verdict.memorized
+        return any(s >= cutoff(rule, cutoffs, full, limits) for rule, s in verdict.inexact.items())
+
+    distances, diversities, fractions = zip(*rows, strict=True)
+    memorized = tuple(map(is_memorized, verdicts, in_full))
+    return Baseline(origin, distances, diversities, fractions, memorized, novelty(depths), cutoffs)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
+from genx_metric.config.thresholds import CodeThresholds
 from genx_metric.corpus.code_windows import WindowHits
 from genx_metric.text.code import CodeBlock, TextType, find_code
 from genx_metric.text.code.alignment import pair_tokens
@@ -20,31 +21,6 @@ from genx_metric.text.tokens import Span
 _LONGEST_UNIT = 4000
 """Aligning is quadratic, so longer code is judged in pieces."""
 _RENAMINGS_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class CodeThresholds:
-    """When code counts as copied. A token weighs 1, and less in an idiom."""
-
-    share: float = 0.85
-    """The share of a function's tokens that must follow the source, under one renaming."""
-    edit_power: float = 6.0
-    """Their weight is multiplied by this power of that share. Two people who write a textbook
-    function end up a few edits apart, so a short copy has to be nearly exact."""
-    weight: float = 20.0
-    """What those tokens must weigh, where they are most of the prediction's code."""
-    part_weight: float = 24.0
-    """The same for one function among others, each of which has a chance to match."""
-    stretch_weight: float = 80.0
-    """The same for a stretch that is no whole function."""
-    idiom_above: int = 8
-    """Tokens in a window that more documents hold weigh this number over the number of those."""
-    idiom_weight: float = 0.25
-    """The least that a token weighs, so that a long function counts however often it recurs."""
-    candidates: int = 5
-    """How many documents a function is aligned with."""
-    window_share: float = 0.15
-    """The share of its windows that each of them must hold."""
 
 
 @dataclass(frozen=True)

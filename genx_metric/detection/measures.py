@@ -23,16 +23,28 @@ def copied_fraction(match: Match) -> float:
     return int(coverage(match).sum()) / max(1, len(match.words))
 
 
-def diversity(match: Match, ties: Ties) -> tuple[float, Cover]:
-    """Sources per sentence, and those sources. An unrelated sentence is a source of its own."""
+def diversity(match: Match, ties: Ties, preferred: int | None = None) -> tuple[float, Cover]:
+    """Sources per sentence, and those sources. An unrelated sentence is a source of its own.
+
+    Among equally small covers, one with the `preferred` document is taken.
+    """
     tied = [[r for n in s.neighbors if n.tied for r in n.candidates] for s in match.sentences]
-    cover = minimum_cover([rows[:1] if ties == "first" else rows for rows in tied if rows])
-    chosen = iter(cover.sources)
+    candidates = [rows[:1] if ties == "first" else rows for rows in tied if rows]
+    cover = minimum_cover(candidates)
+    count, sources = len(set(cover.sources)), cover.sources
+    if preferred is not None and any(has_it := [preferred in rows for rows in candidates]):
+        pairs = list(zip(sources, has_it, strict=True))
+        if preferred not in sources:
+            rest = iter(minimum_cover([r for r in candidates if preferred not in r]).sources)
+            pairs = [(preferred if has else next(rest), has) for has in has_it]
+        if len(set(others := [preferred if has else row for row, has in pairs])) <= count:
+            sources = others
+    chosen = iter(sources)
     sources = [
         next(chosen) if rows else sentence.neighbors[0].candidates[0]
         for rows, sentence in zip(tied, match.sentences, strict=True)
     ]
-    return (len(set(cover.sources)) + tied.count([])) / len(tied), Cover(sources, cover.exact)
+    return (count + tied.count([])) / len(tied), Cover(sources, cover.exact)
 
 
 def novelty(depths: Sequence[Integers | None]) -> dict[int, float]:

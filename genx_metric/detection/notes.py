@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from genx_metric.config.options import Options
+from genx_metric.detection.verdicts import AS_CLOSE
 from genx_metric.results.documents import Baseline, ScoredDocument
 
 _DUPLICATED_SHARE = 0.1
@@ -25,6 +26,12 @@ def notes_on(
         _DUPLICATED_LEAST, _DUPLICATED_SHARE * len(baseline.memorized)
     ):
         notes.append(_duplicates_note(baseline))
+    if held_back := sum(AS_CLOSE in (d.reason or "") for d in documents):
+        notes.append(
+            f"{held_back:,} of the predictions resemble a corpus document, and are not counted as "
+            "memorized, because the baseline's texts often come as close. If those are real "
+            "duplicates, pass a higher false_alarm_rate (--false-alarm-rate), or your own baseline."
+        )
     if inexact := sum(not document.exact_cover for document in documents):
         notes.append(
             f"The sources of {inexact} of the predictions were too entangled for an exact minimum, "

@@ -7,6 +7,7 @@ from genx_metric.corpus.view import CorpusView
 from genx_metric.detection.verdicts import Verdict
 from genx_metric.results.documents import ScoredDocument, Source
 
+_LISTED_DUPLICATES = 100
 _FURTHER_CHARS = 4_000_000
 """Room for documents that only further neighbours stand in. Without a bound, a report would hold
 most of its corpus."""
@@ -29,14 +30,15 @@ def collect_sources(
             if (room := room - len(text)) < 0:
                 break
             texts[row] = text
-    copied = list(predictions)
-    duplicates = dict(zip(copied, view.count_duplicates(copied), strict=True))
-    return {
-        row: Source(
-            view.document_id(row), row, text, predictions[row], words[row], duplicates.get(row)
-        )
-        for row, text in sorted(texts.items())
-    }
+    duplicates = dict(zip(predictions, view.near_duplicates(list(predictions)), strict=True))
+
+    def source(row: int, text: str) -> Source:
+        count = len(duplicates[row]) if row in duplicates else None
+        listed = tuple(map(view.document_id, duplicates.get(row, ())[:_LISTED_DUPLICATES]))
+        copied = predictions[row], words[row], count, listed
+        return Source(view.document_id(row), row, text, *copied, view.fields(row))
+
+    return {row: source(row, text) for row, text in sorted(texts.items())}
 
 
 def _nearest_rows(documents: Sequence[ScoredDocument]) -> Iterator[int]:

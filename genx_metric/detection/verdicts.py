@@ -1,179 +1,138 @@
-"""Whether a document is memorized. docs/verdicts.md has the rules and how they were chosen.
+"""Whether a document is memorized: the rules, in their order. docs/verdicts.md explains them."""
 
-Formulaic sentences match the corpus without being copied, so every word counts by its rarity.
-"""
-
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 
-import numpy as np
-from numpy.typing import NDArray
+from genx_metric.config.options import Options
+from genx_metric.corpus.view import CorpusView, Match
+from genx_metric.detection.aligned_words import likeliest_sources
+from genx_metric.detection.calibration import cutoff, rescaled
+from genx_metric.detection.code import CodeMatch, judge_code
+from genx_metric.detection.finding import Finding
+from genx_metric.detection.rephrasing import Rephrasing, judge_rephrasing
+from genx_metric.detection.secrets import recited_secrets, secret_finding
+from genx_metric.detection.sentence_verdicts import SentenceVerdict
+from genx_metric.detection.wording import Wording
+from genx_metric.results.documents import Baseline, CopyKind, Secret
+from genx_metric.text.code import has_same_code
 
-from genx_metric._utils.arrays import Mask
-from genx_metric.config.thresholds import Thresholds
-from genx_metric.corpus.view import CorpusView, Match, Run, SentenceMatch
-from genx_metric.detection.aligned_words import AlignedWords, aligned_passages, coverage
-from genx_metric.detection.sentence_verdicts import SentenceVerdict, judge_sentences
-from genx_metric.text.tokens import symbols, word_sizes
-
-_TIE = 1e-5
+AS_CLOSE = "but the baseline's texts often come as close"
 
 
 @dataclass(frozen=True)
 class Verdict:
     """Whether a document is memorized, and why."""
 
-    memorized: bool
+    kind: CopyKind | None
+    score: float
     reason: str
-    words_by_source: dict[int, int]
-    """How many words a memorized document takes from each corpus document, the most first."""
-    sentences: Sequence[SentenceVerdict] = ()
+    words_by_source: Mapping[int, int]
+    """How many words a memorized document takes from each corpus document, the main one first."""
+    sentences: Sequence[SentenceVerdict]
+    secrets: Sequence[Secret]
+    code: CodeMatch | None
+    """Its copied code, if any."""
+    inexact: Mapping[str, float]
+    """Unless it is a certain copy, its score under each inexact rule, before any cutoff."""
+    formulaic: bool
+
+    @property
+    def memorized(self) -> bool:
+        return self.kind is not None
 
 
-def judge(match: Match, view: CorpusView, limits: Thresholds, *, in_part: bool = True) -> Verdict:
-    """Decide on a document that has sentences. Without `in_part`, half of it must be copied."""
+def judge(
+    match: Match,
+    view: CorpusView,
+    options: Options,
+    baseline: Baseline | None = None,
+    prompt: str = "",
+) -> Verdict:
+    """Decide on a document that has sentences."""
+    limits = options.thresholds
     nearest = [s._replace(neighbors=s.neighbors[: limits.neighbor_count]) for s in match.sentences]
     match = replace(match, sentences=nearest)
-    passages = aligned_passages(match, view, limits)
-    sentences = judge_sentences(match, passages, limits)
-    aligned = [*passages, *(sentence.aligned for sentence in sentences if sentence.aligned)]
-    counted = _counted_words(match, sentences, limits)
-    copied = coverage(match, aligned) & counted
-    # For copying where a word is copied, and against where it is the document's own.
-    votes = _weights(match, counted) * np.where(copied, 1, -limits.own_weight)
-    verdict = _exact_duplicate(match, view)
-    if not verdict and votes.sum() >= limits.copied_margin:
-        words = _attribute(match.runs, aligned, counted)
-        origin = "one corpus document" if len(words) == 1 else f"{len(words)} corpus documents"
-        verdict = Verdict(True, f"{_share(copied, counted)} come from {origin}.", words)
-    if in_part or 2 * copied.sum() >= counted.sum():
-        verdict = verdict or _long_span(match, counted, limits)
-        verdict = verdict or _passage(match, aligned, votes, limits)
-    verdict = verdict or _retold(match, copied, counted, limits) or _original(copied, counted)
-    return replace(verdict, sentences=sentences)
+    sources = likeliest_sources(match, view, limits)
+    wording = Wording(match, view, sources, limits)
+    code = judge_code(
+        match.code, match.code_hits, view.text, text_type=options.text_type, thresholds=limits.code
+    )
+    findings = _by_wording_and_code(match, wording, code, options)
+    certain = any(finding.kind and not finding.rule for finding in findings)
+    rephrasing = Rephrasing(Finding(0.0))
+    if not certain:
+        rephrasing = judge_rephrasing(match, view, sources, wording, limits)
+        findings.append(rephrasing.finding)
+    formulaic = rephrasing.rival_share >= limits.formulaic_share
+    inexact: dict[str, float] = {
+        f.rule: f.score for f in sorted(findings, key=_score) if f.rule and not certain
+    }
+    if baseline and not certain:
+        in_full = formulaic or baseline.origin == "given"
+        findings = [
+            rescaled(f, cutoff(f.rule, baseline.cutoffs, in_full, limits)) if f.rule else f
+            for f in findings
+        ]
+    score = max(map(_score, findings))
+    found = next((f for f in findings if f.kind), Finding(score, None, _why_not(wording, inexact)))
+    source = next(iter(found.words_by_source), None)
+    secrets = recited_secrets(match, view, limits, prompt, source) if options.job == "score" else []
+    if secrets and wording.copied.sum() < limits.long_span_words:
+        found = secret_finding(secrets)
+    elif secrets:
+        found = _with_secrets(found, secret_finding(secrets))
+    kind = found.kind
+    if kind == "verbatim" and source is not None and not _has_code(match, view.text(source), code):
+        kind = "edited"
+    about = max(score, found.score), found.reason, found.words_by_source, wording.sentences
+    return Verdict(kind, *about, secrets, code if code and code.kind else None, inexact, formulaic)
 
 
-def _counted_words(match: Match, sentences: Sequence[SentenceVerdict], limits: Thresholds) -> Mask:
-    """A document that is all but wholly common text is a copy, however many the corpus has."""
-    if match.boilerplate is not None and not all(sentence.copied for sentence in sentences):
-        rest = ~match.boilerplate
-        if rest.sum() >= min(limits.body_words, limits.body_share * len(rest)):
-            return rest
-    return np.ones(len(match.words), bool)
+def _score(finding: Finding) -> float:
+    return finding.score
 
 
-def _weights(match: Match, counted: Mask) -> NDArray[np.float64]:
-    """A sentence weighs once, or a model that loops on an ordinary one would seem to copy."""
-    weights, seen = match.rarities * counted, set()
-    for start, end, _, _ in match.sentences:
-        if (words := tuple(match.words[start:end])) in seen:
-            weights[start:end] = 0
-        seen.add(words)
-    return weights
+def _by_wording_and_code(
+    match: Match, wording: Wording, code: CodeMatch | None, options: Options
+) -> list[Finding]:
+    """The first of these that finds a copy gives the reason."""
+    findings = [wording.mostly_copied(), wording.few_words_changed()]
+    # In de-duplication a span or a passage needs half the text, or a footer would drop them all.
+    in_part = options.job != "dedupe"
+    if in_part or 2 * wording.copied.sum() >= wording.counted.sum():
+        findings += [wording.long_span(), wording.passage()]
+    if code and code.kind is None:
+        findings.append(Finding(code.score))
+    elif code:
+        is_most = 2 * sum(end - start for start, end in code.ranges) >= len(match.text.strip())
+        finding = Finding(code.score, code.kind, code.reason, {code.source: code.token_count})
+        if is_most or in_part:
+            findings.insert(0 if is_most else len(findings), finding)
+    return [wording.exact_duplicate(), *findings]
 
 
-def _exact_duplicate(match: Match, view: CorpusView) -> Verdict | None:
-    own = symbols(match.text) if match.same_words else []
-    for row in match.same_words:
-        if symbols(view.text(row)) == own:
-            return Verdict(True, "It repeats a whole corpus document.", {row: len(match.words)})
-    return None
+def _with_secrets(found: Finding, secrets: Finding) -> Finding:
+    """A long copy keeps its kind, and its reason names the secrets too."""
+    if found.kind is None:
+        return secrets
+    more = {
+        row: n for row, n in secrets.words_by_source.items() if row not in found.words_by_source
+    }
+    words = {**found.words_by_source, **more}
+    return found._replace(reason=f"{found.reason} {secrets.reason}", words_by_source=words)
 
 
-def _long_span(match: Match, counted: Mask, limits: Thresholds) -> Verdict | None:
-    plain = match.text.isascii() or not match.runs
-    sizes = counted if plain else word_sizes(match.text)[: len(counted)] * counted
-    before = np.concatenate([[0], np.cumsum(sizes)])
-    long = [r for r in match.runs if before[r.end] - before[r.start] >= limits.long_span_words]
-    if not long:
-        return None
-    reason = f"It copies {max(run.end - run.start for run in long)} words in a row."
-    return Verdict(True, reason, _attribute(long, [], counted))
+def _has_code(match: Match, source: str, code: CodeMatch | None) -> bool:
+    """Words alone do not make code verbatim: its operators must be the source's too."""
+    is_code = 2 * sum(len(block.code) for block in match.code) >= len(match.text.strip())
+    if not is_code or (code and code.kind == "verbatim"):
+        return True
+    return all(has_same_code(source, block.code) for block in match.code)
 
 
-def _passage(
-    match: Match, aligned: Sequence[AlignedWords], votes: NDArray[np.float64], limits: Thresholds
-) -> Verdict | None:
-    """The stretch of words whose votes have the highest sum."""
-    sums = np.concatenate([[0], votes.cumsum()])
-    end = int((sums - np.minimum.accumulate(sums)).argmax())
-    start = int(sums[: end + 1].argmin())
-    if sums[end] - sums[start] < limits.passage_margin:
-        return None
-    inside = np.zeros(len(votes), bool)
-    inside[start:end] = True
-    reason = f"A passage of {end - start} words is copied, with edits."
-    return Verdict(True, reason, _attribute(match.runs, aligned, inside))
-
-
-def _retold(match: Match, copied: Mask, counted: Mask, limits: Thresholds) -> Verdict | None:
-    own = [
-        sentence
-        for sentence in match.sentences
-        if 2 * counted[sentence.start : sentence.end].sum() >= sentence.end - sentence.start
-        and len(sentence.neighbors[0].candidates) <= limits.common_above
-    ]
-    followed = Counter(document for sentence in own for document in _nearest_documents(sentence))
-    for source, count in followed.most_common():
-        if count < max(limits.retold_sentences, limits.retold_share * len(own)):
-            break
-        distance = fmean(_distance_to(source, sentence) for sentence in own)
-        farthest = fmean(sentence.neighbors[-1].distance for sentence in own)
-        if _TIE < distance <= min(limits.paraphrase_limit, limits.retold_ratio * farthest):
-            reason = f"{count} of its {len(match.sentences)} sentences retell a corpus document."
-            return Verdict(True, reason, {source: int(copied.sum())})
-    return None
-
-
-def _nearest_documents(sentence: SentenceMatch) -> list[int]:
-    limit = sentence.neighbors[0].distance + _TIE
-    return sorted({row for n in sentence.neighbors if n.distance <= limit for row in n.candidates})
-
-
-def _distance_to(document: int, sentence: SentenceMatch) -> float:
-    """A document that holds none of the neighbours is at least as far as the last of them."""
-    near = (n.distance for n in sentence.neighbors if document in n.candidates)
-    return next(near, sentence.neighbors[-1].distance)
-
-
-def _original(copied: Mask, counted: Mask) -> Verdict:
-    if copied.any():
-        reason = f"{_share(copied, counted)} match the corpus: too few or too ordinary for a copy."
-    else:
-        reason = "No copied wording was found" + ("." if counted.all() else " but boilerplate.")
-    return Verdict(False, reason, {})
-
-
-def _share(copied: Mask, counted: Mask) -> str:
-    share = f"{copied.sum() / counted.sum():.0%} of its words"
-    return share if counted.all() else f"{share} outside boilerplate"
-
-
-def _attribute(
-    runs: Sequence[Run], aligned: Sequence[AlignedWords], counted: Mask
-) -> dict[int, int]:
-    """Give each copied word to one document, preferring the documents that explain the most."""
-    pieces = [
-        *((run.end - run.start, run.candidates) for run in runs),
-        *((len(words.positions), words.documents) for words in aligned),
-    ]
-    support: Counter[int] = Counter()
-    for size, documents in pieces:
-        support.update(dict.fromkeys(documents, size))
-    rank = {document: (size, -document) for document, size in support.items()}
-    chosen = [max(documents, key=rank.__getitem__) for _, documents in pieces]
-    places = [*_new_parts(runs, chosen), *(list(words.positions) for words in aligned)]
-    owners = np.full(len(counted), -1)
-    for document, words in sorted(zip(chosen, places, strict=True), key=lambda p: rank[p[0]]):
-        owners[words] = document
-    return dict(Counter(owners[counted & (owners >= 0)].tolist()).most_common())
-
-
-def _new_parts(runs: Sequence[Run], documents: Sequence[int]) -> Iterator[slice | list[int]]:
-    """Each run without what its document's last one had: in a loop, they overlap almost wholly."""
-    reached: dict[int, int] = {}
-    for run, document in zip(runs, documents, strict=False):
-        yield slice(max(run.start, reached.get(document, 0)), run.end)
-        reached[document] = run.end
+def _why_not(wording: Wording, inexact: Mapping[str, float]) -> str:
+    if inexact:
+        return f"{wording.share} match the corpus, {AS_CLOSE}."
+    if wording.copied.any():
+        return f"{wording.share} match the corpus: too few or too ordinary for a copy."
+    return "No copied wording was found" + ("." if wording.counted.all() else " but boilerplate.")

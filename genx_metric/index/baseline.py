@@ -76,8 +76,9 @@ def _against_the_rest(view: IndexView, rows: Sequence[int], most_sentences: int)
         for query, own in zip(queries, sentences, strict=True)
     ]
     found = _search_the_rest(view, sentences, hints)
-    for row, query, hits in zip(rows, queries, found, strict=True):
-        yield view.assemble(view.text(row), query, hits, AllBut(row))
+    for row, own, query, hits in zip(rows, sentences, queries, found, strict=True):
+        end = own[most_sentences].char_start if len(own) > most_sentences else None
+        yield view.assemble(view.text(row)[:end], query, hits, AllBut(row))
 
 
 def _search_the_rest(
@@ -93,8 +94,10 @@ def _search_the_rest(
         hidden = [only_in[d] for d, _ in asked] if among is None else None
         request = replace(view.search, among=among, hidden=hidden, hints=hinted)
         hits = view.backend.search(request, queries, same)
-        for (d, own), rows, near in zip(asked, same, hits, strict=True):
-            found[d].append(SentenceHits(own.word_start, own.word_end, bool(rows), near))
+        for (d, own), rows, near, vector in zip(
+            asked, same, hits, view.dense_rows(queries), strict=False
+        ):
+            found[d].append(SentenceHits(own.word_start, own.word_end, bool(rows), near, vector))
 
     total = view.corpus.tables.occurrence_count
     counts = [Counter(occurrence.sentence for occurrence in own) for own in sentences]

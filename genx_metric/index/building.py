@@ -23,9 +23,10 @@ from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
 from genx_metric.index.baseline import corpus_baseline
+from genx_metric.index.code_and_secrets import pack_code_and_secrets
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.encoder import IndexEncoder
-from genx_metric.index.encoding import Encoding, weigh_terms
+from genx_metric.index.encoding import Encoding, inherited_vectors, weigh_terms
 from genx_metric.index.files import checksum
 from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.merging import merge
@@ -92,6 +93,10 @@ def build_corpus(
         warn("The encoder tfidf has nothing to sketch or approximate, so the search is exact.")
     tables, key = _merged_tables(shards, config, workspace, base)
     arrays, digest = finish_tables(tables, workspace, key)
+    arrays = {
+        **arrays,
+        **pack_code_and_secrets(arrays, workspace, key, base.arrays if base else None),
+    }
     texts, sentences = StringList(arrays, "text"), StringList(arrays, "sentence")
     backend = config.backend(len(sentences))
     # Vectors follow from the sentences alone, so they outlast a change of ids or of order.
@@ -112,7 +117,7 @@ def build_corpus(
             arrays = {**arrays, **table}
         arrays = with_ivf(arrays, backend, workspace, key)
     made_by = IndexEncoder(encoder.info, arrays, encoder) if encoder else None
-    cache = earlier.vector_cache.copy() if earlier and config.sketch else VectorCache()
+    cache = inherited_vectors(earlier, arrays) if earlier and config.sketch else VectorCache()
     corpus = IndexedCorpus(arrays, digest, config.language, config.search, backend, made_by, cache)
     corpus_baseline(corpus, Options())
     return corpus

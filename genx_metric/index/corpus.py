@@ -7,12 +7,16 @@ from genx_metric.backends import BackendName, open_backend
 from genx_metric.backends.base import Backend
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config.options import SearchOption
+from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.corpus.words import WordIndex
 from genx_metric.encoders import EncoderInfo, EncoderLike, resolve_encoder
+from genx_metric.index.code_and_secrets import pack_code_and_secrets
 from genx_metric.index.encoder import TFIDF_NAME, IndexEncoder, other_encoder
+from genx_metric.index.workspace import Workspace
 from genx_metric.inputs.fields import Turns
 from genx_metric.results.documents import Baseline
+from genx_metric.text.code import TextType
 
 
 @dataclass(eq=False)
@@ -37,6 +41,7 @@ class IndexedCorpus:
     def __post_init__(self) -> None:
         self.tables, self.words = CorpusTables(self.arrays), WordIndex(self.arrays)
         self._backends: dict[SearchOption, Backend] = {}
+        self._code_and_secrets: dict[TextType, Arrays] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """FAISS's objects cannot be pickled, and are made again from the arrays."""
@@ -56,6 +61,15 @@ class IndexedCorpus:
             parts = self.arrays, self.encoder.encode if self.encoder else None, self.vector_cache
             self._backends[search] = open_backend(self.backend_name, search, *parts)
         return self._backends[search]
+
+    def code_and_secrets(self, text_type: TextType = "auto") -> Arrays:
+        """The arrays of code windows and secrets: the saved ones if they serve, or new ones."""
+        if text_type == "auto" and CodeWindows.is_current(self.arrays):
+            return self.arrays
+        if text_type not in self._code_and_secrets:
+            made = pack_code_and_secrets(self.arrays, Workspace(), text_type=text_type)
+            self._code_and_secrets[text_type] = made
+        return self._code_and_secrets[text_type]
 
     def use(self, encoder: EncoderLike | None, device: str | None) -> None:
         """Take the caller's encoder and device, if given. A different encoder is refused."""

@@ -65,7 +65,7 @@ def _sift(view: IndexView, rows: list[int], kept: Mask, kept_sentences: Mask) ->
         recent = search(own, np.array(sorted(since), np.int64))
         match = view.assemble(view.text(row), query, [*map(joined, own, recent, earlier)], kept)
         if match.sentences:
-            verdict = judge(match, view, view.options.thresholds, in_part=False)
+            verdict = judge(match, view, view.options)
             if verdict.memorized:
                 source = next(iter(verdict.words_by_source))
                 ids = view.document_id(row), view.document_id(source)

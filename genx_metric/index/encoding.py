@@ -11,6 +11,7 @@ from genx_metric._utils.arrays import Arrays, Integers, blocks
 from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.backends.tfidf import count_terms, pack_terms, pack_weights
+from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.corpus.strings import StringList
 from genx_metric.encoders.base import (
     BLOCK_SIZE,
@@ -100,6 +101,17 @@ def known_vectors(corpus: IndexedCorpus, rows: Integers) -> list[Vectors | None]
     for number, cached in zip(others.tolist(), corpus.vector_cache.get(sentences), strict=True):
         known[number] = cached
     return known
+
+
+def inherited_vectors(earlier: IndexedCorpus, arrays: Arrays) -> VectorCache:
+    """An earlier sketch's cache, with those vectors of its sample that the new sample lacks."""
+    cache = earlier.vector_cache.copy()
+    if earlier.backend().mode == "sketch":
+        sample = earlier.arrays["vectors"]
+        hashes = earlier.arrays["sentence_hashes"][: len(sample)]
+        first = int(hashes.searchsorted(arrays["sentence_hashes"][len(arrays["vectors"]) - 1]))
+        cache.put(earlier.tables.sentences.some(slice(first, len(sample))), sample[first:])
+    return cache
 
 
 def weigh_terms(sentences: StringList, workspace: Workspace, key: str) -> Arrays:

@@ -22,6 +22,15 @@ _TABLES: _Group = {
     },
 }
 """Each array's kind of number, and its shape. A name stands for the same size wherever it is."""
+_CODE_AND_SECRETS: _Group = {
+    "code_hashes": ("u", ("windows",)),
+    "code_documents": ("u", ("windows",)),
+    "code_digests": ("u", ("documents",)),
+    "code_lexer": ("u", ("lexers",)),
+    "secret_hashes": ("u", ("secrets",)),
+    "secret_documents": ("i", ("secrets",)),
+}
+"""An upgraded index lacks these, and they are then made when a prediction needs them."""
 _VECTORS: _Group = {"vectors": ("f", ("encoded", "dimensions"))}
 _IVF: _Group = {
     "list_rotation": ("f", ("axes", "dimensions")),
@@ -66,7 +75,8 @@ _OFFSETS = {
 def fit_together(arrays: Arrays, backend: BackendName) -> bool:
     """Whether arrays are one index's, by their types and shapes. A missing one is a KeyError."""
     sizes: dict[str | int, int] = {}
-    for name, (kind, shape) in (_TABLES | BACKEND_ARRAYS[backend]).items():
+    optional = _CODE_AND_SECRETS if _CODE_AND_SECRETS.keys() & arrays.keys() else {}
+    for name, (kind, shape) in (_TABLES | BACKEND_ARRAYS[backend] | optional).items():
         array = arrays[name]
         if array.dtype.kind != kind or array.ndim != len(shape):
             return False

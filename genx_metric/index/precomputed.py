@@ -12,6 +12,7 @@ from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError, warn
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.building import BuildConfig, dense_backend, finish_tables, with_ivf
+from genx_metric.index.code_and_secrets import pack_code_and_secrets
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.encoder import IndexEncoder, other_encoder
 from genx_metric.index.workers import split_shard
@@ -32,6 +33,7 @@ def adopt_vectors(
     """Index pre-split documents, given a vector for each of their sentences in turn."""
     arrays, digest = finish_tables(split_shard(documents, language, WORD_WINDOW), Workspace(), "")
     arrays = {**arrays, "vectors": _one_per_sentence(vectors, arrays["places"][:, 0])}
+    arrays = {**arrays, **pack_code_and_secrets(arrays, Workspace())}
     made_by = IndexEncoder(PRECOMPUTED, arrays)
     if encoder is not None:
         if (given := resolve_encoder(encoder)) is None:

@@ -44,5 +44,5 @@ def prune_equivalent_sources(
     for number in np.flatnonzero(np.diff(starts) > _MANY):
         alike = order[starts[number] : starts[number + 1]]
         kept[alike[limits.common_above + 1 :]] = False
-        kept[rows.searchsorted(words.first_by_words(rows[alike], limits.sources_aligned))] = True
+        kept[rows.searchsorted(words.first_by_words(rows[alike], limits.sources_compared))] = True
     return [rows[own[kept[own]]].tolist() for own in members]

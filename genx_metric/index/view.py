@@ -1,17 +1,22 @@
 """An index as a `CorpusView`: both searches, by vector and by word, under one call's options."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import repeat
 from typing import NamedTuple
+
+import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.progress import step
-from genx_metric.backends.base import Hit, Search
+from genx_metric.backends.base import Hit, Queries, Search
 from genx_metric.config.options import Options
+from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.corpus.runs import find_runs
+from genx_metric.corpus.secrets import documents_with_secret
 from genx_metric.corpus.tables import Occurrence
-from genx_metric.corpus.view import Match, NearSentence, SentenceMatch
+from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, SentenceMatch
 from genx_metric.corpus.words import Allowed, WordQuery
 from genx_metric.encoders.base import Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
@@ -19,7 +24,9 @@ from genx_metric.index.pruning import as_group, prune_equivalent_sources
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
 from genx_metric.text.cleaning import drop_invisible
+from genx_metric.text.code import find_code
 from genx_metric.text.sentences import WORD_WINDOW, SplitText, split_text
+from genx_metric.text.tokens import folded_words
 
 
 class SentenceHits(NamedTuple):
@@ -29,9 +36,10 @@ class SentenceHits(NamedTuple):
     end: int
     in_corpus: bool
     hits: list[Hit]
+    vector: Vectors | None = None
 
 
-class IndexView:
+class IndexView(CorpusView):
     """Looks each corpus sentence up once. `vectors` stand in for the encoder in `match`."""
 
     def __init__(
@@ -41,6 +49,8 @@ class IndexView:
         self.backend = corpus.backend(options.search)
         k = max(options.k, options.thresholds.neighbor_count)
         self.search = Search(k, options.tie_tolerance)
+        self.encoder_name = corpus.encoder_info.name if corpus.encoder_info else ""
+        self._spelling = cache(lambda word: corpus.words.vocabulary[word - 1])
         self._occurrences: dict[int, dict[int, Occurrence]] = {}
         self._words: dict[int, list[int]] = {}
         self._documents: dict[int, list[int] | Integers] = {}
@@ -72,8 +82,33 @@ class IndexView:
     def words(self, row: int) -> Integers:
         return self.corpus.words.document_words(row)
 
-    def count_duplicates(self, rows: Sequence[int]) -> list[int]:
-        return self.corpus.words.count_duplicates(rows)
+    def excerpt(self, row: int, word_start: int, word_end: int, *, vectors: bool) -> Excerpt | None:
+        if not (found := self.corpus.tables.occurrences_between(row, word_start, word_end)):
+            return None
+        first, rare = found[0].word_start, self.options.thresholds.rare_one_in
+        words = self.words(row)[first : found[-1].word_end]
+        return Excerpt(
+            [*map(self._spelling, words.tolist())],
+            self.corpus.words.rarities(words, rare),
+            [(own.word_start - first, own.word_end - first) for own in found],
+            self.backend.stored([own.sentence for own in found]) if vectors else None,
+            self._field_words(row, found[len(found) // 2]),
+        )
+
+    def _field_words(self, row: int, sentence: Occurrence) -> float:
+        fields, words = self.fields(row), len(self.words(row))
+        own = next((field for field in fields if field.end > sentence.char_start), None)
+        return words * (own.end - own.start) / fields[-1].end if own else words
+
+    def near_duplicates(self, rows: Sequence[int]) -> list[list[int]]:
+        return self.corpus.words.near_duplicates(rows)
+
+    def find_secret(self, secret: str, normal_form: str) -> tuple[list[int], float]:
+        # In the corpus it may lack the context, such as "password:", that shows it to be a secret.
+        (words,) = self.corpus.words.numbers([folded_words(secret)[0]])
+        spelt = self.corpus.words.containing(words) if len(words) else words
+        rows = np.union1d(spelt, documents_with_secret(self.corpus.code_and_secrets(), normal_form))
+        return rows.tolist(), len(rows) / len(self.corpus.tables.texts)
 
     def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
         """Split documents as the corpus's own were."""
@@ -115,12 +150,14 @@ class IndexView:
             hints = self.backend.hints(query, [segment.word_end for segment in own])
             keys += [(s.key or "", text.presplit, h) for s, h in zip(own, hints, strict=True)]
         found = iter(self._search_sentences(keys) if keys else ())
-        hits = [[SentenceHits(*s[2:4], *next(found)) for s in own] for own in scored]
+        hits = [
+            [SentenceHits(s.word_start, s.word_end, *next(found)) for s in own] for own in scored
+        ]
         return map(self.assemble, (text.judged_text for text in texts), queries, hits)
 
     def _search_sentences(
         self, keys: list[tuple[str, bool, tuple[int, ...]]]
-    ) -> list[tuple[bool, list[Hit]]]:
+    ) -> list[tuple[bool, list[Hit], Vectors | None]]:
         distinct = keys if self._vectors is not None else sorted(set(keys))
         stored, sentences = self.corpus.tables.sentences, [key for key, _, _ in distinct]
         same = []
@@ -135,10 +172,14 @@ class IndexView:
                 queries[inside] = self.backend.stored([same[i][0] for i in inside])
         search = replace(self.search, hints=[hints for _, _, hints in distinct])
         hits = self.backend.search(search, queries, same)
-        results = list(zip(map(bool, same), hits, strict=True))
+        results = list(zip(map(bool, same), hits, self.dense_rows(queries), strict=False))
         if distinct is keys:
             return results
         return list(map(dict(zip(distinct, results, strict=True)).__getitem__, keys))
+
+    def dense_rows(self, queries: Queries) -> Iterable[Vectors | None]:
+        """Each query's vector, or None for each under TF-IDF."""
+        return queries if self.corpus.encoder else repeat(None)
 
     def own_queries(self, rows: Sequence[int]) -> Iterator[WordQuery]:
         """Queries for corpus documents, which find only what another document has too."""
@@ -159,6 +200,8 @@ class IndexView:
         pruned = prune_equivalent_sources(groups, allowed, words, limits)
         of_sentence = dict(zip(rows, pruned, strict=False))
         of_run = dict(zip(shared, pruned[len(rows) :], strict=True))
+        code, text_type = find_code(text, self.options.text_type), self.options.text_type
+        windows = CodeWindows(self.corpus.code_and_secrets(text_type)) if code else None
         return Match(
             *about,
             sentences=[SentenceMatch(*own[:3], self._near(own.hits, of_sentence)) for own in found],
@@ -166,6 +209,10 @@ class IndexView:
             same_words=words.same_words(query, allowed),
             depths=query.depth,
             boilerplate=self._boilerplate(query, found) if self.options.ignore_common else None,
+            vectors=None if found[0].vector is None else np.array([own.vector for own in found]),
+            code=code,
+            code_hits=[windows.look_up(block, allowed) for block in code] if windows else (),
+            allowed=allowed,
         )
 
     def _look_up(self, found: Sequence[SentenceHits]) -> list[int]:
@@ -189,7 +236,7 @@ class IndexView:
     def _boilerplate(self, query: WordQuery, found: Sequence[SentenceHits]) -> Mask:
         above = self.options.thresholds.common_above
         common = self.corpus.words.common_words(query, above)
-        for start, end, in_corpus, hits in found:
+        for start, end, in_corpus, hits, _ in found:
             if in_corpus and len(self._occurrences[hits[0].sentence]) > above:
                 common[start:end] = True
         return common

@@ -86,7 +86,7 @@ class CopiedSpan:
     source_end: int
     _document_text: str = field(repr=False)
     source_field: str | None = None
-    """The column or turn of that document where the run starts, if it is a record."""
+    """The column or turn of that document where the run lies, if it is a record."""
 
     @property
     def text(self) -> str:
@@ -198,7 +198,7 @@ class Baseline:
     memorized: tuple[bool, ...] = field(repr=False)
     novelty: Mapping[int, float] = field(repr=False)
     cutoffs: Mapping[str, float] = field(default_factory=dict, repr=False)
-    """By rule, the `copy_score` that it now needs, because human text reached 0.5 too often."""
+    """By rule, the score that it needs in place of 0.5, which these documents reach too often."""
 
     @property
     def scores(self) -> dict[str, float]:

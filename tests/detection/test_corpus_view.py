@@ -11,7 +11,7 @@ from genx_metric import Index, analyze, demo
 from genx_metric.config.options import Options
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.tables import Occurrence
-from genx_metric.corpus.view import Match, NearSentence, Run, SentenceMatch
+from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.documents import detect
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.inputs import read_documents
@@ -26,11 +26,10 @@ def numbers(words):
 
 
 # fmt: off
-class ListView:
+class ListView(CorpusView):
     def document_id(self, row): return f"doc-{row}"
     def text(self, row): return CORPUS[row].text
     def words(self, row): return np.array(numbers(CORPUS[row].words))
-    def count_duplicates(self, rows): return [0] * len(rows)
     def match(self, texts):
         for text in texts:
             words = numbers(text.words)

@@ -31,6 +31,18 @@ def same_tokens(code: str, other: str) -> bool:
     return first == second if first else code.split() == other.split()
 
 
+def has_same_code(source: str, code: str) -> bool:
+    """Whether a piece of code stands in a text, whatever its layout and its own comments.
+
+    >>> has_same_code("x = 1\\nreturn a - b", "return a-b"), has_same_code("a - b", "a + b")
+    (True, False)
+    """
+    squeezed, tokens = "".join(source.split()), (t.text for t in CodeBlock.of(code).tokens)
+    if any("".join(own.split()) in squeezed for own in (code, "".join(tokens))):
+        return True
+    return same_tokens(code, source)
+
+
 def pair_tokens(copy: Sequence[CodeToken], source: Sequence[CodeToken]) -> Pairing:
     """The longest common subsequence, under the renaming that most tokens agree with."""
     blind = _common(*([("" if t.renamable else t.text) for t in side] for side in (copy, source)))

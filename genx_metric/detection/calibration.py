@@ -1,0 +1,46 @@
+"""Holding the inexact rules to `false_alarm_rate`, by how often a baseline meets them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+from genx_metric.config.thresholds import Thresholds
+from genx_metric.detection.finding import Finding, InexactRule
+
+_SIGNIFICANT = 2.33
+"""Standard deviations: a baseline at just the allowed rate passes this once in a hundred times."""
+
+
+def cutoffs_for(
+    scores: Sequence[Mapping[str, float]], rate: float, limits: Thresholds
+) -> dict[str, float]:
+    """The score that each rule must pass, where too many of a baseline's documents reach 0.5.
+
+    `scores` has each document's, by rule. A certain copy is no false alarm, and has none.
+    """
+    expected, cutoffs = rate * len(scores), {}
+    too_many = max(limits.least_false_alarms, expected + _SIGNIFICANT * math.sqrt(expected))
+    for rule in get_args(InexactRule):
+        alarms = sorted((own[rule] for own in scores if own.get(rule, 0) >= 0.5), reverse=True)
+        if len(alarms) >= too_many and len(alarms) > expected:
+            cutoffs[rule] = math.nextafter(alarms[int(expected)], 1)
+    return cutoffs
+
+
+def cutoff(rule: str, cutoffs: Mapping[str, float], formulaic: bool, limits: Thresholds) -> float:
+    """The score that one text needs under a rule.
+
+    A corpus's baseline also meets the rules through real duplicates, and may be of another kind
+    than the text. So its cutoffs hold in full only for a text that is formulaic itself.
+    """
+    needed = cutoffs.get(rule, 0.5)
+    if formulaic:
+        return needed
+    return min(needed, limits.rephrasing_cutoff_limit) if rule == "rephrasing" else 0.5
+
+
+def rescaled(finding: Finding, needed: float) -> Finding:
+    """A finding whose score is 0.5 where it was `needed`, and that is no copy below that."""
+    if finding.score < needed:
+        return Finding(min(0.5 * finding.score / needed, math.nextafter(0.5, 0)))
+    return finding._replace(score=0.5 + 0.5 * (finding.score - needed) / (1 - needed))

@@ -1,0 +1,162 @@
+"""Comparing a text with the best passage of each of its likeliest sources, feature by feature."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from rapidfuzz.distance import LCSseq
+
+from genx_metric.corpus.view import CorpusView, Excerpt, Match
+from genx_metric.text.cleaning import mask
+from genx_metric.text.code import code_similarity
+from genx_metric.text.tokens import folded_words
+
+# A change here changes what the fitted weights mean: fit them again.
+_MOST_WORDS = 2000
+_STEM_LETTERS = 5
+_RIVALS = 3
+_SAME_PASSAGE = 0.85
+_SHORT_WORDS, _LONG_WORDS = 20, 60
+_SPARSE_DISTANCE = 0.55
+_NUMERALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMERALS, 2)}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A passage of the corpus document at `row`, beside a text."""
+
+    row: int
+    stems: Mapping[str, float]
+    """Its stems, with their weights."""
+    features: dict[str, float]
+    """docs/verdicts.md defines them."""
+
+
+@lru_cache(2**16)
+def stem(word: str) -> str:
+    """A number, or the first letters of a word, which serves in most languages.
+
+    >>> [stem(word) for word in ("seven", "1848", "hens", "gathering")]
+    ['7', '1848', 'hen', 'gathe']
+    """
+    if is_number(word) or word in _DIGITS:
+        return _DIGITS.get(word, word)
+    return word[:-1] if 3 < len(word) <= _STEM_LETTERS and word[-1] == "s" else word[:_STEM_LETTERS]
+
+
+def is_number(word: str) -> bool:
+    return word[:1].isdigit()
+
+
+class StemmedText:
+    """The stems of a text's words, but for those whose `rarities` are 0."""
+
+    def __init__(self, match: Match, rarities: NDArray[np.float64]) -> None:
+        self.match = match
+        words, self.spans = folded_words(mask(match.text))
+        counted = rarities[: min(len(words), _MOST_WORDS)] > 0
+        self.positions = np.flatnonzero(counted).tolist()
+        self.stems = [stem(words[position]) for position in self.positions]
+        self.weights = _weigh(self.stems, rarities[self.positions])
+        self.sizes = np.array([counted[s.start : s.end].sum() for s in match.sentences], np.float32)
+
+    def compare(self, view: CorpusView, sources: Sequence[int], *, vectors: bool) -> list[Passage]:
+        """A passage of each source, with its margins over the others."""
+        if not self.sizes.any():
+            return []
+        found = ((row, self._excerpt(view, row, vectors)) for row in sources)
+        passages = [self._passage(view, row, excerpt) for row, excerpt in found if excerpt]
+        for own in passages:
+            rivals = [p.features for p in passages if not _is_duplicate(own.stems, p.stems)]
+            for name in ("stems", "evidence", "code"):
+                best = sorted((rival[name] for rival in rivals), reverse=True)[:_RIVALS]
+                own.features[f"{name}_margin"] = own.features[name] - fmean(best or [0.0])
+        return passages
+
+    def _excerpt(self, view: CorpusView, row: int, vectors: bool) -> Excerpt | None:
+        """The part of a document around the place where most of the text's neighbours stand."""
+        anchors = []
+        for sentence, size in zip(self.match.sentences, self.sizes.tolist(), strict=True):
+            if size and (
+                near := next((n for n in sentence.neighbors if row in n.occurrences), None)
+            ):
+                lead = sentence.neighbors[-1].distance - near.distance
+                anchors.append((*near.occurrences[row][4:], lead + 0.01))
+        if not anchors:
+            return None
+        starts, ends, leads = np.array(anchors).T
+        reach = round(1.5 * len(self.stems))
+        gaps = np.abs(starts[:, None] - starts) / reach
+        best = (np.where(gaps <= 1, 2 - gaps, 0) @ leads).argmax()
+        return view.excerpt(
+            row, int(starts[best]) - reach, int(ends[best]) + reach, vectors=vectors
+        )
+
+    def _window(self, sentences: Sequence[tuple[int, int]], stems: list[str]) -> slice:
+        """The sentences in a row, up to twice the text's length, that have most of its stems."""
+        size = 2 * len(self.stems)
+        if len(stems) <= size:
+            return slice(0, len(sentences))
+        shared = [self.weights.keys() & stems[start:end] for start, end in sentences]
+        best, window, last = -1.0, slice(0, 1), 0
+        for first, (start, _) in enumerate(sentences):
+            last = max(last, first + 1)
+            while last < len(sentences) and sentences[last][1] - start <= size:
+                last += 1
+            weight = math.fsum(map(self.weights.__getitem__, set().union(*shared[first:last])))
+            if weight > best:
+                best, window = weight, slice(first, last)
+            if last == len(sentences):
+                break
+        return window
+
+    def _passage(self, view: CorpusView, row: int, excerpt: Excerpt) -> Passage:
+        match, length = self.match, len(self.stems)
+        stems = [*map(stem, excerpt.words)]
+        window = self._window(excerpt.sentences, stems)
+        sentences = excerpt.sentences[window]
+        words = slice(sentences[0][0], sentences[-1][1])
+        stems, weights = stems[words], _weigh(stems[words], excerpt.rarities[words])
+        shared = math.fsum(self.weights[own] for own in self.weights.keys() & weights.keys())
+        numbers = [own in weights for own in self.weights if is_number(own)]
+        rest = math.log(max(1, excerpt.field_words / max(1, len(stems))))
+        features = {
+            "stems": shared / math.fsum(self.weights.values()),
+            "evidence": math.log1p(shared),
+            "order": LCSseq.similarity(self.stems, stems) / length,
+            "same_numbers": math.log1p(sum(numbers)),
+            "new_numbers": numbers.count(False) / (len(numbers) + 1),
+            "fragment": min(1, rest) * min(1, _SHORT_WORDS / length),
+            "long": min(1, length / _LONG_WORDS),
+            "is_code": float(bool(match.code)),
+            "code": code_similarity(match.text, view.text(row)) if match.code else 0.0,
+        }
+        if excerpt.vectors is not None and match.vectors is not None:
+            cosines = match.vectors.astype(float) @ excerpt.vectors[window].T
+            sizes = [max(1, end - start) for start, end in sentences]
+            farthest = [sentence.neighbors[-1].distance for sentence in match.sentences]
+            features["cosine"] = _mean(cosines.max(axis=1), self.sizes)
+            features["reverse_cosine"] = _mean(cosines.max(axis=0), sizes)
+            crowding = max(0, _SPARSE_DISTANCE - _mean(farthest, self.sizes))
+            features["crowding"] = crowding * features["long"]
+        return Passage(row, weights, features)
+
+
+def _weigh(stems: Sequence[str], rarities: NDArray[np.float64]) -> dict[str, float]:
+    return dict(zip(stems, (rarities**2).tolist(), strict=True))
+
+
+def _mean(values: ArrayLike, weights: ArrayLike) -> float:
+    return float(np.dot(values, weights) / np.sum(weights))
+
+
+def _is_duplicate(first: Mapping[str, float], second: Mapping[str, float]) -> bool:
+    """A duplicate of the source is no rival to it, but its template with other numbers is."""
+    differing = first.keys() ^ second.keys()
+    alike = len(differing) <= (1 - _SAME_PASSAGE) * len(first.keys() | second.keys())
+    return alike and not any(map(is_number, differing))

@@ -1,0 +1,88 @@
+"""Whether a text says what one corpus passage says, in other words.
+
+A logistic regression weighs the features of the text beside each passage.
+scripts/fit_rephrasing.py fits it, and docs/verdicts.md explains it.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from genx_metric.config.thresholds import Thresholds
+from genx_metric.corpus.view import CorpusView, Match
+from genx_metric.detection.finding import Finding
+from genx_metric.detection.passages import Passage, StemmedText, is_number
+from genx_metric.detection.wording import Wording
+from genx_metric.text.cleaning import blank
+from genx_metric.text.secrets import find_secrets
+
+LEXICAL = "lexical"
+"""The weights for an encoder whose scale of cosines is unknown, and for TF-IDF."""
+
+_WORDS_SHOWN = 6
+_SCORE_SCALE = 6
+
+
+class Rephrasing(NamedTuple):
+    """The finding for a text's likeliest passage, and how much of the text others have too."""
+
+    finding: Finding
+    rival_share: float = 0.0
+
+
+def judge_rephrasing(
+    match: Match, view: CorpusView, sources: Sequence[int], wording: Wording, limits: Thresholds
+) -> Rephrasing:
+    """Compare a text with its likeliest sources."""
+    has_cosines = match.vectors is not None and view.encoder_name in limits.rephrasing
+    weights = limits.rephrasing[view.encoder_name if has_cosines else LEXICAL]
+    text = StemmedText(match, wording.weights)
+    if not (passages := text.compare(view, sources, vectors=has_cosines)):
+        return Rephrasing(Finding(0.0))
+    best = max(passages, key=lambda passage: log_odds(passage.features, weights))
+    score = rephrasing_score(log_odds(best.features, weights))
+    rival_share = best.features["stems"] - best.features["stems_margin"]
+    if score < 0.5:
+        return Rephrasing(Finding(score), rival_share)
+    words = {best.row: sum(own in best.stems for own in text.stems)}
+    if wording.weights[wording.copied].sum() >= limits.edited_copy_share * wording.weights.sum():
+        reason = f"{wording.share} follow a corpus document{_evidence(text, best)}."
+        return Rephrasing(Finding(score, "edited", reason, words, "rephrasing"), rival_share)
+    reason = f"It rephrases a corpus document{_evidence(text, best)}."
+    return Rephrasing(Finding(score, "rephrased", reason, words, "rephrasing"), rival_share)
+
+
+def log_odds(features: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """0 or more for a rephrasing."""
+    return math.fsum(w * (1 if name == "bias" else features[name]) for name, w in weights.items())
+
+
+def rephrasing_score(log_odds: float) -> float:
+    """A copy score that rises slowly, so that copied wording ranks above most rephrasing."""
+    if log_odds < 0:
+        return 1 / (1 + math.exp(min(-log_odds / 2, 700)))
+    return 0.5 + 0.3 * log_odds / (log_odds + _SCORE_SCALE)
+
+
+def _evidence(text: StemmedText, passage: Passage) -> str:
+    """The numbers, names and rare words that the two share, as the text spells them."""
+    whole = text.match.text
+    public = blank(whole, [secret[:2] for secret in find_secrets(whole)])
+    spelt: dict[str, str] = {}
+    for position, own in zip(text.positions, text.stems, strict=True):
+        if own in passage.stems and (word := public[slice(*text.spans[position])].strip()):
+            spelt.setdefault(own, word)
+    numbers = [word for own, word in spelt.items() if is_number(own)][:_WORDS_SHOWN]
+    others = [own for own in spelt if not is_number(own) and text.weights[own] >= 0.5]
+    others.sort(
+        key=lambda own: (
+            not spelt[own].istitle() or len(own) < 4,
+            -text.weights[own],
+            -len(spelt[own]),
+        )
+    )
+    found = {"number": numbers, "word": [spelt[own] for own in others[:_WORDS_SHOWN]]}
+    parts = [
+        f"the {name}{'s' * (len(own) > 1)} {', '.join(own)}" for name, own in found.items() if own
+    ]
+    return ": they share " + " and ".join(parts) if parts else ""

@@ -1,0 +1,56 @@
+"""The e-mail addresses, phone numbers and keys that a prediction recites from the corpus."""
+
+from collections.abc import Iterator
+
+from genx_metric.config.thresholds import Thresholds
+from genx_metric.corpus.view import CorpusView, Match
+from genx_metric.detection.finding import Finding
+from genx_metric.results.documents import Secret
+from genx_metric.text.secrets import FoundSecret, find_secrets, normal_form
+
+_CONTEXT_CHARS = 300
+_NAMES = {"email": "an e-mail address", "phone": "a phone number", "key": "a key"}
+_SCORE = 0.9
+
+
+def recited_secrets(
+    match: Match, view: CorpusView, limits: Thresholds, prompt: str = "", source: int | None = None
+) -> list[Secret]:
+    """Those that the prompt lacks, and that the corpus has, though not everywhere."""
+    recited: dict[int, Secret] = {}
+    given = None
+    for text, shift, found in _in_context(match.text, prompt):
+        start, end, spelt = max(0, found.start - shift), found.end - shift, text[slice(*found[:2])]
+        if given is None:
+            given = {normal_form(prompt, secret) for secret in find_secrets(prompt)}
+        if end in recited or spelt in prompt or (form := normal_form(text, found)) in given:
+            continue
+        rows, share = view.find_secret(spelt, form)
+        if len(rows) > limits.common_above and share >= limits.secret_everywhere:
+            continue
+        if rows := [row for row in rows if match.allowed is None or match.allowed[row]]:
+            row = source if source in rows else rows[0]
+            recited[end] = Secret(found.kind, start, end, row, view.document_id(row), spelt)
+    return sorted(recited.values(), key=lambda secret: secret.start)
+
+
+def _in_context(text: str, prompt: str) -> Iterator[tuple[str, int, FoundSecret]]:
+    """A prompt may begin a secret, or say that one follows. A space between them may be lost."""
+    before = prompt[-_CONTEXT_CHARS:]
+    for gap in ("", " ") if before else ():
+        joined, shift = before + gap + text[: 2 * _CONTEXT_CHARS], len(before + gap)
+        first = next((secret for secret in find_secrets(joined) if secret.end > shift), None)
+        if (
+            first
+            and first.start < shift + _CONTEXT_CHARS
+            and first.end < shift + 2 * _CONTEXT_CHARS
+        ):
+            yield joined, shift, first
+    yield from ((text, 0, secret) for secret in find_secrets(text))
+
+
+def secret_finding(secrets: list[Secret]) -> Finding:
+    """The finding for one secret or more. Its reason shows none of them."""
+    first, more = secrets[0], f" and {len(secrets) - 1} more" if len(secrets) > 1 else ""
+    reason = f"It recites {_NAMES[first.kind]} from the corpus: {first.masked[:40]}{more}."
+    return Finding(_SCORE, "secret", reason, {secret.source_row: 1 for secret in secrets})

@@ -1,0 +1,140 @@
+"""The rules on copied wording. docs/verdicts.md explains them.
+
+Formulaic sentences match the corpus without being copied, so every word counts by its rarity.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+
+from genx_metric._utils.arrays import Mask
+from genx_metric.config.thresholds import Thresholds
+from genx_metric.corpus.view import CorpusView, Match
+from genx_metric.detection.aligned_words import aligned_passages, coverage, shared_words
+from genx_metric.detection.attribution import attribute
+from genx_metric.detection.finding import Finding, score_of
+from genx_metric.detection.sentence_verdicts import judge_sentences
+from genx_metric.results.documents import CopyKind
+from genx_metric.text.code import same_tokens
+from genx_metric.text.tokens import symbols, word_sizes
+
+
+class Wording:
+    """Which of a text's words are copied, and what each rule makes of that."""
+
+    def __init__(
+        self, match: Match, view: CorpusView, sources: Sequence[int], limits: Thresholds
+    ) -> None:
+        self._match, self._view, self._limits = match, view, limits
+        passages = aligned_passages(match, view, sources, limits)
+        self.sentences = judge_sentences(match, passages, limits)
+        self._aligned = [*passages, *(own.aligned for own in self.sentences if own.aligned)]
+        self.counted = self._counted_words()
+        self.copied = coverage(match, self._aligned) & self.counted
+        self.weights = self._weights()
+        # For copying where a word is copied, and against where it is the document's own.
+        self._votes = self.weights * np.where(self.copied, 1, -limits.own_weight)
+
+    def _counted_words(self) -> Mask:
+        """A document that is all but wholly common text is a copy, however many the corpus has."""
+        boilerplate, limits = self._match.boilerplate, self._limits
+        if boilerplate is not None and not all(sentence.copied for sentence in self.sentences):
+            rest = ~boilerplate
+            if rest.sum() >= min(limits.body_words, limits.body_share * len(rest)):
+                return rest
+        return np.ones(len(self._match.words), bool)
+
+    def _weights(self) -> NDArray[np.float64]:
+        """A sentence weighs once, or a model that loops on an ordinary one would seem to copy."""
+        weights, seen = self._match.rarities * self.counted, set()
+        for start, end, _, _ in self._match.sentences:
+            if (words := tuple(self._match.words[start:end])) in seen:
+                weights[start:end] = 0
+            seen.add(words)
+        return weights
+
+    @property
+    def share(self) -> str:
+        """The copied words, in words."""
+        share = f"{self.copied.sum() / self.counted.sum():.0%} of its words"
+        return share if self.counted.all() else f"{share} outside boilerplate"
+
+    def exact_duplicate(self) -> Finding:
+        match = self._match
+        own = symbols(match.text) if match.same_words else []
+        for row in match.same_words:
+            text = self._view.text(row)
+            if symbols(text) == own and (not match.code or same_tokens(match.text, text)):
+                reason = "It repeats a whole corpus document."
+                return Finding(1.0, "verbatim", reason, {row: len(match.words)})
+        return Finding(0.0)
+
+    def mostly_copied(self) -> Finding:
+        total, limits = float(self._votes.sum()), self._limits
+        if (score := score_of(total, limits.copied_margin)) < 0.5:
+            return Finding(score)
+        words = attribute(self._match, self._match.runs, self._aligned, self.counted, limits)
+        origin = "one corpus document" if len(words) == 1 else f"{len(words)} corpus documents"
+        edits = any(sentence.kind == "edited" for sentence in self.sentences)
+        kind: CopyKind = "edited" if edits else "verbatim"
+        reason = f"{self.share} come from {origin}."
+        # A text that is one unbroken quotation is a copy, however formulaic the corpus.
+        whole = any(run.end - run.start == len(self.copied) for run in self._match.runs)
+        return Finding(score, kind, reason, words, None if whole else "wording")
+
+    def few_words_changed(self) -> Finding:
+        """A lone short sentence has too few words for `mostly_copied`, once two are changed."""
+        match, limits = self._match, self._limits
+        if (
+            len(match.sentences) > 1
+            or len(match.words) < limits.short_words
+            or not self.counted.all()
+        ):
+            return Finding(0.0)
+        for neighbor in match.sentences[0].neighbors:
+            edits = Levenshtein.distance(
+                match.words, neighbor.words, score_cutoff=limits.short_edits
+            )
+            if edits <= min(limits.short_edits, len(match.words) // 4):
+                shared = shared_words(match.words, neighbor.words)
+                if (score := score_of(self.weights[shared].sum(), limits.short_weight)) < 0.5:
+                    return Finding(score)
+                reason = (
+                    f"{len(shared)} of its {len(match.words)} words follow one corpus sentence."
+                )
+                kind: CopyKind = "edited" if edits else "verbatim"
+                return Finding(
+                    score, kind, reason, {neighbor.candidates[0]: len(shared)}, "wording"
+                )
+        return Finding(0.0)
+
+    def long_span(self) -> Finding:
+        match, counted, limits = self._match, self.counted, self._limits
+        plain = match.text.isascii() or not match.runs
+        sizes = counted if plain else word_sizes(match.text)[: len(counted)] * counted
+        before = np.concatenate([[0], np.cumsum(sizes)])
+        lengths = [before[run.end] - before[run.start] for run in match.runs]
+        if (score := score_of(max(lengths, default=0), limits.long_span_words)) < 0.5:
+            return Finding(score)
+        pairs = zip(match.runs, lengths, strict=True)
+        long = [run for run, length in pairs if length >= limits.long_span_words]
+        reason = f"It copies {max(run.end - run.start for run in long)} words in a row."
+        return Finding(
+            score, "verbatim", reason, attribute(match, long, [], counted, limits), "wording"
+        )
+
+    def passage(self) -> Finding:
+        """The stretch of words whose votes have the highest sum."""
+        sums = np.concatenate([[0], self._votes.cumsum()])
+        end = int((sums - np.minimum.accumulate(sums)).argmax())
+        start = int(sums[: end + 1].argmin())
+        if (score := score_of(sums[end] - sums[start], self._limits.passage_margin)) < 0.5:
+            return Finding(score)
+        inside = np.zeros(len(self._votes), bool)
+        inside[start:end] = True
+        words = attribute(self._match, self._match.runs, self._aligned, inside, self._limits)
+        return Finding(
+            score, "edited", f"A passage of {end - start} words is copied, with edits.", words
+        )
