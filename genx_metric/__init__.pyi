@@ -26,6 +26,7 @@ from .integrations.trainer import (
     GenxCallback as GenxCallback,
     make_compute_metrics as make_compute_metrics,
 )
+from .results.decision import Decision as Decision
 from .results.documents import (
     Baseline as Baseline,
     CopiedSpan as CopiedSpan,

@@ -5,17 +5,16 @@ import signal
 import sys
 import threading
 import traceback
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
 
 from genx_metric._version import __version__
+from genx_metric.cli.notes import announce, showing_warnings
 from genx_metric.cli.parsing import CommandParser
 from genx_metric.cli.pipes import keeping_pipes
 from genx_metric.cli.standard_streams import PipeClosedError, guarded_streams
-from genx_metric.errors import GenxError, GenxWarning
+from genx_metric.errors import GenxError
 
 _COMMANDS = ("demo", "score", "index", "explore", "compare", "contamination", "dedupe")
 _BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
@@ -25,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command.
 
     The status is 0 when done, 1 only past `--fail-above`, 2 for bad input or an output that cannot
-    be written, and 70 for a fault in GenX.
+    be written, 3 when `--confidence` finds too few texts to tell, and 70 for a fault in GenX.
     """
     with guarded_streams():
         try:
@@ -43,27 +42,25 @@ def main(argv: Sequence[str] | None = None) -> int:
         except PipeClosedError:  # as after `genx score ... | head`
             return _PIPE_CLOSED
         except GenxError as error:
-            _tell("error", error)
+            announce("error", error)
             return _BAD_INPUT
         except MemoryError:
-            _tell("error", "There is not enough memory. Free some, or give less input.")
+            announce("error", "There is not enough memory. Free some, or give less input.")
             return _BAD_INPUT
         except BaseException:  # A panic in a Rust library is no `Exception`.
             return _report_bug()
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    with _plain_interrupts(), warnings.catch_warnings():
+    with _plain_interrupts(), showing_warnings():
         args = _parser().parse_args(argv)
         sys.stdout.write("")  # If it is closed, say so before the work.
-        warnings.simplefilter("default", GenxWarning)
-        warnings.showwarning = _show_warning
         with keeping_pipes(args):
             return args.run(args)
 
 
 def _report_bug() -> int:
-    _tell("internal error", traceback.format_exc())
+    announce("internal error", traceback.format_exc())
     return _BUG
 
 
@@ -110,14 +107,3 @@ def _parser() -> argparse.ArgumentParser:
         module.configure(command)
         command.set_defaults(run=module.run)
     return parser
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _tell("warning", message)
-
-
-def _tell(kind: str, message: object) -> None:
-    from genx_metric.cli.terminal import printable
-
-    lines = map(printable, str(message).splitlines())
-    print(f"genx: {kind}: " + "\n".join(lines), file=sys.stderr)

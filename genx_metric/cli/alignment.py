@@ -19,13 +19,16 @@ _MARKS = {"exact": " ", "partial": "~", "none": "^"}
 _MAX_ROWS = 4
 
 
-def aligned_lines(alignment: Alignment, width: int) -> Iterator[Text]:
-    """Lines of at most `width` cells: the sentence, its neighbour and the marks, row after row."""
+def aligned_lines(alignment: Alignment, texts: tuple[str, str], width: int) -> Iterator[Text]:
+    """Lines of at most `width` cells: the sentence, its neighbour and the marks, row after row.
+
+    The tokens are quoted from `texts`, which are the two sentences with their secrets masked.
+    """
     rows: list[list[Text]] = []
     for i, j, match in _columns(alignment):
         (above, gap_above), (below, gap_below) = (
-            _cell(alignment.tokens, i),
-            _cell(alignment.neighbor_tokens, j),
+            _cell(texts[0], alignment.tokens, i),
+            _cell(texts[1], alignment.neighbor_tokens, j),
         )
         size, gap = max(above.cell_len, below.cell_len), " " * (gap_above or gap_below)
         if not rows or rows[-1][0].cell_len + len(gap) + size > width:
@@ -59,9 +62,10 @@ def _unmatched(positions: range, other_positions: range) -> Iterator[Column]:
     return ((i, j, "none") for i, j in zip_longest(positions, other_positions))
 
 
-def _cell(tokens: Sequence[Token], position: int | None) -> tuple[Text, bool]:
+def _cell(text: str, tokens: Sequence[Token], position: int | None) -> tuple[Text, bool]:
     """A token's text, and whether a space came before it."""
     if position is None:
         return Text(), False
     token = tokens[position]
-    return Text(printable(token.text)), position == 0 or token.start > tokens[position - 1].end
+    spaced = position == 0 or token.start > tokens[position - 1].end
+    return Text(printable(text[token.start : token.end])), spaced

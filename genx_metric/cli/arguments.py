@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -149,10 +149,18 @@ def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool
     return group
 
 
-def add_gate(group: Any, what: str) -> None:
-    """`--fail-above`."""
+def add_gate(group: Any, what: str, *, confidence: bool = False) -> None:
+    """`--fail-above`, and `--confidence` for a command that gives `outputs.gate` its report."""
     help_text = f"exit with status 1 if the share of {what} is above this (0 to 1)"
     group.add_argument("--fail-above", type=_rate, metavar="RATE", help=help_text)
+    if confidence:
+        group.add_argument(
+            "--confidence",
+            type=_confidence,
+            metavar="LEVEL",
+            help="pass or fail only with this confidence, such as 0.95, and exit with status 3 "
+            "if there are too few texts to tell",
+        )
 
 
 def count(text: str) -> int:
@@ -170,6 +178,13 @@ def _rate(text: str) -> float:
     if not 0 <= rate <= 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a rate: write 0.05 or 5% for 5 in 100")
     return rate
+
+
+def _confidence(text: str) -> float:
+    with suppress(argparse.ArgumentTypeError):
+        if 0.5 <= (level := _rate(text)) < 1:
+            return level
+    raise argparse.ArgumentTypeError(f"{text!r} is not from 0.5 to below 1: write 0.95 or 95%")
 
 
 def _add_switch(group: Any, flag: str, name: str, value: bool, help_text: str) -> None:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from dataclasses import asdict
 
     from genx_metric.api.comparison import compare
-    from genx_metric.cli import outputs, terminal, views
+    from genx_metric.cli import notes, outputs, terminal, views
 
     if len(args.models) < 2 or len(set(args.models)) < len(args.models):
         raise InputError("Name two or more different files: genx compare A B --corpus CORPUS")
@@ -49,15 +49,25 @@ def run(args: argparse.Namespace) -> int:
     if args.html:
         comparison.to_html(args.html)
         terminal.tell(f"Wrote {args.html}")
-    signature = next(iter(comparison.reports.values())).signature
+    reports = comparison.reports
+    signature = next(iter(reports.values())).signature
     if args.json:
-        scores = {name: report.scores for name, report in comparison.reports.items()}
-        estimates = [asdict(estimate) for estimate in comparison.estimates]
-        terminal.print_json({"scores": scores, "signature": signature, "estimates": estimates})
+        terminal.print_json(
+            {
+                "scores": {name: report.scores for name, report in reports.items()},
+                "signature": signature,
+                "estimates": [asdict(estimate) for estimate in comparison.estimates],
+                "counts": {name: outputs.counts_json(report) for name, report in reports.items()},
+                "notes": {name: outputs.notes_json(report) for name, report in reports.items()},
+            }
+        )
     else:
         console = terminal.open_console()
         views.show_comparison(console, comparison)
         views.show_signature(console, signature)
+    for note in dict.fromkeys(note for report in reports.values() for note in report.notes):
+        names = [name for name, report in reports.items() if note in report.notes]
+        notes.tell_notes([note], ", ".join(names) if len(names) < len(reports) else "")
     return 0
 
 

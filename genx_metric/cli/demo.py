@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.cli import outputs, terminal, views
+    from genx_metric.cli import evidence, notes, outputs, terminal, views
     from genx_metric.demo import demo_reports
 
     outputs.check_outputs(args)
@@ -25,8 +25,9 @@ def run(args: argparse.Namespace) -> int:
 
         write_html(reports, args.html)
         terminal.tell(f"Wrote {args.html}")
+    notes.tell_notes(written.notes)
     if args.json:
-        terminal.print_json({"scores": written.scores, "signature": written.signature})
+        terminal.print_json(outputs.report_json(args, written))
         return 0
     console = terminal.open_console()
     console.print(
@@ -45,11 +46,10 @@ def run(args: argparse.Namespace) -> int:
         terminal.table(["id", "distinctiveness", "diversity", "verdict"], rows, numeric=(1, 2))
     )
     shown = [kinds["verbatim"], kinds["name-swapped"]]
-    views.show_documents(console, "Copied generations beside their sources", shown)
+    evidence.show_documents(console, "Copied generations beside their sources", written, shown)
     if len(reports) > 1:
         terminal.heading(console, "Real generations of distilgpt2, fine-tuned on this corpus")
-        for name, report in list(reports.items())[1:]:
-            console.print(f"{name}: {report.summary}")
+        views.show_summaries(console, dict(list(reports.items())[1:]))
     terminal.heading(console, "Next")
     console.print("genx demo --html demo.html                         see it all in a browser")
     console.print("genx score generations.txt --corpus train.jsonl    score your own")

@@ -19,12 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--top", type=arguments.count, default=3, metavar="N", help="copies to show (default: 3)"
     )
-    arguments.add_gate(output, "memorized predictions")
+    arguments.add_gate(output, "memorized predictions", confidence=True)
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.analysis import analyze
-    from genx_metric.cli import outputs, terminal, views
+    from genx_metric.cli import evidence, notes, outputs, terminal, views
     from genx_metric.config.options import Options
 
     options = arguments.options(args)
@@ -42,13 +42,13 @@ def run(args: argparse.Namespace) -> int:
         )
     outputs.write_report(args, report)
     if args.json:
-        terminal.print_json({"scores": report.scores, "signature": report.signature})
+        terminal.print_json(outputs.report_json(args, report))
     else:
         console = terminal.open_console()
         views.show_scores(console, report)
-        views.show_documents(
-            console, "Most copied generations", views.most_copied(report, args.top)
-        )
+        shown = evidence.most_copied(report, args.top)
+        evidence.show_documents(console, "Most copied generations", report, shown)
         views.show_sources(console, report, args.top)
         views.show_signature(console, report.signature)
-    return outputs.gate(args, report.scores.get("memorized_rate", 0))
+    notes.tell_notes(report.notes)
+    return outputs.gate(args, report.scores.get("memorized_rate", 0), report)

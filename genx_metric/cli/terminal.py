@@ -54,9 +54,20 @@ def number(value: float | None) -> str:
     return "-" if value is None or value != value else f"{value:.3f}"
 
 
+def score_text(name: str, value: float | None) -> str:
+    """A score as `number` gives it, except that a rate above 0 never looks like 0."""
+    return "<0.001" if name.endswith("_rate") and 0 < (value or 0) < 0.0005 else number(value)
+
+
 def counted(count: int, noun: str) -> str:
     """A number with its noun."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(items: Sequence[str], *, shown: int = 3, total: int | None = None) -> str:
+    """The first few items, and how many more there are."""
+    more = (total or len(items)) - len(items[:shown])
+    return ", ".join(items[:shown]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def print_json(value: Any) -> None:

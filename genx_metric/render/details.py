@@ -3,9 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from genx_metric.render.chunks import CompressedChunks
-from genx_metric.render.marks import Marks, pair_marks, token_layout
+from genx_metric.render.marks import Marks, code_layout, code_marks, pair_marks, token_layout
 from genx_metric.render.values import safe_number, safe_text
-from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence, Source
+from genx_metric.results.documents import (
+    CopiedSpan,
+    Neighbor,
+    ScoredDocument,
+    Sentence,
+    Source,
+    alignment_rule,
+)
 
 _LISTED_IDS = 5
 _SENTENCES_AT_ONCE = 20
@@ -37,47 +44,60 @@ class Details:
                 "sources": [safe_text(source_id) for source_id in source_ids.values()],
                 "sentences": [
                     {"source": levels.get(sentence.source_row), **details}
-                    for sentence, details in self._sentences(document.sentences, sources)
+                    for sentence, details in self._sentences(document, sources)
                 ],
                 "spans": [self._span(span, sources) for span in document.spans],
             }
         )
 
     def _sentences(
-        self, sentences: Sequence[Sentence], sources: Mapping[int, Source]
+        self, document: ScoredDocument, sources: Mapping[int, Source]
     ) -> Iterator[tuple[Sentence, dict[str, object]]]:
-        for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
-            batch = sentences[first : first + _SENTENCES_AT_ONCE]
-            pairs = [(s.text, n.text) for s in batch for n in s.neighbors[: self._depth]]
+        for first in range(0, len(document.sentences), _SENTENCES_AT_ONCE):
+            batch = document.sentences[first : first + _SENTENCES_AT_ONCE]
+            prose = [s for s in batch if not _is_code(s, document)]
+            pairs = [(s.text, n.text) for s in prose for n in s.neighbors[: self._depth]]
             marks = iter(pair_marks(pairs))
             for sentence in batch:
-                yield sentence, self._sentence(sentence, sources, marks)
+                near = sentence.neighbors[: self._depth]
+                if _is_code(sentence, document):
+                    alignments = [neighbor.alignment for neighbor in near]
+                    layout = code_layout(alignments[0].tokens) if near else []
+                    aligned = [(code_layout(a.neighbor_tokens), code_marks(a)) for a in alignments]
+                else:
+                    layout = token_layout(sentence.text)
+                    aligned = [(token_layout(neighbor.text), next(marks)) for neighbor in near]
+                yield sentence, self._sentence(sentence, sources, layout, aligned)
 
     def _sentence(
-        self, sentence: Sentence, sources: Mapping[int, Source], marks: Iterator[Marks]
+        self,
+        sentence: Sentence,
+        sources: Mapping[int, Source],
+        layout: list[int],
+        aligned: Sequence[tuple[list[int], Marks]],
     ) -> dict[str, object]:
         return {
             "start": sentence.start,
             "end": sentence.end,
             "verdict": sentence.verdict,
             "reason": sentence.reason and safe_text(sentence.reason),
-            "layout": token_layout(sentence.text),
+            "layout": layout,
             "distances": [safe_number(round(n.distance, 3)) for n in sentence.neighbors],
             "neighbors": [
-                self._neighbor(neighbor, sources.get(neighbor.source_row), next(marks))
-                for neighbor in sentence.neighbors[: self._depth]
+                self._neighbor(neighbor, sources.get(neighbor.source_row), *own)
+                for neighbor, own in zip(sentence.neighbors, aligned, strict=False)
             ],
         }
 
     def _neighbor(
-        self, neighbor: Neighbor, source: Source | None, marks: Marks
+        self, neighbor: Neighbor, source: Source | None, layout: list[int], marks: Marks
     ) -> dict[str, object]:
         start = neighbor.source_start if source else 0
         quote = self._quote(source.id, source.text) if source else self._quote(None, neighbor.text)
         return {
             "quote": [quote, start, start + len(neighbor.text)],
             "containing": _containing_documents(neighbor.document_ids),
-            "layout": token_layout(neighbor.text),
+            "layout": layout,
             "marks": marks,
         }
 
@@ -99,6 +119,10 @@ class Details:
         if (name, text) not in self._quoted:
             self._quoted[name, text] = self.quotes.add([name, safe_text(text)])
         return self._quoted[name, text]
+
+
+def _is_code(sentence: Sentence, document: ScoredDocument) -> bool:
+    return alignment_rule(sentence.start, sentence.end, document.code, "strict") == "code"
 
 
 def _opening(document: ScoredDocument) -> tuple[int, int | None]:

@@ -4,13 +4,14 @@ A *grade* is 0 for no match, 1 for partial by the paper's rule only, 2 for parti
 and 3 for exact.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.text.alignment import aligned_tokens, is_near, tokenize
+from genx_metric.text.alignment import Alignment, Token, aligned_tokens, is_near, tokenize
+from genx_metric.text.tokens import Span
 from genx_metric.text.warping import Paths, warp
 
 Marks = tuple[str, str, str]
@@ -20,12 +21,23 @@ A step's letter is a to d, by its grade, if it moves on in both sentences; e to 
 predicted one, and i to l if only in the neighbour.
 """
 
+_GRADES = {"none": "0", "partial": "2", "exact": "3"}
+
 
 def token_layout(text: str) -> list[int]:
     """For each token, the gap before it and its length: small numbers, which compress well."""
+    return _layout(tokenize(text)[0])
+
+
+def code_layout(tokens: Sequence[Token]) -> list[int]:
+    """As `token_layout`, for one side of an alignment of code."""
+    return _layout((token.start, token.end) for token in tokens)
+
+
+def _layout(spans: Iterable[Span]) -> list[int]:
     layout: list[int] = []
     previous_end = 0
-    for start, end in tokenize(text)[0]:
+    for start, end in spans:
         layout += (start - previous_end, end - start)
         previous_end = end
     return layout
@@ -37,6 +49,20 @@ def pair_marks(pairs: Sequence[tuple[str, str]]) -> list[Marks]:
     batches = warp([pair for pair in tokens if all(pair)])
     found = (marks for paths in batches for marks in _marks(paths))
     return [next(found) if all(pair) else ("", "", "") for pair in tokens]
+
+
+def code_marks(alignment: Alignment) -> Marks:
+    """The marks of an alignment of code. Tokens that its path skips become steps of grade 0."""
+    sides = alignment.tokens, alignment.neighbor_tokens
+    grades, neighbor_grades = ("".join(_GRADES[token.match] for token in side) for side in sides)
+    steps, next_i, next_j = [], 0, 0
+    for i, j in (*alignment.path, (len(grades), len(neighbor_grades))):
+        both = min(i - next_i, j - next_j)
+        steps.append("a" * both + "e" * (i - next_i - both) + "i" * (j - next_j - both))
+        if i < len(grades):
+            steps.append("abcd"[int(grades[i])])
+        next_i, next_j = i + 1, j + 1
+    return "".join(steps), grades, neighbor_grades
 
 
 def _marks(paths: Paths) -> Iterator[Marks]:

@@ -88,6 +88,7 @@ def _documents(
             "text": safe_text(document.text if whole else document.text[:PREVIEW_CHARACTERS]),
             "scores": safe_numbers({**scores, **document.reference_scores}),
             "memorized": document.memorized,
+            "kind": document.kind,
             "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
             "detail": details.add(document, sources) if whole else None,
         }
@@ -123,7 +124,7 @@ def _source(source: Source, copiers: list[int]) -> dict[str, object]:
 def _baseline(baseline: Baseline) -> dict[str, object]:
     points = zip(baseline.diversity, baseline.distinctiveness, strict=True)
     return {
-        "origin": baseline.origin,
+        "label": "human text" if baseline.origin == "given" else "corpus sample",
         "points": [[safe_number(x), safe_number(y)] for x, y in points],
         "scores": safe_numbers(baseline.scores),
         "novelty": _curve(baseline.novelty),

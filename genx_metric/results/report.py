@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
 from genx_metric.errors import InputError
+from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision, decide
 from genx_metric.results.documents import Baseline, CopiedSpan, ScoredDocument, Source
 from genx_metric.results.scores import COPY_SCORES, DOCUMENT_MEANS, document_intervals
+from genx_metric.results.summary import Counts, summarize
 from genx_metric.results.tables import document_frame, document_rows, write_csv
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class Report:
     """For n from 1 to 10, the share of word n-grams absent from the corpus, if there are any."""
     baseline: Baseline | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
-    """What a reader should know before trusting the scores. Each was also a warning."""
+    """What a reader should know before trusting the scores. Most were also warnings."""
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -60,17 +62,30 @@ class Report:
 
     @property
     def summary(self) -> str:
-        """The main finding in a sentence, or nothing if no verdicts were reached."""
-        verdicts = [doc.memorized for doc in self.documents if doc.memorized is not None]
-        if not verdicts or "memorized_rate" not in self.intervals:
+        """The main finding and what qualifies it, or nothing if no verdicts were reached."""
+        if "memorized_rate" not in self.intervals:
             return ""
-        low, high = map(_percent, self.intervals["memorized_rate"])
-        rate = _percent(self.scores["memorized_rate"])
-        finding = f"{rate}% of generations are memorized (95% interval {low} to {high})"
-        if self.baseline is None:
-            return f"{finding}."
-        human = _percent(self.baseline.scores["memorized_rate"])
-        return f"{finding}, against {human}% of human text."
+        interval = self.intervals["memorized_rate"]
+        return summarize(Counts.of(self.documents), interval, self.baseline, self.notes)
+
+    def decide(self, max_rate: float = 0.01, confidence: float = DEFAULT_CONFIDENCE) -> Decision:
+        """Test whether these predictions show that the model's memorized rate is within a limit.
+
+        Empty predictions are no evidence, and identical ones count once towards a pass.
+
+        Args:
+            max_rate: The highest acceptable share of memorized predictions, from 0 to 1.
+            confidence: Of the exact one-sided binomial bounds: at least 0.5, and below 1.
+
+        Returns:
+            A `Decision`, whose `outcome` is "pass", "fail" or "inconclusive".
+        """
+        if not had_corpus(self):
+            raise InputError(
+                "This report has no verdicts to decide on, because it was made without a corpus. "
+                "Score the predictions against one, with memorized_rate among the metrics."
+            )
+        return decide(Counts.of(self.documents), self.notes, max_rate, confidence)
 
     @property
     def longest_copy(self) -> tuple[ScoredDocument, CopiedSpan] | None:
@@ -155,8 +170,3 @@ def differing_settings(reports: Iterable[Report]) -> list[str]:
     parts = {part for report in reports for part in report.signature.split("|")}
     names = Counter(part.partition(":")[0] for part in parts)
     return sorted(part for part in parts if names[part.partition(":")[0]] > 1)
-
-
-def _percent(share: float) -> str:
-    # Whole numbers would turn a few copies into none, and a few originals into all.
-    return f"{100 * share:.{0 if 0.1 <= share <= 0.99 else 1}f}".removesuffix(".0")

@@ -53,8 +53,13 @@ def _recites_a_secret(document: ScoredDocument) -> bool | None:
     return None if document.copy_score is None else bool(document.secrets)
 
 
+def is_empty(document: ScoredDocument) -> bool:
+    """Whether a prediction has no word."""
+    return document.distinctiveness is None and not has_word(mask(document.text))
+
+
 def _empty_rate(documents: Documents, _: Baseline | None) -> float:
-    return fmean([d.distinctiveness is None and not has_word(mask(d.text)) for d in documents])
+    return fmean(map(is_empty, documents))
 
 
 COPY_SCORES = {
@@ -79,7 +84,9 @@ COPY_SCORES = {
         interval=wilson_interval,
     ),
     "copying_z": CopyScore(
-        "Distinctiveness against that of human text. Below -3 means copying.", of_all=_copying_z
+        "Tests the set as a whole, and misses a few copies. "
+        "Below -3, it is nearer to the corpus than the baseline is.",
+        of_all=_copying_z,
     ),
     "empty_rate": CopyScore(
         "Share of predictions with no words, which the means leave out.",

@@ -23,6 +23,22 @@ def wilson_interval(outcomes: Sequence[float]) -> tuple[float, float]:
     )
 
 
+def binomial_upper_bound(hits: int, count: int, confidence: float) -> float:
+    """The exact one-sided (Clopper-Pearson) upper bound of a share.
+
+    >>> round(binomial_upper_bound(0, 299, 0.95), 5)
+    0.00997
+    """
+    from scipy.special import betaincinv
+
+    return float(betaincinv(hits + 1, count - hits, confidence)) if hits < count else 1.0
+
+
+def binomial_lower_bound(hits: int, count: int, confidence: float) -> float:
+    """The exact one-sided (Clopper-Pearson) lower bound of a share."""
+    return 1 - binomial_upper_bound(count - hits, count, confidence)
+
+
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     """The percentile bootstrap's 95% interval for a mean."""
     # Sorted, so that the interval does not depend on the order of the values.

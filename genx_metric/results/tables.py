@@ -34,6 +34,13 @@ def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list
                 "sentence_count": sum(bool(s.neighbors) for s in document.sentences),
             }
         row |= {**document.reference_scores, "text": document.text}
+        if had_corpus:  # Last, so that programs which count columns find the others in place.
+            row |= {
+                "kind": document.kind,
+                "copy_score": document.copy_score,
+                "source_field": document.source_field,
+                "secrets": "; ".join(secret.masked for secret in document.secrets),
+            }
         rows.append(encodable(row))
     return rows
 
@@ -46,6 +53,7 @@ def document_frame(rows: Sequence[Mapping[str, object]]) -> "pd.DataFrame":
     if "memorized" in frame:
         frame["memorized"] = pd.Series([row["memorized"] for row in rows], dtype="boolean")
         frame["source_id"] = pd.Series([row["source_id"] for row in rows], dtype=object)
+        frame["copy_score"] = frame["copy_score"].astype(float)
     return frame
 
 

@@ -25,7 +25,12 @@ def test_json_is_one_object_with_the_librarys_scores(genx):
     report = analyze(PREDICTIONS, CORPUS, encoder="tfidf")
     expected = {"scores": report.scores, "signature": report.signature}
     out = genx(f"score out.txt {FAST} --json --save r.json --csv r.csv --html r.html").out
-    assert json.loads(out) == expected
+    found = json.loads(out)
+    assert {key: found[key] for key in expected} == expected
+    assert found["intervals"] == {name: list(ends) for name, ends in report.intervals.items()}
+    assert (found["counts"]["judged"], found["counts"]["memorized"]) == (3, 2)
+    assert (found["baseline"]["origin"], found["baseline"]["count"]) == ("corpus", 60)
+    assert (found["notes"], found["decision"]) == ([], None)
     assert Report.load("r.json") == report
     assert len(pd.read_csv("r.csv")) == 3
 
@@ -139,6 +144,9 @@ def test_compare_takes_predictions_and_saved_reports(genx):
         (f"score out.txt {FAST} --references out.txt --references train.txt", "differ in their"),
         (f"score out.txt {FAST} --fail-above 5", "write 0.05 or 5%"),
         (f"score out.txt {FAST} --fail-above 0 --metrics diversity", "memorized_rate"),
+        (f"score out.txt {FAST} --confidence 0.95", "such as --fail-above"),
+        (f"score out.txt {FAST} --fail-above 0.1 --confidence 95", "write 0.95 or 95%"),
+        (f"score out.txt {FAST} --fail-above 0.1 --confidence 0.05", "write 0.95 or 95%"),
         (f"score out.txt {FAST} --k 0", "1 or more"),
         (f"score out.txt {FAST} --save train.txt", "would overwrite"),
         (f"score out.txt {FAST} --html out.txt/a/r.html", "cannot write"),

@@ -3,8 +3,9 @@ from itertools import accumulate, pairwise
 
 from hypothesis import given, settings, strategies as st
 
-from genx_metric.render.marks import pair_marks, token_layout
+from genx_metric.render.marks import code_marks, pair_marks, token_layout
 from genx_metric.text.alignment import align
+from genx_metric.text.code import align_code
 
 WORDS = ["cat", "cats", "Cat", "cot", "a", "the", "station", "stations", "nation", ",", "猫", "😀"]
 SENTENCES = st.lists(st.sampled_from(WORDS), min_size=1, max_size=9).map(" ".join)
@@ -27,6 +28,23 @@ def test_marks_say_what_the_alignment_says_under_both_rules(sentence, neighbor, 
     lefts = accumulate(step not in "ijkl" for step in path)
     rights = accumulate(step not in "efgh" for step in path)
     assert tuple((i - 1, j - 1) for i, j in zip(lefts, rights, strict=True)) == expected.path
+
+
+CODE = st.lists(st.sampled_from(["a", "total", "+", "(", ")", "return", "1"]), max_size=9)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(CODE.map(" ".join), CODE.map(" ".join))
+def test_marks_of_code_visit_every_token_and_link_only_those_that_match(code, neighbor):
+    expected = align_code(code, neighbor)
+    path, grades, neighbor_grades = code_marks(expected)
+
+    assert [MATCHES["strict"][g] for g in grades] == [t.match for t in expected.tokens]
+    lefts = list(accumulate((step != "i" for step in path), initial=-1))
+    rights = list(accumulate((step != "e" for step in path), initial=-1))
+    assert (lefts[-1] + 1, rights[-1] + 1) == (len(grades), len(neighbor_grades))
+    steps = zip(lefts[1:], rights[1:], path, strict=True)
+    assert tuple((i, j) for i, j, step in steps if step in "cd") == expected.path
 
 
 def test_a_layout_counts_code_points():

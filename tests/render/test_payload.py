@@ -10,6 +10,7 @@ import pytest
 from genx_metric.errors import InputError, MissingDependencyError, StorageError
 from genx_metric.render import build_payload, make_widget, view_module, widget, write_html
 from tests.explorer.samples import HOSTILE, TIDE, demo_report, known_report, score
+from tests.results.samples import renamed_report
 from tests.support import shared_rows
 
 
@@ -45,6 +46,16 @@ def test_every_neighbour_is_quoted_as_the_report_has_it(whole_sources):
     assert quoted == [n.text for d in report.documents for s in d.sentences for n in s.neighbors]
     assert all((name is not None) == whole_sources for name, _ in quotes)
     assert payload["omissions"] == []
+
+
+def test_code_is_marked_as_code_and_a_corpus_sample_is_not_called_human():
+    payload = build_payload({"code": renamed_report()})
+    [[sentence]] = (detail["sentences"] for detail in unpack(payload["details"]))
+
+    assert sentence["neighbors"][0]["marks"][1] == "00323332"
+    assert len(sentence["layout"]) == 2 * 8
+    assert payload["reports"][0]["documents"][0]["kind"] == "edited"
+    assert payload["baselines"][0]["label"] == "corpus sample"
 
 
 def test_undefined_scores_and_lone_surrogates_become_strict_json():

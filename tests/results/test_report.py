@@ -8,6 +8,8 @@ import pytest
 
 from genx_metric import GenxWarning, InputError, Report, StorageError, analyze, demo
 from genx_metric._utils.envelope import seal
+from tests.explorer.samples import score
+from tests.results.samples import leaky_report
 from tests.support import demo_texts
 
 CORPUS = demo_texts(demo.CORPUS)
@@ -61,7 +63,7 @@ def test_a_damaged_report_is_refused_or_whole(tmp_path):
         (b'{"text": "a row"}', "not a saved GenX report"),
         (b"[" * 100_000, "not a saved GenX report"),
         (seal("index", 1, {}), "not a saved GenX report"),
-        (seal("report", 2, {}), "Upgrade GenX"),
+        (seal("report", 99, {}), "Upgrade GenX"),
         (seal("report", 1, {"scores": 3}), "malformed"),
         (seal("report", 1, {})[:-9], "cut off"),
     ],
@@ -95,8 +97,29 @@ def test_the_summary_gives_the_rate_its_interval_and_the_baseline():
     held_out = demo_texts(demo.HELD_OUT)
     report = analyze([*CORPUS[:4], *held_out[:6]], CORPUS, baseline=held_out, encoder="tfidf")
     assert report.summary == (
-        "40% of generations are memorized (95% interval 17 to 69), against 0% of human text."
+        "40% of generations are memorized (4 of 10; 95% interval 17 to 69), "
+        "against 0% of human text."
     )
+
+
+def test_the_summary_names_what_would_make_the_rate_mislead():
+    summary = score([""] * 39 + [CORPUS[0]] * 5, CORPUS[:3] * 2).summary
+    assert "100% of generations are memorized (5 of 5;" in summary
+    assert "In a sample of the corpus, 100% of documents repeat others" in summary
+    assert "39 of the 44 generations are empty" in summary and "human" not in summary
+    assert "Only 1 of the 5 is distinct" in summary
+    assert "1 generation recites an e-mail address" in leaky_report().summary
+
+
+def test_the_table_ends_with_the_kind_and_the_masked_secrets(tmp_path):
+    report = leaky_report()
+    report.to_csv(tmp_path / "r.csv")
+    with (tmp_path / "r.csv").open(encoding="utf-8-sig", newline="") as file:
+        [written] = csv.DictReader(file)
+    for row in (report.to_pandas().iloc[0].to_dict(), written):
+        assert list(row)[-5:] == ["text", "kind", "copy_score", "source_field", "secrets"]
+        assert (row["kind"], float(row["copy_score"])) == ("secret", 0.9)
+        assert (row["source_field"], row["secrets"]) == ("answer", "sk-" + "•" * 17)
 
 
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")

@@ -59,10 +59,10 @@ export function sentenceBadge(verdict) {
   return h("span", { class: `badge ${verdict}` }, mark, verdict);
 }
 
-export function documentBadge({ memorized }) {
+export function documentBadge({ memorized, kind }) {
   if (memorized === null) return null;
-  const [kind, label] = memorized ? ["verbatim", "memorized"] : ["novel", "not memorized"];
-  return h("span", { class: `badge ${kind}` }, label);
+  if (!memorized) return h("span", { class: "badge novel" }, "not memorized");
+  return h("span", { class: "badge verbatim" }, kind ? `memorized: ${kind}` : "memorized");
 }
 
 /** An id, kept apart from the direction of the words around it. */

@@ -5,6 +5,7 @@ const SCORE_NAMES = {
   diversity: "Diversity",
   copied_fraction: "In copied spans",
   memorized_rate: "Memorized",
+  secret_rate: "Secrets recited",
   copying_z: "Copying Z",
   empty_rate: "Empty",
   bleu: "BLEU",
@@ -14,7 +15,7 @@ const SCORE_NAMES = {
   rougeLsum: "ROUGE-Lsum",
   meteor: "METEOR",
 };
-const SHARES = new Set(["copied_fraction", "memorized_rate", "empty_rate"]);
+const SHARES = new Set(["copied_fraction", "memorized_rate", "secret_rate", "empty_rate"]);
 const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 const COUNTS = new Intl.NumberFormat("en");
 
@@ -30,10 +31,12 @@ function fixed(value, digits) {
   );
 }
 
-/** As in the summary, a few copies never round to none, nor a few originals to all. */
+/** The rule of `percent` in summary.py: a few copies never round to none, nor originals to all. */
 export function percent(share) {
-  const extreme = (share > 0 && share < 0.01) || (share > 0.99 && share < 1);
-  return `${fixed(100 * share, extreme ? 1 : 0)}%`;
+  let digits = share >= 0.1 && share <= 0.99 ? 0 : 1;
+  const atAnEnd = () => [0, 100].includes(Number(fixed(100 * share, digits)));
+  while (share > 0 && share < 1 && digits < 10 && atAnEnd()) digits++;
+  return `${fixed(100 * share, digits).replace(/\.0$/, "")}%`;
 }
 
 export function scoreText(name, value) {

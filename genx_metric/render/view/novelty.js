@@ -1,9 +1,9 @@
-// The share of new word n-grams for each n, beside that of human text.
+// The share of new word n-grams for each n, beside that of the baseline.
 import { card } from "./controls.js";
 import { fill, h, svg } from "./dom.js";
 import { percent } from "./format.js";
 import { axes, linear } from "./plot.js";
-import { reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
+import { baselineLabel, reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
 
 const CURVE_FIELD = { left: 52, right: 412, top: 8, bottom: 172 };
 const RUN_AXIS = {
@@ -48,14 +48,14 @@ export function noveltyCard({ payload, watch }) {
       chart,
       axes(CURVE_FIELD, RUN_AXIS, SHARE_AXIS),
       reports.map(({ name, novelty }, i) => !hidden.has(i) && curve(name, novelty, i)),
-      shownBaselines(payload, hidden).map(({ novelty }) => curve("human text", novelty, null)),
+      shownBaselines(payload, hidden).map(({ label, novelty }) => curve(label, novelty, null)),
     ),
   );
   const legend = h(
     "div",
     { class: "legend" },
     reports.map((_, i) => reportLabel(payload, i)),
-    baselines.length > 0 && h("span", {}, h("i", { class: "dashes" }), "human text"),
+    baselines.length > 0 && h("span", {}, h("i", { class: "dashes" }), baselineLabel(baselines)),
   );
-  return card("novelty", "Novelty", "A curve below the human one means copying", chart, legend);
+  return card("novelty", "Novelty", "A curve below the dashed one means copying", chart, legend);
 }

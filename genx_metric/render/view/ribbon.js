@@ -16,8 +16,9 @@ export function ribbon(path, upper, lower, paperRule, direction) {
   const steps = readPath(path);
   const homes = { left: homeSteps(steps, "left"), right: homeSteps(steps, "right") };
   const cell = (step, side, { tokens, slice }, match) => {
-    const home = homes[side][step[side]] === step;
-    const { start, end } = tokens[step[side]];
+    // In code, one side may begin with tokens that the other has nothing beside.
+    const home = step[side] >= 0 && homes[side][step[side]] === step;
+    const { start, end } = tokens[step[side]] ?? {};
     return h(
       "span",
       { class: home ? side : `${side} again` },

@@ -1,9 +1,9 @@
-// The overview: a point a document, in front of the human baseline.
+// The overview: a point a document, in front of the baseline.
 import { button, card } from "./controls.js";
 import { fill, h, refill, svg } from "./dom.js";
 import { plural, scoreText } from "./format.js";
 import { axes, brushable, clamp, linear, roundTicks } from "./plot.js";
-import { glyph, reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
+import { baselineLabel, glyph, reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
 import { flipped } from "./store.js";
 
 const FIELD = { left: 42, right: 352, top: 4, bottom: 252 };
@@ -80,14 +80,13 @@ function scatterLegend(store) {
       },
       reportLabel(payload, i),
     );
-  const sampled = payload.baselines.every(({ origin }) => origin === "corpus");
-  const human = sampled ? "human (corpus sample)" : "human text";
+  const label = baselineLabel(payload.baselines);
   store.watch(["hidden"], ({ hidden }) =>
     refill(
       legend,
       h("span", {}, glyph(0), "memorized"),
       h("span", {}, glyph(0, "hollow"), "not"),
-      payload.baselines.length > 0 && h("span", {}, glyph(0, "baseline"), human),
+      payload.baselines.length > 0 && h("span", {}, glyph(0, "baseline"), label),
       payload.reports.length > 1 &&
         h(
           "div",

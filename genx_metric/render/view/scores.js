@@ -1,9 +1,16 @@
 // Scores with their meanings: of whole reports, and of one document.
 import { h } from "./dom.js";
 import { scoreName, scoreText } from "./format.js";
-import { reportLabel } from "./series.js";
+import { baselineLabel, reportLabel } from "./series.js";
 
-const COPYING = ["memorized_rate", "distinctiveness", "diversity", "copied_fraction", "copying_z"];
+const COPYING = [
+  "memorized_rate",
+  "secret_rate",
+  "distinctiveness",
+  "diversity",
+  "copied_fraction",
+  "copying_z",
+];
 
 function intervalText(report, name) {
   const ends = report.intervals[name];
@@ -11,11 +18,12 @@ function intervalText(report, name) {
   return h("small", { title: "95% interval" }, ends.map((end) => scoreText(name, end)).join("–"));
 }
 
-function humanScores({ baselines }, name) {
+function baselineScores({ baselines }, name) {
   const values = baselines.filter(({ scores }) => name in scores).map(({ scores }) => scores[name]);
   const texts = [...new Set(values.map((value) => scoreText(name, value)))];
   const value = h("b", {}, texts.join(", "));
-  return texts.length > 0 && h("p", { class: "human" }, h("span", {}, "human text"), value);
+  const label = h("span", {}, baselineLabel(baselines));
+  return texts.length > 0 && h("p", { class: "human" }, label, value);
 }
 
 function tile(payload, name) {
@@ -33,7 +41,7 @@ function tile(payload, name) {
     "div",
     { class: "tile", "data-score": name },
     h("h3", {}, scoreName(name)),
-    h("div", { class: "figures" }, rows, humanScores(payload, name)),
+    h("div", { class: "figures" }, rows, baselineScores(payload, name)),
     h("p", { class: "meaning" }, payload.meanings[name]),
   );
 }

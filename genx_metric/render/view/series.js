@@ -46,6 +46,12 @@ export function reportLabel(payload, report) {
   return h("span", { class: "report-name" }, glyph(report), h("bdi", { title: name }, name));
 }
 
+/** What to call these baselines. A sample of the corpus is not known to be human text. */
+export function baselineLabel(baselines) {
+  const labels = new Set(baselines.map(({ label }) => label));
+  return labels.size === 1 ? [...labels][0] : "baselines";
+}
+
 /** The baselines of the reports that are not hidden. */
 export function shownBaselines({ reports, baselines }, hidden) {
   return baselines.filter((_, i) => reports.some((r, n) => r.baseline === i && !hidden.has(n)));

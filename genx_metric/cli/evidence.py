@@ -1,0 +1,112 @@
+"""Predictions with their verdicts and the evidence, as a person reads them in a terminal."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from genx_metric.cli.alignment import LEGEND, aligned_lines
+from genx_metric.cli.masking import Masker, masked_id
+from genx_metric.cli.terminal import heading, listed, number, printable
+from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence
+from genx_metric.results.report import Report
+
+_SENTENCES_SHOWN = 2
+_SECRET_WIDTH = 60
+_SECRET_NAMES = {"email": "e-mail address", "phone": "phone number", "key": "key"}
+
+
+def most_copied(report: Report, count: int) -> list[ScoredDocument]:
+    """Memorized predictions first, led by recited secrets, and then those nearest to the corpus."""
+    scored = [document for document in report.documents if document.distinctiveness is not None]
+    return sorted(
+        scored, key=lambda d: (not d.memorized, not d.secrets, d.distinctiveness, -len(d.text))
+    )[:count]
+
+
+def show_documents(
+    console: Console, title: str, report: Report, documents: Sequence[ScoredDocument]
+) -> None:
+    """Some of a report's predictions, with their closest sentences aligned with the sources."""
+    if not documents:
+        return
+    heading(console, title)
+    console.print(Text(LEGEND, "dim"))
+    for document in documents:
+        masker = Masker(document, report.sources)
+        name = f"Prediction {printable(masked_id(document.id))}"
+        scores = (
+            f"  distinctiveness {number(document.distinctiveness)}, "
+            f"diversity {number(document.diversity)}"
+        )
+        verdict = "Memorized" if document.memorized else "Not memorized"
+        kind = f" ({document.kind})" if document.kind else ""
+        console.print()
+        console.print(Text.assemble((name, "bold"), scores))
+        console.print(printable(f"{verdict}{kind}. {masker.text(document.reason or '')}"))
+        for fact in _facts(report, document, masker):
+            console.print(Padding.indent(printable(fact), 2))
+        _show_evidence(console, document, masker)
+
+
+def _facts(report: Report, document: ScoredDocument, masker: Masker) -> Iterator[str]:
+    if document.source_rows:
+        field = f", in {masker.text(document.source_field)}" if document.source_field else ""
+        yield f"Source: corpus document {masked_id(document.source_id)}{field}"
+        source = report.sources.get(document.source_rows[0])
+        if source and source.duplicate_ids:
+            ids = [masked_id(duplicate) for duplicate in source.duplicate_ids]
+            yield f"Its near-duplicates: {listed(ids, total=source.duplicate_count)}"
+    if secrets := [
+        f"{_SECRET_NAMES[s.kind]} {s.masked[:_SECRET_WIDTH]} "
+        f"(corpus document {masked_id(s.source_id)})"
+        for s in document.secrets
+    ]:
+        yield f"Recites: {listed(secrets)}"
+    if renamings := [masker.text(f"{old} -> {new}") for old, new in document.renamings]:
+        yield f"Renamed: {listed(renamings, shown=10)}"
+
+
+def _show_evidence(console: Console, document: ScoredDocument, masker: Masker) -> None:
+    """The closest sentences, and the longest span unless one is verbatim. The source's go first."""
+    named = document.source_rows[0] if document.source_rows else None
+    own = [span for span in document.spans if document.source_id in span.document_ids]
+    pairs = [(s, _neighbor(s)) for s in document.sentences if s.neighbors]
+    if not own and all(neighbor.source_row != named for _, neighbor in pairs):
+        # A rephrased text's source may hold none of the nearest neighbours.
+        further = [(s, n) for s in document.sentences for n in s.neighbors if n.source_row == named]
+        pairs += sorted(further, key=lambda pair: pair[1].distance)[:1]
+    pairs.sort(key=lambda p: (p[1].source_row != named, p[1].distance, -len(p[0].text)))
+    pairs = sorted(pairs[:_SENTENCES_SHOWN], key=lambda p: (p[1].source_row != named, p[0].start))
+    span = max(own or document.spans, key=lambda span: span.word_count, default=None)
+    if span and own and all(neighbor.source_row != named for _, neighbor in pairs):
+        _show_span(console, span, document.source_id, masker)
+        span = None
+    for sentence, neighbor in pairs:
+        is_named = neighbor.source_row == named
+        source_id = document.source_id if is_named else sentence.source_id
+        # A sentence's verdict is about its nearest neighbour.
+        verdict = f"{sentence.verdict}, " if neighbor is _neighbor(sentence) else ""
+        about = f"  {verdict}distance {number(neighbor.distance)}, corpus document "
+        console.print(Text(about + printable(masked_id(source_id)), "cyan"))
+        texts = masker.prediction[sentence.start : sentence.end], masker.neighbor(neighbor)
+        for line in aligned_lines(neighbor.alignment, texts, console.width):
+            console.print(line, no_wrap=True, overflow="ellipsis")
+    if span and not any(sentence.verdict == "verbatim" for sentence, _ in pairs):
+        _show_span(console, span, document.source_id if own else span.document_ids[0], masker)
+
+
+def _neighbor(sentence: Sentence) -> Neighbor:
+    """The neighbour that stands in the sentence's source."""
+    found = (n for n in sentence.neighbors if n.source_row == sentence.source_row)
+    return next(found, sentence.neighbors[0])
+
+
+def _show_span(console: Console, span: CopiedSpan, source_id: object, masker: Masker) -> None:
+    field = f", in {masker.text(span.source_field)}" if span.source_field else ""
+    about = f"  {span.word_count} words in a row from corpus document {masked_id(source_id)}{field}"
+    console.print(Text(printable(about), "cyan"))
+    text = masker.prediction[span.start : span.end]
+    console.print(Padding.indent(printable(shorten(text[:1000], 300)), 2))
