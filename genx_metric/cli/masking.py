@@ -17,9 +17,13 @@ class Masker:
     """
 
     def __init__(self, document: ScoredDocument, sources: Mapping[int, Source]) -> None:
-        parts = (*document.sentences, *document.spans, *document.secrets)
-        rows = {*document.source_rows, *(part.source_row for part in parts)}
-        self._sources = {row: sources[row].text for row in rows & sources.keys()}
+        rows = {
+            *document.source_rows,
+            *(sentence.source_row for sentence in document.sentences),
+            *(span.source_row for span in document.spans),
+            *(secret.source_row for secret in document.secrets),
+        }
+        self._sources = {row: sources[row].text for row in sources.keys() & rows}
         prompt = document.prompt or ""
         whole = prompt + document.text
         self._known = {secret.text: secret.masked for secret in document.secrets}

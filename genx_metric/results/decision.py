@@ -9,7 +9,7 @@ from typing import Literal
 
 from genx_metric.errors import InputError
 from genx_metric.results.statistics import binomial_lower_bound, binomial_upper_bound
-from genx_metric.results.summary import Counts, percent, unread_notes
+from genx_metric.results.summary import Counts, unread_notes
 
 DEFAULT_CONFIDENCE = 0.95
 _MOST_TEXTS = 10**15
@@ -57,9 +57,9 @@ def decide(counts: Counts, notes: Sequence[str], max_rate: float, confidence: fl
     else:
         outcome, more = "inconclusive", _more_needed(counts, max_rate, confidence)
         remedy = (
-            f"no number of texts can show {limit}, so choose a higher one"
+            f"no number of texts can pass {limit}, so choose a higher one"
             if more is None
-            else f"showing {limit} {sure} takes at least {more:,} more distinct "
+            else f"to pass {limit} {sure} takes at least {more:,} more distinct "
             + ("text" if more == 1 else "texts")
         )
         finding = f"so the rate could be as high as {_apart(high, max_rate)}%; {remedy}"
@@ -127,7 +127,7 @@ def _caveat(notes: Sequence[str]) -> str:
 
 def _apart(bound: float, max_rate: float) -> str:
     """A bound in percent, with enough digits to show on which side of the limit it lies."""
-    for text in (percent(bound), *(f"{100 * bound:.{digits}g}" for digits in range(2, 10))):
+    for text in (f"{100 * bound:.{digits}g}" for digits in range(3, 10)):
         if (float(text) - 100 * max_rate) * (bound - max_rate) > 1e-15:
             return text
     return f"{100 * bound:g}"

@@ -85,7 +85,7 @@ COPY_SCORES = {
     ),
     "copying_z": CopyScore(
         "Tests the set as a whole, and misses a few copies. "
-        "Below -3, it is nearer to the corpus than the baseline is.",
+        "Below -3, the set is nearer to the corpus than the baseline is.",
         of_all=_copying_z,
     ),
     "empty_rate": CopyScore(

@@ -52,7 +52,8 @@ def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
         for action in command._actions:
             if not action.option_strings or action.nargs == 0:
                 continue
-            flag, (first, second) = action.option_strings[0], [*(action.choices or "10")][:2]
+            values = ["0.9", "0.8"] if action.dest == "confidence" else action.choices or "10"
+            flag, (first, second) = action.option_strings[0], [*values][:2]
             line = [name, *required.get(name, ["x"]), flag, first, flag]
             parser.parse_args([*line, first])
             try:

@@ -31,7 +31,7 @@ def test_the_bounds_are_scipys_exact_ones(copies, count, confidence):
         (299, 0, "pass", "at most 0.997%, within the limit of 1%"),
         (298, 0, "inconclusive", "at least 1 more distinct text."),
         (19, 1, "inconclusive", "at least 453 more distinct texts"),
-        (17, 3, "fail", "at least 4.2%, above the limit of 1%"),
+        (17, 3, "fail", "at least 4.22%, above the limit of 1%"),
     ],
 )
 def test_the_outcome_and_its_reason(originals, copies, outcome, words):
