@@ -1,20 +1,31 @@
 """Test documents that overlap the training set."""
 
+from dataclasses import replace
 from typing import Unpack
 
+from genx_metric._utils.notes import collecting_notes, note
 from genx_metric.api.index import Index
+from genx_metric.api.items import TOO_SHORT, parts_to_judge, report_on_items
 from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.reading import note_templates, read_test_set
 from genx_metric.api.types import Texts
-from genx_metric.config.options import AnalysisOptions, Options
+from genx_metric.config.options import AnalysisOptions
+from genx_metric.detection.item_limits import ITEM_LIMITS
+from genx_metric.detection.items import read_items
 from genx_metric.errors import InputError
-from genx_metric.inputs import read_documents
+from genx_metric.index.items import ItemSearch
+from genx_metric.results.report import Report
 from genx_metric.results.screening import Overlap, Screening
+from genx_metric.text.secrets import mask_secrets
 
 
 def find_contamination(
     test: Texts, corpus: Texts | Index, **options: Unpack[AnalysisOptions]
 ) -> Screening:
-    """Find the documents of a test split that `analyze` would call memorized from `corpus`.
+    """Find the items of a test set that have leaked into `corpus`.
+
+    Whole records are read. An item is judged by its own wording, without any template, and has
+    leaked if its question is there, or a long answer or a later turn of it.
 
     Args:
         test: The test documents. They have the corpus's columns, so `column` and `id_column` hold
@@ -30,21 +41,36 @@ def find_contamination(
     >>> found.rate, found.clean_rows, found.overlaps[0].source_id
     (0.5, [0], 0)
     """
-    chosen = Options.parse(options)
-    if chosen.metrics is not None:
+    pipeline = Pipeline({**options, "corpus": corpus}, once=True, job="contamination")
+    if pipeline.options.metrics is not None:
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
-    documents = read_documents(
-        test,
-        role="test",
-        column=chosen.prediction_column or chosen.column,
-        id_column=chosen.prediction_id_column or chosen.id_column,
-    )
-    report = Pipeline({**options, "corpus": corpus}, once=True).run(list(documents))
+    with collecting_notes() as unread:
+        documents = read_test_set(test, pipeline.options)
+        view = pipeline.view()
+    search = ItemSearch(view.corpus, ITEM_LIMITS.gram_words)
+    items = read_items(documents, ITEM_LIMITS, search.look_up, search.count_documents)
+    report = report_on_items(items, pipeline.run(parts_to_judge(items)), view, search, ITEM_LIMITS)
+    short = tuple(row for row, found in enumerate(report.documents) if found.reason == TOO_SHORT)
+    with collecting_notes(inherit=False) as unjudged:
+        note_templates([(item.document.text, item.template) for item in items], "test items")
+        if short:
+            note(
+                f"Too short and too ordinary to judge: {len(short):,} of the {len(items):,} test "
+                "items. They count neither as leaked nor as clean in the rate, and are kept "
+                "among the clean rows."
+            )
+    notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
+    report = replace(report, notes=notes, signature=f"{report.signature}|items:{ITEM_LIMITS}")
+    empty = report.values("memorized_rate").count(None) - len(short)
+    return Screening(len(items), empty, _overlaps(report), report.signature, report, notes, short)
+
+
+def _overlaps(report: Report) -> tuple[Overlap, ...]:
     overlaps = []
     for row, found in enumerate(report.documents):
         if found.memorized:
-            assert found.source_id is not None and found.reason
+            assert found.source_id is not None and found.reason and found.kind
             source = found.source_rows[0], found.source_id
-            overlaps.append(Overlap(row, found.id, *source, found.reason))
-    empty = report.values("memorized_rate").count(None)
-    return Screening(len(report.documents), empty, tuple(overlaps), report.signature, report)
+            about = mask_secrets(found.reason), found.kind, found.source_field
+            overlaps.append(Overlap(row, found.id, *source, *about))
+    return tuple(overlaps)

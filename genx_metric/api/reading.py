@@ -1,15 +1,20 @@
 """Reading records so that the result says what was left out."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from genx_metric._utils.notes import note
 from genx_metric.config.options import Options
+from genx_metric.errors import InputError
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.inputs import Document, read_documents
 from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.skipped import Unread
+from genx_metric.text.secrets import mask_secrets
+from genx_metric.text.tokens import Span
 
 _ALL_TURNS = 'turns="all" (--turns all)'
+_QUOTED_CHARS = 60
 
 
 def read_corpus(source: object, options: Options, first_row: int = 0) -> Iterator[Document]:
@@ -24,6 +29,37 @@ def read_corpus(source: object, options: Options, first_row: int = 0) -> Iterato
         first_row=first_row,
     )
     return noting_unread(documents, unread, "corpus", chosen=bool(options.turns or options.column))
+
+
+def read_test_set(source: object, options: Options) -> list[Document]:
+    """A test set's records. `turns` narrows only the corpus, so no question goes unchecked."""
+    unread, column = Unread(), options.prediction_column or options.column
+    records = read_documents(
+        source,
+        role="test",
+        column=column,
+        id_column=options.prediction_id_column or options.id_column,
+        turns="all",
+        unread=unread,
+    )
+    if not (documents := list(noting_unread(records, unread, "test", chosen=bool(column)))):
+        raise InputError("The test set has no rows. Pass one item or more.")
+    return documents
+
+
+def note_templates(texts: Iterable[tuple[str, Sequence[Span]]], what: str) -> None:
+    """Say how many texts had ranges left out as a template, and quote the commonest."""
+    longest = Counter(
+        max((text[start:end] for start, end in ranges), key=len) for text, ranges in texts if ranges
+    )
+    if longest:
+        example = " ".join(mask_secrets(max(longest, key=lambda t: longest[t] * len(t))).split())
+        quoted = example[:_QUOTED_CHARS] + "..." * (len(example) > _QUOTED_CHARS)
+        note(
+            f"Shared wording in {longest.total():,} of the {what} was taken for a template, such "
+            f'as "{quoted}". They were judged by the rest of their text.',
+            quiet=True,
+        )
 
 
 def noting_unread(

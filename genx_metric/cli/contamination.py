@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from genx_metric.cli import arguments
+from genx_metric.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +39,13 @@ def run(args: argparse.Namespace) -> int:
         write_clean_rows(copy, screening)
     assert screening.report is not None
     outputs.write_report(args, screening.report)
-    headings = ["row", "id", "corpus row", "corpus id", "reason"]
+    headings = ["row", "id", "corpus row", "corpus id"]
     show_screening(args, screening, "overlap the corpus", headings)
+    if args.fail_above is not None and screening.too_short_count and not screening.judged_count:
+        raise InputError(
+            "--fail-above has no rate to test, because every item is too short to judge. "
+            "Check the input, and name the items' columns with --column."
+        )
     return outputs.gate(args, screening.rate)
 
 

@@ -37,6 +37,6 @@ def run(args: argparse.Namespace) -> int:
         screening = find_duplicates(corpus, **arguments.options(args))
     if copy:
         write_clean_rows(copy, screening)
-    headings = ["row", "id", "kept row", "kept id", "reason"]
+    headings = ["row", "id", "kept row", "kept id"]
     show_screening(args, screening, "repeat earlier ones", headings)
     return 0

@@ -3,12 +3,16 @@
 import argparse
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 
-from genx_metric.cli.terminal import counted, open_console, print_json, table, tell
+from rich.table import Table
+
+from genx_metric.cli.terminal import counted, open_console, print_json, printable, table, tell
 from genx_metric.cli.views import show_signature
 from genx_metric.inputs.writing import CleanCopy
-from genx_metric.results.screening import Screening
+from genx_metric.results.screening import Overlap, Screening
+
+_ROWS_SHOWN = 10
 
 
 def write_clean_rows(copy: CleanCopy, screening: Screening) -> None:
@@ -25,16 +29,43 @@ def show_screening(
     if args.json:
         scores = screening.report.scores if screening.report else {"duplicate_rate": screening.rate}
         overlaps = [asdict(overlap) for overlap in screening.overlaps]
-        print_json({"scores": scores, "signature": screening.signature, "overlaps": overlaps})
+        found = {"scores": scores, "signature": screening.signature, "overlaps": overlaps}
+        short = {"too_short_count": screening.too_short_count}
+        left = {**short, "too_short_rows": screening.too_short_rows, "notes": screening.notes}
+        print_json(found | left)
         return
     console = open_console()
     empty = screening.empty_count
-    total = counted(screening.row_count - empty, "document")
+    total = counted(screening.judged_count, "document")
     share = "" if math.isnan(screening.rate) else f" ({screening.rate:.1%})"
     console.print(f"{len(screening.overlaps):,} of {total}{share} {finding}.", style="bold")
     if empty:
         console.print(f"Not counted: {counted(empty, 'empty row')}.")
+    if rows := screening.too_short_rows:
+        listed = ", ".join(map(str, rows[:_ROWS_SHOWN])) + ", ..." * (len(rows) > _ROWS_SHOWN)
+        console.print(f"Not counted: {counted(len(rows), 'row')} too short to judge ({listed}).")
     if screening.overlaps:
         console.print()
-        console.print(table(headings, map(astuple, screening.overlaps), numeric=(0, 2)))
+        console.print(_overlap_table(screening.overlaps, headings))
+    for message in screening.notes:
+        console.print()
+        console.print(printable(f"Note: {message}"), soft_wrap=True)
     show_signature(console, screening.signature)
+
+
+def _overlap_table(overlaps: Sequence[Overlap], headings: Sequence[str]) -> Table:
+    """`headings` name the rows and ids. Fields get a column only where a source is a record."""
+    in_field = ["in"] if any(overlap.source_field for overlap in overlaps) else []
+    rows = (
+        [
+            o.row,
+            o.id,
+            o.source_row,
+            o.source_id,
+            *[o.source_field or ""] * len(in_field),
+            o.kind,
+            o.reason,
+        ]
+        for o in overlaps
+    )
+    return table([*headings, *in_field, "kind", "reason"], rows, numeric=(0, 2))

@@ -1,31 +1,92 @@
 """Finding an index's documents that repeat earlier ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import xxhash
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.progress import reporting, step
 from genx_metric.backends.base import Hit
 from genx_metric.config.options import Options
+from genx_metric.corpus.strings import to_bytes
 from genx_metric.corpus.tables import Occurrence
+from genx_metric.detection.item_limits import ITEM_LIMITS
+from genx_metric.detection.repeats import OwnText, repeats
+from genx_metric.detection.templates import find_templates
 from genx_metric.detection.verdicts import judge
+from genx_metric.detection.wording import Wording, is_distinctive
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.view import IndexView, SentenceHits
+from genx_metric.results.documents import CopyKind
 from genx_metric.results.screening import Overlap
+from genx_metric.text.secrets import mask_secrets
+from genx_metric.text.tokens import Span
 
 _BLOCK_SENTENCES = 1024
 
 
-def repeated_documents(corpus: IndexedCorpus, options: Options) -> Iterator[Overlap]:
+def corpus_templates(corpus: IndexedCorpus) -> list[list[Span]]:
+    """Each document's ranges of characters that are a template's."""
+    return find_templates(_Wordings(corpus), ITEM_LIMITS)
+
+
+class _Wordings:
+    """A corpus's wordings, made anew for each pass so that they need not fit in memory."""
+
+    def __init__(self, corpus: IndexedCorpus) -> None:
+        self._texts = corpus.tables.texts
+
+    def __iter__(self) -> Iterator[Wording]:
+        return map(Wording.of, self._texts)
+
+
+class _Records:
+    """Compares documents by what is their own, and remembers that of the kept ones."""
+
+    def __init__(self, corpus: IndexedCorpus, templates: Sequence[Sequence[Span]]) -> None:
+        self._tables, self._templates = corpus.tables, templates
+        self._kept: dict[int, int] = {}
+
+    def own(self, row: int) -> OwnText:
+        return OwnText.of(self._tables.texts[row], self._tables.fields(row), self._templates[row])
+
+    def keep(self, row: int, own: OwnText) -> None:
+        if is_distinctive(own.words, ITEM_LIMITS):
+            self._kept.setdefault(self._digest(own), row)
+
+    def twin(self, row: int, own: OwnText) -> int | None:
+        """A kept document with the same own words, if a template might hide it from the search."""
+        twin = self._kept.get(self._digest(own))
+        return (
+            twin if twin is not None and (self._templates[row] or self._templates[twin]) else None
+        )
+
+    def overlap(self, row: int, own: OwnText, source: int, reason: str) -> Overlap:
+        other, name = self.own(source), self._tables.document_id
+        kind: CopyKind = "verbatim" if self._digest(own) == self._digest(other) else "edited"
+        words = set(own.words)
+        field = max(other.fields, key=lambda field: len(words.intersection(field.words)))
+        return Overlap(row, name(row), source, name(source), mask_secrets(reason), kind, field.name)
+
+    @staticmethod
+    def _digest(own: OwnText) -> int:
+        return xxhash.xxh3_128_intdigest(to_bytes(" ".join([*own.words, *own.signs])))
+
+
+def repeated_documents(
+    corpus: IndexedCorpus, options: Options, templates: Sequence[Sequence[Span]]
+) -> Iterator[Overlap]:
     """The documents that are mostly copied from those that were kept before them."""
     counts = corpus.tables.sentence_counts()
     kept, kept_sentences = np.zeros(len(counts), bool), np.zeros(len(corpus.tables.sentences), bool)
+    records = _Records(corpus, templates)
     with step("Comparing", int(np.count_nonzero(counts)), "documents") as advance:
         for block in _blocks(counts.tolist()):
             with reporting(False):
-                overlaps = list(_sift(IndexView(corpus, options), block, kept, kept_sentences))
+                view = IndexView(corpus, options)
+                overlaps = list(_sift(view, records, block, kept, kept_sentences))
             yield from overlaps
             advance(len(block))
 
@@ -43,7 +104,9 @@ def _blocks(sentence_counts: list[int]) -> Iterator[list[int]]:
         yield block
 
 
-def _sift(view: IndexView, rows: list[int], kept: Mask, kept_sentences: Mask) -> Iterator[Overlap]:
+def _sift(
+    view: IndexView, records: _Records, rows: list[int], kept: Mask, kept_sentences: Mask
+) -> Iterator[Overlap]:
     """Search a block among all that was kept before it, and each document among those since."""
 
     def search(sentences: list[Occurrence], among: Integers) -> list[list[Hit]]:
@@ -64,13 +127,18 @@ def _sift(view: IndexView, rows: list[int], kept: Mask, kept_sentences: Mask) ->
     for row, own, query in zip(rows, sentences, view.own_queries(rows), strict=True):
         recent = search(own, np.array(sorted(since), np.int64))
         match = view.assemble(view.text(row), query, [*map(joined, own, recent, earlier)], kept)
+        text = records.own(row)
+        if (twin := records.twin(row, text)) is not None:
+            yield records.overlap(row, text, twin, "Templates aside, it repeats a whole document.")
+            continue
         if match.sentences:
             verdict = judge(match, view, view.options.thresholds, in_part=False)
-            if verdict.memorized:
-                source = next(iter(verdict.words_by_source))
-                ids = view.document_id(row), view.document_id(source)
-                yield Overlap(row, ids[0], source, ids[1], verdict.reason)
+            sources = verdict.words_by_source if verdict.memorized else ()
+            repeated = (s for s in sources if repeats(text, records.own(s), ITEM_LIMITS))
+            if (source := next(repeated, None)) is not None:
+                yield records.overlap(row, text, source, verdict.reason)
                 continue
+        records.keep(row, text)
         new = sorted({s.sentence for s in own if not kept_sentences[s.sentence]})
         kept[row] = kept_sentences[new] = True
         since += new

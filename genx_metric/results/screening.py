@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from genx_metric.inputs import DocumentId
+from genx_metric.results.documents import CopyKind
 from genx_metric.results.report import Report
 from genx_metric.results.tables import encodable
 
@@ -21,6 +22,9 @@ class Overlap:
     source_row: int
     source_id: DocumentId
     reason: str
+    kind: CopyKind = "edited"
+    source_field: str | None = None
+    """The column or turn of the source that it lies in, if the source is a record."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +37,29 @@ class Screening:
     signature: str = field(repr=False)
     report: Report | None = field(default=None, repr=False)
     """For contamination, the evidence behind each verdict."""
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    """What was left unread or unjudged, and whatever else bears on trusting the result."""
+    too_short_rows: tuple[int, ...] = field(default=(), repr=False)
+    """The test items that are too short and too ordinary to judge."""
+
+    @property
+    def too_short_count(self) -> int:
+        """How many test items could not be judged."""
+        return len(self.too_short_rows)
+
+    @property
+    def judged_count(self) -> int:
+        """How many documents are neither empty nor too short."""
+        return self.row_count - self.empty_count - self.too_short_count
 
     @property
     def rate(self) -> float:
-        """The share of the documents with words that overlap. NaN if there are none."""
-        scored = self.row_count - self.empty_count
-        return len(self.overlaps) / scored if scored else math.nan
+        """The share of the judged documents that overlap. NaN if there are none."""
+        return len(self.overlaps) / self.judged_count if self.judged_count else math.nan
 
     @property
     def clean_rows(self) -> list[int]:
-        """The rows that do not overlap, as `Dataset.select` and `DataFrame.iloc` take them."""
+        """The rows with no overlap, judged or not, for `Dataset.select` or `DataFrame.iloc`."""
         overlapping = {overlap.row for overlap in self.overlaps}
         return [row for row in range(self.row_count) if row not in overlapping]
 

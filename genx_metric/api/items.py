@@ -1,0 +1,156 @@
+"""One verdict for each test item, from those on its parts and from its verbatim occurrences."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from genx_metric.detection.item_limits import ItemLimits
+from genx_metric.detection.items import Item, Probe
+from genx_metric.detection.wording import Wording, complement, content_words
+from genx_metric.index.items import ItemSearch, Quotation
+from genx_metric.index.view import IndexView
+from genx_metric.inputs import Document
+from genx_metric.inputs.fields import Field
+from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
+from genx_metric.results.report import Report
+from genx_metric.results.scores import COPY_SCORES
+from genx_metric.text.tokens import Span
+
+TOO_SHORT = "It is too short and too ordinary to judge."
+
+
+def parts_to_judge(items: Sequence[Item]) -> list[Document]:
+    """Every item as its question, and then those that have more as the rest of them."""
+
+    def only(document: Document, ranges: list[Span]) -> Document:
+        gaps = complement(ranges, len(document.text))
+        return replace(document, ignored=tuple(g for g in gaps if document.text[slice(*g)].strip()))
+
+    questions = [only(item.document, item.question) for item in items]
+    return [*questions, *(only(item.document, item.rest) for item in items if item.rest)]
+
+
+def report_on_items(
+    items: Sequence[Item], parts: Report, view: IndexView, search: ItemSearch, limits: ItemLimits
+) -> Report:
+    """The report on `parts_to_judge`, with each item as the part that decides it."""
+    rests, documents = iter(parts.documents[len(items) :]), []
+    for item, question in zip(items, parts.documents, strict=False):
+        rest = next(rests) if item.rest else None
+        documents.append(_with_field(_decide(item, question, rest, view, search, limits), view))
+    scores = {name: COPY_SCORES[name].compute(documents, parts.baseline) for name in parts.scores}
+    sources = _sources(documents, parts, view)
+    return replace(parts, scores=scores, documents=tuple(documents), sources=sources)
+
+
+def _decide(
+    item: Item,
+    question: ScoredDocument,
+    rest: ScoredDocument | None,
+    view: IndexView,
+    search: ItemSearch,
+    limits: ItemLimits,
+) -> ScoredDocument:
+    if not item.probes or question.memorized is None:
+        return rest or question
+    # A short text is still a copy of a corpus document that is nothing else.
+    if question.memorized and not (item.is_short and question.ignored):
+        if not (found := search.find(item.probes[0].pieces, question.source_rows[:1])):
+            return question
+        quoted = _verbatim(question, item.probes[0], found, view)
+        is_same = quoted.source_rows == question.source_rows
+        return replace(quoted, reason=question.reason) if is_same else quoted
+    for number, probe in enumerate(item.probes):
+        if (number or not item.is_short) and (found := search.find(probe.pieces)):
+            start = probe.pieces[0].span[0]
+            in_rest = any(first <= start < last for first, last in item.rest)
+            return _verbatim(rest if rest and in_rest else question, probe, found, view)
+    if rest and rest.memorized and _has_one_origin(rest, view, limits):
+        return replace(rest, reason=f"Its answer or a later turn is there. {rest.reason}")
+    # If the corpus lacks even its few words, the item is known to be clean.
+    if item.is_short and (
+        question.memorized
+        or not content_words(item.own.words)
+        or search.find(item.probes[0].pieces)
+    ):
+        unjudged = ScoredDocument(question.id, question.text, reason=TOO_SHORT)
+        return replace(unjudged, fields=question.fields, ignored=question.ignored)
+    return question
+
+
+def _has_one_origin(found: ScoredDocument, view: IndexView, limits: ItemLimits) -> bool:
+    longest = found.longest_span.word_count if found.longest_span else 0
+    is_long = longest >= view.options.thresholds.long_span_words
+    return is_long or len(found.source_rows) <= limits.answer_sources
+
+
+def _verbatim(
+    judged: ScoredDocument, probe: Probe, found: Quotation, view: IndexView
+) -> ScoredDocument:
+    """A document as a leak, with a span for each run that no span from that source shows yet."""
+    row, name = found.row, view.document_id(found.row)
+    spans = list(judged.spans)
+    for piece, place in zip(probe.pieces, found.spans, strict=True):
+        start, end = piece.span
+        if not any(s.source_row == row and s.start <= start and end <= s.end for s in spans):
+            field = field_at(view.fields(row), place[0])
+            where = start, end, len(piece), (name,), row
+            spans.append(CopiedSpan(*where, *place, judged.text, field))
+    count = sum(map(len, probe.pieces))
+    own = len(Wording.of(judged.text).without(judged.ignored))
+    return replace(
+        judged,
+        memorized=True,
+        kind="verbatim",
+        copy_score=1.0,
+        reason=f"Its {probe.what} stands word for word in a corpus document ({count} words).",
+        copied_fraction=max(judged.copied_fraction or 0, min(1, count / max(1, own))),
+        source_id=name,
+        source_rows=(row,),
+        source_field=field_at(view.fields(row), found.spans[0][0]),
+        spans=tuple(sorted(spans, key=lambda span: span.start)),
+    )
+
+
+def field_at(fields: Sequence[Field], position: int) -> str | None:
+    """The name of the column or turn that a character lies in."""
+    return next((field.name for field in fields if position < field.end), None)
+
+
+def _with_field(found: ScoredDocument, view: IndexView) -> ScoredDocument:
+    """Name the source's field that the longest span lies in, or else the nearest sentence."""
+    if not found.memorized or found.source_field:
+        return found
+    row = found.source_rows[0]
+    near = [n for sentence in found.sentences for n in sentence.neighbors if n.source_row == row]
+    places = [
+        *((-span.word_count, span.source_start) for span in found.spans if span.source_row == row),
+        *((neighbor.distance, neighbor.source_start) for neighbor in near),
+    ]
+    return replace(found, source_field=field_at(view.fields(row), min(places)[1] if places else 0))
+
+
+def _sources(
+    documents: Sequence[ScoredDocument], parts: Report, view: IndexView
+) -> dict[int, Source]:
+    """The quoted documents, counted by the items that they leak and not by those items' parts."""
+    leaks = Counter(row for document in documents for row in document.source_rows)
+    words: Counter[int] = Counter()
+    for document in documents:
+        for span in document.spans:
+            words[span.source_row] += span.word_count * (span.source_row in document.source_rows)
+    sources = dict(parts.sources)
+    for row in leaks.keys() - sources.keys():
+        sources[row] = Source(view.document_id(row), row, view.text(row), 0, 0, None)
+    new = [row for row in leaks if sources[row].duplicate_count is None]
+    for row, duplicates in zip(new, view.count_duplicates(new), strict=True):
+        known = replace(sources[row], fields=view.fields(row), duplicate_count=duplicates)
+        sources[row] = replace(known, copied_word_count=words[row])
+    return {
+        row: replace(
+            source,
+            prediction_count=leaks[row],
+            copied_word_count=source.copied_word_count if leaks[row] else 0,
+        )
+        for row, source in sorted(sources.items())
+    }
