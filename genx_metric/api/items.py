@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from genx_metric.detection.item_limits import ItemLimits
 from genx_metric.detection.items import Item, Probe
+from genx_metric.detection.repeats import is_inside
 from genx_metric.detection.wording import Wording, complement, content_words
 from genx_metric.index.items import ItemSearch, Quotation
 from genx_metric.index.view import IndexView
@@ -17,6 +18,7 @@ from genx_metric.results.scores import COPY_SCORES
 from genx_metric.text.tokens import Span
 
 TOO_SHORT = "It is too short and too ordinary to judge."
+_BELOW_MEMORIZED = 0.49
 
 
 def parts_to_judge(items: Sequence[Item]) -> list[Document]:
@@ -54,12 +56,13 @@ def _decide(
     if not item.probes or question.memorized is None:
         return rest or question
     # A short text is still a copy of a corpus document that is nothing else.
-    if question.memorized and not (item.is_short and question.ignored):
-        if not (found := search.find(item.probes[0].pieces, question.source_rows[:1])):
-            return question
+    is_copy = question.memorized and not (item.is_short and question.ignored)
+    if is_copy and (found := search.find(item.probes[0].pieces, question.source_rows[:1])):
         quoted = _verbatim(question, item.probes[0], found, view)
         is_same = quoted.source_rows == question.source_rows
         return replace(quoted, reason=question.reason) if is_same else quoted
+    if is_copy and not _is_formulaic(question, view, limits):
+        return question
     for number, probe in enumerate(item.probes):
         if (number or not item.is_short) and (found := search.find(probe.pieces)):
             start = probe.pieces[0].span[0]
@@ -75,13 +78,42 @@ def _decide(
     ):
         unjudged = ScoredDocument(question.id, question.text, reason=TOO_SHORT)
         return replace(unjudged, fields=question.fields, ignored=question.ignored)
-    return question
+    return _cleared(question) if question.memorized else question
+
+
+def _is_formulaic(question: ScoredDocument, view: IndexView, limits: ItemLimits) -> bool:
+    """Whether a short question is only pieced together from the phrases of other questions."""
+    is_pieced = question.kind == "edited" and len(question.source_rows) > 1
+    if not (is_pieced and (question.ignored or question.fields)):
+        return False
+    is_short = len(_judged_words(question)) < limits.passage_words
+    return is_short and not _has_one_origin(question, view, limits)
 
 
 def _has_one_origin(found: ScoredDocument, view: IndexView, limits: ItemLimits) -> bool:
+    """Whether one source has a long run of a text, or most of it. Code may be renamed."""
     longest = found.longest_span.word_count if found.longest_span else 0
-    is_long = longest >= view.options.thresholds.long_span_words
-    return is_long or len(found.source_rows) <= limits.answer_sources
+    if found.code or longest >= view.options.thresholds.long_span_words:
+        return True
+    words, sources = _judged_words(found), map(view.text, found.source_rows)
+    return any(is_inside(words, Wording.of(source).words, limits) for source in sources)
+
+
+def _judged_words(found: ScoredDocument) -> list[str]:
+    return Wording.of(found.text).without(found.ignored).words
+
+
+def _cleared(found: ScoredDocument) -> ScoredDocument:
+    return replace(
+        found,
+        memorized=False,
+        reason="Its phrases stand in several corpus documents, and none of them has the item.",
+        kind=None,
+        copy_score=min(found.copy_score or 0, _BELOW_MEMORIZED),
+        source_id=None,
+        source_rows=(),
+        source_field=None,
+    )
 
 
 def _verbatim(
@@ -97,7 +129,7 @@ def _verbatim(
             where = start, end, len(piece), (name,), row
             spans.append(CopiedSpan(*where, *place, judged.text, field))
     count = sum(map(len, probe.pieces))
-    own = len(Wording.of(judged.text).without(judged.ignored))
+    own = len(_judged_words(judged))
     return replace(
         judged,
         memorized=True,

@@ -17,6 +17,8 @@ class ItemLimits:
     """A gap this short with a number in it makes a variant of a problem, and no template."""
     level_ratio: float = 2.5
     """Neighbouring clauses are one stretch if their counts are within this factor."""
+    phrase_words: int = 12
+    """A shorter stretch inside an item is a set phrase, unless half the items have it."""
     cue_share: float = 0.1
     least_records: int = 3
     """How many different records must share an instruction."""
@@ -38,10 +40,8 @@ class ItemLimits:
     answer_words: int = 12
     stock_words: int = 30
     """An answer shorter than this is a stock reply if `least_records` corpus documents have it."""
-    answer_sources: int = 2
-    """An answer that is pieced from more documents than this is only formulaic."""
     template_share: float = 0.25
-    """In de-duplication, a text with this share of template must also repeat its own words."""
+    """In de-duplication, a long text with less template than this is judged as it stands."""
     short_field_words: int = 10
     short_field_similarity: float = 0.8
     field_similarity: float = 0.6

@@ -15,7 +15,7 @@ _SHORT_CHAT_TURNS = 4
 
 
 class OwnField(NamedTuple):
-    """A field's words outside templates."""
+    """A field's words outside templates. Options and stock replies tell records apart, so stay."""
 
     name: str | None
     role: FieldRole
@@ -33,7 +33,10 @@ class OwnText(NamedTuple):
     def of(cls, text: str, fields: Sequence[Field], template: Sequence[Span]) -> "OwnText":
         whole = Wording.of(text)
         own = whole.without(template)
-        parts = [OwnField(f.name, f.role, own.within([(f.start, f.end)]).words) for f in fields]
+        parts = []
+        for name, start, end, role in fields:
+            words = [] if role == "options" else own.within([(start, end)]).words
+            parts.append(OwnField(name, role, words or whole.within([(start, end)]).words))
         parts = [part for part in parts if part.words] or [OwnField(None, "prompt", own.words)]
         return cls(parts, symbols(blank(text, template)), 1 - len(own) / max(1, len(whole)))
 
@@ -45,10 +48,11 @@ class OwnText(NamedTuple):
 def repeats(own: OwnText, source: OwnText, limits: ItemLimits) -> bool:
     """Whether a document that is mostly copied is a duplicate of one of its sources."""
     if len(own.fields) == 1:
-        is_plain = own.template_share < limits.template_share
-        return is_plain or _is_inside(own.words, source.words, limits)
+        is_long = len(own.words) >= limits.passage_words
+        is_plain = own.template_share <= limits.template_share * is_long
+        return is_plain or is_inside(own.words, source.words, limits)
     if len(source.fields) == 1:
-        return all(_is_inside(field.words, source.words, limits) for field in own.fields)
+        return all(is_inside(field.words, source.words, limits) for field in own.fields)
     if not _same_options(own, source, limits):
         return False
     texts = [field for field in own.fields if field.role != "options"]
@@ -77,7 +81,8 @@ def _least_similarity(words: list[str], limits: ItemLimits) -> float:
     return limits.short_field_similarity if is_short else limits.field_similarity
 
 
-def _is_inside(words: list[str], other: list[str], limits: ItemLimits) -> bool:
+def is_inside(words: list[str], other: list[str], limits: ItemLimits) -> bool:
+    """Whether most of some words' content stands in order among the others."""
     own = _key_words(words)
     return LCSseq.similarity(own, other) >= _least_similarity(own, limits) * len(own)
 

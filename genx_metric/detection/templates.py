@@ -62,6 +62,9 @@ class _Stretch:
     items: int
     in_corpus: int
     last_clause: int
+    instructs: bool = False
+    length: float = 0
+    """In words, with the item's other stretches that may be parts of the same passage."""
 
 
 def find_templates(
@@ -79,12 +82,11 @@ def find_templates(
         stretches = _stretches(item, level, other, limits)
         # The most widely shared go first, so that what an item is left with is the most its own.
         for stretch in sorted(stretches, key=lambda s: (-s.items, -s.in_corpus)):
-            instructs = _instructs(item, stretch.positions, limits)
-            if _is_template(item, stretch, instructs, total, other, limits):
+            if _is_template(item, stretch, total, other, limits):
                 wider = shared.copy()
                 wider[stretch.positions] = True
                 own = [item.words[i] for i in np.flatnonzero(~wider).tolist()]
-                if _is_enough(own, instructs, limits):
+                if _is_enough(own, stretch.instructs, limits):
                     shared = wider
         found.append([_with_punctuation(item, *run) for run in true_runs(shared)])
     return found
@@ -156,6 +158,14 @@ def _stretches(
             last.last_clause = clause.last_clause
         else:
             stretches.append(clause)
+    lengths = Counter[int]()
+    for stretch in stretches:
+        stretch.instructs = _instructs(item, stretch.positions, limits)
+        if not stretch.instructs:
+            lengths[stretch.items] += round(size([item.words[i] for i in stretch.positions]))
+    for stretch in stretches:
+        least = stretch.items / limits.level_ratio
+        stretch.length = sum(length for items, length in lengths.items() if items >= least)
     return stretches
 
 
@@ -201,21 +211,25 @@ def _instructs(item: Wording, positions: list[int], limits: ItemLimits) -> bool:
 def _is_template(
     item: Wording,
     stretch: _Stretch,
-    instructs: bool,
     total: int,
     corpus: CorpusWording | None,
     limits: ItemLimits,
 ) -> bool:
     items, positions = stretch.items, stretch.positions
+    words = [item.words[i] for i in positions]
+    if not stretch.instructs and size(words) < limits.phrase_words and 2 * items < total:
+        is_inside = positions[0] > 0 and positions[-1] + 1 < len(item)
+        if is_inside or all(map(str.isdigit, words)):
+            return False
     spread = Spread()
     if corpus and stretch.in_corpus:
         spread = corpus.spread(positions[0], positions[-1] + 1)
-    if instructs:
+    if stretch.instructs:
         is_absent = items > 1 and corpus is not None and not stretch.in_corpus
         return is_absent or items + spread.anywhere >= limits.least_records + (items == 1)
     if items >= limits.most_items or (items >= limits.many_records and 2 * items >= total):
         return True
-    if size([item.words[i] for i in positions]) >= limits.passage_words:
+    if stretch.length >= limits.passage_words:
         return items > 1 and spread.in_place >= limits.many_records
     if corpus is None:
         return items >= limits.alike_records

@@ -1,4 +1,4 @@
-"""Records, templates and short items in contamination and de-duplication. Texts are model-written."""
+"""Records, templates and short items in contamination and dedupe. Texts are model-written."""
 
 import json
 
@@ -24,7 +24,7 @@ Q = (
     "others at the harbour for 1 dollar each. How much does she earn in a day?"
 )
 SOLUTION = (
-    "The hens lay twenty-eight eggs in all. Baking uses ten, which leaves eighteen to carry down to "
+    "The hens lay twenty-eight eggs in all. Baking uses ten, which leaves eighteen to carry to "
     "the stall. Since every egg brings in a single dollar, her takings come to eighteen dollars."
 )
 TRAIN = [
