@@ -70,7 +70,6 @@ def _overlaps(report: Report) -> tuple[Overlap, ...]:
     for row, found in enumerate(report.documents):
         if found.memorized:
             assert found.source_id is not None and found.reason and found.kind
-            source = found.source_rows[0], found.source_id
-            about = mask_secrets(found.reason), found.kind, found.source_field
-            overlaps.append(Overlap(row, found.id, *source, *about))
+            source, reason = (found.source_rows[0], found.source_id), mask_secrets(found.reason)
+            overlaps.append(Overlap(row, found.id, *source, reason, found.kind, found.source_field))
     return tuple(overlaps)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from genx_metric.detection.item_limits import ItemLimits
@@ -21,6 +21,7 @@ _LABEL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _QUESTION_NAME = re.compile("question|query|problem", re.IGNORECASE)
+_PASSAGE_NAME = re.compile("passage|paragraph|context|article|story", re.IGNORECASE)
 
 
 class Probe(NamedTuple):
@@ -87,16 +88,20 @@ def _parts(document: Document) -> _Parts:
     text = document.text
     fields = list(document.fields or [Field("", 0, len(text), "prompt")])
     others = [field for field in fields if field.role != "options"]
-    question = list(takewhile(lambda field: field.role == "prompt", others)) or others
+    asking = dropwhile(lambda field: field.role != "prompt", others)
+    question = list(takewhile(lambda field: field.role == "prompt", asking)) or others
+    later = [field for field in others if field not in question]
     options = [span for f in fields if f.role == "options" for span in _listed_options(text, f)]
     labels: list[Span] = []
     if question and document.sentences is None:
         start, end = question[0].start, question[-1].end
         labels = [found.span() for found in _LABEL.finditer(text, start, end)]
-        for letter, option in [] if options else _lettered_options(text, start, end):
-            labels.append(letter)
-            options.append(option)
-    return _Parts(Wording.of(text), question, options, labels, others[len(question) :])
+        if not options and (lettered := _lettered_options(text, start, end)):
+            labels += [letter for letter, _ in lettered]
+            options = [option for _, option in lettered]
+            # Such a list may be the body of a plain text, so it must not go unchecked.
+            later.insert(0, Field("list", options[0][0], options[-1][1], "options"))
+    return _Parts(Wording.of(text), question, options, labels, later)
 
 
 def _listed_options(text: str, field: Field) -> Iterator[Span]:
@@ -111,6 +116,9 @@ def _lettered_options(text: str, start: int, end: int) -> list[tuple[Span, Span]
     """The last list that runs A, B, C in a question's text: each letter, and its option."""
     letters: list[re.Match[str]] = []
     for found in _OPTION_LETTER.finditer(text, start, end):
+        is_own_line = found.start() == start or text[found.start() - 1] == "\n"
+        if found[1].islower() and not is_own_line:  # As in prose that lists "(a) this, (b) that".
+            continue
         if found[1] in "Aa" and not _LABEL.match(text, found.start(), end):
             letters = [found]
         elif letters and ord(found[1]) == ord(letters[-1][1]) + 1:
@@ -148,7 +156,8 @@ def _further_fields(
             return False
         if field.role == "prompt":
             return is_distinctive(wording.words, limits)
-        if (length := size(wording.words)) < limits.answer_words:
+        least = limits.stock_words if field.role == "options" else limits.answer_words
+        if (length := size(wording.words)) < least:
             return False
         return length >= limits.stock_words or count_documents(wording) < limits.least_records
 
@@ -168,11 +177,17 @@ def _item(
     def less(ranges: Iterable[Span], left_out: Iterable[Span]) -> list[Span]:
         return complement([*complement(ranges, length), *left_out], length)
 
+    passages = [_range(field) for field in record.question if _PASSAGE_NAME.search(field.name)]
+    # Pre-split sentences are scored as they were given, so nothing can be left out of one.
+    template = less(template, passages) if document.sentences is None else []
     question = less(map(_range, record.question), [*template, *record.labels, *record.options])
     pieces = _pieces(asked, question, limits)
     what = "question" if len(document.fields) > 1 or record.options else "text"
     # A generic question takes in what follows it, until there is something to know it by.
-    additions = [record.options, *([_range(field)] for field in record.later)]
+    additions = [
+        record.options,
+        *([_range(field)] for field in record.later if field.role != "options"),
+    ]
     for ranges in filter(None, additions):
         if is_distinctive([word for piece in pieces for word in piece.words], limits):
             break
@@ -208,7 +223,7 @@ def _pieces(text: Wording, own: Iterable[Span], limits: ItemLimits) -> list[Word
     for run in filter(None, (text.within([span]) for span in own)):
         start = starts[run.spans[0]]
         end = start + len(run)
-        if size(run.words) < limits.part_words:
+        if size(run.words) < limits.whole_words or not is_distinctive(run.words, limits):
             touched = [(a, b) for a, b in text.clauses if a < end and start < b]
             start, end = touched[0][0], touched[-1][1]
         ranges.append((start, end))

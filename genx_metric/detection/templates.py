@@ -219,12 +219,16 @@ def _is_template(
     words = [item.words[i] for i in positions]
     if not stretch.instructs and size(words) < limits.phrase_words and 2 * items < total:
         is_inside = positions[0] > 0 and positions[-1] + 1 < len(item)
-        if is_inside or all(map(str.isdigit, words)):
+        if is_inside or len(words) == 1 or all(map(str.isdigit, words)):
             return False
     spread = Spread()
     if corpus and stretch.in_corpus:
         spread = corpus.spread(positions[0], positions[-1] + 1)
     if stretch.instructs:
+        # A passage can sound like an instruction, but heads few items and few corpus documents.
+        is_rare = items < max(limits.alike_records, total / 2) and items < limits.many_records
+        if is_rare and 0 < spread.anywhere < limits.least_records:
+            return items > 1 and size(words) < limits.passage_words
         is_absent = items > 1 and corpus is not None and not stretch.in_corpus
         return is_absent or items + spread.anywhere >= limits.least_records + (items == 1)
     if items >= limits.most_items or (items >= limits.many_records and 2 * items >= total):

@@ -65,6 +65,7 @@ TEMPLATES = {
     "suffix": "{}\n" + INSTRUCTION,
     "middle": "You are a patient tutor for children of ten who are curious about the world, and a "
     'pupil has just asked "{}" so reply in plain words that such a child would follow with ease.',
+    "run-on": INSTRUCTION[:-1] + " {}",
     "few-shot": SHOTS + "Frage: {}\nAntwort:",
     "options": INSTRUCTION + "\nQuestion: {}\nA. Yes\nB. No\nC. It depends\nD. Unknown\nAnswer:",
 }
@@ -196,6 +197,24 @@ def test_a_shared_reading_passage_is_no_template(words):
     in_pages = [f"{page[:100]}. {passage} {page[100:]}" for page in PAGES]
     for train in ([passage], [f"{passage}\n{q}" for q in TRAIN[:3]], in_pages):
         assert check(test, [*PAGES[:5], *train]).rate == 1
+
+
+def test_a_passage_that_sounds_like_a_system_prompt_is_no_template():
+    passage = f"You are the keeper of a farm. {Q} {SOLUTION}"
+    assert check([f"{passage}\n{q}" for q in TEST[:5]], [*PAGES, passage]).rate == 1
+
+
+def test_a_column_that_is_named_as_a_passage_is_never_a_template():
+    test, train = ([{"passage": SOLUTION, "question": q} for q in side] for side in (TEST, TRAIN))
+    assert check(test, train).rate == 1
+    test = [{"passage": HELD_OUT[0], "question": q} for q in TEST[:2] + TRAIN[4:5]]
+    assert leaked(test, TRAIN) == [2]
+
+
+def test_a_lettered_list_is_checked_and_a_greeting_does_not_dilute_the_question():
+    listed = f"Notes from our Tuesday meeting\nA. {Q}\nB. {SOLUTION}"
+    greeted = {"messages": chat("", HELD_OUT[0], TRAIN[4])["messages"][1:]}
+    assert leaked([listed, greeted], [*PAGES, SOLUTION, TRAIN[4]]) == [0, 1]
 
 
 def test_changed_numbers_make_edited_copies_however_many_there_are():
