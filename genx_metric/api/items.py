@@ -71,11 +71,9 @@ def _decide(
     if rest and rest.memorized and _has_one_origin(rest, view, limits):
         return replace(rest, reason=f"Its answer or a later turn is there. {rest.reason}")
     # If the corpus lacks even its few words, the item is known to be clean.
-    if item.is_short and (
-        question.memorized
-        or not content_words(item.own.words)
-        or search.find(item.probes[0].pieces)
-    ):
+    pieces = item.probes[0].pieces
+    is_bare = not content_words(pieces[0].words)
+    if item.is_short and (question.memorized or is_bare or search.find(pieces)):
         unjudged = ScoredDocument(question.id, question.text, reason=TOO_SHORT)
         return replace(unjudged, fields=question.fields, ignored=question.ignored)
     return _cleared(question) if question.memorized else question

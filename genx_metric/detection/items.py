@@ -42,8 +42,6 @@ class Item:
     """Its long answers and later turns, which are judged apart so as not to dilute it."""
     template: list[Span]
     probes: list[Probe]
-    own: Wording
-    """The words of `question`."""
     is_short: bool
     """Whether those are too few and too ordinary for a match to mean anything."""
 
@@ -208,7 +206,7 @@ def _item(
             probes.append(Probe(field.name, _pieces(whole.within([_range(field)]), own, limits)))
     if not whole.within(rest):
         rest = []
-    return Item(document, question, rest, template, probes, whole.within(question), is_short)
+    return Item(document, question, rest, template, probes, is_short)
 
 
 def _is_question(field: Field) -> bool:

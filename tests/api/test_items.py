@@ -256,6 +256,7 @@ def test_an_ordinary_item_is_counted_as_too_short():
     assert (found.too_short_rows, found.too_short_count, found.empty_count) == ((0,), 1, 1)
     assert (found.rate, found.clean_rows) == (0.5, [0, 2, 3])
     assert found.report.documents[0].memorized is None
+    assert check([{"question": "What is it?", "answer": "4"}], [Q]).too_short_rows == (0,)
 
 
 def test_dedupe_compares_whole_records():
