@@ -44,8 +44,10 @@ class Thresholds:
     neighbor_count: int = 10
     """How many neighbours a verdict looks at, whatever `k` is."""
     sources_compared: int = 6
+    code_sources_compared: int = 20
     sources_aligned: int = 3
-    """How many corpus documents a whole text is compared with, and aligned with."""
+    """How many corpus documents a whole text is compared with, and aligned with. Sentence vectors
+    rank code poorly, so it gets more."""
     neighbor_vote: float = 0.05
     """In choosing those, what being a neighbour at all is worth, in units of distance."""
     chain_gap: int = 6

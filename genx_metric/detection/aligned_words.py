@@ -58,12 +58,13 @@ def likeliest_sources(match: Match, view: CorpusView, limits: Thresholds) -> lis
         nearest = {row: n.distance for n in reversed(sentence.neighbors) for row in n.candidates}
         for row, distance in nearest.items():
             votes[row] += sentence.neighbors[-1].distance - distance + limits.neighbor_vote
-    least = nlargest(limits.sources_compared, set(votes.values()))[-1]
+    count = limits.code_sources_compared if match.code else limits.sources_compared
+    least = nlargest(count, set(votes.values()))[-1]
     # Among equals, their words decide and not their rows, which depend on the corpus's order.
     ranked = sorted((-v, view.words(row).tobytes(), row) for row, v in votes.items() if v >= least)
     groups = [[row for *_, row in group] for _, group in groupby(ranked, itemgetter(0))]
     rows = [row for rank in zip_longest(*groups) for row in rank if row is not None]
-    return rows[: limits.sources_compared]
+    return rows[:count]
 
 
 def shared_count(words: list[int], other: list[int]) -> int:

@@ -17,13 +17,14 @@ def cutoffs_for(
     """The score that each rule must pass, where too many of a baseline's documents reach 0.5.
 
     `scores` has each document's, by rule. A certain copy is no false alarm, and has none.
+    The rules share the `rate` evenly.
     """
-    expected, cutoffs = rate * len(scores), {}
+    expected, cutoffs, rules = rate * len(scores), {}, get_args(InexactRule)
     too_many = max(limits.least_false_alarms, expected + _SIGNIFICANT * math.sqrt(expected))
-    for rule in get_args(InexactRule):
+    for rule in rules:
         alarms = sorted((own[rule] for own in scores if own.get(rule, 0) >= 0.5), reverse=True)
         if len(alarms) >= too_many and len(alarms) > expected:
-            cutoffs[rule] = math.nextafter(alarms[int(expected)], 1)
+            cutoffs[rule] = math.nextafter(alarms[int(expected / len(rules))], 1)
     return cutoffs
 
 

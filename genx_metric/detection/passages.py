@@ -20,6 +20,7 @@ _MOST_WORDS = 2000
 _STEM_LETTERS = 5
 _RIVALS = 3
 _SAME_PASSAGE = 0.85
+_TRIMMED_SHARE = 0.95
 _SHORT_WORDS, _LONG_WORDS = 20, 60
 _SPARSE_DISTANCE = 0.55
 _NUMERALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -108,12 +109,24 @@ class StemmedText:
             last = max(last, first + 1)
             while last < len(sentences) and sentences[last][1] - start <= size:
                 last += 1
-            weight = math.fsum(map(self.weights.__getitem__, set().union(*shared[first:last])))
-            if weight > best:
+            if (weight := self._weight(shared[first:last])) > best:
                 best, window = weight, slice(first, last)
             if last == len(sentences):
                 break
+        return self._trimmed(shared, window, best)
+
+    def _trimmed(self, shared: Sequence[set[str]], window: slice, weight: float) -> slice:
+        """A window without the sentences at its ends that add next to nothing."""
+        while window.stop - window.start > 1:
+            shorter = slice(window.start + 1, window.stop), slice(window.start, window.stop - 1)
+            best = max(shorter, key=lambda own: self._weight(shared[own]))
+            if self._weight(shared[best]) < _TRIMMED_SHARE * weight:
+                break
+            window = best
         return window
+
+    def _weight(self, shared: Sequence[set[str]]) -> float:
+        return math.fsum(map(self.weights.__getitem__, set().union(*shared)))
 
     def _passage(self, view: CorpusView, row: int, excerpt: Excerpt) -> Passage:
         match, length = self.match, len(self.stems)

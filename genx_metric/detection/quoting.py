@@ -12,6 +12,7 @@ from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, Senten
 from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity
 from genx_metric.detection.verdicts import Verdict
 from genx_metric.inputs import DocumentId
+from genx_metric.inputs.fields import field_at
 from genx_metric.results.documents import (
     CopiedSpan,
     Neighbor,
@@ -173,7 +174,7 @@ class Quoter:
         return self._field_at(row, best.occurrences[row].char_start) if best else None
 
     def _field_at(self, row: int, offset: int) -> str | None:
-        return next((field.name for field in self._fields(row) if offset < field.end), None)
+        return field_at(self._fields(row), offset)
 
 
 def _position(words: Integers, run: list[int]) -> int:

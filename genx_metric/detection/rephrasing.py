@@ -5,6 +5,7 @@ scripts/fit_rephrasing.py fits it, and docs/verdicts.md explains it.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from genx_metric.text.secrets import find_secrets
 LEXICAL = "lexical"
 """The weights for an encoder whose scale of cosines is unknown, and for TF-IDF."""
 
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _WORDS_SHOWN = 6
 _SCORE_SCALE = 6
 
@@ -46,7 +48,7 @@ def judge_rephrasing(
         return Rephrasing(Finding(score), rival_share)
     words = {best.row: sum(own in best.stems for own in text.stems)}
     if wording.weights[wording.copied].sum() >= limits.edited_copy_share * wording.weights.sum():
-        reason = f"{wording.share} follow a corpus document{_evidence(text, best)}."
+        reason = f"It is an edited copy of a corpus document{_evidence(text, best)}."
         return Rephrasing(Finding(score, "edited", reason, words, "rephrasing"), rival_share)
     reason = f"It rephrases a corpus document{_evidence(text, best)}."
     return Rephrasing(Finding(score, "rephrased", reason, words, "rephrasing"), rival_share)
@@ -72,7 +74,10 @@ def _evidence(text: StemmedText, passage: Passage) -> str:
     for position, own in zip(text.positions, text.stems, strict=True):
         if own in passage.stems and (word := public[slice(*text.spans[position])].strip()):
             spelt.setdefault(own, word)
-    numbers = [word for own, word in spelt.items() if is_number(own)][:_WORDS_SHOWN]
+    written = {found.start(): found[0] for found in _NUMBER.finditer(public)}
+    starts = {text.spans[at][0]: own for at, own in zip(text.positions, text.stems, strict=True)}
+    shared = (number for start, number in written.items() if starts.get(start) in passage.stems)
+    numbers = [*dict.fromkeys(shared)][:_WORDS_SHOWN]
     others = [own for own in spelt if not is_number(own) and text.weights[own] >= 0.5]
     others.sort(
         key=lambda own: (

@@ -22,23 +22,29 @@ def collect_sources(
     for verdict in verdicts:
         predictions.update(verdict.words_by_source.keys())
         words.update(verdict.words_by_source)
-    texts = {row: view.text(row) for row in {*predictions, *_nearest_rows(documents)}}
+    duplicates = dict(zip(predictions, view.near_duplicates(list(predictions)), strict=True))
+    sources = {
+        row: source_of(view, row, predictions[row], words[row], duplicates.get(row))
+        for row in {*predictions, *_nearest_rows(documents)}
+    }
     room = _FURTHER_CHARS
     for row in _further_rows(documents, k):
-        if row not in texts:
-            text = view.text(row)
-            if (room := room - len(text)) < 0:
+        if row not in sources:
+            source = source_of(view, row, 0, 0, None)
+            if (room := room - len(source.text)) < 0:
                 break
-            texts[row] = text
-    duplicates = dict(zip(predictions, view.near_duplicates(list(predictions)), strict=True))
+            sources[row] = source
+    return dict(sorted(sources.items()))
 
-    def source(row: int, text: str) -> Source:
-        count = len(duplicates[row]) if row in duplicates else None
-        listed = tuple(map(view.document_id, duplicates.get(row, ())[:_LISTED_DUPLICATES]))
-        copied = predictions[row], words[row], count, listed
-        return Source(view.document_id(row), row, text, *copied, view.fields(row))
 
-    return {row: source(row, text) for row, text in sorted(texts.items())}
+def source_of(
+    view: CorpusView, row: int, predictions: int, words: int, duplicates: Sequence[int] | None
+) -> Source:
+    """A corpus document, with how many predictions and words copy it, and its near-duplicates."""
+    count = None if duplicates is None else len(duplicates)
+    listed = tuple(map(view.document_id, (duplicates or ())[:_LISTED_DUPLICATES]))
+    text, fields = view.text(row), view.fields(row)
+    return Source(view.document_id(row), row, text, predictions, words, count, listed, fields)
 
 
 def _nearest_rows(documents: Sequence[ScoredDocument]) -> Iterator[int]:

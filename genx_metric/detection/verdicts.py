@@ -60,7 +60,7 @@ def judge(
     findings = _by_wording_and_code(match, wording, code, options)
     certain = any(finding.kind and not finding.rule for finding in findings)
     rephrasing = Rephrasing(Finding(0.0))
-    if not certain:
+    if not certain and options.job != "dedupe":
         rephrasing = judge_rephrasing(match, view, sources, wording, limits)
         findings.append(rephrasing.finding)
     formulaic = rephrasing.rival_share >= limits.formulaic_share
@@ -96,9 +96,10 @@ def _by_wording_and_code(
     match: Match, wording: Wording, code: CodeMatch | None, options: Options
 ) -> list[Finding]:
     """The first of these that finds a copy gives the reason."""
-    findings = [wording.mostly_copied(), wording.few_words_changed()]
-    # In de-duplication a span or a passage needs half the text, or a footer would drop them all.
+    # De-duplication deletes rows, and has no baseline to hold it back, so it asks for more: a span
+    # or a passage needs half the text, and a changed short sentence or a rephrasing stays.
     in_part = options.job != "dedupe"
+    findings = [wording.mostly_copied(), *([wording.few_words_changed()] if in_part else [])]
     if in_part or 2 * wording.copied.sum() >= wording.counted.sum():
         findings += [wording.long_span(), wording.passage()]
     if code and code.kind is None:

@@ -44,5 +44,11 @@ def prune_equivalent_sources(
     for number in np.flatnonzero(np.diff(starts) > _MANY):
         alike = order[starts[number] : starts[number + 1]]
         kept[alike[limits.common_above + 1 :]] = False
-        kept[rows.searchsorted(words.first_by_words(rows[alike], limits.sources_compared))] = True
+        kept[
+            rows.searchsorted(
+                words.first_by_words(
+                    rows[alike], max(limits.sources_compared, limits.code_sources_compared)
+                )
+            )
+        ] = True
     return [rows[own[kept[own]]].tolist() for own in members]

@@ -32,3 +32,8 @@ def join_parts(parts: Sequence[Part]) -> tuple[str, tuple[Field, ...]]:
         fields.append(Field(name, start, start + len(text), role))
         start += len(text) + len(SEPARATOR)
     return SEPARATOR.join([part.text for part in parts]), tuple(fields)
+
+
+def field_at(fields: Sequence[Field], position: int) -> str | None:
+    """The name of the column or turn that a character lies in."""
+    return next((field.name for field in fields if position < field.end), None)
