@@ -4,13 +4,14 @@
 
 It needs the `test` extra and ../shared/data. FOLDER keeps indexes and vectors for the next run.
 For each labelled set it prints what the rules find when that set is left out of the fit, before
-any cutoff from a baseline. With --check it writes nothing, and fails if the weights would change.
+any cutoff from a baseline. Code has one set, of which each quarter is left out in turn.
+With --check it writes nothing, and fails if the weights would change.
 """
 
 import argparse
 import json
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,15 +28,16 @@ from genx_metric.config import rephrasing_weights
 from genx_metric.config.options import Options
 from genx_metric.detection.aligned_words import likeliest_sources
 from genx_metric.detection.passages import StemmedText
-from genx_metric.detection.rephrasing import LEXICAL
+from genx_metric.detection.rephrasing import CODE, LEXICAL
 from genx_metric.detection.wording import Wording
 from genx_metric.index.view import IndexView
 from genx_metric.inputs import read_documents
 
+_PROSE = [name for name in labelled.LEAKS if name != "humaneval"]
 _WORDS = ("evidence_margin", "stems_margin", "same_numbers", "new_numbers", "fragment")
-_CODE = ("is_code", "code_margin")
-_LEXICAL_FEATURES = (*_WORDS, *_CODE, "order", "long")
-_DENSE_FEATURES = (*_WORDS, *_CODE, "cosine", "reverse_cosine", "crowding")
+_CODE_FEATURES = ("evidence_margin", "code_margin", "order")
+_LEXICAL_FEATURES = (*_WORDS, "order", "long")
+_DENSE_FEATURES = (*_WORDS, "cosine", "reverse_cosine", "crowding")
 
 _CLASS_WEIGHT = 200
 """What each set's leaks weigh together, so that a large set does not decide alone."""
@@ -44,8 +46,6 @@ _CLEAN_WEIGHTS = {"acl": 6.0, "acl sentences": 6.0}
 """A large corpus offers the most chance likenesses, and so its clean texts weigh more."""
 _CLEAN_WEIGHT = 1.25
 _INVERSE_PENALTY = 0.3
-_LEAST_SCALE = 0.1
-"""Or a feature that hardly varies, as those of code do in prose, would get a wild weight."""
 _HEADER = (
     '"""The rephrasing score\'s weights, by encoder. scripts/fit_rephrasing.py writes them."""\n'
 )
@@ -63,8 +63,8 @@ class Query(NamedTuple):
 
 
 def labelled_sets(encoder: str) -> Iterator[tuple[str, labelled.Labelled]]:
-    """The five leak sets, and clean texts of three more kinds."""
-    yield from ((name, labelled.leak_set(name)) for name in labelled.LEAKS)
+    """The four leak sets of prose, and clean texts of three more kinds."""
+    yield from ((name, labelled.leak_set(name)) for name in _PROSE)
     yield "mmlu", labelled.unseen_questions()
     train, validation = labelled.texts("acl/train"), labelled.texts("acl/validation")
     if encoder == "multilingual":  # It takes four times as long to encode a sentence.
@@ -119,22 +119,50 @@ def fit(sets: Mapping[str, list[Query]]) -> tuple[Floats, float]:
                 shares += [
                     factor * min(_MOST_ROW_WEIGHT, _CLASS_WEIGHT / len(found)) for _ in found
                 ]
-        mean, scale = np.mean(rows, axis=0), np.maximum(np.std(rows, axis=0), _LEAST_SCALE)
+        mean, scale = np.mean(rows, axis=0), np.std(rows, axis=0)
         model = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-8, max_iter=1000)
         model.fit((np.array(rows) - mean) / scale, labels, sample_weight=shares)
         weights = model.coef_[0] / scale
     return weights, float(model.intercept_[0] - mean @ weights)
 
 
-def print_left_out(sets: Mapping[str, list[Query]]) -> None:
-    for name in labelled.LEAKS:
-        weights, bias = fit({other: own for other, own in sets.items() if other != name})
-        queries = sets[name]
-        flags = np.array(
-            [q.copies_wording or (q.features @ weights).max() >= -bias for q in queries]
-        )
-        leaked = np.array([query.leaked for query in queries])
-        print(f"  without {name}: {flags[leaked].mean():.0%} / {flags[~leaked].mean():.1%}")
+def print_left_out(
+    name: str, folds: Iterable[tuple[Mapping[str, list[Query]], list[Query]]]
+) -> None:
+    """What is found, and the false alarms, in queries that had no part in the fit."""
+    flags, leaked = [], []
+    for others, queries in folds:
+        weights, bias = fit(others)
+        flags += [q.copies_wording or (q.features @ weights).max() >= -bias for q in queries]
+        leaked += [query.leaked for query in queries]
+    found, alarms = (
+        np.mean(np.compress(np.equal(leaked, label), flags)) for label in (True, False)
+    )
+    print(f"  {name}, left out: {found:.0%} / {alarms:.1%}")
+
+
+def named(sets: Mapping[str, list[Query]], names: Sequence[str]) -> dict[str, float]:
+    weights, bias = fit(sets)
+    return {n: round(float(w), 2) for n, w in zip(("bias", *names), (bias, *weights), strict=True)}
+
+
+def fit_prose(name: str, folder: Path) -> dict[str, dict[str, float]]:
+    encoder, is_dense = cached_encoder(name, folder), name != "tfidf"
+    names = _DENSE_FEATURES if is_dense else _LEXICAL_FEATURES
+    sets = {own: measure(data, encoder, folder / name, names) for own, data in labelled_sets(name)}
+    for own in _PROSE:
+        print_left_out(own, [({n: found for n, found in sets.items() if n != own}, sets[own])])
+    return {encoder.info.name if is_dense else LEXICAL: named(sets, names)}
+
+
+def fit_code(folder: Path) -> dict[str, dict[str, float]]:
+    data, encoder = labelled.leak_set("humaneval"), cached_encoder("default", folder)
+    queries = measure(data, encoder, folder / "default", _CODE_FEATURES)
+    size = len(queries) // 4
+    quarters = (slice(start, start + size) for start in range(0, len(queries), size))
+    folds = (({"rest": queries[: q.start] + queries[q.stop :]}, queries[q]) for q in quarters)
+    print_left_out("humaneval", folds)
+    return {CODE: named({"humaneval": queries}, _CODE_FEATURES)}
 
 
 def main() -> int:
@@ -144,24 +172,11 @@ def main() -> int:
     parser.add_argument("--check", action="store_true")
     args, fitted = parser.parse_args(), dict(rephrasing_weights.WEIGHTS)
     warnings.simplefilter("ignore")
-    for name in args.encoders:
-        encoder = cached_encoder(name, args.folder)
-        key, names = (
-            (LEXICAL, _LEXICAL_FEATURES)
-            if name == "tfidf"
-            else (encoder.info.name, _DENSE_FEATURES)
-        )
-        with reporting(False):
-            sets = {
-                own: measure(data, encoder, args.folder / name, names)
-                for own, data in labelled_sets(name)
-            }
-        print(name)
-        print_left_out(sets)
-        weights, bias = fit(sets)
-        fitted[key] = {
-            n: round(float(w), 2) for n, w in zip(("bias", *names), (bias, *weights), strict=True)
-        }
+    with reporting(False):
+        for name in args.encoders:
+            print(name)
+            fitted |= fit_prose(name, args.folder)
+            fitted |= fit_code(args.folder) if name == "default" else {}
     if args.check:
         return fitted != rephrasing_weights.WEIGHTS
     table = json.dumps(dict(sorted(fitted.items())), indent=4).replace("\n    }", ",\n    }")

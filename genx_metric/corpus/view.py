@@ -79,6 +79,11 @@ class Match:
     allowed: Allowed = None
     """The corpus documents that were searched, if not all."""
 
+    @property
+    def is_code(self) -> bool:
+        """Whether most of the text is code."""
+        return bool(self.code) and 2 * sum(len(b.code) for b in self.code) >= len(self.text.strip())
+
 
 class Excerpt(NamedTuple):
     """Whole sentences of a corpus document, to compare a text with."""

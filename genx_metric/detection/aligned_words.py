@@ -58,7 +58,7 @@ def likeliest_sources(match: Match, view: CorpusView, limits: Thresholds) -> lis
         nearest = {row: n.distance for n in reversed(sentence.neighbors) for row in n.candidates}
         for row, distance in nearest.items():
             votes[row] += sentence.neighbors[-1].distance - distance + limits.neighbor_vote
-    count = limits.code_sources_compared if match.code else limits.sources_compared
+    count = limits.code_sources_compared if match.is_code else limits.sources_compared
     least = nlargest(count, set(votes.values()))[-1]
     # Among equals, their words decide and not their rows, which depend on the corpus's order.
     ranked = sorted((-v, view.words(row).tobytes(), row) for row, v in votes.items() if v >= least)

@@ -19,6 +19,7 @@ from genx_metric.text.tokens import folded_words
 _MOST_WORDS = 2000
 _STEM_LETTERS = 5
 _RIVALS = 3
+_USUAL_SHARE, _USUAL_CODE_SIMILARITY = 0.2, 0.4
 _SAME_PASSAGE = 0.85
 _TRIMMED_SHARE = 0.95
 _SHORT_WORDS, _LONG_WORDS = 20, 60
@@ -72,11 +73,14 @@ class StemmedText:
             return []
         found = ((row, self._excerpt(view, row, vectors)) for row in sources)
         passages = [self._passage(view, row, excerpt) for row, excerpt in found if excerpt]
+        # A tiny corpus has too few rivals, so those that it lacks get the usual values.
+        evidence = math.log1p(_USUAL_SHARE * math.fsum(self.weights.values()))
+        by_chance = {"stems": _USUAL_SHARE, "evidence": evidence, "code": _USUAL_CODE_SIMILARITY}
         for own in passages:
             rivals = [p.features for p in passages if not _is_duplicate(own.stems, p.stems)]
-            for name in ("stems", "evidence", "code"):
-                best = sorted((rival[name] for rival in rivals), reverse=True)[:_RIVALS]
-                own.features[f"{name}_margin"] = own.features[name] - fmean(best or [0.0])
+            for name, usual in by_chance.items():
+                best = sorted((rival[name] for rival in rivals), reverse=True) + [usual] * _RIVALS
+                own.features[f"{name}_margin"] = own.features[name] - fmean(best[:_RIVALS])
         return passages
 
     def _excerpt(self, view: CorpusView, row: int, vectors: bool) -> Excerpt | None:
@@ -146,8 +150,7 @@ class StemmedText:
             "new_numbers": numbers.count(False) / (len(numbers) + 1),
             "fragment": min(1, rest) * min(1, _SHORT_WORDS / length),
             "long": min(1, length / _LONG_WORDS),
-            "is_code": float(bool(match.code)),
-            "code": code_similarity(match.text, view.text(row)) if match.code else 0.0,
+            "code": code_similarity(match.text, view.text(row)) if match.is_code else 0.0,
         }
         if excerpt.vectors is not None and match.vectors is not None:
             cosines = match.vectors.astype(float) @ excerpt.vectors[window].T

@@ -19,6 +19,8 @@ from genx_metric.text.secrets import find_secrets
 
 LEXICAL = "lexical"
 """The weights for an encoder whose scale of cosines is unknown, and for TF-IDF."""
+CODE = "code"
+"""The weights for code, under any encoder."""
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _WORDS_SHOWN = 6
@@ -37,9 +39,11 @@ def judge_rephrasing(
 ) -> Rephrasing:
     """Compare a text with its likeliest sources."""
     has_cosines = match.vectors is not None and view.encoder_name in limits.rephrasing
-    weights = limits.rephrasing[view.encoder_name if has_cosines else LEXICAL]
+    weights = limits.rephrasing[
+        CODE if match.is_code else view.encoder_name if has_cosines else LEXICAL
+    ]
     text = StemmedText(match, wording.weights)
-    if not (passages := text.compare(view, sources, vectors=has_cosines)):
+    if not (passages := text.compare(view, sources, vectors="cosine" in weights)):
         return Rephrasing(Finding(0.0))
     best = max(passages, key=lambda passage: log_odds(passage.features, weights))
     score = rephrasing_score(log_odds(best.features, weights))

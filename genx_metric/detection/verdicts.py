@@ -125,8 +125,7 @@ def _with_secrets(found: Finding, secrets: Finding) -> Finding:
 
 def _has_code(match: Match, source: str, code: CodeMatch | None) -> bool:
     """Words alone do not make code verbatim: its operators must be the source's too."""
-    is_code = 2 * sum(len(block.code) for block in match.code) >= len(match.text.strip())
-    if not is_code or (code and code.kind == "verbatim"):
+    if not match.is_code or (code and code.kind == "verbatim"):
         return True
     return all(has_same_code(source, block.code) for block in match.code)
 
