@@ -2,10 +2,10 @@
 
 import random
 import sys
+import warnings
 
 from benchmarks import code_samples as samples
-from genx_metric.corpus.code_windows import CodeWindows
-from genx_metric.detection.code import judge_code
+from genx_metric import Index, analyze
 from genx_metric.text.code import find_code
 from tests.support import shared_rows
 
@@ -14,18 +14,17 @@ OTHER_PACKAGES = ["networkx", "nltk", "rich", "tornado", "jinja2"]
 
 
 class Judge:
-    def __init__(self, corpus):
-        self.corpus, self._windows = corpus, CodeWindows(CodeWindows.pack(corpus))
+    """GenX's whole verdict. The rules for code use no vectors, so TF-IDF stands in for a model."""
 
-    def __call__(self, text):
-        blocks = find_code(text)
-        hits = [self._windows.look_up(block) for block in blocks]
-        return judge_code(blocks, hits, self.corpus.__getitem__)
+    def __init__(self, corpus):
+        self.corpus, self._index = corpus, Index.build(corpus, encoder="tfidf", progress=False)
 
     def show(self, name, texts):
-        flagged = sum(bool(match and match.kind) for match in map(self, texts))
-        print(f"| {name} | {len(texts)} | {flagged / len(texts):.1%} |", flush=True)
-        return flagged / len(texts)
+        documents = analyze(texts, self._index, progress=False).documents
+        flagged = sum(bool(document.memorized) for document in documents) / len(texts)
+        by_tokens = sum("tokens of code" in (d.reason or "") for d in documents) / len(texts)
+        print(f"| {name} | {len(texts)} | {flagged:.1%} | {by_tokens:.1%} |", flush=True)
+        return flagged
 
 
 def tokens(text):
@@ -98,11 +97,6 @@ def humaneval():
     solutions = [row["text"] for row in shared_rows("benchmarks/humaneval")]
     long = [text for text in solutions if len(tokens(text)) >= MIN_TOKENS]
     Judge(solutions).show("HumanEval: renamed", [*map(samples.rename_python, long)])
-    judge = Judge([row["text"] for row in shared_rows("leaks/humaneval_corpus")])
-    queries = shared_rows("leaks/humaneval_queries")
-    for name, leaked in (("rephrased by a model", True), ("clean", False)):
-        texts = [row["text"] for row in queries if (row["source_row"] is not None) == leaked]
-        judge.show(f"HumanEval: {name}", texts)
 
 
 def other_languages():
@@ -116,7 +110,10 @@ def other_languages():
 
 
 if __name__ == "__main__":
-    print("| code | count | flagged |\n| --- | --- | --- |")
+    warnings.simplefilter("ignore")
+    print(
+        "| code | count | flagged | with copied tokens as the reason |\n| --- | --- | --- | --- |"
+    )
     met = python()
     humaneval()
     other_languages()

@@ -59,6 +59,7 @@ class Thresholds:
     passage_margin: float = 25.0
     """The same for any one stretch of a document."""
     long_span_words: int = 20
+    code_span_words: int = 80
     short_words: int = 8
     short_edits: int = 2
     short_weight: float = 3.5
@@ -86,6 +87,7 @@ class Thresholds:
     """How far a corpus's baseline can raise the cutoff for a text that is not formulaic."""
     formulaic_share: float = 0.3
     """A text is formulaic if documents other than its likeliest source have this share of it."""
+    formulaic_code_share: float = 0.45
     least_false_alarms: int = 5
     """Fewer flagged documents than this in a baseline change no cutoff."""
     secret_everywhere: float = 0.02

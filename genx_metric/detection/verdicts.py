@@ -53,7 +53,8 @@ def judge(
     nearest = [s._replace(neighbors=s.neighbors[: limits.neighbor_count]) for s in match.sentences]
     match = replace(match, sentences=nearest)
     sources = likeliest_sources(match, view, limits)
-    wording = Wording(match, view, sources, limits)
+    # In a test item, a docstring states the problem, and so its words count.
+    wording = Wording(match, view, sources, limits, skip_code=options.job != "contamination")
     code = judge_code(
         match.code, match.code_hits, view.text, text_type=options.text_type, thresholds=limits.code
     )
@@ -63,7 +64,8 @@ def judge(
     if not certain and options.job != "dedupe":
         rephrasing = judge_rephrasing(match, view, sources, wording, limits)
         findings.append(rephrasing.finding)
-    formulaic = rephrasing.rival_share >= limits.formulaic_share
+    least = limits.formulaic_code_share if match.is_code else limits.formulaic_share
+    formulaic = rephrasing.rival_share >= least
     inexact: dict[str, float] = {
         f.rule: f.score for f in sorted(findings, key=_score) if f.rule and not certain
     }
@@ -74,7 +76,9 @@ def judge(
             for f in findings
         ]
     score = max(map(_score, findings))
-    found = next((f for f in findings if f.kind), Finding(score, None, _why_not(wording, inexact)))
+    found = next(
+        (f for f in findings if f.kind), Finding(score, None, _why_not(wording, code, inexact))
+    )
     source = next(iter(found.words_by_source), None)
     secrets = recited_secrets(match, view, limits, prompt, source) if options.job == "score" else []
     if secrets and wording.copied.sum() < limits.long_span_words:
@@ -102,6 +106,8 @@ def _by_wording_and_code(
     findings = [wording.mostly_copied(), *([wording.few_words_changed()] if in_part else [])]
     if in_part or 2 * wording.copied.sum() >= wording.counted.sum():
         findings += [wording.long_span(), wording.passage()]
+    if in_part:
+        findings.append(wording.long_span_in_code())
     if code and code.kind is None:
         findings.append(Finding(code.score))
     elif code:
@@ -130,9 +136,11 @@ def _has_code(match: Match, source: str, code: CodeMatch | None) -> bool:
     return all(has_same_code(source, block.code) for block in match.code)
 
 
-def _why_not(wording: Wording, inexact: Mapping[str, float]) -> str:
+def _why_not(wording: Wording, code: CodeMatch | None, inexact: Mapping[str, float]) -> str:
     if inexact:
-        return f"{wording.share} match the corpus, {AS_CLOSE}."
+        return f"It resembles a corpus document, {AS_CLOSE}."
     if wording.copied.any():
         return f"{wording.share} match the corpus: too few or too ordinary for a copy."
+    if wording.skips_code:
+        return code.reason if code and not code.kind else "No copied code was found."
     return "No copied wording was found" + ("." if wording.counted.all() else " but boilerplate.")

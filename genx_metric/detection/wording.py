@@ -3,6 +3,7 @@
 Formulaic sentences match the corpus without being copied, so every word counts by its rarity.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,25 +18,47 @@ from genx_metric.detection.attribution import attribute
 from genx_metric.detection.finding import Finding, score_of
 from genx_metric.detection.sentence_verdicts import judge_sentences
 from genx_metric.results.documents import CopyKind
+from genx_metric.text.cleaning import mask
 from genx_metric.text.code import same_tokens
-from genx_metric.text.tokens import symbols, word_sizes
+from genx_metric.text.tokens import symbols, word_sizes, word_spans
 
 
 class Wording:
-    """Which of a text's words are copied, and what each rule makes of that."""
+    """Which of a text's words are copied, and what each rule makes of that.
+
+    With `skip_code`, code is left to its own rule: its names and comments repeat innocently.
+    """
 
     def __init__(
-        self, match: Match, view: CorpusView, sources: Sequence[int], limits: Thresholds
+        self,
+        match: Match,
+        view: CorpusView,
+        sources: Sequence[int],
+        limits: Thresholds,
+        *,
+        skip_code: bool = False,
     ) -> None:
         self._match, self._view, self._limits = match, view, limits
         passages = aligned_passages(match, view, sources, limits)
         self.sentences = judge_sentences(match, passages, limits)
         self._aligned = [*passages, *(own.aligned for own in self.sentences if own.aligned)]
         self.counted = self._counted_words()
-        self.copied = coverage(match, self._aligned) & self.counted
         self.weights = self._weights()
+        # A text that is one unbroken quotation is a copy, be it code or formulaic.
+        self._is_quotation = any(run.end - run.start == len(match.words) for run in match.runs)
+        self.skips_code = skip_code and bool(match.code) and not self._is_quotation
+        if self.skips_code:
+            self.counted &= ~self._in_code()
+        self.copied = coverage(match, self._aligned) & self.counted
         # For copying where a word is copied, and against where it is the document's own.
-        self._votes = self.weights * np.where(self.copied, 1, -limits.own_weight)
+        self._votes = self.weights * self.counted * np.where(self.copied, 1, -limits.own_weight)
+
+    def _in_code(self) -> Mask:
+        starts = [start for start, _ in word_spans(mask(self._match.text))]
+        inside = np.zeros(len(self._match.words), bool)
+        for block in self._match.code:
+            inside[bisect_left(starts, block.start) : bisect_left(starts, block.end)] = True
+        return inside
 
     def _counted_words(self) -> Mask:
         """A document that is all but wholly common text is a copy, however many the corpus has."""
@@ -56,10 +79,15 @@ class Wording:
         return weights
 
     @property
+    def skipped(self) -> str:
+        """What the words that do not count are."""
+        return "code" if self.skips_code else "boilerplate"
+
+    @property
     def share(self) -> str:
         """The copied words, in words."""
         share = f"{self.copied.sum() / self.counted.sum():.0%} of its words"
-        return share if self.counted.all() else f"{share} outside boilerplate"
+        return share if self.counted.all() else f"{share} outside {self.skipped}"
 
     def exact_duplicate(self) -> Finding:
         match = self._match
@@ -80,9 +108,7 @@ class Wording:
         edits = any(sentence.kind == "edited" for sentence in self.sentences)
         kind: CopyKind = "edited" if edits else "verbatim"
         reason = f"{self.share} come from {origin}."
-        # A text that is one unbroken quotation is a copy, however formulaic the corpus.
-        whole = any(run.end - run.start == len(self.copied) for run in self._match.runs)
-        return Finding(score, kind, reason, words, None if whole else "wording")
+        return Finding(score, kind, reason, words, None if self._is_quotation else "wording")
 
     def few_words_changed(self) -> Finding:
         """A lone short sentence has too few words for `mostly_copied`, once two are changed."""
@@ -123,6 +149,20 @@ class Wording:
         reason = f"It copies {max(run.end - run.start for run in long)} words in a row."
         return Finding(
             score, "verbatim", reason, attribute(match, long, [], counted, limits), "wording"
+        )
+
+    def long_span_in_code(self) -> Finding:
+        """So long a run is a copy even in comments or data, as a licence is."""
+        needed = self._limits.code_span_words
+        long = [
+            run for run in self._match.runs if self.skips_code and run.end - run.start >= needed
+        ]
+        if not long or not (counted := self.weights > 0)[long[0].start : long[-1].end].any():
+            return Finding(0.0)
+        length = max(run.end - run.start for run in long)
+        words = attribute(self._match, long, [], counted, self._limits)
+        return Finding(
+            score_of(length, needed), "verbatim", f"It copies {length} words in a row.", words
         )
 
     def passage(self) -> Finding:
