@@ -37,7 +37,7 @@ _PROSE = [name for name in labelled.LEAKS if name != "humaneval"]
 _WORDS = ("evidence_margin", "stems_margin", "same_numbers", "new_numbers", "fragment")
 _CODE_FEATURES = ("evidence_margin", "code_margin", "order")
 _LEXICAL_FEATURES = (*_WORDS, "order", "long")
-_DENSE_FEATURES = (*_WORDS, "cosine", "reverse_cosine", "crowding")
+_DENSE_FEATURES = (*_WORDS, "cosine", "reverse_cosine", "parallel", "crowding")
 
 _CLASS_WEIGHT = 200
 """What each set's leaks weigh together, so that a large set does not decide alone."""

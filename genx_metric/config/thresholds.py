@@ -81,6 +81,9 @@ class Thresholds:
     """A document may be named as the source if it explains this share of what the best one does."""
     rephrasing: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: WEIGHTS)
     """By encoder, the weight of each feature. A text is rephrased if their sum is 0 or more."""
+    rephrased_words: int = 5
+    rephrased_weight: float = 1.5
+    """It must also have this many words, and share stems that weigh this much."""
     edited_copy_share: float = 0.6
     """With this share of its words copied, such a text is called edited."""
     rephrasing_cutoff_limit: float = 0.55
@@ -89,7 +92,8 @@ class Thresholds:
     """A text is formulaic if documents other than its likeliest source have this share of it."""
     formulaic_code_share: float = 0.45
     least_false_alarms: int = 5
-    """Fewer flagged documents than this in a baseline change no cutoff."""
+    least_sample: int = 50
+    """Fewer flagged documents in a baseline, or a smaller sample of the corpus, change no cutoff."""
     secret_everywhere: float = 0.02
     """A secret in this share of the documents, and more than `common_above`, is public."""
     code: CodeThresholds = field(default_factory=CodeThresholds)

@@ -98,6 +98,7 @@ class WordIndex:
     def first_by_words(self, documents: Integers, count: int) -> list[int]:
         """The first `count` documents by the bytes of their word numbers, and then as given."""
         first: list[int] = []
+        count = min(count, len(documents))
         for depth in itertools.count():
             words = self._words[self._offsets[documents] + depth].byteswap()
             wanted = count - len(first)

@@ -32,7 +32,8 @@ def baseline_of(
         verdict.inexact if full or "wording" not in verdict.inexact else {}
         for verdict, full in zip(verdicts, in_full, strict=True)
     ]
-    cutoffs = cutoffs_for(alarms, options.false_alarm_rate, limits)
+    is_enough = origin == "given" or len(alarms) >= limits.least_sample
+    cutoffs = cutoffs_for(alarms, options.false_alarm_rate, limits) if is_enough else {}
 
     def is_memorized(verdict: Verdict, full: bool) -> bool:
         if verdict.secrets or not verdict.inexact:

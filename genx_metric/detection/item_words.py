@@ -38,7 +38,7 @@ _QUIZ_WORDS = (
 )
 _FUNCTION_CHARACTERS = "这那是什么吗呢的了我你他她它们谁哪个好在有不下列以项正确说法何"
 _HIRAGANA = map(chr, range(0x3041, 0x3097))
-_ORDINARY = frozenset(
+ORDINARY_WORDS = frozenset(
     [*_FUNCTION_WORDS.split(), *_QUIZ_WORDS.split(), *_FUNCTION_CHARACTERS, *_HIRAGANA]
 )
 
@@ -116,7 +116,7 @@ def size(words: Sequence[str]) -> float:
 
 def content_words(words: Iterable[str]) -> list[str]:
     """Those that are neither function words nor found in any quiz."""
-    return [word for word in words if word not in _ORDINARY]
+    return [word for word in words if word not in ORDINARY_WORDS]
 
 
 def is_distinctive(words: Sequence[str], limits: ItemLimits) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import LCSseq
 
 from genx_metric.corpus.view import CorpusView, Excerpt, Match
+from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.text.cleaning import mask
 from genx_metric.text.code import code_similarity
 from genx_metric.text.tokens import folded_words
@@ -20,9 +21,11 @@ _MOST_WORDS = 2000
 _STEM_LETTERS = 5
 _RIVALS = 3
 _USUAL_SHARE, _USUAL_CODE_SIMILARITY = 0.2, 0.4
-_SAME_PASSAGE = 0.85
+_FUNCTION_WORD_WEIGHT = 0.2
+_SAME_PASSAGE, _SAME_FAMILY = 0.85, 0.7
 _TRIMMED_SHARE = 0.95
 _SHORT_WORDS, _LONG_WORDS = 20, 60
+_PARALLEL_SENTENCES = 4
 _SPARSE_DISTANCE = 0.55
 _NUMERALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMERALS, 2)}
@@ -123,10 +126,10 @@ class StemmedText:
         """A window without the sentences at its ends that add next to nothing."""
         while window.stop - window.start > 1:
             shorter = slice(window.start + 1, window.stop), slice(window.start, window.stop - 1)
-            best = max(shorter, key=lambda own: self._weight(shared[own]))
-            if self._weight(shared[best]) < _TRIMMED_SHARE * weight:
+            weights = [self._weight(shared[own]) for own in shorter]
+            if max(weights) < _TRIMMED_SHARE * weight:
                 break
-            window = best
+            window = shorter[weights.index(max(weights))]
         return window
 
     def _weight(self, shared: Sequence[set[str]]) -> float:
@@ -158,21 +161,52 @@ class StemmedText:
             farthest = [sentence.neighbors[-1].distance for sentence in match.sentences]
             features["cosine"] = _mean(cosines.max(axis=1), self.sizes)
             features["reverse_cosine"] = _mean(cosines.max(axis=0), sizes)
+            features["parallel"] = _parallel(
+                cosines.argmax(axis=1)[self.sizes > 0].tolist(), len(sizes)
+            )
             crowding = max(0, _SPARSE_DISTANCE - _mean(farthest, self.sizes))
             features["crowding"] = crowding * features["long"]
         return Passage(row, weights, features)
 
 
 def _weigh(stems: Sequence[str], rarities: NDArray[np.float64]) -> dict[str, float]:
-    return dict(zip(stems, (rarities**2).tolist(), strict=True))
+    """In a tiny corpus every word looks rare, so function words have a weight of their own."""
+    weights = dict(zip(stems, (rarities**2).tolist(), strict=True))
+    for own in _function_stems().intersection(weights):
+        weights[own] = min(weights[own], _FUNCTION_WORD_WEIGHT)
+    return weights
+
+
+@cache
+def _function_stems() -> frozenset[str]:
+    return frozenset(word for word in ORDINARY_WORDS if stem(word) == word) | {"this", "doe"}
+
+
+def _parallel(nearest: list[int], count: int) -> float:
+    """How far a text's sentences follow a passage's, one for one and in order."""
+    followed = LCSseq.similarity(nearest, range(count))
+    return max(0, followed - 1) / max(len(nearest), count, _PARALLEL_SENTENCES)
 
 
 def _mean(values: ArrayLike, weights: ArrayLike) -> float:
     return float(np.dot(values, weights) / np.sum(weights))
 
 
+def formulaic_share(passage: Passage, passages: Sequence[Passage]) -> float:
+    """How much of the text the likeliest other passages have, this one's near-copies aside."""
+    others = (p for p in passages if _likeness(passage.stems, p.stems) < _SAME_FAMILY)
+    shares = sorted((other.features["stems"] for other in others), reverse=True)
+    return fmean([*shares, *[_USUAL_SHARE] * _RIVALS][:_RIVALS])
+
+
 def _is_duplicate(first: Mapping[str, float], second: Mapping[str, float]) -> bool:
     """A duplicate of the source is no rival to it, but its template with other numbers is."""
-    differing = first.keys() ^ second.keys()
-    alike = len(differing) <= (1 - _SAME_PASSAGE) * len(first.keys() | second.keys())
-    return alike and not any(map(is_number, differing))
+    if _likeness(first, second) < _SAME_PASSAGE:
+        return False
+    return not any(map(is_number, first.keys() ^ second.keys()))
+
+
+def _likeness(first: Mapping[str, float], second: Mapping[str, float]) -> float:
+    """The Jaccard index of two passages' stems."""
+    shared = len(first.keys() & second.keys())
+    return shared / max(1, len(first) + len(second) - shared)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
-from genx_metric.detection.passages import Passage, StemmedText, is_number
+from genx_metric.detection.passages import Passage, StemmedText, formulaic_share, is_number
 from genx_metric.detection.wording import Wording
 from genx_metric.text.cleaning import blank
 from genx_metric.text.secrets import find_secrets
@@ -47,7 +47,11 @@ def judge_rephrasing(
         return Rephrasing(Finding(0.0))
     best = max(passages, key=lambda passage: log_odds(passage.features, weights))
     score = rephrasing_score(log_odds(best.features, weights))
-    rival_share = best.features["stems"] - best.features["stems_margin"]
+    rival_share = formulaic_share(best, passages)
+    if len(text.stems) < limits.rephrased_words or best.features["evidence"] < math.log1p(
+        limits.rephrased_weight
+    ):
+        score = min(score, 0.4)
     if score < 0.5:
         return Rephrasing(Finding(score), rival_share)
     words = {best.row: sum(own in best.stems for own in text.stems)}

@@ -147,9 +147,10 @@ class Wording:
         pairs = zip(match.runs, lengths, strict=True)
         long = [run for run, length in pairs if length >= limits.long_span_words]
         reason = f"It copies {max(run.end - run.start for run in long)} words in a row."
-        return Finding(
-            score, "verbatim", reason, attribute(match, long, [], counted, limits), "wording"
-        )
+        # Independent writers do not hit on so long a run again and again: it is boilerplate.
+        is_common = any(len(run.documents) > limits.common_above for run in long)
+        words = attribute(match, long, [], counted, limits)
+        return Finding(score, "verbatim", reason, words, None if is_common else "wording")
 
     def long_span_in_code(self) -> Finding:
         """So long a run is a copy even in comments or data, as a licence is."""

@@ -174,7 +174,7 @@ def test_a_prompt_is_taken_off_presplit_sentences():
 def test_references_add_scores_to_the_report_and_to_each_document():
     texts = ["the cat sat on the mat", ""]
     report = analyze(texts, CORPUS, [[texts[0], "a cat"], "a dog"], encoder="tfidf")
-    assert list(report.scores)[6:] == ["bleu", "rouge1", "rouge2", "rougeL", "rougeLsum", "meteor"]
+    assert list(report.scores)[7:] == ["bleu", "rouge1", "rouge2", "rougeL", "rougeLsum", "meteor"]
     assert report.scores["rouge1"] == 0.5
     assert list(report.to_pandas()["rougeL"]) == [1, 0]
 
@@ -243,7 +243,13 @@ def test_progress_goes_to_a_function():
     calls = []
     Index.build(CORPUS, encoder=hashed_vectors, progress=lambda *call: calls.append(call))
     finished = {name for name, done, total in calls if done == total}
-    assert finished == {"Splitting", "Sorting words", "Encoding", "Searching"}
+    assert finished == {
+        "Splitting",
+        "Sorting words",
+        "Finding code and secrets",
+        "Encoding",
+        "Searching",
+    }
 
 
 @quiet

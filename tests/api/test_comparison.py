@@ -28,7 +28,7 @@ def test_a_model_that_copies_differs_and_an_equal_one_does_not(index):
     assert estimate(comparison, "equal").p_value > 0.05
     assert estimate(comparison, "first").p_value is None
     assert comparison.reports["equal"] == analyze(HELD_OUT[12:], index)
-    assert len(comparison.to_pandas()) == 18
+    assert len(comparison.to_pandas()) == 21
 
 
 def test_the_same_prompts_pair_the_test_in_any_order(index):

@@ -52,7 +52,7 @@ def test_dedupe_is_scoring_each_document_against_those_kept_so_far(block, monkey
     kept, expected = [0], []
     for row in range(1, len(texts)):
         (found,) = analyze([texts[row]], [texts[i] for i in kept], encoder=hashed_vectors).documents
-        if found.memorized:
+        if found.memorized and found.kind != "rephrased":
             expected.append((row, kept[found.source_id]))
         else:
             kept.append(row)

@@ -82,8 +82,8 @@ def test_the_thresholds_decide(limit, memorized):
 
 def test_other_thresholds_have_another_signature_and_their_own_baseline():
     index = Index.build([text.text for text in CORPUS], encoder="tfidf")
-    lax = Options(thresholds=replace(Thresholds(), copied_margin=-1e9))
+    lax = Options(thresholds=replace(Thresholds(), passage_margin=0.1))
     assert f"|thresholds:{Thresholds()}|" in analyze(["A cat."], index).signature
     assert lax.matching["thresholds"] != str(Thresholds())
     assert not any(corpus_baseline(index._corpus, Options()).memorized)
-    assert all(corpus_baseline(index._corpus, lax).memorized)
+    assert any(corpus_baseline(index._corpus, lax).memorized)

@@ -197,13 +197,13 @@ def test_a_manifest_that_is_wrong_but_sealed_gives_only_genx_errors(tmp_path):
     for _ in range(300):
         content = node = json.loads(whole)["content"]
         key = rng.choice(list(node))
-        while isinstance(node[key], dict) and rng.random() < 0.8:
+        while isinstance(node[key], dict) and node[key] and rng.random() < 0.8:
             node = node[key]
             key = rng.choice(list(node))
         node[key] = rng.choice(junk)
         if rng.random() < 0.4:
             del node[key]
-        manifest.write_bytes(seal("index", 2, content))
+        manifest.write_bytes(seal("index", 3, content))
         try:
             with warnings.catch_warnings(action="ignore"):
                 analyze(CORPUS[:1], tmp_path, encoder=hashed_vectors)
@@ -218,8 +218,10 @@ def test_arrays_of_two_indexes_are_not_mixed(saved, tmp_path):
     for file in (tmp_path / "other").glob("*.npy"):
         shutil.copy(file, saved)
         name, digest, _ = file.name.split(".")
+        if digest == content["arrays"][name]:  # Neither corpus has code, secrets or fields.
+            continue
         mixed = content | {"arrays": content["arrays"] | {name: digest}}
-        (saved / storage.MANIFEST).write_bytes(seal("index", 2, mixed))
+        (saved / storage.MANIFEST).write_bytes(seal("index", 3, mixed))
         with pytest.raises(StorageError, match="do not fit together"):
             Index.load(saved)
 

@@ -102,6 +102,7 @@ def test_a_failed_add_leaves_the_saved_index_whole_and_resumes(small_sizes, tmp_
     assert len(set(later) & set(seen)) <= 8 + 8 + 32
 
 
+CODE = "Finding code and secrets"
 KILLED = """
 import os, signal, sys
 from genx_metric import Index
