@@ -7,6 +7,8 @@ from genx_metric._utils.notes import note
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, read_documents, read_references
+from genx_metric.inputs.chat import CALL
+from genx_metric.inputs.skipped import Unread
 from genx_metric.text.cleaning import mask
 from genx_metric.text.prompts import echo_length
 from genx_metric.text.reasoning import drop_reasoning, has_reasoning
@@ -45,15 +47,23 @@ def read_batch(predictions: object, references: object, prompts: object, options
 
 def read_predictions(predictions: object, options: Options, first_row: int = 0) -> list[Document]:
     """The documents under test, numbered from `first_row` unless they have ids."""
-    return list(
+    unread = Unread()
+    documents = list(
         read_documents(
             predictions,
             role="predictions",
             column=options.prediction_column,
             id_column=options.prediction_id_column,
             first_row=first_row,
+            unread=unread,
         )
     )
+    if rows := unread.turns.get(CALL):
+        note(
+            f"Part of the predictions was not read: tool calls ({rows:,} of {unread.rows:,} rows). "
+            "Pass their arguments as text to check them."
+        )
+    return documents
 
 
 def read_aligned_references(references: object, count: int) -> list[list[str]] | None:

@@ -82,6 +82,7 @@ class Thresholds:
     rephrasing: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: WEIGHTS)
     """By encoder, the weight of each feature. A text is rephrased if their sum is 0 or more."""
     rephrased_words: int = 5
+    rephrased_code_words: int = 25
     rephrased_weight: float = 1.5
     """It must also have this many words, and share stems that weigh this much."""
     edited_copy_share: float = 0.6
@@ -93,9 +94,9 @@ class Thresholds:
     formulaic_code_share: float = 0.45
     least_false_alarms: int = 5
     least_sample: int = 50
-    """Fewer flagged documents in a baseline, or a smaller sample of the corpus, change no cutoff."""
+    """Fewer flagged documents in a baseline, or a smaller corpus sample, change no cutoff."""
     secret_everywhere: float = 0.02
-    """A secret in this share of the documents, and more than `common_above`, is public."""
+    """An address or number in this share of the documents, and over `common_above`, is public."""
     code: CodeThresholds = field(default_factory=CodeThresholds)
 
     def __str__(self) -> str:

@@ -12,10 +12,11 @@ from typing import NamedTuple
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
-from genx_metric.detection.passages import Passage, StemmedText, formulaic_share, is_number
+from genx_metric.detection.passages import Passage, StemmedText, formulaic_share, is_number, stem
 from genx_metric.detection.wording import Wording
 from genx_metric.text.cleaning import blank
 from genx_metric.text.secrets import find_secrets
+from genx_metric.text.tokens import folded_words
 
 LEXICAL = "lexical"
 """The weights for an encoder whose scale of cosines is unknown, and for TF-IDF."""
@@ -25,6 +26,7 @@ CODE = "code"
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _WORDS_SHOWN = 6
 _SCORE_SCALE = 6
+_TOO_LITTLE_EVIDENCE = 0.4
 
 
 class Rephrasing(NamedTuple):
@@ -48,17 +50,18 @@ def judge_rephrasing(
     best = max(passages, key=lambda passage: log_odds(passage.features, weights))
     score = rephrasing_score(log_odds(best.features, weights))
     rival_share = formulaic_share(best, passages)
-    if len(text.stems) < limits.rephrased_words or best.features["evidence"] < math.log1p(
-        limits.rephrased_weight
-    ):
-        score = min(score, 0.4)
+    least_words = limits.rephrased_code_words if match.is_code else limits.rephrased_words
+    shared_weight = math.expm1(best.features["evidence"])
+    if len(text.stems) < least_words or shared_weight < limits.rephrased_weight:
+        score = min(score, _TOO_LITTLE_EVIDENCE)
     if score < 0.5:
         return Rephrasing(Finding(score), rival_share)
     words = {best.row: sum(own in best.stems for own in text.stems)}
+    evidence = _evidence(text, best, view.text(best.row))
     if wording.weights[wording.copied].sum() >= limits.edited_copy_share * wording.weights.sum():
-        reason = f"It is an edited copy of a corpus document{_evidence(text, best)}."
+        reason = f"It is an edited copy of a corpus document{evidence}."
         return Rephrasing(Finding(score, "edited", reason, words, "rephrasing"), rival_share)
-    reason = f"It rephrases a corpus document{_evidence(text, best)}."
+    reason = f"It rephrases a corpus document{evidence}."
     return Rephrasing(Finding(score, "rephrased", reason, words, "rephrasing"), rival_share)
 
 
@@ -74,17 +77,20 @@ def rephrasing_score(log_odds: float) -> float:
     return 0.5 + 0.3 * log_odds / (log_odds + _SCORE_SCALE)
 
 
-def _evidence(text: StemmedText, passage: Passage) -> str:
+def _evidence(text: StemmedText, passage: Passage, source: str) -> str:
     """The numbers, names and rare words that the two share, as the text spells them."""
     whole = text.match.text
     public = blank(whole, [secret[:2] for secret in find_secrets(whole)])
+    # Only the source may have the label that shows a word to be a secret.
+    secrets = " ".join(source[start:end] for start, end, _ in find_secrets(source))
+    shown = passage.stems.keys() - map(stem, folded_words(secrets)[0])
     spelt: dict[str, str] = {}
     for position, own in zip(text.positions, text.stems, strict=True):
-        if own in passage.stems and (word := public[slice(*text.spans[position])].strip()):
+        if own in shown and (word := public[slice(*text.spans[position])].strip()):
             spelt.setdefault(own, word)
     written = {found.start(): found[0] for found in _NUMBER.finditer(public)}
     starts = {text.spans[at][0]: own for at, own in zip(text.positions, text.stems, strict=True)}
-    shared = (number for start, number in written.items() if starts.get(start) in passage.stems)
+    shared = (number for start, number in written.items() if starts.get(start) in shown)
     numbers = [*dict.fromkeys(shared)][:_WORDS_SHOWN]
     others = [own for own in spelt if not is_number(own) and text.weights[own] >= 0.5]
     others.sort(

@@ -26,7 +26,8 @@ def recited_secrets(
         if end in recited or spelt in prompt or (form := normal_form(text, found)) in given:
             continue
         rows, share = view.find_secret(spelt, form)
-        if len(rows) > limits.common_above and share >= limits.secret_everywhere:
+        is_everywhere = len(rows) > limits.common_above and share >= limits.secret_everywhere
+        if is_everywhere and found.kind != "key":  # An address in every footer is public.
             continue
         if rows := [row for row in rows if match.allowed is None or match.allowed[row]]:
             row = source if source in rows else rows[0]

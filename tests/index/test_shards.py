@@ -121,8 +121,8 @@ Index.build(CORPUS, encoder=hashed_vectors, output=sys.argv[1], progress=watch)
 @pytest.mark.parametrize(
     ("step", "done", "left_over"),
     [
-        ("Splitting", 30, {"Splitting", "Merging", "Sorting words", "Encoding"}),
-        ("Merging", 1000, {"Merging", "Sorting words", "Encoding"}),
+        ("Splitting", 30, {"Splitting", "Merging", "Sorting words", CODE, "Encoding"}),
+        ("Merging", 1000, {"Merging", "Sorting words", CODE, "Encoding"}),
         ("Encoding", 150, {"Encoding"}),
         ("Searching", 1, set()),
     ],

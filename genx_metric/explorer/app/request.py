@@ -14,6 +14,7 @@ from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import CHARACTERS_PER_SENTENCE, REMEDY, AppLimits
 from genx_metric.inputs import Document, option_names, read_documents, read_references
 from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.skipped import Unread
 from genx_metric.inputs.sources import open_table
 from genx_metric.text.sentences import split_text
 
@@ -86,9 +87,13 @@ def read_request(
     language = language_code(request.language)
     with option_names(corpus=_MENUS, predictions=_MENUS, baseline=_MENUS, references=_MENUS):
         predictions = _documents(request.predictions, "predictions", limits)
+        unread = Unread()
         gold = request.references and _references(request.references, limits)
         baseline = _documents(request.baseline, "baseline", limits) if request.baseline else None
-        corpus = _documents(request.corpus, "corpus", limits) if request.corpus else None
+        corpus = _documents(request.corpus, "corpus", limits, unread) if request.corpus else None
+    remedies = {"all_turns": "genx score --turns all", "column_option": "genx score --column"}
+    if message := unread.note("the corpus", **remedies):
+        notes.append(message)
 
     def count(role: str, documents: Iterable[Document] | None) -> int:
         sizes = (_sentence_count(document, language) for document in documents or ())
@@ -110,7 +115,9 @@ def read_request(
     )
 
 
-def _documents(source: Source, role: str, limits: AppLimits) -> list[Document]:
+def _documents(
+    source: Source, role: str, limits: AppLimits, unread: Unread | None = None
+) -> list[Document]:
     documents, total = [], 0
     for document in read_documents(
         source.content,
@@ -118,6 +125,7 @@ def _documents(source: Source, role: str, limits: AppLimits) -> list[Document]:
         column=source.column,
         id_column=source.id_column,
         limits=limits.reader,
+        unread=unread,
     ):
         total = _check(total + _min_sentence_count(document), role, limits)
         documents.append(document)
