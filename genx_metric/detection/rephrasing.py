@@ -12,6 +12,7 @@ from typing import NamedTuple
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
+from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.detection.passages import Passage, StemmedText, formulaic_share, is_number, stem
 from genx_metric.detection.wording import Wording
 from genx_metric.text.cleaning import blank
@@ -24,6 +25,7 @@ CODE = "code"
 """The weights for code, under any encoder."""
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_ORDINARY_STEMS = frozenset(map(stem, ORDINARY_WORDS))
 _WORDS_SHOWN = 6
 _SCORE_SCALE = 6
 _TOO_LITTLE_EVIDENCE = 0.4
@@ -52,7 +54,12 @@ def judge_rephrasing(
     rival_share = formulaic_share(best, passages)
     least_words = limits.rephrased_code_words if match.is_code else limits.rephrased_words
     shared_weight = math.expm1(best.features["evidence"])
-    if len(text.stems) < least_words or shared_weight < limits.rephrased_weight:
+    shares_content = (text.weights.keys() & best.stems.keys()) - _ORDINARY_STEMS
+    if (
+        len(text.stems) < least_words
+        or shared_weight < limits.rephrased_weight
+        or not shares_content
+    ):
         score = min(score, _TOO_LITTLE_EVIDENCE)
     if score < 0.5:
         return Rephrasing(Finding(score), rival_share)

@@ -188,7 +188,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """Human documents, scored as the predictions were. The tuples hold a value a document."""
+    """Documents, scored as the predictions were. The tuples hold a value a document."""
 
     origin: Literal["given", "corpus"]
     """`corpus`: a sample of the corpus, each document scored against all the others."""

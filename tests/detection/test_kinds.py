@@ -5,9 +5,11 @@ import json
 import pytest
 
 from genx_metric import Index, analyze, demo, find_contamination
+from genx_metric.inputs import read_documents
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+BACKGROUND = [document.text for document in read_documents(demo.CORPUS)]
 KEY = "sk-test-4hT7mQ2zW9cK"
 PROBLEM = (
     "Marisol keeps 48 hens on her orchard. She sells 17 of them to a baker for 12 dollars each. "
@@ -29,7 +31,7 @@ FUNCTION = """def running_mean(values, width):
 
 
 def judged(text, *documents, encoder="tfidf", **options):
-    return analyze([text], [*documents, *demo.CORPUS], encoder=encoder, **options).documents[0]
+    return analyze([text], [*documents, *BACKGROUND], encoder=encoder, **options).documents[0]
 
 
 @pytest.mark.parametrize("encoder", [None, "tfidf"])
@@ -81,7 +83,7 @@ def test_an_address_that_the_prompt_gave_is_not_recited():
 
 
 def test_a_reason_names_no_word_that_its_source_shows_to_be_a_secret():
-    corpus = [f"{PROBLEM} db password: CorrectHorse9Battery", *demo.CORPUS]
+    corpus = [f"{PROBLEM} db password: CorrectHorse9Battery", *BACKGROUND]
     test = [f"{REPHRASED} CorrectHorse9Battery"]
     (overlap,) = find_contamination(test, corpus, encoder="tfidf").overlaps
     assert "Marisol" in overlap.reason and "Horse" not in overlap.reason
