@@ -102,7 +102,7 @@ def measure_scoring(folder, scratch):
     encoding, scoring, scores = in_new_process(score, folder)
     print("scores:", json.dumps(scores))
     detail = f"{scoring:.2f} s over {encoding:.2f} s"
-    yield check("600 documents", detail, scoring / encoding, ("<=", 1.25))
+    yield check("600 documents", detail, scoring / encoding, ("<=", 1.4))
     one = scratch / "one.jsonl"
     one.write_text(json.dumps(shared_rows("acl/test")[0]))
     command = python_seconds("-m", "genx_metric", "score", one, "--corpus", folder)

@@ -188,7 +188,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """Documents, scored as the predictions were. The tuples hold a value a document."""
+    """Given texts or a corpus sample, scored as the predictions were. Tuples run by document."""
 
     origin: Literal["given", "corpus"]
     """`corpus`: a sample of the corpus, each document scored against all the others."""
