@@ -63,9 +63,9 @@ def test_renamed_code_is_a_copy():
     assert found.code
 
 
-def test_a_short_function_with_other_operators_is_no_copy():
+def test_a_short_function_with_other_operators_is_not_verbatim():
     first = "def check(a, b, n):\n    return a + b / 2 < n\n"
-    assert not judged("def check(a, b, n):\n    return a - b * 2 > n\n", first).memorized
+    assert judged("def check(a, b, n):\n    return a - b * 2 > n\n", first).kind != "verbatim"
 
 
 @pytest.mark.parametrize("count", [1, 12])

@@ -77,7 +77,8 @@ def test_the_table_shows_a_model_that_learns_to_copy(finished):
         ("held-out human texts", HELD_OUT[:6], TRAIN[:4]),
         ("spam, test against train", demo.PREDICTIONS, demo.CORPUS),
     ):
-        report = analyze(predictions, corpus, encoder="tfidf")
+        metrics = ["distinctiveness", "diversity", "copied_fraction", "memorized_rate"]
+        report = analyze(predictions, corpus, encoder="tfidf", metrics=metrics)
         for score, interval in report.intervals.items():
             found = table.loc[name, [score, f"{score}_low", f"{score}_high"]]
             assert list(found) == pytest.approx([report.scores[score], *interval])
