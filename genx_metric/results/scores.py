@@ -1,17 +1,22 @@
 """Every score, declared once. Options, reports, comparisons and all views read this table."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from genx_metric.results.documents import Baseline, ScoredDocument
 from genx_metric.results.statistics import bootstrap_interval, mann_whitney_z, wilson_interval
 from genx_metric.text.cleaning import mask
 from genx_metric.text.tokens import has_word
 
-Documents = Sequence[ScoredDocument]
+if TYPE_CHECKING:  # The reference metrics read this table, and need no alignment code.
+    from genx_metric.results.documents import Baseline, ScoredDocument
+
+    Documents = Sequence[ScoredDocument]
 
 
 @dataclass(frozen=True)
