@@ -85,9 +85,7 @@ def test_the_first_process_scores_the_rows_of_all(tmp_path, monkeypatch):
     assert (first["memorized_rate"], second) == (0.5, None)
 
 
-def test_a_published_script_still_loads(tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluate.config, "HF_MODULES_CACHE", tmp_path / "modules")
-    monkeypatch.syspath_prepend(tmp_path / "modules")
+def test_a_published_script_still_loads(tmp_path):
     Path("published.py").write_text(
         "try:\n"
         "    from genx_metric.integrations.metric import Genx\n"
