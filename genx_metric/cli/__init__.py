@@ -16,7 +16,15 @@ from genx_metric.cli.pipes import keeping_pipes
 from genx_metric.cli.standard_streams import PipeClosedError, guarded_streams
 from genx_metric.errors import GenxError
 
-_COMMANDS = ("demo", "score", "index", "explore", "compare", "contamination", "dedupe")
+_COMMANDS = (
+    "demo",
+    "score",
+    "index",
+    "explore",
+    "compare",
+    "contamination",
+    "dedupe",
+)
 _BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
 
 

@@ -1,0 +1,1 @@
+"""Scanning: index the small side, and stream a corpus past it once."""
