@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 from genx_metric.errors import InputError
 from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision, decide
 from genx_metric.results.documents import Baseline, CopiedSpan, ScoredDocument, Source
+from genx_metric.results.overview import Overview
 from genx_metric.results.scores import COPY_SCORES, DOCUMENT_MEANS, document_intervals
 from genx_metric.results.summary import Counts, summarize
 from genx_metric.results.tables import document_frame, document_rows, write_csv
@@ -43,6 +44,8 @@ class Report:
     baseline: Baseline | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
     """What a reader should know before trusting the scores. Most were also warnings."""
+    overview: Overview | None = field(default=None, repr=False)
+    """For a report within another result, that result's finding. There may then be no documents."""
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:

@@ -8,6 +8,7 @@ it, and raises built-in errors for the caller to word.
 msgspec only checks values that `json` has parsed: its own parser refuses lone surrogates.
 """
 
+import dataclasses
 import math
 from collections.abc import Hashable
 from typing import Annotated, Any, Literal
@@ -29,6 +30,7 @@ from genx_metric.results.documents import (
     Source,
     alignment_rule,
 )
+from genx_metric.results.overview import Overview
 from genx_metric.results.report import Report
 from genx_metric.text.alignment import PartialRule
 from genx_metric.text.tokens import Span
@@ -118,10 +120,14 @@ class _Report(Struct):
     neighbor_texts: list[str]
     id_lists: list[tuple[DocumentId, ...]]
     sources: list[Source]
+    overview: Overview | None = None
 
     def __post_init__(self) -> None:
-        # There is a document, and either all have a prompt or none has.
-        _require(len({document.prompt is None for document in self.documents}) == 1)
+        _require(self.documents or self.overview)
+        # Either all have a prompt or none has.
+        _require(len({document.prompt is None for document in self.documents}) <= 1)
+        for table in self.overview.tables if self.overview else ():
+            _require(all(p is None or 0 <= p < len(self.documents) for p in table.positions))
 
 
 def report_to_json(report: Report) -> dict[str, object]:
@@ -155,6 +161,7 @@ def report_to_json(report: Report) -> dict[str, object]:
         neighbor_texts=list(texts),
         id_lists=list(id_lists),
         sources=[_fields(Source, source) for source in report.sources.values()],
+        overview=report.overview and _finite(dataclasses.asdict(report.overview)),
     )
 
 
@@ -171,6 +178,7 @@ def report_from_json(content: object) -> Report:
         novelty=saved.novelty,
         baseline=_baseline(saved.baseline),
         notes=saved.notes,
+        overview=saved.overview,
     )
 
 
@@ -211,6 +219,15 @@ def _document(saved: _Document, report: _Report, partial: PartialRule) -> Scored
 def _fields(schema: type, value: object, **given: object) -> dict[str, object]:
     """Take each of the schema's fields from `given`, or else from the attribute of `value`."""
     return {n: given[n] if n in given else getattr(value, n) for n in schema.__annotations__}
+
+
+def _finite(value: object) -> object:
+    """Replace each NaN or infinity with None, at any depth."""
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [*map(_finite, value)]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _intern(value: Hashable, table: dict[Hashable, int]) -> int:
