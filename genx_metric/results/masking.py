@@ -1,0 +1,70 @@
+"""Hiding the secrets in what is shown of a prediction. Every text keeps its length."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from genx_metric.results.documents import Neighbor, ScoredDocument, Source
+from genx_metric.text.secrets import MASK, FoundSecret, find_secrets, mask_secret
+
+_PIECES = re.compile(r"\w[\w.@+-]{2,}\w"), re.compile(r"\w{4,}")
+
+
+class Masker:
+    """Masks a prediction, its sources and remarks on them.
+
+    Secrets are found in whole texts, since an excerpt may lack the label or the half that shows
+    what they are. One that is found in any of these texts is hidden in all.
+    """
+
+    def __init__(self, document: ScoredDocument, sources: Mapping[int, Source]) -> None:
+        rows = {
+            *document.source_rows,
+            *(sentence.source_row for sentence in document.sentences),
+            *(span.source_row for span in document.spans),
+            *(secret.source_row for secret in document.secrets),
+        }
+        self._sources = {row: sources[row].text for row in sources.keys() & rows}
+        prompt = document.prompt or ""
+        whole = prompt + document.text
+        self._known = {secret.text: secret.masked for secret in document.secrets}
+        for text in (whole, f"{prompt} {document.text}", *self._sources.values()):
+            for start, end, kind in find_secrets(text):
+                self._known[text[start:end]] = mask_secret(text[start:end], kind)
+        self._haystack = "\n".join(self._known).lower()
+        recited = [FoundSecret(s.start, s.end, s.kind) for s in document.secrets]
+        self.prediction = _hide(self.text(whole)[len(prompt) :], document.text, recited)
+        """The prediction's whole text, masked."""
+
+    def text(self, text: str) -> str:
+        """Any text, such as a reason."""
+        masked = text
+        for secret in sorted(self._known, key=len, reverse=True):
+            masked = masked.replace(secret, self._known[secret])
+        for pattern in _PIECES:
+            masked = pattern.sub(self._piece, masked)
+        return _hide(masked, text, find_secrets(text))
+
+    def neighbor(self, neighbor: Neighbor) -> str:
+        """A corpus sentence."""
+        if source := self._sources.get(neighbor.source_row):
+            return self.text(source)[neighbor.source_start : neighbor.source_end]
+        return self.text(neighbor.text)
+
+    def _piece(self, found: re.Match[str]) -> str:
+        """Hide a telling part of a secret, as where a generation was cut off within a key."""
+        is_part = re.search(r"[\d@]", found[0]) and found[0].lower() in self._haystack
+        return MASK * len(found[0]) if is_part else found[0]
+
+
+def masked_id(document_id: object) -> str:
+    """An id, unless it is an address or a phone number. Random ids look like keys, and stay."""
+    text = str(document_id)
+    return _hide(text, text, (secret for secret in find_secrets(text) if secret.kind != "key"))
+
+
+def _hide(masked: str, text: str, secrets: Iterable[FoundSecret]) -> str:
+    """`masked`, which is as long as `text`, with these secrets of `text` hidden too."""
+    characters = list(masked)
+    for start, end, kind in secrets:
+        characters[start:end] = mask_secret(text[start:end], kind)
+    return "".join(characters)
