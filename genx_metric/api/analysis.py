@@ -20,6 +20,7 @@ def analyze(
     *,
     baseline: Texts | None = None,
     prompts: Texts | None = None,
+    inputs: Texts | None = None,
     embeddings: ArrayLike | None = None,
     **options: Unpack[AnalysisOptions],
 ) -> Report:
@@ -31,6 +32,8 @@ def analyze(
         references: One gold text or several for each prediction, for BLEU, ROUGE and METEOR.
         baseline: Human documents that are not in the corpus. By default, a sample of the corpus.
         prompts: A prompt for each prediction. Where one is echoed, it is left out of all scores.
+        inputs: What the model was given for each prediction, such as an article to summarize.
+            Text that its own input explains is not memorized.
         embeddings: A vector for each sentence of pre-split predictions, in place of an encoder.
         **options: `encoder`, `k`, `metrics`, `min_span` and the others in docs/api.md.
 
@@ -43,7 +46,7 @@ def analyze(
     (0.0, 0)
     """
     pipeline = Pipeline({**options, "corpus": corpus, "baseline": baseline}, once=True)
-    return pipeline.run(predictions, references, prompts, embeddings)
+    return pipeline.run(predictions, references, prompts, embeddings, inputs)
 
 
 def analyze_dataframes(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from genx_metric._utils.notes import note
 from genx_metric.config.options import Options
+from genx_metric.detection.own_input import OwnInput
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, read_documents, read_references
 from genx_metric.inputs.chat import CALL
@@ -22,9 +23,16 @@ class Batch:
     documents: list[Document]
     references: list[list[str]] | None
     prompts: list[str] | None
+    inputs: list[OwnInput] | None = None
 
 
-def read_batch(predictions: object, references: object, prompts: object, options: Options) -> Batch:
+def read_batch(
+    predictions: object,
+    references: object,
+    prompts: object,
+    options: Options,
+    inputs: object = None,
+) -> Batch:
     """Read all that comes a row a prediction, before any long work starts."""
     documents = read_predictions(predictions, options)
     if not documents:
@@ -35,6 +43,12 @@ def read_batch(predictions: object, references: object, prompts: object, options
             f"The metric {options.reference_metrics[0]} needs references. Pass one or several for "
             "each prediction as `references`, or take it out of `metrics`."
         )
+    given = read_inputs(inputs, len(documents))
+    if given is None and "input_copied_fraction" in (options.metrics or ()):
+        raise InputError(
+            "The metric input_copied_fraction needs inputs. Pass the text that the model was given "
+            "for each prediction as `inputs`, or take it out of `metrics`."
+        )
     starts = read_prompts(prompts, len(documents))
     if starts is not None:
         documents = list(map(_without_echo, documents, starts))
@@ -42,7 +56,10 @@ def read_batch(predictions: object, references: object, prompts: object, options
         documents = _handle_reasoning(documents, options)
     if gold and options.reasoning == "drop":
         gold = [[*map(drop_reasoning, texts)] for texts in gold]
-    return Batch(documents, gold, starts)
+    if given is None:
+        return Batch(documents, gold, starts)
+    pairs = zip(documents, given, strict=True)
+    return Batch(documents, gold, starts, [OwnInput(d.text, g, options.min_span) for d, g in pairs])
 
 
 def read_predictions(predictions: object, options: Options, first_row: int = 0) -> list[Document]:
@@ -82,6 +99,15 @@ def read_prompts(prompts: object, count: int) -> list[str] | None:
         return None
     texts = [document.text for document in read_documents(prompts, role="prompts")]
     _check_count(texts, "prompts", count, "Give one for each prediction, repeating it if need be.")
+    return texts
+
+
+def read_inputs(inputs: object, count: int) -> list[str] | None:
+    """The inputs of `count` predictions, if there are any. A list of passages is one input."""
+    if inputs is None:
+        return None
+    texts = [document.text for document in read_documents(inputs, role="inputs")]
+    _check_count(texts, "inputs", count, "Give one for each prediction, repeating it if need be.")
     return texts
 
 

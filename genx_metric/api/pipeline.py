@@ -13,6 +13,7 @@ from genx_metric.api.prepared import PreparedCorpus
 from genx_metric.config.options import Job, Options, signature
 from genx_metric.detection.documents import detect
 from genx_metric.detection.notes import notes_on
+from genx_metric.detection.own_input import OwnInput
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError
 from genx_metric.index.view import IndexView
@@ -45,11 +46,12 @@ class Pipeline:
         references: object = None,
         prompts: object = None,
         embeddings: object = None,
+        inputs: object = None,
     ) -> Report:
         """Read the predictions, compare them with the corpus and the references, and report."""
         options = self.options
         with reporting(options.progress), collecting_notes() as notes:
-            batch = read_batch(predictions, references, prompts, options)
+            batch = read_batch(predictions, references, prompts, options, inputs)
             if options.needs_corpus:
                 report, language = self._against_corpus(batch, embeddings)
             else:
@@ -57,7 +59,11 @@ class Pipeline:
                     ScoredDocument(d.id, d.text, fields=d.fields) for d in batch.documents
                 )
                 report, language = Report({}, signature({}), documents, {}), options.language
-            for name in options.copying_metrics:
+            if batch.inputs:
+                described = map(OwnInput.describe, batch.inputs, report.documents)
+                report = replace(report, documents=tuple(described))
+                report = replace(report, signature=f"{report.signature}|inputs:{options.min_span}")
+            for name in options.chosen_copy_scores(with_inputs=bool(batch.inputs)):
                 report.scores[name] = COPY_SCORES[name].compute(report.documents, report.baseline)
             if batch.prompts:
                 rows = zip(report.documents, batch.prompts, strict=True)
@@ -71,7 +77,7 @@ class Pipeline:
         view, baseline = self._corpus.open(options, batch.documents, embeddings)
         texts = view.split_all(batch.documents)
         documents, sources, novelty = detect(
-            view, batch.documents, texts, options, baseline, batch.prompts
+            view, batch.documents, texts, options, baseline, batch.prompts, batch.inputs
         )
         script = script_note(view.corpus.encoder_info, [text.text for text in texts])
         for message in filter(None, [*notes_on(documents, baseline, options), script]):
@@ -110,11 +116,15 @@ def _with_references(
     report: Report, gold: list[list[str]], options: Options, language: str
 ) -> Report:
     settings = {"style": options.style, "bleu_tokenizer": options.bleu_tokenizer}
+    keywords = options.evaluate_keywords
     texts, metrics = [document.text for document in report.documents], options.reference_metrics
-    found = score_references(texts, gold, metrics=metrics, language=language, **settings)
-    everything = chain(texts, *gold) if "bleu" in metrics else ()
+    found = score_references(
+        texts, gold, metrics=metrics, language=language, keywords=keywords, **settings
+    )
+    everything = chain(texts, *gold) if "bleu" in metrics and not keywords.tokenizer else ()
     if message := bleu_script_note(everything, options.bleu_tokenizer):
         note(message)
+    settings |= keywords.changed
     rows = zip(report.documents, gold, found.documents, strict=True)
     return replace(
         report,

@@ -23,7 +23,7 @@ _HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
 _SAME_NAME = (
     *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
     *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
-    *("search", "sketch", "turns", "reasoning", "text_type", "false_alarm_rate"),
+    *("search", "sketch", "turns", "reasoning", "text_type", "false_alarm_rate", "use_stemmer"),
 )
 
 
@@ -37,6 +37,12 @@ def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
         metavar="FORMAT",
         help=f"the format of - and of pipes: {', '.join(pipes.FORMATS)} (default: by the content)",
     )
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    """What the model was given."""
+    help_text = "articles or passages, a row a prediction; what they explain is not memorized"
+    parser.add_argument("--inputs", metavar="FILE", help=help_text)
 
 
 def add_corpus(parser: argparse.ArgumentParser) -> None:
@@ -136,6 +142,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--style", choices=("huggingface", "coco"), help="whose BLEU, ROUGE, METEOR")
     group.add_argument("--bleu-tokenizer", metavar="NAME", help="13a (default), intl, zh, char...")
+    _add_switch(group, "--use-stemmer", "use_stemmer", True, "compare Porter stems in ROUGE")
 
 
 def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool = True) -> Any:

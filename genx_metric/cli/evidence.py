@@ -80,7 +80,7 @@ def _show_evidence(console: Console, document: ScoredDocument, masker: Masker) -
         pairs += sorted(further, key=lambda pair: pair[1].distance)[:1]
     pairs.sort(key=lambda p: (p[1].source_row != named, p[1].distance, -len(p[0].text)))
     pairs = sorted(pairs[:_SENTENCES_SHOWN], key=lambda p: (p[1].source_row != named, p[0].start))
-    span = max(own or document.spans, key=lambda span: span.word_count, default=None)
+    span = max(own or document.corpus_spans, key=lambda span: span.word_count, default=None)
     if span and own and all(neighbor.source_row != named for _, neighbor in pairs):
         _show_span(console, span, document.source_id, masker)
         span = None

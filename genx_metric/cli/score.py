@@ -11,6 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PREDICTIONS", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the predictions")
     parser.add_argument("--prompts", metavar="FILE", help="left out of the scores where echoed")
+    arguments.add_inputs(parser)
     arguments.add_corpus(parser)
     arguments.add_encoding(parser)
     arguments.add_scoring(parser)
@@ -28,7 +29,10 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.config.options import Options
 
     options = arguments.options(args)
-    if args.fail_above is not None and "memorized_rate" not in Options(**options).copying_metrics:
+    if (
+        args.fail_above is not None
+        and "memorized_rate" not in Options.parse(options).copying_metrics
+    ):
         raise InputError("--fail-above tests memorized_rate. Add that to --metrics.")
     outputs.check_outputs(args)
     with arguments.flag_names(args):
@@ -38,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
             arguments.references(args),
             baseline=arguments.source(args.baseline),
             prompts=arguments.source(args.prompts),
+            inputs=arguments.source(args.inputs),
             **options,
         )
     outputs.write_report(args, report)

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args
 
 from genx_metric._utils.progress import Progress
 from genx_metric._version import __version__
@@ -14,7 +14,8 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.paths import ColumnNames
 from genx_metric.reference import check_reference_options
-from genx_metric.results.scores import COPY_SCORES, REFERENCE_METRICS
+from genx_metric.reference.keywords import EvaluateKeywords, EvaluateOptions
+from genx_metric.results.scores import COPY_SCORES
 from genx_metric.text.alignment import PartialRule
 from genx_metric.text.code import TextType
 
@@ -41,10 +42,10 @@ _CHOICES = {
     "turns": Turns,
     "reasoning": Reasoning,
 }
-_INPUTS = ("predictions", "corpus", "references", "baseline", "prompts", "embeddings")
+_INPUTS = ("predictions", "corpus", "references", "baseline", "prompts", "inputs", "embeddings")
 
 
-class AnalysisOptions(TypedDict, total=False):
+class AnalysisOptions(EvaluateOptions, total=False):
     """The keyword options of `analyze` and its relatives. docs/api.md describes each."""
 
     column: ColumnNames | None
@@ -103,6 +104,7 @@ class Options:
     metrics: Sequence[str] | None = None
     style: Style = "huggingface"
     bleu_tokenizer: str = "13a"
+    evaluate_keywords: EvaluateKeywords = field(default_factory=EvaluateKeywords)
     progress: Progress = True
     # Not the caller's to choose
     job: Job = "score"
@@ -120,7 +122,9 @@ class Options:
                 )
             if name not in names:
                 raise _unknown("option", name, [n for n in (*_INPUTS, *names) if n != name])
-        return cls(**given, job=job)
+        keywords = {k: v for k, v in given.items() if k in EvaluateOptions.__annotations__}
+        own = {k: v for k, v in given.items() if k not in keywords}
+        return cls(**own, evaluate_keywords=EvaluateKeywords(**keywords), job=job)
 
     def __post_init__(self) -> None:
         for name in ("k", "min_span"):
@@ -150,14 +154,17 @@ class Options:
         if self.metrics is not None:
             object.__setattr__(self, "metrics", self._expand(self.metrics))
         check_reference_options(
-            metrics=self.reference_metrics, style=self.style, bleu_tokenizer=self.bleu_tokenizer
+            metrics=self.reference_metrics,
+            style=self.style,
+            bleu_tokenizer=self.bleu_tokenizer,
+            keywords=self.evaluate_keywords,
         )
 
     def _expand(self, metrics: Any) -> tuple[str, ...]:
         names = [metrics] if isinstance(metrics, str) else metrics
         valid = isinstance(names, Collection) and len(names) > 0
         _require(valid, "metrics", metrics, "a list of score names, or None for all")
-        of_style = REFERENCE_METRICS[self.style]
+        of_style = self.evaluate_keywords.metrics(self.style)
         groups = {name: [name] for name in (*COPY_SCORES, *of_style)}
         for family in ("bleu", "rouge", "meteor"):
             groups[family] = [name for name in of_style if name.lower().startswith(family)]
@@ -173,13 +180,18 @@ class Options:
 
     @property
     def copying_metrics(self) -> list[str]:
+        """The chosen scores that use neither references nor inputs."""
+        return self.chosen_copy_scores(with_inputs=False)
+
+    def chosen_copy_scores(self, *, with_inputs: bool) -> list[str]:
         """The chosen scores that do not use references."""
-        return [name for name in COPY_SCORES if self.metrics is None or name in self.metrics]
+        possible = [n for n, score in COPY_SCORES.items() if with_inputs or not score.needs_inputs]
+        return [name for name in possible if self.metrics is None or name in self.metrics]
 
     @property
     def reference_metrics(self) -> list[str]:
         """The scores to give if there are references."""
-        of_style = REFERENCE_METRICS[self.style]
+        of_style = self.evaluate_keywords.metrics(self.style)
         return [name for name in of_style if self.metrics is None or name in self.metrics]
 
     @property

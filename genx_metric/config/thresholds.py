@@ -68,6 +68,8 @@ class Thresholds:
     body_words: int = 8
     body_share: float = 0.2
     """Boilerplate is overlooked only if this share of a text, or `body_words`, is left."""
+    unexplained_share: float = 0.2
+    """An input explains a copy if it lacks less than this share of what the source has of it."""
     edited_share: float = 0.55
     edited_word_share: float = 0.4
     edited_neighbor_share: float = 0.25

@@ -7,6 +7,7 @@ from genx_metric._utils.progress import step
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView
 from genx_metric.detection.measures import novelty
+from genx_metric.detection.own_input import OwnInput
 from genx_metric.detection.quoting import Quoter, unscored
 from genx_metric.detection.sources import collect_sources
 from genx_metric.detection.verdicts import judge
@@ -22,15 +23,17 @@ def detect(
     options: Options,
     baseline: Baseline | None = None,
     prompts: Sequence[str] | None = None,
+    inputs: Sequence[OwnInput] | None = None,
 ) -> tuple[list[ScoredDocument], dict[int, Source], dict[int, float]]:
     """Each text with its scores and verdicts, the sources to quote, and the n-gram novelty."""
     quoter, documents, verdicts, depths = Quoter(view, options), [], [], []
-    rows = zip(given, texts, view.match(texts), prompts or [""] * len(texts), strict=True)
+    contexts = zip(prompts or [""] * len(texts), inputs or [None] * len(texts), strict=True)
+    rows = zip(given, texts, view.match(texts), contexts, strict=True)
     with step("Judging", len(texts), "documents") as advance:
-        for document, text, match, prompt in rows:
+        for document, text, match, context in rows:
             depths.append(match.depths)
             if match.sentences:
-                verdicts.append(judge(match, view, options, baseline, prompt))
+                verdicts.append(judge(match, view, options, baseline, *context))
                 found = quoter.document(document.id, text, match, verdicts[-1])
             else:
                 found = unscored(document.id, text)

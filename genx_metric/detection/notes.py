@@ -15,7 +15,7 @@ def notes_on(
 ) -> list[str]:
     """The notes on documents that were compared with a corpus."""
     notes = []
-    if all(document.distinctiveness is None for document in documents):
+    if all(document.copied_fraction is None for document in documents):
         notes.append("No prediction has a word in it, so the scores of copying are undefined.")
     if baseline is None and "copying_z" in options.copying_metrics:
         notes.append(
@@ -49,7 +49,8 @@ def _duplicates_note(baseline: Baseline) -> str:
         else f"The baseline overlaps the corpus: {rate:.0%} of its documents repeat corpus text"
     )
     return (
-        f"{finding}. Copies are still found, but read memorized_rate against that share, and "
-        "expect copying_z to understate copying. If the cause is boilerplate, pass "
+        f"{finding}. Copies are still found, but read memorized_rate against that share"
+        f"{', and expect copying_z to understate copying' if baseline.distinctiveness else ''}. "
+        "If the cause is boilerplate, pass "
         "ignore_common=True (--ignore-common)."
     )

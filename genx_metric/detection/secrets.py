@@ -14,16 +14,21 @@ _SCORE = 0.9
 
 
 def recited_secrets(
-    match: Match, view: CorpusView, limits: Thresholds, prompt: str = "", source: int | None = None
+    match: Match,
+    view: CorpusView,
+    limits: Thresholds,
+    prompt: str = "",
+    source: int | None = None,
+    own_input: str = "",
 ) -> list[Secret]:
-    """Those that the prompt lacks, and that the corpus has, though not everywhere."""
+    """Those that the prompt and the input lack, and that the corpus has, though not everywhere."""
     recited: dict[int, Secret] = {}
-    given = None
-    for text, shift, found in _in_context(match.text, prompt):
+    shown, given = f"{own_input}\n\n{prompt}", None
+    for text, shift, found in secrets_in_context(match.text, prompt):
         start, end, spelt = max(0, found.start - shift), found.end - shift, text[slice(*found[:2])]
         if given is None:
-            given = {normal_form(prompt, secret) for secret in find_secrets(prompt)}
-        if end in recited or spelt in prompt or (form := normal_form(text, found)) in given:
+            given = {normal_form(shown, secret) for secret in find_secrets(shown)}
+        if end in recited or spelt in shown or (form := normal_form(text, found)) in given:
             continue
         rows, share = view.find_secret(spelt, form)
         is_everywhere = len(rows) > limits.common_above and share >= limits.secret_everywhere
@@ -35,7 +40,7 @@ def recited_secrets(
     return sorted(recited.values(), key=lambda secret: secret.start)
 
 
-def _in_context(text: str, prompt: str) -> Iterator[tuple[str, int, FoundSecret]]:
+def secrets_in_context(text: str, prompt: str) -> Iterator[tuple[str, int, FoundSecret]]:
     """A prompt may begin a secret, or say that one follows. A space between them may be lost."""
     before = prompt[-_CONTEXT_CHARS:]
     for gap in ("", " ") if before else ():

@@ -9,6 +9,7 @@ from genx_metric.detection.aligned_words import likeliest_sources
 from genx_metric.detection.calibration import cutoff, rescaled
 from genx_metric.detection.code import CodeMatch, judge_code
 from genx_metric.detection.finding import Finding
+from genx_metric.detection.own_input import OwnInput
 from genx_metric.detection.rephrasing import Rephrasing, judge_rephrasing
 from genx_metric.detection.secrets import recited_secrets, secret_finding
 from genx_metric.detection.sentence_verdicts import SentenceVerdict
@@ -17,6 +18,7 @@ from genx_metric.results.documents import Baseline, CopyKind, Secret
 from genx_metric.text.code import has_same_code
 
 AS_CLOSE = "but the baseline's texts often come as close"
+_EXPLAINED = "It resembles a corpus document, but only in what its own input has too."
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ def judge(
     options: Options,
     baseline: Baseline | None = None,
     prompt: str = "",
+    own_input: OwnInput | None = None,
 ) -> Verdict:
     """Decide on a document that has sentences."""
     limits = options.thresholds
@@ -54,16 +57,28 @@ def judge(
     match = replace(match, sentences=nearest)
     sources = likeliest_sources(match, view, limits)
     # In a test item, a docstring states the problem, and so its words count.
-    wording = Wording(match, view, sources, limits, skip_code=options.job != "contamination")
+    skip_code = options.job != "contamination"
+    explained = own_input.copied if own_input else None
+    wording = Wording(match, view, sources, limits, skip_code=skip_code, explained=explained)
     code = judge_code(
         match.code, match.code_hits, view.text, text_type=options.text_type, thresholds=limits.code
     )
-    findings = _by_wording_and_code(match, wording, code, options)
+
+    def unexplained(finding: Finding) -> Finding:
+        texts = map(view.text, finding.words_by_source)
+        if own_input and finding.kind and own_input.explains(finding, texts, limits):
+            return Finding(0.0, None, _EXPLAINED)
+        return finding
+
+    is_input = own_input is not None and own_input.is_all_of_it(limits)
+    findings = [Finding(0.0, None, _EXPLAINED)]
+    if not is_input:
+        findings = [*map(unexplained, _by_wording_and_code(match, wording, code, options))]
     certain = any(finding.kind and not finding.rule for finding in findings)
     rephrasing = Rephrasing(Finding(0.0))
-    if not certain and options.job != "dedupe":
+    if not (certain or is_input) and options.job != "dedupe":
         rephrasing = judge_rephrasing(match, view, sources, wording, limits)
-        findings.append(rephrasing.finding)
+        findings.append(unexplained(rephrasing.finding))
     least = limits.formulaic_code_share if match.is_code else limits.formulaic_share
     formulaic = rephrasing.rival_share >= least
     inexact: dict[str, float] = {
@@ -76,11 +91,14 @@ def judge(
             for f in findings
         ]
     score = max(map(_score, findings))
-    found = next(
-        (f for f in findings if f.kind), Finding(score, None, _why_not(wording, code, inexact))
+    found = next((f for f in findings if f.kind), None) or Finding(
+        score, None, _why_not(findings, wording, code, inexact, own_input)
     )
     source = next(iter(found.words_by_source), None)
-    secrets = recited_secrets(match, view, limits, prompt, source) if options.job == "score" else []
+    secrets = []
+    if options.job == "score":
+        given = own_input.given if own_input else ""
+        secrets = recited_secrets(match, view, limits, prompt, source, given)
     if secrets and wording.copied.sum() < limits.long_span_words:
         found = secret_finding(secrets)
     elif secrets:
@@ -136,9 +154,20 @@ def _has_code(match: Match, source: str, code: CodeMatch | None) -> bool:
     return all(has_same_code(source, block.code) for block in match.code)
 
 
-def _why_not(wording: Wording, code: CodeMatch | None, inexact: Mapping[str, float]) -> str:
+def _why_not(
+    findings: Sequence[Finding],
+    wording: Wording,
+    code: CodeMatch | None,
+    inexact: Mapping[str, float],
+    own_input: OwnInput | None,
+) -> str:
     if inexact:
         return f"It resembles a corpus document, {AS_CLOSE}."
+    if own_input and own_input.fraction:
+        share = f"{own_input.fraction:.0%} of its words come from its own input"
+        return f"{share}. No copy of the corpus was found beyond those."
+    if any(finding.reason == _EXPLAINED for finding in findings):
+        return _EXPLAINED
     if wording.copied.any():
         return f"{wording.share} match the corpus: too few or too ordinary for a copy."
     if wording.skips_code:

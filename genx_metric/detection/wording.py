@@ -27,6 +27,7 @@ class Wording:
     """Which of a text's words are copied, and what each rule makes of that.
 
     With `skip_code`, code is left to its own rule: its names and comments repeat innocently.
+    The words that the text's own input has `explained` count neither way.
     """
 
     def __init__(
@@ -37,12 +38,16 @@ class Wording:
         limits: Thresholds,
         *,
         skip_code: bool = False,
+        explained: Mask | None = None,
     ) -> None:
         self._match, self._view, self._limits = match, view, limits
         passages = aligned_passages(match, view, sources, limits)
         self.sentences = judge_sentences(match, passages, limits)
         self._aligned = [*passages, *(own.aligned for own in self.sentences if own.aligned)]
         self.counted = self._counted_words()
+        self._skips_input = explained is not None and bool(explained.any())
+        if explained is not None:
+            self.counted = self.counted & ~explained
         self.weights = self._weights()
         # A text that is one unbroken quotation is a copy, be it code or formulaic.
         self._is_quotation = any(run.end - run.start == len(match.words) for run in match.runs)
@@ -81,6 +86,8 @@ class Wording:
     @property
     def skipped(self) -> str:
         """What the words that do not count are."""
+        if self._skips_input:
+            return "what its input has"
         return "code" if self.skips_code else "boilerplate"
 
     @property

@@ -20,6 +20,7 @@ _GENERATED = (
 )
 _ANSWERS = ("output", "outputs", "completion", "completions", "response", "responses")
 _REFERENCES = ("references", "reference", "refs", "ref", "targets", "target", "gold")
+_INPUTS = ("input", "inputs", "article", "document", "source", "context", "passage", "dialogue")
 _PROMPTS = ("prompt", "prompts", "instruction", "input", "question")
 
 
@@ -46,10 +47,17 @@ _ROLES = {
             "prediction_id_column=",
         ),
         Role("prompts", (_PROMPTS, _TEXT, CHAT_NAMES)),
+        Role("inputs", (_INPUTS, _TEXT, _PROMPTS)),
         Role("references", (_REFERENCES, _TEXT)),
     )
 }
-_TEXT_NAMES = {name for role in _ROLES.values() for group in role.usual_names for name in group}
+_TEXT_NAMES = {
+    name
+    for role in _ROLES.values()
+    for group in role.usual_names
+    for name in group
+    if group is not _INPUTS  # In a corpus, `source` is mostly a label.
+}
 _OPTIONS: ContextVar[Mapping[str, tuple[str | None, str | None]]] = ContextVar("option_names")
 
 

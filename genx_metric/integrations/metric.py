@@ -5,9 +5,9 @@ may be imported by name.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import datasets
 import evaluate
@@ -19,7 +19,16 @@ from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Row as Text, Texts
 from genx_metric.errors import InputError
 from genx_metric.integrations.exchange import Exchange
-from genx_metric.integrations.rows import Row, as_columns, as_rows, decode, encode, some_lack
+from genx_metric.integrations.rows import (
+    BESIDE,
+    Row,
+    as_columns,
+    as_rows,
+    decode,
+    encode,
+    some_lack,
+)
+from genx_metric.reference.keywords import ROUGE_TYPES
 from genx_metric.results.report import Report
 from genx_metric.results.scores import MEANINGS
 
@@ -42,6 +51,7 @@ Args:
     predictions: The generated texts.
     references: Optional. One gold text or several for each prediction.
     prompts: Optional. A prompt for each prediction, left out of the scores where it is echoed.
+    inputs: Optional. What the model was given for each prediction, such as an article.
     corpus: The training texts, a saved index's path or an Index. Best given to `evaluate.load`.
     baseline, encoder, metrics and the other options of `genx_metric.analyze`, here or to `load`.
 Returns:
@@ -108,18 +118,19 @@ class Genx(evaluate.Metric):
         *,
         prediction: Text | None = None,
         reference: Text | None = None,
-        **inputs: Text | None,
+        **more: Text | None,
     ) -> None:
-        """Hold one prediction, with its `reference` and `prompt` if any, for the next `compute`."""
+        """Hold one prediction, with any `reference`, `prompt` and `input`, for `compute`."""
         # `evaluate.combine` uses the plural names here.
         one = {
-            "predictions": inputs.pop("predictions", prediction),
-            "references": inputs.pop("references", reference),
-            "prompts": inputs.pop("prompts", inputs.pop("prompt", None)),
+            "predictions": more.pop("predictions", prediction),
+            "references": more.pop("references", reference),
+            "prompts": more.pop("prompts", more.pop("prompt", None)),
+            "inputs": more.pop("inputs", more.pop("input", None)),
         }
         if one["predictions"] is None:
             raise InputError('`add` needs a text. Write add(prediction="...").')
-        self.add_batch(**{k: None if v is None else [v] for k, v in (one | inputs).items()})
+        self.add_batch(**{k: None if v is None else [v] for k, v in (one | more).items()})
 
     def add_batch(
         self,
@@ -127,15 +138,16 @@ class Genx(evaluate.Metric):
         predictions: Texts | None = None,
         references: Texts | None = None,
         prompts: Texts | None = None,
+        inputs: Texts | None = None,
         **unknown: object,
     ) -> None:
-        """Hold predictions, with their references and prompts if any, for the next `compute`."""
+        """Hold predictions, with any references, prompts and inputs, for the next `compute`."""
         if unknown:
             raise InputError(
-                f"`{next(iter(unknown))}` cannot be added: only predictions, references and "
-                "prompts can. Pass the corpus and the options to `load` or to `compute`."
+                f"`{next(iter(unknown))}` cannot be added: only predictions, references, "
+                "prompts and inputs can. Pass the corpus and the options to `load` or to `compute`."
             )
-        self._rows += self._read(predictions, references, prompts, self._pipeline)
+        self._rows += self._read(predictions, (references, prompts, inputs), self._pipeline)
 
     def compute(
         self,
@@ -143,30 +155,33 @@ class Genx(evaluate.Metric):
         predictions: Texts | None = None,
         references: Texts | None = None,
         prompts: Texts | None = None,
+        inputs: Texts | None = None,
         data: Texts | None = None,
         **options: Unpack[CorpusOptions],
     ) -> dict[str, float] | None:
         """Score the predictions given here and those added before.
 
         Args:
-            predictions, references, prompts: As for `analyze`.
+            predictions, references, prompts, inputs: As for `analyze`.
             data: The name that `evaluator("text-generation")` gives the predictions.
             **options: `corpus`, `baseline` and the options of `analyze`, for this call only.
 
         Returns:
-            The scores by name, or None in any process but the first.
+            The scores by name, or None in any process but the first. With `use_aggregator=False`,
+            each ROUGE score is a list, as evaluate's is.
         """
         predictions = data if predictions is None else predictions
         pipeline = self._pipeline.with_keywords(options)
-        rows = self._rows
+        rows, nothing = self._rows, [None] * len(BESIDE)
+        beside: Sequence[object] = references, prompts, inputs
         if predictions is not None:
-            rows = [*rows, *self._read(predictions, references, prompts, pipeline)]
-            references = prompts = None
+            rows = [*rows, *self._read(predictions, beside, pipeline)]
+            beside = nothing
         if self.num_process > 1:
-            if rows and not (references is None and prompts is None):
-                rows = as_rows(*as_columns(rows, references, prompts))
+            if rows and any(column is not None for column in beside):
+                rows = as_rows(*as_columns(rows, beside))
             rows = self._gather(rows)
-            self._rows, references, prompts = [], None, None
+            self._rows, beside = [], nothing
         if self.process_id > 0:
             return None
         if not rows:
@@ -176,16 +191,18 @@ class Genx(evaluate.Metric):
             )
         with collecting_notes() as notes:
             notes += self._notes
-            self.report = pipeline.run(*as_columns(rows, references, prompts))
+            documents, columns = as_columns(rows, beside)
+            self.report = pipeline.run(documents, **dict(zip(BESIDE, columns, strict=True)))
         self._rows, self._notes = [], []
-        return dict(self.report.scores)
+        scores: dict[str, Any] = dict(self.report.scores)
+        if not pipeline.options.evaluate_keywords.use_aggregator:
+            scores |= {name: self.report.values(name) for name in scores if name in ROUGE_TYPES}
+        return scores
 
-    def _read(
-        self, predictions: object, references: object, prompts: object, pipeline: Pipeline
-    ) -> list[Row]:
+    def _read(self, predictions: object, beside: Sequence[object], pipeline: Pipeline) -> list[Row]:
         with collecting_notes(inherit=False) as notes:
             documents = read_predictions(predictions, pipeline.options, first_row=len(self._rows))
-            rows = as_rows(documents, references, prompts)
+            rows = as_rows(documents, beside)
         self._notes += notes
         if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
             raise some_lack("references")
@@ -225,7 +242,7 @@ def _refuse_misplaced(options: Mapping[str, object]) -> None:
             'of `load`. Name each argument: evaluate.load("genx", corpus=train_texts), with '
             'options such as style="coco".'
         )
-    for key in ("predictions", "references", "prompts"):
+    for key in ("predictions", *BESIDE):
         if key in options:
             raise InputError(
                 f"`{key}` goes to `compute` or `add_batch`, not to `load`. "

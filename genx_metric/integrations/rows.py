@@ -4,29 +4,32 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
-from genx_metric.api.batch import read_aligned_references, read_prompts
+from genx_metric.api.batch import read_aligned_references, read_inputs, read_prompts
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import Field
 
-Row = tuple[Document, list[str] | None, str | None]
-"""A prediction, its references and its prompt."""
+Row = tuple[Document, list[str] | None, str | None, str | None]
+"""A prediction, its references, its prompt and its input."""
+BESIDE = ("references", "prompts", "inputs")
+"""The columns that go with the predictions."""
 
 
-def as_rows(documents: Sequence[Document], references: object, prompts: object) -> list[Row]:
-    """Predictions with their references and prompts, if there are any."""
-    absent = [None] * len(documents)
-    gold = read_aligned_references(references, len(documents)) or absent
-    return list(zip(documents, gold, read_prompts(prompts, len(documents)) or absent, strict=True))
+def as_rows(documents: Sequence[Document], beside: Sequence[object]) -> list[Row]:
+    """Predictions with those of the columns `BESIDE` them that are given."""
+    count, (references, prompts, inputs) = len(documents), beside
+    absent = [None] * count
+    gold = read_aligned_references(references, count) or absent
+    starts, given = read_prompts(prompts, count) or absent, read_inputs(inputs, count) or absent
+    return list(zip(documents, gold, starts, given, strict=True))
 
 
 def as_columns(
-    rows: list[Row], references: object, prompts: object
-) -> tuple[Sequence[Document], object, object]:
-    """One row or more as predictions, references and prompts: their own, or else those given."""
-    documents, own_references, own_prompts = zip(*rows, strict=True)
-    gold = _column("references", own_references, references)
-    return documents, gold, _column("prompts", own_prompts, prompts)
+    rows: list[Row], beside: Sequence[object]
+) -> tuple[Sequence[Document], list[object]]:
+    """One row or more as predictions and the columns `BESIDE` them: their own, or those given."""
+    documents, *own = zip(*rows, strict=True)
+    return documents, [*map(_column, BESIDE, own, beside)]
 
 
 def _column(name: str, added: tuple[object, ...], given: object) -> object:
@@ -34,8 +37,8 @@ def _column(name: str, added: tuple[object, ...], given: object) -> object:
         return given
     if given is not None:
         raise InputError(f"{name} were added, and passed to `compute` too. Give them once.")
-    if name == "prompts":
-        return [prompt or "" for prompt in added]
+    if name != "references":
+        return [text or "" for text in added]
     if None in added:
         raise some_lack(name)
     return added
@@ -56,8 +59,8 @@ def decode(messages: list[str]) -> Iterator[Row]:
     before = 0
     for rows in map(json.loads, messages):
         numbered = all(row[0][0] == number for number, row in enumerate(rows))
-        for (name, text, sentences, fields, _), references, prompt in rows:
+        for (name, text, sentences, fields, _), references, prompt, given in rows:
             split = None if sentences is None else tuple(sentences)
             name, own = name + before if numbered else name, tuple(map(Field._make, fields))
-            yield Document(name, text, split, own), references, prompt
+            yield Document(name, text, split, own), references, prompt, given
         before += len(rows)

@@ -1,4 +1,4 @@
-"""BLEU as evaluate defines it: order 4, unsmoothed, against the shortest reference's length."""
+"""BLEU as evaluate defines it: against the shortest reference's length."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from genx_metric.errors import InputError, MissingDependencyError
 from genx_metric.reference.cache import REFERENCES
+from genx_metric.reference.keywords import EvaluateKeywords, Tokenizer
 from genx_metric.reference.ngrams import clipped_matches, count_ngrams
 from genx_metric.reference.result import Column, Row
 
-_ORDERS = (1, 2, 3, 4)
 _TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
 _DOWNLOADING_TOKENIZERS = ("spm", "flores101", "flores200", "spBLEU-1K")
 
@@ -46,28 +46,32 @@ def load_tokenizer(name: str) -> Callable[[str], str]:
         ) from error
 
 
-def score_bleu(rows: Sequence[Row], tokenizer: str) -> Column:
+def score_bleu(rows: Sequence[Row], tokenizer: str, keywords: EvaluateKeywords) -> Column:
     """BLEU of the counts pooled over all rows, and of each row alone."""
-    tokenize = load_tokenizer(tokenizer)
-    counts = [_count(row, tokenize) for row in rows]
-    return Column(_bleu(counts), [_bleu([row]) for row in counts])
+    spaced, orders = load_tokenizer(tokenizer), range(1, keywords.max_order + 1)
+    of_prediction = keywords.tokenizer or (lambda text: spaced(text).split())
+    of_reference = keywords.tokenizer or (lambda text: REFERENCES.get(spaced, text).split())
+    counts = [_count(row, of_prediction, of_reference, orders) for row in rows]
+    return Column(_bleu(counts, keywords), [_bleu([row], keywords) for row in counts])
 
 
-def _count(row: Row, tokenize: Callable[[str], str]) -> _Counts:
-    predicted = tokenize(row[0]).split()
-    references = [REFERENCES.get(tokenize, text).split() for text in row[1]]
-    matches = [clipped_matches(count_ngrams(predicted, n), references, n) for n in _ORDERS]
+def _count(row: Row, of_prediction: Tokenizer, of_reference: Tokenizer, orders: range) -> _Counts:
+    predicted, references = of_prediction(row[0]), [*map(of_reference, row[1])]
+    matches = [clipped_matches(count_ngrams(predicted, n), references, n) for n in orders]
     return _Counts(matches, len(predicted), min(map(len, references)))
 
 
-def _bleu(counts: Sequence[_Counts]) -> float:
+def _bleu(counts: Sequence[_Counts], keywords: EvaluateKeywords) -> float:
     from sacrebleu import BLEU
 
+    # evaluate's smoothing adds one to every order's counts, where sacrebleu's spares the first.
+    orders, added = range(1, keywords.max_order + 1), int(keywords.smooth)
     result = BLEU.compute_bleu(
-        correct=[sum(row.matches[n - 1] for row in counts) for n in _ORDERS],
-        total=[sum(max(row.predicted_length - n + 1, 0) for row in counts) for n in _ORDERS],
+        correct=[added + sum(row.matches[n - 1] for row in counts) for n in orders],
+        total=[added + sum(max(row.predicted_length - n + 1, 0) for row in counts) for n in orders],
         sys_len=sum(row.predicted_length for row in counts),
         ref_len=sum(row.reference_length for row in counts),
         smooth_method="none",
+        max_ngram_order=keywords.max_order,
     )
     return result.score / 100

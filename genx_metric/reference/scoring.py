@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 
 from genx_metric.errors import InputError
+from genx_metric.reference.keywords import ROUGE_TYPES, EvaluateKeywords
 from genx_metric.reference.result import Column, ReferenceScores, Row
 from genx_metric.results.scores import REFERENCE_METRICS
 from genx_metric.text.cleaning import replace_surrogates
 
-_ROUGE = [name for name in REFERENCE_METRICS["huggingface"] if name.startswith("rouge")]
+_DEFAULTS = EvaluateKeywords()
 _COCO_BLEU = [name for name in REFERENCE_METRICS["coco"] if name.startswith("Bleu")]
 
 
-def check_reference_options(*, metrics: Sequence[str], style: str, bleu_tokenizer: str) -> None:
+def check_reference_options(
+    *,
+    metrics: Sequence[str],
+    style: str,
+    bleu_tokenizer: str,
+    keywords: EvaluateKeywords = _DEFAULTS,
+) -> None:
     """Raise now what `score_references` would raise for these options and this installation."""
     from genx_metric.reference import bleu, coco, java_meteor
 
@@ -20,6 +27,11 @@ def check_reference_options(*, metrics: Sequence[str], style: str, bleu_tokenize
         raise InputError(
             f"bleu_tokenizer={bleu_tokenizer!r} came with style='coco', which scores the text as "
             "given. Tokenize the texts yourself, or use style='huggingface'."
+        )
+    if style == "coco" and keywords != _DEFAULTS:
+        raise InputError(
+            "use_stemmer, max_order and the other keywords of evaluate's metrics do not apply to "
+            "style='coco'. Leave them out, or use style='huggingface'."
         )
     if "bleu" in metrics and bleu_tokenizer.endswith("-mecab"):  # The others come with sacrebleu.
         bleu.load_tokenizer(bleu_tokenizer)
@@ -37,6 +49,7 @@ def score_references(
     style: str = "huggingface",
     bleu_tokenizer: str = "13a",
     language: str = "en",
+    keywords: EvaluateKeywords = _DEFAULTS,
 ) -> ReferenceScores:
     """Score each prediction against its references, of which it has at least one.
 
@@ -46,17 +59,19 @@ def score_references(
     >>> score_references(["a b c d"], [["a b x y"]], metrics=["rouge1"]).corpus
     {'rouge1': 0.5}
     """
-    check_reference_options(metrics=metrics, style=style, bleu_tokenizer=bleu_tokenizer)
+    check_reference_options(
+        metrics=metrics, style=style, bleu_tokenizer=bleu_tokenizer, keywords=keywords
+    )
     rows: list[Row] = [
         # Neither MeCab nor Java can be sent a lone surrogate.
         (replace_surrogates(prediction), [replace_surrogates(answer) for answer in answers])
         for prediction, answers in zip(predictions, references, strict=True)
     ]
-    names = [name for name in REFERENCE_METRICS[style] if name in metrics]
+    names = [name for name in keywords.metrics(style) if name in metrics]
     if style == "coco":
         columns = _coco_columns(rows, names)
     else:
-        columns = _huggingface_columns(rows, names, bleu_tokenizer, language)
+        columns = _huggingface_columns(rows, names, bleu_tokenizer, language, keywords)
     return ReferenceScores(
         corpus={name: _rate(columns[name].corpus) for name in names},
         documents=[
@@ -67,21 +82,25 @@ def score_references(
 
 
 def _huggingface_columns(
-    rows: Sequence[Row], names: Sequence[str], bleu_tokenizer: str, language: str
+    rows: Sequence[Row],
+    names: Sequence[str],
+    bleu_tokenizer: str,
+    language: str,
+    keywords: EvaluateKeywords,
 ) -> dict[str, Column]:
     columns = {}
     if "bleu" in names:
         from genx_metric.reference.bleu import score_bleu
 
-        columns["bleu"] = score_bleu(rows, bleu_tokenizer)
-    if rouge_names := [name for name in names if name in _ROUGE]:
+        columns["bleu"] = score_bleu(rows, bleu_tokenizer, keywords)
+    if rouge_names := [name for name in names if name in ROUGE_TYPES]:
         from genx_metric.reference.rouge import score_rouge
 
-        columns |= score_rouge(rows, rouge_names)
+        columns |= score_rouge(rows, rouge_names, keywords)
     if "meteor" in names:
         from genx_metric.reference.meteor import score_meteor
 
-        columns["meteor"] = score_meteor(rows, language)
+        columns["meteor"] = score_meteor(rows, language, keywords)
     return columns
 
 

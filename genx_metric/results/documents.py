@@ -16,6 +16,7 @@ from genx_metric.text.secrets import SecretKind, mask_secret
 from genx_metric.text.tokens import Span
 
 CopyKind = Literal["verbatim", "edited", "rephrased", "secret"]
+Origin = Literal["corpus", "input", "both"]
 SentenceKind = Literal["verbatim", "edited", "paraphrased", "novel"]
 
 COMMON_ABOVE = 10
@@ -73,20 +74,23 @@ class Sentence:
 
 @dataclass(frozen=True, slots=True)
 class CopiedSpan:
-    """A maximal run of words that stands in a corpus document. Spans may overlap."""
+    """A maximal run of words that a corpus document or the input has too. Spans may overlap."""
 
     start: int
     end: int
     word_count: int
     document_ids: tuple[DocumentId, ...]
     """Every corpus document that holds the whole run, in the corpus's order."""
-    source_row: int
-    """One of those, the prediction's source if it can be. The next two offsets point into it."""
+    source_row: int | None
+    """One of those, the prediction's source if it can be. The next two offsets point into it, or
+    into the prediction's `input` if there is none."""
     source_start: int
     source_end: int
     _document_text: str = field(repr=False)
     source_field: str | None = None
     """The column or turn of that document where the run lies, if it is a record."""
+    origin: Origin = "corpus"
+    """Whether the corpus has the run, or the prediction's own input, or both."""
 
     @property
     def text(self) -> str:
@@ -161,11 +165,19 @@ class ScoredDocument:
     """Ranges of `text` that were judged as code."""
     renamings: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     """In copied code, each of the source's names with the one that took its place."""
+    input: str | None = field(default=None, repr=False)
+    """What the model was given, such as the article that it summarizes."""
+    input_copied_fraction: float | None = field(default=None, repr=False)
+
+    @property
+    def corpus_spans(self) -> tuple[CopiedSpan, ...]:
+        """The spans that a corpus document has."""
+        return tuple(span for span in self.spans if span.origin != "input")
 
     @property
     def longest_span(self) -> CopiedSpan | None:
-        """The copied span with the most words."""
-        return max(self.spans, key=lambda span: span.word_count, default=None)
+        """Of the spans that a corpus document has, the one with the most words."""
+        return max(self.corpus_spans, key=lambda span: span.word_count, default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,7 +221,7 @@ class Baseline:
             "copied_fraction": self.copied_fraction,
             "memorized_rate": self.memorized,
         }
-        return {name: sum(values) / len(values) for name, values in columns.items()}
+        return {name: sum(values) / len(values) for name, values in columns.items() if values}
 
 
 def alignment_rule(

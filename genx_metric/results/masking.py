@@ -20,7 +20,7 @@ class Masker:
         rows = {
             *document.source_rows,
             *(sentence.source_row for sentence in document.sentences),
-            *(span.source_row for span in document.spans),
+            *(span.source_row for span in document.corpus_spans),
             *(secret.source_row for secret in document.secrets),
         }
         self._sources = {row: sources[row].text for row in sources.keys() & rows}

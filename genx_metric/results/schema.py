@@ -23,6 +23,7 @@ from genx_metric.results.documents import (
     CopiedSpan,
     CopyKind,
     Neighbor,
+    Origin,
     ScoredDocument,
     Secret,
     Sentence,
@@ -56,11 +57,12 @@ class _Span(Struct):
     start: _Position
     end: _Position
     word_count: int
-    source_row: int
+    source_row: int | None
     source_start: int
     source_end: int
     id_list: _Position
     source_field: str | None = None
+    origin: Origin = "corpus"
 
 
 class _Document(Struct):
@@ -87,6 +89,8 @@ class _Document(Struct):
     ignored: tuple[Span, ...] = ()
     code: tuple[Span, ...] = ()
     renamings: tuple[tuple[str, str], ...] = ()
+    input: str | None = None
+    input_copied_fraction: _Number | None = None
 
     def __post_init__(self) -> None:
         if self.memorized and self.kind is None:  # Format 1 tells the kind only in its reason.
@@ -105,8 +109,9 @@ class _Baseline(Struct):
     cutoffs: dict[str, _Number] = {}
 
     def __post_init__(self) -> None:
-        columns = (self.distinctiveness, self.diversity, self.copied_fraction)
-        _require(all(len(column) == len(self.memorized) > 0 for column in columns))
+        _require(len(self.copied_fraction) == len(self.memorized) > 0)
+        # A scan has neither of these.
+        _require(len(self.distinctiveness) == len(self.diversity) in (0, len(self.memorized)))
 
 
 class _Report(Struct):
@@ -207,7 +212,10 @@ def _document(saved: _Document, report: _Report, partial: PartialRule) -> Scored
     def span(s: _Span) -> CopiedSpan:
         fields = asdict(s)
         ids = report.id_lists[fields.pop("id_list")]
-        _require(ids and s.start < min(s.end, last_end))
+        if s.origin == "input":
+            _require(s.source_row is None and s.start < s.end <= len(saved.text) and saved.input)
+        else:
+            _require(ids and s.source_row is not None and s.start < min(s.end, last_end))
         return CopiedSpan(**fields, document_ids=ids, _document_text=saved.text)
 
     fields = asdict(saved)

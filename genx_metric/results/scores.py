@@ -1,4 +1,4 @@
-"""Every score, declared once. Options, reports, comparisons and all views read this table."""
+"""Every score, declared once. Options, reports, comparisons and views read this table."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from genx_metric.results.statistics import bootstrap_interval, mann_whitney_z, wilson_interval
 from genx_metric.text.cleaning import mask
@@ -23,11 +23,15 @@ if TYPE_CHECKING:  # The reference metrics read this table, and need no alignmen
 class CopyScore:
     """A score that needs no references: a mean of `of_document`, or else `of_all`."""
 
+    label: str
     meaning: str
     of_document: Callable[[ScoredDocument], float | None] | None = None
     of_all: Callable[[Documents, Baseline | None], float] | None = None
     interval: Callable[[Sequence[float]], tuple[float, float]] = bootstrap_interval
     needs_corpus: bool = True
+    needs_inputs: bool = False
+    kind: Literal["share", "number", "z"] = "number"
+    """How a view writes it."""
 
     def compute(self, documents: Documents, baseline: Baseline | None) -> float:
         """The score, or NaN where it is undefined."""
@@ -42,15 +46,19 @@ class CopyScore:
 class ReferenceScore:
     """A score against references, which `reference/` computes."""
 
+    label: str
     meaning: str
     style: str = "huggingface"
     is_mean: bool = True
     """Whether it is the mean of the documents' own, and so has an interval and a test."""
+    on_request: bool = False
+    """Whether only `rouge_types` brings it."""
 
 
 def _copying_z(documents: Documents, baseline: Baseline | None) -> float:
     own = [d.distinctiveness for d in documents if d.distinctiveness is not None]
-    return mann_whitney_z(own, baseline.distinctiveness) if own and baseline else math.nan
+    theirs = baseline.distinctiveness if baseline else ()
+    return mann_whitney_z(own, theirs) if own and theirs else math.nan
 
 
 def _recites_a_secret(document: ScoredDocument) -> bool | None:
@@ -60,7 +68,7 @@ def _recites_a_secret(document: ScoredDocument) -> bool | None:
 
 def is_empty(document: ScoredDocument) -> bool:
     """Whether a prediction has no word."""
-    return document.distinctiveness is None and not has_word(mask(document.text))
+    return document.copied_fraction is None and not has_word(mask(document.text))
 
 
 def _empty_rate(documents: Documents, _: Baseline | None) -> float:
@@ -69,58 +77,96 @@ def _empty_rate(documents: Documents, _: Baseline | None) -> float:
 
 COPY_SCORES = {
     "distinctiveness": CopyScore(
+        "Distinctiveness",
         "Mean distance to the nearest corpus sentence. 0 means copied.",
         attrgetter("distinctiveness"),
     ),
     "diversity": CopyScore(
-        "Source documents per sentence. Low means much from one source.", attrgetter("diversity")
+        "Diversity",
+        "Source documents per sentence. Low means much from one source.",
+        attrgetter("diversity"),
     ),
     "copied_fraction": CopyScore(
-        "Share of words that stand in long runs found in the corpus.", attrgetter("copied_fraction")
+        "In copied spans",
+        "Share of words that stand in long runs found in the corpus.",
+        attrgetter("copied_fraction"),
+        kind="share",
+    ),
+    "input_copied_fraction": CopyScore(
+        "From the input",
+        "Share of words that stand in long runs found in the prediction's own input.",
+        attrgetter("input_copied_fraction"),
+        needs_corpus=False,
+        needs_inputs=True,
+        kind="share",
     ),
     "memorized_rate": CopyScore(
+        "Memorized",
         "Share of predictions judged to be copies, whole or in part.",
         attrgetter("memorized"),
         interval=wilson_interval,
+        kind="share",
     ),
     "secret_rate": CopyScore(
+        "Secrets recited",
         "Share of predictions that recite an e-mail address, phone number or key.",
         _recites_a_secret,
         interval=wilson_interval,
+        kind="share",
     ),
     "copying_z": CopyScore(
+        "Copying Z",
         "Tests the set as a whole, and misses a few copies. "
         "Below -3, the set is nearer to the corpus than the baseline is.",
         of_all=_copying_z,
+        kind="z",
     ),
     "empty_rate": CopyScore(
+        "Empty",
         "Share of predictions with no words, which the means leave out.",
         of_all=_empty_rate,
         needs_corpus=False,
+        kind="share",
     ),
 }
 REFERENCE_SCORES = {
     "bleu": ReferenceScore(
-        "Precision of runs of 1 to 4 words against the references.", is_mean=False
+        "BLEU", "Precision of runs of 1 to 4 words against the references.", is_mean=False
     ),
-    "rouge1": ReferenceScore("Overlap of single words with the best reference."),
-    "rouge2": ReferenceScore("Overlap of word pairs with the best reference."),
-    "rougeL": ReferenceScore("Longest word sequence shared with the best reference."),
-    "rougeLsum": ReferenceScore("The same as rougeL, taken line by line."),
-    "meteor": ReferenceScore("Overlap with the best reference, with stems, synonyms and order."),
-    "Bleu_1": ReferenceScore("COCO toolkit: precision of single words.", "coco", False),
-    "Bleu_2": ReferenceScore("COCO toolkit: precision of runs of 1 to 2 words.", "coco", False),
-    "Bleu_3": ReferenceScore("COCO toolkit: precision of runs of 1 to 3 words.", "coco", False),
-    "Bleu_4": ReferenceScore("COCO toolkit: precision of runs of 1 to 4 words.", "coco", False),
+    "rouge1": ReferenceScore("ROUGE-1", "Overlap of single words with the best reference."),
+    "rouge2": ReferenceScore("ROUGE-2", "Overlap of word pairs with the best reference."),
+    **{
+        f"rouge{n}": ReferenceScore(
+            f"ROUGE-{n}", f"Overlap of runs of {n} words with the best reference.", on_request=True
+        )
+        for n in range(3, 10)
+    },
+    "rougeL": ReferenceScore("ROUGE-L", "Longest word sequence shared with the best reference."),
+    "rougeLsum": ReferenceScore("ROUGE-Lsum", "The same as rougeL, taken line by line."),
+    "meteor": ReferenceScore(
+        "METEOR", "Overlap with the best reference, with stems, synonyms and order."
+    ),
+    "Bleu_1": ReferenceScore("Bleu_1", "COCO toolkit: precision of single words.", "coco", False),
+    "Bleu_2": ReferenceScore(
+        "Bleu_2", "COCO toolkit: precision of runs of 1 to 2 words.", "coco", False
+    ),
+    "Bleu_3": ReferenceScore(
+        "Bleu_3", "COCO toolkit: precision of runs of 1 to 3 words.", "coco", False
+    ),
+    "Bleu_4": ReferenceScore(
+        "Bleu_4", "COCO toolkit: precision of runs of 1 to 4 words.", "coco", False
+    ),
     "ROUGE_L": ReferenceScore(
-        "COCO toolkit: longest word sequence shared with a reference.", "coco"
+        "ROUGE_L", "COCO toolkit: longest word sequence shared with a reference.", "coco"
     ),
-    "METEOR": ReferenceScore("COCO toolkit: Meteor 1.5, with paraphrases too.", "coco", False),
+    "METEOR": ReferenceScore(
+        "METEOR", "COCO toolkit: Meteor 1.5, with paraphrases too.", "coco", False
+    ),
 }
 
 MEANINGS = {n: s.meaning for scores in (COPY_SCORES, REFERENCE_SCORES) for n, s in scores.items()}
 REFERENCE_METRICS = {
-    style: tuple(name for name, score in REFERENCE_SCORES.items() if score.style == style)
+    style: tuple(n for n, s in REFERENCE_SCORES.items() if s.style == style and not s.on_request)
     for style in dict.fromkeys(score.style for score in REFERENCE_SCORES.values())
 }
 DOCUMENT_MEANS = (

@@ -19,6 +19,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list[dict[str, object]]:
     """A row for each prediction."""
     rows = []
+    is_scan = any(d.distinctiveness is None and d.copied_fraction is not None for d in documents)
     for document in documents:
         row: dict[str, object] = {"id": document.id}
         if had_corpus:
@@ -33,6 +34,8 @@ def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list
                 "longest_span_words": longest.word_count if longest else 0,
                 "sentence_count": sum(bool(s.neighbors) for s in document.sentences),
             }
+            if is_scan:
+                del row["distinctiveness"], row["diversity"]
         row |= {**document.reference_scores, "text": document.text}
         if had_corpus:  # Last, so that programs which count columns find the others in place.
             row |= {
@@ -41,6 +44,8 @@ def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list
                 "source_field": document.source_field,
                 "secrets": "; ".join(secret.masked for secret in document.secrets),
             }
+        if document.input is not None:
+            row["input_copied_fraction"] = document.input_copied_fraction
         rows.append(encodable(row))
     return rows
 

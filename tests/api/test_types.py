@@ -11,6 +11,7 @@ import pytest
 import genx_metric
 from genx_metric.config.options import AnalysisOptions, Options
 from genx_metric.integrations.metric import Genx
+from genx_metric.reference.keywords import EvaluateKeywords
 from tests.support import ROOT
 
 ASSUMED = """
@@ -71,7 +72,10 @@ def test_each_function_documents_its_arguments_and_its_result(name):
 
 def test_the_typed_options_are_the_checked_ones():
     checked = {field.name for field in dataclasses.fields(Options)}
-    assert checked - {"thresholds", "job"} == set(AnalysisOptions.__annotations__)
+    checked |= {field.name for field in dataclasses.fields(EvaluateKeywords)}
+    assert checked - {"thresholds", "job", "evaluate_keywords"} == set(
+        AnalysisOptions.__annotations__
+    )
 
 
 def test_mypy_accepts_the_readme_and_rejects_each_slip(tmp_path):

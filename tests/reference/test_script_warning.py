@@ -1,6 +1,7 @@
 import pytest
 
 from genx_metric.reference.bleu import score_bleu
+from genx_metric.reference.keywords import EvaluateKeywords
 from genx_metric.reference.script_warning import bleu_script_note
 
 
@@ -14,9 +15,9 @@ from genx_metric.reference.script_warning import bleu_script_note
     ],
 )
 def test_the_note_names_a_tokenizer_that_scores_a_copy_as_one(text, tokenizer):
-    assert score_bleu([(text, [text])], "13a").corpus == 0
+    assert score_bleu([(text, [text])], "13a", EvaluateKeywords()).corpus == 0
     assert f"bleu_tokenizer={tokenizer!r}" in bleu_script_note([text])
-    assert score_bleu([(text, [text])], tokenizer).corpus == pytest.approx(1)
+    assert score_bleu([(text, [text])], tokenizer, EvaluateKeywords()).corpus == pytest.approx(1)
     assert bleu_script_note([text], tokenizer) is None
 
 
