@@ -120,9 +120,9 @@ class Options:
                     "`embeddings` belongs to `analyze`. Write "
                     "genx_metric.analyze(predictions, index, embeddings=vectors)."
                 )
-            if name not in names:
+            if name not in names and name != "tokenizer":
                 raise _unknown("option", name, [n for n in (*_INPUTS, *names) if n != name])
-        keywords = {k: v for k, v in given.items() if k in EvaluateOptions.__annotations__}
+        keywords = {k: v for k, v in given.items() if k in EvaluateKeywords.__annotations__}
         own = {k: v for k, v in given.items() if k not in keywords}
         return cls(**own, evaluate_keywords=EvaluateKeywords(**keywords), job=job)
 

@@ -23,11 +23,12 @@ def detect(
     options: Options,
     baseline: Baseline | None = None,
     prompts: Sequence[str] | None = None,
-    inputs: Sequence[OwnInput] | None = None,
+    inputs: Sequence[OwnInput | None] | None = None,
 ) -> tuple[list[ScoredDocument], dict[int, Source], dict[int, float]]:
     """Each text with its scores and verdicts, the sources to quote, and the n-gram novelty."""
     quoter, documents, verdicts, depths = Quoter(view, options), [], [], []
-    contexts = zip(prompts or [""] * len(texts), inputs or [None] * len(texts), strict=True)
+    own_inputs: Sequence[OwnInput | None] = inputs or [None] * len(texts)
+    contexts = zip(prompts or [""] * len(texts), own_inputs, strict=True)
     rows = zip(given, texts, view.match(texts), contexts, strict=True)
     with step("Judging", len(texts), "documents") as advance:
         for document, text, match, context in rows:

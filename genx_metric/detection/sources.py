@@ -49,7 +49,7 @@ def source_of(
 
 def _nearest_rows(documents: Sequence[ScoredDocument]) -> Iterator[int]:
     for document in documents:
-        yield from (span.source_row for span in document.spans)
+        yield from (span.source_row for span in document.spans if span.source_row is not None)
         for sentence in document.sentences:
             if sentence.source_row is not None:
                 yield from (sentence.source_row, sentence.neighbors[0].source_row)

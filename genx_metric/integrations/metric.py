@@ -28,7 +28,7 @@ from genx_metric.integrations.rows import (
     encode,
     some_lack,
 )
-from genx_metric.reference.keywords import ROUGE_TYPES
+from genx_metric.reference.keywords import ROUGE_TYPES, Tokenizer
 from genx_metric.results.report import Report
 from genx_metric.results.scores import MEANINGS
 
@@ -73,6 +73,7 @@ class _EvaluateOptions(TypedDict, total=False):
 
 class CorpusOptions(BaselineOptions, total=False):
     corpus: Texts | Index | None
+    tokenizer: Tokenizer | None
 
 
 class LoadOptions(CorpusOptions, _EvaluateOptions):

@@ -16,9 +16,11 @@ ROUGE_TYPES = tuple(name for name in REFERENCE_SCORES if name.startswith("rouge"
 
 
 class EvaluateOptions(TypedDict, total=False):
-    """docs/reference-metrics.md describes each."""
+    """docs/reference-metrics.md describes each.
 
-    tokenizer: Tokenizer | None
+    Only the `evaluate` module declares `tokenizer`, since the callback's is the model's.
+    """
+
     max_order: int
     smooth: bool
     rouge_types: Sequence[str] | None

@@ -73,7 +73,7 @@ def test_each_function_documents_its_arguments_and_its_result(name):
 def test_the_typed_options_are_the_checked_ones():
     checked = {field.name for field in dataclasses.fields(Options)}
     checked |= {field.name for field in dataclasses.fields(EvaluateKeywords)}
-    assert checked - {"thresholds", "job", "evaluate_keywords"} == set(
+    assert checked - {"thresholds", "job", "evaluate_keywords", "tokenizer"} == set(
         AnalysisOptions.__annotations__
     )
 
