@@ -1,7 +1,7 @@
 """The default baseline: a sample of an index's documents, each against all the others."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.config.options import Options
-from genx_metric.corpus.strings import text_hash
-from genx_metric.corpus.tables import CorpusTables, Occurrence
+from genx_metric.corpus.strings import StringList, text_hash
+from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Match
 from genx_metric.corpus.words import AllBut
 from genx_metric.detection.baseline import baseline_of
@@ -39,15 +39,20 @@ def corpus_baseline(corpus: IndexedCorpus, options: Options) -> Baseline | None:
     view = IndexView(corpus, options)
     if (key := view.baseline_key) not in corpus.baselines:
         size = _SKETCHED if view.backend.mode == "sketch" else _USUAL
-        matches = _against_the_rest(view, _sample(corpus.tables, size), size.sentences_each)
+        counts = corpus.tables.sentence_counts()
+        sample = draw_sample(corpus.tables.texts, np.flatnonzero(counts), counts.item, size)
+        matches = against_the_rest(view, sample, size.sentences_each)
         corpus.baselines[key] = baseline_of(view, matches, options, "corpus")
     return corpus.baselines[key]
 
 
-def _sample(tables: CorpusTables, size: _Size) -> list[int]:
+def draw_sample(
+    texts: Sequence[str] | StringList,
+    rows: Integers,
+    count_sentences: Callable[[int], int],
+    size: _Size = _USUAL,
+) -> list[int]:
     """Documents drawn by their hashes, which is as good as at random and ignores their order."""
-    counts, texts = tables.sentence_counts(), tables.texts
-    rows = np.flatnonzero(counts)
     digests = np.fromiter((text_hash(texts[int(row)]) for row in rows), np.uint64, len(rows))
     order = np.argsort(digests, kind="stable")
     rows, digests = rows[order], digests[order]
@@ -60,11 +65,13 @@ def _sample(tables: CorpusTables, size: _Size) -> list[int]:
         if sentence_count >= size.enough_sentences and len(sample) >= _ENOUGH_DOCUMENTS:
             break
         sample.append(row)
-        sentence_count += min(counts.item(row), size.sentences_each)
+        sentence_count += min(count_sentences(row), size.sentences_each)
     return sample
 
 
-def _against_the_rest(view: IndexView, rows: Sequence[int], most_sentences: int) -> Iterator[Match]:
+def against_the_rest(
+    view: IndexView, rows: Sequence[int], most_sentences: int = _USUAL.sentences_each
+) -> Iterator[Match]:
     """Match the starts of corpus documents, each against all the others."""
     sentences = [view.corpus.tables.occurrences_in(row) for row in rows]
     queries = [
