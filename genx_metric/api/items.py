@@ -151,7 +151,8 @@ def _sources(
     words: Counter[int] = Counter()
     for document in documents:
         for span in document.spans:
-            words[span.source_row] += span.word_count * (span.source_row in document.source_rows)
+            if span.source_row is not None and span.source_row in document.source_rows:
+                words[span.source_row] += span.word_count
     sources = dict(parts.sources)
     new = [row for row in leaks if row not in sources or sources[row].duplicate_count is None]
     for row, duplicates in zip(new, view.near_duplicates(new), strict=True):

@@ -15,7 +15,7 @@ from genx_metric.detection.item_words import (
     is_distinctive,
     size,
 )
-from genx_metric.detection.templates import CorpusWording, find_templates
+from genx_metric.detection.templates import CorpusWording, Sharing, find_templates
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import SEPARATOR, Field
 from genx_metric.text.tokens import Span
@@ -52,6 +52,15 @@ class Item:
     """Whether those are too few and too ordinary for a match to mean anything."""
 
 
+class Outline(NamedTuple):
+    """Where a record's parts lie. Labels are such as "Question:" and the options' letters."""
+
+    question: list[Field]
+    options: list[Span]
+    labels: list[Span]
+    later: list[Field]
+
+
 class _Parts(NamedTuple):
     whole: ItemWords
     question: list[Field]
@@ -67,15 +76,19 @@ class _Parts(NamedTuple):
 def read_items(
     documents: Sequence[Document],
     limits: ItemLimits,
-    look_up: Callable[[Sequence[ItemWords]], Iterable[CorpusWording]],
+    look_up: Callable[[Sequence[ItemWords]], Iterable[CorpusWording] | None],
     count_documents: Callable[[ItemWords], int],
+    sharing: Sharing | None = None,
 ) -> list[Item]:
-    """Take test records apart. The two functions say what the corpus has of some wording."""
-    records = [_parts(document) for document in documents]
+    """Take test records apart. The two functions say what the corpus has of some wording.
+
+    With `sharing`, the records may be only some of their test set.
+    """
+    records = [_Parts(ItemWords.of(document.text), *outline(document)) for document in documents]
     asked = [record.asked() for record in records]
     further = _further_fields(records, asked, count_documents, limits)
     rests = [r.whole.within(map(_range, own)) for r, own in zip(records, further, strict=True)]
-    templates = [find_templates(side, limits, look_up(side)) for side in (asked, rests)]
+    templates = [find_templates(side, limits, look_up(side), sharing) for side in (asked, rests)]
     return [
         _item(document, record, question, fields, [*first, *second], limits)
         for document, record, question, fields, first, second in zip(
@@ -88,7 +101,8 @@ def _range(field: Field) -> Span:
     return field.start, field.end
 
 
-def _parts(document: Document) -> _Parts:
+def outline(document: Document, *, with_labels: bool = True) -> Outline:
+    """Find a record's parts without reading its words."""
     text = document.text
     fields = list(document.fields or [Field("", 0, len(text), "prompt")])
     others = [field for field in fields if field.role != "options"]
@@ -99,13 +113,14 @@ def _parts(document: Document) -> _Parts:
     labels: list[Span] = []
     if question and document.sentences is None:
         start, end = question[0].start, question[-1].end
-        labels = [found.span() for found in _LABEL.finditer(text, start, end)]
+        if with_labels:
+            labels = [found.span() for found in _LABEL.finditer(text, start, end)]
         if not options and (lettered := _lettered_options(text, start, end)):
             labels += [letter for letter, _ in lettered]
             options = [option for _, option in lettered]
             # Such a list may be the body of a plain text, so it must not go unchecked.
             later.insert(0, Field("list", options[0][0], options[-1][1], "options"))
-    return _Parts(ItemWords.of(text), question, options, labels, later)
+    return Outline(question, options, labels, later)
 
 
 def _listed_options(text: str, field: Field) -> Iterator[Span]:
@@ -205,7 +220,7 @@ def _item(
     is_short = is_short and size(words) < limits.answer_words
     probes = [Probe(f"{what} outside the template" if template else what, pieces)] if pieces else []
     rest = less(map(_range, further), [*template, *question])
-    named = [f for f in record.question if len(record.question) > 1 and _is_question(f)]
+    named = [f for f in record.question if len(record.question) > 1 and is_question(f)]
     for field in [*named, *further]:
         own = less([_range(field)], [*template, *record.labels, *record.options])
         if size(content_words(whole.within(own).words)) >= limits.turn_content_words:
@@ -215,7 +230,7 @@ def _item(
     return Item(document, question, rest, template, probes, is_short)
 
 
-def _is_question(field: Field) -> bool:
+def is_question(field: Field) -> bool:
     """Whether a field beside a passage asks the question, which is a leak without the passage."""
     return _QUESTION_NAME.search(field.name) is not None
 

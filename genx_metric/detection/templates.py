@@ -6,8 +6,9 @@ not. docs/contamination.md has the rules.
 """
 
 import re
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, pairwise, repeat
 from statistics import median_low
@@ -15,7 +16,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from genx_metric._utils.arrays import Integers, offsets_of
+from genx_metric._utils.arrays import Integers
 from genx_metric.detection.item_limits import ItemLimits
 from genx_metric.detection.item_words import (
     ItemWords,
@@ -24,6 +25,7 @@ from genx_metric.detection.item_words import (
     size,
     true_runs,
 )
+from genx_metric.detection.sharing import covering, sharing_levels
 from genx_metric.text.tokens import Span
 
 _TASK_WORDS = (
@@ -38,7 +40,9 @@ _TASK_CUES = frozenset(_TASK_WORDS.split())
 _CUES = _TASK_CUES | frozenset(_ADDRESSING_WORDS.split())
 _PERSONA = re.compile(r"(?:system )?(?:you are|you re|act as) (?:\w+ )?(?:an?|the) ")
 _LABEL = re.compile(r"(\w+)[:：]")
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+Sharing = Callable[[Iterable[ItemWords]], tuple[list[Integers], int]]
+"""For each word of some items, how many items of their test set share it; and that set's size."""
 
 
 class Spread(NamedTuple):
@@ -74,86 +78,64 @@ class _Stretch:
 
 
 def find_templates(
-    items: Iterable[ItemWords], limits: ItemLimits, corpus: Iterable[CorpusWording] | None = None
+    items: Iterable[ItemWords],
+    limits: ItemLimits,
+    corpus: Iterable[CorpusWording] | None = None,
+    sharing: Sharing | None = None,
 ) -> list[list[Span]]:
     """Each item's ranges of characters that are a template's.
 
     `items` is read twice. `corpus` has an entry for each. Without it, they are their own corpus.
+    With `sharing`, they may be only some of their test set.
     """
-    levels, total = _sharing(items, limits.gram_words)
+    levels, total = sharing(items) if sharing else _sharing(items, limits.gram_words)
     others = repeat(None) if corpus is None else corpus
-    found = []
-    for item, level, other in zip(items, levels, others, strict=False):
-        shared = np.zeros(len(item), bool)
-        stretches = _stretches(item, level, other, limits)
-        # The most widely shared go first, so that what an item is left with is the most its own.
-        for stretch in sorted(stretches, key=lambda s: (-s.items, -s.in_corpus)):
-            if _is_template(item, stretch, total, other, limits):
-                wider = shared.copy()
-                wider[stretch.positions] = True
-                own = [item.words[i] for i in np.flatnonzero(~wider).tolist()]
-                if _is_enough(own, stretch.instructs, limits):
-                    shared = wider
-        found.append([_with_punctuation(item, *run) for run in true_runs(shared)])
-    return found
+    return [
+        templates_of(item, level, total, limits, other)
+        for item, level, other in zip(items, levels, others, strict=False)
+    ]
+
+
+def templates_of(
+    item: ItemWords,
+    level: Integers,
+    total: int,
+    limits: ItemLimits,
+    corpus: CorpusWording | None = None,
+) -> list[Span]:
+    """One item's templates, from its part of the `sharing_levels` of `total` items."""
+    shared = np.zeros(len(item), bool)
+    stretches = _stretches(item, level, corpus, limits)
+    # The most widely shared go first, so that what an item is left with is the most its own.
+    for stretch in sorted(stretches, key=lambda s: (-s.items, -s.in_corpus)):
+        if _is_template(item, stretch, total, corpus, limits):
+            wider = shared.copy()
+            wider[stretch.positions] = True
+            own = [item.words[i] for i in np.flatnonzero(~wider).tolist()]
+            if _is_enough(own, stretch.instructs, limits):
+                shared = wider
+    return [_with_punctuation(item, *run) for run in true_runs(shared)] if shared.any() else []
 
 
 def _sharing(items: Iterable[ItemWords], n: int) -> tuple[list[Integers], int]:
-    """For each word, how many different items share it with its surroundings; and how many differ.
-
-    Copies of an item count once, and so do variants that only change its numbers.
-    """
+    """The `sharing_levels` of each item."""
     vocabulary = defaultdict[str, int](count(1).__next__)
-    numbers, short = [], []
+    stream, offsets, clauses = array("I"), [0], array("q")
     for item in items:
-        numbers.append(np.fromiter(map(vocabulary.__getitem__, item.words), np.uint32))
-        short.append([(numbers[-1][a:b].tobytes(), a, b) for a, b in item.clauses if b - a < n])
-    is_word = np.array([False, *(not word.isdigit() for word in vocabulary)])
-    forms: dict[bytes, int] = {}
-    owners = [forms.setdefault(own[is_word[own]].tobytes(), len(forms)) for own in numbers]
-    offsets = offsets_of(len(own) + 1 for own in numbers)
-    stream = np.concatenate(
-        [*(part for own in numbers for part in (own, np.zeros(1, np.uint32))), np.zeros(n, "u4")]
+        clauses.extend(len(stream) + edge for clause in item.clauses for edge in clause)
+        stream.fromlist([*map(vocabulary.__getitem__, item.words), 0])
+        offsets.append(len(stream))
+    is_number = np.array([False, *map(str.isdigit, vocabulary)])
+    levels, total = sharing_levels(
+        np.array(stream), np.array(offsets), is_number, np.array(clauses).reshape(-1, 2), n
     )
-    length = len(stream) - n
-    hashes, inside = np.zeros(length, np.uint64), np.ones(length, bool)
-    for shift in range(n):
-        hashes = (hashes + stream[shift : shift + length]) * _MULTIPLIER
-        inside &= stream[shift : shift + length] > 0
-    counts = np.zeros(length, np.int64)
-    counts[inside] = _count_owners(
-        hashes[inside], np.repeat(np.array(owners, np.int64), np.diff(offsets))[inside]
-    )
-    covering = _covering(counts, n)
-    levels = [covering[start : end - 1] for start, end in pairwise(offsets.tolist())]
-    pairs = {(words, o) for o, own in zip(owners, short, strict=True) for words, _, _ in own}
-    clause_counts = Counter(words for words, _ in pairs)
-    for level, own in zip(levels, short, strict=True):
-        for words, start, end in own:
-            if clause_counts[words] > 1 and level[start:end].min() <= 1:
-                level[start:end] = clause_counts[words]
-    return levels, len(forms) - (b"" in forms)
-
-
-def _count_owners(hashes: Integers, owners: Integers) -> Integers:
-    """For each hash, how many different owners have it."""
-    distinct, groups = np.unique(hashes, return_inverse=True)
-    pairs = np.unique(groups << 32 | owners.astype(np.int64))
-    return np.bincount(pairs >> 32, minlength=len(distinct))[groups]
-
-
-def _covering(counts: Integers, n: int) -> Integers:
-    """For each word, the highest count of an n-gram that it is in."""
-    highest = counts.copy()
-    for shift in range(1, n):
-        np.maximum(highest[shift:], counts[:-shift], out=highest[shift:])
-    return highest
+    return [levels[start : end - 1] for start, end in pairwise(offsets)], total
 
 
 def _stretches(
     item: ItemWords, level: Integers, corpus: CorpusWording | None, limits: ItemLimits
 ) -> list[_Stretch]:
-    common = _covering(corpus.counts, limits.gram_words) if corpus else np.zeros_like(level)
+    common = covering(corpus.counts, limits.gram_words) if corpus else np.zeros_like(level)
     if not ((level > 1).any() or (common >= limits.least_records).any()):
         return []
     stretches: list[_Stretch] = []
@@ -166,7 +148,7 @@ def _stretches(
             stretches.append(clause)
     lengths = Counter[int]()
     for stretch in stretches:
-        stretch.instructs = _instructs(item, stretch.positions, limits)
+        stretch.instructs = reads_as_instruction(item, stretch.positions, limits)
         if not stretch.instructs:
             lengths[stretch.items] += round(size([item.words[i] for i in stretch.positions]))
     for stretch in stretches:
@@ -200,7 +182,7 @@ def _shared_clauses(
             break
 
 
-def _instructs(item: ItemWords, positions: list[int], limits: ItemLimits) -> bool:
+def reads_as_instruction(item: ItemWords, positions: list[int], limits: ItemLimits) -> bool:
     """Whether some words read as an instruction, a system prompt or a few-shot preamble."""
     words = [item.words[i] for i in positions]
     cues = sum(word in _CUES for word in words)
