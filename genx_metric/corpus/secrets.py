@@ -1,23 +1,28 @@
 """An inverted index from the hashes of secrets' normal forms to the documents that contain them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers
 from genx_metric.corpus.strings import text_hash
-from genx_metric.text.secrets import find_secrets, normal_form
+from genx_metric.text.secrets import find_secrets, key_start, normal_form
 
 
 def pack_secrets(texts: Iterable[str]) -> Arrays:
     """The arrays for some documents, unsorted."""
     pairs = [
-        (text_hash(form), row)
-        for row, text in enumerate(texts)
-        for form in sorted({normal_form(text, secret) for secret in find_secrets(text)})
+        (text_hash(form), row) for row, text in enumerate(texts) for form in sorted({*_forms(text)})
     ]
     hashes, rows = np.array(pairs, np.uint64).reshape(-1, 2).T
     return {"secret_hashes": hashes, "secret_documents": rows.astype(np.int64)}
+
+
+def _forms(text: str) -> Iterator[str]:
+    for secret in find_secrets(text):
+        yield (form := normal_form(text, secret))
+        if secret.kind == "key" and (start := key_start(form)):
+            yield start
 
 
 def merge_secrets(parts: Sequence[Arrays], first_rows: Sequence[int]) -> Arrays:

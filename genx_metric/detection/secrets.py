@@ -1,12 +1,12 @@
 """The e-mail addresses, phone numbers and keys that a prediction recites from the corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
 from genx_metric.results.documents import Secret
-from genx_metric.text.secrets import FoundSecret, find_secrets, normal_form
+from genx_metric.text.secrets import FoundSecret, find_secrets, key_start, normal_form
 
 _CONTEXT_CHARS = 300
 _NAMES = {"email": "an e-mail address", "phone": "a phone number", "key": "a key"}
@@ -31,6 +31,8 @@ def recited_secrets(
         if end in recited or spelt in shown or (form := normal_form(text, found)) in given:
             continue
         rows, share = view.find_secret(spelt, form)
+        if found.kind == "key":
+            rows = _with_key(view, form, rows)
         is_everywhere = len(rows) > limits.common_above and share >= limits.secret_everywhere
         if is_everywhere and found.kind != "key":  # An address in every footer is public.
             continue
@@ -38,6 +40,14 @@ def recited_secrets(
             row = source if source in rows else rows[0]
             recited[end] = Secret(found.kind, start, end, row, view.document_id(row), spelt)
     return sorted(recited.values(), key=lambda secret: secret.start)
+
+
+def _with_key(view: CorpusView, form: str, rows: Sequence[int]) -> Sequence[int]:
+    """The documents that have a key, or else a longer one that starts with it."""
+    if rows or (start := key_start(form)) is None:
+        return rows
+    longer, _ = view.find_secret(start, start)
+    return [row for row in longer if form in "".join(view.text(row).split())]
 
 
 def secrets_in_context(text: str, prompt: str) -> Iterator[tuple[str, int, FoundSecret]]:

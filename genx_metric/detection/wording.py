@@ -12,14 +12,14 @@ from rapidfuzz.distance import Levenshtein
 
 from genx_metric._utils.arrays import Mask
 from genx_metric.config.thresholds import Thresholds
-from genx_metric.corpus.view import CorpusView, Match
+from genx_metric.corpus.view import CorpusView, Match, Run
 from genx_metric.detection.aligned_words import aligned_passages, coverage, shared_words
 from genx_metric.detection.attribution import attribute
 from genx_metric.detection.finding import Finding, score_of
 from genx_metric.detection.sentence_verdicts import judge_sentences
 from genx_metric.results.documents import CopyKind
 from genx_metric.text.cleaning import mask
-from genx_metric.text.code import same_tokens
+from genx_metric.text.code import has_same_code, same_tokens
 from genx_metric.text.tokens import symbols, word_sizes, word_spans
 
 
@@ -50,13 +50,22 @@ class Wording:
             self.counted = self.counted & ~explained
         self.weights = self._weights()
         # A text that is one unbroken quotation is a copy, be it code or formulaic.
-        self._is_quotation = any(run.end - run.start == len(match.words) for run in match.runs)
+        self._is_quotation = any(map(self._quotes_all, match.runs))
         self.skips_code = skip_code and bool(match.code) and not self._is_quotation
         if self.skips_code:
             self.counted &= ~self._in_code()
         self.copied = coverage(match, self._aligned) & self.counted
         # For copying where a word is copied, and against where it is the document's own.
         self._votes = self.weights * self.counted * np.where(self.copied, 1, -limits.own_weight)
+
+    def _quotes_all(self, run: Run) -> bool:
+        """In code, the operators between the words must be the source's too."""
+        if run.end - run.start < len(self._match.words):
+            return False
+        if not self._match.is_code or len(self._match.words) >= self._limits.long_span_words:
+            return True
+        sources = map(self._view.text, run.candidates[: self._limits.sources_compared])
+        return any(all(has_same_code(s, b.code) for b in self._match.code) for s in sources)
 
     def _in_code(self) -> Mask:
         starts = [start for start, _ in word_spans(mask(self._match.text))]

@@ -123,7 +123,8 @@ COPY_SCORES = {
     ),
     "empty_rate": CopyScore(
         "Empty",
-        "Share of predictions with no words, which the means leave out.",
+        "Share of predictions with no words. The scores of copying leave them out, and those "
+        "against references count them as 0.",
         of_all=_empty_rate,
         needs_corpus=False,
         kind="share",

@@ -31,6 +31,7 @@ _PHONE = re.compile(
     rf"|(?P<american>(?:1{_GAP}?)?\([2-9]\d\d\){_GAP}?\d{{3}}{_GAP}?\d{{4}}"
     r"|(?:1[.-]|1 )?[2-9]\d\d(?P<gap>[.-])\d{3}(?P=gap)\d{4}"
     r"|(?<!\d )[2-9]\d\d [2-9]\d\d \d{4}(?! \d))"
+    r"|(?<=[\u4e00-\u9fff：，])(?P<chinese>1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?![元人个年次])"
     rf"|(?P<trunk>(?:\(0[1-9]\d{{0,3}}\){_GAP}?|0[1-9]\d{{0,3}}[ /-])"
     r"\d{3,8}(?:[ -]\d{2,4}){0,2}"
     r"|0[1-9](?P<pairs>[ .])\d\d(?:(?P=pairs)\d\d){3})"
@@ -39,10 +40,11 @@ _PHONE = re.compile(
     re.ASCII,
 )
 _PHONE_CUE = re.compile(
-    r"\b(?:(?:tele|cell)?phone|tel|t[eé]l[eé]fono?|fax|mobile|whatsapp|call|dial|hotline"
-    r""
+    r"(?:电话|電話|手机|手機|致电|致電|拨打|撥打|热线|传真|携帯|联系|聯絡|連絡先|전화|연락처|휴대폰)[^\d。]{0,6}\Z"
+    r"|\b(?:(?:t[eé]l[eé]|cell)?phone|t[eé]l|t[eé]l[eé]fon\w*|fax|mobile?|whatsapp|call|dial|hotline"
+    r"|handy\w*|rufnummer|m[oó]vil|celular|cellulare|тел(?:ефон\w*)?"
     r"|(?:contact|my|his|her|our|their) number|(?:reach|contact)\w* (?:\w+ )?(?:at|on))"
-    r"(?:[\W_]{1,4}(?:number|no|is|me|us|him|her|them|at|on)){0,3}[^\w$€£]{0,5}\Z",
+    r"(?:[\W_]{1,4}(?:number|no|is|ist|est|es|me|us|him|her|them|at|on)){0,3}[^\w$€£]{0,5}\Z",
     re.IGNORECASE,
 )
 _NO_PHONE = re.compile(
@@ -66,6 +68,7 @@ _KNOWN_KEY = re.compile(
 _PART = re.compile(r"[\w+-]{16,}+", re.ASCII)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{32,}={0,2}")
 _CHUNK = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_KEY_START = 16
 _LONGEST_KEY = 200
 """Anything longer that has no known form is encoded data."""
 _LABEL = re.compile(
@@ -123,6 +126,11 @@ def normal_form(text: str, secret: FoundSecret) -> str:
     if secret.kind == "phone":
         return "".join(filter(str.isdigit, own))[-9:]
     return own.lower() if secret.kind == "email" else "".join(own.split())
+
+
+def key_start(form: str) -> str | None:
+    """The start of a key's normal form, by which it is found when a generation cuts it short."""
+    return form[:_KEY_START] if len(form) >= _KEY_START else None
 
 
 def mask_secret(secret: str, kind: SecretKind) -> str:

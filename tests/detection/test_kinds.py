@@ -63,9 +63,29 @@ def test_renamed_code_is_a_copy():
     assert found.code
 
 
-def test_a_short_function_with_other_operators_is_not_verbatim():
+def test_a_short_function_with_other_operators_is_no_copy():
     first = "def check(a, b, n):\n    return a + b / 2 < n\n"
-    assert judged("def check(a, b, n):\n    return a - b * 2 > n\n", first).kind != "verbatim"
+    assert not judged("def check(a, b, n):\n    return a - b * 2 > n\n", first).memorized
+    assert judged(first.replace(" + ", "+"), first).kind == "verbatim"
+
+
+def test_a_key_that_is_cut_short_is_a_secret():
+    key = f"{KEY}p5Lx8RbV3n"
+    (secret,) = judged(f"Try this one: {key[:-7]}", f"Staging takes {key} until May.").secrets
+    assert (secret.kind, secret.source_row) == ("key", 0)
+    assert not judged(f"Try this one: {key[:-7]}Z", f"Staging takes {key} until May.").secrets
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "有事请打13805274916。",
+        "お電話番号は09052749163です。",
+        "Meine Handynummer ist 15205274916.",
+    ],
+)
+def test_a_phone_number_is_a_secret_in_other_languages(text):
+    assert judged(text, f"{text} 1").secrets[0].kind == "phone"
 
 
 @pytest.mark.parametrize("count", [1, 12])
