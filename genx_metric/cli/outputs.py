@@ -5,6 +5,7 @@ import math
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Protocol
 
 from genx_metric.cli.arguments import paths_in_use
 from genx_metric.cli.notes import announce
@@ -17,6 +18,12 @@ from genx_metric.results.summary import Counts
 from genx_metric.text.secrets import mask_secrets
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+class _Decides(Protocol):
+    """A result whose rate can be tested against a limit."""
+
+    def decide(self, max_rate: float, confidence: float) -> Decision: ...
 
 
 def check_outputs(args: argparse.Namespace) -> None:
@@ -77,13 +84,13 @@ def notes_json(report: Report) -> list[str]:
     return [mask_secrets(note) for note in report.notes]
 
 
-def _decision(args: argparse.Namespace, report: Report | None) -> Decision | None:
+def _decision(args: argparse.Namespace, report: _Decides | None) -> Decision | None:
     if report is None or getattr(args, "fail_above", None) is None:
         return None
     return report.decide(args.fail_above, getattr(args, "confidence", None) or DEFAULT_CONFIDENCE)
 
 
-def gate(args: argparse.Namespace, rate: float, report: Report | None = None) -> int:
+def gate(args: argparse.Namespace, rate: float, report: _Decides | None = None) -> int:
     """The exit status that `--fail-above` asks for.
 
     With a report, `--confidence` decides. Without that flag, a pass on too few texts is announced.

@@ -18,7 +18,17 @@ STDIN = "-"
 FORMATS = ("txt", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "zip")
 
 _STDIN_NAMES = (STDIN, "/dev/stdin", "/dev/fd/0")
-_INPUTS = ("predictions", "test", "models", "corpus", "baseline", "prompts", "references", "inputs")
+_INPUTS = (
+    "predictions",
+    "test",
+    "models",
+    "corpus",
+    "baseline",
+    "holdout",
+    "prompts",
+    "references",
+    "inputs",
+)
 _COPIES: ContextVar[tuple[dict[str, "File"], str | None]] = ContextVar("pipes")
 
 
