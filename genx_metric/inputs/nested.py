@@ -11,8 +11,8 @@ import regex
 
 _QUOTED = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 PRINTED_STRINGS = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-_LETTER = re.compile(r"[^\W\d_]")
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+LETTER = re.compile(r"[^\W\d_]")
 _SAMPLE_CHARS = 400
 
 
@@ -80,5 +80,5 @@ def is_prose(text: str, words: int = 4) -> bool:
     sample = text[:_SAMPLE_CHARS]
     count: float = len(sample.split(None, words)) + 2 * text.endswith((".", "?", "!", "。", "？"))
     if count < words and not sample.isascii():
-        count += len(_UNSPACED.findall(sample)) / 2
-    return count >= words and _LETTER.search(text) is not None
+        count += len(UNSPACED.findall(sample)) / 2
+    return count >= words and LETTER.search(text) is not None

@@ -1,0 +1,49 @@
+"""Texts in one buffer, laid out as an Arrow `large_string` array is."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from genx_metric._utils.arrays import offsets_of
+from genx_metric.inputs.documents import Document
+from genx_metric.scan.native import Bytes, Int64s, padded
+
+BATCH_BYTES = 2**20
+"""A batch and its words' hashes stay in the processor's cache from one kernel to the next."""
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    data: Bytes
+    """UTF-8, in which a lone surrogate has three bytes. More bytes may follow the last text."""
+    offsets: Int64s
+
+    @staticmethod
+    def of(texts: Iterable[str]) -> "Texts":
+        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+        return Texts(padded(*encoded), offsets_of(map(len, encoded)).astype(np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def text(self, row: int) -> str:
+        return self.between(self.offsets.item(row), self.offsets.item(row + 1))
+
+    def between(self, start: int, end: int) -> str:
+        """The text of a range of bytes."""
+        return str(self.data.data[start:end], "utf-8", "surrogatepass")
+
+
+@dataclass(frozen=True, slots=True)
+class Batch(Texts):
+    """Rows that follow one another in a piece of a corpus."""
+
+    first_row: int
+    """Counted from the piece's start."""
+    document: Callable[[int], Document]
+    """Reads one of the batch's rows in full, with its id and its fields."""
+
+
+class PieceRow(int):
+    """The id of a row that has none of its own, until the rows before its piece are counted."""
