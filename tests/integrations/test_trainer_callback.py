@@ -11,12 +11,14 @@ from transformers import EarlyStoppingCallback, GenerationConfig, Trainer, Train
 from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 
 from genx_metric import GenxWarning, InputError, Report, analyze
+from genx_metric.config.options import Options
 from genx_metric.integrations.trainer import GenxCallback
-from genx_metric.results.scores import COPY_SCORES
+from genx_metric.integrations.trainer.scoring import Plan, Scorer
 from tests.integrations import tiny
 from tests.integrations.tiny import PROMPTS, TEXTS, causal_trainer, history
 
-KEYS = {f"eval_{name}" for name in COPY_SCORES}
+KEYS = {f"eval_{name}" for name in Options().copying_metrics}
+NUMBERS = {"batch_size": 8, "seed": 0, "extract": 0}
 GREEDY = {"do_sample": False, "max_new_tokens": 30}
 
 
@@ -177,10 +179,10 @@ def test_prompts_from_the_corpus_are_not_scored_as_copies(tmp_path):
 
 
 def test_exactly_the_continuation_of_a_one_word_prompt_is_scored():
-    callback = GenxCallback(prompts=["In", "The", ""], metrics="empty_rate")
+    plan = Plan.of(None, ["In", "The", ""], None, {"metrics": "empty_rate"}, {}, **NUMBERS)
     continuations = ["ternet access.", "Then it rained.", "A cat."]
-    callback._score(continuations, "step-0")
-    assert [document.text for document in callback.report.documents] == continuations
+    report = Scorer(plan, None, tiny.causal_model(), tiny.tokenizer()).score(continuations)
+    assert [document.text for document in report.documents] == continuations
 
 
 def test_prompt_gets_one_start_token_and_no_end_token(tmp_path):
@@ -217,6 +219,35 @@ def test_generation_stops_at_the_models_last_position(tmp_path):
     model = tiny.always_says(tiny.causal_model(positions=40), *goats)
     genx = callback(prompts=[" goats" * 3], generate_kwargs=None)
     assert evaluated(tmp_path, genx, model=model) == [" ".join(["goats"] * 37)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"max_length": 64}, {"generation_config": GenerationConfig(max_new_tokens=100)}],
+    ids=["window", "max_length", "config"],
+)
+def test_a_long_prompt_does_not_cut_the_others_short(tmp_path, settings):
+    goats = tiny.tokenizer()(" goats")["input_ids"]
+    model = tiny.always_says(tiny.causal_model(64 if "max_length" not in settings else 99), *goats)
+    genx = callback(prompts=[" goats" * n for n in (2, 62, 2, 30)], generate_kwargs=settings)
+    found = evaluated(tmp_path, genx, model=model)
+    assert [len(text.split()) for text in found] == [62, 2, 62, 34]
+
+
+@pytest.mark.parametrize("wrap", [dict, lambda **s: {"generation_config": GenerationConfig(**s)}])
+def test_stop_strings_end_a_generation(tmp_path, wrap):
+    genx = callback(generate_kwargs=wrap(stop_strings=["s goats"], max_new_tokens=9), prompts=["A"])
+    assert evaluated(tmp_path, genx, model=saying(" goats")()) == ["goats goats"]
+
+
+def test_encoder_decoders_copy_of_its_input_is_measured_and_not_memorized(tmp_path):
+    model = tiny.always_says(tiny.seq2seq_model(), *tiny.tokenizer()(" goats")["input_ids"])
+    herd = " ".join(["goats"] * 12)
+    settings = {"corpus": [*TEXTS, herd], "generate_kwargs": {"max_new_tokens": 12}}
+    genx = callback(prompts=[herd, "Sheep."], **settings)
+    metrics = causal_trainer(tmp_path, [genx], model=model).evaluate()
+    assert (metrics["eval_input_copied_fraction"], metrics["eval_empty_rate"]) == (0.5, 0)
+    assert [document.memorized for document in genx.report.documents] == [False, True]
 
 
 def test_encoder_decoder_is_scored_on_its_whole_output(tmp_path):
@@ -333,7 +364,10 @@ def test_one_word_repeated_is_scored_by_the_default_encoder(tmp_path, demo_index
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"corpus": None}, "corpus=train_texts"),
+        ({"prompts": None, "references": ["one"]}, "`references` go with `prompts`"),
+        ({"prompts": 0}, "`prompts` is 0"),
+        ({"extract": True}, "`extract` is True"),
+        ({"log_table": -1}, "log_table"),
         ({"prompts": []}, "no prompts"),
         ({"references": ["one"]}, "1 rows of references"),
         ({"metrics": ["bleu"]}, "needs references"),
@@ -353,6 +387,7 @@ def test_bad_arguments_fail_at_once(changes, message):
     [
         ({"corpus": []}, "corpus"),
         ({"prompts": [" goats" * 256]}, "Shorten the prompt"),
+        ({"generate_kwargs": {"max_length": 2}}, "`max_new_tokens` in its place"),
         ({"tokenizer": "gpt2"}, "processing_class"),
         ({"generate_kwargs": {"temprature": 1}}, "temprature"),
     ],

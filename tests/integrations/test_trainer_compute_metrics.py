@@ -65,7 +65,7 @@ def test_trainer_lends_its_tokenizer_and_picks_the_best_model(tmp_path):
 
 def test_batchwise_evaluation_gives_the_same_report_each_round(tmp_path):
     whole, batchwise = factory(), factory()
-    seq2seq_trainer(tmp_path, whole, model=talking()).evaluate()
+    seq2seq_trainer(tmp_path, whole, model=talking(), include_for_metrics=["inputs"]).evaluate()
     changes = {"batch_eval_metrics": True, "include_for_metrics": ["inputs"]}
     trainer = seq2seq_trainer(tmp_path, batchwise, model=talking(), **changes)
     for _ in range(2):
@@ -90,6 +90,25 @@ def test_causal_models_echo_of_its_input_is_left_out(tmp_path, batchwise):
         ]
     )
     assert {word for d in compute.report.documents for word in d.text.split()} == {"goats"}
+
+
+def test_inputs_are_the_callers_or_else_the_trainers(tmp_path):
+    herd = " ".join(["goats"] * 11)
+    rows = tiny.tokenizer()([f" {herd}", "Sheep."])["input_ids"]
+    rows = [{"input_ids": ids, "labels": [5]} for ids in rows]
+    for given, changes in [([herd, "Sheep."], {}), (None, {"include_for_metrics": ["inputs"]})]:
+        compute = factory(corpus=[*TEXTS, herd], inputs=given)
+        metrics = seq2seq_trainer(tmp_path, compute, model=talking(), **changes).evaluate(rows)
+        assert metrics["eval_input_copied_fraction"] == 0.5
+        assert [document.memorized for document in compute.report.documents] == [False, True]
+
+
+def test_inputs_that_cannot_match_the_rows_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"7 predictions and 8 inputs.*include_for_metrics"):
+        seq2seq_trainer(tmp_path, factory(inputs=TEXTS)).evaluate()
+    grouped = {"train_sampling_strategy": "group_by_length"}
+    with pytest.raises(InputError, match="reorders"):
+        seq2seq_trainer(tmp_path, factory(inputs=TEXTS[:7]), **grouped).evaluate()
 
 
 def test_logits_are_refused_with_the_remedy(tmp_path):

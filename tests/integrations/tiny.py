@@ -6,9 +6,12 @@ from functools import cache
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import (
+    AutoTokenizer,
     DataCollatorForSeq2Seq,
     GPT2Config,
     GPT2LMHeadModel,
+    LlamaConfig,
+    LlamaForCausalLM,
     PreTrainedTokenizerFast,
     Seq2SeqTrainer,
     Seq2SeqTrainingArguments,
@@ -52,6 +55,21 @@ def causal_model(positions=256):
     ids = {"pad_token_id": PAD, "eos_token_id": END, "bos_token_id": None}
     size = {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": positions}
     return GPT2LMHeadModel(GPT2Config(vocab_size=1200, **size, **ids))
+
+
+@cache
+def chat_tokenizer():
+    """SmolLM2's, with its chat template. It is shared, so change only a copy."""
+    return AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+def chat_model(vocabulary=49152, positions=256):
+    """A Llama for `chat_tokenizer`."""
+    set_seed(0)
+    ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2, "tie_word_embeddings": True}
+    size = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": positions}
+    layers = {"num_hidden_layers": 2, "num_attention_heads": 2}
+    return LlamaForCausalLM(LlamaConfig(vocab_size=vocabulary, **size, **layers, **ids))
 
 
 def seq2seq_model():
@@ -115,6 +133,26 @@ def seq2seq_trainer(folder, compute_metrics, *, model=None, **changes):
         data_collator=DataCollatorForSeq2Seq(words),
         processing_class=words,
         compute_metrics=compute_metrics,
+    )
+
+
+def sft_trainer(
+    folder, callbacks, rows, *, model=None, tokenizer=None, peft_config=None, **changes
+):
+    """TRL's trainer, by default on SmolLM2's tokenizer. It is evaluated on its first three rows."""
+    from datasets import Dataset
+    from trl import SFTConfig, SFTTrainer
+
+    rows = Dataset.from_list(rows) if isinstance(rows, list) else rows
+    usual = {"max_steps": 1, "eval_steps": 1, "bf16": False, "gradient_checkpointing": False}
+    return SFTTrainer(
+        model=model or chat_model(),
+        args=SFTConfig(**_arguments(folder, {**usual, "max_length": 200, **changes})),
+        train_dataset=rows,
+        eval_dataset=rows.take(3),
+        processing_class=tokenizer or chat_tokenizer(),
+        callbacks=callbacks,
+        peft_config=peft_config,
     )
 
 

@@ -2,27 +2,34 @@
 
 import os
 from collections.abc import Mapping
-from numbers import Integral
+from operator import is_not
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
-from transformers import TrainerState as State, TrainingArguments as Arguments
+from transformers import Trainer, TrainerState as State, TrainingArguments as Arguments
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
-from genx_metric.api.batch import read_batch
 from genx_metric.api.index import Index
-from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError, StorageError, warn
-from genx_metric.inputs import read_documents
-from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.generation import Sampler, Tokenizer, find_tokenizer
+from genx_metric.integrations.trainer import tables
+from genx_metric.integrations.trainer.arguments import whole_number
+from genx_metric.integrations.trainer.generation import Tokenizer, find_tokenizer
 from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
+from genx_metric.integrations.trainer.scoring import Plan, Scorer
 from genx_metric.results.report import Report
 
 Logs = dict[str, float]
 
-_GENERATION_SETTINGS = ("max_new_tokens", "do_sample", "temperature", "top_k", "top_p", "num_beams")
+_GENERATION_SETTINGS = (
+    "max_new_tokens",
+    "do_sample",
+    "temperature",
+    "top_k",
+    "top_p",
+    "num_beams",
+    "stop_strings",
+)
 _EVALUATION_MARK = "_steps_per_second"
 """Trainer puts this in every evaluation's metrics, after the prefix that they all have."""
 
@@ -33,8 +40,10 @@ class GenxCallback(TrainerCallback):
     Only what the model adds to a prompt is scored. Training goes exactly as it would without it.
 
     Args:
-        corpus: The training texts, a saved index's path or an `Index`.
-        prompts: The texts to continue. An empty one lets the model start by itself.
+        corpus: The training texts, a saved index's path or an `Index`. By default the Trainer's
+            training set, which may be tokenized or packed.
+        prompts: Texts to continue, or chats to answer. An empty text lets the model start by
+            itself. A number draws that many from the evaluation set, by default 64.
         references: One gold continuation or several for each prompt, for BLEU, ROUGE and METEOR.
         tokenizer: By default the Trainer's `processing_class`.
         generate_kwargs: For `model.generate`. By default it samples up to 64 new tokens.
@@ -42,17 +51,22 @@ class GenxCallback(TrainerCallback):
         seed: The same at every evaluation, so that only the model changes the texts.
         report_dir: A folder for each evaluation's report, as JSON and as a page.
         prefix: Put before the scores' and reports' names, to tell two callbacks apart.
+        extract: How many training examples to try to extract, for `eval_extraction_rate`.
+        log_table: How many of the most copied generations to log to W&B or TensorBoard. The
+            table quotes the corpus.
         **options: `baseline`, `encoder`, `metrics` and the other options of `analyze`.
 
     Attributes:
         report: The last evaluation's `Report`, in the first process.
+
+    >>> callback = GenxCallback(extract=64)  # for Trainer(..., callbacks=[callback])
     """
 
     def __init__(
         self,
         *,
         corpus: Texts | Index | None = None,
-        prompts: Texts,
+        prompts: Texts | int | None = None,
         references: Texts | None = None,
         tokenizer: Tokenizer | None = None,
         generate_kwargs: Mapping[str, object] | None = None,
@@ -60,6 +74,8 @@ class GenxCallback(TrainerCallback):
         seed: int = 0,
         report_dir: str | os.PathLike[str] | None = None,
         prefix: str = "",
+        extract: int | None = None,
+        log_table: int = 0,
         **options: Unpack[BaselineOptions],
     ) -> None:
         self.report: Report | None = None
@@ -68,21 +84,18 @@ class GenxCallback(TrainerCallback):
                 f"`{misplaced[0]}` is a setting of `generate`. Write "
                 f"generate_kwargs={{{misplaced[0]!r}: {options.get(misplaced[0])!r}}}."
             )
-        self._pipeline = Pipeline({"corpus": corpus, **options})
-        self._pipeline.require_corpus()
-        self._prompts = [document.text for document in read_documents(prompts, role="prompts")]
-        if not self._prompts:
-            raise InputError("There are no prompts. Pass a list with one text or more.")
-        chosen = self._pipeline.options
-        self._references = read_batch(self._prompts, references, None, chosen).references
+        numbers = {"batch_size": batch_size, "seed": seed, "extract": extract or 0}
+        settings = dict(generate_kwargs or {})
+        self._plan = Plan.of(corpus, prompts, references, options, settings, **numbers)
         self._tokenizer = tokenizer
-        self._settings = dict(generate_kwargs or {})
-        self._batch_size = _whole_number("batch_size", batch_size, least=1)
-        self._seed = _whole_number("seed", seed, least=0)
+        self._table_rows = whole_number("log_table", log_table, least=0)
+        self._scorer: Scorer | None = None
+        self._sources: tuple[object, ...] = ()
         self._report_dir = None if report_dir is None else Path(report_dir).expanduser()
         self._prefix = prefix
         self._training = self._evaluating = False
         self._scored_step: int | None = None
+        self._table_is_due = False
         self._scores: dict[str, float] = {}
         self._logged: dict[str, float] | None = None
 
@@ -95,8 +108,10 @@ class GenxCallback(TrainerCallback):
                     'GenxCallback scores at each evaluation, and `eval_strategy` is "no". Set it '
                     'to "epoch" or "steps", or call trainer.evaluate().'
                 )
-            self._sampler(parts).rehearse()
-            ranks.from_first(self._pipeline.prepare)
+            if self._table_rows:
+                tables.table_loggers(calling(CallbackHandler))
+            scorer, model, _trainer = self._parts(parts)
+            scorer.prepare(model)
 
     def on_train_end(self, args: Arguments, *_: object, **parts: object) -> None:
         """From here on a step no longer names one model: the best one may have been loaded."""
@@ -130,6 +145,14 @@ class GenxCallback(TrainerCallback):
         metrics.update(
             self._named_scores(args, state, metrics, parts) if logged is None else logged
         )
+        # Only now have the loggers had their turn, in which they may set themselves up.
+        if self._table_is_due and self.report is not None:
+            self._table_is_due = False
+            rows = tables.most_copied(self.report, self._table_rows)
+            with harmless_warnings(), own_randomness(args.device):
+                for logger in tables.table_loggers(calling(CallbackHandler)):
+                    name = f"eval/{self._prefix}most_copied"
+                    tables.log_table(logger, name, rows, state.global_step)
 
     def _named_scores(
         self,
@@ -142,10 +165,10 @@ class GenxCallback(TrainerCallback):
         with harmless_warnings(), own_randomness(args.device):
             # Several evaluation sets are evaluated one by one, with the same model.
             if not (self._training and step == self._scored_step):
-                texts = self._sampler(parts).sample(share=_holds_whole_model(args, parts["model"]))
-                name = f"step-{step}" if self._training else f"{stage}-after-step-{step}"
-                self._scores = ranks.from_first(lambda: self._score(texts, name))
-                self._scored_step = step
+                scorer, model, trainer = self._parts(parts)
+                self._scores, self.report = scorer.measure(model, trainer)
+                self._scored_step, self._table_is_due = step, self._table_rows > 0
+                self._save(f"step-{step}" if self._training else f"{stage}-after-step-{step}")
             named = {f"{stage}_{self._prefix}{key}": value for key, value in self._scores.items()}
             if taken := [key for key in named if key in metrics]:
                 warn(
@@ -154,42 +177,32 @@ class GenxCallback(TrainerCallback):
                 )
         return {key: value for key, value in named.items() if key not in taken}
 
-    def _sampler(self, parts: Mapping[str, object]) -> Sampler:
+    def _parts(self, parts: Mapping[str, object]) -> tuple[Scorer, Any, Any]:
+        """The scorer, the model and the Trainer."""
+        trainer = calling(Trainer)
+        # Callbacks are handed the bare model, whose weights are unusable once FSDP1 wraps it.
+        model = getattr(trainer, "model", parts["model"])
         tokenizer = find_tokenizer(self._tokenizer, parts.get("processing_class"))
-        return Sampler(
-            parts["model"], tokenizer, self._prompts, self._settings, self._batch_size, self._seed
-        )
+        sets = getattr(trainer, "eval_dataset", None)
+        # A callback that moves to another Trainer must not judge it by the first one's data.
+        sources = tokenizer, getattr(trainer, "train_dataset", None), sets
+        if self._scorer is None or any(map(is_not, sources, self._sources)):
+            self._scorer, self._sources = Scorer(self._plan, trainer, model, tokenizer), sources
+        if sets is None:  # It may have been passed to `evaluate`.
+            sets = getattr(parts.get("eval_dataloader"), "dataset", None)
+        self._scorer.draw_prompts(sets, model)
+        return self._scorer, model, trainer
 
-    def _score(self, texts: list[str], name: str) -> dict[str, float]:
-        each = len(texts) // len(self._prompts)  # `num_return_sequences`
-        prompts = [prompt for prompt in self._prompts for _ in range(each)]
-        references = self._references and [row for row in self._references for _ in range(each)]
-        # Given the continuation alone, the pipeline would take its start for an echo if it repeats
-        # the prompt. The space, which it takes off too, keeps the two from forming one word.
-        whole = [f"{p} {text}" if p else text for p, text in zip(prompts, texts, strict=True)]
-        self.report = self._pipeline.run(whole, references, prompts)
-        if self._report_dir is not None:
+    def _save(self, name: str) -> None:
+        if self._report_dir is not None and self.report is not None:
             try:
                 self.report.save(self._report_dir / f"{self._prefix}{name}.json")
                 self.report.to_html(self._report_dir / f"{self._prefix}{name}.html")
             except StorageError as error:
                 warn(f"Training goes on without this report. {error}")
-        return dict(self.report.scores)
 
 
 def _stage(metrics: Mapping[str, object]) -> str | None:
     """An evaluation's `metric_key_prefix`, such as "eval" or "eval_wiki"."""
     marked = (key for key in metrics if key.endswith(_EVALUATION_MARK))
     return next((key.removesuffix(_EVALUATION_MARK) for key in marked), None)
-
-
-def _holds_whole_model(args: Arguments, model: object) -> bool:
-    """Processes that each hold a part of the model must all run the same batches."""
-    split = (getattr(args, name, None) for name in ("fsdp", "deepspeed", "parallelism_config"))
-    return not any(split) and not getattr(model, "tp_size", None)
-
-
-def _whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"`{name}` is {value!r}. It must be a whole number of {least} or more.")
-    return int(value)

@@ -11,6 +11,7 @@ from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError
+from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.generation import Tokenizer, decode, find_tokenizer
 from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
@@ -20,11 +21,14 @@ from genx_metric.results.report import Report
 class ComputeMetrics:
     """Scores a Trainer's `EvalPrediction`. `report` is the last `Report`, in the first process."""
 
-    def __init__(self, pipeline: Pipeline, tokenizer: Tokenizer | None) -> None:
+    def __init__(
+        self, pipeline: Pipeline, tokenizer: Tokenizer | None, inputs: list[str] | None = None
+    ) -> None:
         self.report: Report | None = None
-        self._pipeline, self._tokenizer = pipeline, tokenizer
+        self._pipeline, self._tokenizer, self._given = pipeline, tokenizer, inputs
         self._texts: list[str] = []
         self._references: list[str] = []
+        self._inputs: list[str] = []
 
     def __call__(self, evaluation: EvalPrediction, compute_result: bool = True) -> dict[str, float]:
         """The scores. Under `batch_eval_metrics`, batches are held until `compute_result`."""
@@ -35,17 +39,22 @@ class ComputeMetrics:
             generated = list(map(_without_input, generated, inputs))
         self._texts += decode(tokenizer, generated)
         self._references += decode(tokenizer, labels)
+        self._inputs += decode(tokenizer, inputs)
         if not compute_result:
             return {}
         count = _row_count(trainer)
         texts, references = self._texts[:count], self._references[:count]
-        self._texts, self._references = [], []
+        seen = self._inputs[:count]
+        self._texts, self._references, self._inputs = [], [], []
+        given = seen if self._given is None else _in_order(self._given, len(texts), trainer)
         # Trainer gives every process all the predictions, and needs the scores in each.
         with harmless_warnings(), own_randomness():
-            return ranks.from_first(lambda: self._score(texts, references))
+            return ranks.from_first(lambda: self._score(texts, references, given))
 
-    def _score(self, texts: list[str], references: list[str]) -> dict[str, float]:
-        self.report = self._pipeline.run(texts, references or None)
+    def _score(
+        self, texts: list[str], references: list[str], inputs: list[str]
+    ) -> dict[str, float]:
+        self.report = self._pipeline.run(texts, references or None, inputs=inputs or None)
         return dict(self.report.scores)
 
 
@@ -53,6 +62,7 @@ def make_compute_metrics(
     tokenizer: Tokenizer | None = None,
     *,
     corpus: Texts | Index | None = None,
+    inputs: Texts | None = None,
     **options: Unpack[BaselineOptions],
 ) -> ComputeMetrics:
     """A `compute_metrics` for `Seq2SeqTrainer` with `predict_with_generate=True`.
@@ -62,6 +72,8 @@ def make_compute_metrics(
     Args:
         tokenizer: By default the Trainer's `processing_class`.
         corpus: The training targets, a saved index's path or an `Index`.
+        inputs: What the model is given for each row of the evaluation set, such as its article.
+            By default, what the Trainer passes under `include_for_metrics=["inputs"]`.
         **options: `baseline`, `encoder`, `metrics` and the other options of `analyze`.
 
     Returns:
@@ -71,10 +83,30 @@ def make_compute_metrics(
         find_tokenizer(tokenizer, None)
     pipeline = Pipeline({"corpus": corpus, **options})
     pipeline.require_corpus()
+    given = None if inputs is None else [d.text for d in read_documents(inputs, role="inputs")]
     if ranks.launched_first():
         with own_randomness():
             pipeline.prepare()
-    return ComputeMetrics(pipeline, tokenizer)
+    return ComputeMetrics(pipeline, tokenizer, given)
+
+
+def _in_order(inputs: list[str], count: int, trainer: Any) -> list[str]:
+    """The caller's inputs, if they can belong to these predictions row by row."""
+    remedy = (
+        'Leave `inputs` out, and set include_for_metrics=["inputs"] in the Trainer\'s arguments.'
+    )
+    if len(inputs) != count:
+        raise InputError(
+            f"There are {count} predictions and {len(inputs)} inputs, which must be those of the "
+            f"set that is evaluated. {remedy}"
+        )
+    args = getattr(trainer, "args", None)
+    strategy = getattr(args, "train_sampling_strategy", None)
+    if strategy == "group_by_length" or getattr(args, "group_by_length", False):
+        raise InputError(
+            f"Grouping by length reorders the evaluation set, but not `inputs`. {remedy}"
+        )
+    return inputs
 
 
 def _labels(evaluation: Any) -> Any:

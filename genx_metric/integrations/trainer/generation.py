@@ -1,6 +1,6 @@
 """Continuing prompts with a model in training, the same way at every evaluation."""
 
-import copy
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ from transformers import PreTrainedTokenizerBase, ProcessorMixin
 from genx_metric.errors import InputError, warn
 from genx_metric.integrations.trainer import ranks
 from genx_metric.integrations.trainer.isolation import evaluating, own_randomness
+from genx_metric.integrations.trainer.sharding import compute_device, generating, is_sharded
 
 Tokenizer: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
 
@@ -35,14 +36,27 @@ def decode(tokenizer: Any, rows: Iterable[Sequence[int]]) -> list[str]:
     return [tokenizer.decode(row, skip_special_tokens=True) for row in known]
 
 
+def is_causal(model: Any) -> bool:
+    """Whether a model continues its input, unlike an encoder-decoder."""
+    return not getattr(model.config, "is_encoder_decoder", False)
+
+
+def context_length(model: Any) -> int | None:
+    """How many tokens a model holds, less those of a soft prompt; None if it has no limit."""
+    config = getattr(model.config, "text_config", None) or model.config
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    adapter = getattr(model, "active_peft_config", None)
+    return positions - (getattr(adapter, "num_virtual_tokens", 0) or 0) if positions > 0 else None
+
+
 class Sampler:
-    """A model, its prompts and the settings for `generate`."""
+    """A model, its prompts as token ids, and the settings for `generate`."""
 
     def __init__(
         self,
         model: Any,
         tokenizer: Any,
-        prompts: Sequence[str],
+        prompts: Sequence[list[int]],
         settings: Mapping[str, Any],
         batch_size: int,
         seed: int,
@@ -53,67 +67,89 @@ class Sampler:
                 "`generate`, such as one from AutoModelForCausalLM."
             )
         self._model, self._tokenizer, self._seed = model, tokenizer, seed
-        self._causal = not getattr(model.config, "is_encoder_decoder", False)
+        self._prompts, self._causal = prompts, is_causal(model)
         self._settings = _with_defaults(settings, model, tokenizer)
-        self._window = getattr(model.config, "max_position_embeddings", None)
-        # Calling a tokenizer resets its padding and truncation, which checkpoints then save.
-        scratch = copy.deepcopy(tokenizer)
-        rows = [self._encode(scratch, prompt, number) for number, prompt in enumerate(prompts)]
-        self._batches = [rows[at : at + batch_size] for at in range(0, len(rows), batch_size)]
+        self._window = context_length(model)
+        # A batch ends when its widest row does, so only prompts with equal room share one.
+        by_room = defaultdict(list)
+        for number in range(len(prompts)):
+            by_room[self._room(number)].append(number)
+        self._batches = [
+            (room, numbers[at : at + batch_size])
+            for room, numbers in by_room.items()
+            for at in range(0, len(numbers), batch_size)
+        ]
 
     def rehearse(self) -> None:
         """Generate one token, so that a setting which `generate` refuses shows at once."""
-        with evaluating(self._model):
+        with evaluating(self._model), generating(self._model):
             self._generate(0, max_time=0.0)
 
     def sample(self, *, share: bool) -> list[str]:
         """The continuations in the prompts' order. With `share`, processes divide the batches."""
         first, stride = (ranks.rank(), ranks.world_size()) if share else (0, 1)
-        with evaluating(self._model):
-            done = {n: self._generate(n) for n in range(first, len(self._batches), stride)}
+        done: dict[int, list[str]] = {}
+        with evaluating(self._model), generating(self._model):
+            for batch in range(first, len(self._batches), stride):
+                done |= self._generate(batch)
         if share:
             done = {n: texts for part in ranks.from_all(done) for n, texts in part.items()}
         return [text for number in sorted(done) for text in done[number]]
 
-    def _encode(self, tokenizer: Any, prompt: str, number: int) -> list[int]:
-        ids = _opening(tokenizer, prompt) if self._causal else tokenizer(prompt)["input_ids"]
-        if not ids:
+    def _setting(self, name: str) -> Any:
+        configs = self._settings.get("generation_config"), self._model.generation_config
+        values = self._settings.get(name), *(getattr(config, name, None) for config in configs)
+        return next((value for value in values if value is not None), None)
+
+    def _room(self, number: int) -> int:
+        """How many tokens may follow this prompt."""
+        length = len(self._prompts[number])
+        if not length:
             raise InputError(
                 f"Prompt {number} is empty, and the tokenizer has no start or end token to "
                 "generate from. Give every prompt some text."
             )
-        if self._window and len(ids) + self._causal > self._window:
+        if self._window and length + self._causal > self._window:
             raise InputError(
-                f"Prompt {number} has {len(ids)} tokens, and the model holds {self._window} with "
+                f"Prompt {number} has {length} tokens, and the model holds {self._window} with "
                 "those that it generates. Shorten the prompt."
             )
-        return ids
+        used, total = length if self._causal else 1, self._setting("max_length")
+        wanted = self._setting("max_new_tokens") or (total - used if total else _NEW_TOKENS)
+        if wanted < 1:
+            raise InputError(
+                f"Prompt {number} has {length} tokens, and `max_length` is {total} with those "
+                "that are generated. Give `max_new_tokens` in its place."
+            )
+        return min(wanted, self._window - used) if self._window else wanted
 
-    def _generate(self, number: int, **changes: Any) -> list[str]:
-        rows, device = self._batches[number], self._model.device
+    def _generate(self, batch: int, **changes: Any) -> dict[int, list[str]]:
+        """The texts of one batch, by prompt."""
+        room, numbers = self._batches[batch]
+        rows = [self._prompts[number] for number in numbers]
         width = max(map(len, rows))
-        settings = {**self._settings, **changes}
-        if self._window and settings.get("max_new_tokens"):
-            room = self._window - (width if self._causal else 1)
-            settings["max_new_tokens"] = min(settings["max_new_tokens"], room)
+        settings = {**self._settings, "max_new_tokens": room, "max_length": None, **changes}
         guard = _DivergenceGuard()
         settings["logits_processor"] = [*(settings.get("logits_processor") or ()), guard]
         ids = self._padded(rows, width, settings["pad_token_id"])
         mask = self._padded([[1] * len(row) for row in rows], width, 0)
         # A seed for each batch makes its texts the same whichever process it falls to.
-        with own_randomness(device, self._seed + number), torch.no_grad():
+        with own_randomness(ids.device, self._seed + batch), torch.no_grad():
             output = self._model.generate(input_ids=ids, attention_mask=mask, **settings)
         sequences = getattr(output, "sequences", output)
         if guard.tripped:
             warn("The model's logits are not finite, so its generations count as empty.")
-            return [""] * len(sequences)
-        return decode(self._tokenizer, sequences[:, width if self._causal else 0 :].tolist())
+            texts = [""] * len(sequences)
+        else:
+            texts = decode(self._tokenizer, sequences[:, width if self._causal else 0 :].tolist())
+        each = len(texts) // len(rows)  # `num_return_sequences`
+        return {number: texts[at * each : (at + 1) * each] for at, number in enumerate(numbers)}
 
     def _padded(self, rows: list[list[int]], width: int, filler: int) -> torch.Tensor:
         gaps = [[filler] * (width - len(row)) for row in rows]
         pairs = zip(gaps, rows, strict=True)
         padded = [gap + row if self._causal else row + gap for gap, row in pairs]
-        return torch.tensor(padded, device=self._model.device)
+        return torch.tensor(padded, device=compute_device(self._model))
 
 
 class _DivergenceGuard:
@@ -136,16 +172,9 @@ def _with_defaults(settings: Mapping[str, Any], model: Any, tokenizer: Any) -> d
         defaults |= {"do_sample": True, "use_cache": True}
         if "max_length" not in settings:
             defaults["max_new_tokens"] = _NEW_TOKENS
+    defaults["tokenizer"] = tokenizer  # for `stop_strings`
+    if ranks.world_size() > 1 and is_sharded(model):
+        defaults["synced_gpus"] = True  # A rank that has finished must still lend its shards.
     if config.eos_token_id is None:
         defaults["eos_token_id"] = tokenizer.eos_token_id
     return {**defaults, **settings}
-
-
-def _opening(tokenizer: Any, prompt: str) -> list[int]:
-    """A prompt's ids, with one start token if the tokenizer adds it, and never its end token."""
-    ids = tokenizer(prompt, add_special_tokens=False)["input_ids"]
-    start = tokenizer.bos_token_id
-    if not ids:
-        return [token for token in (start, tokenizer.eos_token_id) if token is not None][:1]
-    adds_start = tokenizer(prompt)["input_ids"][0] == start
-    return [start, *ids] if adds_start and ids[0] != start else ids
