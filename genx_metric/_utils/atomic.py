@@ -14,6 +14,7 @@ from genx_metric.errors import StorageError
 
 # "genx" in hexadecimal, so that no other program's temporary file is taken for ours.
 _DRAFT_PREFIX = ".67656e78"
+_DRAFTS = f"{_DRAFT_PREFIX}{'[0-9a-f]' * 24}.tmp"
 
 
 @contextmanager
@@ -63,6 +64,11 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
                         (aside / "old").rename(target)
 
 
+def is_draft(path: Path) -> bool:
+    """Whether a writer left this behind, so that the next one in its folder will remove it."""
+    return path.match(_DRAFTS)
+
+
 @contextmanager
 def _writing(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
@@ -95,7 +101,7 @@ def _draft(target: Path, *, is_folder: bool) -> Iterator[Path]:
 
 def _remove_abandoned(folder: Path) -> None:
     """Remove the drafts of writers that were killed, whose locks ended with them."""
-    for draft in folder.glob(f"{_DRAFT_PREFIX}{'[0-9a-f]' * 24}.tmp"):
+    for draft in folder.glob(_DRAFTS):
         with suppress(OSError), _locked(draft, wait=False):
             _remove(draft)
 

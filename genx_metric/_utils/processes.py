@@ -35,11 +35,11 @@ def in_processes(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iter
     jobs, count = iter(jobs), min(core_count(), _MAX_PROCESSES)
     yield from map(function, islice(jobs, _FIRST_HERE if count > 1 else None))
     with ExitStack() as stack:
-        busy: deque[_Worker[Job, Result]] = deque()
+        busy: deque[Worker[Job, Result]] = deque()
         for job in jobs:
             done = []
             if len(busy) < count:
-                worker = _Worker(function, stack)
+                worker = Worker(function, stack)
             else:
                 worker = busy.popleft()
                 done.append(worker.result())
@@ -49,7 +49,9 @@ def in_processes(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iter
         yield from (worker.result() for worker in busy)
 
 
-class _Worker(Generic[Job, Result]):
+class Worker(Generic[Job, Result]):
+    """A process that does one job at a time, until the `stack` closes."""
+
     def __init__(self, function: Callable[[Job], Result], stack: ExitStack) -> None:
         self._function = function
         self._process: subprocess.Popen[bytes] | None = None

@@ -14,7 +14,7 @@ KINDS_READ = {
     "all": frozenset({USER, ASSISTANT, CALL, RESULT, REASONING, OTHER}),
     "user": frozenset({USER}),
     "assistant": frozenset({ASSISTANT}),
-    "prompts": frozenset({SYSTEM, USER}),
+    "prompts": frozenset({SYSTEM, USER, ASSISTANT, RESULT}),
 }
 
 _SPEAKERS = {
@@ -72,6 +72,10 @@ def chat_parts(
                 asks = kind in (USER, SYSTEM, OTHER)
                 label = f"{name}[{number}] ({kind})"
                 parts.append(Part(label, "prompt" if asks else "answer", text))
+    if wanted == KINDS_READ["prompts"]:  # Earlier answers are history, and later ones are gold.
+        while parts and parts[-1].role != "prompt":
+            parts.pop()
+            skipped.add(ASSISTANT)
     return parts
 
 

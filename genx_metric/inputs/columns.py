@@ -24,17 +24,27 @@ def laid_out_rows(
     rows: Iterable[Row], lay_out: Callable[[Sequence[str], Row], Layout]
 ) -> Iterator[tuple[Row, Layout | None]]:
     """Each row with the layout for its keys, or with None if it is a bare document."""
+    layout_of = cached_layouts(lay_out)
+    return ((row, layout_of(row)) for row in rows)
+
+
+def cached_layouts(
+    lay_out: Callable[[Sequence[str], Row], Layout],
+) -> Callable[[Row], Layout | None]:
+    """`lay_out`, called once for each distinct set of keys."""
     layouts: dict[tuple[str, ...], Layout] = {}
-    for row in rows:
+
+    def layout_of(row: Row) -> Layout | None:
         if not isinstance(row.value, dict | Mapping):
-            yield row, None
-            continue
+            return None
         keys = tuple(row.value)
         if (layout := layouts.get(keys)) is None:
             if len(layouts) == _CACHED_LAYOUTS:
                 layouts.clear()
             layout = layouts[keys] = lay_out(keys, row)
-        yield row, layout
+        return layout
+
+    return layout_of
 
 
 class Agreement:

@@ -68,6 +68,13 @@ def compressing(file: IO[bytes], compression: str | None) -> AbstractContextMana
     return cast(AbstractContextManager[BinaryIO], stream)
 
 
+def compress(data: bytes, compression: str) -> bytes:
+    """One whole stream, which may follow others in a file. The GIL is released meanwhile."""
+    with compressing(packed := io.BytesIO(), compression) as stream:
+        stream.write(data)
+    return packed.getvalue()
+
+
 class _Streams(io.RawIOBase):
     """Every stream of a file, with zeros allowed between them and nothing else.
 

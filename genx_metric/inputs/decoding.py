@@ -17,7 +17,7 @@ BOM = "\ufeff"
 # UTF-32 comes first because its little-endian mark starts with that of UTF-16.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 _ERRORS = "surrogatepass"
-_NOT_TEXT = re.compile(rb"%PDF-\d|PK\x03\x04|\xd0\xcf\x11\xe0|\x93NUMPY|\x89PNG|\xff\xd8\xff")
+_NOT_TEXT = re.compile(rb"%PDF-\d|\xd0\xcf\x11\xe0|\x93NUMPY|\x89PNG|\xff\xd8\xff")
 _ASCII = bytes(range(128))
 
 
@@ -33,10 +33,14 @@ class TextFile:
     def inspect(cls, source: File, limits: Limits) -> Self:
         """Tell the encoding from the file's start."""
         head = head_of(source)
-        if _NOT_TEXT.match(head) or head[257:263] in (b"ustar\0", b"ustar "):
+        if head.startswith(b"PK\x03\x04") or head[257:263] in (b"ustar\0", b"ustar "):
             raise InputError(
-                f"{source} is an archive or a binary file, not text. Unpack it, or save its texts "
-                "as .txt, .jsonl or .csv."
+                f"{source} is an archive, not text. Unpack it, or save its texts as .txt, .jsonl "
+                "or .csv."
+            )
+        if _NOT_TEXT.match(head):
+            raise InputError(
+                f"{source} is a binary file, not text. Save its texts as .txt, .jsonl or .csv."
             )
         marked = next((name for name in _MARKED if head.startswith(BOM.encode(name))), None)
         file = cls(source, limits, marked or _unmarked_utf16(head) or "utf-8", bool(marked))

@@ -1,20 +1,22 @@
 """Any source as a stream of documents."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import get_args
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.cells import cell_id
-from genx_metric.inputs.columns import laid_out_rows, refuse_column_option
+from genx_metric.inputs.columns import cached_layouts, refuse_column_option
 from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.paths import ColumnNames, checked_names
 from genx_metric.inputs.records import RecordReader
-from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.roles import Role, get_role
 from genx_metric.inputs.skipped import Unread, unread_columns
 from genx_metric.inputs.sources import open_table
+from genx_metric.inputs.table import Row
 
 DocumentId = str | int
 
@@ -61,22 +63,27 @@ def read_documents(
     >>> document.text, document.fields[1]
     ('Why?\\n\\nBecause.', Field(name='answer', start=6, end=14, role='answer'))
     """
-    if turns not in get_args(Turns):
-        raise InputError(f"turns is {turns!r}. Use 'all', 'user' or 'assistant'.")
     reading_as = get_role(role)
-    column = checked_names(column, reading_as.column_option)
+    column = checked_options(turns, column, reading_as)
     table = open_table(source, reading_as, limits)
 
     def documents() -> Iterator[Document]:
-        row = first_row
+        numbers = count(first_row)
         for part in table.parts():
             layouts = Layouts(part, reading_as, turns, column, likely_column, id_column)
-            reader = RecordReader(reading_as, turns, limits)
-            for document in _documents(layouts, reader, unread, row):
-                row += 1
-                yield document
+            reader = DocumentReader(layouts, limits)
+            for row in part.read(layouts.wanted_columns(with_unread=unread is not None)):
+                yield reader.read(row, next(numbers), unread)
+            layouts.check_all_found(reader.records.found)
 
     return documents()
+
+
+def checked_options(turns: Turns, column: ColumnNames | None, role: Role) -> ColumnNames | None:
+    """Refuse a bad `turns` or `column`, and give the column as one name or a tuple."""
+    if turns not in get_args(Turns):
+        raise InputError(f"turns is {turns!r}. Use 'all', 'user' or 'assistant'.")
+    return checked_names(column, role.column_option)
 
 
 def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str]:
@@ -88,32 +95,46 @@ def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str
     return [str(name) for name in first] if isinstance(first, Mapping) else []
 
 
-def _documents(
-    layouts: Layouts, reader: RecordReader, unread: Unread | None, first_row: int
-) -> Iterator[Document]:
-    table, role = layouts.table, layouts.role
-    rows = table.read(layouts.wanted_columns(with_unread=unread is not None))
-    for number, (row, layout) in enumerate(laid_out_rows(rows, layouts.lay_out), first_row):
+class DocumentReader:
+    """Makes documents of one table's rows, and checks that the rows agree on their columns."""
+
+    def __init__(self, layouts: Layouts, limits: Limits) -> None:
+        self.layouts = layouts
+        self.layout_of = cached_layouts(layouts.lay_out)
+        self.records = RecordReader(layouts.role, layouts.turns, limits)
+
+    def read(self, row: Row, number: int, unread: Unread | None = None) -> Document:
+        """The row's document. Its id is `number`, unless it has one of its own."""
         if isinstance(row.value, Document):
-            yield row.value
-            continue
+            return row.value
+        layouts, records, layout = self.layouts, self.records, self.layout_of(row)
+        table, role = layouts.table, layouts.role
         name: DocumentId = number
-        reader.skipped.clear()
+        records.skipped.clear()
         try:
             if layout is None:
                 refuse_column_option(table, row, layouts.id_column, role.id_option)
                 named = layouts.column if table.is_file else None
                 refuse_column_option(table, row, named, role.column_option)
-                content = reader.single(row.value, "messages", row.place)
+                content = records.single(row.value, "messages", row.place)
             else:
                 layouts.check_next(layout, row)
-                content = reader.read(layout, row)
+                content = records.read(layout, row)
                 if layout.id is not None:
                     name = cell_id(layout.id.require(row), row.place, role)
             if unread is not None:
-                left = unread_columns(layout, row, content[0]) if layout else ()
-                unread.add(reader.skipped, left, by_turns=bool(layout and layout.is_one_side))
+                unread.add(
+                    records.skipped,
+                    unread_columns(layout, row, content[0]) if layout else (),
+                    by_turns=bool(layout and layout.is_one_side),
+                    all_turns=layouts.turns == "all",
+                )
         except RecursionError as error:
             raise InputError(f"{row.place}: the row is nested too deeply. Flatten it.") from error
-        yield Document(name, *content)
-    layouts.check_all_found(reader.found)
+        return Document(name, *content)
+
+    def check_keys(self, keys: Sequence[str], place: str) -> None:
+        """Raise what `read` would raise about the keys of a row that is read elsewhere."""
+        row = Row(dict.fromkeys(keys), place)
+        if layout := self.layout_of(row):
+            self.layouts.check_next(layout, row)

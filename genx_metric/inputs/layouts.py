@@ -75,7 +75,7 @@ class Layouts:
         id_column: str | None,
     ) -> None:
         self.table, self.role, self.column, self.id_column = table, role, column, id_column
-        self._turns, self._likely_column = turns, likely_column
+        self.turns, self._likely_column = turns, likely_column
         self._texts = Agreement(table, "the text", role.column_option)
         self._ids = Agreement(table, "the id", None)
         self._asked: dict[str, str | None] = {}
@@ -97,7 +97,7 @@ class Layouts:
         names = if_present(keys, self._likely_column) if self.column is None else self.column
         if names is not None:
             layout = self._named(table, keys, names, row)
-        elif self._turns == "assistant":
+        elif self.turns == "assistant":
             layout = self._answering(table, keys, row)
         else:
             layout = self._whole(table, keys)
@@ -105,7 +105,7 @@ class Layouts:
             self._texts.check_choice(layout.usual, row)
         ids = id_path(table, keys, self.id_column, self.role)
         read = {column.path.column: column for column in layout.columns if not column.path.steps}
-        is_whole = layout.is_single or layout.is_named or self._turns == "all"
+        is_whole = layout.is_single or layout.is_named or self.turns == "all"
         others = tuple(
             (key, read[key].meaning if key in read else meaning(key))
             for key in keys
@@ -177,7 +177,7 @@ class Layouts:
             return Layout(_single(self._text_column(table, keys)), is_single=True)
         if len(meanings) == 1 or (len(texts) == 1 and normal_name(texts[0]) in _PLAIN_NAMES):
             name = (texts or list(meanings))[0]
-            is_one_side = len(meanings) == 1 and self._turns != "all"
+            is_one_side = len(meanings) == 1 and self.turns != "all"
             if meanings[name].kind != "calls" and (texts or len(keys) <= 1 + ("id" in keys)):
                 return Layout(_single(name), is_single=True, is_one_side=is_one_side)
         ordered = sorted(
@@ -185,7 +185,7 @@ class Layouts:
             key=lambda item: (_ORDER.index(item[1].kind), item[1].rank, normal_name(item[0])),
         )
         columns = _columns([(ColumnPath(key), found) for key, found in ordered])
-        return Layout(columns, is_one_side=self._turns != "all")
+        return Layout(columns, is_one_side=self.turns != "all")
 
 
 def _record_meanings(keys: Sequence[str]) -> dict[str, Meaning]:

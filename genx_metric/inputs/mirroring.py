@@ -56,6 +56,13 @@ def check_mirror(source: Source, limits: Limits) -> set[str]:
     return set(names)
 
 
+def file_names(source: Source) -> list[PurePosixPath] | None:
+    """Each file's name in the mirror. None if an archive stays packed."""
+    if any(_stays_packed(source, part) for part in source.parts):
+        return None
+    return [place / name for part, place in _places(source) for name in part.files]
+
+
 def write_mirror(source: Source, keep: Keep, folder: Path, limits: Limits) -> None:
     """Fill a folder with the source's files. `keep` is asked with numbers that run through them."""
     numbers = count()

@@ -42,6 +42,17 @@ def object_table(source: Any, role: Role, name: str | None = None) -> Table:
     return Table(name, lambda _: numbered(source, name), is_file=False)
 
 
+def arrow_batches(source: Any, wanted: Sequence[str]) -> Iterator[Any] | None:
+    """Some columns as Arrow record batches, if that is how the source holds its rows."""
+    columns = list(dict.fromkeys(wanted))
+    if is_a(source, "datasets", "Dataset") and source.format["type"] != "custom":
+        tables = _dataset_tables(source, columns)
+        return (batch for table in tables for batch in table.combine_chunks().to_batches())
+    if is_a(source, "pyarrow", "Table"):
+        return iter(source.select(columns).to_batches())
+    return iter([source.select(columns)]) if is_a(source, "pyarrow", "RecordBatch") else None
+
+
 def numbered(values: Iterable[Any], name: str) -> Iterator[Row]:
     for number, value in enumerate(values):
         # A named tuple is a row with columns, not a document's sentences.
@@ -103,12 +114,15 @@ def _dataset_table(dataset: Any, name: str) -> Table:
         return Table(name, lambda _: numbered(dataset, name), is_file=False)
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
-        # As Arrow, no image or audio is decoded.
-        selected = dataset.with_format("arrow").select_columns(list(dict.fromkeys(wanted)))
-        batches = selected.iter(batch_size=_BATCH_ROWS)
+        batches = _dataset_tables(dataset, list(dict.fromkeys(wanted)))
         return numbered((record for batch in batches for record in arrow_records(batch)), name)
 
     return Table(name, read, dataset.column_names or None, is_file=False)
+
+
+def _dataset_tables(dataset: Any, columns: list[str]) -> Iterator[Any]:
+    # As Arrow, no image or audio is decoded.
+    return dataset.with_format("arrow").select_columns(columns).iter(batch_size=_BATCH_ROWS)
 
 
 def _has_length(values: Any) -> bool:

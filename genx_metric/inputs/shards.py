@@ -71,13 +71,17 @@ def _joined(name: str, openers: Sequence[Callable[[], Table]]) -> Table:
 
     def read(wanted: Sequence[str]) -> Iterable[Row]:
         yield from first.read(wanted)
-        # Asked for everything, a later shard also gives the columns that the first one lacks.
-        everything = list(wanted) == list(first.columns or ())
-        keys = set(map(normal_name, wanted))
         for open_shard in openers[1:]:
             shard = open_shard()
-            columns = shard.columns or ()
-            shared = [column for column in columns if normal_name(column) in keys]
-            yield from shard.read(columns if everything or not shared else shared)
+            yield from shard.read(later_columns(first, wanted, shard))
 
     return replace(first, name=name, read=read)
+
+
+def later_columns(first: Table, wanted: Sequence[str], shard: Table) -> Sequence[str]:
+    """What to read of a later shard, when `wanted` is read of the first."""
+    # Asked for everything, a later shard also gives the columns that the first one lacks.
+    everything = list(wanted) == list(first.columns or ())
+    keys, columns = set(map(normal_name, wanted)), shard.columns or ()
+    shared = [column for column in columns if normal_name(column) in keys]
+    return columns if everything or not shared else shared

@@ -22,6 +22,8 @@ _LISTED = (os.PathLike, File, Source)
 
 
 def open_table(source: object, role: Role, limits: Limits) -> Table:
+    if isinstance(source, Table):
+        return source
     return find_source(source, role.name, limits).table(role, limits)
 
 

@@ -4,7 +4,7 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -56,8 +56,10 @@ def head_of(file: File) -> bytes:
         return stream.read(CHUNK_BYTES)
 
 
-def checked_chunks(file: File, limits: Limits) -> Iterator[bytes]:
-    """The unpacked bytes, refused as soon as they pass a limit."""
+def checked_chunks(
+    file: File, limits: Limits, advance: Callable[[int], object] | None = None
+) -> Iterator[bytes]:
+    """The unpacked bytes, refused as soon as they pass a limit. `advance` counts stored bytes."""
     size = position = 0
     with _unpacked(file) as (stored, stream):
         check_size(file, file.stored_size(), limits.unpacked_bytes, limits)
@@ -67,6 +69,8 @@ def checked_chunks(file: File, limits: Limits) -> Iterator[bytes]:
             packed, position = stored.tell() - position, stored.tell()
             if len(chunk) == CHUNK_BYTES > packed * limits.expansion and not file.is_measured:
                 _measure(file, limits)
+            if advance:
+                advance(packed)
             yield chunk
 
 

@@ -3,14 +3,15 @@
 import os
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import xxhash
 
-from genx_metric._utils.atomic import atomic_folder, atomic_write
+from genx_metric._utils.atomic import atomic_folder, atomic_write, is_draft
 from genx_metric.errors import GenxWarning, InputError, StorageError
 from genx_metric.inputs import formats, merging, mirroring
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS, compressing
@@ -27,64 +28,37 @@ Layout = Literal["file", "folder", "zip", "jsonl", "parquet"]
 _SAVED_DATASET_FILE = re.compile(r"(state|dataset_(info|dict))\.json|data-\d+-of-\d+\.arrow")
 
 
-class CleanCopy:
-    """An output that is known to be possible, of a source whose content has been noted.
-
-    Make it before the source is read, and call `write` once the rows to keep are known.
-    """
+class Output:
+    """A path that a source's rows can be written to, and the layout that its name asks for."""
 
     def __init__(
-        self, source: object, output: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS
+        self, source: Source, output: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS
     ) -> None:
-        self._given, self._limits = source, limits
+        self._source, self._limits = source, limits
         self.output = Path(output).expanduser()
-        with _quiet():
-            found = self._find()
-            self.layout = _layout(found, output)
-            self._check(found)
-            self._digests = _digests(found)
-
-    def write(self, keep: Collection[int]) -> None:
-        """Write the rows numbered in `keep`, from 0, in their order and with all their columns.
-
-        The output appears whole or not at all, and not if the source's content has changed.
-        """
-        unseen = set(keep)
-
-        def is_kept(row: int) -> bool:
-            wanted = row in unseen
-            unseen.discard(row)
-            return wanted
-
-        def check_result() -> None:
-            self._unchanged_source()
-            if unseen:
-                raise InputError(f"There is no row {min(unseen):,} to keep. Rows count from 0.")
-
-        with _quiet():
-            source = self._unchanged_source()
+        with quiet():
+            self.layout = _layout(source, output)
             self._check(source)
+
+    def write_rows(self, keep: Keep, check_result: Callable[[], None]) -> None:
+        """Write the whole output or nothing. `check_result` may still raise to prevent it."""
+        with quiet():
+            self._check(self._source)
             if self.layout == "folder":
                 with atomic_folder(self.output) as folder:
-                    mirroring.write_mirror(source, is_kept, folder, self._limits)
+                    mirroring.write_mirror(self._source, keep, folder, self._limits)
                     check_result()
             else:
                 with atomic_write(self.output) as file:
-                    self._write_file(source, is_kept, file)
+                    self._write_file(self._source, keep, file)
                     check_result()
 
-    def _find(self) -> Source:
-        return find_source(self._given, "input", self._limits)
-
-    def _unchanged_source(self) -> Source:
-        source = self._find()
-        if (digests := _digests(source)) != self._digests:
-            name = min(set(digests) ^ set(self._digests) or digests)[0]
-            raise InputError(
-                f"{name} has changed since it was read, so the wrong rows might be kept. "
-                "Nothing was written. Run again when nothing else is writing to the input."
-            )
-        return source
+    def compression_for(self, file: File) -> str | None:
+        """That of the output's name; the file's own if the name has no known ending."""
+        compression = COMPRESSION_ENDINGS.get(self.output.suffix.lower())
+        if compression or formats.named_format(self.output):
+            return compression
+        return compression_of(file)
 
     def _check(self, source: Source) -> None:
         in_use = [part.path for part in source.parts if part.path]
@@ -127,7 +101,7 @@ class CleanCopy:
         for path in target.rglob("*"):
             name = path.relative_to(target).as_posix()
             is_own = name in names or (has_dataset and _SAVED_DATASET_FILE.fullmatch(path.name))
-            if not is_own and (path.is_symlink() or not path.is_dir()):
+            if not (is_own or is_draft(path)) and (path.is_symlink() or not path.is_dir()):
                 raise StorageError(
                     f"{self.output} holds other files, such as {name}. Name a new or empty folder."
                 )
@@ -140,13 +114,57 @@ class CleanCopy:
             mirroring.write_archive(part, is_kept, output, self._limits)
         elif self.layout == "file":
             file = _only_file(source)
-            if not (compression or formats.named_format(self.output)):
-                compression = compression_of(file)
-            mirroring.write_file(file, keep, output, self._limits, compression)
+            mirroring.write_file(file, keep, output, self._limits, self.compression_for(file))
         else:
             write = merging.write_json_lines if self.layout == "jsonl" else merging.write_parquet
             with compressing(output, compression) as stream:
                 write(source, keep, stream, self._limits)
+
+
+class CleanCopy(Output):
+    """An output that is known to be possible, of a source whose content has been noted.
+
+    Make it before the source is read, and call `write` once the rows to keep are known.
+    """
+
+    def __init__(
+        self, source: object, output: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS
+    ) -> None:
+        self._find = partial(find_source, source, "input", limits)
+        with quiet():
+            super().__init__(self._find(), output, limits)
+            self._digests = _digests(self._source)
+
+    def write(self, keep: Collection[int]) -> None:
+        """Write the rows numbered in `keep`, from 0, in their order and with all their columns.
+
+        The output appears whole or not at all, and not if the source's content has changed.
+        """
+        unseen = set(keep)
+
+        def is_kept(row: int) -> bool:
+            wanted = row in unseen
+            unseen.discard(row)
+            return wanted
+
+        def check_result() -> None:
+            self._unchanged_source()
+            if unseen:
+                raise InputError(f"There is no row {min(unseen):,} to keep. Rows count from 0.")
+
+        with quiet():
+            self._source = self._unchanged_source()
+        self.write_rows(is_kept, check_result)
+
+    def _unchanged_source(self) -> Source:
+        source = self._find()
+        if (digests := _digests(source)) != self._digests:
+            name = min(set(digests) ^ set(self._digests) or digests)[0]
+            raise InputError(
+                f"{name} has changed since it was read, so the wrong rows might be kept. "
+                "Nothing was written. Run again when nothing else is writing to the input."
+            )
+        return source
 
 
 def check_output(source_path: object, output_path: str | os.PathLike[str]) -> None:
@@ -165,7 +183,7 @@ def write_rows(
     CleanCopy(source_path, output_path, limits).write(keep)
 
 
-def _quiet() -> "warnings.catch_warnings[None]":
+def quiet() -> "warnings.catch_warnings[None]":
     """The caller reads the source too, and hears its warnings then."""
     return warnings.catch_warnings(action="ignore", category=GenxWarning)
 

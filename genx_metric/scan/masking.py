@@ -4,6 +4,8 @@ That is special tokens, the numbers of list items, and the addresses of links. E
 characters are no part of a word anyway.
 """
 
+# ruff: noqa: SIM109 (Numba is slow to compile `in`.)
+
 import numpy as np
 
 from genx_metric.scan.characters import (

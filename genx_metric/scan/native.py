@@ -55,7 +55,7 @@ def padded(*pieces: bytes | memoryview) -> Bytes:
 
 
 def _instruction(build: Callable[..., Any]) -> Any:
-    """Make an intrinsic of a function that emits LLVM. Arrays come as pointers, and others as i64."""
+    """Make an intrinsic of a function that emits LLVM. Arrays come as pointers, all else as i64."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = [

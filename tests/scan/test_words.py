@@ -10,14 +10,54 @@ from genx_metric.text import cleaning
 from genx_metric.text.tokens import folded_words
 
 BITS = [
-    *("the", "Cats", "HENS", "gathering", "1848", "3rd", "x" * 61, "Ab" * 70, "internationalisation"),
+    *(
+        "the",
+        "Cats",
+        "HENS",
+        "gathering",
+        "1848",
+        "3rd",
+        "x" * 61,
+        "Ab" * 70,
+        "internationalisation",
+    ),
     *(" ", " ", " ", " " * 15, "\t", "\n", "\n", "\r", "\x01", "\x85", "\x9f", "\xa0", "\u2028"),
     *("1.", "22)", "4444.", "٣.", "#", "######", ">", "-", "*", "+", "•", "**", "_", "`", "."),
     *("[", "]", "(", ")", "](", "[a](b)", "<", "|", "｜", "<|", "|>", "▁", "<｜end▁of｜>", "<s>"),
     *("</s>", "[INST]", "<extra_id_", "<pad", "ü" * 149, "Straße", "İ", "ǅ", "ΟΔΟΣ", "ᾷ", "ᾼ", "α"),
-    *("\u0345", "\u0301", "\u0323", "\u0307", "e", "\u200d", "\xad", "\ud83d", "😀", "ﬁ", "Ａ", "²"),
-    *("½", "ﷺ", "字", "ｶ", "ﾞ", "゛", "ガ", "น้ำ", "ั", "한국어", "ᄒ", "ᅡ", "हिन्दी", "Привет", "𝐀", "’"),
-]  # fmt: skip
+    *(
+        "\u0345",
+        "\u0301",
+        "\u0323",
+        "\u0307",
+        "e",
+        "\u200d",
+        "\xad",
+        "\ud83d",
+        "😀",
+        "ﬁ",
+        "Ａ",
+        "²",
+    ),
+    *(
+        "½",
+        "ﷺ",
+        "字",
+        "ｶ",
+        "ﾞ",
+        "゛",
+        "ガ",
+        "น้ำ",
+        "ั",
+        "한국어",
+        "ᄒ",
+        "ᅡ",
+        "हिन्दी",
+        "Привет",
+        "𝐀",
+        "’",
+    ),
+]
 
 
 def assert_as_in_an_index(texts):
@@ -62,12 +102,31 @@ def test_all_that_an_index_masks_is_masked(marks):
 def test_masks_end_at_their_limits():
     texts = [f"[{'é' * n}]({'ü' * m}) z" for n in (0, 1, 300, 301) for m in (0, 1, 500, 501)]
     texts += [f"<|{'a' * n}|>" for n in (0, 40, 41)] + [f"{' ' * n}1. z" for n in (16, 17)]
-    texts += ["<｜abcdefghijkl｜>1. z", "<｜abcdefghijklm｜>1. z", "1. 2. 3. 4. 5. z", "<s", ">", "1."]
+    texts += [
+        "<｜abcdefghijkl｜>1. z",
+        "<｜abcdefghijklm｜>1. z",
+        "1. 2. 3. 4. 5. z",
+        "<s",
+        ">",
+        "1.",
+    ]
     assert_as_in_an_index([*texts, " z", "[a](b", ")", "字" + "\u0301" * 9, "é" * 201])
 
 
 def test_stems_are_those_that_rephrasings_are_judged_by():
-    words = "as gas hens cakes houses gathering 1234567s cafés naïvely привет 한국어입니다만".split()
+    words = [
+        "as",
+        "gas",
+        "hens",
+        "cakes",
+        "houses",
+        "gathering",
+        "1234567s",
+        "cafés",
+        "naïvely",
+        "привет",
+        "한국어입니다만",
+    ]
     found = split_words(Texts.of([" ".join(words).upper()]), stems=True)
     assert found.stems.tolist() == hash_words([stem(word) for word in words]).tolist()
     assert (found.hashes & np.uint64(1)).tolist() == [word[0].isdigit() for word in words]

@@ -26,7 +26,7 @@ def connected(address: object) -> Iterator[None]:
     try:
         import ray
     except ImportError as error:
-        raise missing_extra("Indexing on a Ray cluster", "ray") from error
+        raise missing_extra("Working on a Ray cluster", "ray") from error
 
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))

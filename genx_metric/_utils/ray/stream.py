@@ -106,7 +106,7 @@ class _Pool:
                 raise GenxError(
                     "Ray's workers keep dying. They may be out of memory, or the encoder may "
                     "crash them: see the logs in Ray's session folder. "
-                    "Then run the build again, and it goes on from its last shard."
+                    "Then run it again, and it goes on from its last shard."
                 ) from error
             call.failures += 1
             self._unsent.appendleft(call)

@@ -34,11 +34,12 @@ MODULES: dict[str, ModuleType] = {
     "arrow": arrow,
     "xlsx": excel,
 }
+_ARCHIVE_ENDINGS = (".7z", ".rar", ".tar", ".tgz", ".zip")
 # Read as lines of text, these would give nonsense and no error.
 UNSUPPORTED_ENDINGS = {
     *(".doc", ".docx", ".htm", ".html", ".odt", ".pdf", ".rtf", ".xml", ".yaml", ".yml"),
     *(".db", ".npy", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".sqlite", ".xls"),
-    *(".7z", ".rar", ".tar", ".tgz", ".zip"),
+    *_ARCHIVE_ENDINGS,
 }
 
 
@@ -59,8 +60,9 @@ def named_format(path: PurePath) -> str | None:
 def file_format(file: File) -> str:
     """The format that the name gives, unless the content clearly is another."""
     if (ending := format_ending(file.endings)) in UNSUPPORTED_ENDINGS:
+        save = "Unpack it, or save" if ending in _ARCHIVE_ENDINGS else "Save"
         raise InputError(
-            f"{file}: {ending} files cannot be read. Unpack it, or save its texts as "
+            f"{file}: {ending} files cannot be read. {save} its texts as "
             ".txt, .jsonl, .json, .csv, .tsv, .parquet or .xlsx."
         )
     named, head = named_format(file.endings), head_of(file)

@@ -17,13 +17,14 @@ from genx_metric.inputs.streams import check_size, reading, seekable
 from genx_metric.inputs.table import Table
 
 _BATCH_ROWS = 1000
+_SCANNED_BYTES = 2**20
 
 
 def read(source: File, limits: Limits) -> Table:
     names = read_schema(source, limits).names
 
     def records(wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
-        with _open(source, limits) as (_, reader):
+        with open_reader(source, limits) as (_, reader):
             size = 0
             for batch in _batches(reader, list(dict.fromkeys(wanted)), limits):
                 # Parquet stores a repeated text once, so its own sizes can be far too small.
@@ -54,13 +55,32 @@ def check_writable(source: File, limits: Limits) -> None:
 
 
 def read_schema(source: File, limits: Limits) -> Any:
-    with _open(source, limits) as (_, reader):
+    with open_reader(source, limits) as (_, reader):
         return _schema(reader)
 
 
 def read_batches(source: File, limits: Limits) -> Iterator[Any]:
-    with _open(source, limits) as (_, reader):
+    with open_reader(source, limits) as (_, reader):
         yield from _batches(reader, None, limits)
+
+
+def scan_batches(
+    source: File, wanted: Sequence[str], limits: Limits, groups: range | None = None
+) -> Iterator[Any]:
+    """Some columns in batches that are sized for speed; of Parquet, only these row groups."""
+    columns, size = list(dict.fromkeys(wanted)), 0
+    with open_reader(source, limits) as (kind, reader):
+        if kind == "parquet":
+            mean = sum(group_sizes(reader)) // max(1, reader.metadata.num_rows)
+            rows = min(max(_SCANNED_BYTES // max(1, mean), 1), _BATCH_ROWS)
+            batches = reader.iter_batches(rows, groups and list(groups), columns, use_threads=False)
+        else:
+            batches = _unchecked_batches(reader, columns, limits)
+        for batch in batches:
+            batch.validate(full=True)
+            size += batch.nbytes
+            check_size(source, size, limits.unpacked_bytes, limits, packed=False)
+            yield batch
 
 
 def write_parquet(
@@ -100,7 +120,7 @@ def _write(
 ) -> None:
     import pyarrow
 
-    with _open(source, limits) as (kind, reader):
+    with open_reader(source, limits) as (kind, reader):
         schema = _schema(reader)
         codec = _codec(reader) if kind == "parquet" else ""
     if kind == "parquet":
@@ -148,7 +168,7 @@ def _without_views(kind: Any) -> Any:
 
 
 @contextmanager
-def _open(source: File, limits: Limits) -> Iterator[tuple[str, Any]]:
+def open_reader(source: File, limits: Limits) -> Iterator[tuple[str, Any]]:
     import pyarrow.parquet
 
     errors = (pyarrow.ArrowException, ValueError, OverflowError, KeyError)
@@ -162,11 +182,11 @@ def _open(source: File, limits: Limits) -> Iterator[tuple[str, Any]]:
         else:
             # Unbuffered, it would load a whole row group, and often that is the whole file.
             reader = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-            check_size(source, sum(_group_sizes(reader)), limits.unpacked_bytes, limits)
+            check_size(source, sum(group_sizes(reader)), limits.unpacked_bytes, limits)
             yield "parquet", reader
 
 
-def _group_sizes(reader: Any) -> list[int]:
+def group_sizes(reader: Any) -> list[int]:
     return [reader.metadata.row_group(n).total_byte_size for n in range(reader.num_row_groups)]
 
 
@@ -184,7 +204,7 @@ def _batches(reader: Any, columns: list[str] | None, limits: Limits) -> Iterator
 def _unchecked_batches(reader: Any, columns: list[str] | None, limits: Limits) -> Iterator[Any]:
     if hasattr(reader, "iter_batches"):
         # One stored value can fill its row group and stand for every row of a batch.
-        largest = max([1, *_group_sizes(reader)])
+        largest = max([1, *group_sizes(reader)])
         rows = min(max(limits.loaded_bytes // largest, 1), _BATCH_ROWS)
         return reader.iter_batches(rows, columns=columns, use_threads=False)
     if hasattr(reader, "get_batch"):

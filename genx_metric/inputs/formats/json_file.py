@@ -45,6 +45,23 @@ def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
     output.write("".join(dump(value) + "\n" for value in kept).encode())
 
 
+def is_line_by_line(file: TextFile) -> bool:
+    """Whether `read` takes each line that is not blank as a row."""
+    return not _is_array(file) and _is_lines(file)
+
+
+def is_blank(line: str) -> bool:
+    return not line.replace(BOM, "").strip()
+
+
+def line_row(line: str, number: int, source: File | str, limits: Limits) -> Row:
+    place = f"{source}, line {number}"
+    first, *others = parse_values(line, source, number, limits)
+    if others:
+        raise InputError(f"{place}: there are several JSON values. Give each its own line.")
+    return Row(first.value, place, range(number, number + 1))
+
+
 def _is_named_lines(file: TextFile) -> bool:
     return bool({".jsonl", ".ndjson"} & {end.lower() for end in file.source.endings.suffixes})
 
@@ -99,13 +116,8 @@ def _is_lines(file: TextFile) -> bool:
 
 def _line_rows(file: TextFile) -> Iterator[Row]:
     for number, line in enumerate(file.lines(), 1):
-        if not line.replace(BOM, "").strip():
-            continue
-        place = f"{file.source}, line {number}"
-        first, *others = parse_values(line, file.source, number, file.limits)
-        if others:
-            raise InputError(f"{place}: there are several JSON values. Give each its own line.")
-        yield Row(first.value, place, range(number, number + 1))
+        if not is_blank(line):
+            yield line_row(line, number, file.source, file.limits)
 
 
 def _load(file: TextFile) -> tuple[list[Parsed], Layout | None]:

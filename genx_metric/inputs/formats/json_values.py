@@ -41,7 +41,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=WrittenFloat, object_pairs_hook=_object, strict=False)
 
 
-def parse_values(text: str, source: File, line: int, limits: Limits) -> Iterator[Parsed]:
+def parse_values(text: str, source: File | str, line: int, limits: Limits) -> Iterator[Parsed]:
     """The JSON values that follow one another in `text`, which starts on `line`."""
     start = end = 0
     while (following := skip_space(text, end)) < len(text):
@@ -61,7 +61,7 @@ def skip_space(text: str, start: int) -> int:
 
 
 def decode(
-    text: str, start: int, source: File, line: int, limits: Limits, *, above: int = 0
+    text: str, start: int, source: File | str, line: int, limits: Limits, *, above: int = 0
 ) -> tuple[Any, int]:
     """The value at `start`, which has `above` levels around it, and its end.
 
@@ -77,7 +77,7 @@ def decode(
     return value, end
 
 
-def invalid(error: ValueError, text: str, start: int, source: File, line: int) -> InputError:
+def invalid(error: ValueError, text: str, start: int, source: File | str, line: int) -> InputError:
     """The error for a broken value that begins at `start`, on `line`."""
     position = min(getattr(error, "pos", start), len(text.rstrip()))
     near = text[max(position - 20, 0) : position + 20]
@@ -115,7 +115,7 @@ def _is_deeper(value: Any, depth: int) -> bool:
     return any(isinstance(item, dict | list) for item in level)
 
 
-def _too_deep(source: File, line: int, limits: Limits) -> InputError:
+def _too_deep(source: File | str, line: int, limits: Limits) -> InputError:
     return InputError(
         f"{source}, line {line}: the JSON is nested deeper than the limit of {limits.json_depth} "
         "levels. Save only the texts and their ids."

@@ -1,0 +1,198 @@
+"""A corpus as shards and pieces, and the checks that span them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set, ValuesView
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.documents import DocumentReader, checked_options
+from genx_metric.inputs.fields import Turns
+from genx_metric.inputs.files import File
+from genx_metric.inputs.formats import file_format, file_table
+from genx_metric.inputs.layouts import Layouts
+from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
+from genx_metric.inputs.objects import arrow_batches
+from genx_metric.inputs.paths import ColumnNames
+from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.shards import Shards, Source, later_columns
+from genx_metric.inputs.skipped import Unread
+from genx_metric.inputs.sources import find_source
+from genx_metric.inputs.streams import reading
+from genx_metric.inputs.table import Row, Table
+from genx_metric.scan.reading import shards as dividing
+from genx_metric.scan.reading.batching import Reading
+from genx_metric.scan.reading.delimited import Delimited
+from genx_metric.scan.reading.pieces import Piece
+from genx_metric.scan.reading.shards import Division
+
+
+def open_corpus(
+    source: object,
+    *,
+    column: ColumnNames | None = None,
+    id_column: str | None = None,
+    turns: Turns = "all",
+    limits: Limits = DEFAULT_LIMITS,
+) -> "Corpus":
+    """Find the shards of anything that `read_documents` takes, with the same options."""
+    column = checked_options(turns, column, get_role("corpus"))
+    return Corpus(find_source(source, "corpus", limits), column, id_column, turns, limits)
+
+
+class Corpus:
+    """What a scan reads. `rows` and `unread` are those of the latest scan."""
+
+    def __init__(
+        self,
+        source: Source,
+        column: ColumnNames | None,
+        id_column: str | None,
+        turns: Turns,
+        limits: Limits,
+    ) -> None:
+        self.source, self.name, self.limits = source, source.name, limits
+        self.column, self.id_column, self.turns = column, id_column, turns
+        self.role = get_role("corpus")
+        self.parts = [Part(self, shards) for shards in source.parts]
+        self.shards = [shard for part in self.parts for shard in part.shards]
+        self.is_repeatable = all(_is_repeatable(part.content) for part in source.parts)
+        sizes = [shard.stored_bytes for shard in self.shards]
+        self.total_bytes = None if None in sizes else sum(filter(None, sizes))
+        """As stored; None if the corpus is not all files."""
+        self.rows, self.unread = 0, Unread()
+
+
+def _is_repeatable(content: object) -> bool:
+    """What merely is iterable may wrap a generator, as a progress bar does."""
+    return (
+        content is None or isinstance(content, Set | ValuesView) or hasattr(content, "__getitem__")
+    )
+
+
+class Part:
+    """The shards that one name stands for, which must agree on their columns."""
+
+    def __init__(self, corpus: Corpus, source: Shards) -> None:
+        self.corpus, self.source = corpus, source
+        is_whole = source.kind == "object" or source.content is not None or source.are_documents
+        if is_whole or source.rows is not None:
+            self.shards = [Shard(self, None)]
+        else:
+            self.shards = [Shard(self, file) for file in source.files.values()]
+
+    @cached_property
+    def table(self) -> Table:
+        return self.source.table(self.corpus.role, self.corpus.limits)
+
+    @cached_property
+    def _plan(self) -> tuple[Reading, Sequence[str]]:
+        corpus = self.corpus
+        layouts = Layouts(
+            self.table, corpus.role, corpus.turns, corpus.column, None, corpus.id_column
+        )
+        wanted = layouts.wanted_columns(with_unread=True)
+        return Reading.of(layouts, corpus.limits), wanted
+
+    @property
+    def reading(self) -> Reading:
+        return self._plan[0]
+
+    @property
+    def wanted(self) -> Sequence[str]:
+        return self._plan[1]
+
+
+@dataclass(eq=False)
+class Shard:
+    """The unit of resuming: a file, or all of a part whose rows are not those of its files."""
+
+    part: Part
+    file: File | None
+    rows: int | None = None
+    """Known after a scan."""
+    identity: str | None = field(init=False)
+    """It changes with the content. None if there is no telling."""
+    stored_bytes: int | None = field(init=False)
+    _begun: Iterator[Piece] | None = None
+
+    def __post_init__(self) -> None:
+        with reading(self.name or "the corpus", "a file"):
+            self.identity = self._identity()
+            sizes = [file.stored_size() for file in self._files()]
+        self.stored_bytes = sum(sizes) if sizes else None
+
+    @property
+    def name(self) -> str | None:
+        return str(self.file) if self.file else self.part.source.name or None
+
+    def check_unchanged(self) -> None:
+        with reading(self.name or "the corpus", "a file"):
+            if self._identity() != self.identity:
+                raise InputError(
+                    f"{self.name} has changed since it was read, so the wrong rows might be kept. "
+                    "Run again when nothing else is writing to the input."
+                )
+
+    def pieces(self, division: Division, reader: DocumentReader) -> Iterator[Piece]:
+        """The shard's pieces. `reader` takes what no kernel can."""
+        if self._begun is not None:
+            begun, self._begun = self._begun, None
+            return begun
+        return self._pieces(division, reader)
+
+    def put_back(self, taken: Iterable[Piece], rest: Iterator[Piece]) -> None:
+        """Have `pieces` give these next time, since an iterator cannot start again."""
+        self._begun = chain(taken, rest)
+
+    def ordinary_pieces(
+        self, division: Division, reader: DocumentReader, first_row: int = 0
+    ) -> Iterator[Piece]:
+        """The rows from one on, all through the ordinary reader."""
+        rows: Iterable[Row]
+        if self.file is None:
+            rows = self.part.table.read(self.part.wanted)
+            advance: Callable[[], int] = int
+        else:
+            meter = dividing.Meter(self.file)
+            table = file_table(meter.file, self.part.corpus.limits)
+            rows, advance = table.read(self._columns(table)), meter.advance
+        return dividing.document_pieces(islice(rows, first_row, None), reader, division, advance)
+
+    def _pieces(self, division: Division, reader: DocumentReader) -> Iterator[Piece]:
+        part, file, limits = self.part, self.file, self.part.corpus.limits
+        if file is None:
+            batches = arrow_batches(part.source.content, part.wanted) if part.wanted else None
+            if batches is not None:
+                return dividing.table_pieces(part.table.name, batches, division)
+        elif file_format(file) in ("parquet", "arrow"):
+            if columns := self._columns(file_table(file, limits)):
+                return dividing.arrow_pieces(file, columns, limits, division)
+        elif form := dividing.text_format(file, limits):
+            if isinstance(form, Delimited) and form.header.position and not self._is_first:
+                file_table(file, limits)  # It notes the titles above the header.
+            return dividing.text_pieces(file, form, division)
+        return self.ordinary_pieces(division, reader)
+
+    @property
+    def _is_first(self) -> bool:
+        return self is self.part.shards[0]
+
+    def _columns(self, table: Table) -> Sequence[str]:
+        part = self.part
+        return part.wanted if self._is_first else later_columns(part.table, part.wanted, table)
+
+    def _files(self) -> list[File]:
+        return [self.file] if self.file else list(self.part.source.files.values())
+
+    def _identity(self) -> str | None:
+        marks: list[object] = [self.part.source.rows]
+        for file in self._files():
+            outer = file.archive.file if file.archive else file
+            if outer.path:
+                status = outer.path.stat()
+                marks += [str(outer.path.absolute()), status.st_size, status.st_mtime_ns]
+            elif outer.is_piped:
+                return None
+            marks += [file.name, file.stored_size()]
+        return repr(marks) if len(marks) > 1 else None

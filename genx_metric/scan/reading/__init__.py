@@ -1,0 +1,1 @@
+"""Reading rows into batches in kernels, with the answers that `read_documents` gives."""

@@ -1,0 +1,133 @@
+"""How rows of one shape become documents, learned from the reader that `read_documents` uses.
+
+That reader is given a row whose strings are replaced by numbered markers. Where the markers turn
+up in its text is the plan. So no rule about columns or chats is written a second time.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.documents import DocumentReader
+from genx_metric.inputs.nested import is_number, is_prose
+from genx_metric.inputs.skipped import possibly_unread
+from genx_metric.inputs.table import Row
+from genx_metric.scan.native import Int64s
+from genx_metric.scan.reading.cells import CONTENT, IS_REPEATED, LITERAL
+
+MAX_UNREAD_COLUMNS = 40
+
+_PROSE = " a b c d"
+_MARKER = re.compile(rf"\ue000(\d+)(?:{_PROSE})?\ue001")
+_NUMBER = 987_654_321_987
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    text: tuple[int | str, ...]
+    """The row's strings by their numbers, and what stands between them."""
+    checks: tuple[tuple[int, int, int], ...]
+    """A string, the words that make it text, and the column that is unread if the text lacks it."""
+    columns: tuple[str, ...]
+    skipped: frozenset[str]
+    by_turns: bool
+    keys: tuple[str, ...] | None
+    found: frozenset[str]
+
+    def program(self) -> Int64s:
+        """For the kernels: two lengths, the text's steps, and the checks. A byte b is -1 - b."""
+        steps: list[int] = []
+        for step in self.text:
+            if isinstance(step, str):
+                steps += [-1 - byte for byte in step.encode("utf-8", "surrogatepass")]
+            else:
+                steps.append(step)
+        return np.array([len(steps), len(self.checks), *steps, *chain(*self.checks)], np.int64)
+
+
+class _Marker(str):
+    number: int
+
+
+def learn_plan(
+    reader: DocumentReader, read_row: Callable[[], Row], strings: list[str], kinds: list[int]
+) -> Plan | None:
+    """The plan for rows of one row's shape; None if each of them needs Python, or has an error."""
+    try:
+        if list(_strings((row := read_row()).value)) != strings:
+            return None
+        text = reader.read(row, 0).text
+        plan, other = (
+            _probe(reader, row, _markers(strings, kinds, is_content_prose=is_content_prose))
+            for is_content_prose in (False, True)
+        )
+    except InputError:
+        return None
+    between = [step for step in plan.text if isinstance(step, str)]
+    if plan != other or len(plan.columns) > MAX_UNREAD_COLUMNS or str(_NUMBER) in str(between):
+        return None
+    if text != "".join(step if isinstance(step, str) else strings[step] for step in plan.text):
+        return None
+    taken = set(plan.text)
+    return replace(plan, checks=tuple(check for check in plan.checks if check[0] not in taken))
+
+
+def _probe(reader: DocumentReader, row: Row, markers: Iterator[str]) -> Plan:
+    probe = row._replace(value=_marked(row.value, markers))
+    reader.records.found.clear()
+    pieces = _MARKER.split(reader.read(probe, 0).text)
+    text = tuple(int(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece)
+    layout = reader.layout_of(probe)
+    columns: dict[str, int] = {}
+    checks = tuple(
+        (string.number, words, columns.setdefault(name, len(columns)))
+        for name, string, words in (possibly_unread(layout, probe) if layout else ())
+        if isinstance(string, _Marker)
+    )
+    return Plan(
+        text,
+        checks,
+        tuple(columns),
+        frozenset(reader.records.skipped),
+        by_turns=bool(layout and layout.is_one_side),
+        keys=tuple(row.value) if layout else None,
+        found=frozenset(reader.records.found),
+    )
+
+
+def _markers(
+    strings: Sequence[str], kinds: Sequence[int], *, is_content_prose: bool
+) -> Iterator[str]:
+    """For each string, one that the readers treat alike. Repeated strings get equal ones."""
+    names = [strings[number] if kind & IS_REPEATED else number for number, kind in enumerate(kinds)]
+    literal = {name for name, kind in zip(names, kinds, strict=True) if kind & LITERAL == LITERAL}
+    judged = {name for name, kind in zip(names, kinds, strict=True) if kind & LITERAL != CONTENT}
+    firsts: dict[int | str, int] = {}
+    for number, (name, string) in enumerate(zip(names, strings, strict=True)):
+        has_words = is_prose(string) if name in judged else is_content_prose
+        made_up = f"\ue000{firsts.setdefault(name, number)}{_PROSE * has_words}\ue001"
+        marker = _Marker(string if name in literal else made_up)
+        marker.number = number
+        yield marker
+
+
+def _marked(value: object, markers: Iterator[str]) -> object:
+    if isinstance(value, str):
+        return next(markers)
+    if isinstance(value, Mapping):
+        return {key: _marked(item, markers) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_marked(item, markers) for item in value]
+    return _NUMBER if is_number(value) else value
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(item)

@@ -1,0 +1,272 @@
+"""Running a job on every piece of a corpus."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+from genx_metric._utils.progress import step
+from genx_metric.errors import GenxError, InputError
+from genx_metric.inputs.documents import Document, DocumentReader
+from genx_metric.inputs.skipped import Unread
+from genx_metric.scan.batches import BATCH_BYTES, Batch, PieceRow
+from genx_metric.scan.corpus import Corpus, Part, Shard
+from genx_metric.scan.journal import Journal
+from genx_metric.scan.reading.batching import BatchMaker, IrregularError, Reading, Tally
+from genx_metric.scan.reading.pieces import Piece
+from genx_metric.scan.reading.shards import Division
+from genx_metric.scan.workers import Workers, open_workers
+
+Value = TypeVar("Value")
+Job = Callable[[Iterator[Batch]], Value]
+
+_PIECE_BYTES = 16 * 2**20
+_LEAST_PIECES = 32
+_FED_WORKERS = 2
+"""One process unpacks gzip about as fast as so many workers scan it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Done(Generic[Value]):
+    """What a job made of one piece, and where the piece's rows stand."""
+
+    value: Value
+    first_row: int
+    row_count: int
+    file: str | None
+    first_file_row: int
+
+    def numbered(self, document: Document) -> Document:
+        """A document of this piece, with the id that `read_documents` gives it."""
+        if isinstance(document.id, PieceRow):
+            return replace(document, id=self.first_row + int(document.id))
+        return document
+
+
+def scan_corpus(
+    corpus: Corpus,
+    job: Job[Value],
+    *,
+    workers: int | None = None,
+    ray: str | None = None,
+    journal: Journal | None = None,
+    name: str = "Scanning",
+) -> Iterator[Done[Value]]:
+    """Call `job` with the batches of each piece, and yield the results in the corpus's order.
+
+    The job runs in several threads at once, or is pickled to processes or to a Ray cluster. Errors
+    and notes about the input are those of `read_documents`.
+
+    >>> from genx_metric.scan.corpus import open_corpus
+    >>> done = scan_corpus(open_corpus(["One.", "Two."]), lambda batches: sum(map(len, batches)))
+    >>> [piece.value for piece in done]
+    [2]
+    """
+    total = corpus.total_bytes
+    with ExitStack() as stack:
+        paths = [shard.file.path for shard in corpus.shards if shard.file and shard.file.path]
+        pool = stack.enter_context(open_workers(workers, ray, paths))
+        division = Division(
+            min(_PIECE_BYTES, max(BATCH_BYTES, (total or 2**28) // _LEAST_PIECES)),
+            pool.sees_files,
+            whole_files=len(corpus.shards) >= pool.count > _FED_WORKERS,
+        )
+        advance = stack.enter_context(step(name, total, "rows" if total is None else "bytes"))
+        if journal:
+            stack.callback(journal.abandon)
+        scan = _Scan(corpus, job, division, journal)
+        for done, stored_bytes in stack.enter_context(closing(scan.run(pool))):
+            if amount := (done.row_count if done else 0) if total is None else stored_bytes:
+                advance(amount)
+            if done:
+                yield done
+
+
+def first_batches(corpus: Corpus, size: int) -> list[Batch]:
+    """The corpus's first `size` bytes of text or a little more. A scan still gets them.
+
+    Each batch's `first_row` and ids are those in the whole corpus.
+    """
+    scan: _Scan[list[Batch]] = _Scan(corpus, list, Division(BATCH_BYTES, False, False), None)
+    found: list[Batch] = []
+    with open_workers(1, None, []) as pool, scan.putting_back(), closing(scan.run(pool)) as pieces:
+        for done, _ in pieces:
+            for batch in done.value if done else ():
+                found.append(_renumbered(batch, done))
+                size -= batch.offsets.item(-1)
+            if size <= 0:
+                break
+    return found
+
+
+def _renumbered(batch: Batch, done: Any) -> Batch:
+    return replace(
+        batch,
+        first_row=done.first_row + batch.first_row,
+        document=lambda row: done.numbered(batch.document(row)),
+    )
+
+
+class _Task(NamedTuple):
+    reading: Reading
+    piece: Piece
+
+
+@dataclass(frozen=True, slots=True)
+class _Work(Generic[Value]):
+    job: Job[Value]
+
+    def __call__(self, task: _Task) -> tuple[Tally, Value] | None:
+        """None at a fault in the input, whose line only the main process can tell."""
+        try:
+            return self.run(task.piece, BatchMaker(task.reading))
+        except (InputError, IrregularError):
+            return None
+
+    def run(self, piece: Piece, maker: BatchMaker) -> tuple[Tally, Value]:
+        batches = piece.batches(maker)
+        value = self.job(batches)
+        for _ in batches:  # The rows are counted and checked, whatever the job needs of them.
+            pass
+        return maker.tally, value
+
+
+@dataclass(slots=True)
+class _Progress:
+    """How far the results of one shard have come."""
+
+    shard: Shard
+    is_saved: bool
+    rows: int = 0
+    positions: int = 0
+    stored_bytes: int = 0
+    is_irregular: bool = False
+    """Its remaining rows are read by the ordinary reader, and its pieces are void."""
+
+
+class _Scan(Generic[Value]):
+    def __init__(
+        self, corpus: Corpus, job: Job[Value], division: Division, journal: Journal | None
+    ) -> None:
+        self._corpus, self._work = corpus, _Work(job)
+        self._division, self._journal = division, journal
+        self._checkers: dict[Part, DocumentReader] = {}
+        self._taken: dict[Shard, tuple[list[Piece], Iterator[Piece]]] = {}
+        self._puts_back = False
+
+    def run(self, pool: Workers) -> Generator[tuple[Done[Value] | None, int], None, None]:
+        """Each result with the stored bytes that it stands for."""
+        self._corpus.rows, self._corpus.unread = 0, Unread()
+        with closing(pool.map(self._work, self._steps())) as results:
+            for (progress, event), result in results:
+                if event is None:
+                    yield from self._finish(progress)
+                elif progress.is_irregular:
+                    continue
+                elif isinstance(event, IrregularError):
+                    yield from self._read_rest(progress)
+                elif isinstance(event, Exception):
+                    raise event
+                elif result is not None:
+                    yield self._accept(progress, *result)
+                else:
+                    yield from self._repeat(progress, event)
+
+    @contextmanager
+    def putting_back(self) -> Iterator[None]:
+        """Keep for the next scan what this one takes of an object, which may be an iterator."""
+        self._puts_back = True
+        yield
+        for shard, (taken, rest) in self._taken.items():
+            shard.put_back(taken, rest)
+
+    def _steps(self) -> Iterator[tuple[tuple[_Progress, Piece | Exception | None], _Task | None]]:
+        """Each shard's pieces and then None. An error takes its turn after the pieces before it."""
+        for part in self._corpus.parts:
+            reader = None
+            for shard in part.shards:
+                progress = _Progress(shard, bool(self._journal and self._journal.has(shard)))
+                try:
+                    reader = reader or part.reading.reader()
+                    for piece in () if progress.is_saved else self._pieces(shard, reader):
+                        yield (progress, piece), _Task(part.reading, piece)
+                        if progress.is_irregular:
+                            break
+                except (GenxError, IrregularError) as error:
+                    yield (progress, error), None
+                yield (progress, None), None
+
+    def _pieces(self, shard: Shard, reader: DocumentReader) -> Iterator[Piece]:
+        pieces = shard.pieces(self._division, reader)
+        taken: list[Piece] = []
+        if is_kept := self._puts_back and shard.stored_bytes is None:
+            self._taken[shard] = taken, pieces
+        for piece in pieces:
+            taken += [piece] * is_kept
+            yield piece
+
+    def _checker(self, part: Part) -> DocumentReader:
+        """The reader that has seen the keys of all the part's rows so far."""
+        if part not in self._checkers:
+            self._checkers = {part: part.reading.reader()}
+        return self._checkers[part]
+
+    def _accept(
+        self, progress: _Progress, tally: Tally, value: Value
+    ) -> tuple[Done[Value] | None, int]:
+        corpus, shard = self._corpus, progress.shard
+        checker = self._checker(shard.part)
+        for keys, at in tally.keys.items():
+            place = at if isinstance(at, str) else f"{tally.place} {progress.positions + at}"
+            checker.check_keys(keys, place)
+        checker.records.found |= tally.found
+        if self._journal and not progress.is_saved:
+            self._journal.add(shard, (tally, value))
+        done = Done(value, corpus.rows, tally.rows, shard.name, progress.rows)
+        stored_bytes = min(tally.stored_bytes, (shard.stored_bytes or 0) - progress.stored_bytes)
+        corpus.rows += tally.rows
+        corpus.unread.merge(tally.unread)
+        progress.rows += tally.rows
+        progress.positions += tally.positions
+        progress.stored_bytes += stored_bytes
+        return done if tally.rows else None, stored_bytes
+
+    def _repeat(
+        self, progress: _Progress, piece: Piece
+    ) -> Iterator[tuple[Done[Value] | None, int]]:
+        """Read a piece that failed again, with its true line numbers, to raise its error."""
+        part = progress.shard.part
+        maker = BatchMaker(part.reading, self._checker(part))
+        maker.tally.positions = progress.positions
+        try:
+            tally, value = self._work.run(piece, maker)
+        except IrregularError:
+            yield from self._read_rest(progress)
+            return
+        # There is none if only the worker could not open the file.
+        tally.positions -= progress.positions
+        tally.keys = {
+            keys: at if isinstance(at, str) else at - progress.positions
+            for keys, at in tally.keys.items()
+        }
+        yield self._accept(progress, tally, value)
+
+    def _read_rest(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
+        progress.is_irregular, shard = True, progress.shard
+        checker = self._checker(shard.part)
+        for piece in shard.ordinary_pieces(self._division, checker, progress.rows):
+            yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reading)))
+
+    def _finish(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
+        shard, part = progress.shard, progress.shard.part
+        if self._journal and progress.is_saved:
+            for record in self._journal.records(shard):
+                yield self._accept(progress, *cast(tuple[Tally, Value], record))
+        shard.check_unchanged()
+        if self._journal:
+            self._journal.finish(shard)
+        shard.rows = progress.rows
+        if shard is part.shards[-1]:
+            checker = self._checker(part)
+            checker.layouts.check_all_found(checker.records.found)
+        yield None, (shard.stored_bytes or 0) - progress.stored_bytes

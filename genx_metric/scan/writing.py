@@ -1,0 +1,188 @@
+"""Writing a scanned corpus again, less some of its rows."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genx_metric._utils.atomic import atomic_write
+from genx_metric._utils.progress import step
+from genx_metric.errors import InputError
+from genx_metric.inputs import mirroring
+from genx_metric.inputs.compression import compress
+from genx_metric.inputs.files import File
+from genx_metric.inputs.formats.text import Keep
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.streams import checked_chunks, compression_of, head_of, stored_chunks
+from genx_metric.inputs.writing import Output, quiet
+from genx_metric.scan.corpus import Corpus, Shard
+from genx_metric.scan.journal import Journal
+from genx_metric.scan.native import PADDING, Int64s
+from genx_metric.scan.reading.batching import IrregularError
+from genx_metric.scan.reading.lines import TextFormat
+from genx_metric.scan.reading.pieces import after_header
+from genx_metric.scan.reading.shards import Meter, grouped, text_format
+from genx_metric.scan.workers import Workers, open_workers
+
+_MEMBER_BYTES = 8 * 2**20
+"""So much is compressed apart from the rest. Each format lets its streams follow one another."""
+_FLUSHED_BYTES = 32 * 2**20
+
+
+class _Target(NamedTuple):
+    shard: Shard
+    file: File
+    path: Path
+    compression: str | None
+
+
+class CleanOutput:
+    """An output for a corpus. Make it before the scan, so that a bad path is refused early."""
+
+    def __init__(self, corpus: Corpus, output: str | os.PathLike[str]) -> None:
+        self._corpus, self._output = corpus, Output(corpus.source, output, corpus.limits)
+        self.output = self._output.output
+        if not corpus.is_repeatable:
+            raise InputError(
+                "The corpus is an iterator, which cannot be read again to be written. "
+                "Pass a list, a data set or files, or leave the output out."
+            )
+
+    def write(
+        self, dropped: ArrayLike, *, journal: Journal | None = None, workers: int | None = None
+    ) -> None:
+        """Write all but the rows with these numbers. The corpus must have been scanned.
+
+        A file has its name only once it is whole. With a `journal`, finished files are left alone.
+        """
+        shards, rows = self._corpus.shards, np.unique(np.asarray(dropped, np.int64))
+        if any(shard.rows is None for shard in shards):
+            raise RuntimeError("The corpus has not been scanned to its end.")
+        firsts = np.cumsum([0, *(shard.rows or 0 for shard in shards)])
+        if len(rows) and not 0 <= rows[0] <= rows[-1] < firsts[-1]:
+            raise InputError(f"The rows to drop must lie from 0 to {firsts[-1] - 1:,}.")
+        self._check_unchanged()
+        if (targets := self._targets()) is None:
+            self._output.write_rows(_keeping(rows), self._check_unchanged)
+            return
+        cuts = rows.searchsorted(firsts)
+        with (
+            quiet(),
+            open_workers(workers, None, []) as pool,
+            step("Writing", self._corpus.total_bytes, "bytes") as advance,
+        ):
+            for number, target in enumerate(targets):
+                own = rows[cuts[number] : cuts[number + 1]] - firsts[number]
+                meter, shard, path = Meter(target.file), target.shard, target.path
+                if not (journal and journal.is_written(shard, path, own.tobytes())):
+                    metered = target._replace(file=meter.file)
+                    with atomic_write(path, follow_link=path == self.output) as file:
+                        for _ in _write_shard(metered, own, file, pool, self._corpus.limits):
+                            advance(meter.advance())
+                        shard.check_unchanged()
+                    if journal:
+                        journal.mark_written(shard, path, own.tobytes())
+                advance(meter.advance())
+
+    def _check_unchanged(self) -> None:
+        for shard in self._corpus.shards:
+            shard.check_unchanged()
+
+    def _targets(self) -> list[_Target] | None:
+        """Where each shard goes, if each becomes a file of its own."""
+        source, layout = self._corpus.source, self._output.layout
+        files = [(shard, shard.file) for shard in self._corpus.shards if shard.file]
+        if layout == "file":
+            [(shard, file)] = files
+            return [_Target(shard, file, self.output, self._output.compression_for(file))]
+        names = mirroring.file_names(source) if layout == "folder" else None
+        if names is None or len(files) < len(self._corpus.shards):
+            return None
+        return [
+            _Target(shard, file, self.output / name, compression_of(file))
+            for (shard, file), name in zip(files, names, strict=True)
+        ]
+
+
+def _keeping(dropped: Int64s) -> Keep:
+    """Writers ask about the rows in their order, so one dropped row at a time is held."""
+    rows = map(int, dropped)
+    coming = next(rows, None)
+
+    def is_kept(row: int) -> bool:
+        nonlocal coming
+        if row != coming:
+            return True
+        coming = next(rows, None)
+        return False
+
+    return is_kept
+
+
+def _write_shard(
+    target: _Target, dropped: Int64s, output: BinaryIO, pool: Workers, limits: Limits
+) -> Iterator[None]:
+    """Write in steps, and yield after each."""
+    file, compression = target.file, target.compression
+    if not len(dropped) and compression == compression_of(file):
+        yield from _write_chunks(stored_chunks(file), output)
+        return
+    if form := text_format(file, limits):
+        with suppress(IrregularError):
+            kept = _kept_bytes(file, form, dropped, target.shard.rows or 0)
+            with closing(_compressed(kept, compression, pool)) as chunks:
+                yield from _write_chunks(chunks, output)
+            return
+        output.seek(0)
+        output.truncate()
+    mirroring.write_file(file, _keeping(dropped), output, limits, compression)
+
+
+def _kept_bytes(
+    file: File, form: TextFormat, dropped: Int64s, row_count: int
+) -> Iterator[memoryview]:
+    """The file's unpacked bytes, but for those of the dropped rows."""
+    yield memoryview(head_of(file)[: form.header_bytes])
+    first = 0
+    for block in form.blocks(after_header(form, checked_chunks(file, form.limits))):
+        spans = form.spans(block)
+        low, high = dropped.searchsorted([first, first + len(spans.starts)])
+        own, first = dropped[low:high] - first, first + len(spans.starts)
+        starts = np.append(0, spans.ends[own])
+        ends = np.append(spans.starts[own], len(block) - PADDING)
+        is_filled = starts < ends
+        for start, end in zip(starts[is_filled].tolist(), ends[is_filled].tolist(), strict=True):
+            yield block.data[start:end]
+    if first != row_count:
+        raise InputError(
+            f"{file} has {first:,} rows, and had {row_count:,} when it was read. "
+            "Run again when nothing else is writing to the input."
+        )
+
+
+def _compressed(
+    chunks: Iterator[memoryview], compression: str | None, pool: Workers
+) -> Generator[bytes | memoryview, None, None]:
+    if compression is None:
+        yield from chunks
+        return
+    members = ((None, b"".join(some)) for some in grouped(chunks, len, _MEMBER_BYTES))
+    with closing(pool.map(partial(compress, compression=compression), members)) as packed:
+        yield from (member or b"" for _, member in packed)
+
+
+def _write_chunks(chunks: Iterable[bytes | memoryview], output: BinaryIO) -> Iterator[None]:
+    flushed = size = 0
+    for chunk in chunks:
+        size += output.write(chunk)
+        if size - flushed >= _FLUSHED_BYTES:
+            if hasattr(os, "posix_fadvise"):  # The disk starts now, and not at the final fsync.
+                with suppress(OSError):
+                    os.posix_fadvise(output.fileno(), 0, size, os.POSIX_FADV_DONTNEED)
+            flushed = size
+            yield
