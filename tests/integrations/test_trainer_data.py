@@ -12,6 +12,7 @@ from transformers import DataCollatorForLanguageModeling, PreTrainedTokenizerFas
 from trl import pack_dataset
 
 from genx_metric import GenxCallback, GenxWarning, InputError
+from genx_metric.integrations.trainer.chat_format import ChatFormat
 from genx_metric.integrations.trainer.data import DecodedCorpus, TrainingRows
 from genx_metric.integrations.trainer.examples import ExampleReader
 from tests.integrations import tiny
@@ -159,6 +160,24 @@ def test_turns_are_read_back_from_the_tokens_of_any_template(family):
         prompt, answer = example.question()
         assert prompt.text.endswith(said_by("user", [messages])[0])
         assert tokenizer.decode(prompt.given).strip() == text.partition(answer)[0].strip()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_no_cut_between_rows_hides_an_answer(family):
+    tokenizer = any_template(family)
+    chats = [
+        [*chat("Why?", "~~"), *chat("And?", "~~")],
+        [turn("system", "Hm."), *chat("Who?", "~~")],
+    ]
+    text = "".join(tokenizer.apply_chat_template(chats, tokenize=False))
+    layout = ChatFormat.of(tokenizer)
+    for cut in range(len(text)):
+        read = ""
+        for row in (text[:cut], text[cut:]):
+            turns = [turn for found in layout.conversations(row) for turn in found.turns]
+            answers = [row[start:end] for role, start, end in turns if role == "assistant"]
+            read += "".join(answers) if turns else row
+        assert read.count("~") == 6, (text[:cut][-40:], text[cut:][:40])
 
 
 def test_lora_chat_training_is_the_same_with_the_callback(tmp_path):

@@ -32,8 +32,8 @@ class Conversation(NamedTuple):
 class ChatFormat:
     """What a template writes between the turns."""
 
-    opening: str
-    """How every chat starts."""
+    openings: tuple[str, ...]
+    """How a chat starts, with a system prompt or without."""
     user_header: str
     answer_header: re.Pattern[str]
     answer_end: re.Pattern[str]
@@ -59,8 +59,11 @@ class ChatFormat:
         before_user = between.removesuffix(user_header)
         ends = (end, before_user, closing, tokenizer.eos_token or "")
         with_system = _frames(tokenizer, "system", "user") or frames
+        opening = _shared_start(lead, with_system[0]).strip()
+        # Where any turn starts so, an answer that packing cut off would pass for a system prompt.
+        openings = (lead, with_system[0]) if opening in between else (opening,)
         return cls(
-            opening=_shared_start(lead, with_system[0]).strip(),
+            openings=tuple(filter(None, map(str.strip, openings))),
             user_header=user_header,
             answer_header=_any_of(*headers),
             answer_end=_any_of(*(text.strip() for text in ends), ahead=user_header.strip()),
@@ -92,7 +95,7 @@ class ChatFormat:
         self, text: str, start: int, stop: int, is_cut: bool
     ) -> Iterator[tuple[int | None, Turn]]:
         """The turns before an answer, each with the start of the chat that it opens, if any."""
-        if start == 0 and not text.lstrip().startswith(self.opening):
+        if start == 0 and not text.lstrip().startswith(self.openings):
             end = self.answer_end.search(text, 0, stop)
             is_question = end is None and stop < len(text)
             yield (
@@ -104,9 +107,9 @@ class ChatFormat:
         if start == stop:
             return
         header = text.find(self.user_header, start, stop) if self.user_header else start
-        opens = text.startswith(self.opening, start)
+        opens = text.startswith(self.openings, start)
         if header < 0:
-            yield None, Turn("system" if opens and self.opening else "assistant", start, stop)
+            yield None, Turn("system" if opens else "assistant", start, stop)
             return
         if header > start:
             yield start if opens else None, Turn("system" if opens else "assistant", start, header)

@@ -11,6 +11,7 @@ from genx_metric._utils.notes import note
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.inputs import read_documents
+from genx_metric.inputs.nested import plain
 from genx_metric.inputs.objects import is_a
 from genx_metric.integrations.trainer.examples import ExampleReader, Question, is_tokenized
 from genx_metric.integrations.trainer.prompting import Chat, read_prompts
@@ -63,7 +64,8 @@ class DecodedCorpus:
 
     def __iter__(self) -> Iterator[dict[str, object]]:
         for number, row in enumerate(self._rows):
-            name, examples = row.get(self._id_column, number), self._reader.examples(row)
+            name, examples = plain(row.get(self._id_column)), self._reader.examples(row)
+            name = number if name is None else name
             for part, example in enumerate(examples):
                 own = name if len(examples) == 1 else f"{name}.{part}"
                 yield {self._id_column: own, "messages": example.content}
