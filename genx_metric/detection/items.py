@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
+import numpy as np
+
+from genx_metric._utils.arrays import Integers
 from genx_metric.detection.item_limits import ItemLimits
 from genx_metric.detection.item_words import (
     ItemWords,
@@ -18,7 +21,7 @@ from genx_metric.detection.item_words import (
 from genx_metric.detection.templates import CorpusWording, Sharing, find_templates
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import SEPARATOR, Field
-from genx_metric.text.tokens import Span
+from genx_metric.text.tokens import Span, symbols
 
 _OPTION_LETTER = re.compile(r"(?<!\S)\(?([A-Ja-j])[.):](?=\s)")
 _LABEL = re.compile(
@@ -95,6 +98,19 @@ def read_items(
             documents, records, asked, further, *templates, strict=True
         )
     ]
+
+
+def place_of(
+    piece: ItemWords, numbers: Integers, source: ItemWords, words: Integers
+) -> Span | None:
+    """Where a document has a run. "2 + 2" is not "2 * 2", though their words are the same."""
+    signs = symbols(piece.masked[slice(*piece.span)])
+    for start in np.flatnonzero(words[: len(source)] == numbers[0]).tolist():
+        if np.array_equal(words[start : start + len(numbers)], numbers):
+            span = source.part(start, start + len(numbers)).span
+            if symbols(source.masked[slice(*span)]) == signs:
+                return span
+    return None
 
 
 def _range(field: Field) -> Span:

@@ -11,9 +11,10 @@ from genx_metric._utils.arrays import Integers
 from genx_metric.corpus.suffixes import Ranks, as_bytes
 from genx_metric.corpus.words import WordIndex, WordQuery
 from genx_metric.detection.item_words import ItemWords
+from genx_metric.detection.items import place_of
 from genx_metric.detection.templates import Spread
 from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.text.tokens import Span, symbols
+from genx_metric.text.tokens import Span
 
 _SAMPLE = 256
 """How many of a stretch's occurrences show how varied its surroundings are."""
@@ -63,7 +64,7 @@ class ItemSearch:
                 return None
         for row in sorted(rows or (), key=lambda row: (row not in prefer, row)):
             source, words = ItemWords.of(self._texts[row]), self._words.document_words(row)
-            found = [_place(*pair, source, words) for pair in zip(pieces, numbers, strict=True)]
+            found = [place_of(*pair, source, words) for pair in zip(pieces, numbers, strict=True)]
             if all(found):
                 return Quotation(row, [span for span in found if span])
         return None
@@ -71,17 +72,6 @@ class ItemSearch:
     def _ranks(self, numbers: Integers) -> Ranks:
         suffixes = self._words.suffixes
         return suffixes.find(as_bytes(numbers), suffixes.starts, suffixes.ends)
-
-
-def _place(piece: ItemWords, numbers: Integers, source: ItemWords, words: Integers) -> Span | None:
-    """Where a document has a run. "2 + 2" is not "2 * 2", though their words are the same."""
-    signs = symbols(piece.masked[slice(*piece.span)])
-    for start in np.flatnonzero(words[: len(source)] == numbers[0]).tolist():
-        if np.array_equal(words[start : start + len(numbers)], numbers):
-            span = source.part(start, start + len(numbers)).span
-            if symbols(source.masked[slice(*span)]) == signs:
-                return span
-    return None
 
 
 @dataclass

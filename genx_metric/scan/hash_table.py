@@ -1,0 +1,64 @@
+"""A set of 64-bit hashes that kernels can search: open addressing by the high bits."""
+
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genx_metric.scan.native import flat_kernel
+
+Hashes = NDArray[np.uint64]
+Integer = TypeVar("Integer", bound=np.integer[Any])
+
+
+class HashTable(NamedTuple):
+    """Numbers some distinct, well mixed hashes, none of which is 0, in the order given."""
+
+    keys: Hashes
+    numbers: NDArray[np.int32]
+    shift: np.uint64
+
+    @classmethod
+    def of(cls, distinct: Hashes) -> "HashTable":
+        bits = (2 * len(distinct) + 2).bit_length()
+        table = cls(
+            np.zeros(2**bits, np.uint64), np.full(2**bits, -1, np.int32), np.uint64(64 - bits)
+        )
+        _insert(distinct, *table)
+        return table
+
+    def find(self, hashes: Hashes) -> NDArray[np.int32]:
+        """Each hash's number, or -1."""
+        found = np.empty(len(hashes), np.int32)
+        _find_all(hashes, *self, found)
+        return found
+
+
+def sorted_set(values: NDArray[Integer]) -> NDArray[Integer]:
+    """`np.unique` by sorting, which is several times as fast as its hashing."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(values) else ordered
+
+
+@flat_kernel
+def _insert(distinct: Hashes, keys: Hashes, numbers: NDArray[np.int32], shift: np.uint64) -> None:
+    for number in range(len(distinct)):
+        slot = np.int64(distinct[number] >> shift)
+        while keys[slot] != 0:
+            slot = (slot + 1) & (len(keys) - 1)
+        keys[slot], numbers[slot] = distinct[number], number
+
+
+@flat_kernel
+def _find_all(
+    hashes: Hashes,
+    keys: Hashes,
+    numbers: NDArray[np.int32],
+    shift: np.uint64,
+    found: NDArray[np.int32],
+) -> None:
+    for at in range(len(hashes)):
+        slot = hashes[at] >> shift
+        while keys[slot] != hashes[at] and keys[slot] != 0:
+            slot = (slot + np.uint64(1)) & np.uint64(len(keys) - 1)
+        found[at] = numbers[slot]
