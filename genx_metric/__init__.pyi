@@ -21,6 +21,7 @@ from .errors import (
     StorageError as StorageError,
 )
 from .inputs.fields import Field as Field
+from .integrations.extraction import find_extractable as find_extractable
 from .integrations.metric import load as load
 from .integrations.trainer import (
     GenxCallback as GenxCallback,
@@ -36,6 +37,7 @@ from .results.documents import (
     Sentence as Sentence,
     Source as Source,
 )
+from .results.extraction import ExtractedExample as ExtractedExample, Extraction as Extraction
 from .results.report import Report as Report
 from .results.screening import Overlap as Overlap, Screening as Screening
 from .text.alignment import Alignment as Alignment, Token as Token

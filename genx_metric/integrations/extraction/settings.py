@@ -1,0 +1,26 @@
+"""The options of an extraction, checked."""
+
+from dataclasses import dataclass
+
+from genx_metric.inputs.paths import ColumnNames
+from genx_metric.integrations.trainer.arguments import whole_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`find_extractable` describes each."""
+
+    prefix_tokens: int = 50
+    suffix_tokens: int = 50
+    sample: int | None = 1000
+    max_secrets: int = 10_000
+    seed: int = 0
+    batch_size: int = 16
+    column: ColumnNames | None = None
+    id_column: str | None = None
+
+    def __post_init__(self) -> None:
+        least = {"prefix_tokens": 1, "suffix_tokens": 1, "batch_size": 1}
+        least |= {"max_secrets": 0, "seed": 0} | ({} if self.sample is None else {"sample": 1})
+        for name, value in least.items():
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), least=value))
