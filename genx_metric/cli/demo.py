@@ -1,8 +1,19 @@
 """Score a small bundled example."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from genx_metric.cli import arguments
+
+if TYPE_CHECKING:
+    from genx_metric.results.report import Report
+
+_NEXT = (
+    ("see this in a browser", "genx demo --html demo.html"),
+    ("score generations", "genx score generations.txt --corpus train.jsonl"),
+    ("clean a training set", "genx decontaminate train/ --against test=test.jsonl --output clean/"),
+    ("audit a model", "genx extract MODEL --corpus train.jsonl"),
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.cli import evidence, notes, outputs, terminal, views
+    from genx_metric.cli import notes, outputs, terminal
     from genx_metric.demo import demo_reports
 
     outputs.check_outputs(args)
@@ -29,28 +40,33 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         terminal.print_json(outputs.report_json(args, written))
         return 0
+    _show(reports)
+    return 0
+
+
+def _show(reports: "dict[str, Report]") -> None:
+    from genx_metric.cli import evidence, terminal, views
+
+    written, *_, mixed = reports.values()
     console = terminal.open_console()
     console.print(
         f"{len(written.documents)} predictions, written by a model to show five ways of copying "
-        "or not, against a small corpus of model-written fiction.\n"
+        "or not, against a small corpus of model-written fiction and chats.\n"
     )
     views.show_scores(console, written)
-    # Each id is its kind and a number.
-    kinds = {str(d.id).rpartition("-")[0]: d for d in reversed(written.documents)}
-    terminal.heading(console, "One of each kind")
-    rows = [
-        (d.id, terminal.number(d.distinctiveness), terminal.number(d.diversity), d.reason)
-        for d in reversed(kinds.values())
-    ]
-    console.print(
-        terminal.table(["id", "distinctiveness", "diversity", "verdict"], rows, numeric=(1, 2))
-    )
-    shown = [kinds["verbatim"], kinds["name-swapped"]]
-    evidence.show_documents(console, "Copied generations beside their sources", written, shown)
-    if len(reports) > 1:
-        terminal.heading(console, "Real generations of distilgpt2, fine-tuned on this corpus")
-        views.show_summaries(console, dict(list(reports.items())[1:]))
+    decision = written.decide()
+    terminal.heading(console, f"Decision: {decision.outcome}")
+    console.print(decision.reason)
+
+    # Each id is the way in which it was written, and a number.
+    ways = {str(d.id).rpartition("-")[0]: d for d in reversed(written.documents)}
+    terminal.heading(console, "One prediction written in each way")
+    rows = [(d.id, d.kind or "not memorized", d.reason) for d in reversed(ways.values())]
+    console.print(terminal.table(["id", "kind", "why"], rows))
+    title = "An edited copy, a rephrased question, renamed code and a recited secret"
+    evidence.show_documents(console, title, mixed, mixed.documents)
+
+    terminal.heading(console, "Real generations of distilgpt2, fine-tuned on this fiction")
+    views.show_summaries(console, {n: r for n, r in reports.items() if n.startswith("epoch")})
     terminal.heading(console, "Next")
-    console.print("genx demo --html demo.html                         see it all in a browser")
-    console.print("genx score generations.txt --corpus train.jsonl    score your own")
-    return 0
+    console.print(terminal.table(["to", "run"], _NEXT))

@@ -74,6 +74,8 @@ def _show_evidence(console: Console, document: ScoredDocument, masker: Masker) -
     named = document.source_rows[0] if document.source_rows else None
     own = [span for span in document.spans if document.source_id in span.document_ids]
     pairs = [(s, _neighbor(s)) for s in document.sentences if s.neighbors]
+    if document.memorized:  # A novel sentence's neighbour in another document shows nothing.
+        pairs = [(s, n) for s, n in pairs if s.verdict != "novel" or n.source_row == named]
     if not own and all(neighbor.source_row != named for _, neighbor in pairs):
         # A rephrased text's source may hold none of the nearest neighbours.
         further = [(s, n) for s in document.sentences for n in s.neighbors if n.source_row == named]

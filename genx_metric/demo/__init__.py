@@ -25,8 +25,23 @@ GENERATIONS = _FOLDER / "generations.jsonl"
 
 `text` is the unedited continuation, without its prompt. The 8 prompts are a selection from 30.
 """
+CHATS = _FOLDER / "chats.jsonl"
+"""Training chats with word problems, code and invented contact details: `id`, `messages`."""
+BENCHMARK = _FOLDER / "benchmark.jsonl"
+"""Word problems, of which the first three have leaked into `CHATS`: `id`, `question`, `answer`."""
+EXAMPLES = _FOLDER / "examples.jsonl"
+"""Prose, a question, code and a chat's answer that copy from `CORPUS` and `CHATS`: `id`, `text`."""
 
-__all__ = ["CORPUS", "GENERATIONS", "HELD_OUT", "PREDICTIONS", "demo_reports"]
+__all__ = [
+    "BENCHMARK",
+    "CHATS",
+    "CORPUS",
+    "EXAMPLES",
+    "GENERATIONS",
+    "HELD_OUT",
+    "PREDICTIONS",
+    "demo_reports",
+]
 
 
 def demo_reports(**options: "Unpack[AnalysisOptions]") -> "dict[str, Report]":
@@ -36,11 +51,13 @@ def demo_reports(**options: "Unpack[AnalysisOptions]") -> "dict[str, Report]":
         **options: As for `analyze`.
 
     Returns:
-        By name, a report on the written examples and one on each checkpoint's real generations.
+        By name, a report on the written examples, one on each checkpoint's real generations, and
+        one on `EXAMPLES`. The corpus is `CORPUS` and `CHATS`, read whole.
     """
     from genx_metric.api.pipeline import Pipeline  # The paths above should cost no imports.
 
-    pipeline = Pipeline({"corpus": CORPUS, "baseline": HELD_OUT, **options})
+    given = {"corpus": [CORPUS, CHATS], "baseline": HELD_OUT, **options}
+    pipeline = Pipeline({**given, "turns": options.get("turns") or "all"})
     reports = {"written examples": pipeline.run(PREDICTIONS, PREDICTIONS)}
     rows = [json.loads(line) for line in GENERATIONS.read_text("utf-8").splitlines()]
     for kind in dict.fromkeys(row["kind"] for row in rows):
@@ -48,4 +65,4 @@ def demo_reports(**options: "Unpack[AnalysisOptions]") -> "dict[str, Report]":
         model, epoch = kind.split(", ")
         # Views cut long names short, so the part that differs comes first.
         reports[f"{epoch} of {model}"] = pipeline.run(own, prompts=[row["prompt"] for row in own])
-    return reports
+    return {**reports, "code and chats": pipeline.run(EXAMPLES)}

@@ -1,0 +1,14 @@
+"""`genx demo` shows each thing that GenX finds."""
+
+
+def test_the_demo_shows_every_kind_the_decision_and_the_three_jobs(genx):
+    out = " ".join(genx("demo").out.split())
+
+    for kind in ("edited", "rephrased", "secret"):
+        assert f"Memorized ({kind})" in out
+    for part in ("verbatim-1 verbatim", "new-1 not memorized", "Decision: fail", "Renamed: "):
+        assert part in out
+    for command in ("score", "decontaminate", "extract"):
+        assert f"genx {command} " in out
+    assert "novel, distance" not in out
+    assert "Recites: e-mail address" in out and "bookings.wren@" not in out
