@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -9,9 +11,27 @@ from playwright.sync_api import expect
 from genx_metric import Report, demo
 from genx_metric.explorer.app import AppLimits, serve
 from genx_metric.explorer.app.results import Result
+from tests.browser.app_gestures import (
+    choose,
+    download,
+    open_form,
+    open_tab,
+    paste,
+    press,
+    title,
+    upload,
+    visit,
+)
 from tests.browser.gestures import PHONE, listed_ids, open_id
 from tests.explorer.app.holding import eventually, held
 from tests.explorer.samples import BREAD, HOSTILE, TIDE, known_report, score
+
+EXAMPLE_SOURCES = {
+    "Prose": "news-runaway-goats",
+    "Rephrased question": "chat-honey-jars",
+    "Renamed code": "chat-merge-bookings",
+    "Chat with a secret": "chat-piano-tuner",
+}
 
 
 @pytest.fixture(scope="module")
@@ -21,59 +41,34 @@ def app():
         yield running
 
 
-def visit(page, app):
-    page.goto(app.url)
-    view = page.locator(".genx-explorer")
-    expect(view).to_have_attribute("data-state", "ready")
-    return view
+def last_report(app, slot="text"):
+    visitor = max(app.service.visitors._all.values(), key=lambda visitor: visitor.seen)
+    (report,) = visitor.results[slot].reports.values()
+    return report
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def choose(place, menu, option):
-    place.get_by_role("combobox", name=menu).click()
-    place.get_by_role("option", name=option).click()
-    expect(place.get_by_role("listbox")).to_have_count(0)
-
-
-def open_form(page):
-    page.get_by_role("tab", name="Score a set").click()
-    choose(page, "Encoder", "TF-IDF")
-
-
-def upload(page, role, name, content):
-    file = {"name": name, "mimeType": "text/plain", "buffer": content}
-    page.locator(f"#{role} input[type=file]").set_input_files(file)
-
-
-def download(page, kind, folder):
-    with page.expect_download() as started:
-        page.locator(".downloads").get_by_role("button", name=kind).click()
-    path = folder / started.value.suggested_filename
-    started.value.save_as(path)
-    return path
-
-
-def test_it_opens_on_the_demo_and_aligns_a_pasted_text_with_no_other_host(app, new_page):
+def test_it_opens_on_the_demo_and_finds_each_examples_source_with_no_other_host(app, new_page):
     page, addresses = new_page(**PHONE), []
     page.on("request", lambda request: addresses.append(request.url))
     view = visit(page, app)
-    summaries = [report.summary for report in app.service.opening.reports.values()]
-    expect(view.locator(".summary")).to_have_text(summaries)
+    expect(title(page)).to_contain_text("Demo")
 
     press(page, "Check")
     expect(view.get_by_role("alert")).to_contain_text("The box is empty")
-    press(page, "Try an example")
-    expect(view.locator(".sentence .badge")).to_contain_text(["verbatim", "edited", "novel"])
-    expect(view.locator(".sentence").first).to_be_in_viewport()
+    for example, source in EXAMPLE_SOURCES.items():
+        press(page, example)
+        expect(view.locator(".document")).to_contain_text(source)
+        expect(view.locator(".document h2")).to_be_in_viewport()
+        assert last_report(app).documents[0].source_id == source
+        expect(page.get_by_label("A generated text")).to_have_value(
+            last_report(app).documents[0].text
+        )
     page.get_by_label("A generated text").fill(str(demo.CORPUS))
     press(page, "Check")
-    expect(view.locator(".sentence .words")).to_have_text([str(demo.CORPUS)])
+    expect(view.locator(".document")).to_contain_text(str(demo.CORPUS))
 
     press(page, "Back to the start")
-    expect(view.locator(".summary").first).to_have_text(summaries[0])
+    expect(view).to_contain_text("epoch 7 of distilgpt2")
     view.get_by_label("Switch between light and dark").click()
     expect(page.locator("#top")).to_have_css("background-color", "rgb(24, 28, 37)")
     page.get_by_role("tab", name="Score a set").click()
@@ -93,14 +88,17 @@ def test_uploads_are_scored_by_the_chosen_columns_and_downloaded(app, new_page, 
     page.get_by_label("Paste the references").fill(f"{TIDE[0]}\nSomething else.")
     press(page, "Score")
     expect(view.get_by_role("alert")).to_contain_text("train.csv: no column has a usual name")
-    expect(view.get_by_role("alert")).to_contain_text("Choose one with its Text column menu")
+    expect(view.get_by_role("alert")).to_contain_text("Choose one with its “Text columns” menu")
 
     choose(page.locator("#corpus"), "Text column", HOSTILE)
     choose(page.locator("#corpus"), "Id column", "key")
     press(page, "Score")
     expect(listed_ids(view)).to_have_text(["line 1", "line 2"])
     expect(view.locator(".tile[data-score=rouge1] .figure b")).to_have_text("0.500")
-    expect(view.locator(".containing")).to_contain_text(HOSTILE)
+    expect(view.locator(".document")).to_contain_text(HOSTILE)
+    expect(title(page)).to_have_text(
+        "The pasted predictions against train.csv (2 documents; references: pasted)"
+    )
 
     report = Report.load(download(page, "JSON", tmp_path))
     assert [document.text for document in report.documents] == [TIDE[0], f"=1+1 {HOSTILE}"]
@@ -114,7 +112,8 @@ def test_uploads_are_scored_by_the_chosen_columns_and_downloaded(app, new_page, 
     page.get_by_role("tab", name="Check one text").click()
     page.get_by_label("A generated text").fill(BREAD[0])
     press(page, "Check")
-    expect(view.locator(".containing")).to_have_text("In 1 corpus document: bread")
+    expect(title(page)).to_have_text("The pasted text against train.csv (2 documents)")
+    assert last_report(app).documents[0].source_id == "bread"
 
 
 def test_each_of_several_reports_can_be_downloaded(app, new_page, tmp_path, monkeypatch):
@@ -145,38 +144,179 @@ def test_visitors_wait_in_turn_and_see_only_their_own_texts(app, new_page):
         press(pages[1], "Score")
         expect(views[1].get_by_role("alert")).to_contain_text("The queue is full")
         press(pages[0], "Stop")
-        expect(views[0]).to_have_attribute("data-state", "ready")
+        expect(views[0]).to_contain_text("You stopped the run")
         press(pages[1], "Score")
         expect(views[1].get_by_role("status").first).to_contain_text("1 ahead of you")
-    expect(views[1].locator(".source-text")).to_have_text(BREAD[0])
-    expect(pages[0].locator(".result-title")).to_contain_text("Demo")
+    expect(views[1].locator(".document")).to_contain_text(BREAD[0])
+    expect(views[0]).not_to_contain_text(BREAD[0])
     press(pages[0], "Score")
-    expect(views[0].locator(".source-text")).to_have_text(TIDE[0])
-    expect(views[1].locator(".source-text")).to_have_text(BREAD[0])
+    expect(views[0].locator(".document")).to_contain_text(TIDE[0])
+    expect(views[1].locator(".document")).to_contain_text(BREAD[0])
 
     (token,) = [url.split("/")[-2] for url in fetched if url.endswith("/payload")]
     assert app.service.result(token) is not None
-    pages[1].context.close()
+    pages[1].goto("about:blank")
     eventually(lambda: app.service.result(token) is None)
 
 
-def test_progress_is_shown_and_what_is_too_large_is_refused(app, new_page):
+def test_a_refused_file_stays_on_its_card_and_no_other_corpus_takes_its_place(app, new_page):
     page = new_page()
+    view, problem = visit(page, app), page.locator("#corpus").get_by_role("alert")
+    page.get_by_label("A generated text").fill(TIDE[0])
+    open_form(page)
+    paste(page, predictions=TIDE[0])
+    press(page, "Score")
+    expect(view.get_by_role("alert")).to_contain_text("The Corpus box is empty")
+
+    for name, content, reason in [
+        ("large.txt", b"word " * 11_000, "large.txt is larger than the limit.*--no-limits"),
+        ("packed.txt.gz", gzip.compress(b"A line.\n" * 10_000), "packed.txt.gz holds more than"),
+        ("nothing.txt", b"", "nothing.txt is empty"),
+        ("blank.txt", b"\n\n", "blank.txt is empty"),
+        ("paper.pdf", b"%PDF-1.7", "paper.pdf: .pdf files cannot be read"),
+    ]:
+        upload(page, "corpus", name, content)
+        expect(problem).to_contain_text(re.compile(reason))
+        press(page, "Score")
+        expect(view.get_by_role("alert")).to_contain_text(re.compile(reason))
+    open_tab(page, "Check one text")
+    press(page, "Check")
+    expect(view.get_by_role("alert")).to_contain_text("The corpus cannot be used. paper.pdf")
+
+    open_tab(page, "Score a set")
+    press(page, "Remove the file")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    press(page, "Use the demo's corpus")
+    expect(page.locator("#corpus")).to_contain_text("demo-corpus")
+    press(page, "Score")
+    expect(title(page)).to_contain_text("against demo-corpus.jsonl (60 documents)")
+
+
+def test_a_file_on_its_way_or_turned_away_by_the_server_is_not_passed_over(app, new_page):
+    page, waiting = new_page(), []
     view = visit(page, app)
-    page.get_by_role("tab", name="Score a set").click()
-    upload(page, "corpus", "large.txt", b"word " * 11_000)
-    expect(page.get_by_text("exceed the maximum allowed size").first).to_be_visible()
-    upload(page, "baseline", "packed.txt.gz", gzip.compress(b"A line.\n" * 10_000))
-    expect(view.get_by_role("alert")).to_contain_text("packed.txt.gz holds more than the limit")
-    page.get_by_label("Paste the predictions").fill("word " * 13_000)
+    open_form(page)
+    paste(page, corpus=TIDE[0], predictions=TIDE[0])
+    page.route(re.compile(r"/upload\?"), lambda route: waiting.append(route))
+    upload(page, "references", "gold.txt", b"Gold.")
+    press(page, "Score")
+    expect(view).to_have_attribute("data-state", "loading")
+    waiting[0].fulfill(status=507, json={"error": "No room."})
+    expect(page.locator("#references .problem p")).to_have_text("gold.txt was refused. No room.")
+    expect(view.get_by_role("alert")).to_contain_text("The references cannot be used. gold.txt")
+
+    page.unroute_all()
+    upload(page, "references", "gold.txt", b"Gold.")
+    expect(page.locator("#references .problem")).to_be_hidden()
+    expect(page.get_by_label("Paste the references")).to_be_hidden()
+    paste(page, predictions="word " * 13_000)
     press(page, "Score")
     expect(view.get_by_role("alert")).to_contain_text("over the limits")
+    page.locator("#references").get_by_label("Clear").click()
+    expect(view.get_by_role("alert")).to_have_count(0)
 
-    page.get_by_label("Paste the predictions").fill(TIDE[0])
+
+def test_blank_lines_are_no_rows_and_references_may_stand_beside_the_predictions(app, new_page):
+    page, spaced = new_page(), "\n\n".join(TIDE)
+    view = visit(page, app)
+    rouge = view.locator(".tile[data-score=rouge1] .figure b")
+    open_form(page)
+    paste(page, corpus=spaced, predictions=spaced, references=spaced)
+    press(page, "Score")
+    expect(title(page)).to_contain_text("(3 documents; references: pasted)")
+    expect(rouge).to_have_text("1.000")
+
+    paste(page, references="")
+    upload(page, "predictions", "out.csv", b"prediction,references\nOne two.,One three.\n")
+    expect(page.get_by_role("combobox", name="References column")).to_have_value("references")
+    press(page, "Score")
+    expect(title(page)).to_contain_text("out.csv against the pasted corpus")
+    expect(rouge).to_have_text("0.500")
+
+
+def test_after_a_stop_or_a_failure_the_earlier_result_is_shown_only_as_earlier(app, new_page):
+    page = new_page()
+    view = visit(page, app)
+    open_form(page)
+    paste(page, corpus=TIDE[0], predictions=TIDE[0])
+    press(page, "Score")
+    expect(title(page)).to_contain_text("The pasted predictions")
+
+    def expect_no_result(message):
+        expect(view.locator(".state")).to_contain_text(message)
+        expect(page.locator(".downloads")).to_be_hidden()
+        expect(view.locator(".document")).to_have_count(0)
+        press(page, "Show the earlier result")
+        expect(title(page)).to_contain_text("Earlier result: The pasted predictions")
+        expect(view.locator(".document")).to_contain_text(TIDE[0])
+
+    paste(page, references="One.\nTwo.")
+    press(page, "Score")
+    expect_no_result("Give a row for each prediction")
+
+    paste(page, references="")
+    choose(page, "Encoder", "English")
     upload(page, "corpus", "long.txt", b"".join(b"Day %d.\n" % day for day in range(4500)))
     expect(page.get_by_label("Paste the corpus")).to_be_hidden()
     press(page, "Score")
-    expect(view.get_by_role("status").first).to_contain_text("Encoding the corpus")
+    expect(view.get_by_role("status").first).to_contain_text("Indexing the corpus. Encoding:")
     assert 0 < page.locator(".working progress").evaluate("bar => bar.position") <= 1
     press(page, "Stop")
-    expect(view).to_have_attribute("data-state", "ready")
+    expect_no_result("You stopped the run")
+
+
+def test_a_set_outlasts_a_check_and_a_lost_connection(app, new_page, tmp_path):
+    page = new_page()
+    view = visit(page, app)
+    open_form(page)
+    paste(page, corpus=TIDE[0], predictions=TIDE[0])
+    with held(app.service):
+        press(page, "Score")
+        expect(view.get_by_role("status").first).to_contain_text("1 ahead of you")
+        open_tab(page, "Check one text")
+        page.context.set_offline(True)
+        press(page, "Prose")
+        expect(page.locator(".offline")).to_be_visible()
+        page.wait_for_timeout(3000)  # Gradio would reload the page after two seconds.
+        page.context.set_offline(False)
+        expect(title(page)).to_contain_text("The pasted text against the demo's corpus")
+        expect(page.locator(".offline")).to_be_hidden()
+        expect(page.locator(".elsewhere")).to_have_text("“Score a set” is still running.")
+    expect(page.locator(".elsewhere")).to_have_text("“Score a set” has a result.")
+    press(page, "Renamed code")
+    expect(view.locator(".document")).to_contain_text("chat-merge-bookings")
+
+    open_tab(page, "Score a set")
+    expect(page.get_by_label("Paste the corpus")).to_have_value(TIDE[0])
+    assert Report.load(download(page, "JSON", tmp_path)).documents[0].text == TIDE[0]
+
+
+def test_the_options_are_reached_by_tabbing_and_do_what_a_note_advises(app, new_page):
+    page = new_page()
+    view = visit(page, app)
+    open_form(page)
+    page.get_by_role("combobox", name="Encoder").focus()
+    for name in ("Language", "Turns to read", "Text type", "Reasoning", "BLEU tokenizer"):
+        page.keyboard.press("Tab")
+        expect(page.get_by_role("combobox", name=name)).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("listbox")).to_have_count(0)
+    language = page.get_by_role("combobox", name="Language")
+    language.fill("xx")
+    language.press("Tab")
+    expect(language).to_have_value("English")
+
+    turns = [{"role": "user", "content": TIDE[0]}, {"role": "assistant", "content": BREAD[0]}]
+    upload(page, "corpus", "chats.jsonl", json.dumps({"messages": turns}).encode())
+    expect(page.get_by_label("Paste the corpus")).to_be_hidden()
+    paste(page, predictions=TIDE[0])
+    press(page, "Score")
+    expect(view.locator(".notes")).to_contain_text("Use “Turns to read: All” under Options")
+    choose(page, "Turns to read", "All")
+    page.get_by_label("Confidence, %").fill("100")
+    press(page, "Score")
+    expect(view.get_by_role("alert")).to_contain_text("“Confidence” under Options is 100")
+    page.get_by_label("Confidence, %").fill("90")
+    press(page, "Score")
+    expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text("100%")
+    expect(view).not_to_contain_text("was not read")

@@ -7,8 +7,10 @@ from typing import Any
 import gradio as gr
 
 from genx_metric.errors import GenxError
-from genx_metric.explorer.app.request import DEFAULT_ENCODER, ScoreRequest, Source
+from genx_metric.explorer.app.request import ScoreRequest
 from genx_metric.explorer.app.service import ScoringService
+from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
+from genx_metric.explorer.app.sources import Source
 from genx_metric.render.values import safe_numbers
 from genx_metric.results.report import Report
 
@@ -34,15 +36,15 @@ def add_api(service: ScoringService) -> None:
                 corpus=_optional(corpus),
                 references=_optional(references),
                 baseline=_optional(baseline),
-                encoder=encoder,
-                language=language,
+                settings=Settings(encoder=encoder, language=language),
             )
-            result = service.submit(client.session_hash, request, shown=False).future.result()
+            result = service.submit(client.session_hash, request, "api").future.result()
         except GenxError as error:
             raise gr.Error(str(error), print_exception=False) from None
         except CancelledError:
             raise gr.Error("The job was stopped.", print_exception=False) from None
-        return _answer(result.reports[request.name])
+        (report,) = result.reports.values()
+        return _answer(report)
 
     gr.api(score, api_name="score", concurrency_id="scoring")
 

@@ -1,5 +1,6 @@
 """A bounded queue of jobs that report their progress and can be cancelled."""
 
+import secrets
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from threading import Lock
@@ -22,9 +23,13 @@ class Status(NamedTuple):
 
 
 class Job:
-    """`future` gives the result, or raises `CancelledError` once the job has stopped."""
+    """`future` gives the result, or raises `CancelledError` once the job has stopped.
+
+    Following or stopping it from a page needs the secret `token`.
+    """
 
     def __init__(self, work: Callable[["Job"], Result], seconds: float, worker: Executor) -> None:
+        self.token = secrets.token_urlsafe(24)
         self.status = Status("Starting")
         self._work: Callable[[Job], Result] | None = work
         self._seconds = seconds
@@ -46,12 +51,12 @@ class Job:
             raise InputError(f"The job passed the limit of {duration(self._seconds)}. {REMEDY}")
         self.status = Status(message, share)
 
-    def progress(self, subject: str) -> Callable[[str, int, int | None], None]:
+    def progress(self, stage: str) -> Callable[[str, int, int | None], None]:
         """Make a `progress` callback for `analyze`."""
 
         def listen(step: str, done: int, total: int | None) -> None:
             count = f"{done:,} of {total:,}" if total else f"{done:,}"
-            self.report(f"{step} {subject}: {count}", done / total if total else None)
+            self.report(f"{stage}. {step}: {count}", done / total if total else None)
 
         return listen
 

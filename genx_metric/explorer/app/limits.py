@@ -22,7 +22,7 @@ class AppLimits:
     document_chars: int = 100_000
     corpus_sentences: int = 20_000
     prediction_sentences: int = 2_000
-    """The baseline has the same limit."""
+    """The baseline and a test set have the same limit."""
     reference_sentences: int = 10_000
     waiting_jobs: int = 8
     job_seconds: float = 600
@@ -41,7 +41,7 @@ class AppLimits:
         )
 
     def sentences(self, role: str) -> int:
-        """How many sentences the corpus, predictions, references or baseline may have."""
+        """How many sentences a source may have in this role."""
         own = {"corpus": self.corpus_sentences, "references": self.reference_sentences}
         return own.get(role, self.prediction_sentences)
 
@@ -56,8 +56,8 @@ class AppLimits:
             return f"The limits on size are lifted. {kept}"
         return (
             f"Limits: {mebibytes(self.upload_bytes)} a file ({mebibytes(self.unpacked_bytes)} "
-            f"unpacked); {self.corpus_sentences:,} sentences of corpus, "
-            f"{self.prediction_sentences:,} each of predictions and baseline, "
+            f"unpacked); {self.corpus_sentences:,} sentences of corpus or training data, "
+            f"{self.prediction_sentences:,} each of predictions, baseline and test set, "
             f"{self.reference_sentences:,} of references; {self.document_chars:,} characters a "
             f"document; {duration(self.job_seconds)} a job; {self.waiting_jobs} jobs waiting. "
             f"{kept}"

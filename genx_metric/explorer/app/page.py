@@ -1,37 +1,38 @@
-"""The page's layout, and which control does what."""
+"""The page's layout, and which control does what.
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+No event here uses Gradio's queue, whose stream does not survive a lost connection. A request only
+starts a job, which static/panel.js then follows.
+"""
+
+import json
+from collections.abc import Callable, Mapping
 from functools import partial
-from html import escape
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 from gradio.blocks import Block
 from gradio.events import Dependency
 
-from genx_metric.errors import GenxError, InputError
+from genx_metric import demo
 from genx_metric.explorer.app.api import add_api
-from genx_metric.explorer.app.form import SetForm, SourceCard, Values
-from genx_metric.explorer.app.request import ScoreRequest, Source
+from genx_metric.explorer.app.assets import read_static
+from genx_metric.explorer.app.cards import SourceCard, Updates, Values
+from genx_metric.explorer.app.form import SetForm, TextForm
+from genx_metric.explorer.app.jobs import Job
+from genx_metric.explorer.app.options_form import OptionsForm
+from genx_metric.explorer.app.request import ScoreRequest
 from genx_metric.explorer.app.service import ScoringService
-from genx_metric.explorer.app.updates import Update, failure, follow, showing
+from genx_metric.explorer.app.settings import Settings
+from genx_metric.explorer.app.updates import Update, started
+from genx_metric.explorer.app.visitors import Slot
 
-STATIC = Path(__file__).parent / "static"
+_Listen = Callable[..., Dependency]
+_MakeRequest = Callable[[Values, Settings], ScoreRequest]
 
-_PRIVATE = {"api_visibility": "private", "show_progress": "hidden"}
+_PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "queue": False}
 _HEADER = """<h1>Gen<span>X</span></h1>
 <p>How much of a generator's output is copied from its training text, and from where.</p>"""
-_EXAMPLE = (
-    "Forty goats escaped from a hillside farm near Innsbruck on Tuesday and brought the morning "
-    "trams to a halt. Police officers coaxed them into a tram depot with a basket of stale "
-    "pretzels. The mayor has since asked whether they could mow the football pitch."
-)
-_ONE_HINT = (
-    "It is compared with the demo's corpus, or with yours once there is one under “Score a set”."
-)
-_FILE_HINT = "Files: text, CSV, TSV, JSON, JSON Lines, Parquet or Excel, compressed or not."
-_ON_FAILURE = "() => document.dispatchEvent(new Event('genx-failure'))"
 
 
 def build_page(service: ScoringService) -> gr.Blocks:
@@ -40,104 +41,106 @@ def build_page(service: ScoringService) -> gr.Blocks:
         with gr.Column(elem_id="top"):
             gr.HTML(_HEADER, elem_id="brand", apply_default_css=False)
             with gr.Tabs(elem_id="modes"):
-                with gr.Tab("Check one text"):
-                    text, check, example = _one_text()
-                with gr.Tab("Score a set", render_children=True):
-                    form = SetForm(service)
-                    _hint(f"{_FILE_HINT} {service.limits.statement}", "limits")
-        view = _view()
-
-        def one_request(values: Values) -> ScoreRequest:
-            if not (values[text] or "").strip():
-                raise InputError("The box is empty. Paste a text into it, or try the example.")
-            pasted = Source([{"id": "pasted", "text": values[text]}])
-            return replace(form.against_corpus(pasted, values), name="text")
-
-        filled = example.click(None, outputs=text, js=f"() => {_EXAMPLE!r}", **_PRIVATE)
-        one_inputs = {text, *form.corpus_inputs}
-        for listen in (check.click, text.submit, filled.then):
-            _on_request(listen, one_request, one_inputs, view, service, layout="document")
-        _on_request(form.button.click, form.request, form.inputs, view, service, layout="report")
-        for card in form.cards:
-            _on_file(card, view, service)
-        _on_visit(page, view, service)
+                with _tab("Check one text", "text"):
+                    one = TextForm()
+                with _tab("Score a set", "set"):
+                    many = SetForm(service)
+            options = OptionsForm()
+        events = _Events(service, options, _view())
+        events.connect_text(one, many.corpus)
+        events.connect_cards(many, "set")
+        events.fill(many.demo_corpus, {many.corpus: demo.CORPUS})
+        events.connect_visit(page)
         add_api(service)
-    # Jobs wait in the service, which can refuse them at once, so Gradio must let them through.
+    # The API's jobs wait in the service, which can refuse them at once, so Gradio must let them by.
     at_once = 2 * (service.limits.waiting_jobs + 1) + 4
     return page.queue(max_size=at_once, default_concurrency_limit=at_once, api_open=False)
 
 
-def _one_text() -> tuple[gr.Textbox, gr.Button, gr.Button]:
-    with gr.Row(elem_id="one"):
-        text = gr.Textbox(
-            label="A generated text",
-            show_label=False,
-            container=False,
-            placeholder="Paste a generated text to see where its sentences came from",
-            max_lines=8,
-            scale=1,
-            min_width=300,
-        )
-        check = gr.Button("Check", variant="primary", scale=0, min_width=110)
-        example = gr.Button("Try an example", scale=0, min_width=140)
-    _hint(_ONE_HINT, "one-hint")
-    return text, check, example
-
-
-def _hint(text: str, name: str) -> None:
-    gr.HTML(f'<p class="hint">{escape(text)}</p>', elem_id=name, apply_default_css=False)
+def _tab(label: str, slot: Slot) -> gr.Tab:
+    tab = gr.Tab(label, render_children=True)
+    _tell_page(tab.select, "tab", slot)
+    return tab
 
 
 def _view() -> gr.HTML:
     # The template is constant: Gradio would not escape a value that it put there.
     return gr.HTML(
         elem_id="result",
-        html_template=(STATIC / "host.html").read_text("utf-8"),
-        js_on_load=(STATIC / "host.js").read_text("utf-8"),
+        html_template=read_static("panel.html"),
+        js_on_load=read_static("network.js", "panel.js", "host.js"),
         apply_default_css=False,
     )
 
 
-def _on_request(
-    listen: Callable[..., Dependency],
-    make_request: Callable[[Values], ScoreRequest],
-    inputs: set[Block],
-    view: gr.HTML,
-    service: ScoringService,
-    *,
-    layout: str,
-) -> None:
-    def progress(values: Values, client: gr.Request) -> Iterator[Update]:
-        yield from follow(service, client.session_hash, partial(make_request, values), layout)
-
-    event = listen(progress, inputs, view, concurrency_id="scoring", **_PRIVATE)
-    event.failure(None, js=_ON_FAILURE, **_PRIVATE)
+def _tell_page(listen: _Listen, event: str, slot: Slot) -> None:
+    """Have a control send one of the events that static/host.js listens to."""
+    made = f"new CustomEvent('genx-{event}', {{detail: '{slot}'}})"
+    listen(None, js=f"() => {{ document.dispatchEvent({made}); }}", **_PRIVATE)
 
 
-def _on_file(card: SourceCard, view: gr.HTML, service: ScoringService) -> None:
-    def inspect(upload: str | None) -> dict[Block, object]:
-        try:
-            return card.showing(service.columns(upload) if upload else None)
-        except GenxError as error:
-            return {**card.showing(None), card.file: None, view: failure(error, service)}
+class _Events:
+    """Connects the controls to the service."""
 
-    triggers = [card.file.upload, card.file.clear]
-    outputs = [*card.outputs, view]
-    gr.on(triggers, inspect, card.file, outputs, concurrency_id="files", **_PRIVATE)
+    def __init__(self, service: ScoringService, options: OptionsForm, view: gr.HTML) -> None:
+        self._service, self._options, self._view = service, options, view
 
+    def connect_text(self, form: TextForm, corpus: SourceCard) -> None:
+        def typed(values: Values, settings: Settings) -> ScoreRequest:
+            return form.request(values[form.text], corpus.source(values), settings)
 
-def _on_visit(page: gr.Blocks, view: gr.HTML, service: ScoringService) -> None:
-    def opening() -> Update:
-        return showing(service.opening, opening=True)
+        def example(text: str, _: Values, settings: Settings) -> ScoreRequest:
+            return form.request(text, None, settings)
 
-    def stop(client: gr.Request) -> None:
-        if visitor := service.visitors.find(client.session_hash):
-            visitor.stop()
+        for listen in (form.button.click, form.text.submit):
+            self._submit(listen, "text", typed, {form.text, *corpus.inputs})
+        for button, text in form.examples.items():
+            button.click(None, outputs=form.text, js=f"() => {json.dumps(text)}", **_PRIVATE)
+            self._submit(button.click, "text", partial(example, text), set())
 
-    def leave(client: gr.Request) -> None:
-        service.visitors.forget(client.session_hash)
+    def connect_cards(self, form: SetForm, slot: Slot) -> None:
+        inputs: set[Block] = {block for card in form.cards for block in card.inputs}
+        filled = self.fill(form.example, form.example_files)
+        for listen in (form.button.click, filled.success):
+            self._submit(listen, slot, form.request, inputs)
+        for card in form.cards:
+            triggers = [card.file.upload, card.file.clear]
+            gr.on(triggers, card.inspect, card.file, card.outputs, **_PRIVATE)
+            _tell_page(card.file.clear, "files", slot)
 
-    # These are instant, and must work while the queue is full.
-    page.load(opening, outputs=view, queue=False, **_PRIVATE)
-    view.stop(stop, queue=False, **_PRIVATE)
-    page.unload(leave)
+    def fill(self, button: gr.Button, files: Mapping[SourceCard, Path | None]) -> Dependency:
+        """Have a button put the demo's files on some cards."""
+
+        def fill_cards() -> Updates:
+            updates: Updates = {}
+            for card, file in files.items():
+                updates |= card.holding(file and str(self._service.uploads.add(file)))
+            return updates
+
+        outputs = [block for card in files for block in card.outputs]
+        return button.click(fill_cards, outputs=outputs, **_PRIVATE)
+
+    def connect_visit(self, page: gr.Blocks) -> None:
+        def opening() -> Update:
+            return {"result": self._service.opening.describe()}
+
+        def leave(client: gr.Request) -> None:
+            # Gradio calls this at any lost connection. A page says itself when it closes.
+            visitor = self._service.visitors.find(client.session_hash)
+            if visitor and set(visitor.jobs) == {"api"}:
+                self._service.visitors.forget(client.session_hash)
+
+        page.load(opening, outputs=self._view, **_PRIVATE)
+        page.unload(leave)
+
+    def _submit(self, listen: _Listen, slot: Slot, make: _MakeRequest, inputs: set[Block]) -> None:
+        def submit(values: Values, client: gr.Request) -> Update:
+            def job() -> Job:
+                request = make(values, self._options.settings(values))
+                return self._service.submit(client.session_hash, request, slot)
+
+            return started(self._service, slot, job)
+
+        _tell_page(listen, "start", slot)
+        event = listen(submit, inputs | self._options.inputs, self._view, **_PRIVATE)
+        _tell_page(event.failure, "failure", slot)

@@ -1,46 +1,26 @@
-"""Reads a visitor's request and checks it against the limits, before it is queued."""
+"""Reads a request to score texts and checks it against the limits, before it is queued."""
 
 import json
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
 from hashlib import sha256
-from itertools import accumulate
+from itertools import compress
 from pathlib import Path
 
-from genx_metric.api.batch import read_aligned_references, read_baseline
-from genx_metric.config.options import language_code
-from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
-from genx_metric.errors import InputError
-from genx_metric.explorer.app.limits import CHARACTERS_PER_SENTENCE, REMEDY, AppLimits
-from genx_metric.inputs import Document, option_names, read_documents, read_references
-from genx_metric.inputs.roles import get_role
-from genx_metric.inputs.skipped import Unread
-from genx_metric.inputs.sources import open_table
-from genx_metric.text.sentences import split_text
-
-DEFAULT_ENCODER = DEFAULT_INFO.name
-ENCODERS = {
-    DEFAULT_ENCODER: "English (all-MiniLM-L6-v2)",
-    MULTILINGUAL_MODEL: "Multilingual (MiniLM-L12-v2), slower",
-    "tfidf": "Wording only (TF-IDF), fastest",
-}
-_MENUS = ("its Text column menu", "its Id column menu")
-
-
-@dataclass(frozen=True)
-class Source:
-    """Rows or an uploaded file. Never a bare string, which the reader would take for a path."""
-
-    content: Sequence[object] | Path
-    column: str | None = None
-    id_column: str | None = None
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.content, list | Path):
-            raise InputError(
-                f"Expected a list of texts, and got {type(self.content).__name__}. "
-                "Put even one text in a list."
-            )
+from genx_metric import demo
+from genx_metric._utils.notes import note
+from genx_metric.api.batch import read_aligned_references, read_baseline, read_predictions
+from genx_metric.api.reading import noting_unread
+from genx_metric.config.options import Options
+from genx_metric.explorer.app.limits import AppLimits
+from genx_metric.explorer.app.settings import Settings
+from genx_metric.explorer.app.sources import (
+    Source,
+    count_sentences,
+    load_references,
+    stream_documents,
+)
+from genx_metric.inputs import Document, Unread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +31,11 @@ class ScoreRequest:
     corpus: Source | None = None
     references: Source | None = None
     baseline: Source | None = None
-    encoder: str = DEFAULT_ENCODER
-    language: str = "en"
-    name: str = "predictions"
+    settings: Settings = field(default_factory=Settings)
+    noun: str = "predictions"
+    """What to call predictions that have no file's name."""
+    demo_files: tuple[Path, ...] = (demo.CORPUS,)
+    """The corpus if there is no other."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,102 +50,81 @@ class Texts:
     """A hash of the corpus, encoder and language. The index is reused while it is unchanged."""
     sentence_count: int
     """The sentences in the predictions, references and baseline."""
-    notes: list[str]
-    """The warnings so far."""
 
 
-def read_request(
-    request: ScoreRequest, limits: AppLimits, notes: list[str], indexed: Container[str] = ()
-) -> Texts:
-    """Read every source, stopping as soon as one passes a limit.
+def read_request(request: ScoreRequest, limits: AppLimits, indexed: Container[str] = ()) -> Texts:
+    """Read every source, and note what was left out.
 
     A corpus whose key is `indexed` has passed before, and is not split again.
     """
-    if not isinstance(request.encoder, str) or request.encoder not in ENCODERS:
-        raise InputError(
-            f"The encoder {request.encoder!r:.80} is not offered here. "
-            f"Choose one of: {', '.join(ENCODERS)}."
-        )
-    language = language_code(request.language)
-    with option_names(corpus=_MENUS, predictions=_MENUS, baseline=_MENUS, references=_MENUS):
-        predictions = _documents(request.predictions, "predictions", limits)
-        unread = Unread()
-        gold = request.references and _references(request.references, limits)
-        baseline = _documents(request.baseline, "baseline", limits) if request.baseline else None
-        corpus = _documents(request.corpus, "corpus", limits, unread) if request.corpus else None
-    remedies = {"all_turns": "genx score --turns all", "column_option": "genx score --column"}
-    if message := unread.note("the corpus", **remedies):
-        notes.append(message)
+    settings = request.settings
 
     def count(role: str, documents: Iterable[Document] | None) -> int:
-        sizes = (_sentence_count(document, language) for document in documents or ())
-        return max((_check(total, role, limits) for total in accumulate(sizes)), default=0)
+        return count_sentences(documents or (), role, settings.language, limits)
 
-    index_key = _digest(corpus or [], request.encoder, language)
+    source = request.predictions
+    size = count("predictions", stream_documents(source, "predictions", limits))
+    # The library's own reader notes what it leaves out of them, but has no limits.
+    options = Options(prediction_column=source.column, prediction_id_column=source.id_column)
+    predictions, gold = _paired(request, read_predictions(source.content, options), limits)
+    baseline = _training_texts(request.baseline, "baseline", settings, limits)
+    corpus = _training_texts(request.corpus, "corpus", settings, limits)
+    index_key = _digest(corpus or [], settings.encoder, settings.language)
     if index_key not in indexed:
         count("corpus", corpus)
+    size += count("baseline", baseline)
+    size += count("references", (Document(0, text) for row in gold or () for text in row))
     return Texts(
-        sentence_count=count("predictions", predictions)
-        + count("baseline", baseline)
-        + count("references", (Document(0, text) for row in gold or () for text in row)),
         predictions=predictions,
         corpus=corpus,
         references=read_aligned_references(gold, len(predictions)),
         baseline=read_baseline(baseline),
         index_key=index_key,
-        notes=notes,
+        sentence_count=size,
     )
 
 
-def _documents(
-    source: Source, role: str, limits: AppLimits, unread: Unread | None = None
-) -> list[Document]:
-    documents, total = [], 0
-    for document in read_documents(
-        source.content,
-        role=role,
-        column=source.column,
-        id_column=source.id_column,
-        limits=limits.reader,
-        unread=unread,
-    ):
-        total = _check(total + _min_sentence_count(document), role, limits)
-        documents.append(document)
-    if not documents:
-        raise InputError(f"There are no documents in the {role}. Give one or more.")
-    return documents
+def _training_texts(
+    source: Source | None, role: str, settings: Settings, limits: AppLimits
+) -> list[Document] | None:
+    if source is None:
+        return None
+    unread = Unread()
+    documents = stream_documents(source, role, limits, settings.turns or "assistant", unread)
+    if role == "corpus":
+        documents = noting_unread(documents, unread, role, chosen=True)
+    return [document for document in documents if document.text.strip() or not source.is_pasted]
 
 
-def _references(source: Source, limits: AppLimits) -> list[list[str]]:
-    # These are read all at once, so their number is checked first.
-    rows = open_table(source.content, get_role("references"), limits.reader).all_rows()
-    for count, _ in enumerate(rows, 1):
-        _check(count, "references", limits)
-    return read_references(source.content, column=source.column, limits=limits.reader)
-
-
-def _min_sentence_count(document: Document) -> int:
-    """Give a lower bound on a document's count towards the limit, without splitting it."""
-    length = len(document.text) + len(str(document.id))
-    return max(1, len(document.sentences or ()), length // CHARACTERS_PER_SENTENCE)
-
-
-def _sentence_count(document: Document, language: str) -> int:
-    found = document.sentences or split_text(document.text, language=language).segments
-    return max(len(found), _min_sentence_count(document))
-
-
-def _check(count: int, role: str, limits: AppLimits) -> int:
-    if count > (most := limits.sentences(role)):
-        raise InputError(
-            f"There are more than {most:,} sentences in the {role}, which is the limit here. "
-            f"{REMEDY}"
+def _paired(
+    request: ScoreRequest, predictions: list[Document], limits: AppLimits
+) -> tuple[list[Document], list[list[str]] | None]:
+    """Give the predictions and their references, without pasted lines that only space them."""
+    is_pasted, source = request.predictions.is_pasted, request.references
+    has_text = [bool(document.text.strip()) for document in predictions]
+    if source is None:
+        return list(compress(predictions, has_text)) if is_pasted else predictions, None
+    gold = load_references(source, limits)
+    has_gold = [any(map(str.strip, row)) for row in gold]
+    if len(gold) == len(predictions):
+        # The rows line up, so a blank on one side only is an empty answer.
+        has_text = has_gold = [*map(any, zip(has_text, has_gold, strict=True))]
+        drop_predictions = drop_gold = is_pasted or source.is_pasted
+    else:
+        drop_predictions, drop_gold = is_pasted, source.is_pasted
+    predictions = list(compress(predictions, has_text)) if drop_predictions else predictions
+    gold = list(compress(gold, has_gold)) if drop_gold else gold
+    if empty := sum(not document.text.strip() for document in predictions):
+        note(
+            "BLEU, ROUGE and METEOR count an empty prediction as a miss, as in evaluate "
+            f"({empty:,} of {len(predictions):,} here). The scores of copying skip it."
         )
-    return count
+    return predictions, gold
 
 
 def _digest(corpus: list[Document], *settings: str) -> str:
     digest = sha256(json.dumps(settings).encode())
     for document in corpus:
-        digest.update(json.dumps([document.id, document.text, document.sentences]).encode())
+        parts = [document.id, document.text, document.sentences, repr(document.fields)]
+        digest.update(json.dumps(parts).encode())
     return digest.hexdigest()

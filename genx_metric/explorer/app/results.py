@@ -3,25 +3,54 @@
 import gzip
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from genx_metric.explorer.app.settings import Settings
 from genx_metric.render import build_payload, write_html
 from genx_metric.results.report import Report
 
 PAYLOAD = "payload"
 
 
+class Attachment(NamedTuple):
+    """A file that a job has written, such as the cleaned training data."""
+
+    label: str
+    path: Path
+    folder: TemporaryDirectory[str]
+    """It holds the file, and is deleted once nothing refers to it."""
+
+
+class Finding(NamedTuple):
+    """What a job's work gives."""
+
+    report: Report
+    name: str
+    """The files that were scored. The report's page has it in its heading."""
+    title: str
+    attachments: Sequence[Attachment] = ()
+
+
 class Result:
     """Reports and their downloads. Fetching any of them needs the secret `token`."""
 
-    def __init__(self, reports: Mapping[str, Report], title: str) -> None:
+    def __init__(
+        self,
+        reports: Mapping[str, Report],
+        title: str,
+        settings: Settings | None = None,
+        attachments: Sequence[Attachment] = (),
+    ) -> None:
         self.token = secrets.token_urlsafe(24)
         self.title = title
         self.reports = reports
+        self.attachments = {f"data-{i}": attachment for i, attachment in enumerate(attachments)}
         self.files: dict[str, bytes] = {}
+        self._settings = settings or Settings()
         self._writers: dict[str, Callable[[Path], None]] = {
             "report.html": partial(write_html, reports)
         }
@@ -38,8 +67,16 @@ class Result:
         return self.files[name]
 
     def describe(self) -> dict[str, object]:
-        """Give what static/host.js needs to show this result."""
-        return {"token": self.token, "title": self.title, "names": list(self.reports)}
+        """Give what static/panel.js needs to show this result."""
+        return {
+            "token": self.token,
+            "title": self.title,
+            "names": list(self.reports),
+            "attachments": [
+                {"file": file, "label": attachment.label, "name": attachment.path.name}
+                for file, attachment in self.attachments.items()
+            ],
+        }
 
     def _make(self, name: str) -> bytes:
         if name == PAYLOAD:

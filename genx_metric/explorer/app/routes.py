@@ -1,16 +1,19 @@
-"""The app's own routes: the view's source, and each result's payload and downloads.
+"""The app's own routes: the view's source, each job's status, and each result's files.
 
 Reports go this way because Gradio would keep a copy of each, in memory or on disk, with no limit.
+Jobs do because Gradio's stream of events does not survive a lost connection.
 """
 
 import gzip
+import json
 
 from anyio import Lock, to_thread
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from genx_metric.explorer.app.service import ScoringService
+from genx_metric.explorer.app.updates import status_of
 from genx_metric.render import view_module
 
 _GONE = "This report is no longer on the server. Score the texts again, or reload the page."
@@ -29,6 +32,9 @@ def routes(service: ScoringService) -> list[Route]:
 
     async def file(request: Request) -> Response:
         result, name = service.result(request.path_params["token"]), request.path_params["name"]
+        if result and name in result.attachments:
+            path = result.attachments[name].path
+            return FileResponse(path, headers=_PRIVATE, media_type="application/octet-stream")
         if result is None or not result.offers(name):
             return PlainTextResponse(_GONE, 404)
         if name not in result.files:
@@ -39,4 +45,20 @@ def routes(service: ScoringService) -> list[Route]:
             content, headers = await to_thread.run_sync(gzip.decompress, content), _PRIVATE
         return Response(content, headers=headers, media_type="application/octet-stream")
 
-    return [Route("/genx/view.js", view), Route("/genx/results/{token}/{name}", file)]
+    async def job(request: Request) -> Response:
+        if (found := service.visitors.job(request.path_params["token"])) is None:
+            return PlainTextResponse(_GONE, 404)
+        session, job = found
+        if (action := request.path_params.get("action")) == "stop":
+            job.stop()
+        elif action == "leave":
+            service.visitors.forget(session)
+        # `JSONResponse` cannot encode the lone surrogates that an error may quote.
+        return Response(json.dumps(status_of(service, job)), 200, _PRIVATE, "application/json")
+
+    return [
+        Route("/genx/view.js", view),
+        Route("/genx/results/{token}/{name}", file),
+        Route("/genx/jobs/{token}", job),
+        Route("/genx/jobs/{token}/{action}", job, methods=["POST"]),
+    ]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from genx_metric import demo
 from genx_metric.errors import InputError, missing_extra
+from genx_metric.explorer.app.assets import STATIC
 from genx_metric.explorer.app.limits import LIFTED, PUBLIC, AppLimits
 from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.service import ScoringService
@@ -51,7 +52,7 @@ def serve(
 
     Gradio has one upload folder for a whole process, so run one app at a time.
     """
-    if find_spec("gradio") is None:
+    if not (find_spec("gradio") and find_spec("babel")):
         raise missing_extra("The app", "space")
     opening = _opening(reports)
     with private_uploads() as uploads, closing(ScoringService(opening, limits, uploads)) as service:
@@ -91,7 +92,7 @@ def _launch(service: ScoringService, host: str, port: int | None) -> "Blocks":
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
     from genx_metric.explorer.app.guard import Guard
-    from genx_metric.explorer.app.page import STATIC, build_page
+    from genx_metric.explorer.app.page import build_page
     from genx_metric.explorer.app.routes import routes
     from genx_metric.explorer.app.theme import theme
 

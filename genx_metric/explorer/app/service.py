@@ -1,23 +1,25 @@
-"""Queues and scores visitors' requests, independently of Gradio."""
+"""Queues visitors' requests and keeps their results, independently of Gradio."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from threading import Lock
 
-from genx_metric import demo
+from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import reporting
-from genx_metric.api.analysis import analyze
-from genx_metric.api.index import Index, open_corpus
-from genx_metric.config.options import Options
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
+from genx_metric.explorer.app.advice import for_the_page
 from genx_metric.explorer.app.jobs import Job, JobQueue
 from genx_metric.explorer.app.limits import AppLimits
 from genx_metric.explorer.app.notes import collect_warnings
 from genx_metric.explorer.app.request import ScoreRequest, Texts, read_request
-from genx_metric.explorer.app.results import PAYLOAD, Result
+from genx_metric.explorer.app.results import PAYLOAD, Finding, Result
+from genx_metric.explorer.app.scoring import score
+from genx_metric.explorer.app.settings import Settings
+from genx_metric.explorer.app.sources import inspect_file, naming_menus
 from genx_metric.explorer.app.uploads import Uploads
-from genx_metric.explorer.app.visitors import Visitor, Visitors
-from genx_metric.inputs import list_columns
+from genx_metric.explorer.app.visitors import Slot, Visitor, Visitors
 
 _SMALL_SENTENCES = 100
 
@@ -34,74 +36,74 @@ class ScoringService:
         self._small, self._large = JobQueue(limits), JobQueue(limits)
         self._reading = Lock()  # A file can take many times its size in memory while it is parsed.
 
-    def submit(self, session: str, request: ScoreRequest, *, shown: bool = True) -> Job:
-        """Queue a request, or raise at once. If it is `shown` on a page, it stops the last one."""
+    def submit(self, session: str, request: ScoreRequest, slot: Slot = "set") -> Job:
+        """Queue a request, or raise at once. In a tab of the page, it stops that tab's last one."""
         notes: list[str] = []
-        with self._reading, collect_warnings(notes):
+        with self._reading:
             visitor = self.visitors.find(session) or Visitor()
-            texts = read_request(request, self.limits, notes, visitor.indexes)
-        queue = self._small if _is_small(request, texts, visitor) else self._large
-        job = queue.submit(partial(self._score, visitor, request, texts, shown))
-        if shown:
-            visitor.stop()
-        visitor.job = job
-        self.visitors.admit(session, visitor)
+            with _noting(notes):
+                texts = read_request(request, self.limits, visitor.indexes)
+            work = partial(score, request, texts, visitor)
+            queue = self._small if _is_small(request, texts, visitor) else self._large
+            job = queue.submit(partial(self._run, work, request.settings, notes, visitor, slot))
+            if slot != "api" and slot in visitor.jobs:
+                visitor.jobs[slot].stop()
+            visitor.jobs[slot] = job
+            self.visitors.admit(session, visitor)
         return job
 
     def columns(self, upload: str) -> list[str]:
+        """Give an upload's columns, or raise if it cannot be used."""
         # Any warning comes again, and is shown, when the file is scored.
-        with self._reading, collect_warnings([]):
-            return list_columns(self.uploads.find(upload), limits=self.limits.reader)
+        with self._reading, _noting([]):
+            return inspect_file(self.uploads.find(upload), self.limits)
 
     def result(self, token: str) -> Result | None:
         return self.opening if token == self.opening.token else self.visitors.result(token)
+
+    def page_wording(self, message: str) -> str:
+        """Give a note or an error with the names of files and controls that the visitor knows."""
+        return for_the_page(self.uploads.without_folders(message))
 
     def close(self) -> None:
         self._small.close()
         self._large.close()
 
-    def _score(
-        self, visitor: Visitor, request: ScoreRequest, texts: Texts, shown: bool, job: Job
+    def _run(
+        self,
+        work: Callable[[Job], Finding],
+        settings: Settings,
+        earlier_notes: list[str],
+        visitor: Visitor,
+        slot: Slot,
+        job: Job,
     ) -> Result:
         job.report("Starting")
-        with collect_warnings(texts.notes):
-            index = _index(visitor, request, texts, job)
-            report = analyze(
-                texts.predictions,
-                index,
-                texts.references,
-                baseline=texts.baseline,
-                cache=False,
-                progress=job.progress("your texts"),
-            )
-        notes = dict.fromkeys(map(self.uploads.without_folders, (*texts.notes, *report.notes)))
-        corpus = "your corpus" if texts.corpus else "the demo's corpus"
-        size = f"{len(index):,} document{'s' * (len(index) != 1)}"
-        reports = {request.name: replace(report, notes=tuple(notes))}
-        result = Result(reports, f"Your {request.name}, against {corpus} of {size}")
-        if shown:
-            with reporting(job.progress("your texts")):
+        notes: list[str] = []
+        with _noting(notes):
+            found = work(job)
+        reworded = map(self.page_wording, (*earlier_notes, *notes, *found.report.notes))
+        reports = {found.name: replace(found.report, notes=tuple(dict.fromkeys(reworded)))}
+        result = Result(reports, found.title, settings, found.attachments)
+        if slot != "api":
+            with reporting(job.progress("Drawing the report")):
                 result.file(PAYLOAD)
             job.report("Done", 1)
-            visitor.result = result
+            visitor.results[slot] = result
         visitor.touch()
         return result
 
 
-def _index(visitor: Visitor, request: ScoreRequest, texts: Texts, job: Job) -> Index:
-    with reporting(job.progress("the corpus")):
-        if texts.corpus is None:  # The demo's corpus is public, so it may be cached on disk.
-            return Index(open_corpus(demo.CORPUS, Options(encoder=request.encoder)))
-        if (index := visitor.indexes.get(texts.index_key)) is None:
-            visitor.indexes = {}
-            options = Options(encoder=request.encoder, language=request.language, cache=False)
-            index = Index(open_corpus(texts.corpus, options))
-            visitor.indexes = {texts.index_key: index}
-        return index
+@contextmanager
+def _noting(notes: list[str]) -> Iterator[None]:
+    """Append the block's warnings and notes to `notes`."""
+    with naming_menus(), collect_warnings(notes), collecting_notes(inherit=False) as quiet:
+        yield
+    notes += quiet
 
 
 def _is_small(request: ScoreRequest, texts: Texts, visitor: Visitor) -> bool:
     indexed = texts.corpus is None or texts.index_key in visitor.indexes
     # That model's tokenizer is not thread-safe, so only the large queue may use it.
-    shareable = request.encoder != MULTILINGUAL_MODEL
+    shareable = request.settings.encoder != MULTILINGUAL_MODEL
     return indexed and shareable and texts.sentence_count <= _SMALL_SENTENCES

@@ -1,56 +1,44 @@
-"""The status updates that static/host.js receives while a job runs."""
+"""What static/panel.js is told about a job."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable
 from concurrent.futures import CancelledError
-from threading import Event
 from uuid import uuid4
 
 from genx_metric.errors import GenxError
-from genx_metric.explorer.app.jobs import Job, Status
-from genx_metric.explorer.app.request import ScoreRequest
-from genx_metric.explorer.app.results import Result
+from genx_metric.explorer.app.jobs import Job
 from genx_metric.explorer.app.service import ScoringService
+from genx_metric.explorer.app.visitors import Slot
 
 Update = dict[str, object]
 
-_TICK_SECONDS = 0.3
+_FAULT = "GenX failed on these texts, through a fault of its own. The server's log has the details."
 
 
-def showing(result: Result, *, opening: bool = False, layout: str | None = None) -> Update:
-    """Show a result. A visitor's own has a `layout`: the whole "report", or its one "document"."""
-    return _update("ready", result=result.describe(), opening=opening, layout=layout)
-
-
-def failure(error: GenxError, service: ScoringService) -> Update:
-    return _update("error", message=service.uploads.without_folders(str(error)))
-
-
-def follow(
-    service: ScoringService, session: str, make_request: Callable[[], ScoreRequest], layout: str
-) -> Iterator[Update]:
-    """Submit a request, and yield its progress, then its result or error."""
-    yield _loading(Status("Reading your texts"))
+def started(service: ScoringService, slot: Slot, submit: Callable[[], Job]) -> Update:
+    """Submit a request, and give the token of its job, or why it was refused."""
     try:
-        job = service.submit(session, make_request())
-        yield from map(_loading, _statuses(job))
-        yield showing(job.future.result(), layout=layout)
-    except CancelledError:
-        yield _update("ready")
+        update: Update = {"job": submit().token}
     except GenxError as error:
-        yield failure(error, service)
+        update = _failure(service, error)
+    # Gradio only passes on changed values, so the nonce lets the same error show twice.
+    return {**update, "slot": slot, "nonce": uuid4().hex}
 
 
-def _statuses(job: Job) -> Iterator[Status]:
-    done = Event()
-    job.future.add_done_callback(lambda _: done.set())
-    while not done.wait(_TICK_SECONDS):
-        yield job.status
+def status_of(service: ScoringService, job: Job) -> Update:
+    """Give a job's progress, or how it ended."""
+    if not job.future.done():
+        return {"status": "loading", "message": job.status.message, "share": job.status.share}
+    error = CancelledError() if job.future.cancelled() else job.future.exception()
+    if error is None:
+        return {"status": "ready", "result": job.future.result().describe()}
+    if isinstance(error, CancelledError):
+        return {"status": "stopped"}
+    if isinstance(error, GenxError):
+        return _failure(service, error)
+    logging.getLogger(__name__).error("A job failed.", exc_info=error)
+    return {"status": "error", "message": _FAULT}
 
 
-def _loading(status: Status) -> Update:
-    return _update("loading", message=status.message, share=status.share)
-
-
-def _update(status: str, **more: object) -> Update:
-    # Gradio only sends changed values, so the nonce lets the same error show twice.
-    return {"status": status, "nonce": uuid4().hex, **more}
+def _failure(service: ScoringService, error: GenxError) -> Update:
+    return {"status": "error", "message": service.page_wording(str(error))}

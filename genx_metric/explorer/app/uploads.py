@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from genx_metric._utils.atomic import atomic_write
 from genx_metric.errors import InputError
 
 _GRADIO_FOLDER = "GRADIO_TEMP_DIR"
@@ -26,6 +27,14 @@ class Uploads:
             raise InputError(f"The upload {path.name!r} is no longer here. Upload it again.")
         os.utime(path)
         return path
+
+    def add(self, file: Path) -> Path:
+        """Store a copy of one of the demo's files, as if it had been uploaded."""
+        copy = self.folder / "demo" / f"demo-{file.name}"
+        copy.parent.mkdir(exist_ok=True)
+        with atomic_write(copy) as output:
+            output.write(file.read_bytes())
+        return copy
 
     def without_folders(self, message: str) -> str:
         """A message with each upload called by the name that its owner knows."""

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field
 from threading import Lock
 from time import monotonic
+from typing import Literal
 
 from genx_metric.api.index import Index
 from genx_metric.explorer.app.jobs import Job
 from genx_metric.explorer.app.limits import AppLimits
 from genx_metric.explorer.app.results import Result
+
+Slot = Literal["text", "set", "benchmark", "api"]
+"""A tab of the page, or the API. Each has its own job and result, so none disturbs another."""
 
 
 @dataclass
@@ -16,20 +20,20 @@ class Visitor:
 
     indexes: dict[str, Index] = field(default_factory=dict)
     """At most one entry: the last index, under its `index_key`."""
-    result: Result | None = None
-    job: Job | None = None
+    results: dict[Slot, Result] = field(default_factory=dict)
+    jobs: dict[Slot, Job] = field(default_factory=dict)
     seen: float = field(default_factory=monotonic)
 
     @property
     def busy(self) -> bool:
-        return self.job is not None and not self.job.future.done()
+        return any(not job.future.done() for job in list(self.jobs.values()))
 
     def touch(self) -> None:
         self.seen = monotonic()
 
     def stop(self) -> None:
-        if self.job is not None:
-            self.job.stop()
+        for job in list(self.jobs.values()):
+            job.stop()
 
 
 class Visitors:
@@ -55,9 +59,19 @@ class Visitors:
     def result(self, token: str) -> Result | None:
         with self._lock:
             for visitor in self._all.values():
-                if (result := visitor.result) and result.token == token:
-                    visitor.touch()
-                    return result
+                for result in list(visitor.results.values()):
+                    if result.token == token:
+                        visitor.touch()
+                        return result
+        return None
+
+    def job(self, token: str) -> tuple[str, Job] | None:
+        """Find a job, with its visitor's session."""
+        with self._lock:
+            for session, visitor in self._all.items():
+                for job in list(visitor.jobs.values()):
+                    if job.token == token:
+                        return session, job
         return None
 
     def forget(self, session: str) -> None:

@@ -11,28 +11,13 @@ import pytest
 from genx_metric import InputError, demo
 from genx_metric.explorer.app import LIFTED
 from genx_metric.explorer.app.jobs import BusyError, Job
-from genx_metric.explorer.app.request import ScoreRequest, Source, read_request
-from genx_metric.explorer.app.updates import follow
+from genx_metric.explorer.app.request import read_request
+from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
+from genx_metric.explorer.app.sources import Source
+from genx_metric.explorer.app.updates import started, status_of
+from tests.explorer.app.asking import make_request, only_report, report_of, upload
 from tests.explorer.app.holding import eventually, held
-from tests.explorer.samples import BREAD, CORPUS, TIDE, demo_report
-
-
-def make_request(predictions=TIDE[:1], corpus=CORPUS, encoder="tfidf", **more):
-    sources = {"predictions": predictions, "corpus": corpus, **more}
-    return ScoreRequest(
-        encoder=encoder, **{role: rows and Source(rows) for role, rows in sources.items()}
-    )
-
-
-def report_of(service, asked, session="a"):
-    return service.submit(session, asked).future.result().reports["predictions"]
-
-
-def upload(service, name, content):
-    path = service.uploads.folder / "0f3a" / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(content)
-    return path
+from tests.explorer.samples import BREAD, TIDE, demo_report
 
 
 def index_of(service, session="a"):
@@ -102,7 +87,7 @@ def test_too_many_sentences_are_refused_unless_the_limits_are_lifted(open_servic
         service.submit("a", make_request(**within | {role: rows}))
     assert report_of(service, make_request(TIDE, TIDE)).scores["memorized_rate"] == 1
     asked = make_request(**within | {"predictions": ["a"] * rows_needed, role: rows})
-    assert len(getattr(read_request(asked, LIFTED, []), role)) == len(rows)
+    assert len(getattr(read_request(asked, LIFTED), role)) == len(rows)
 
 
 @pytest.mark.parametrize("role", ["predictions", "corpus", "references", "baseline"])
@@ -110,7 +95,7 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused_by_its_own_name(open_s
     service = open_service(unpacked_bytes=5000)
     packed = upload(service, "big.txt.gz", gzip.compress(b"A line.\n" * 1000))
 
-    *_, last = follow(service, "a", lambda: make_request(**{role: packed}), "report")
+    last = started(service, "set", lambda: service.submit("a", make_request(**{role: packed})))
     assert last["status"] == "error"
     assert last["message"].startswith("big.txt.gz holds more than the limit of 5,000 bytes")
 
@@ -128,14 +113,14 @@ def test_a_full_queue_refuses_at_once_and_one_text_goes_past_it(open_service):
         assert first.future.cancelled()
         assert "1 ahead of you" in second.status.message
         third = service.submit("c", make_request())
-    assert third.future.result().reports["predictions"].scores["memorized_rate"] == 1
+    assert only_report(third).scores["memorized_rate"] == 1
 
 
-def test_a_new_request_stops_the_visitors_running_one(open_service):
+def test_a_new_request_stops_the_running_one_of_its_tab(open_service):
     service = open_service()
     corpus = [f"Entry {number} tells of the weather." for number in range(5000)]
-    slow = service.submit("a", make_request(corpus=corpus, encoder=ScoreRequest.encoder))
-    eventually(lambda: slow.status.message.startswith("Encoding the corpus"))
+    slow = service.submit("a", make_request(corpus=corpus, encoder=DEFAULT_ENCODER))
+    eventually(lambda: slow.status.message.startswith("Indexing the corpus. Encoding"))
 
     assert report_of(service, make_request()).scores["memorized_rate"] == 1
     with pytest.raises(CancelledError):
@@ -151,7 +136,7 @@ def test_a_job_can_be_stopped_while_it_aligns(open_service, monkeypatch):
     report = Job.report
 
     def stop_once_aligning(job, message, share=None):
-        if message.startswith("Aligning your texts: 1 of"):
+        if message.startswith("Drawing the report. Aligning: 1 of"):
             job.stop()
         report(job, message, share)
 
@@ -192,3 +177,51 @@ def test_a_file_outside_the_uploads_is_not_read(open_service, tmp_path_factory):
     for path in (outside, roundabout):
         with pytest.raises(InputError, match="no longer here"):
             service.columns(str(path))
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "ids", "rouge"),
+    [
+        ("A b.\n\nC d.\n \nE f.", "A b.\n\nC d.\n\nE f.", [1, 3, 5], 1),
+        ("A b.\n\nC d.", "A b.\nC d.", [1, 3], 1),
+        ("A b.\nC d.", "A b.\n\n\nC d.", [1, 2], 1),
+        ("A b.\n\nE f.", "A b.\nC d.\nE f.", [1, 2, 3], 2 / 3),
+    ],
+)
+def test_a_pasted_blank_line_is_a_row_only_opposite_a_text(
+    open_service, predictions, references, ids, rouge
+):
+    asked = make_request(Source.pasted(predictions), references=Source.pasted(references))
+    report = report_of(open_service(), asked)
+
+    assert [document.id for document in report.documents] == [f"line {n}" for n in ids]
+    assert report.scores["rouge1"] == pytest.approx(rouge)
+    assert any("empty prediction as a miss" in note for note in report.notes) == (rouge < 1)
+
+
+def test_the_language_holds_for_the_demos_corpus_and_must_exist(open_service):
+    report = report_of(open_service(), make_request(corpus=None, settings={"language": "de-AT"}))
+
+    assert "language:de" in report.signature
+    assert [Settings(language=code).language for code in ("nl", "deu")] == ["nl", "deu"]
+    with pytest.raises(InputError, match="No language has the code 'xx'"):
+        Settings(language="xx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.txt", b""), ("a.txt", b"\n \n"), ("a.csv", b"id,text\n"), ("a.json", b"[]")],
+)
+def test_a_file_with_no_text_is_refused_at_once_by_its_name(open_service, name, content):
+    service = open_service()
+    with pytest.raises(InputError, match=f"{name} is empty"):
+        service.columns(str(upload(service, name, content)))
+
+
+def test_a_fault_in_a_job_is_logged_and_shown_without_its_details(open_service, caplog):
+    service = open_service()
+    job = service._large.submit(lambda _: {}["private words"])
+    job.future.exception()
+
+    assert "fault of its own" in status_of(service, job)["message"]
+    assert "private words" in caplog.text

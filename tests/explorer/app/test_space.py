@@ -53,10 +53,10 @@ def test_the_front_matter_and_requirements_agree_with_the_project(space):
     card = yaml.safe_load((space / "README.md").read_text("utf-8").split("---")[1])
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     requirements = (space / "requirements.txt").read_text("utf-8").splitlines()
-    (gradio,) = map(Requirement, project["optional-dependencies"]["space"])
+    *others, gradio = project["optional-dependencies"]["space"]
 
-    assert requirements == [f"gradio=={card['sdk_version']}", *project["dependencies"]]
-    assert card["sdk_version"] in gradio.specifier
+    assert requirements == [f"gradio=={card['sdk_version']}", *others, *project["dependencies"]]
+    assert card["sdk_version"] in Requirement(gradio).specifier
     assert project["requires-python"] == f">={card['python_version']}"
     assert (space / card["app_file"]).is_file()
     assert len(card["short_description"]) <= 60

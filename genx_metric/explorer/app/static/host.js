@@ -1,122 +1,91 @@
-// Puts the explorer's view in host.html. Gradio runs this with `element`, `props`, `watch` and
-// `trigger`, and sets `props.value` to each update from updates.py.
+// Shows the open tab's panel. Gradio runs this after network.js and panel.js, with `element`,
+// `props` and `watch`, and sets `props.value` to each answer from page.py.
 
 const NO_ANSWER =
-  "The server did not take that. It may be busy or out of reach, or the texts may be over " +
-  "the limits stated under “Score a set”.";
-// The page has its own heading. One pasted text has no use for rates, a plot or a list.
-const VIEW_STYLES = `
-  .masthead h1, :host([data-alone]) :is(.masthead, .tiles, .browse, .evidence) { display: none; }
-  .state.error { margin-top: 12px; }
-  .masthead .findings { flex-basis: 0; order: 0; }
-  :host([data-alone]) .workbench { display: block; }`;
+  "The server did not take that. The texts may be over the limits stated under “Score a set”, " +
+  "or an upload may have expired.";
+const TABS = {
+  text: { label: "Check one text", isAlone: true },
+  set: { label: "Score a set", isAlone: false },
+  benchmark: {
+    label: "Check a benchmark",
+    isAlone: false,
+    intro: "Give training data and a test set, and the test items that leaked will appear here.",
+  },
+};
+const NEWS = { running: "is still running", finished: "has a result", failed: "has failed" };
 
-// Gradio puts the template back at every update, so the working copy lives beside it.
-const root = document.createElement("div");
-root.append(element.querySelector("template").content.cloneNode(true));
-element.after(root);
+// Gradio puts the template back at every update, so the panels live beside it.
+const template = element.querySelector("template").cloneNode(true);
+const place = document.createElement("div");
+element.after(place);
 
-const part = (selector) => root.querySelector(selector);
-const address = (path) => new URL(`genx/${path}`, document.baseURI);
-const state = { status: "loading", message: "Opening the report" };
-const listeners = new Set();
-const model = { get: (key) => state[key], on: (_, listener) => listeners.add(listener) };
-let opening = null;
-let shown = null;
-let latest = null;
-let shadow = null;
+const view = import(address("view.js").href);
+const panels = Object.fromEntries(
+  Object.entries(TABS).map(([slot, tab]) => [slot, new Panel({ ...tab, template, onChange })]),
+);
+let current = null;
 
-function set(changes) {
-  const starting = changes.stoppable && !state.stoppable;
-  Object.assign(state, { message: "", share: null, stoppable: false }, changes);
-  listeners.forEach((listener) => listener());
-  if (starting || state.status === "error") {
-    shadow?.querySelector(".banner").scrollIntoView({ block: "nearest" });
-  }
-  part(".working").hidden = !state.stoppable;
-  part(".downloads").hidden = state.stoppable || !shown;
-  part(".back").hidden = state.stoppable || !shown || shown.token === opening?.token;
-  if (state.share === null) part("progress").removeAttribute("value");
-  else part("progress").value = state.share;
+function onChange() {
+  panels[current].part(".elsewhere").textContent = Object.entries(panels)
+    .filter(([slot, panel]) => slot !== current && panel.news)
+    .map(([slot, panel]) => `“${TABS[slot].label}” ${NEWS[panel.news]}.`)
+    .join(" ");
 }
 
-const fail = (message) => set({ status: "error", message });
-
-async function fetchFile(result, name) {
-  const response = await fetch(address(`results/${result.token}/${name}`));
-  if (!response.ok) throw new Error(await response.text());
-  return response;
+// The view's switch between light and dark works for the whole page.
+function followTheme(frame) {
+  const follow = () => {
+    const dark = frame.dataset.theme === "dark";
+    if (!frame.isConnected || document.body.classList.contains("dark") === dark) return;
+    document.body.classList.toggle("dark");
+    everyPanel((panel) => panel.setTheme(frame.dataset.theme));
+  };
+  new MutationObserver(follow).observe(frame, { attributeFilter: ["data-theme"] });
+  follow();
 }
 
-async function show(result, layout) {
-  latest = result;
-  const payload = await (await fetchFile(result, "payload")).json();
-  await mounted;
-  if (latest !== result) return;
-  shown = result;
-  part(".result-title").textContent = result.title;
-  part("select").replaceChildren(...result.names.map((name, i) => new Option(name, i)));
-  part("select").hidden = result.names.length < 2;
-  shadow.host.toggleAttribute("data-alone", layout === "document");
-  set({ status: "ready", payload });
-  if (layout) bringIntoView();
-}
-
-function bringIntoView() {
-  const bar = part(".result-bar");
-  // Until the document is filled in, the page may be too short to scroll that far.
-  if (shadow.querySelector(".document")?.ariaBusy === "true") requestAnimationFrame(bringIntoView);
-  else if (bar.getBoundingClientRect().top > innerHeight / 3) bar.scrollIntoView();
-}
-
-async function download(button) {
-  const { format } = button.dataset;
-  const position = part("select").value;
-  const several = shown.names.length > 1 && format !== "html";
-  const link = document.createElement("a");
-  link.download = `genx-${several ? shown.names[position] : "report"}.${format}`;
-  button.disabled = true;
-  try {
-    const name = format === "html" ? "report.html" : `${position}.${format}`;
-    link.href = URL.createObjectURL(await (await fetchFile(shown, name)).blob());
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  } finally {
-    button.disabled = false;
-  }
+async function openTab(slot) {
+  // An ending that the visitor has seen is no news.
+  if (current && panels[current].news !== "running") panels[current].news = null;
+  current = document.documentElement.dataset.genxTab = slot;
+  place.replaceChildren(panels[slot].root);
+  onChange();
+  const shadow = panels[slot].mount((await view).default);
+  if (shadow) followTheme(shadow.querySelector(".frame"));
 }
 
 async function receive(update) {
-  if (!update) return;
-  const { status, message, share, result, layout } = update;
-  if (update.opening) opening = result;
-  if (result) await show(result, layout);
-  else if (status === "error") fail(message);
-  else set({ status, message, share: share ?? null, stoppable: status === "loading" });
+  if (update?.slot) panels[update.slot].receive(update);
+  else if (update?.result) {
+    const opening = await load(update.result).catch((error) => panels.text.fail(error.message));
+    if (opening) Object.values(panels).forEach((panel) => panel.open(opening));
+  }
 }
 
-async function mount() {
-  const view = await import(address("view.js").href);
-  view.default.render({ model, el: part(".result-view") });
-  shadow = part(".genx-explorer").shadowRoot;
-  shadow.append(Object.assign(document.createElement("style"), { textContent: VIEW_STYLES }));
-  // The view's switch between light and dark works for the whole page.
-  const frame = shadow.querySelector(".frame");
-  const followView = () => {
-    const dark = frame.dataset.theme === "dark";
-    if (document.body.classList.contains("dark") !== dark) document.body.classList.toggle("dark");
-  };
-  new MutationObserver(followView).observe(frame, { attributeFilter: ["data-theme"] });
+// Gradio opens a menu again after any key, even the Tab that has just left it. And a long menu,
+// which scrolls, would take the focus as it closes.
+function leaveMenuClosed(event) {
+  if (event.key !== "Tab" || event.target.role !== "combobox") return;
+  event.stopPropagation();
+  const lists = event.target.closest(".block").querySelectorAll(".options, [role=listbox]");
+  lists.forEach((list) => (list.tabIndex = -1));
 }
 
-const reporting = (promise) => promise.catch((error) => fail(error.message));
-const mounted = mount();
+const on = (name, act) => document.addEventListener(`genx-${name}`, (event) => act(event.detail));
+const everyPanel = (act) => Object.values(panels).forEach(act);
 
-part(".stop").onclick = () => trigger("stop");
-part(".back").onclick = () => reporting(show(opening));
-for (const button of root.querySelectorAll("[data-format]")) {
-  button.onclick = () => reporting(download(button));
-}
-document.addEventListener("genx-failure", () => fail(NO_ANSWER));
-watch("value", () => reporting(receive(props.value)));
-reporting(receive(props.value));
+on("tab", openTab);
+on("start", (slot) => panels[slot].start());
+on("failure", (slot) => panels[slot].fail(NO_ANSWER));
+on("files", () => everyPanel((panel) => panel.filesChanged()));
+on("connection", (isUp) => everyPanel((panel) => (panel.part(".offline").hidden = isUp)));
+// The server then drops this visitor's jobs, index and results. A persisted page may come back.
+addEventListener("pagehide", ({ persisted }) => {
+  if (persisted) return;
+  everyPanel(({ job }) => job && navigator.sendBeacon(address(`jobs/${job}/leave`)));
+});
+document.addEventListener("keydown", leaveMenuClosed, true);
+openTab("text");
+watch("value", () => receive(props.value));
+receive(props.value);

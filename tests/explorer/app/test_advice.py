@@ -1,0 +1,97 @@
+"""Notes in the page advise its controls, and following the advice settles them."""
+
+import ast
+import re
+
+import pytest
+
+from genx_metric.config.options import AnalysisOptions
+from genx_metric.explorer.app.advice import for_the_page
+from genx_metric.explorer.app.settings import DEFAULT_ENCODER
+from genx_metric.explorer.app.sources import Source
+from tests.explorer.app.asking import make_request, report_of, upload
+from tests.explorer.samples import BREAD, TIDE
+from tests.support import ROOT
+
+CHAT = {
+    "messages": [{"role": "user", "content": TIDE[0]}, {"role": "assistant", "content": BREAD[0]}]
+}
+CHINESE = ["今天天气很好，我们去公园散步。"]
+KEYWORD_OR_FLAG = re.compile(rf"\b({'|'.join(AnalysisOptions.__annotations__)})=|\((or )?--[a-z]")
+
+
+def notes_of(service, **asked):
+    return " ".join(report_of(service, make_request(**asked)).notes)
+
+
+def test_unread_turns_are_noted_every_time_until_the_control_has_them_read(open_service):
+    service, note = (
+        open_service(),
+        (
+            "Part of the corpus was not read: user turns (1 of 1 rows). "
+            "Use “Turns to read: All” under Options to read it."
+        ),
+    )
+    for _ in ("with a new index", "with the same index"):
+        report = report_of(service, make_request(corpus=[CHAT]))
+        assert note in report.notes and "was not read" in report.summary
+        assert report.scores["memorized_rate"] == 0
+
+    report = report_of(service, make_request(corpus=[CHAT], settings={"turns": "all"}))
+    assert report.scores["memorized_rate"] == 1
+    assert not any("not read" in note for note in report.notes)
+
+
+def test_an_unread_column_is_noted_until_the_menu_has_it_read(open_service):
+    service = open_service()
+    table = upload(service, "t.csv", f"text,remarks\n{BREAD[0]},{TIDE[0]}\n".encode())
+
+    assert "its “Text columns” menu with every column" in notes_of(service, corpus=table)
+    both = Source(table, ["text", "remarks"])
+    assert report_of(service, make_request(corpus=both)).scores["memorized_rate"] == 1
+
+
+@pytest.mark.parametrize(
+    ("asked", "advice", "followed"),
+    [
+        (
+            {"predictions": [f"<think>{TIDE[0]}</think> No."]},
+            "Use “Reasoning: Drop” under Options to leave it out, or “Keep”.",
+            {"settings": {"reasoning": "drop"}},
+        ),
+        (
+            {"predictions": CHINESE, "references": CHINESE},
+            "Use “BLEU tokenizer: Chinese” under Options.",
+            {"settings": {"bleu_tokenizer": "zh"}},
+        ),
+        (
+            {"predictions": CHINESE, "corpus": TIDE, "encoder": DEFAULT_ENCODER},
+            "Use “Encoder: Multilingual, slower” under Options.",
+            {"encoder": "tfidf"},
+        ),
+        ({"corpus": TIDE[:1]}, "Put human texts in the Baseline box", {"baseline": BREAD}),
+    ],
+)
+def test_a_note_names_the_control_that_settles_it(open_service, asked, advice, followed):
+    service = open_service()
+    notes = notes_of(service, **asked)
+
+    assert advice in notes and not KEYWORD_OR_FLAG.search(notes)
+    assert advice not in notes_of(service, **asked | followed)
+
+
+def test_every_setting_reaches_the_scores(open_service):
+    settings = {"text_type": "code", "false_alarm_rate": 0.2, "ignore_common": True}
+    report = report_of(open_service(), make_request(settings=settings))
+
+    assert report.options.items() >= settings.items()
+
+
+@pytest.mark.parametrize("module", ["detection/notes.py", "api/batch.py"])
+def test_no_note_advises_an_option_that_the_page_lacks(module):
+    tree = ast.parse((ROOT / "genx_metric" / module).read_text("utf-8"))
+    texts = [n.value for n in ast.walk(tree) if isinstance(getattr(n, "value", None), str)]
+    advice = [text for text in texts if "(--" in text]
+
+    assert advice
+    assert [text for text in map(for_the_page, advice) if KEYWORD_OR_FLAG.search(text)] == []
