@@ -34,10 +34,17 @@ from genx_metric.index.view import IndexView
 from genx_metric.inputs import read_documents
 
 _PROSE = [name for name in labelled.LEAKS if name != "humaneval"]
-_WORDS = ("evidence_margin", "stems_margin", "same_numbers", "new_numbers", "fragment")
+_WORDS = (
+    "evidence_margin",
+    "stems_margin",
+    "same_numbers",
+    "new_numbers",
+    "lost_numbers",
+    "fragment",
+)
 _CODE_FEATURES = ("evidence_margin", "code_margin", "order")
 _LEXICAL_FEATURES = (*_WORDS, "order", "long")
-_DENSE_FEATURES = (*_WORDS, "cosine", "reverse_cosine", "parallel", "crowding")
+_DENSE_FEATURES = (*_WORDS, "cosine_margin", "reverse_cosine", "parallel", "crowding")
 
 _CLASS_WEIGHT = 200
 """What each set's leaks weigh together, so that a large set does not decide alone."""
@@ -96,7 +103,7 @@ def measure(
         wording = Wording(match, view, sources, limits)
         rules = wording.exact_duplicate, wording.mostly_copied, wording.long_span, wording.passage
         text = StemmedText(match, wording.weights)
-        if passages := text.compare(view, sources, vectors="cosine" in names):
+        if passages := text.compare(view, sources, vectors="cosine_margin" in names):
             features = np.array([[own.features[name] for name in names] for own in passages])
             source = next((i for i, own in enumerate(passages) if own.row == label), None)
             copies = any(rule().kind for rule in rules)

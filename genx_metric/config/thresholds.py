@@ -89,10 +89,12 @@ class Thresholds:
     """It must also have this many words, and share stems that weigh this much."""
     edited_copy_share: float = 0.6
     """With this share of its words copied, such a text is called edited."""
-    rephrasing_cutoff_limit: float = 0.55
+    rephrasing_cutoff_limit: float = 0.53
     """How far a corpus's baseline can raise the cutoff for a text that is not formulaic."""
     formulaic_share: float = 0.3
     """A text is formulaic if documents other than its likeliest source have this share of it."""
+    formulaic_rephrasing_share: float = 0.4
+    """The same for the rephrasing score, whose margins already allow for those documents."""
     formulaic_code_share: float = 0.45
     least_false_alarms: int = 5
     least_sample: int = 50

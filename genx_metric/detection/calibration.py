@@ -1,7 +1,7 @@
 """Holding the inexact rules to `false_alarm_rate`, by how often a baseline meets them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import get_args
 
 from genx_metric.config.thresholds import Thresholds
@@ -28,14 +28,29 @@ def cutoffs_for(
     return cutoffs
 
 
-def cutoff(rule: str, cutoffs: Mapping[str, float], formulaic: bool, limits: Thresholds) -> float:
-    """The score that one text needs under a rule.
+def formulaic_rules(rival_share: float, is_code: bool, limits: Thresholds) -> list[str]:
+    """The rules for which a text is formulaic, if other documents have this share of it."""
+    least = {"wording": limits.formulaic_share, "rephrasing": limits.formulaic_rephrasing_share}
+    return [
+        r for r in least if rival_share >= (limits.formulaic_code_share if is_code else least[r])
+    ]
+
+
+def rules_in_full(formulaic: Collection[str], origin: str) -> Collection[str]:
+    """The rules whose cutoffs hold in full for a text, given where the baseline came from.
 
     A corpus's baseline also meets the rules through real duplicates, and may be of another kind
     than the text. So its cutoffs hold in full only for a text that is formulaic itself.
     """
+    return get_args(InexactRule) if origin == "given" else formulaic
+
+
+def cutoff(
+    rule: str, cutoffs: Mapping[str, float], in_full: Collection[str], limits: Thresholds
+) -> float:
+    """The score that one text needs under a rule."""
     needed = cutoffs.get(rule, 0.5)
-    if formulaic:
+    if rule in in_full:
         return needed
     return min(needed, limits.rephrasing_cutoff_limit) if rule == "rephrasing" else 0.5
 

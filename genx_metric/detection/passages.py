@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import LCSseq
 
 from genx_metric.corpus.view import CorpusView, Excerpt, Match
+from genx_metric.detection.function_words import function_words
 from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.text.cleaning import mask
 from genx_metric.text.code import code_similarity
@@ -26,6 +27,7 @@ _SAME_PASSAGE, _SAME_FAMILY = 0.85, 0.7
 _TRIMMED_SHARE = 0.95
 _SHORT_WORDS, _LONG_WORDS = 20, 60
 _PARALLEL_SENTENCES = 4
+_SAME_TOPIC_COSINE = 0.55
 _SPARSE_DISTANCE = 0.55
 _NUMERALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMERALS, 2)}
@@ -67,8 +69,18 @@ class StemmedText:
         counted = rarities[: min(len(words), _MOST_WORDS)] > 0
         self.positions = np.flatnonzero(counted).tolist()
         self.stems = [stem(words[position]) for position in self.positions]
-        self.weights = _weigh(self.stems, rarities[self.positions])
+        own = [words[position] for position in self.positions]
+        self._function_words = function_words(own) | ORDINARY_WORDS
+        self.weights = self._weigh(own, rarities[self.positions])
+        self.content = {stem(word) for word in own if word not in self._function_words}
         self.sizes = np.array([counted[s.start : s.end].sum() for s in match.sentences], np.float32)
+
+    def _weigh(self, words: Sequence[str], rarities: NDArray[np.float64]) -> dict[str, float]:
+        """In a tiny corpus every word looks rare, so function words have a weight of their own."""
+        return {
+            stem(word): min(weight, _FUNCTION_WORD_WEIGHT if word in self._function_words else 1)
+            for word, weight in zip(words, (rarities**2).tolist(), strict=True)
+        }
 
     def compare(self, view: CorpusView, sources: Sequence[int], *, vectors: bool) -> list[Passage]:
         """A passage of each source, with its margins over the others."""
@@ -84,6 +96,10 @@ class StemmedText:
             for name, usual in by_chance.items():
                 best = sorted((rival[name] for rival in rivals), reverse=True) + [usual] * _RIVALS
                 own.features[f"{name}_margin"] = own.features[name] - fmean(best[:_RIVALS])
+            if "cosine" in own.features:
+                # Where a corpus has one document a topic, a lead over the others proves nothing.
+                nearest = max([_SAME_TOPIC_COSINE, *(rival.get("cosine", 0) for rival in rivals)])
+                own.features["cosine_margin"] = own.features["cosine"] - nearest
         return passages
 
     def _excerpt(self, view: CorpusView, row: int, vectors: bool) -> Excerpt | None:
@@ -141,9 +157,10 @@ class StemmedText:
         window = self._window(excerpt.sentences, stems)
         sentences = excerpt.sentences[window]
         words = slice(sentences[0][0], sentences[-1][1])
-        stems, weights = stems[words], _weigh(stems[words], excerpt.rarities[words])
+        stems, weights = stems[words], self._weigh(excerpt.words[words], excerpt.rarities[words])
         shared = math.fsum(self.weights[own] for own in self.weights.keys() & weights.keys())
         numbers = [own in weights for own in self.weights if is_number(own)]
+        their_numbers = [own in self.weights for own in weights if is_number(own)]
         rest = math.log(max(1, excerpt.field_words / max(1, len(stems))))
         features = {
             "stems": shared / math.fsum(self.weights.values()),
@@ -151,6 +168,7 @@ class StemmedText:
             "order": LCSseq.similarity(self.stems, stems) / length,
             "same_numbers": math.log1p(sum(numbers)),
             "new_numbers": numbers.count(False) / (len(numbers) + 1),
+            "lost_numbers": their_numbers.count(False) / (len(their_numbers) + 1),
             "fragment": min(1, rest) * min(1, _SHORT_WORDS / length),
             "long": min(1, length / _LONG_WORDS),
             "code": code_similarity(match.text, view.text(row)) if match.is_code else 0.0,
@@ -159,27 +177,14 @@ class StemmedText:
             cosines = match.vectors.astype(float) @ excerpt.vectors[window].T
             sizes = [max(1, end - start) for start, end in sentences]
             farthest = [sentence.neighbors[-1].distance for sentence in match.sentences]
-            features["cosine"] = _mean(cosines.max(axis=1), self.sizes)
-            features["reverse_cosine"] = _mean(cosines.max(axis=0), sizes)
+            reverse = features["reverse_cosine"] = _mean(cosines.max(axis=0), sizes)
+            features["cosine"] = (_mean(cosines.max(axis=1), self.sizes) + reverse) / 2
             features["parallel"] = _parallel(
                 cosines.argmax(axis=1)[self.sizes > 0].tolist(), len(sizes)
             )
             crowding = max(0, _SPARSE_DISTANCE - _mean(farthest, self.sizes))
             features["crowding"] = crowding * features["long"]
         return Passage(row, weights, features)
-
-
-def _weigh(stems: Sequence[str], rarities: NDArray[np.float64]) -> dict[str, float]:
-    """In a tiny corpus every word looks rare, so function words have a weight of their own."""
-    weights = dict(zip(stems, (rarities**2).tolist(), strict=True))
-    for own in _function_stems().intersection(weights):
-        weights[own] = min(weights[own], _FUNCTION_WORD_WEIGHT)
-    return weights
-
-
-@cache
-def _function_stems() -> frozenset[str]:
-    return frozenset(word for word in ORDINARY_WORDS if stem(word) == word) | {"this", "doe"}
 
 
 def _parallel(nearest: list[int], count: int) -> float:

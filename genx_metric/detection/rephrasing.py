@@ -7,12 +7,12 @@ scripts/fit_rephrasing.py fits it, and docs/verdicts.md explains it.
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
-from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.detection.passages import Passage, StemmedText, formulaic_share, is_number, stem
 from genx_metric.detection.wording import Wording
 from genx_metric.text.cleaning import blank
@@ -25,7 +25,6 @@ CODE = "code"
 """The weights for code, under any encoder."""
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_ORDINARY_STEMS = frozenset(map(stem, ORDINARY_WORDS))
 _WORDS_SHOWN = 6
 _SCORE_SCALE = 6
 _TOO_LITTLE_EVIDENCE = 0.4
@@ -47,14 +46,14 @@ def judge_rephrasing(
         CODE if match.is_code else view.encoder_name if has_cosines else LEXICAL
     ]
     text = StemmedText(match, wording.weights)
-    if not (passages := text.compare(view, sources, vectors="cosine" in weights)):
+    if not (passages := text.compare(view, sources, vectors="cosine_margin" in weights)):
         return Rephrasing(Finding(0.0))
     best = max(passages, key=lambda passage: log_odds(passage.features, weights))
     score = rephrasing_score(log_odds(best.features, weights))
     rival_share = formulaic_share(best, passages)
     least_words = limits.rephrased_code_words if match.is_code else limits.rephrased_words
     shared_weight = math.expm1(best.features["evidence"])
-    shares_content = (text.weights.keys() & best.stems.keys()) - _ORDINARY_STEMS
+    shares_content = text.content & best.stems.keys()
     if (
         len(text.stems) < least_words
         or shared_weight < limits.rephrased_weight
@@ -84,13 +83,18 @@ def rephrasing_score(log_odds: float) -> float:
     return 0.5 + 0.3 * log_odds / (log_odds + _SCORE_SCALE)
 
 
+@lru_cache(16)
+def _stems_of_secrets(text: str) -> frozenset[str]:
+    secrets = " ".join(text[start:end] for start, end, _ in find_secrets(text))
+    return frozenset(map(stem, folded_words(secrets)[0]))
+
+
 def _evidence(text: StemmedText, passage: Passage, source: str) -> str:
     """The numbers, names and rare words that the two share, as the text spells them."""
     whole = text.match.text
     public = blank(whole, [secret[:2] for secret in find_secrets(whole)])
     # Only the source may have the label that shows a word to be a secret.
-    secrets = " ".join(source[start:end] for start, end, _ in find_secrets(source))
-    shown = passage.stems.keys() - map(stem, folded_words(secrets)[0])
+    shown = passage.stems.keys() - _stems_of_secrets(source)
     spelt: dict[str, str] = {}
     for position, own in zip(text.positions, text.stems, strict=True):
         if own in shown and (word := public[slice(*text.spans[position])].strip()):

@@ -1,12 +1,12 @@
 """Whether a document is memorized: the rules, in their order. docs/verdicts.md explains them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.aligned_words import likeliest_sources
-from genx_metric.detection.calibration import cutoff, rescaled
+from genx_metric.detection.calibration import cutoff, formulaic_rules, rescaled, rules_in_full
 from genx_metric.detection.code import CodeMatch, judge_code
 from genx_metric.detection.finding import Finding
 from genx_metric.detection.own_input import OwnInput
@@ -36,7 +36,8 @@ class Verdict:
     """Its copied code, if any."""
     inexact: Mapping[str, float]
     """Unless it is a certain copy, its score under each inexact rule, before any cutoff."""
-    formulaic: bool
+    formulaic: Collection[str]
+    """The inexact rules under which other documents have too much of it for a plain verdict."""
 
     @property
     def memorized(self) -> bool:
@@ -79,13 +80,12 @@ def judge(
     if not (certain or is_input) and options.job != "dedupe":
         rephrasing = judge_rephrasing(match, view, sources, wording, limits)
         findings.append(unexplained(rephrasing.finding))
-    least = limits.formulaic_code_share if match.is_code else limits.formulaic_share
-    formulaic = rephrasing.rival_share >= least
+    formulaic = formulaic_rules(rephrasing.rival_share, match.is_code, limits)
     inexact: dict[str, float] = {
         f.rule: f.score for f in sorted(findings, key=_score) if f.rule and not certain
     }
     if baseline and not certain:
-        in_full = formulaic or baseline.origin == "given"
+        in_full = rules_in_full(formulaic, baseline.origin)
         findings = [
             rescaled(f, cutoff(f.rule, baseline.cutoffs, in_full, limits)) if f.rule else f
             for f in findings
