@@ -123,3 +123,16 @@ def test_a_saved_index_says_which_turns_it_lacks(tmp_path):
     screening = find_contamination([PROBLEM], tmp_path / "index")
     assert any("user turns" in note for note in screening.notes)
     assert find_contamination([PROBLEM], [{"messages": turns}], encoder="tfidf").rate == 1
+
+
+def test_function_words_of_another_language_make_no_rephrasing_in_a_tiny_corpus():
+    corpus = [
+        "Wir haben dem Nachbarn am Montag eine Leiter geliehen, weil er auf das Dach wollte.",
+        "Der Bäcker öffnet sonntags früher.",
+        "Im Hafen liegen drei Fähren.",
+    ]
+    texts = [
+        "Wir haben dem Arzt am Abend eine Frage gestellt, weil er auf das Ergebnis wartete.",
+        "Weil der Nachbar auf sein Dach wollte, haben wir ihm am Montag unsere Leiter geliehen.",
+    ]
+    assert analyze(texts, corpus, encoder="tfidf").values("memorized_rate") == [0, 1]

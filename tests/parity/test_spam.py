@@ -42,3 +42,20 @@ def test_every_dropped_mail_repeats_an_earlier_one_that_is_kept(index):
     kept = set(found.clean_rows)
     assert found.rate > 1 / 3
     assert all(o.source_row in kept and o.source_row < o.row for o in found.overlaps)
+
+
+def test_a_flagged_mail_names_one_source_throughout(index):
+    rows = shared_rows("spam/test_split")
+    report = analyze(rows, index, prediction_column="sentences")
+    flagged = {document.id: document for document in report.documents if document.memorized}
+    assert len(flagged) >= 90
+    for document in flagged.values():
+        source = report.sources[document.source_rows[0]]
+        assert source.id == document.source_id and source.text
+        for span in document.spans:
+            assert span.source_row == source.row or source.id not in span.document_ids
+        near = (n for sentence in document.sentences for n in sentence.neighbors)
+        assert any(source.id in found.document_ids for found in (*document.spans, *near))
+    mail = flagged["spam-2/00397"]
+    assert 2 * [s.source_id for s in mail.sentences].count(mail.source_id) > len(mail.sentences)
+    assert report.sources[mail.source_rows[0]].duplicate_ids
