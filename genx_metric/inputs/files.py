@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, Self
 
@@ -62,12 +63,14 @@ class File:
             ) from error
         size = copy.tell()
 
-        def open_copy() -> IO[bytes]:
-            return io.BufferedReader(_Cursor(copy, size))
+        def read(start: int, count: int) -> bytes:
+            copy.seek(start)
+            return copy.read(count)
 
-        weakref.finalize(open_copy, copy.close)
+        weakref.finalize(read, copy.close)
         if not size:
             raise InputError(f"Nothing came from {name}. Check the command that writes to it.")
+        open_copy = partial(open_ranges, read, size)
         return cls(name, open_copy, lambda: size, PurePath(name + ending), is_piped=True)
 
 
@@ -87,11 +90,16 @@ class Tally:
         return self.total
 
 
+def open_ranges(read: Callable[[int, int], bytes], size: int) -> IO[bytes]:
+    """A stream over a function that gives so many bytes from a position."""
+    return io.BufferedReader(_Cursor(read, size))
+
+
 class _Cursor(io.RawIOBase):
     """One of several readers of an open file, each with its own position."""
 
-    def __init__(self, file: io.BufferedRandom, size: int) -> None:
-        self._file, self._size, self._position = file, size, 0
+    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
+        self._read, self._size, self._position = read, size, 0
 
     def readable(self) -> bool:
         return True
@@ -100,11 +108,14 @@ class _Cursor(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = self._file.seek((0, self._position, self._size)[whence] + offset)
-        return self._position
+        if (position := (0, self._position, self._size)[whence] + offset) < 0:
+            raise OSError("a position before the start of the file")
+        self._position = position
+        return position
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        self._file.seek(self._position)
-        count = self._file.readinto(buffer)
-        self._position += count
-        return count
+        view = memoryview(buffer).cast("B")
+        data = self._read(self._position, len(view))
+        view[: len(data)] = data
+        self._position += len(data)
+        return len(data)

@@ -1,16 +1,18 @@
 """Data sets named on the command line."""
 
 import posixpath
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.archives import archive_shards, is_archive
 from genx_metric.inputs.columns import listed
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, open_ranges
 from genx_metric.inputs.formats import named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.missing_shards import warn_of_missing_shards
@@ -24,12 +26,14 @@ _PLAIN_BUILDERS = ("csv", "json", "parquet", "arrow")
 _HARMLESS_OPTIONS = ("name", "version", "description", "data_dir", "data_files", "features")
 
 
-def open_hub_dataset(name: str, *, config: str | None = None, split: str | None = None) -> Source:
+def open_hub_dataset(
+    name: str, *, config: str | None = None, split: str | None = None, stream: bool = False
+) -> Source:
     """One split of a Hub data set, or of a local folder laid out like one.
 
     Its files are downloaded and read like any others, because `datasets` guesses at quotes and
     types. `split` may be a slice, such as "train[:1000]", and may be left out only if there is a
-    single split.
+    single split. With `stream`, the files are fetched as they are read, and nothing is stored.
     """
     import datasets
 
@@ -50,9 +54,10 @@ def open_hub_dataset(name: str, *, config: str | None = None, split: str | None 
             urls = splits.get(key, [])
             warn_of_missing_shards(shown, urls)
             if _is_plain(builder, urls):
-                parts.append(_sliced(Shards(shown, "hub", _download(urls)), piece))
+                parts.append(_sliced(Shards(shown, "hub", _files(urls, stream)), piece))
             else:
-                parts.append(Shards(shown, "object", content=_load(builder, name, config, piece)))
+                content = _load(builder, name, config, piece, stream and "[" not in piece)
+                parts.append(Shards(shown, "object", content=content))
     return Source(name, parts)
 
 
@@ -84,13 +89,15 @@ def _is_plain(builder: "DatasetBuilder", urls: list[str]) -> bool:
     return is_known and options in ({}, {"sep": "\t"})
 
 
-def _download(urls: list[str]) -> dict[str, File]:
+def _files(urls: list[str], stream: bool) -> dict[str, File]:
     import datasets
 
     above = posixpath.commonpath([posixpath.dirname(url) for url in urls])
     files: dict[str, File] = {}
-    for url, path in zip(urls, datasets.DownloadManager().download(list(urls)), strict=True):
-        file, name = File.at(Path(path), url), posixpath.relpath(url, above)
+    places = urls if stream else datasets.DownloadManager().download(list(urls))
+    for url, place in zip(urls, places, strict=True):
+        file = _remote_file(url) if "://" in place else File.at(Path(place), url)
+        name = posixpath.relpath(url, above)
         if is_archive(file):
             members = archive_shards(file, DEFAULT_LIMITS).files
             files |= {f"{name.removesuffix('.zip')}/{n}": member for n, member in members.items()}
@@ -99,30 +106,57 @@ def _download(urls: list[str]) -> dict[str, File]:
     return files
 
 
+def _remote_file(url: str) -> File:
+    from datasets.utils.file_utils import xgetsize
+
+    size = xgetsize(url)
+
+    def read(start: int, count: int) -> bytes:
+        with _loading(url):
+            handle = _opened(url)
+            handle.seek(start)
+            return handle.read(count)
+
+    return File(url, partial(open_ranges, read, size), lambda: size, PurePosixPath(url))
+
+
+@lru_cache(maxsize=1)
+def _opened(url: str) -> IO[bytes]:
+    """One handle for all readers, so that the looks at a file's start share one request."""
+    from datasets.utils.file_utils import xopen
+
+    return xopen(url, "rb")
+
+
 def _sliced(shards: Shards, split: str) -> Shards:
     import datasets
 
     if "[" not in split:
         return shards
     instruction = datasets.ReadInstruction.from_spec(split)
-    table = shards.table(get_role("corpus"), DEFAULT_LIMITS)
-    count = sum(1 for _ in table.read((table.columns or ())[:1]))
+    count = sys.maxsize
+    if {"%", "-"} & set(split.partition("[")[2]):  # Only these need a pass over all the files.
+        table = shards.table(get_role("corpus"), DEFAULT_LIMITS)
+        count = sum(1 for _ in table.read((table.columns or ())[:1]))
     (bounds,) = instruction.to_absolute({split.partition("[")[0]: count})
     return replace(shards, rows=range(bounds.from_, bounds.to))
 
 
-def _load(builder: "DatasetBuilder", name: str, config: str | None, split: str) -> Any:
+def _load(
+    builder: "DatasetBuilder", name: str, config: str | None, split: str, stream: bool
+) -> Any:
     import datasets
 
-    dataset = datasets.load_dataset(name, config, split=split)
+    dataset = datasets.load_dataset(name, config, split=split, streaming=stream)
     if builder.name != "csv":
         return dataset
     # `datasets` has guessed the cells' types, which makes 7 of "007" and nothing of "NA".
-    columns = dataset.column_names
+    columns = dataset.column_names or list(next(iter(dataset), ()))
     return datasets.load_dataset(
         name,
         config,
         split=split,
+        streaming=stream,
         features=datasets.Features(dict.fromkeys(columns, datasets.Value("string"))),
         na_filter=False,
         skip_blank_lines=len(columns) > 1,

@@ -1,5 +1,7 @@
 """Local folders laid out as data sets of the Hub."""
 
+import gzip
+
 import datasets
 import pandas as pd
 import pyarrow.parquet as pq
@@ -7,6 +9,7 @@ import pytest
 
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import open_hub_dataset, write_rows
+from tests.scan.reading import assert_as_read
 
 
 @pytest.fixture(autouse=True)
@@ -83,3 +86,27 @@ def test_a_slice_is_cleaned_into_one_file_or_a_folder(ending, save, tmp_path, te
         assert texts(tmp_path / name) == ["b", "d"]
     assert pq.read_schema(tmp_path / "out.parquet").names == ["text"]
     assert texts(tmp_path / "out" / f"train-1{ending}") == ["d"]
+
+
+def test_a_streamed_data_set_is_read_where_it_lies(save, texts, tmp_path, monkeypatch):
+    import fsspec
+
+    remote = fsspec.filesystem("memory")
+    pd.DataFrame({"text": ["a", "b"]}).to_parquet("memory://set/train-0.parquet")
+    remote.pipe("/set/train-1.jsonl.gz", gzip.compress(b'{"text": "c"}\n{"text": "d"}\n'))
+    builder = datasets.load_dataset_builder(str(save("set/train.jsonl", '{"text": "x"}').parent))
+    builder.config.data_files = {"train": [f"memory://{name}" for name in remote.find("/set")]}
+    with monkeypatch.context() as patch:
+        patch.setattr(datasets, "load_dataset_builder", lambda *_: builder)
+        patch.setattr(datasets, "DownloadManager", None)
+        source = open_hub_dataset("someone/set", stream=True)
+        assert texts(source) == texts(
+            open_hub_dataset("someone/set", split="train[:9]", stream=True)
+        )
+    assert assert_as_read(source, workers=2)[1].rows == 4
+    write_rows(source, [1, 2], tmp_path / "clean")
+    assert texts(tmp_path / "clean") == ["b", "c"]
+    remote.rm("/set", recursive=True)
+    lines = open_hub_dataset(str(save("lines/train.txt", "a\nb").parent), stream=True)
+    assert isinstance(lines.parts[0].content, datasets.IterableDataset)
+    assert texts(lines) == ["a", "b"]

@@ -76,7 +76,8 @@ def jsonl(rows):
 def test_a_whole_record_has_both_sides_and_no_metadata(row, texts):
     assert [part[1:] for part in parts([row])] == [("prompt", Q), ("answer", A)]
     assert texts([row], turns="user") == [Q]
-    assert not unread_of([row], turns="all")
+    whole = unread_of([row], turns="all")
+    assert (set(whole.turns), whole.columns) == ({"system"} if whole.system_rows else set(), {})
     assert unread_of([row], turns="user")
 
 
@@ -269,8 +270,16 @@ def test_what_was_left_unread_is_counted_worded_and_stored():
         "the column 'context' (1 of 2 rows). Use --turns all to read it."
     )
     assert Unread.from_dict(json.loads(json.dumps(unread.to_dict()))) == unread
-    whole = unread_of(rows, turns="all")
-    assert (whole.note("the corpus"), whole.system_rows) == (None, 1)
+
+
+def test_a_system_prompt_is_noted_as_unread_and_the_remedy_reads_it(texts):
+    chat = [{"messages": [{"role": "system", "content": Q}, ASSISTANT]}]
+    columns = [{"system": Q, "output": A}]
+    for rows, column in ((chat, "messages.content"), (columns, "system,output")):
+        note = unread_of(rows, turns="all").note("the corpus")
+        assert "not read: system prompts or tool definitions (1 of 1 rows). Use column=" in note
+        assert texts(rows, turns="all", column=column) == [f"{Q}\n\n{A}"]
+        assert not unread_of(rows, turns="all", column=column)
 
 
 def test_prose_beside_a_named_path_or_in_metadata_is_reported():
