@@ -1,7 +1,8 @@
 """What the rest of GenX knows about an encoder, and the checks on what it returns."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -61,13 +62,18 @@ class EncoderInfo:
     name: str
     revision: str | None = None
     """A commit or a digest of the weights. Without one, a name does not identify an encoder."""
+    prefix: str = ""
+    """What GenX puts before each sentence, because the model was trained with it."""
+    settings: str | None = None
+    """A digest of a model's pooling, window and width, which a commit does not vouch for."""
 
     @property
     def capabilities(self) -> Capabilities:
         return _CAPABILITIES[self.kind]
 
     def __str__(self) -> str:
-        return f"{self.name}@{self.revision[:8]}" if self.revision else self.name
+        name = f"{self.name}@{self.revision[:8]}" if self.revision else self.name
+        return f"{name}+{'-'.join(words)}" if (words := re.findall(r"\w+", self.prefix)) else name
 
 
 class Encoder(Protocol):
@@ -81,6 +87,10 @@ class Encoder(Protocol):
 
     def embed(self, sentences: list[str], advance: Advance) -> object:
         """A matrix with a row for each sentence. It counts finished sentences with `advance`."""
+
+    def variants(self, wanted: EncoderInfo) -> Iterator[tuple["Encoder", str]]:
+        """Other ways in which this model may have made an index's vectors, and what each lacks."""
+        return iter(())
 
     def for_worker(self, device: str) -> Callable[[], "Encoder"]:
         """A function that can be pickled, and gives this encoder on another machine's device."""

@@ -1,9 +1,11 @@
 """Any sentence-transformers model: by name, from a folder, or as an object."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,13 @@ import xxhash
 
 from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
 from genx_metric.encoders.devices import DEVICE_FAULTS, device_error
+from genx_metric.encoders.downloads import (
+    Snapshot,
+    cached_snapshot,
+    fetch_settings,
+    link_transformer_files,
+)
+from genx_metric.encoders.prefixes import expected_prefix
 from genx_metric.errors import EncoderError
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.sentences import Window
@@ -26,48 +35,35 @@ def named_encoder(name: str, revision: str | None, device: str | None) -> Encode
     # Not cached: training may write new weights to the same folder.
     name = str(folder.resolve())
     model = _load(name, device=device)
-    return ModelEncoder(model, EncoderInfo("model", name, _digest(model)))
+    return _identified(model, EncoderInfo("model", name, _digest(model)))
 
 
 def object_encoder(model: Any, device: str | None) -> Encoder:
     """A model that the caller has loaded. It stays on its own device unless one is named."""
     tokenizer = getattr(model, "tokenizer", None)
     name = getattr(tokenizer, "name_or_path", None) or type(model).__name__
-    return ModelEncoder(model, EncoderInfo("object", name, _digest(model)), device)
+    return _identified(model, EncoderInfo("object", name, _digest(model)), device)
 
 
 @lru_cache(maxsize=2)
 def _hub_encoder(name: str, revision: str | None, device: str | None) -> Encoder:
     # A downloaded model is used as it is: that needs no network, and keeps scores comparable.
-    repository = next((r for r in _repositories(name) if _cached_commit(r, revision)), None)
+    if (snapshot := cached_snapshot(name, revision)) is None:
+        _load(name, device="cpu", revision=revision)
+        snapshot = cached_snapshot(name, revision)
+    name, commit = snapshot or (name, revision)
+    if snapshot:
+        fetch_settings(snapshot)
     try:
-        model = _load(
-            repository or name, device=device, revision=revision, local_files_only=bool(repository)
-        )
+        model = _load(name, device=device, revision=commit, local_files_only=bool(snapshot))
     except EncoderError:
-        if repository is None:
-            raise
-        model = _load(repository, device=device, revision=revision)  # a download that broke off
-    commits = ((r, _cached_commit(r, revision)) for r in _repositories(name))
-    name, commit = next((pair for pair in commits if pair[1]), (name, revision))
-    return ModelEncoder(model, EncoderInfo("model", name, commit))
+        model = _load(name, device=device, revision=commit)  # a download that broke off
+    return _identified(model, EncoderInfo("model", name, commit))
 
 
-def _repositories(name: str) -> list[str]:
-    return [name] if "/" in name else [f"sentence-transformers/{name}", name]
-
-
-def _cached_commit(repository: str, revision: str | None) -> str | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    for filename in ("modules.json", "config.json"):
-        try:
-            path = try_to_load_from_cache(repository, filename, revision=revision)
-        except ValueError:  # not a repository's name; loading it will say so
-            return None
-        if isinstance(path, str):
-            return Path(path).parent.name
-    return None
+def _identified(model: Any, info: EncoderInfo, device: str | None = None) -> Encoder:
+    info = replace(info, prefix=expected_prefix(model, info.name), settings=_settings_digest(model))
+    return ModelEncoder(model, info, device)
 
 
 def _load(name: str, **options: Any) -> Any:
@@ -85,11 +81,21 @@ def _load(name: str, **options: Any) -> Any:
 def _digest(model: Any) -> str:
     import torch
 
-    digest = xxhash.xxh3_128(f"{model!r} {model.max_seq_length} {_prompt(model)}".encode())
+    digest = xxhash.xxh3_128(_settings(model))
     for weights in model.state_dict().values():
         if isinstance(weights, torch.Tensor):
             digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()
+
+
+def _settings(model: Any) -> bytes:
+    """All but the weights that a model's vectors depend on."""
+    width = f" {model.truncate_dim}" if model.truncate_dim else ""
+    return f"{model!r} {model.max_seq_length} {_prompt(model)}{width}".encode()
+
+
+def _settings_digest(model: Any) -> str:
+    return xxhash.xxh3_64_hexdigest(_settings(model))
 
 
 def _prompt(model: Any) -> str:
@@ -107,7 +113,7 @@ class ModelEncoder(Encoder):
             and getattr(tokenizer, "is_fast", False)
             and isinstance(length, int)
         ):
-            overhead = len(tokenizer(_prompt(model))["input_ids"])
+            overhead = len(tokenizer(info.prefix or _prompt(model))["input_ids"])
             self.window = Window(max(1, length - overhead), partial(_token_starts, tokenizer))
 
     def embed(self, sentences: list[str], advance: Advance) -> object:
@@ -115,9 +121,20 @@ class ModelEncoder(Encoder):
         parts = []
         for rows in np.split(order, range(_STEP_SIZE, len(order), _STEP_SIZE)):
             texts = [replace_surrogates(sentences[row]) for row in rows]
-            parts.append(_encode(self._model, self._device, texts))
+            parts.append(_encode(self._model, self._device, texts, self.info.prefix))
             advance(len(rows))
         return np.concatenate(parts)[np.argsort(order)]
+
+    def variants(self, wanted: EncoderInfo) -> Iterator[tuple[Encoder, str]]:
+        bare = replace(self.info, prefix="")
+        if self.info.prefix and not wanted.prefix:
+            yield ModelEncoder(self._model, bare, self._device), f"the prefix {self.info.prefix!r}"
+        is_same = (wanted.kind, wanted.name, wanted.revision) == ("model", bare.name, bare.revision)
+        if is_same and not Path(bare.name).is_dir():
+            # So sentence-transformers loads a download that lacks its own files.
+            model = _with_mean_pooling(Snapshot(bare.name, str(bare.revision)), self._model.device)
+            info = replace(bare, prefix=wanted.prefix, settings=_settings_digest(model))
+            yield ModelEncoder(model, info), "the model's own pooling and window"
 
     def for_worker(self, device: str) -> Callable[[], Encoder]:
         """The weights travel along, so that a worker needs no copy of the model's folder."""
@@ -126,6 +143,12 @@ class ModelEncoder(Encoder):
 
         torch.save(self._model, saved := io.BytesIO(), pickle_module=cloudpickle)
         return partial(_unpickled, saved.getvalue(), self.info, device)
+
+
+def _with_mean_pooling(snapshot: Snapshot, device: object) -> Any:
+    with TemporaryDirectory(prefix="genx-", ignore_cleanup_errors=True) as folder:
+        link_transformer_files(snapshot, Path(folder))
+        return _load(folder, device=str(device))
 
 
 def _unpickled(saved: bytes, info: EncoderInfo, device: str) -> Encoder:
@@ -140,7 +163,7 @@ def _token_starts(tokenizer: Any, text: str) -> list[int]:
     return [start for start, _ in found["offset_mapping"]]
 
 
-def _encode(model: Any, device: str | None, texts: list[str]) -> Any:
+def _encode(model: Any, device: str | None, texts: list[str], prefix: str) -> Any:
     import torch
 
     place, was_training = device or str(model.device), model.training
@@ -149,7 +172,11 @@ def _encode(model: Any, device: str | None, texts: list[str]) -> Any:
         # A caller's mixed precision would move the distances, and stay in the cached index.
         with torch.autocast(torch.device(place).type, enabled=False):
             return model.encode(
-                texts, batch_size=batch_size, device=device, show_progress_bar=False
+                texts,
+                prompt=prefix or None,
+                batch_size=batch_size,
+                device=device,
+                show_progress_bar=False,
             )
     except DEVICE_FAULTS as error:
         if place == "cpu":

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays
+from genx_metric._utils.notes import note
 from genx_metric.corpus.strings import StringList
 from genx_metric.encoders import Encoder, EncoderInfo, reload_encoder
 from genx_metric.encoders.base import PROBE_COUNT, Advance, Vectors, check_dimensions, same_vectors
@@ -52,11 +53,28 @@ class IndexEncoder:
             self.loaded = None
         self.device = device
 
-    def take(self, encoder: Encoder) -> None:
-        """Use this encoder from now on, or refuse it if it is not the index's."""
-        if not self._is_own(encoder):
-            raise other_encoder(self.info, encoder.info)
-        self.loaded = encoder
+    def take(self, encoder: Encoder) -> Encoder:
+        """Use this encoder from now on, in the way that made the index, or else refuse it."""
+        if self._is_own(encoder):
+            self.loaded = encoder
+            return encoder
+        for variant, lack in encoder.variants(self.info):
+            if self._is_own(variant):
+                note(
+                    f"This index's vectors were made without {lack}, so new sentences are encoded "
+                    "likewise. For the model's true distances, build the index again."
+                )
+                self.loaded = variant
+                return variant
+        raise other_encoder(self.info, encoder.info)
+
+    def is_same_model(self, encoder: Encoder) -> bool:
+        """Whether an encoder has the name and revision of the index's, and gives its vectors."""
+        if (encoder.info.name, encoder.info.revision) != (self.info.name, self.info.revision):
+            return False
+        with suppress(EncoderError):  # for another number of dimensions
+            return self._is_own(encoder)
+        return False
 
     def _is_own(self, encoder: Encoder) -> bool:
         """By identity, or else by encoding a few of the corpus's sentences."""
@@ -65,7 +83,9 @@ class IndexEncoder:
         if self.loaded and encoder.origin is not None and encoder.origin == self.loaded.origin:
             return True
         vectors, sentences = self._arrays["vectors"], StringList(self._arrays, "sentence")
-        rows = np.unique(np.linspace(0, len(vectors) - 1, PROBE_COUNT).astype(int))
+        # Only a long sentence shows another window.
+        longest = np.diff(self._arrays["sentence_offsets"][: len(vectors) + 1]).argmax()
+        rows = np.union1d(np.linspace(0, len(vectors) - 1, PROBE_COUNT - 1).astype(int), [longest])
         probes = encoder.encode([sentences[row] for row in rows.tolist()])
         check_dimensions(vectors, probes)
         return same_vectors(probes, vectors[rows])

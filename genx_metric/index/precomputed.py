@@ -39,7 +39,7 @@ def adopt_vectors(
         if (given := resolve_encoder(encoder)) is None:
             raise other_encoder(PRECOMPUTED, None)
         if given.info.capabilities.has_model:  # A function may know only new text.
-            made_by.take(given)
+            given = made_by.take(given)
         made_by = IndexEncoder(given.info, arrays, given)
     backend = dense_backend(search, False, len(arrays["vectors"]) > BuildConfig.exact_up_to)
     arrays = with_ivf(arrays, backend, Workspace(), "")
