@@ -20,6 +20,7 @@ _COMMANDS = (
     "demo",
     "score",
     "index",
+    "cache",
     "explore",
     "compare",
     "contamination",

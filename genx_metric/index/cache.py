@@ -13,6 +13,7 @@ from genx_metric.config.options import Options
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import StorageError, warn
 from genx_metric.index.building import BuildConfig, build_corpus
+from genx_metric.index.cache_entries import mark_used, prune, size_limit
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.folders import cache_folder, folder_lock, workspace_for
 from genx_metric.index.shards import Shard, cut_shards, key_of
@@ -42,6 +43,7 @@ def index_documents(documents: Iterable[Document], options: Options) -> IndexedC
             # A function's name says nothing about its vectors, so its indexes stay off the disk.
             is_named = encoder is None or encoder.info.revision
             corpus = _cached(key, shards, config) if is_named else _build(shards, config)
+    mark_used(key)
     if corpus.encoder:
         corpus.encoder.loaded = encoder
     _in_use[key, options.device] = corpus
@@ -85,6 +87,7 @@ def _build(
 
 def _cached(key: str, shards: _Spool, config: BuildConfig) -> IndexedCorpus:
     folder = cache_folder() / key
+    limit = size_limit()
     if corpus := _open(folder):
         return corpus
     with ExitStack() as stack:
@@ -95,13 +98,15 @@ def _cached(key: str, shards: _Spool, config: BuildConfig) -> IndexedCorpus:
             _warn_uncached(error)
             return _build(shards, config)
         try:
-            return _open(folder) or _build(shards, config, folder)
+            corpus = _open(folder) or _build(shards, config, folder)
         except StorageError as error:
             if len(shards.keys) > _SHARDS_IN_MEMORY:
                 raise
             shutil.rmtree(folder, ignore_errors=True)
             _warn_uncached(error.__cause__ or error)
             return build_corpus(shards, config, Workspace())
+    prune(limit, keep=key)
+    return corpus
 
 
 def _open(folder: Path) -> IndexedCorpus | None:

@@ -17,6 +17,9 @@ from genx_metric.index.workspace import Workspace
 
 SMALL_BASE = 2**20
 
+BUILDS = "builds"
+"""The cache's folder for unfinished builds that have no output."""
+
 _ADD_FOLDER = ".genx-add"
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 _RESUME = "The finished shards are kept: make room, and run the same build again to go on."
@@ -69,7 +72,7 @@ def output_lock(output: Path) -> Iterator[None]:
 
 def _builds_folder() -> Path | None:
     with suppress(OSError):
-        (builds := cache_folder().absolute() / "builds").mkdir(parents=True, exist_ok=True)
+        (builds := cache_folder().absolute() / BUILDS).mkdir(parents=True, exist_ok=True)
         return builds if os.access(builds, os.W_OK) else None
     return None
 
@@ -111,13 +114,18 @@ def _explained(folder: Path, remedy: str) -> Iterator[None]:
         ) from error
 
 
+def lock_file(folder: Path) -> Path:
+    """The file that whoever builds in a folder holds a lock on."""
+    return folder.absolute().with_name(folder.name + ".lock")
+
+
 @contextmanager
 def folder_lock(folder: Path) -> Iterator[None]:
     """Wait until no other process builds in a folder."""
     from filelock import FileLock, Timeout
 
     folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.absolute().with_name(folder.name + ".lock"), is_singleton=True)
+    lock = FileLock(lock_file(folder), is_singleton=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(lock.acquire(timeout=2))
