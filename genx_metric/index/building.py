@@ -1,7 +1,7 @@
 """The stages from shards of documents to a searchable corpus."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -30,7 +30,7 @@ from genx_metric.index.encoding import Encoding, inherited_vectors, weigh_terms
 from genx_metric.index.files import checksum
 from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.merging import merge
-from genx_metric.index.shards import Shard, key_of
+from genx_metric.index.shards import BatchDigest, Shard, key_of
 from genx_metric.index.workers import Workers
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
@@ -84,14 +84,21 @@ def build_corpus(
     """Index the documents of `base`, if any, and then the shards'.
 
     A sentence that `base` or an `earlier` corpus of this encoder has a vector for is not encoded.
+    If `earlier`, which the result replaces, has had these very documents added, nothing changes.
     """
+    batch = BatchDigest(len(base.tables.texts) if base else 0)
+    done = set(base.additions).intersection(earlier.additions) if base and earlier else ()
     encoder = config.encoder
     # Without a revision, a name does not identify an encoder.
-    alike = earlier and encoder and encoder.info.revision and earlier.encoder_info == encoder.info
+    made_by = earlier.encoder if earlier and not base else None
+    alike = made_by and encoder and encoder.info.revision and made_by.is_same_model(encoder)
     earlier = base or (earlier if alike else None)
     if encoder is None and (config.sketch or config.search == "approximate"):
         warn("The encoder tfidf has nothing to sketch or approximate, so the search is exact.")
-    tables, key = _merged_tables(shards, config, workspace, base)
+    tables, key = merged_tables(map(batch.add, shards) if base else shards, config, workspace, base)
+    if base and str(batch) in done:
+        warn(f"An earlier run has added these {batch.count:,} documents, so nothing is added now.")
+        return replace(base)
     arrays, digest = finish_tables(tables, workspace, key)
     arrays = {
         **arrays,
@@ -119,6 +126,7 @@ def build_corpus(
     made_by = IndexEncoder(encoder.info, arrays, encoder) if encoder else None
     cache = inherited_vectors(earlier, arrays) if earlier and config.sketch else VectorCache()
     corpus = IndexedCorpus(arrays, digest, config.language, config.search, backend, made_by, cache)
+    corpus.additions = (*base.additions, str(batch)) if base else ()
     corpus_baseline(corpus, Options())
     return corpus
 
@@ -127,12 +135,14 @@ def _checksums(arrays: Arrays, *names: str) -> list[str]:
     return [checksum(arrays[name]) for name in names]
 
 
-def _merged_tables(
+def merged_tables(
     shards: Iterable[Shard],
     config: BuildConfig,
     workspace: Workspace,
-    base: IndexedCorpus | None,
+    base: IndexedCorpus | None = None,
 ) -> tuple[Arrays, str]:
+    """The arrays of `pack_corpus` for all the documents, and a key that stands for them."""
+
     def split(jobs: Iterator[list[Document]]) -> Iterator[Arrays]:
         with step("Splitting", None, "documents") as advance:
             for arrays in config.workers.split(jobs, config.language, window):
@@ -174,7 +184,7 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
         "part_offsets": offsets,
     }
     finished = CorpusTables(arrays)
-    _warn_of_shared_ids(finished)
+    warn_of_shared_ids(finished)
     return arrays, fingerprint(finished.documents())
 
 
@@ -188,7 +198,8 @@ def with_ivf(arrays: Arrays, backend: BackendName, workspace: Workspace, key: st
     return {**arrays, **lists, **workspace.once("recall", key, tune(arrays["vectors"], lists))}
 
 
-def _warn_of_shared_ids(tables: CorpusTables) -> None:
+def warn_of_shared_ids(tables: CorpusTables) -> None:
+    """Warn if an id does not tell which document is meant."""
     hashes = np.fromiter(map(text_hash, tables.ids), np.uint64, len(tables.ids))
     _, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
     if (count := counts.max()) > 1:

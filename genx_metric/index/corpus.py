@@ -37,6 +37,8 @@ class IndexedCorpus:
     """Which side of its records was read. None for formats 1 and 2, which kept no notes."""
     notes: tuple[str, ...] = ()
     """What its build left unread."""
+    additions: tuple[str, ...] = ()
+    """A digest of each batch of documents that was added to it."""
 
     def __post_init__(self) -> None:
         self.tables, self.words = CorpusTables(self.arrays), WordIndex(self.arrays)

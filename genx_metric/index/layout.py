@@ -30,7 +30,7 @@ _CODE_AND_SECRETS: _Group = {
     "secret_hashes": ("u", ("secrets",)),
     "secret_documents": ("i", ("secrets",)),
 }
-"""An upgraded index lacks these, and they are then made when a prediction needs them."""
+"""An upgraded index lacks these. They are made when a prediction needs them, or it is saved."""
 _VECTORS: _Group = {"vectors": ("f", ("encoded", "dimensions"))}
 _IVF: _Group = {
     "list_rotation": ("f", ("axes", "dimensions")),

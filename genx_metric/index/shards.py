@@ -39,6 +39,25 @@ def _shard(documents: list[Document]) -> Shard:
     return Shard(key_of(rows), documents)
 
 
+class BatchDigest:
+    """A digest of documents that is the same wherever they stand in an index."""
+
+    def __init__(self, first_row: int) -> None:
+        self.count, self._first_row, self._digest = 0, first_row, xxhash.xxh3_128()
+
+    def add(self, shard: Shard) -> Shard:
+        """Count a shard, and pass it on."""
+        for row, document in enumerate(shard.documents, self._first_row + self.count):
+            given_id = None if document.id == row else document.id
+            about = given_id, document.text, document.sentences, document.fields
+            self._digest.update(json.dumps(about).encode())
+        self.count += len(shard.documents)
+        return shard
+
+    def __str__(self) -> str:
+        return self._digest.hexdigest()
+
+
 def key_of(*parts: object) -> str:
     """A digest of anything that JSON can hold."""
     return xxhash.xxh3_128_hexdigest(json.dumps(parts).encode())

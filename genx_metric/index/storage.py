@@ -18,9 +18,10 @@ from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.envelope import damaged, seal, unseal
 from genx_metric.backends import BackendName
 from genx_metric.backends.vector_cache import VectorCache
-from genx_metric.config.options import SearchOption
+from genx_metric.config.options import Options, SearchOption
 from genx_metric.encoders import EncoderInfo
-from genx_metric.errors import StorageError
+from genx_metric.errors import EncoderError, StorageError
+from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.encoder import IndexEncoder
 from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
@@ -51,6 +52,7 @@ class _Manifest(msgspec.Struct):
     encoder: EncoderInfo | None
     turns: Turns | None = None
     notes: tuple[str, ...] = ()
+    additions: tuple[str, ...] = ()
 
 
 def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -88,11 +90,16 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
     from filelock import FileLock
 
     folder = check_destination(path)
+    # An index of an earlier format lacks these, and would make them again at every opening.
+    arrays = {**corpus.arrays, **corpus.code_and_secrets()}
+    if not corpus.baselines:
+        with suppress(EncoderError):  # A sketch's needs the encoder, and saving must not.
+            corpus_baseline(corpus, Options())
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _LOCK):
             files = ArrayFiles(folder)
-            digests = {name: files.write(name, a, link=link) for name, a in corpus.arrays.items()}
+            digests = {name: files.write(name, a, link=link) for name, a in arrays.items()}
             about = {
                 "fingerprint": corpus.fingerprint,
                 "language": corpus.language,
@@ -101,6 +108,7 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
                 "search": corpus.search,
                 "turns": corpus.turns,
                 "notes": corpus.notes,
+                "additions": corpus.additions,
                 "baselines": {key: own and asdict(own) for key, own in corpus.baselines.items()},
                 "arrays": digests,
             }
@@ -153,6 +161,7 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
         {key: baseline_from_json(found) for key, found in about["baselines"].items()},
         saved.turns,
         saved.notes,
+        saved.additions,
     ), digests
 
 
