@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
@@ -15,8 +16,9 @@ from genx_metric.encoders.base import Advance, Vectors
 
 _SPARE = 6
 """Candidates beyond k, so that float32 rounding in the search cannot cost a true neighbour."""
+_LISTED_TIES = 32
 _BLOCK_SIZE = 4096
-_BLOCK_RESULTS = 2**22
+_BLOCK_RESULTS = 2**20
 
 SearchMode = Literal["exact", "approximate", "sketch"]
 Encode = Callable[[Sequence[str], Advance | None], Vectors]
@@ -35,6 +37,13 @@ class Hit(NamedTuple):
     sentence: int
 
 
+class CrowdedHits(list[Hit]):
+    """The k nearest hits of a query that has too many ties to list."""
+
+    ties: Integers
+    """The sorted rows that are as near, hidden ones too. Queries with equal rows share them."""
+
+
 @dataclass(frozen=True)
 class Search:
     """A request for the k nearest sentences, and for more where more tie with the nearest."""
@@ -47,6 +56,8 @@ class Search:
     """Rows to leave out."""
     hints: Rows | None = None
     """Likely neighbours, from `Backend.hints`."""
+    crowds: bool = False
+    """Whether the caller takes `CrowdedHits`."""
 
 
 class Backend(Protocol):
@@ -78,6 +89,7 @@ class Backend(Protocol):
         results: list[list[Hit]] = [[] for _ in same]
         pending = list(range(len(same))) if size else []
         count = search.k + _SPARE
+        crowds: dict[bytes, Integers] = {}
         with step("Searching", len(pending), "sentences") as advance:
             while pending:
                 count = min(count, size)
@@ -92,13 +104,49 @@ class Backend(Protocol):
                         if nearest[i] and not (same[query] or skipped):
                             results[query] = nearest[i]
                             continue
-                        hits = hits_of(rows[i], cosines[i], same[query], skipped)
+                        found = rows[i], cosines[i], same[query], skipped
+                        if crowd := self._crowded(search, *found):
+                            results[query] = crowd
+                            if count < size and len(crowd.ties) == count:
+                                crowd.ties = crowd.ties[:0].copy()
+                                unsettled.append(query)
+                            else:
+                                key = xxhash.xxh3_128_digest(crowd.ties.data)
+                                crowd.ties = crowds.setdefault(key, crowd.ties)
+                            continue
+                        hits = hits_of(*found)
                         results[query] = self.best(search, hits, same[query])
                         if count < size and len(results[query]) == len(hits):
                             unsettled.append(query)
                     advance(len(block) - (len(unsettled) - before))
                 pending, count = unsettled, count * 8
         return results
+
+    def _crowded(
+        self,
+        search: Search,
+        rows: Integers,
+        cosines: NDArray[np.float64],
+        same: Collection[int],
+        hidden: Collection[int],
+    ) -> CrowdedHits | None:
+        """The hits of a query with many ties, found without a Python object for each of those."""
+        most = max(search.k, _LISTED_TIES)
+        if not search.crowds or len(rows) <= most + len(hidden):
+            return None
+        distances, shown = np.maximum(1 - cosines, 0), np.isin(rows, [*hidden], invert=True)
+        limit = (0 if same else distances[shown].min()) + search.tie_tolerance
+        is_tied = (distances <= limit) & (distances < self.unrelated)
+        if len(tied := np.flatnonzero(is_tied & shown)) <= most:
+            return None
+        edge = np.partition(distances[tied], search.k - 1)[search.k - 1]
+        level = tied[distances[tied] == edge]
+        first = level[np.argpartition(rows[level], min(search.k, len(level)) - 1)[: search.k]]
+        near = np.append(tied[distances[tied] < edge], first)
+        hits = self.best(search, hits_of(rows[near], cosines[near], same, hidden), same)
+        crowd = CrowdedHits(hits[: max(search.k, len(same))])
+        crowd.ties = np.sort(rows[is_tied])
+        return crowd
 
     def best(self, search: Search, hits: Iterable[Hit], same: Collection[int]) -> list[Hit]:
         """The k nearest of some hits, and any others that tie with the nearest."""

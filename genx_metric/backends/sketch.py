@@ -101,7 +101,7 @@ class SketchBackend(ExactBackend):
         self, search: Search, queries: Vectors, count: int, same: Rows, hidden: Rows, hints: Rows
     ) -> list[list[Hit]]:
         among = None if search.among is None else search.among[search.among < self._sample.size]
-        in_sample = replace(search, among=among, hidden=hidden)
+        in_sample = replace(search, among=among, hidden=hidden, crowds=False)
         sampled = self._sample.search(in_sample, queries, [()] * len(same))
         shortlists = self._shortlists(search.among, queries, hidden, count)
         wanted = zip(shortlists, self._alike(search, same), same, hints, hidden, strict=True)

@@ -4,11 +4,15 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from genx_metric._utils.arrays import Integers
+from genx_metric._utils.arrays import Arrays, Integers, ranges
+from genx_metric.backends.base import CrowdedHits, Hit
 from genx_metric.config.thresholds import Thresholds
+from genx_metric.corpus.view import Run
 from genx_metric.corpus.words import Allowed, WordIndex
 
 _MANY = 256
+_FIRST_SOURCES = 16
+"""Of the documents that have a run or a near sentence, a verdict names one of the first."""
 
 Group = Sequence[int] | Integers
 
@@ -16,6 +20,46 @@ Group = Sequence[int] | Integers
 def as_group(rows: Collection[int]) -> list[int] | Integers:
     """Rows in the form that `prune_equivalent_sources` reads fastest."""
     return np.array([*rows]) if len(rows) > _MANY else [*rows]
+
+
+def thin_crowds(
+    ties: Sequence[list[Hit]], runs: Sequence[Run], arrays: Arrays, allowed: Allowed
+) -> list[list[Hit]]:
+    """For each sentence of a text, those of its unlisted ties that can change its sources.
+
+    `ties` has each sentence's `CrowdedHits`, or else its hits that tie. Documents that tie for
+    just the same sentences are alike to the minimum cover, so the first of them stands for all.
+    """
+    offsets, places = arrays["sentence_place_offsets"], arrays["places"]
+
+    def holders(sentences: Integers) -> tuple[Integers, Integers]:
+        which, at = ranges(offsets[sentences], offsets[sentences + 1])
+        rows = places[arrays["sentence_places"][at], 1]
+        kept = slice(None) if allowed is None else allowed[rows]
+        return sentences[which][kept], rows[kept]
+
+    listed = [holders(np.array([hit.sentence for hit in own], np.int64)) for own in ties]
+    crowds = {id(own.ties): own.ties for own in ties if isinstance(own, CrowdedHits)}
+    in_crowds = {key: holders(sentences) for key, sentences in crowds.items()}
+    groups = [rows for _, rows in (*listed, *in_crowds.values())]
+    kinds = np.zeros(len(arrays["presplit"]), np.uint64)
+    marks = np.random.default_rng(0).integers(1, 2**63, len(groups), np.uint64)
+    for rows, mark in zip(groups, marks, strict=True):
+        kinds[rows] += mark
+    rows, chosen = np.flatnonzero(kinds), np.zeros(len(kinds), bool)
+    chosen[rows[np.unique(kinds[rows], return_index=True)[1]]] = True
+    for likely in (*(run.documents for run in runs), *(rows for _, rows in listed)):
+        chosen[[*likely[:_FIRST_SOURCES]]] = True
+    needed = {key: set(found[chosen[rows]].tolist()) for key, (found, rows) in in_crowds.items()}
+    return [
+        [
+            Hit(own[-1].distance, row)
+            for row in sorted(needed[id(own.ties)].difference(hit.sentence for hit in own))
+        ]
+        if isinstance(own, CrowdedHits)
+        else []
+        for own in ties
+    ]
 
 
 def prune_equivalent_sources(
