@@ -1,41 +1,72 @@
 """Documents that repeat earlier ones in the same corpus."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import reporting
 from genx_metric.api.index import Index, open_corpus
-from genx_metric.api.reading import note_templates
+from genx_metric.api.reading import note_templates, read_corpus
 from genx_metric.api.types import Texts
 from genx_metric.config.options import AnalysisOptions, Options, signature
 from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.index.duplicates import corpus_templates, repeated_documents
-from genx_metric.index.view import IndexView
+from genx_metric.errors import InputError
+from genx_metric.index.duplicates.corpus import SplitCorpus
+from genx_metric.index.duplicates.exhaustive import exhaustive_repeats
+from genx_metric.index.duplicates.records import Records
+from genx_metric.index.duplicates.templates import corpus_templates
+from genx_metric.index.storage import is_index_folder
 from genx_metric.results.screening import Screening
 
 
-def find_duplicates(corpus: Texts | Index, **options: Unpack[AnalysisOptions]) -> Screening:
+def find_duplicates(
+    corpus: Texts | Index, *, wording_only: bool = False, **options: Unpack[AnalysisOptions]
+) -> Screening:
     """Find the documents that are mostly copied from the documents kept before them.
 
     Whole records are read. One that shares only a template, or only some of its fields, stays.
 
     Args:
         corpus: The documents, as `analyze` takes them.
-        **options: As for `analyze`; `ignore_common=True` overlooks boilerplate.
+        wording_only: Load no model. Otherwise the encoder picks the neighbours in close calls.
+        **options: As for `analyze`. `ignore_common=True` overlooks boilerplate, and
+            `search="exact"` compares all pairs of sentences instead of shortlists.
 
     Returns:
         The repeats. The first of each group stays, and every overlap names a document that stays.
 
     >>> texts = ["The boats came in at noon.", "Nobody saw the comet.", "the boats came in at noon"]
-    >>> find_duplicates(texts, encoder="tfidf", cache=False).clean_rows
+    >>> find_duplicates(texts, wording_only=True).clean_rows
     [0, 1]
     """
     chosen = Options.parse(options, job="dedupe")
+    is_index = isinstance(corpus, Index) or is_index_folder(corpus)
+    if wording_only not in (True, False):
+        raise InputError(f"`wording_only` is {wording_only!r}. It must be True or False.")
+    if wording_only:
+        chosen = replace(chosen, encoder=None if is_index else "tfidf")
+    is_exact = chosen.search == "exact"
     with reporting(chosen.progress), collecting_notes() as notes:
-        indexed = open_corpus(corpus, chosen)
-        templates = corpus_templates(indexed)
-        note_templates(zip(indexed.tables.texts, templates, strict=True), "documents")
-        overlaps = tuple(repeated_documents(indexed, chosen, templates))
-    counts, identity = indexed.tables.sentence_counts(), IndexView(indexed, chosen).identity
+        if is_index or is_exact or corpus is None:
+            index = open_corpus(corpus, chosen)
+            split = SplitCorpus.of_index(index, wording_only=wording_only and not is_exact)
+        else:
+            split = SplitCorpus.of_documents(read_corpus(corpus, chosen), chosen)
+        templates = corpus_templates(split)
+        note_templates(zip(split.tables.texts, templates.ranges, strict=True), "documents")
+        if is_exact:
+            repeats = exhaustive_repeats(index, chosen, Records(split.tables, templates.ranges))
+        else:
+            from genx_metric.index.duplicates.shortlisted import shortlisted_repeats  # Numba
+
+            repeats = shortlisted_repeats(split, chosen, templates)
+        overlaps = tuple(repeats)
+    identity = {
+        "encoder": split.encoder_name,
+        "corpus": split.fingerprint[:12],
+        "language": split.language,
+        "search": "exact" if is_exact else "shortlist",
+    }
     settings = signature(identity | chosen.matching | {"items": ITEM_LIMITS})
+    counts = split.tables.sentence_counts()
     return Screening(len(counts), int((counts == 0).sum()), overlaps, settings, notes=tuple(notes))

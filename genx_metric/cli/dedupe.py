@@ -10,7 +10,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the corpus")
     arguments.add_encoding(parser, sketch=False)
-    arguments.add_matching(parser)
+    arguments.add_matching(parser).add_argument(
+        "--wording-only",
+        action="store_true",
+        help="load no model (default: the encoder picks the neighbours in close calls)",
+    )
     output = arguments.add_output(parser, html=False, save=False)
     output.add_argument(
         "--output",
@@ -34,7 +38,9 @@ def run(args: argparse.Namespace) -> int:
         if args.output and is_index_folder(corpus):
             raise InputError("An index lacks the rows' other columns. Name the corpus's own file.")
         copy = CleanCopy(corpus, args.output) if args.output is not None else None
-        screening = find_duplicates(corpus, **arguments.options(args))
+        screening = find_duplicates(
+            corpus, wording_only=args.wording_only, **arguments.options(args)
+        )
     if copy:
         write_clean_rows(copy, screening)
     headings = ["row", "id", "kept row", "kept id"]

@@ -43,9 +43,10 @@ def test_a_document_that_repeats_only_a_dropped_one_is_kept():
     assert find_duplicates(texts, encoder="tfidf").clean_rows == [0, 2]
 
 
-@pytest.mark.parametrize("block", [1, 20, 1024])
-def test_dedupe_is_scoring_each_document_against_those_kept_so_far(block, monkeypatch):
-    monkeypatch.setattr("genx_metric.index.duplicates._BLOCK_SENTENCES", block)
+@pytest.mark.parametrize(("search", "block"), [("exact", 1), ("exact", 20), ("auto", 7)])
+def test_dedupe_is_scoring_each_document_against_those_kept_so_far(search, block, monkeypatch):
+    monkeypatch.setattr("genx_metric.index.duplicates.exhaustive._BLOCK_SENTENCES", block)
+    monkeypatch.setattr("genx_metric.index.duplicates.shortlisted._ROWS_AT_ONCE", block)
     copies = plant(CORPUS[:10], HELD_OUT, 2, seed=0)
     texts = [*CORPUS[:10], *(text for kind in list(copies)[:4] for text in copies[kind])]
     random.Random(0).shuffle(texts)
@@ -56,7 +57,7 @@ def test_dedupe_is_scoring_each_document_against_those_kept_so_far(block, monkey
             expected.append((row, kept[found.source_id]))
         else:
             kept.append(row)
-    overlaps = find_duplicates(texts, encoder=hashed_vectors).overlaps
+    overlaps = find_duplicates(texts, encoder=hashed_vectors, search=search).overlaps
     assert [(overlap.row, overlap.source_row) for overlap in overlaps] == expected
     assert len(expected) >= 6
 

@@ -1,0 +1,143 @@
+"""De-duplication by shortlists: the verdicts of comparing all pairs, for bounded work a row."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from benchmarks.planted import plant
+from genx_metric import Index, InputError, demo, find_duplicates
+from genx_metric.config.options import Options
+from genx_metric.detection.item_limits import ITEM_LIMITS
+from genx_metric.detection.item_words import ItemWords
+from genx_metric.detection.templates import find_templates
+from genx_metric.index.duplicates import kernels, shortlisted
+from genx_metric.index.duplicates.corpus import SplitCorpus
+from genx_metric.index.duplicates.templates import corpus_templates
+from genx_metric.inputs import read_documents
+from tests.support import CountingEncoder, demo_texts, made_up_texts, run_python, shared_rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+
+CORPUS = demo_texts(demo.CORPUS)
+TEMPLATE = "You are a careful assistant. Read the following passage and answer the question. {}"
+
+
+def pairs(texts, **options):
+    found = find_duplicates(texts, **{"wording_only": True, "cache": False, **options})
+    return [(overlap.row, overlap.source_row) for overlap in found.overlaps]
+
+
+def edited(text, count, rng):
+    words = text.split()
+    for position in rng.sample(range(len(words)), count):
+        words[position] = f"x{rng.randrange(10**6)}y"
+    return " ".join(words)
+
+
+@pytest.fixture
+def judged(monkeypatch):
+    real, matches = shortlisted.judge, []
+    monkeypatch.setattr(shortlisted, "judge", lambda *args: matches.append(args[0]) or real(*args))
+    return matches
+
+
+@pytest.mark.parametrize("options", [{}, {"ignore_common": True, "min_span": 5}])
+def test_shortlists_drop_what_comparing_all_pairs_drops(options):
+    copies = plant(CORPUS[:30], demo_texts(demo.HELD_OUT), 4, seed=1)
+    texts = [*CORPUS[:30], *(text for own in copies.values() for text in own)]
+    texts = [
+        text + " Sent from the town hall's own desk." * (n % 2) for n, text in enumerate(texts)
+    ]
+    expected = dict(pairs(texts, search="exact", **options))
+    assert dict(pairs(texts, **options)).keys() == expected.keys()
+    assert len(expected) >= 15
+
+
+def test_renamed_code_is_dropped_as_when_comparing_all_pairs():
+    functions = [row["text"] for row in shared_rows("benchmarks/humaneval")[:15]]
+    texts = [*functions, *(text.replace("numbers", "xs") for text in functions[:10])]
+    assert (found := pairs(texts)) == pairs(texts, search="exact")
+    assert len(found) >= 8
+
+
+def test_templates_are_those_of_the_plain_method(small_sizes, monkeypatch):
+    monkeypatch.setattr("genx_metric.index.duplicates.corpus.SHARD_SIZE", 2000)
+    monkeypatch.setattr("genx_metric.detection.sharing._GRAMS_AT_ONCE", 300)
+    texts = [*map(TEMPLATE.format, CORPUS[:9]), "", *(f"Memo: {text}" for text in CORPUS[9:40])]
+    corpus = SplitCorpus.of_documents(read_documents(texts), Options(encoder="tfidf"))
+    found = corpus_templates(corpus).ranges
+    monkeypatch.undo()
+    assert found == find_templates([*map(ItemWords.of, texts)], ITEM_LIMITS)
+    assert sum(map(bool, found)) == 40
+
+
+def test_a_cluster_of_any_size_keeps_its_first_row_and_is_judged_against_few(judged):
+    texts = [*CORPUS, *[CORPUS[7]] * 300, *(f"{number} {CORPUS[7]}" for number in range(300))]
+    assert pairs(texts) == [(row, 7) for row in range(len(CORPUS), len(texts))]
+    assert len(judged) < 310
+    assert max(len(run.documents) for match in judged for run in match.runs) == 1
+
+
+def test_an_edited_copy_is_found_though_its_source_has_exact_copies_too():
+    rng = random.Random(1)
+    own = made_up_texts(40, seed=4, words=5000)
+    texts = [*own, *own, *own, *(edited(text, 8, rng) for text in own)]
+    assert pairs(texts) == [(row, row % 40) for row in range(40, 160)]
+
+
+def test_a_late_copy_is_found_behind_a_template_that_every_row_has(judged):
+    own = [text.partition(". ")[0] for text in made_up_texts(600, seed=3, words=5000)]
+    texts = [*map(TEMPLATE.format, [*own, own[500].upper(), f"{own[550]} indeed"])]
+    found = dict(pairs(texts))
+    assert (found[600], found[601]) == (500, 550)
+    assert len(found) < 30 and len(judged) < 60
+    assert all(len(run.documents) <= kernels.POSTINGS for m in judged for run in m.runs)
+
+
+def test_rows_that_differ_in_numbers_alone_cost_no_verdict(judged):
+    row = "Your order {} has shipped. Ticket {} was closed by the support team."
+    texts = [row.format(100000 + i, 700000 + i) for i in [*range(3000), 2000]]
+    assert pairs(texts) == [(3000, 2000)]
+    assert not judged
+
+
+def test_a_text_that_loops_is_a_copy_of_a_longer_loop():
+    assert pairs(["and so on " * 2000, "Ships came in. " + "and so on " * 300]) == [(1, 0)]
+
+
+@pytest.mark.parametrize("options", [{}, {"ignore_common": True}, {"min_span": 10**6}])
+@pytest.mark.parametrize("texts", [["A"], [["!"], ["?"]], ["", "a b", "", ["c"]]])
+def test_a_tiny_corpus_has_no_duplicates(texts, options):
+    assert pairs(texts, **options) == []
+
+
+def test_an_index_gives_what_its_texts_do_and_wording_only_asks_no_encoder(tmp_path):
+    texts = [*CORPUS[:20], edited(CORPUS[3], 4, random.Random(0))]
+    Index.build(texts, encoder=CountingEncoder(), sketch=True, output=tmp_path)
+    assert pairs(tmp_path) == pairs(texts) == [(20, 3)]
+
+
+def test_the_encoder_gets_only_the_sentences_of_close_calls():
+    encoder, sentence = CountingEncoder(), "Forty goats escaped from Vole's paddock at Ness today."
+    texts = [*CORPUS, sentence, sentence.replace("today", "yesterday"), f"Look. {CORPUS[0]}"]
+    found = find_duplicates(texts, encoder=encoder)
+    assert found.overlaps[-1].source_row == 0
+    assert sentence in encoder.seen and "Look." not in encoder.seen
+    assert "search:shortlist" in found.signature
+
+
+def test_the_command_with_wording_only_loads_no_model(tmp_path):
+    Path(tmp_path / "in.txt").write_text("\n".join([*CORPUS[:3], "é " * 300, CORPUS[1]]), "utf-8")
+    code = """
+import sys
+from genx_metric.cli import main
+assert main(["dedupe", sys.argv[1], "--wording-only"]) == 0
+assert not {"tokenizers", "onnxruntime", "torch"} & set(sys.modules)
+"""
+    assert "1 of 5" in run_python(code, tmp_path / "in.txt", env={"HF_HUB_OFFLINE": "1"})
+
+
+def test_wording_only_is_true_or_false():
+    with pytest.raises(InputError, match="`wording_only` is 'no'"):
+        find_duplicates(CORPUS, wording_only="no")
