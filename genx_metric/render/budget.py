@@ -11,7 +11,7 @@ from genx_metric.results.report import Report
 PREVIEW_CHARACTERS = 160
 
 # Bytes of payload, as measured on English abstracts and rounded up.
-_PER_DOCUMENT = 220
+_PER_DOCUMENT = 280
 _PER_SCORE = 30
 _PER_SENTENCE = 90
 _PER_BAR = 4
@@ -68,7 +68,8 @@ def _bytes(text: str) -> int:
 
 def _base_cost(document: ScoredDocument) -> int:
     preview = _bytes(document.text[:PREVIEW_CHARACTERS])
-    return _PER_DOCUMENT + _PER_SCORE * len(document.reference_scores) + preview
+    reason = _bytes(document.reason or "")
+    return _PER_DOCUMENT + _PER_SCORE * len(document.reference_scores) + preview + reason
 
 
 def _costs(documents: Sequence[ScoredDocument], depth: int, room: float) -> Iterator[int | None]:
@@ -77,11 +78,17 @@ def _costs(documents: Sequence[ScoredDocument], depth: int, room: float) -> Iter
     for document in documents:
         sentences = document.sentences
         neighbors = [n.text for sentence in sentences for n in sentence.neighbors[:depth]]
-        packed = {*neighbors, *document.references, document.prompt or ""} - quoted
+        packed = {
+            *neighbors,
+            *document.references,
+            document.prompt or "",
+            document.input or "",
+        } - quoted
         cost = round(
             _bytes(document.text[PREVIEW_CHARACTERS:])
             + sum(_PER_SENTENCE + _PER_BAR * len(sentence.neighbors) for sentence in sentences)
             + _PER_PAIR * (len(neighbors) + len(document.spans))
+            + _PER_ALIGNED_BYTE * _bytes(document.text) * bool(document.memorized)
             + _PER_ALIGNED_BYTE * sum(map(_bytes, neighbors))
             + _PER_PACKED_BYTE * sum(map(_bytes, packed))
         )
@@ -94,10 +101,12 @@ def _costs(documents: Sequence[ScoredDocument], depth: int, room: float) -> Iter
 def _source_costs(
     reports: Sequence[Report], kept: Mapping[Key, ScoredDocument], depth: int
 ) -> dict[Key, float]:
-    """What quoting each source whole adds: first those of spans and of the nearest neighbours."""
+    """What quoting each source whole adds: first those of verdicts, spans and near neighbours."""
     quoted: dict[Key, set[str]] = {
-        (r, span.source_row): set() for (r, _), doc in kept.items() for span in doc.spans
+        (r, row): set() for (r, _), document in kept.items() for row in document.source_rows
     }
+    for (r, _), document in kept.items():
+        quoted |= {(r, s.source_row): set() for s in document.spans if s.source_row is not None}
     for rank in range(depth):
         for (r, _), document in kept.items():
             for neighbor in (n for s in document.sentences for n in s.neighbors[rank : rank + 1]):

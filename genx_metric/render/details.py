@@ -1,9 +1,14 @@
 """What the view needs only once a document is open: sentences, neighbours, spans and sources."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from genx_metric.render.chunks import CompressedChunks
 from genx_metric.render.marks import Marks, code_layout, code_marks, pair_marks, token_layout
+from genx_metric.render.origins import Origin, find_origins
+from genx_metric.render.passages import find_passages
+from genx_metric.render.quotes import Quotes, named_fields, veiled
+from genx_metric.render.sides import ranges, side_by_side
 from genx_metric.render.values import safe_number, safe_text
 from genx_metric.results.documents import (
     CopiedSpan,
@@ -13,87 +18,96 @@ from genx_metric.results.documents import (
     Source,
     alignment_rule,
 )
+from genx_metric.results.masking import Masker
+from genx_metric.text.code import align_code
 
 _LISTED_IDS = 5
 _SENTENCES_AT_ONCE = 20
 """Aligned together, and few enough that their tokens are still cached for the layouts."""
 
+_Aligned = tuple[Neighbor, list[int], Marks]
+
 
 class Details:
-    """Stores documents' details and, separately, the corpus text that they quote."""
+    """Stores documents' details, and the text that they quote in `quotes`."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, quotes: Quotes) -> None:
         self.documents = CompressedChunks()
-        self.quotes = CompressedChunks()
-        self._depth = depth
-        self._quoted: dict[tuple[str | None, str], int] = {}
+        self._depth, self._quotes = depth, quotes
 
-    def add(self, document: ScoredDocument, sources: Mapping[int, Source]) -> int:
-        """Store a document, quoting whole only those `sources`, and give its position."""
-        source_ids = {s.source_row: s.source_id for s in document.sentences}
-        source_ids.pop(None, None)
-        levels = {row: level for level, row in enumerate(source_ids)}
+    def add(
+        self,
+        document: ScoredDocument,
+        masker: Masker,
+        known: Mapping[int, Source],
+        sources: Mapping[int, Source],
+    ) -> int:
+        """Store a document and give its position. Of the `known` sources, quote only `sources`."""
+        passages = find_passages(document, known)
+        origins = list(find_origins(document, known, passages))
+        ids = {origin.row: origin.id for origin in origins if origin}
+        levels = {row: level for level, row in enumerate(ids)}
+        rows = zip(origins, self._sentences(document, origins, sources), strict=True)
         return self.documents.add(
             {
-                "reason": document.reason and safe_text(document.reason),
-                "origin": None if document.source_id is None else safe_text(document.source_id),
-                "opening": _opening(document),
+                "opening": _opening(document, origins),
                 "exactCover": document.exact_cover,
-                "prompt": document.prompt and safe_text(document.prompt),
-                "references": [safe_text(reference) for reference in document.references],
-                "sources": [safe_text(source_id) for source_id in source_ids.values()],
-                "sentences": [
-                    {"source": levels.get(sentence.source_row), **details}
-                    for sentence, details in self._sentences(document, sources)
-                ],
-                "spans": [self._span(span, sources) for span in document.spans],
+                "prompt": document.prompt and veiled(document.prompt, masker.prompt),
+                "input": self._quotes.alone(document.input) if document.input else None,
+                "references": [veiled(text, masker.text(text)) for text in document.references],
+                "field": document.source_field and safe_text(document.source_field),
+                "fields": named_fields(document.fields),
+                "templates": ranges(document.ignored),
+                "code": ranges(document.code),
+                "renamings": [[safe_text(masker.text(n)) for n in p] for p in document.renamings],
+                "sides": side_by_side(document, sources, passages, self._quotes),
+                "sources": [safe_text(source_id) for source_id in ids.values()],
+                "sentences": [{"source": o and levels[o.row], **row} for o, row in rows],
+                "spans": [self._span(span, document, sources) for span in document.spans],
             }
         )
 
     def _sentences(
-        self, document: ScoredDocument, sources: Mapping[int, Source]
-    ) -> Iterator[tuple[Sentence, dict[str, object]]]:
-        for first in range(0, len(document.sentences), _SENTENCES_AT_ONCE):
-            batch = document.sentences[first : first + _SENTENCES_AT_ONCE]
-            prose = [s for s in batch if not _is_code(s, document)]
-            pairs = [(s.text, n.text) for s in prose for n in s.neighbors[: self._depth]]
-            marks = iter(pair_marks(pairs))
-            for sentence in batch:
-                near = sentence.neighbors[: self._depth]
-                if _is_code(sentence, document):
-                    alignments = [neighbor.alignment for neighbor in near]
-                    layout = code_layout(alignments[0].tokens) if near else []
-                    aligned = [(code_layout(a.neighbor_tokens), code_marks(a)) for a in alignments]
-                else:
-                    layout = token_layout(sentence.text)
-                    aligned = [(token_layout(neighbor.text), next(marks)) for neighbor in near]
-                yield sentence, self._sentence(sentence, sources, layout, aligned)
-
-    def _sentence(
         self,
-        sentence: Sentence,
+        document: ScoredDocument,
+        origins: Sequence[Origin | None],
         sources: Mapping[int, Source],
-        layout: list[int],
-        aligned: Sequence[tuple[list[int], Marks]],
-    ) -> dict[str, object]:
-        return {
-            "start": sentence.start,
-            "end": sentence.end,
-            "verdict": sentence.verdict,
-            "reason": sentence.reason and safe_text(sentence.reason),
-            "layout": layout,
-            "distances": [safe_number(round(n.distance, 3)) for n in sentence.neighbors],
-            "neighbors": [
-                self._neighbor(neighbor, sources.get(neighbor.source_row), *own)
-                for neighbor, own in zip(sentence.neighbors, aligned, strict=False)
-            ],
-        }
+    ) -> Iterator[dict[str, object]]:
+        for first in range(0, len(origins), _SENTENCES_AT_ONCE):
+            part = slice(first, first + _SENTENCES_AT_ONCE)
+            batch = [
+                (s, origin, [*s.neighbors[: self._depth], *_other_match(s, origin)])
+                for s, origin in zip(document.sentences[part], origins[part], strict=True)
+            ]
+            prose = [(s, near) for s, _, near in batch if not _is_code(s, document)]
+            marks = iter(pair_marks([(s.text, n.text) for s, near in prose for n in near]))
+            for sentence, origin, near in batch:
+                if _is_code(sentence, document):
+                    layout, aligned = _aligned_code(sentence, near)
+                    extra: dict[str, object] = {"indent": _indent(sentence, document.text)}
+                else:
+                    layout, extra = token_layout(sentence.text), {}
+                    aligned = [(n, token_layout(n.text), next(marks)) for n in near]
+                shown = [self._neighbor(*each, sources) for each in aligned]
+                if origin and len(shown) > len(sentence.neighbors[: self._depth]):
+                    extra["match"] = {"rank": origin.rank, **shown.pop()}
+                yield {
+                    "start": sentence.start,
+                    "end": sentence.end,
+                    "verdict": sentence.verdict,
+                    "reason": sentence.reason and safe_text(sentence.reason),
+                    "layout": layout,
+                    "distances": [safe_number(round(n.distance, 3)) for n in sentence.neighbors],
+                    "neighbors": shown,
+                    **extra,
+                }
 
     def _neighbor(
-        self, neighbor: Neighbor, source: Source | None, layout: list[int], marks: Marks
+        self, neighbor: Neighbor, layout: list[int], marks: Marks, sources: Mapping[int, Source]
     ) -> dict[str, object]:
+        source = sources.get(neighbor.source_row)
         start = neighbor.source_start if source else 0
-        quote = self._quote(source.id, source.text) if source else self._quote(None, neighbor.text)
+        quote = self._quotes.document(source) if source else self._quotes.alone(neighbor.text)
         return {
             "quote": [quote, start, start + len(neighbor.text)],
             "containing": _containing_documents(neighbor.document_ids),
@@ -101,41 +115,61 @@ class Details:
             "marks": marks,
         }
 
-    def _span(self, span: CopiedSpan, sources: Mapping[int, Source]) -> dict[str, object]:
-        source = sources.get(span.source_row)
-        place = (span.source_start, span.source_end)
+    def _span(
+        self, span: CopiedSpan, document: ScoredDocument, sources: Mapping[int, Source]
+    ) -> dict[str, object]:
+        quote = None
+        if span.source_row is None:
+            quote = self._quotes.alone(document.input or "")
+        elif span.source_row in sources:
+            quote = self._quotes.document(sources[span.source_row])
         return {
             "start": span.start,
             "end": span.end,
             "words": span.word_count,
-            "common": span.common,
-            "quote": [self._quote(source.id, source.text), *place] if source else None,
+            "kind": span.origin
+            if span.origin != "corpus"
+            else "common"
+            if span.common
+            else "copied",
+            "quote": None if quote is None else [quote, span.source_start, span.source_end],
             "containing": _containing_documents(span.document_ids),
         }
 
-    def _quote(self, source_id: object, text: str) -> int:
-        """A whole document has its id. A sentence that is quoted alone has none."""
-        name = None if source_id is None else safe_text(source_id)
-        if (name, text) not in self._quoted:
-            self._quoted[name, text] = self.quotes.add([name, safe_text(text)])
-        return self._quoted[name, text]
+
+def _other_match(sentence: Sentence, origin: Origin | None) -> list[Neighbor]:
+    """The origin's text, unless it is the nearest neighbour as that is quoted anyway."""
+    if not origin or not origin.text:
+        return []
+    if origin.rank is None:
+        return [Neighbor(origin.text, 0, (), origin.row, origin.start, sentence.text, "strict")]
+    neighbor = sentence.neighbors[origin.rank]
+    if origin.rank == 0 and neighbor.source_row == origin.row:
+        return []
+    return [replace(neighbor, source_row=origin.row, source_start=origin.start)]
 
 
 def _is_code(sentence: Sentence, document: ScoredDocument) -> bool:
     return alignment_rule(sentence.start, sentence.end, document.code, "strict") == "code"
 
 
-def _opening(document: ScoredDocument) -> tuple[int, int | None]:
-    """The positions of the sentence, and perhaps the span, that best show why it is a copy."""
-    sentences, span = document.sentences, document.longest_span
-    scored = [i for i, sentence in enumerate(sentences) if sentence.verdict]
-    copied = [i for i in scored if sentences[i].verdict != "novel"]
-    decisive = [i for i in copied if sentences[i].source_row in document.source_rows]
-    # A sentence that a run was spliced into is often nearest to an unrelated document.
-    if document.memorized and span and not decisive:
-        position = next(i for i, sentence in enumerate(sentences) if sentence.end > span.start)
-        return position, document.spans.index(span)
-    return (decisive or copied or scored or [0])[0], None
+def _aligned_code(sentence: Sentence, near: Sequence[Neighbor]) -> tuple[list[int], list[_Aligned]]:
+    found = [(neighbor, align_code(sentence.text, neighbor.text)) for neighbor in near]
+    layout = code_layout(found[0][1].tokens) if found else []
+    return layout, [(n, code_layout(a.neighbor_tokens), code_marks(a)) for n, a in found]
+
+
+def _indent(sentence: Sentence, text: str) -> str:
+    before = text[text.rfind("\n", 0, sentence.start) + 1 : sentence.start]
+    return before if before.isspace() else ""
+
+
+def _opening(document: ScoredDocument, origins: Sequence[Origin | None]) -> int:
+    """The position of the sentence that best shows why it is a copy."""
+    copied = [i for i, origin in enumerate(origins) if origin]
+    decisive = [i for i, o in enumerate(origins) if o and o.row in document.source_rows[:1]]
+    scored = [i for i, sentence in enumerate(document.sentences) if sentence.verdict]
+    return (decisive or copied or scored or [0])[0]
 
 
 def _containing_documents(document_ids: Sequence[object]) -> list[object]:

@@ -5,10 +5,11 @@ import os
 from base64 import b64encode
 from collections.abc import Mapping
 from hashlib import sha256
+from typing import Unpack
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric.render.bundle import view_module
-from genx_metric.render.payload import build_payload
+from genx_metric.render.payload import PageOptions, build_payload
 from genx_metric.results.report import Report
 
 _START = """
@@ -49,12 +50,16 @@ body {{ margin: 0; font-family: system-ui, sans-serif; }}
 """
 
 
-def write_html(reports: Mapping[str, Report], path: str | os.PathLike[str]) -> None:
+def write_html(
+    reports: Mapping[str, Report], path: str | os.PathLike[str], **options: Unpack[PageOptions]
+) -> None:
     """Write one file that works offline. Several named reports overlay in one plot.
 
-    The file quotes the corpus, so share it only with those who may read the corpus.
+    Unless it is redacted, the file quotes the corpus. `build_payload` explains the options.
     """
-    payload = json.dumps(build_payload(reports), ensure_ascii=False, separators=(",", ":"))
+    payload = json.dumps(
+        build_payload(reports, **options), ensure_ascii=False, separators=(",", ":")
+    )
     script = view_module() + _START
     page = _PAGE.format(
         digest="sha256-" + b64encode(sha256(script.encode()).digest()).decode(),

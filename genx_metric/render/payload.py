@@ -1,50 +1,97 @@
 """Reports as the JSON that the view displays."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
+from typing import TypedDict
 
 from genx_metric._utils.progress import step
 from genx_metric.errors import InputError
+from genx_metric.render import findings
 from genx_metric.render.budget import PREVIEW_CHARACTERS, Plan, plan
 from genx_metric.render.details import Details
+from genx_metric.render.quotes import Quotes, veiled
+from genx_metric.render.redaction import redacted
 from genx_metric.render.values import safe_number, safe_numbers, safe_text
+from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.documents import Baseline, Source
-from genx_metric.results.report import Report, differing_settings, had_corpus
-from genx_metric.results.scores import MEANINGS
+from genx_metric.results.masking import Masker
+from genx_metric.results.report import Report, differing_settings
+from genx_metric.results.scores import COPY_SCORES
+from genx_metric.text.secrets import mask_secrets
 
 _LISTED_SOURCES = 50
-_COPY_SCORES = ("distinctiveness", "diversity", "copied_fraction")
+_DOCUMENT_SCORES = (
+    "copy_score",
+    *(name for name, score in COPY_SCORES.items() if score.of_document and "_rate" not in name),
+)
 
 
-def build_payload(reports: Mapping[str, Report], *, size: int = 24_000_000) -> dict[str, object]:
-    """What the view displays, as strict JSON values of about `size` bytes at most.
+class PageOptions(TypedDict, total=False):
+    """The keywords of `build_payload` that every host passes on."""
 
-    Its layout is private to this version's view. Whatever it leaves out, the view says.
+    redact: bool
+    max_rate: float | None
+    confidence: float
+    estimates: Sequence[findings.Estimate]
+
+
+def build_payload(
+    reports: Mapping[str, Report],
+    *,
+    redact: bool = False,
+    max_rate: float | None = None,
+    confidence: float = DEFAULT_CONFIDENCE,
+    estimates: Sequence[findings.Estimate] = (),
+    size: int = 24_000_000,
+) -> dict[str, object]:
+    """What the view displays, as strict JSON values. Its layout is private to this version's view.
+
+    Args:
+        reports: By name. Several overlay in one plot.
+        redact: Leave out all text of the corpus and the predictions.
+        max_rate, confidence: For the decision at the top, as in `Report.decide`.
+        estimates: A comparison's, for its intervals and p-values.
+        size: About the most bytes that it may have. Whatever it leaves out, the view says.
     """
     _check(reports)
-    every = [report.baseline for report in reports.values() if report.baseline]
+    shown = [redacted(report) if redact else report for report in reports.values()]
+    every = [report.baseline for report in shown if report.baseline]
     baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
-    overviews = [_overview(name, report, baselines) for name, report in reports.items()]
+    quotes = Quotes(secret for r in shown for d in r.documents for secret in d.secrets)
+    tops = []
+    for (name, whole), report in zip(reports.items(), shown, strict=True):
+        # Counts need the texts, and the sentences about them may quote only what is shown.
+        counted = replace(whole, notes=report.notes, overview=report.overview)
+        tops.append(
+            _report(name, report, baselines, quotes)
+            | findings.tests(name, counted, estimates)
+            | {
+                "decision": findings.decision(counted, max_rate, confidence),
+                "summary": "" if report.overview else counted.summary,
+                "longestCopy": _longest_copy(whole),
+            }
+        )
     payload: dict[str, object] = {
-        "reports": overviews,
+        "reports": tops,
+        "redacted": redact,
         "baselines": [_baseline(baseline) for baseline in baselines],
-        "comparable": not differing_settings(reports.values()),
-        "meanings": dict(MEANINGS),
-        "maxDistance": safe_number(max(map(_max_distance, reports.values()))),
+        "comparable": not differing_settings(shown),
+        "scores": findings.score_table(shown),
+        "maxDistance": safe_number(max(map(_max_distance, shown))),
     }
-    chosen = plan(list(reports.values()), size - len(json.dumps(payload)))
-    details = Details(chosen.depth)
-    total = sum(len(report.documents) for report in reports.values())
-    with step("Aligning", total, "documents") as advance:
-        for position, report in enumerate(reports.values()):
+    chosen = plan(shown, size - len(json.dumps(payload)))
+    details = Details(chosen.depth, quotes)
+    with step("Aligning", sum(len(report.documents) for report in shown), "documents") as advance:
+        for position, report in enumerate(shown):
             entries: list[dict[str, object]] = []
-            overviews[position]["documents"] = entries
+            tops[position]["documents"] = entries
             for entry in _documents(report, position, chosen, details):
                 entries.append(entry)
                 advance(1)
     payload["omissions"] = chosen.omissions
-    payload["details"], payload["quotes"] = details.documents.packed(), details.quotes.packed()
+    payload["details"], payload["quotes"] = details.documents.packed(), quotes.chunks.packed()
     return {"key": sha256(json.dumps(payload).encode()).hexdigest()[:16], **payload}
 
 
@@ -57,20 +104,20 @@ def _check(reports: object) -> None:
         )
 
 
-def _overview(name: str, report: Report, baselines: list[Baseline]) -> dict[str, object]:
+def _report(
+    name: str, report: Report, baselines: list[Baseline], quotes: Quotes
+) -> dict[str, object]:
     return {
         "name": safe_text(name),
         "baseline": baselines.index(report.baseline) if report.baseline else None,
-        "summary": report.summary,
+        "overview": report.overview and findings.overview(report.overview, len(report.documents)),
         "signature": safe_text(report.signature),
-        "notes": [safe_text(note) for note in report.notes],
+        "notes": [safe_text(mask_secrets(note)) for note in report.notes],
         "partial": report.options.get("partial", "strict"),
         "scores": safe_numbers(report.scores),
-        "intervals": {key: [*map(safe_number, ends)] for key, ends in report.intervals.items()},
         "novelty": _curve(report.novelty),
-        "longestCopy": _longest_copy(report),
         "copiedSourceCount": len(report.most_copied),
-        "mostCopied": _most_copied(report),
+        "mostCopied": _most_copied(report, quotes),
     }
 
 
@@ -79,41 +126,48 @@ def _documents(
 ) -> Iterator[dict[str, object]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
     # The plot needs both of its axes, whichever corpus-level scores were asked for.
-    copy_scores = _COPY_SCORES if had_corpus(report) else ()
+    names = [
+        n for n in _DOCUMENT_SCORES if any(getattr(d, n) is not None for d in report.documents)
+    ]
     for index, document in enumerate(report.documents):
-        whole = (position, index) in chosen.documents
-        scores = {name: getattr(document, name) for name in copy_scores}
+        whole, masker = (position, index) in chosen.documents, Masker(document, report.sources)
+        kept = slice(None if whole else PREVIEW_CHARACTERS)
+        scores = {name: getattr(document, name) for name in names}
         yield {
             "id": safe_text(document.id),
-            "text": safe_text(document.text if whole else document.text[:PREVIEW_CHARACTERS]),
+            **veiled(document.text[kept], masker.prediction[kept]),
             "scores": safe_numbers({**scores, **document.reference_scores}),
             "memorized": document.memorized,
             "kind": document.kind,
+            "source": None if document.source_id is None else safe_text(document.source_id),
+            "reason": document.reason and safe_text(masker.text(document.reason)),
             "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
-            "detail": details.add(document, sources) if whole else None,
+            "detail": details.add(document, masker, report.sources, sources) if whole else None,
         }
 
 
 def _longest_copy(report: Report) -> dict[str, int] | None:
     if (found := report.longest_copy) is None:
         return None
-    position = next(i for i, document in enumerate(report.documents) if document is found[0])
-    return {"position": position, "words": found[1].word_count}
+    document, span = found
+    position = next(i for i, other in enumerate(report.documents) if other is document)
+    return {"position": position, "span": document.spans.index(span), "words": span.word_count}
 
 
-def _most_copied(report: Report) -> list[dict[str, object]]:
+def _most_copied(report: Report, quotes: Quotes) -> list[dict[str, object]]:
     sources = report.most_copied[:_LISTED_SOURCES]
     copiers: dict[int, list[int]] = {source.row: [] for source in sources}
     for position, document in enumerate(report.documents):
         for row in copiers.keys() & document.source_rows:
             copiers[row].append(position)
-    return [_source(source, copiers[source.row]) for source in sources]
+    return [_source(source, copiers[source.row], quotes) for source in sources]
 
 
-def _source(source: Source, copiers: list[int]) -> dict[str, object]:
+def _source(source: Source, copiers: list[int], quotes: Quotes) -> dict[str, object]:
+    name = safe_text(source.id)
     return {
-        "id": safe_text(source.id),
-        "preview": safe_text(source.text[:PREVIEW_CHARACTERS]),
+        "id": name,
+        "preview": safe_text(quotes.masked(name, source.text)[:PREVIEW_CHARACTERS]),
         "predictions": source.prediction_count,
         "words": source.copied_word_count,
         "duplicates": source.duplicate_count,
@@ -122,7 +176,7 @@ def _source(source: Source, copiers: list[int]) -> dict[str, object]:
 
 
 def _baseline(baseline: Baseline) -> dict[str, object]:
-    points = zip(baseline.diversity, baseline.distinctiveness, strict=True)
+    points = zip(baseline.diversity, baseline.distinctiveness, strict=False)
     return {
         "label": "human text" if baseline.origin == "given" else "corpus sample",
         "points": [[safe_number(x), safe_number(y)] for x, y in points],

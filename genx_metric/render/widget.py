@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from genx_metric.errors import missing_extra
 from genx_metric.render.bundle import view_module
-from genx_metric.render.payload import build_payload
+from genx_metric.render.payload import PageOptions, build_payload
 from genx_metric.results.report import Report
 
 if TYPE_CHECKING:  # anywidget is an optional extra.
     from anywidget import AnyWidget
 
 
-def make_widget(reports: Mapping[str, Report]) -> "AnyWidget":
+def make_widget(reports: Mapping[str, Report], **options: Unpack[PageOptions]) -> "AnyWidget":
     """Make a widget that shows the named reports. Its `theme` is "auto", "light" or "dark"."""
-    return _widget_class()(payload=build_payload(reports))
+    return _widget_class()(payload=build_payload(reports, **options))
 
 
 @cache

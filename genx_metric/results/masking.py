@@ -32,7 +32,9 @@ class Masker:
                 self._known[text[start:end]] = mask_secret(text[start:end], kind)
         self._haystack = "\n".join(self._known).lower()
         recited = [FoundSecret(s.start, s.end, s.kind) for s in document.secrets]
-        self.prediction = _hide(self.text(whole)[len(prompt) :], document.text, recited)
+        masked = self.text(whole)
+        self.prompt = masked[: len(prompt)]
+        self.prediction = _hide(masked[len(prompt) :], document.text, recited)
         """The prediction's whole text, masked."""
 
     def text(self, text: str) -> str:
@@ -40,7 +42,7 @@ class Masker:
         masked = text
         for secret in sorted(self._known, key=len, reverse=True):
             masked = masked.replace(secret, self._known[secret])
-        for pattern in _PIECES:
+        for pattern in _PIECES if self._known else ():
             masked = pattern.sub(self._piece, masked)
         return _hide(masked, text, find_secrets(text))
 

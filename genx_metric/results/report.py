@@ -123,17 +123,39 @@ class Report:
 
         return read_report(path)
 
-    def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the explorer as one file that works offline."""
+    def to_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        redact: bool = False,
+        max_rate: float | None = None,
+        confidence: float = DEFAULT_CONFIDENCE,
+    ) -> None:
+        """Write the explorer as one file that works offline.
+
+        Args:
+            path: Of the file.
+            redact: Keep scores, charts and ids, and no text of the corpus or the predictions.
+            max_rate, confidence: For the decision at the top of the page, as in `decide`. Without
+                a limit, the page gives the highest rate that these predictions leave possible.
+        """
         from genx_metric.render import write_html
 
-        write_html({"predictions": self}, path)
+        reports = {"predictions": self}
+        write_html(reports, path, redact=redact, max_rate=max_rate, confidence=confidence)
 
-    def widget(self) -> "AnyWidget":
-        """The explorer, for a notebook."""
+    def widget(
+        self,
+        *,
+        redact: bool = False,
+        max_rate: float | None = None,
+        confidence: float = DEFAULT_CONFIDENCE,
+    ) -> "AnyWidget":
+        """The explorer, for a notebook. The options are those of `to_html`."""
         from genx_metric.render import make_widget
 
-        return make_widget({"predictions": self})
+        reports = {"predictions": self}
+        return make_widget(reports, redact=redact, max_rate=max_rate, confidence=confidence)
 
     @classmethod
     def from_dataframes(

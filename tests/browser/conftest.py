@@ -47,8 +47,8 @@ def new_page(browser):
 
 @pytest.fixture
 def file_host(tmp_path):
-    def show(page, reports):
-        write_html(reports, tmp_path / "report.html")
+    def show(page, reports, **options):
+        write_html(reports, tmp_path / "report.html", **options)
         page.goto((tmp_path / "report.html").as_uri())
 
     return show
@@ -68,11 +68,20 @@ def app_host():
 @pytest.fixture(params=HOSTS)
 def explore(request, new_page):
     """Shows a report, or several named ones, and gives the locator of the view."""
-    show = request.getfixturevalue(f"{request.param}_host")
+    return _opener(request.getfixturevalue(f"{request.param}_host"), new_page)
 
-    def open_view(reports, **page_options):
+
+@pytest.fixture
+def explore_file(file_host, new_page):
+    """As `explore`, in the HTML file alone. `written` are the options of `write_html`."""
+    return _opener(file_host, new_page)
+
+
+def _opener(show, new_page):
+    def open_view(reports, written=(), **page_options):
         page = new_page(**page_options)
-        show(page, reports if isinstance(reports, dict) else {"predictions": reports})
+        named = reports if isinstance(reports, dict) else {"predictions": reports}
+        show(page, named, **dict(written))
         view = page.locator(".genx-explorer")
         expect(view.locator(".document")).to_have_attribute("aria-busy", "false")
         return view

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
+PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
 def listed_ids(view):
@@ -17,6 +17,13 @@ def open_document(view, name):
     listed_ids(view).get_by_text(name, exact=True).first.click()
     expect(open_id(view)).to_have_text(name)
     expect(view.locator(".document")).to_have_attribute("aria-busy", "false")
+
+
+def in_sentences(view):
+    """Switch from the side-by-side view to the sentences. The choice holds for later documents."""
+    view.get_by_role("button", name="Sentences", exact=True).click()
+    expect(view.locator(".sentence.chosen")).to_have_count(1)
+    return view
 
 
 def point_in(locator, across=0.5, down=0.5):

@@ -2,13 +2,29 @@
 
 import csv
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from genx_metric.results.scores import MEANINGS
-from tests.browser.gestures import drag, listed_ids, open_document, open_id, point_in
-from tests.explorer.samples import PREDICTIONS, TIDE, demo_report, known_report, score
+from tests.browser.gestures import (
+    drag,
+    in_sentences,
+    listed_ids,
+    open_document,
+    open_id,
+    overflow,
+    point_in,
+)
+from tests.explorer.samples import COMET, PREDICTIONS, TIDE, demo_report, known_report, score
+
+_CUT_IDS = """(ids) => ids.filter((id) => {
+  const text = document.createRange();
+  text.selectNodeContents(id);
+  const [own, around] = [id, id.parentElement].map((part) => part.getBoundingClientRect().right);
+  return text.getBoundingClientRect().right > Math.min(own, around) + 1;
+}).map((id) => id.textContent)"""
 
 
 def test_the_top_gives_the_finding_and_every_score_with_its_meaning(explore):
@@ -27,15 +43,28 @@ def test_the_top_gives_the_finding_and_every_score_with_its_meaning(explore):
     human = view.locator(".tile[data-score=distinctiveness] .human b")
     expect(human).to_have_text(f"{report.baseline.scores['distinctiveness']:.3f}")
 
-    view.get_by_role("button", name="longest copy").click()
-    expect(open_id(view)).to_have_text(report.longest_copy[0].id)
+
+def test_enter_on_the_longest_copy_takes_the_focus_to_it_in_either_view(explore_file):
+    document, span = demo_report().longest_copy
+    view = explore_file(demo_report())
+    longest = view.get_by_role("button", name="longest copy")
+
+    longest.press("Enter")
+    expect(open_id(view)).to_have_text(document.id)
+    expect(view.locator(".own .passage:focus")).to_contain_text(span.text)
+    in_sentences(view)
+    longest.press("Enter")
+    expect(view.get_by_role("button", name=f"span of {span.word_count} words")).to_be_focused()
+    view.page.keyboard.press("Tab")
+    expect(view.locator(".bar:focus")).to_be_in_viewport()
 
 
-def test_a_half_rounds_in_the_scores_as_it_does_in_the_summary(explore):
-    view = explore(score([" ".join(TIDE), *[PREDICTIONS["fresh"]] * 7]))
+@pytest.mark.parametrize(("copies", "others", "rate"), [(1, 7, "12%"), (2, 49, "3.9%")])
+def test_a_rate_rounds_in_the_scores_as_it_does_in_the_summary(explore_file, copies, others, rate):
+    view = explore_file(score([" ".join(TIDE)] * copies + [PREDICTIONS["fresh"]] * others))
 
-    expect(view.locator(".summary")).to_contain_text("12% of generations")
-    expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text("12%")
+    expect(view.locator(".summary")).to_contain_text(f"{rate} of generations")
+    expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text(rate)
 
 
 def test_the_baseline_lies_behind_the_plot_and_beside_the_novelty_curve(explore):
@@ -94,6 +123,7 @@ def test_the_list_pages_and_sorts_by_any_score(explore):
     ids = [document.id for document in report.documents]
     view = explore(report)
 
+    expect(view.locator(".score-name")).to_have_text("Copy score")
     view.get_by_label("Next page of documents").click()
     expect(listed_ids(view)).to_have_text(ids[8:16])
     view.page.keyboard.press("Enter")
@@ -101,6 +131,7 @@ def test_the_list_pages_and_sorts_by_any_score(explore):
 
     view.get_by_label("Sort by").select_option("meteor")
     view.get_by_label("Sort descending").click()
+    expect(view.locator(".score-name")).to_have_text("METEOR")
     meteor = dict(zip(ids, report.values("meteor"), strict=True))
     expect(listed_ids(view)).to_have_text(sorted(ids, key=lambda name: -meteor[name])[:8])
 
@@ -131,7 +162,8 @@ def test_search_and_verdicts_filter_the_list_and_unscored_documents_sort_last(ex
 
 def test_favourites_are_filtered_and_exported_and_no_cell_is_a_formula(explore):
     formula = '=HYPERLINK("x", "a, b")\nsecond line'
-    view = explore(score({"@id": formula, "other": TIDE[0]}))
+    report = score({"@id": formula, "other": TIDE[0]})
+    view = explore(report)
 
     def export(kind):
         with view.page.expect_download() as download:
@@ -149,14 +181,22 @@ def test_favourites_are_filtered_and_exported_and_no_cell_is_a_formula(explore):
         [row] = csv.DictReader(file)
     assert (row["id"], row["text"]) == ("'@id", f"'{formula}")
 
+    view.get_by_role("button", name="Favourites (1)").click()
+    view.locator(".list").get_by_label("Favourite other").click()
+    row, copy = json.loads(export("JSON").read_text("utf-8"))[1], report.documents[1]
+    assert (row["kind"], row["source"], row["reason"]) == ("verbatim", "tide", copy.reason)
 
-def test_a_most_copied_source_lists_its_copies(explore):
+
+def test_a_most_copied_source_lists_its_copies_and_opens(explore):
     report = known_report()
     view = explore(report)
 
     expect(view.locator(".sources .id")).to_have_text([s.id for s in report.most_copied])
-    view.locator(".sources button", has_text="bread").click()
+    open_document(in_sentences(view), "edited")
+    view.locator(".sources button", has_text="comet").click()
     expect(listed_ids(view)).to_have_text(["collage"])
+    expect(view.locator(".theirs .chosen")).to_have_text(COMET)
+    expect(view.locator(".theirs .chosen")).to_be_in_viewport(ratio=0.99)
 
 
 def test_several_reports_overlay_in_shapes_of_their_own_and_can_be_hidden(explore):
@@ -164,7 +204,7 @@ def test_several_reports_overlay_in_shapes_of_their_own_and_can_be_hidden(explor
     view = explore({"epoch 1": known_report(), "epoch 9": later})
 
     expect(view.locator(".summary")).to_have_text([known_report().summary, later.summary])
-    expect(view.locator(".tile[data-score=bleu] .report-name")).to_have_text(["epoch 9"])
+    expect(view.locator(".reference .report-name")).to_have_text(["epoch 9"])
     expect(view.locator(".points .series-1")).to_have_count(1)
     shapes = [path.get_attribute("d") for path in view.locator(".chip path").all()]
     assert len(set(shapes)) == 2
@@ -172,5 +212,54 @@ def test_several_reports_overlay_in_shapes_of_their_own_and_can_be_hidden(explor
     view.get_by_role("button", name="epoch 1").click()
     expect(listed_ids(view)).to_have_text(["late"])
     expect(view.locator(".points .series-0, .curve.series-0")).to_have_count(0)
-    open_document(view, "late")
+    expect(open_id(view)).to_have_text("late")
     expect(view.locator(".document > header")).to_contain_text("epoch 9")
+
+
+def test_only_its_own_button_shows_a_hidden_model_again(explore_file):
+    view = explore_file({"epoch 1": score({"early": TIDE[0]}), "epoch 9": known_report()})
+    marks = view.locator(".list .glyph path")
+    expect(marks).to_have_class(["solid", "hollow", *["solid"] * 4, "hollow"])
+
+    view.get_by_role("button", name="epoch 1").click()
+    view.get_by_role("searchbox").fill("ferry")
+    view.get_by_role("button", name="Clear filters").click()
+    expect(listed_ids(view)).to_have_text(list(PREDICTIONS))
+    view.get_by_role("button", name="epoch 9").click()
+    expect(view.locator(".document")).to_have_text(re.compile("^Every model is hidden"))
+    view.get_by_role("button", name="epoch 1").click()
+    expect(open_id(view)).to_have_text("early")
+
+
+def test_search_overlooks_the_style_of_quotation_marks_and_dashes(explore_file):
+    texts = {"curly": "L’article “dix–huit” est paru.", "straight": 'L\'article "dix-huit" dort.'}
+    view = explore_file(score({**texts, "other": TIDE[0]}))
+
+    for text in texts.values():
+        view.get_by_role("searchbox").fill(text[:20])
+        expect(listed_ids(view)).to_have_text(list(texts))
+
+
+def test_stars_from_two_tabs_add_up(explore_file):
+    first = explore_file(known_report()).page
+    second = first.context.new_page()
+    second.goto(first.url)
+
+    first.locator(".list").get_by_label("Favourite edited").click()
+    second.locator(".list").get_by_label("Favourite fresh").click()
+    first.reload()
+    for page in (first, second):
+        expect(page.locator(".list .star[aria-pressed=true]")).to_have_count(2)
+
+
+@pytest.mark.parametrize("width", [390, 1100])
+def test_long_ids_are_never_cut(explore_file, width):
+    names = [f"data/shard-000{n}/crawl-2024-10/segment/doc-000001.txt" for n in (17, 18)]
+    corpus = [{"id": name, "text": text} for name, text in zip(names, TIDE, strict=False)]
+    report = score(dict.fromkeys(names, " ".join(TIDE[:2])), corpus)
+    view = in_sentences(explore_file(report, viewport={"width": width, "height": 900}))
+
+    for place in (".list", ".levels", ".sources"):
+        assert sorted(view.locator(f"{place} .id").all_inner_texts()) == names
+    assert view.locator(".id").evaluate_all(_CUT_IDS) == []
+    assert overflow(view) == 0

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.render import build_payload, view_module, write_html
-from tests.browser.gestures import listed_ids, open_document, open_id
+from tests.browser.gestures import in_sentences, listed_ids, open_document, open_id
 from tests.explorer.samples import demo_report, known_report
 
 _MOUNT = """async (source) => {
@@ -62,10 +62,10 @@ def test_only_a_different_payload_starts_the_view_afresh(view):
 
 
 def test_the_page_says_what_it_left_out(view):
-    change(view, payload=build_payload({"a": demo_report()}, size=30_000))
+    change(view, payload=build_payload({"a": demo_report()}, size=36_000))
 
     expect(view.get_by_label("Notes")).to_contain_text("To stay small, this page leaves out")
-    view.locator(".bar").nth(9).hover()
+    in_sentences(view).locator(".bar").nth(9).hover()
     expect(view.locator(".pair")).to_contain_text("only this neighbour's distance")
     view.get_by_label("Filter by verdict").select_option("original")
     view.locator(".opener").last.click()

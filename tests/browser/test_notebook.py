@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.gestures import listed_ids, open_document
+from tests.browser.gestures import in_sentences, listed_ids, open_document
 from tests.explorer.samples import TIDE, known_report
 
 _OPTIONS = [
@@ -68,7 +68,7 @@ def test_the_widget_works_in_jupyterlab_and_follows_its_theme(notebook_url, new_
 
     expect(view.locator(".summary")).to_have_text(known_report().summary, timeout=60_000)
     open_document(view, "edited")
-    view.locator(".bar").first.click()
+    in_sentences(view).locator(".bar").first.click()
     expect(view.locator(".match")).to_have_text(TIDE[2])
 
     # Outside a text box, "a" would add a cell and "d d" would delete this one.

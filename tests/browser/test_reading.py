@@ -7,7 +7,15 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.text.alignment import align
-from tests.browser.gestures import PHONE, drag, open_document, open_id, overflow
+from tests.browser.gestures import (
+    PHONE,
+    drag,
+    in_sentences,
+    open_document,
+    open_id,
+    overflow,
+    point_in,
+)
 from tests.explorer.samples import (
     BREAD,
     COMET,
@@ -30,7 +38,7 @@ def bar_heights(sentence):
 
 
 def test_underlines_and_lines_follow_the_alignment_under_either_partial_rule(explore):
-    view = explore(known_report())
+    view = in_sentences(explore(known_report()))
     open_document(view, "edited")
 
     for rule, partial in (("strict", ["captains"]), ("paper", ["soon", "captains"])):
@@ -48,7 +56,7 @@ def test_underlines_and_lines_follow_the_alignment_under_either_partial_rule(exp
 
 def test_bars_show_ten_distances_on_their_own_or_a_common_scale(explore):
     report = known_report()
-    view = explore(report)
+    view = in_sentences(explore(report))
     distances = [neighbor.distance for neighbor in report.documents[1].sentences[0].neighbors]
     farthest = max(s.neighbors[-1].distance for d in report.documents for s in d.sentences)
     assert len(distances) == 10
@@ -61,7 +69,7 @@ def test_bars_show_ten_distances_on_their_own_or_a_common_scale(explore):
 
 
 def test_hover_or_focus_on_a_bar_shows_that_neighbour_with_both_marked(explore):
-    view = explore(known_report())
+    view = in_sentences(explore(known_report()))
     neighbors = known_report().documents[1].sentences[2].neighbors
     row = view.locator(".sentence").nth(2)
 
@@ -80,7 +88,7 @@ def test_hover_or_focus_on_a_bar_shows_that_neighbour_with_both_marked(explore):
 
 
 def test_the_source_is_beside_the_text_and_scrolled_to_the_match(explore):
-    view = explore(known_report())
+    view = in_sentences(explore(known_report()))
     view.locator(".sentence").nth(3).locator(".bar").first.hover()
 
     expect(view.locator(".match")).to_have_text(COMET)
@@ -91,10 +99,10 @@ def test_the_source_is_beside_the_text_and_scrolled_to_the_match(explore):
 
 
 def test_the_step_chart_dips_at_a_return_and_highlights_sentences(explore):
-    view = explore(known_report())
+    view = in_sentences(explore(known_report()))
     chart, highlighted = view.locator(".steps svg"), view.locator(".highlighted .number")
 
-    expect(view.locator(".levels button")).to_have_text(["tide", "bread", "comet"])
+    expect(view.locator(".levels button")).to_have_text(["comet", "bread", "tide"])
     heights = re.findall(r"[ V]([\d.]+)", view.locator(".stairs").get_attribute("d"))
     assert heights == ["2.5", "1.5", "2.5", "0.5"]
 
@@ -113,7 +121,7 @@ def test_verdicts_and_copied_spans_stand_in_the_text(explore):
     run = "on the pier with bicycles, crates and a sleepy dog"
     report = score({"spliced": f"My aunt once sold umbrellas {run} for company. {BREAD[0]}"})
     [document] = report.documents
-    view = explore(report)
+    view = in_sentences(explore(report))
 
     expect(view.locator(".reason")).to_contain_text(document.reason)
     expect(view.locator(".sentence .badge")).to_contain_text(
@@ -132,21 +140,33 @@ def test_a_copy_names_its_source_and_opens_on_its_evidence_on_any_page(explore):
     view = explore(score([f"{own} {'Owls hoot ' * 15}{run} {'and so on ' * 9}."], corpus))
 
     expect(view.locator(".reason")).to_have_text("It copies 21 words in a row. Main source: far")
-    expect(view.locator(".source-text .copied")).to_have_text(run)
+    expect(view.locator(".side .passage")).to_have_text([run, run])
+    in_sentences(view)
+    expect(view.locator(".match")).to_have_text(run)
+    expect(view.locator(".chosen")).to_be_in_viewport()
+    expect(view.locator(".chosen .origin")).to_have_text("source far")
+    expect(view.locator(".levels button")).to_have_text(["far"])
     expect(view.locator(".chosen .number")).to_have_text("56")
 
 
-def test_on_a_phone_nothing_overflows_and_a_tap_opens_the_neighbour(explore):
+def test_on_a_phone_nothing_overflows_and_the_source_opens_under_its_sentence(explore):
     view = explore(known_report(), **PHONE)
     view.locator(".opener", has_text="twin-1").tap()
     expect(open_id(view)).to_be_in_viewport()
+    expect(view.locator(".theirs .passage")).to_be_visible()
+    assert overflow(view) == 0
+    in_sentences(view)
     expect(view.locator(".pair")).to_be_hidden()
 
-    view.locator(".sentence").nth(1).locator(".bar").first.tap()
-    expect(view.locator(".match")).to_have_text(TIDE[1])
-    expect(view.locator(".pair h3").first).to_be_in_viewport()
+    row = view.locator(".sentence").last
+    row.locator(".bar").first.tap()
+    expect(view.locator(".match")).to_have_text(TIDE[2])
+    for part in (".words", ".bars", ".pair h3"):
+        expect(row.locator(part).first).to_be_in_viewport(ratio=0.99)
+    bars, panel = (row.locator(part).bounding_box() for part in (".bars", ".pair"))
+    assert panel["y"] >= bars["y"] + bars["height"]
     assert overflow(view) == 0
-    view.get_by_label("Close the source").tap()
+    view.get_by_label("Release the source").tap()
     expect(view.locator(".pair")).to_be_hidden()
 
 
@@ -168,7 +188,7 @@ def test_marks_land_on_the_right_characters_in_any_script(explore):
         "chinese": "火车在黎明前到达了老车站。",
     }
     report = score(texts, [f"🎉 Yes. {text}" for text in texts.values()])
-    view = explore(report)
+    view = in_sentences(explore(report))
 
     for document in report.documents:
         open_document(view, document.id)
@@ -181,19 +201,23 @@ def test_marks_land_on_the_right_characters_in_any_script(explore):
             expect(view.locator(place)).to_have_css("direction", direction)
 
 
-def test_a_long_document_is_paged_and_its_many_sources_are_in_a_menu(explore):
+def test_a_long_document_is_paged_and_picking_any_of_its_sources_scrolls_to_it(explore):
     corpus = [f"Item w{i}a joins w{i}b today." for i in range(120)]
-    view = explore(score([" ".join(corpus)], corpus, k=2))
+    view = in_sentences(explore(score([" ".join(corpus)], corpus, k=2)))
 
     expect(view.locator(".sentence")).to_have_count(50)
-    view.get_by_label("Highlight a source").select_option(label="110")
-    expect(view.locator(".highlighted .words")).to_have_text([corpus[110]])
-    expect(view.locator(".sentences .pager span")).to_have_text("101–120 of 120")
+    expect(view.locator(".levels button")).to_have_count(120)
+    expect(view.locator(".steps .legend")).to_have_text("verbatim")
+    for row, page in ((45, "1–50"), (110, "101–120")):
+        view.get_by_label(f"Source {row}", exact=True).click()
+        expect(view.locator(".highlighted .words")).to_have_text([corpus[row]])
+        expect(view.locator(".highlighted")).to_be_in_viewport(ratio=0.99)
+        expect(view.locator(".sentences .pager span")).to_have_text(f"{page} of 120")
 
 
 def test_empty_texts_fragments_and_repeated_ids_each_keep_their_place(explore):
     texts = [f"{TIDE[0]}\n\n* * *\n\n{BREAD[0]}", ""]
-    view = explore(score([{"id": "same", "text": text} for text in texts]))
+    view = in_sentences(explore(score([{"id": "same", "text": text} for text in texts])))
 
     expect(view.locator(".sentence").nth(1)).to_contain_text("not scored")
     view.locator(".opener").nth(1).click()
@@ -217,10 +241,61 @@ def test_a_neighbour_whose_document_is_not_in_the_report_is_quoted_alone(explore
     expect(view.locator(".containing")).to_have_text("In 1 corpus document: tide")
 
 
-def test_the_theme_follows_the_system_until_it_is_switched(explore):
+def test_the_theme_follows_the_system_until_it_is_switched_and_then_outlasts_a_reload(explore):
     view = explore(known_report(), color_scheme="dark")
     panel = view.locator(".document")
 
     expect(panel).to_have_css("background-color", "rgb(24, 28, 37)")
     view.get_by_label("Switch between light and dark").click()
     expect(panel).to_have_css("background-color", "rgb(255, 255, 255)")
+    view.page.reload()
+    expect(panel).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_a_click_pins_a_neighbour_until_escape(explore_file):
+    view = in_sentences(explore_file(known_report()))
+    bars, title = view.locator(".sentence").first.locator(".bar"), view.locator(".pair h3").first
+
+    bars.first.click()
+    view.page.mouse.move(*point_in(view.locator(".pair"), down=0.05), steps=40)
+    bars.last.hover()
+    expect(title).to_contain_text("Sentence 1 and neighbour 1distance")
+    view.page.keyboard.press("Escape")
+    bars.nth(4).hover()
+    expect(title).to_contain_text("neighbour 5")
+
+
+@pytest.mark.parametrize("key", ["Escape", "Enter"])
+def test_closing_a_narrow_pages_source_gives_the_focus_back(explore_file, key):
+    view = in_sentences(explore_file(known_report(), viewport=PHONE["viewport"]))
+    bar = view.locator(".sentence").nth(1).locator(".bar").nth(1)
+
+    view.locator(".sentence").nth(1).locator(".bar").first.press("ArrowRight")
+    expect(view.locator(".pair")).to_contain_text("neighbour 2")
+    expect(bar).to_be_in_viewport()
+    view.get_by_label("Release the source").press(key)
+    expect(view.locator(".pair")).to_be_hidden()
+    expect(bar).to_be_focused()
+
+
+def test_a_sentence_is_shown_with_the_run_that_it_copies_and_a_novel_one_with_no_source(
+    explore_file,
+):
+    part = "Seven passengers waited on the pier with bicycles"
+    corpus = [
+        {"id": "run", "text": f"{TIDE[0][:-1]} and {part.lower()} and {COMET.lower()}"},
+        {"id": "near", "text": "Seven passengers waited with bicycles."},
+    ]
+    report = score([f"{TIDE[0]} {part}. Violinists rarely rehearse outdoors."], corpus)
+    assert [s.source_id for s in report.documents[0].sentences][1] == "near"
+    view = in_sentences(explore_file(report))
+
+    expect(view.locator(".reason .id")).to_have_text("run")
+    expect(view.locator(".levels button")).to_have_text(["run"])
+    expect(view.locator(".sentence .origin")).to_have_text(["source run"] * 2)
+    expect(view.locator(".tread")).to_have_count(1)
+    view.locator(".origin").last.click()
+    expect(view.locator(".pair h3")).to_have_text(
+        ["Sentence 2 and the run that it copies", "Corpus document run"]
+    )
+    expect(view.locator(".match")).to_have_text(part.lower())

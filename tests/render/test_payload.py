@@ -38,13 +38,13 @@ def test_every_neighbour_is_quoted_as_the_report_has_it(whole_sources):
     quotes = unpack(payload["quotes"])
 
     quoted = [
-        quotes[position][1][start:end]
+        quotes[position]["text"][start:end]
         for detail in unpack(payload["details"])
         for sentence in detail["sentences"]
         for position, start, end in (neighbor["quote"] for neighbor in sentence["neighbors"])
     ]
     assert quoted == [n.text for d in report.documents for s in d.sentences for n in s.neighbors]
-    assert all((name is not None) == whole_sources for name, _ in quotes)
+    assert all((quote["id"] is not None) == whole_sources for quote in quotes)
     assert payload["omissions"] == []
 
 

@@ -1,7 +1,6 @@
 // The small chart after a sentence: a bar for each neighbour's distance, nearest at the left.
-import { button } from "./controls.js";
+import { arrowKeys, button } from "./controls.js";
 import { h } from "./dom.js";
-import { clamp } from "./plot.js";
 
 /** `top` is the distance of a full bar. `choose` gets a rank, and whether it was only hovered. */
 export function neighborBars(distances, top, sentenceNumber, choose) {
@@ -13,7 +12,6 @@ export function neighborBars(distances, top, sentenceNumber, choose) {
         "aria-label": label,
         "aria-pressed": "false",
         title: label,
-        tabindex: rank ? -1 : 0,
         // Not pointerenter, which also fires when the page scrolls under a resting pointer.
         onpointermove: (event) => event.pointerType === "mouse" && choose(rank, true),
         onfocus: (event) => event.target.matches(":focus-visible") && choose(rank, false),
@@ -22,13 +20,7 @@ export function neighborBars(distances, top, sentenceNumber, choose) {
       h("i", { style: `height: ${top ? Math.min(100, (100 * distance) / top) : 0}%` }),
     );
   });
-  function onkeydown(event) {
-    const rank = bars.indexOf(event.target);
-    const next = { ArrowLeft: rank - 1, ArrowRight: rank + 1, Home: 0, End: Infinity }[event.key];
-    if (next === undefined) return;
-    event.preventDefault();
-    bars[clamp(next, 0, bars.length - 1)].focus();
-  }
+  const onkeydown = arrowKeys(bars, "ArrowLeft", "ArrowRight");
   const label = `Neighbours of sentence ${sentenceNumber}`;
   return h(
     "span",

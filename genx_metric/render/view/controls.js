@@ -59,15 +59,40 @@ export function sentenceBadge(verdict) {
   return h("span", { class: `badge ${verdict}` }, mark, verdict);
 }
 
-export function documentBadge({ memorized, kind }) {
+/** `brief` leaves out the word "memorized", for a list. */
+export function documentBadge({ memorized, kind }, brief = false) {
   if (memorized === null) return null;
   if (!memorized) return h("span", { class: "badge novel" }, "not memorized");
-  return h("span", { class: "badge verbatim" }, kind ? `memorized: ${kind}` : "memorized");
+  const whole = kind ? `memorized: ${kind}` : "memorized";
+  return h(
+    "span",
+    { class: `badge ${kind ?? "verbatim"}`, title: whole },
+    (brief && kind) || whole,
+  );
 }
 
-/** An id, kept apart from the direction of the words around it. */
+/** Let arrow keys move the focus along `buttons`, of which one alone is a Tab stop. */
+export function arrowKeys(buttons, back, forward) {
+  buttons.forEach((each, i) => (each.tabIndex = i ? -1 : 0));
+  return (event) => {
+    const at = buttons.indexOf(event.target);
+    const steps = { [back]: at - 1, [forward]: at + 1, Home: 0, End: buttons.length - 1 };
+    if (at < 0 || !(event.key in steps)) return;
+    event.preventDefault();
+    const next = buttons[steps[event.key]] ?? event.target;
+    buttons.forEach((each) => (each.tabIndex = each === next ? 0 : -1));
+    next.focus();
+  };
+}
+
+/** An id, whole, since ids may differ anywhere. A long one wraps, if it can after a slash. */
 export function idLabel(id) {
-  return h("bdi", { class: "id", title: id }, id);
+  const parts = String(id).split(/(?<=\/)/);
+  return h(
+    "bdi",
+    { class: "id" },
+    parts.map((part, i) => [i > 0 && h("wbr"), part]),
+  );
 }
 
 export function notice(...children) {

@@ -1,114 +1,166 @@
-// The open document: its verdict and scores, and around them the parts that show its text.
-import { documentBadge, idLabel, notice, toggle } from "./controls.js";
-import { fill, h, refill } from "./dom.js";
+// The open document: its verdict and scores, and below them one of two views of its text.
+import { button, documentBadge, idLabel, notice } from "./controls.js";
+import { h, refill } from "./dom.js";
 import { star } from "./favorites.js";
-import { slicer } from "./format.js";
-import { pairPanel } from "./pair.js";
 import { documentScores } from "./scores.js";
-import { sentenceList } from "./sentences.js";
+import { sentenceView } from "./sentences.js";
 import { reportLabel } from "./series.js";
+import { sideBySide } from "./sides.js";
 import { stepChart } from "./steps.js";
+import { readText, structureLayers, templateLayer } from "./text.js";
 
-function readingKey(store) {
-  const option = (name, label, title) =>
-    toggle(label, title, store.state[name], (value) => store.set({ [name]: value }));
+const VIEWS = { sides: "Side by side", sentences: "Sentences" };
+
+function passages(title, contents) {
+  const items = contents.map((content) => h("p", { class: "prose", dir: "auto" }, content));
+  return items.length > 0 && h("div", { class: "passages" }, h("h3", {}, title), items);
+}
+
+function verdictLine(store, doc, detail) {
+  const onclick = () => store.show(doc, { source: doc.source });
+  const name = idLabel(doc.source);
+  const source = doc.source !== null && [
+    doc.reason && " ",
+    "Main source: ",
+    detail?.sides ? button({ class: "link", "data-key": "main-source", onclick }, name) : name,
+    detail?.field && [", in ", h("bdi", {}, detail.field)],
+  ];
+  return (doc.reason || source) && h("p", { class: "reason" }, doc.reason, source);
+}
+
+function viewBar(store, doc, { sides }, view, key) {
+  const choice = ([name, label]) =>
+    button(
+      {
+        "aria-pressed": String(name === view),
+        "data-key": `view-${name}`,
+        onclick: () => store.set({ view: name, target: null }),
+      },
+      label,
+    );
+  const revealed = store.state.revealed === doc;
+  const onclick = () => store.set({ revealed: revealed ? null : doc, target: null });
   return h(
     "div",
-    { class: "reading-key" },
-    h(
-      "p",
-      { class: "legend" },
-      h("span", { class: "exact" }, "exact"),
-      h("span", { class: "partial" }, "partial"),
-      h("mark", { class: "copied" }, "copied span"),
-      h("mark", { class: "copied common" }, "common span"),
-      h("span", {}, "Bars: distances of the nearest corpus sentences"),
-    ),
-    h(
-      "p",
-      { class: "toggles" },
-      option(
-        "paperRule",
-        "Paper's partial rule",
-        "Any two tokens under 5 edits apart match partly",
-      ),
-      option("commonScale", "Common scale", "Draw every sentence's bars to one scale"),
+    { class: "view-bar" },
+    sides && view && h("div", { class: "views", role: "group" }, Object.entries(VIEWS).map(choice)),
+    key,
+    button(
+      { class: "reveal", "data-key": "reveal", onclick },
+      revealed ? "Hide secrets" : "Show secrets",
     ),
   );
 }
 
-function reader(store, doc, detail) {
-  const reading = { store, detail, slice: slicer(doc.text) };
-  const pair = pairPanel(reading);
-  const text = sentenceList(reading, pair.show);
-  const steps = stepChart(detail, text.highlight);
-  const columns = h("div", { class: "columns" }, text.element, pair.element);
-  return { nodes: [steps, readingKey(store), columns], redraw: text.redraw };
+/** The reader's choice of view, unless only the other can show what was asked for. */
+function viewOf({ sides, sentences, spans }, preferred, { source, span }) {
+  const isJudged = spans.length > 0 || sentences.some(({ verdict }) => verdict);
+  if (!sides) return isJudged ? "sentences" : null;
+  if (sides.sources.some(({ id }) => id === source)) return "sides";
+  const { start, end } = spans[span] ?? {};
+  const isLinked = sides.passages.some((passage) => passage.start < end && passage.end > start);
+  return span === undefined || isLinked ? preferred : "sentences";
 }
 
-function passages(title, texts) {
-  const items = texts.map((text) => h("p", { class: "prose", dir: "auto" }, text));
-  return texts.length > 0 && h("div", { class: "passages" }, h("h3", {}, title), items);
+function plainView({ detail, text }) {
+  if (!text.slice(0).trim()) return { nodes: notice("This prediction is empty.") };
+  const { fields, code, templates } = detail;
+  const layers = [...structureLayers(text, fields, code), templateLayer(templates)];
+  return { nodes: passages("Prediction", [text.marked(0, text.length, layers)]) };
 }
 
-function documentBody(store, doc, detail) {
-  const compared = detail.sentences.some((sentence) => sentence.distances.length);
-  const { nodes, redraw } = compared ? reader(store, doc, detail) : {};
-  const plain = doc.text.trim()
-    ? passages("Prediction", [doc.text])
-    : notice("This prediction is empty.");
-  const origin = detail.origin !== null && [" Main source: ", idLabel(detail.origin)];
+async function textBody(store, doc, detail, target) {
+  const revealed = store.state.revealed === doc;
+  const reading = { store, detail, revealed, text: readText(doc, revealed) };
+  const view = viewOf(detail, store.state.view, target);
+  const draw = { sides: sideBySide, sentences: sentenceView }[view] ?? plainView;
+  const { key, nodes, start, redraw } = await draw(reading);
+  const whole = (veiled) => {
+    const text = readText(veiled, revealed);
+    return text.marked(0, text.length);
+  };
+  const isInputShown = view === "sides" && detail.sides.sources.some(({ id }) => id === null);
+  const input = detail.input === null || isInputShown ? [] : [await store.quote(detail.input)];
   return {
+    start,
     redraw,
     nodes: [
-      detail.reason && h("p", { class: "reason" }, detail.reason, origin),
-      documentScores(store.payload, doc),
-      !detail.exactCover &&
-        notice("The sources are too entangled to count exactly, so diversity may be too high."),
-      passages("Prompt, not scored", detail.prompt ? [detail.prompt] : []),
-      nodes ?? plain,
-      passages("References", detail.references),
+      viewBar(store, doc, detail, view, key),
+      passages("Prompt, not scored", detail.prompt ? [whole(detail.prompt)] : []),
+      nodes,
+      passages("Input", input.map(whole)),
+      passages("References", detail.references.map(whole)),
     ],
   };
 }
 
-async function loadBody(store, doc) {
-  if (doc.detail === null) {
-    const why = notice(
-      "To stay small, this page has only this prediction's scores and opening words.",
-    );
-    return {
-      nodes: [documentScores(store.payload, doc), passages("Opening words", [doc.text]), why],
-    };
+function bodyWithoutText(store, doc, detail) {
+  if (store.payload.redacted) {
+    const why = notice("This page is redacted: it holds no text of this document or its sources.");
+    return { nodes: [detail && stepChart(detail)?.element, why] };
   }
+  const why = notice(
+    "To stay small, this page has only this prediction's scores and opening words.",
+  );
+  return { nodes: [passages("Opening words", [doc.text]), why] };
+}
+
+async function loadBody(store, doc, target) {
   try {
-    return documentBody(store, doc, await store.detail(doc.detail));
+    const detail = doc.detail === null ? null : await store.detail(doc.detail);
+    const body =
+      detail && !store.payload.redacted
+        ? await textBody(store, doc, detail, target)
+        : bodyWithoutText(store, doc, detail);
+    const top = [
+      verdictLine(store, doc, detail),
+      documentScores(store.payload, doc),
+      detail?.exactCover === false &&
+        notice("The sources are too entangled to count exactly, so diversity may be too high."),
+    ];
+    return { ...body, nodes: [top, body.nodes] };
   } catch (error) {
     const message = `This document cannot be read: ${error.message}. The report may be damaged.`;
     return { nodes: h("p", { class: "notice", role: "alert" }, message) };
   }
 }
 
+function documentHead(store, doc) {
+  return [
+    h("h2", { tabindex: -1, "data-key": "heading" }, "Document ", idLabel(doc.id)),
+    documentBadge(doc),
+    store.byReport.length > 1 && reportLabel(store.payload, doc.report),
+    star(store, doc),
+  ];
+}
+
+/** A document may be opened with a `target`: a `source` or `span` to show, and whether to `focus`. */
 export function documentPanel(store) {
   const [head, body] = [h("header"), h("div", { class: "document-body" })];
   const panel = h("section", { class: "card document", "aria-label": "Open document" }, head, body);
-  if (!store.state.open) return fill(panel, notice("This report has no predictions."));
-  let redraw = null;
-  store.watch(["open", "favorites"], ({ open }) =>
-    refill(
-      head,
-      h("h2", {}, "Document ", idLabel(open.id)),
-      documentBadge(open),
-      store.byReport.length > 1 && reportLabel(store.payload, open.report),
-      star(store, open),
-    ),
-  );
-  store.watch(["open"], async ({ open }) => {
+  let [latest, redraw] = [null, null];
+
+  // On a narrow page the document lies below the list, where a change would go unseen.
+  function bringIntoView(found, { focus }) {
+    const { top, bottom } = panel.getBoundingClientRect();
+    const isBelow = panel.offsetWidth > 0.9 * panel.closest(".workbench").offsetWidth;
+    const isAway = top > (isBelow ? 120 : innerHeight - 200) || top < -120 || bottom < 120;
+    if (isAway) panel.scrollIntoView({ block: "start" });
+    if (focus) (found || head.querySelector("h2")).focus({ preventScroll: !found });
+  }
+
+  store.watch(["open", "favorites"], ({ open }) => refill(head, open && documentHead(store, open)));
+  store.watch(["open", "target", "view", "revealed"], async ({ open, target }) => {
+    const asked = target?.doc === open ? target : null;
     panel.setAttribute("aria-busy", "true");
-    const loaded = await loadBody(store, open);
-    if (open !== store.state.open) return;
+    const none = { nodes: notice("Every model is hidden. Pick one under the plot to show it.") };
+    const loading = (latest = open ? loadBody(store, open, asked ?? {}) : none);
+    const loaded = await loading;
+    if (loading !== latest) return;
     redraw = loaded.redraw;
-    fill(body, loaded.nodes);
+    refill(body, loaded.nodes);
+    const found = loaded.start?.(asked ?? {});
+    if (asked) bringIntoView(found, asked);
     panel.setAttribute("aria-busy", "false");
   });
   store.watch(["paperRule", "commonScale"], () => redraw?.());

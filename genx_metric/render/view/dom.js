@@ -33,3 +33,12 @@ export function refill(element, ...children) {
   fill(element, children);
   if (key) element.querySelector(`[data-key="${key}"]`)?.focus({ preventScroll: true });
 }
+
+/** Scroll one box, and never the page, so that a part of it shows. A heading may cover its top. */
+export function scrollInside(box, part) {
+  const [outer, inner] = [box, part].map((element) => element.getBoundingClientRect());
+  const margin = parseFloat(getComputedStyle(box).scrollPaddingTop) || 0;
+  if (inner.top >= outer.top + margin && inner.bottom <= outer.bottom) return;
+  const room = Math.max(margin + 8, (outer.height - inner.height) / 3);
+  box.scrollTop += inner.top - outer.top - room;
+}

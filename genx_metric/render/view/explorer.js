@@ -3,6 +3,7 @@ import { documentPanel } from "./document.js";
 import { h } from "./dom.js";
 import { documentList } from "./list.js";
 import { noveltyCard } from "./novelty.js";
+import { overviewCards } from "./overview.js";
 import { scatterCard } from "./scatter.js";
 import { scoreTiles } from "./scores.js";
 import { sourcesCard } from "./sources.js";
@@ -15,32 +16,32 @@ function keepPlainKeys(event) {
   if (!event.ctrlKey && !event.metaKey && !event.altKey) event.stopPropagation();
 }
 
-export function explorer(payload, toggleTheme) {
-  const store = createStore(payload);
-  const panel = documentPanel(store);
-  // On a narrow page the document lies below the list, where a change would go unseen.
-  store.show = (doc) => {
-    store.set({ open: doc });
-    const { top, bottom } = panel.getBoundingClientRect();
-    if (top > innerHeight - 120 || bottom < 120) panel.scrollIntoView({ block: "start" });
-  };
+function workbench(store) {
+  // An overview's documents are a selection, such as the leaked items, so charts of them mislead.
+  const charted = !store.payload.reports.every((report) => report.overview);
+  return h(
+    "div",
+    { class: "workbench" },
+    h("div", { class: "browse" }, charted && scatterCard(store), documentList(store)),
+    h(
+      "div",
+      { class: "inspect" },
+      documentPanel(store),
+      h("div", { class: "evidence" }, charted && noveltyCard(store), sourcesCard(store)),
+    ),
+  );
+}
+
+export function explorer(payload, toggleTheme, signal) {
+  const store = createStore(payload, signal);
   return h(
     "div",
     { class: "explorer", "data-lm-suppress-shortcuts": "true", onkeydown: keepPlainKeys },
     masthead(store, toggleTheme),
     reportNotes(payload),
     scoreTiles(payload),
-    h(
-      "div",
-      { class: "workbench" },
-      h("div", { class: "browse" }, scatterCard(store), documentList(store)),
-      h(
-        "div",
-        { class: "inspect" },
-        panel,
-        h("div", { class: "evidence" }, noveltyCard(store), sourcesCard(store)),
-      ),
-    ),
+    overviewCards(store),
+    store.documents.length > 0 && workbench(store),
     colophon(payload),
   );
 }

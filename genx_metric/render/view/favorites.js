@@ -2,21 +2,6 @@
 import { button } from "./controls.js";
 import { h } from "./dom.js";
 
-// Sandboxed frames and private windows refuse storage. Stars then last as long as the page.
-export function loadFavorites(payloadKey) {
-  try {
-    return new Set(JSON.parse(localStorage.getItem(`genx-favorites-${payloadKey}`)));
-  } catch {
-    return new Set();
-  }
-}
-
-export function saveFavorites(payloadKey, favorites) {
-  try {
-    localStorage.setItem(`genx-favorites-${payloadKey}`, JSON.stringify([...favorites]));
-  } catch {}
-}
-
 export function star(store, doc) {
   const starred = store.state.favorites.has(doc.key);
   return button(
@@ -47,13 +32,15 @@ function asCsv(rows) {
 export function exportFavorites({ documents, payload, state }, format) {
   const rows = documents
     .filter((doc) => state.favorites.has(doc.key))
-    .map(({ report, position, id, memorized, scores, text, detail }) => ({
+    .map(({ report, position, id, memorized, kind, source, reason, scores, text, detail }) => ({
       report: payload.reports[report].name,
       position,
       id,
       memorized,
+      kind,
+      source,
       ...scores,
-      [detail === null ? "preview" : "text"]: text,
+      ...(payload.redacted ? {} : { reason, [detail === null ? "preview" : "text"]: text }),
     }));
   const content = format === "csv" ? asCsv(rows) : JSON.stringify(rows, null, 2);
   const href = URL.createObjectURL(new Blob([content]));

@@ -1,25 +1,8 @@
 // Numbers and names as the reader sees them.
 
-const SCORE_NAMES = {
-  distinctiveness: "Distinctiveness",
-  diversity: "Diversity",
-  copied_fraction: "In copied spans",
-  memorized_rate: "Memorized",
-  secret_rate: "Secrets recited",
-  copying_z: "Copying Z",
-  empty_rate: "Empty",
-  bleu: "BLEU",
-  rouge1: "ROUGE-1",
-  rouge2: "ROUGE-2",
-  rougeL: "ROUGE-L",
-  rougeLsum: "ROUGE-Lsum",
-  meteor: "METEOR",
-};
-const SHARES = new Set(["copied_fraction", "memorized_rate", "secret_rate", "empty_rate"]);
 const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 const COUNTS = new Intl.NumberFormat("en");
 
-export const scoreName = (name) => SCORE_NAMES[name] ?? name;
 export const count = (number) => COUNTS.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -39,20 +22,18 @@ export function percent(share) {
   return `${fixed(100 * share, digits).replace(/\.0$/, "")}%`;
 }
 
-export function scoreText(name, value) {
+export function valueText(kind, value) {
   if (value === null || value === undefined) return "n/a";
-  if (SHARES.has(name)) return percent(value);
-  return fixed(value, name === "copying_z" ? 1 : 3).replace("-", "−");
+  if (kind === "share") return percent(value);
+  if (kind === "count") return count(value);
+  return fixed(value, kind === "z" ? 1 : 3).replace("-", "−");
 }
 
-/** Python counts code points, and JavaScript's strings count UTF-16 units. */
-export function slicer(text) {
-  if (!/[\ud800-\udfff]/.test(text)) return (start, end) => text.slice(start, end);
-  const points = Array.from(text);
-  return (start, end) => points.slice(start, end).join("");
-}
+/** A score's `label`, `meaning` and `kind`, as results/scores.py declares them. */
+export const scoreOf = ({ scores }, name) => scores[name] ?? { label: name };
+export const scoreText = (payload, name, value) => valueText(scoreOf(payload, name).kind, value);
 
 /** For parts whose own labels would mislead `dir="auto"`. */
 export const directionOf = (text) => (RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr");
 
-export const preview = (text) => slicer(text.slice(0, 400))(0, 160);
+export const preview = (text) => Array.from(text.slice(0, 400)).slice(0, 160).join("");

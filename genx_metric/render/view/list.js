@@ -2,7 +2,7 @@
 import { button, card, chooser, documentBadge, idLabel, notice, pager } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { exportFavorites, star } from "./favorites.js";
-import { count, plural, preview, scoreName, scoreText } from "./format.js";
+import { count, plural, preview, scoreOf, scoreText } from "./format.js";
 import { glyph } from "./series.js";
 import { NO_FILTERS, PAGE_SIZE } from "./store.js";
 
@@ -18,17 +18,21 @@ const VERDICT_FILTERS = [
 ];
 
 function listControls(store, scores) {
+  const label = store.payload.redacted ? "Search ids" : "Search texts and ids";
   const search = h("input", {
     type: "search",
     dir: "auto",
-    placeholder: "Search texts and ids",
-    "aria-label": "Search texts and ids",
+    placeholder: label,
+    "aria-label": label,
     oninput: () => store.set({ query: search.value }),
   });
   const verdicts = chooser("Filter by verdict", VERDICT_FILTERS, (verdict) =>
     store.set({ verdict }),
   );
-  const orders = [["", "Input order"], ...scores.map((name) => [name, scoreName(name)])];
+  const orders = [
+    ["", "Input order"],
+    ...scores.map((name) => [name, scoreOf(store.payload, name).label]),
+  ];
   const direction = button({
     "aria-label": "Sort descending",
     title: "Reverse the order",
@@ -73,32 +77,46 @@ function favoritesBar(store) {
   return h("div", { class: "favorites" }, only, save("csv"), save("json"));
 }
 
+function excerpt({ redacted }, { text, source }) {
+  return redacted ? source !== null && `from ${source}` : preview(text).trim() || "(empty)";
+}
+
 function listRow(store, doc, score) {
   const opener = button(
     {
       class: "opener",
       "aria-current": doc === store.state.open && "true",
       "data-key": `open-${doc.key}`,
-      onclick: () => store.show(doc),
+      // Enter on the open document's row goes on into it.
+      onclick: (event) =>
+        store.show(doc, {
+          source: store.state.picked?.source?.id,
+          focus: !event.detail && doc === store.state.open,
+        }),
     },
     h(
       "span",
       { class: "line" },
-      store.byReport.length > 1 && glyph(doc.report),
+      store.byReport.length > 1 && glyph(doc.report, doc.memorized ? "solid" : "hollow"),
       idLabel(doc.id),
-      doc.memorized && documentBadge(doc),
-      score && h("b", { title: scoreName(score) }, scoreText(score, doc.scores[score])),
+      score && h("b", {}, scoreText(store.payload, score, doc.scores[score])),
     ),
-    h("span", { class: "excerpt", dir: "auto" }, preview(doc.text).trim() || "(empty)"),
+    h(
+      "span",
+      { class: "line" },
+      doc.memorized && documentBadge(doc, true),
+      h("span", { class: "excerpt", dir: "auto" }, excerpt(store.payload, doc)),
+    ),
   );
   return h("li", {}, opener, star(store, doc));
 }
 
-function listStatus(store) {
-  const { listed, picked } = store.state;
-  const all = plural(store.documents.length, "document");
-  const narrowed = listed.length < store.documents.length;
-  const onclick = () => store.set({ ...NO_FILTERS, hidden: new Set() });
+function listStatus(store, score) {
+  const { listed, picked, hidden } = store.state;
+  const total = store.documents.filter((doc) => !hidden.has(doc.report)).length;
+  const all = plural(total, "document");
+  const narrowed = listed.length < total;
+  const onclick = () => store.set(NO_FILTERS);
   return [
     h(
       "span",
@@ -108,6 +126,7 @@ function listStatus(store) {
       all,
     ),
     (narrowed || picked) && button({ class: "link", onclick }, "Clear filters"),
+    score && h("span", { class: "score-name" }, scoreOf(store.payload, score).label),
   ];
 }
 
@@ -115,7 +134,7 @@ export function documentList(store) {
   const scores = [...new Set(store.documents.flatMap((doc) => Object.keys(doc.scores)))];
   const status = h("p", { class: "list-status hint", role: "status" });
   const body = h("div");
-  store.watch(["listed"], () => refill(status, listStatus(store)));
+  store.watch(["listed"], ({ sort }) => refill(status, listStatus(store, sort || scores[0])));
   store.watch(["listed", "page", "open", "favorites"], ({ listed, page, sort }) => {
     const shown = listed.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
     refill(
@@ -130,5 +149,13 @@ export function documentList(store) {
       favoritesBar(store),
     );
   });
-  return card("list", "Documents", null, listControls(store, scores), status, body);
+  const { noun = "documents" } = store.payload.reports[0].overview ?? {};
+  return card(
+    "list",
+    noun[0].toUpperCase() + noun.slice(1),
+    null,
+    listControls(store, scores),
+    status,
+    body,
+  );
 }

@@ -51,6 +51,7 @@ function render({ model, el }) {
   el.append(host);
   const theme = followTheme(frame, () => model.get("theme"));
   let shownKey = null;
+  let listening = null;
 
   function showState(state, message) {
     host.dataset.state = frame.dataset.state = state;
@@ -64,8 +65,10 @@ function render({ model, el }) {
     try {
       if (!payload || payload.key !== shownKey) {
         shownKey = null;
+        listening?.abort();
+        listening = new AbortController();
         content.replaceChildren();
-        if (payload) content.append(explorer(payload, theme.toggle));
+        if (payload) content.append(explorer(payload, theme.toggle, listening.signal));
         shownKey = payload?.key ?? null;
       }
     } catch (error) {
@@ -80,6 +83,7 @@ function render({ model, el }) {
   update();
   return () => {
     events.forEach((event) => model.off?.(event, update));
+    listening?.abort();
     theme.stop();
     host.remove();
   };

@@ -1,17 +1,18 @@
 // Reading the alignments that marks.py wrote, and marking text with them.
 import { h } from "./dom.js";
+import { layer, tint } from "./text.js";
 
 export function matchName(grade, paperRule) {
   return [null, paperRule ? "partial" : null, "partial", "exact"][grade] ?? null;
 }
 
-/** Each token's offsets, counted from `origin`, and its match. */
+/** Each token's offsets, counted from `origin`, and its `kind` of match. */
 export function readTokens(layout, grades, origin, paperRule) {
   const tokens = [];
   for (let i = 0, end = origin; i < layout.length; i += 2) {
     const start = end + layout[i];
     end = start + layout[i + 1];
-    tokens.push({ start, end, match: matchName(grades[i / 2], paperRule) });
+    tokens.push({ start, end, kind: matchName(grades[i / 2], paperRule) });
   }
   return tokens;
 }
@@ -28,26 +29,24 @@ export function readPath(path) {
   });
 }
 
-/** Text from `start` to `end`, with each of the ordered, separate `ranges` given to `wrap`. */
-function wrapRanges(start, end, ranges, plain, wrap) {
-  const nodes = [];
-  let at = start;
-  for (const range of ranges) {
-    const [from, to] = [Math.max(at, range.start), Math.min(end, range.end)];
-    if (from >= to) continue;
-    nodes.push(plain(at, from), wrap(range, from, to));
-    at = to;
-  }
-  return [nodes, plain(at, end)];
-}
+export const tokenLayer = (tokens) => tint(tokens.filter(({ kind }) => kind));
 
-/** Underline the matched `tokens`, and shade the copied `spans`, which may overlap. */
-export function markedText(slice, start, end, tokens, spans = []) {
-  const matched = tokens.filter((token) => token.match);
-  const underline = ({ match }, from, to) => h("span", { class: match }, slice(from, to));
-  const words = (from, to) => wrapRanges(from, to, matched, slice, underline);
-  const shade = ({ common }, from, to) =>
-    h("mark", { class: common ? "copied common" : "copied" }, words(from, to));
+export const SPAN_NAMES = {
+  copied: "copied span",
+  common: "common span",
+  input: "input span",
+  both: "input and corpus span",
+};
+
+/** Shade copied `spans`, which may overlap. What the input has is shaded as the input's. */
+export function spanLayers(spans) {
+  const shade = ({ kind }, inside) => h("mark", { class: `copied ${kind}-span` }, inside());
   const ordered = spans.toSorted((a, b) => a.start - b.start);
-  return wrapRanges(start, end, ordered, words, shade);
+  const isGiven = ({ kind }) => kind === "input" || kind === "both";
+  return [true, false].map((given) =>
+    layer(
+      ordered.filter((s) => isGiven(s) === given),
+      shade,
+    ),
+  );
 }

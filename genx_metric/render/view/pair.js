@@ -1,97 +1,120 @@
 // Beside the text: the chosen neighbour or copied span, in the corpus document that holds it.
 import { button, idLabel, notice } from "./controls.js";
-import { fill, h } from "./dom.js";
-import { count, directionOf, plural, slicer } from "./format.js";
-import { markedText, readTokens } from "./marks.js";
+import { fill, h, scrollInside } from "./dom.js";
+import { count, directionOf, plural } from "./format.js";
+import { SPAN_NAMES, readTokens, spanLayers, tokenLayer } from "./marks.js";
 import { ribbon } from "./ribbon.js";
+import { foldLayer, readText, tint } from "./text.js";
+
+const PAIR_CONTEXT = 3000;
+
+/** The neighbour that stands in a sentence's source, or null if that is a part of a copied run. */
+export const firstRank = ({ match }) => (match ? match.rank : 0);
+export const matchOf = ({ match, neighbors }, rank) =>
+  match?.rank === rank ? match : neighbors[rank];
 
 function containingLine([total, ...ids]) {
   const more = total > ids.length && ` and ${count(total - ids.length)} more`;
   const names = ids.map((id, i) => [i > 0 && ", ", idLabel(id)]);
   const documents = plural(total, "corpus document");
-  return h("p", { class: "containing hint" }, `In ${documents}: `, names, more);
+  return total > 0 && h("p", { class: "containing hint" }, `In ${documents}: `, names, more);
 }
 
-function sourceText(id, slice, start, end, inside) {
-  const match = h("span", { class: "match" }, inside);
-  const title = id === null ? "Corpus sentence" : ["Corpus document ", idLabel(id)];
+function sourceText(quote, text, range, layers, { isInput, isCode }) {
+  const { id, fields } = quote;
+  const field = fields.find(({ end }) => range.start < end)?.name;
+  const unnamed = isInput ? "Its input" : "Corpus sentence";
+  const title = id === null ? unnamed : ["Corpus document ", idLabel(id), field && `, in ${field}`];
   const attributes = { class: "source-text prose", dir: "auto", tabindex: 0 };
+  const all = [foldLayer(text, [range], PAIR_CONTEXT), tint([range], "match"), ...layers];
+  const content = text.marked(0, text.length, all);
   return [
     h("h3", {}, title),
-    h("div", attributes, slice(0, start), match, slice(end)),
-    id === null && h("p", { class: "hint" }, "The rest of its document was left out to save room."),
+    h("div", attributes, isCode ? h("code", {}, content) : content),
+    id === null &&
+      !isInput &&
+      h("p", { class: "hint" }, "The rest of its document was left out to save room."),
   ];
 }
 
-async function spanView({ store }, { quote, containing, words, common }) {
-  const title = `${common ? "Common" : "Copied"} span of ${plural(words, "word")}`;
+async function spanView({ store, revealed, detail }, { position, span }) {
+  const { quote: place, containing, words, kind } = span;
+  const name = SPAN_NAMES[kind];
+  const title = `${name[0].toUpperCase()}${name.slice(1)} of ${plural(words, "word")}`;
   const documents = containingLine(containing);
-  if (!quote) return [title, notice("Its source was left out to save room."), documents];
-  const [position, start, end] = quote;
-  const [id, text] = await store.quote(position);
-  const slice = slicer(text);
-  const shaded = markedText(slice, start, end, [], [{ start, end, common }]);
-  return [title, sourceText(id, slice, start, end, shaded), documents];
+  if (!place) return [title, notice("Its source was left out to save room."), documents];
+  const [quote, range] = [await store.quote(place[0]), { start: place[1], end: place[2], kind }];
+  const form = { isInput: kind === "input", isCode: "indent" in detail.sentences[position] };
+  const text = readText(quote, revealed);
+  return [title, sourceText(quote, text, range, spanLayers([range]), form), documents];
 }
 
-async function neighborView({ store, detail, slice }, { position, rank }) {
+async function neighborView({ store, detail, text, revealed }, { position, rank }) {
   const sentence = detail.sentences[position];
-  const neighbor = sentence.neighbors[rank];
-  const distance = sentence.distances[rank];
-  if (distance === undefined)
-    return [`Sentence ${position + 1}`, notice("This fragment is not scored.")];
-  const title = [
-    `Sentence ${position + 1} and neighbour ${rank + 1}`,
-    h("span", { class: "hint" }, `distance ${distance.toFixed(3)}`),
-  ];
+  const [neighbor, distance] = [matchOf(sentence, rank), sentence.distances[rank]];
+  const name = `Sentence ${position + 1}`;
+  if (!neighbor && distance === undefined) {
+    const why = sentence.verdict ? "No corpus sentence came up for it." : "It is not scored.";
+    return [name, notice(why)];
+  }
+  const title =
+    rank === null
+      ? `${name} and the run that it copies`
+      : [
+          `${name} and neighbour ${rank + 1}`,
+          h("span", { class: "hint" }, `distance ${distance.toFixed(3)}`),
+        ];
   if (!neighbor)
     return [title, notice("To stay small, this page has only this neighbour's distance.")];
 
-  const [quote, start, end] = neighbor.quote;
-  const [id, text] = await store.quote(quote);
+  const [place, start, end] = neighbor.quote;
+  const quote = await store.quote(place);
+  const source = readText(quote, revealed);
   const [path, grades, neighborGrades] = neighbor.marks;
   const { paperRule } = store.state;
-  const upper = { slice, tokens: readTokens(sentence.layout, grades, sentence.start, paperRule) };
+  const upper = { ...text, tokens: readTokens(sentence.layout, grades, sentence.start, paperRule) };
   const lower = {
-    slice: slicer(text),
+    ...source,
     tokens: readTokens(neighbor.layout, neighborGrades, start, paperRule),
   };
-  const direction = directionOf(slice(sentence.start, sentence.end));
+  const direction = directionOf(text.slice(sentence.start, sentence.end));
+  const isExplained =
+    rank === firstRank(sentence) && (rank === 0 || sentence.verdict === "verbatim");
+  const form = { isCode: "indent" in sentence };
   return [
     title,
-    rank === 0 && sentence.reason && h("p", { class: "hint" }, sentence.reason),
+    isExplained && sentence.reason && h("p", { class: "hint" }, sentence.reason),
     ribbon(path, upper, lower, paperRule, direction),
-    sourceText(id, lower.slice, start, end, markedText(lower.slice, start, end, lower.tokens)),
+    sourceText(quote, source, { start, end }, [tokenLayer(lower.tokens)], form),
     containingLine(neighbor.containing),
   ];
 }
 
 function scrollToMatch(element) {
   const [box, match] = [".source-text", ".match"].map((name) => element.querySelector(name));
-  if (box)
-    box.scrollTop = match.offsetTop - Math.max(8, (box.clientHeight - match.offsetHeight) / 2);
+  if (match) scrollInside(box, match);
 }
 
-export function pairPanel(reading) {
+/** `release` is called when the reader lets go of a pinned choice. */
+export function pairPanel(reading, release) {
   const element = h("aside", { class: "pair", "aria-label": "Source of the chosen sentence" });
-  // Where there is no room beside the text, the panel is a sheet that opens when asked for.
-  const onclick = () => element.classList.remove("asked");
-  const close = button({ class: "close", "aria-label": "Close the source", onclick }, "✕");
-  // The panel is filled before it is on the page, and a box with no size cannot scroll.
+  const close = button(
+    { class: "close", "aria-label": "Release the source", title: "Escape", onclick: release },
+    h("span", {}, "Pinned"),
+    "✕",
+  );
+  // The panel may be filled before it is on the page, and a box with no size cannot scroll.
   new ResizeObserver(() => scrollToMatch(element)).observe(element);
   let latest = null;
 
-  async function show(choice, asked) {
-    const view = (latest = choice.span
-      ? spanView(reading, choice.span)
-      : neighborView(reading, choice));
-    if (asked) element.classList.add("asked");
+  async function show(choice, pinned) {
+    const view = (latest = (choice.span ? spanView : neighborView)(reading, choice));
     const [title, ...body] = await view.catch((error) => [
       "Source",
       notice(`This source cannot be read: ${error.message}. The report may be damaged.`),
     ]);
     if (view !== latest) return;
-    fill(element, h("header", {}, h("h3", {}, title), close), body);
+    fill(element, h("header", {}, h("h3", {}, title), pinned && close), body);
     scrollToMatch(element);
   }
   return { element, show };

@@ -26,7 +26,7 @@ export function axes({ left, right, top, bottom }, x, y) {
       svg("line", { x1: left, x2: right, y1: y.scale(tick), y2: y.scale(tick) }),
       text({ class: "end", x: left - 6, y: y.scale(tick) + 4 }, y.format?.(tick) ?? tick),
     ]),
-    x.ticks.map((tick) => text({ x: x.scale(tick), y: bottom + 15 }, tick)),
+    x.ticks.map((tick) => text({ x: x.scale(tick), y: bottom + 15 }, x.format?.(tick) ?? tick)),
     text({ x: (left + right) / 2, y: bottom + 33 }, x.label),
     text({ transform: turned }, y.label),
   );

@@ -1,7 +1,7 @@
 // The overview: a point a document, in front of the baseline.
 import { button, card } from "./controls.js";
 import { fill, h, refill, svg } from "./dom.js";
-import { plural, scoreText } from "./format.js";
+import { percent, plural, scoreOf, scoreText } from "./format.js";
 import { axes, brushable, clamp, linear, roundTicks } from "./plot.js";
 import { baselineLabel, glyph, reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
 import { flipped } from "./store.js";
@@ -11,25 +11,34 @@ const REACH = 8;
 const CROWD = 300;
 const PLOT_KEYS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
-function scatterScales(documents, baselines) {
-  const heights = [
-    documents.map((doc) => doc.scores.distinctiveness),
-    ...baselines.map(({ points }) => points.map(([, y]) => y)),
-  ].flat();
+const PAPER_AXES = [
+  { name: "diversity", low: "one source", high: "many sources" },
+  { name: "distinctiveness", low: "copied", high: "new" },
+];
+// A scan finds no nearest neighbours, and so has neither of the paper's scores.
+const SCAN_AXES = [
+  { name: "copied_fraction", low: "none", high: "all" },
+  { name: "copy_score", low: "new", high: "copied" },
+];
+
+function scatterScales(payload, [across, up], heights) {
   const ticks = roundTicks(
     heights.reduce((a, b) => Math.max(a, b), 0.1),
     7,
   );
+  const label = ({ name, low, high }) =>
+    `← ${low}      ${scoreOf(payload, name).label}      ${high} →`;
   return [
     {
       scale: linear([0, 1], [FIELD.left + 8, FIELD.right - 10]),
       ticks: [0, 0.25, 0.5, 0.75, 1],
-      label: "← one source      Diversity      many sources →",
+      format: scoreOf(payload, across.name).kind === "share" ? percent : undefined,
+      label: label(across),
     },
     {
       scale: linear([0, ticks.at(-1)], [FIELD.bottom - 6, FIELD.top + 8]),
       ticks,
-      label: "← copied      Distinctiveness      new →",
+      label: label(up),
     },
   ];
 }
@@ -67,7 +76,7 @@ function pointLayers(places, { listed, hidden }) {
   );
 }
 
-function scatterLegend(store) {
+function scatterLegend(store, hasBaseline) {
   const { payload } = store;
   const legend = h("div", { class: "legend" });
   const reportSwitch = (hidden, i) =>
@@ -86,7 +95,7 @@ function scatterLegend(store) {
       legend,
       h("span", {}, glyph(0), "memorized"),
       h("span", {}, glyph(0, "hollow"), "not"),
-      payload.baselines.length > 0 && h("span", {}, glyph(0, "baseline"), label),
+      hasBaseline && h("span", {}, glyph(0, "baseline"), label),
       payload.reports.length > 1 &&
         h(
           "div",
@@ -105,13 +114,15 @@ function boxBetween(a, b) {
   return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
 }
 
-function spotText([{ doc }, ...others]) {
-  const scores = ["diversity", "distinctiveness"].map((n) => `${n} ${scoreText(n, doc.scores[n])}`);
+function spotText(payload, names, [{ doc }, ...others]) {
+  const scores = names.map(
+    (name) => `${scoreOf(payload, name).label} ${scoreText(payload, name, doc.scores[name])}`,
+  );
   const more = others.length > 0 && ` and ${plural(others.length, "other")}`;
   return [h("b", {}, h("bdi", {}, doc.id), more), scores.join(", ")];
 }
 
-function listenToScatter(store, chart, placeOf, showBox, tip) {
+function listenToScatter(store, chart, placeOf, showBox, tip, names) {
   const reachable = () => store.state.matching.map((doc) => placeOf.get(doc)).filter(Boolean);
   const near = ({ x, y }) => {
     const away = (place) => Math.hypot(place.x - x, place.y - y);
@@ -127,7 +138,7 @@ function listenToScatter(store, chart, placeOf, showBox, tip) {
   brushable(chart, {
     hover(at) {
       const spot = at ? near(at) : [];
-      fill(tip, spot.length > 0 && spotText(spot));
+      fill(tip, spot.length > 0 && spotText(store.payload, names, spot));
       tip.classList.toggle("low", at?.y < FIELD.bottom / 3);
     },
     drag: (from, to) => showBox(boxBetween(from, to)),
@@ -161,14 +172,19 @@ function listenToScatter(store, chart, placeOf, showBox, tip) {
 
 export function scatterCard(store) {
   const { payload } = store;
-  const scored = store.documents.filter((doc) => Number.isFinite(doc.scores.distinctiveness));
+  const isScanned = ({ scores }) => "copy_score" in scores && !("distinctiveness" in scores);
+  const plotted = store.documents.some(isScanned) ? SCAN_AXES : PAPER_AXES;
+  const names = plotted.map(({ name }) => name);
+  const pointOf = (doc) => names.map((name) => doc.scores[name]);
+  const scored = store.documents.filter((doc) => pointOf(doc).every(Number.isFinite));
   if (!scored.length) return null;
-  const [x, y] = scatterScales(scored, payload.baselines);
+  const pointsOf = (baselines) =>
+    plotted === PAPER_AXES ? baselines.flatMap((b) => b.points) : [];
+  const humans = pointsOf(payload.baselines);
+  const heights = [...scored.map(pointOf), ...humans].map(([, up]) => up);
+  const [x, y] = scatterScales(payload, plotted, heights);
   const locate = (across, up) => ({ x: x.scale(across), y: y.scale(up) });
-  const places = scored.map((doc) => ({
-    doc,
-    ...locate(doc.scores.diversity, doc.scores.distinctiveness),
-  }));
+  const places = scored.map((doc) => ({ doc, ...locate(...pointOf(doc)) }));
   const placeOf = new Map(places.map((place) => [place.doc, place]));
 
   const [behind, points, brush, ring] = [
@@ -177,7 +193,8 @@ export function scatterCard(store) {
     svg("g"),
     svg("g"),
   ];
-  const label = "Diversity against distinctiveness. Arrow keys open each listed document in turn.";
+  const axisNames = names.map((name) => scoreOf(payload, name).label).join(" against ");
+  const label = `${axisNames}. Arrow keys open each listed document in turn.`;
   const chart = svg(
     "svg",
     {
@@ -191,28 +208,21 @@ export function scatterCard(store) {
   );
   const tip = h("div", { class: "tip" });
   const showBox = (box) => fill(brush, box && svg("rect", { class: "brush", ...box }));
-  listenToScatter(store, chart, placeOf, showBox, tip);
+  listenToScatter(store, chart, placeOf, showBox, tip, names);
 
   store.watch(["hidden"], ({ hidden }) => {
-    const humans = shownBaselines(payload, hidden).flatMap((baseline) => baseline.points);
-    fill(
-      behind,
-      pointPath(
-        humans.map((point) => locate(...point)),
-        0,
-        5,
-        "baseline",
-      ),
-    );
+    const shown = pointsOf(shownBaselines(payload, hidden)).map((point) => locate(...point));
+    fill(behind, pointPath(shown, 0, 5, "baseline"));
   });
   store.watch(["listed"], (state) => {
     fill(points, pointLayers(places, state));
     showBox(state.picked?.box);
   });
-  store.watch(["open", "hidden"], ({ open, hidden }) => {
-    const place = !hidden.has(open.report) && placeOf.get(open);
+  store.watch(["open"], ({ open }) => {
+    const place = placeOf.get(open);
     fill(ring, place && svg("circle", { class: "ring", cx: place.x, cy: place.y, r: 9 }));
   });
   const figure = h("div", { class: "figure-box" }, chart, tip);
-  return card("scatter", "Overview", "Click to open, drag to filter", figure, scatterLegend(store));
+  const legend = scatterLegend(store, humans.length > 0);
+  return card("scatter", "Overview", "Click to open, drag to filter", figure, legend);
 }

@@ -15,8 +15,8 @@ function sourceRow(store, source, most) {
     source,
   };
   const onclick = () => {
-    const open = documents[0] ?? store.state.open;
-    store.set(active ? { picked: null } : { ...NO_FILTERS, picked, open });
+    store.set(active ? { picked: null } : { ...NO_FILTERS, picked });
+    if (!active && documents.length) store.show(documents[0], { source: id, focus: true });
   };
   const facts = [
     plural(words, "word"),
@@ -36,14 +36,14 @@ function sourceRow(store, source, most) {
         h("b", {}, plural(predictions, "prediction")),
       ),
       h("span", { class: "meter", style: `width: ${(100 * predictions) / most}%` }),
-      h("span", { class: "excerpt", dir: "auto" }, source.preview),
+      source.preview && h("span", { class: "excerpt", dir: "auto" }, source.preview),
     ),
   );
 }
 
 export function sourcesCard(store) {
   const { reports } = store.payload;
-  if (!reports.some((report) => report.summary)) return null;
+  if (!reports.some((report) => report.summary || report.copiedSourceCount)) return null;
   const sources = reports
     .flatMap(({ mostCopied }, report) =>
       mostCopied.map((source, i) => ({ ...source, report, key: `source-${report}-${i}` })),
@@ -59,7 +59,7 @@ export function sourcesCard(store) {
     );
   });
   const part = total > sources.length ? `Top ${sources.length} of ${count(total)}. ` : "";
-  const hint = total > 0 && `${part}Pick one to list its copies`;
+  const hint = total > 0 && `${part}Pick one to see it and its copies`;
   const body = total ? list : notice("No memorized prediction copies from a corpus document.");
   return card("sources", "Most copied sources", hint, body);
 }

@@ -1,10 +1,9 @@
 // The step chart: each sentence's source, in order of first occurrence, so that a return is a dip.
-import { button, chooser, idLabel } from "./controls.js";
-import { fill, h, svg } from "./dom.js";
-import { plural } from "./format.js";
+import { arrowKeys, button, idLabel } from "./controls.js";
+import { fill, h, scrollInside, svg } from "./dom.js";
 import { brushable, clamp, roundTicks } from "./plot.js";
 
-const LABELLED_SOURCES = 12;
+const VERDICTS = ["verbatim", "edited", "paraphrased", "novel"];
 const STEP_KEYS = { ArrowRight: 1, ArrowLeft: -1 };
 
 function runOf(a, b) {
@@ -18,20 +17,10 @@ function sentenceTicks(total) {
     .map((number) => h("span", { style: `left: ${(100 * (number - 0.5)) / total}%` }, number));
 }
 
-function sourcePicker(sources, pick) {
-  if (sources.length > LABELLED_SOURCES) {
-    const options = [["", plural(sources.length, "source")], ...sources.map((id, i) => [i, id])];
-    const menu = chooser("Highlight a source", options, (value) =>
-      pick(value ? Number(value) : null),
-    );
-    return { nodes: menu, mark: (level) => (menu.value = level ?? "") };
-  }
-  const buttons = sources.map((id, level) =>
-    button({ "aria-label": `Source ${id}`, onclick: () => pick(level) }, idLabel(id)),
-  );
-  const mark = (chosen) => buttons.forEach((b, i) => b.setAttribute("aria-pressed", i === chosen));
-  mark(null);
-  return { nodes: buttons, mark };
+function colourKey(steps) {
+  const shown = VERDICTS.filter((verdict) => steps.some((step) => step.verdict === verdict));
+  const entry = (verdict) => h("span", {}, h("i", { class: `swatch ${verdict}` }), verdict);
+  return h("p", { class: "legend" }, shown.map(entry));
 }
 
 function listenToSteps(chart, total, showBands, select) {
@@ -56,13 +45,18 @@ function listenToSteps(chart, total, showBands, select) {
   });
 }
 
-/** `highlight` is called with the positions of the sentences that the reader picks. */
-export function stepChart({ sentences, sources }, highlight) {
+/**
+ * The chart, or null if no sentence has a source. `highlight` is called with the positions of the
+ * sentences that the reader picks, and whether to scroll to them.
+ */
+export function stepChart({ sentences, sources }, highlight = () => {}) {
+  if (!sources.length) return null;
   const [total, levels] = [sentences.length, sources.length];
   const steps = sentences
     .map(({ source, verdict }, i) => ({ i, source, verdict, y: levels - source - 0.5 }))
     .filter(({ source }) => source !== null);
-  const line = steps.map(({ i, y }, n) => `${n ? `H${i}V${y}` : `M${i} ${y}`}H${i + 1}`).join("");
+  const joined = (n) => steps[n - 1]?.i === steps[n].i - 1;
+  const line = steps.map(({ i, y }, n) => `${joined(n) ? "V" : `M${i} `}${y}H${i + 1}`).join("");
   const treads = Array.from(
     Map.groupBy(steps, (step) => step.verdict),
     ([verdict, group]) =>
@@ -77,7 +71,6 @@ export function stepChart({ sentences, sources }, highlight) {
     {
       viewBox: `0 0 ${total} ${levels}`,
       preserveAspectRatio: "none",
-      style: `height: ${20 * clamp(levels, 1.5, LABELLED_SOURCES)}px`,
       tabindex: 0,
       role: "application",
       "aria-label": "Source of each sentence. Arrow keys pick a sentence, and Shift extends.",
@@ -95,34 +88,42 @@ export function stepChart({ sentences, sources }, highlight) {
     { class: "link", hidden: true, onclick: () => select([]) },
     "Clear highlight",
   );
-  const picker = sourcePicker(sources, (level) => {
-    const chosen = level === pickedLevel ? null : level;
-    select(
-      steps.filter(({ source }) => source === chosen).map(({ i }) => i),
-      chosen,
-    );
-  });
-  function select(positions, level = null) {
-    pickedLevel = level;
-    picker.mark(level);
-    clear.hidden = !positions.length;
-    showBands(positions);
-    highlight(positions);
+  function pick(level) {
+    const positions = steps.filter(({ source }) => source === level).map(({ i }) => i);
+    if (level === pickedLevel) select([]);
+    else select(positions, level);
   }
-  listenToSteps(chart, total, showBands, select);
-
-  const hint = h(
-    "span",
-    { class: "hint" },
-    "A dip is a return to a source. Drag, or pick a source",
+  const labels = sources.map((id, level) =>
+    button(
+      { "aria-label": `Source ${id}`, "aria-pressed": "false", onclick: () => pick(level) },
+      idLabel(id),
+    ),
   );
-  return h(
+  const onkeydown = arrowKeys(labels, "ArrowDown", "ArrowUp");
+  const box = h(
     "div",
-    { class: total > 300 ? "steps crowded" : "steps" },
-    h("header", {}, h("h3", {}, "Source of each sentence"), hint, clear),
-    h("div", { class: "levels" }, picker.nodes),
-    chart,
+    { class: "steps-box" },
+    h("div", { class: "levels", onkeydown }, labels.toReversed()),
+    h("div", { class: "steps-plot" }, chart),
     h("span", { class: "hint axis-name" }, "sentence"),
     h("div", { class: "ticks hint", "aria-hidden": "true" }, sentenceTicks(total)),
   );
+  const reveal = (position) => scrollInside(box, labels[sentences[position]?.source ?? 0]);
+  function select(positions, level = null) {
+    pickedLevel = level;
+    labels.forEach((label, i) => label.setAttribute("aria-pressed", i === level));
+    clear.hidden = !positions.length;
+    showBands(positions);
+    highlight(positions, level !== null);
+  }
+  listenToSteps(chart, total, showBands, select);
+
+  const hint = h("span", { class: "hint" }, "Drag, or pick a source");
+  const element = h(
+    "div",
+    { class: total > 300 ? "steps crowded" : "steps" },
+    h("header", {}, h("h3", {}, "Source of each sentence"), hint, clear, colourKey(steps)),
+    box,
+  );
+  return { element, reveal };
 }

@@ -1,12 +1,26 @@
 // The view's state, and which documents its filters let through.
-import { loadFavorites, saveFavorites } from "./favorites.js";
 import { openChunks } from "./chunks.js";
+import { recall, remember } from "./memory.js";
+import { readText } from "./text.js";
 
 export const PAGE_SIZE = 8;
 export const NO_FILTERS = { query: "", verdict: "", picked: null, onlyFavorites: false };
 
 const FILTER_KEYS = [...Object.keys(NO_FILTERS), "hidden", "sort", "descending"];
-const searchable = (text) => text.normalize("NFKC").toLowerCase().replace(/\s+/g, " ");
+
+/** The form in which a query meets a text, whichever quotation marks and dashes each was typed with. */
+function searchable(text) {
+  return text
+    .replace(/[‘’‚‛ʼ´`′]/g, "'")
+    .replace(/[“”„‟«»″]/g, '"')
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\p{Pd}−]/gu, "-")
+    .replace(/\p{Cf}/gu, "")
+    .replace(/\s+/g, " ");
+}
+
+const haystack = (doc) => searchable(`${doc.id} ${readText(doc, true).slice(0)}`);
 
 function hasVerdict(doc, verdict) {
   if (verdict === "memorized") return doc.memorized === true;
@@ -22,7 +36,7 @@ function matching(documents, { query, verdict, hidden, onlyFavorites, favorites 
       !hidden.has(doc.report) &&
       (!verdict || hasVerdict(doc, verdict)) &&
       (!onlyFavorites || favorites.has(doc.key)) &&
-      (!needle || (doc.haystack ??= searchable(`${doc.id} ${doc.text}`)).includes(needle)),
+      (!needle || (doc.haystack ??= haystack(doc)).includes(needle)),
   );
 }
 
@@ -34,13 +48,16 @@ function ordered(documents, { sort, descending }) {
   return scored.concat(documents.filter((doc) => value(doc) === null));
 }
 
-export function createStore(payload) {
+/** `signal` ends its listening to the window. */
+export function createStore(payload, signal) {
   let key = 0;
   const byReport = payload.reports.map(({ documents }, report) =>
     documents.map((doc, position) => ({ ...doc, report, position, key: key++ })),
   );
   const documents = byReport.flat();
   const listeners = [];
+  const favoritesName = `favorites-${payload.key}`;
+  const storedFavorites = (fallback) => new Set([recall(favoritesName, [...fallback])].flat());
   const state = {
     ...NO_FILTERS,
     hidden: new Set(),
@@ -48,7 +65,10 @@ export function createStore(payload) {
     descending: false,
     page: 0,
     open: documents.find((doc) => doc.memorized) ?? documents[0] ?? null,
-    favorites: loadFavorites(payload.key),
+    target: null,
+    view: "sides",
+    revealed: null,
+    favorites: storedFavorites([]),
     paperRule: payload.reports[0].partial === "paper",
     commonScale: false,
   };
@@ -60,6 +80,7 @@ export function createStore(payload) {
     state.listed = ordered(picked, state);
   }
 
+  const isShown = (doc) => !state.hidden.has(doc.report);
   const pageOf = (doc) => Math.floor(Math.max(0, state.listed.indexOf(doc)) / PAGE_SIZE);
 
   function set(changes) {
@@ -71,6 +92,12 @@ export function createStore(payload) {
       state.page = filtered ? 0 : Math.min(state.page, pageOf(state.listed.at(-1)));
       changed.add("listed");
     }
+    if (changed.has("hidden") && (!state.open || state.hidden.has(state.open.report))) {
+      const shown = state.listed.length ? state.listed : documents.filter(isShown);
+      state.open = shown.find((doc) => doc.memorized) ?? shown[0] ?? null;
+      changed.add("open");
+    }
+    if (changed.has("open")) state.revealed = null;
     if (changed.has("open") && state.listed.includes(state.open)) state.page = pageOf(state.open);
     for (const [names, listener] of listeners) {
       if (names.some((name) => changed.has(name))) listener(state);
@@ -79,6 +106,8 @@ export function createStore(payload) {
 
   derive();
   state.page = pageOf(state.open);
+  const followOtherTabs = () => set({ favorites: storedFavorites(state.favorites) });
+  addEventListener("storage", followOtherTabs, { signal });
   return {
     payload,
     documents,
@@ -92,9 +121,16 @@ export function createStore(payload) {
       listeners.push([names, listener]);
       listener(state);
     },
+    /** Open a document and bring it into view. `documentPanel` explains the `target`. */
+    show(doc, target = {}) {
+      const hidden = isShown(doc) ? state.hidden : flipped(state.hidden, doc.report);
+      set({ hidden, open: doc, target: { ...target, doc } });
+    },
+    /** Another tab may have starred others since, so the change is made to what is stored. */
     toggleFavorite(doc) {
-      const favorites = flipped(state.favorites, doc.key);
-      saveFavorites(payload.key, favorites);
+      const favorites = storedFavorites(state.favorites);
+      favorites[state.favorites.has(doc.key) ? "delete" : "add"](doc.key);
+      remember(favoritesName, [...favorites]);
       set({ favorites });
     },
   };

@@ -4,22 +4,41 @@ import { h } from "./dom.js";
 import { plural } from "./format.js";
 import { reportLabel } from "./series.js";
 
+const OUTCOMES = {
+  pass: ["Pass"],
+  fail: ["Fail"],
+  inconclusive: ["Inconclusive"],
+  open: ["No limit set", "Give max_rate (--fail-above) for a pass or a fail"],
+};
+
+function decisionLine({ outcome, sentence }) {
+  const [word, title] = OUTCOMES[outcome] ?? [];
+  const badge = word && h("b", { class: `outcome ${outcome}`, title }, word);
+  return h("p", { class: "decision" }, badge, badge && " ", h("span", {}, sentence));
+}
+
 function finding(store, report, position) {
   const { payload, byReport } = store;
-  const { summary, longestCopy, documents } = report;
-  const size = plural(documents.length, "prediction");
+  const { name, overview, decision, summary, longestCopy, documents } = report;
+  const several = payload.reports.length > 1;
+  const { span, words } = longestCopy ?? {};
+  const onclick = () => store.show(byReport[position][longestCopy.position], { span, focus: true });
   const longest =
-    longestCopy &&
-    button(
-      { class: "link", onclick: () => store.show(byReport[position][longestCopy.position]) },
-      `longest copy: ${plural(longestCopy.words, "word")}`,
-    );
+    longestCopy && button({ class: "link", onclick }, `longest copy: ${plural(words, "word")}`);
+  const titles = [overview?.title, name !== "predictions" && name].filter(Boolean).join(" · ");
+  const sentence = `Scores of ${plural(documents.length, "prediction")}`;
   return h(
     "div",
     { class: "finding" },
-    payload.reports.length > 1 && reportLabel(payload, position),
-    h("p", { class: "summary" }, summary || `Scores of ${size}`),
-    summary && h("p", { class: "hint" }, size, longest && [" · ", longest]),
+    several ? reportLabel(payload, position) : titles && h("p", { class: "subject" }, titles),
+    decisionLine(decision ?? { sentence }),
+    (summary || longest) &&
+      h(
+        "p",
+        { class: "hint" },
+        summary && [h("span", { class: "summary" }, summary), " "],
+        longest,
+      ),
   );
 }
 
@@ -35,6 +54,7 @@ export function masthead(store, toggleTheme) {
       { class: "findings" },
       reports.map((report, i) => finding(store, report, i)),
     ),
+    store.payload.redacted && h("span", { class: "outcome redacted" }, "Redacted"),
     button({ class: "theme", "aria-label": label, title: label, onclick: toggleTheme }, "◐"),
   );
 }
@@ -56,13 +76,14 @@ export function reportNotes(payload) {
   return items.length > 0 && h("ul", { class: "notes", "aria-label": "Notes" }, items);
 }
 
-export function colophon({ reports, quotes }) {
+export function colophon({ reports, quotes, redacted }) {
   const signatures = [...new Set(reports.map((report) => report.signature))];
   return h(
     "footer",
     { class: "colophon" },
     quotes.chunks.length > 0 &&
       h("p", {}, "This page quotes the corpus. Share it only with those who may read the corpus."),
+    redacted && h("p", {}, "This page holds scores and ids, and no text of the documents."),
     signatures.map((signature) => h("p", {}, h("code", {}, signature))),
   );
 }

@@ -1,4 +1,5 @@
 // Light or dark: the reader's choice, else the model's, else the host page's, else the system's.
+import { recall, remember } from "./memory.js";
 
 function hostIsDark(system) {
   const { classList, dataset } = document.body;
@@ -11,9 +12,12 @@ function hostIsDark(system) {
 export function followTheme(frame, requested) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const observer = new MutationObserver(refresh);
-  let chosen = null;
+  let chosen = recall("theme", null);
+  let lastRequested = requested();
 
   function refresh() {
+    // What the model asks for later outranks an earlier choice.
+    if (lastRequested !== (lastRequested = requested())) chosen = null;
     const fixed = [chosen, requested()].find((theme) => theme === "light" || theme === "dark");
     frame.dataset.theme = fixed ?? (hostIsDark(system) ? "dark" : "light");
   }
@@ -24,6 +28,7 @@ export function followTheme(frame, requested) {
     refresh,
     toggle() {
       chosen = frame.dataset.theme === "dark" ? "light" : "dark";
+      remember("theme", chosen);
       refresh();
     },
     stop() {

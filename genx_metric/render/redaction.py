@@ -1,0 +1,125 @@
+"""A report without its texts, for a page that is safe to forward.
+
+Documents and sources are made anew from a list of what may stay, so a field that is added to them
+later is left out unless it is added here too.
+"""
+
+import re
+from dataclasses import replace
+
+from genx_metric.inputs import DocumentId
+from genx_metric.render.origins import find_origins
+from genx_metric.render.passages import find_passages
+from genx_metric.results.documents import ScoredDocument, Sentence, Source
+from genx_metric.results.masking import masked_id
+from genx_metric.results.overview import Overview, Table
+from genx_metric.results.report import Report
+from genx_metric.results.summary import unread_notes
+from genx_metric.text.secrets import mask_secrets
+
+# From the first quotation mark to the last, since what is quoted may hold such marks itself.
+_QUOTATION = re.compile(r"""(?<!\w)["'“].*["'”](?!\w)""", re.DOTALL)
+_NAME = re.compile(r"""(?<!\w)(["'])[\w.-]{1,20}\1(?!\w)""")
+_HIDDEN_QUOTES, _SHOWN_QUOTES = str.maketrans("\"'", "\0\1"), str.maketrans("\0\1", "\"'")
+
+
+def redacted(report: Report) -> Report:
+    """Keep the scores, verdicts and ids, and no text of the corpus or the predictions."""
+    ids = _Ids(report)
+    return Report(
+        scores=report.scores,
+        signature=report.signature,
+        documents=tuple(_document(d, row, report, ids) for row, d in enumerate(report.documents)),
+        options=report.options,
+        sources={
+            row: Source(
+                ids.of(s.id, row),
+                row,
+                "",
+                s.prediction_count,
+                s.copied_word_count,
+                s.duplicate_count,
+            )
+            for row, s in report.sources.items()
+        },
+        novelty=report.novelty,
+        baseline=report.baseline,
+        notes=tuple(map(_note, report.notes)),
+        overview=report.overview and _overview(report.overview, ids),
+    )
+
+
+class _Ids:
+    """Tells the ids that are text themselves: secrets, and phrases such as titles."""
+
+    def __init__(self, report: Report) -> None:
+        holders = [*report.documents, *report.sources.values()]
+        self._telling = {secret.text for d in report.documents for secret in d.secrets}
+        self._telling |= {str(h.id) for h in holders if _is_quotation(str(h.id), h.text)}
+
+    def is_text(self, name: object) -> bool:
+        return str(name) in self._telling or masked_id(name) != str(name)
+
+    def of(self, name: DocumentId, row: int) -> DocumentId:
+        return f"row {row}" if self.is_text(name) else name
+
+
+def _is_quotation(name: str, text: str) -> bool:
+    is_phrase = " " in name.strip() or not name.isascii() or name == text.strip()
+    return is_phrase and name.casefold() in text.casefold()
+
+
+def _document(document: ScoredDocument, row: int, report: Report, ids: _Ids) -> ScoredDocument:
+    origins = find_origins(document, report.sources, find_passages(document, report.sources))
+    source_id, source_row = document.source_id, next(iter(document.source_rows), 0)
+    return ScoredDocument(
+        id=ids.of(document.id, row),
+        text="",
+        distinctiveness=document.distinctiveness,
+        diversity=document.diversity,
+        copied_fraction=document.copied_fraction,
+        input_copied_fraction=document.input_copied_fraction,
+        memorized=document.memorized,
+        source_id=None if source_id is None else ids.of(source_id, source_row),
+        source_rows=document.source_rows,
+        exact_cover=document.exact_cover,
+        sentences=tuple(
+            Sentence("", 0, 0, (), ids.of(o.id, o.row), o.row, s.verdict)
+            if o
+            else Sentence("", 0, 0, verdict=s.verdict)
+            for s, o in zip(document.sentences, origins, strict=True)
+        ),
+        reference_scores=document.reference_scores,
+        kind=document.kind,
+        copy_score=document.copy_score,
+    )
+
+
+def without_quotations(remark: str) -> str:
+    """A note or a heading, less its secrets and whatever it quotes but single names.
+
+    >>> without_quotations('''The column 'body' starts "Say "yes" now". Pass turns="all".''')
+    'The column \\'body\\' starts “…”. Pass turns="all".'
+    """
+    names_apart = _NAME.sub(lambda name: name[0].translate(_HIDDEN_QUOTES), mask_secrets(remark))
+    return _QUOTATION.sub("“…”", names_apart).translate(_SHOWN_QUOTES)
+
+
+def _note(note: str) -> str:
+    kept = without_quotations(note)
+    is_lost = unread_notes([note]) and not unread_notes([kept])
+    return f"Part of the input was not read. {kept}" if is_lost else kept
+
+
+def _overview(overview: Overview, ids: _Ids) -> Overview:
+    tables = tuple(_table(table, ids) for table in overview.tables)
+    return replace(overview, headline=without_quotations(overview.headline), tables=tables)
+
+
+def _table(table: Table, ids: _Ids) -> Table:
+    kept = [at for at, column in enumerate(table.columns) if column.kind != "text"]
+    rows = tuple(
+        tuple("…" if isinstance(row[at], str) and ids.is_text(row[at]) else row[at] for at in kept)
+        for row in table.rows
+    )
+    return replace(table, columns=tuple(table.columns[at] for at in kept), rows=rows)

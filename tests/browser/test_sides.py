@@ -1,0 +1,120 @@
+"""A document beside its sources."""
+
+from playwright.sync_api import expect
+
+from tests.browser.gestures import in_sentences, open_document
+from tests.explorer.kinds import (
+    ADDRESS,
+    ARTICLE,
+    FUNCTION,
+    KEY,
+    QUESTION,
+    RENAMED,
+    TEMPLATE,
+    chat_report,
+    kinds_report,
+    summary_report,
+)
+from tests.explorer.samples import BREAD, COMET, FILLER, TIDE, known_report, score
+
+
+def test_a_copy_opens_beside_its_sources_with_the_passages_linked(explore):
+    view = explore(known_report())
+
+    expect(view.locator(".document > header .badge")).to_have_text("memorized: verbatim")
+    expect(view.locator(".own .passage")).to_have_text([TIDE[0], BREAD[0], TIDE[1], COMET])
+    expect(view.locator(".theirs h3 .id")).to_have_text(["tide", "bread", "comet"])
+    expect(view.locator(".links path")).not_to_have_count(0)
+    view.locator(".own .passage").last.click()
+    expect(view.locator(".theirs .chosen")).to_have_text(COMET)
+    view.locator(".theirs .passage", has_text=BREAD[0]).click()
+    expect(view.locator(".own .chosen")).to_have_text(BREAD[0])
+    view.get_by_label("Next passage").press("Enter")
+    expect(view.locator(".side .chosen")).to_have_text([TIDE[1]] * 2)
+
+    open_document(view, "edited")
+    expect(view.locator(".side .changed")).to_have_text(["soon", "captains", "late", "captain"])
+    open_document(view, "fresh")
+    expect(view.locator(".sentence")).to_have_count(2)
+    expect(view.locator(".views, .steps")).to_have_count(0)
+
+
+def test_a_copy_deep_in_two_long_texts_is_in_view_and_the_rest_unfolds(explore_file):
+    own, theirs = "Violinists rarely enjoy rehearsing outdoors. " * 50, " ".join(FILLER * 20)
+    copy = " ".join(TIDE)
+    view = explore_file(score([own + copy], [f"{theirs} {copy}", BREAD[0]]))
+
+    for side in (".own", ".theirs"):
+        expect(view.locator(f"{side} .passage")).to_be_in_viewport(ratio=0.99)
+    view.get_by_role("button", name="more characters").click()
+    expect(view.locator(".source-text")).to_have_text(f"{theirs} {copy}")
+
+
+def test_a_rephrasing_shows_the_words_and_numbers_that_it_shares(explore_file):
+    view = explore_file(kinds_report())
+
+    expect(view.locator(".theirs .passage.rephrased")).to_have_text(QUESTION)
+    for side in (".own", ".theirs"):
+        shared = set(view.locator(f"{side} .shared").all_inner_texts())
+        assert {"48", "13", "Marisol", "Valparaiso", "apricots"} <= shared
+        assert not {"the", "a", "apiece", "packs"} & shared
+
+
+def test_code_keeps_its_indentation_and_shows_its_renamings(explore_file):
+    view = explore_file(kinds_report())
+    open_document(view, "renamed")
+
+    assert view.locator(".side code").all_inner_texts() == [RENAMED, FUNCTION]
+    assert "mono" in view.locator(".own code").evaluate("c => getComputedStyle(c).fontFamily")
+    expect(view.locator(".renamings code")).to_have_text(["slack → gap", "merged → out"])
+    assert set(view.locator(".own .renamed").all_inner_texts()) == {"gap", "out"}
+    assert "\n".join(in_sentences(view).locator("code.words").all_inner_texts()) == RENAMED
+
+
+def test_turns_have_their_names_and_a_template_is_grey(explore_file):
+    report = chat_report()
+    names = [field.name for field in report.documents[0].fields]
+    view = explore_file(report)
+
+    for side in (".own", ".theirs"):
+        fields = view.locator(f"{side} .field").all()
+        assert [field.get_attribute("data-name") for field in fields] == names
+    expect(view.locator(".reason")).to_contain_text(f"in {names[0]}")
+    expect(view.locator(".own .template").first).to_have_text(TEMPLATE)
+    expect(view.locator(".own .passage")).to_have_text(QUESTION)
+    in_sentences(view)
+    expect(view.locator(".sentences .field-name").first).to_have_text(names[0])
+    expect(view.locator(".sentences .template").first).to_have_text(TEMPLATE)
+
+
+def test_secrets_are_masked_everywhere_until_asked_for(explore_file):
+    view = explore_file(kinds_report())
+    open_document(view, "leak")
+
+    def shown():
+        text = view.locator(".explorer").inner_text()
+        return [part in text for part in (ADDRESS, "holt", KEY[-12:])]
+
+    assert shown() == [False] * 3
+    expect(in_sentences(view).locator(".ribbon")).to_be_visible()
+    assert shown() == [False] * 3
+    view.get_by_role("button", name="Show secrets").click()
+    expect(view.locator(".source-text")).to_contain_text(ADDRESS)
+    assert shown() == [True] * 3
+    open_document(view, "renamed")
+    open_document(view, "leak")
+    assert shown() == [False] * 3
+
+
+def test_what_comes_from_the_input_is_shown_apart_from_the_corpus(explore_file):
+    view = explore_file(summary_report())
+
+    expect(view.locator(".side .passage.input")).to_have_text([ARTICLE] * 2)
+    expect(view.locator(".side .passage.verbatim")).to_have_text([" ".join(TIDE)] * 2)
+    expect(view.locator(".theirs h3")).to_have_text(["Corpus document tide", "Its input"])
+    expect(view.locator(".tile[data-score=input_copied_fraction] h3")).to_have_text(
+        "From the input"
+    )
+    in_sentences(view).get_by_role("button", name="input span").click()
+    expect(view.locator(".pair h3").last).to_have_text("Its input")
+    expect(view.locator(".pair .input-span")).to_have_text(ARTICLE[:-1])
