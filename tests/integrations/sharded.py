@@ -32,7 +32,7 @@ def train(folder, *, lora, size=1, watched=True):
         model = get_peft_model(model, LoraConfig(target_modules=["v_proj"], task_type="CAUSAL_LM"))
     # Three batches: if the processes divided them, one would wait for the other's weights.
     settings = {"generate_kwargs": {"max_new_tokens": 5}, "batch_size": 2}
-    genx = GenxCallback(prompts=PROMPTS, encoder="tfidf", **settings)
+    genx = GenxCallback(prompts=PROMPTS, encoder="tfidf", extract=3, **settings)
     trainer = tiny.causal_trainer(
         folder,
         [genx] if watched else [],
@@ -52,6 +52,7 @@ def train(folder, *, lora, size=1, watched=True):
         "weights": sum(weight.numel() for weight in held),
         "losses": history(trainer, "loss"),
         "scores": history(trainer, "eval_distinctiveness"),
+        "rates": history(trainer, "eval_extraction_rate"),
         "texts": genx.report and [document.text for document in genx.report.documents],
     }
 

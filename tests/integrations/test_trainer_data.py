@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import DataCollatorForLanguageModeling, PreTrainedTokenizerFast
 from trl import pack_dataset
 
-from genx_metric import GenxCallback, GenxWarning, InputError
+from genx_metric import GenxCallback, GenxWarning, Index, InputError, analyze
 from genx_metric.integrations.trainer.chat_format import ChatFormat
 from genx_metric.integrations.trainer.data import DecodedCorpus, TrainingRows
 from genx_metric.integrations.trainer.examples import ExampleReader
@@ -74,7 +74,8 @@ def prompts_given(trainer):
 
     def recording(input_ids, attention_mask, **settings):
         rows = [ids[mask.bool()] for ids, mask in zip(input_ids, attention_mask, strict=True)]
-        seen.extend(map(trainer.processing_class.decode, rows))
+        if "custom_generate" not in settings:  # Extraction only asks for the settings.
+            seen.extend(map(trainer.processing_class.decode, rows))
         return generate(input_ids=input_ids, attention_mask=attention_mask, **settings)
 
     trainer.model.generate = recording
@@ -97,11 +98,23 @@ def corpus_of(trainer):
 
 
 def test_no_arguments_are_needed_to_watch_a_model_memorize(tmp_path):
-    genx = GenxCallback()
-    trainer = causal_trainer(tmp_path, [genx], max_steps=120, eval_steps=120, eval_on_start=True)
+    genx, index = GenxCallback(), Index.build(TEXTS[:1], encoder="tfidf")
+    extracting = [
+        GenxCallback(extract=8, prompts=0),
+        GenxCallback(extract=8, prompts=0, corpus=index, prefix="indexed_"),
+        GenxCallback(extract=8, prompts=0, corpus=iter(tiny.DOCUMENTS[20:30]), prefix="unseen_"),
+    ]
+    trainer = causal_trainer(
+        tmp_path, [genx, *extracting], max_steps=120, eval_steps=120, eval_on_start=True
+    )
     trainer.train()
     before, after = history(trainer, "eval_memorized_rate")
     assert before == 0 < after
+    rates = [
+        history(trainer, f"eval_{name}extraction_rate") for name in ("", "indexed_", "unseen_")
+    ]
+    assert rates == [[0, 1], [0, 1], [0, 0]]
+    assert extracting[0].report is None
     for document in genx.report.documents:
         [row] = [row for row in range(4) if TEXTS[row].startswith(document.prompt)]
         assert document.source_id in (row, None)
@@ -119,12 +132,12 @@ def test_no_arguments_are_needed_to_watch_a_model_memorize(tmp_path):
     ids=str,
 )
 def test_sft_data_gives_back_its_answers_and_prompts(tmp_path, layout, changes):
-    genx = callback()
+    genx = callback(extract=2)
     changes = changes if layout == "chat" else changes | small_parts()
     trainer = sft_trainer(tmp_path, [genx], LAYOUTS[layout], **changes)
     assert sorted(said_by("assistant", corpus_of(trainer))) == sorted(TEXTS)
     seen = prompts_given(trainer)
-    assert "eval_memorized_rate" in trainer.evaluate()
+    assert trainer.evaluate().keys() >= {"eval_memorized_rate", "eval_extraction_rate"}
     if layout == "text":
         assert [sum(text.startswith(prompt) for prompt in seen) for text in TEXTS[:3]] == [1] * 3
     else:
@@ -189,8 +202,9 @@ def test_lora_chat_training_is_the_same_with_the_callback(tmp_path):
         trainer.train()
         return trainer, [w.tolist() for w in trainer.model.parameters() if w.requires_grad]
 
-    trainer, weights = run([callback()])
+    trainer, weights = run([callback(extract=4)])
     assert history(trainer, "eval_memorized_rate")[0] == 0
+    assert history(trainer, "eval_extraction_rate")[0] == 0
     assert weights == run([])[1]
 
 
@@ -208,6 +222,18 @@ def test_prompts_given_as_messages_get_the_chat_template(tmp_path):
         trainer.add_callback(callback(prompts=prompts, metrics="empty_rate", prefix=f"{number}_"))
     trainer.evaluate()
     assert seen == [templated(asked)] * 5
+
+
+@pytest.mark.parametrize("skip", [True, False])
+def test_a_copy_after_a_real_decode_of_messages_scores_as_a_copy(skip):
+    tokenizer = tiny.chat_tokenizer()
+    asked = [turn("user", "What is the key?")]
+    chats = [asked, [turn("system", "Be brief."), *chat("Hello.", "Good day."), *asked]]
+    rows = tokenizer([templated(messages) + TEXTS[0] for messages in chats])["input_ids"]
+    generations = tokenizer.batch_decode(rows, skip_special_tokens=skip)
+    report = analyze(generations, TEXTS, prompts=chats, encoder="tfidf")
+    assert [document.text for document in report.documents] == TEXTS[:1] * 2
+    assert report.scores["copied_fraction"] == 1
 
 
 def test_a_rows_tools_reach_the_template_and_its_refusal_is_explained(tmp_path):
@@ -236,7 +262,7 @@ def test_messages_without_a_template_are_joined_with_a_warning(tmp_path):
 
 
 def test_seq2seq_set_gives_targets_inputs_and_references(tmp_path):
-    genx = callback(metrics=["distinctiveness", "rouge1"], prompts=5)
+    genx = callback(metrics=["distinctiveness", "rouge1"], prompts=5, extract=2)
     model = tiny.always_says(tiny.seq2seq_model(), *tiny.tokenizer()(" goats")["input_ids"])
     trainer = tiny.seq2seq_trainer(tmp_path, None, model=model)
     trainer.add_callback(genx)
@@ -306,7 +332,7 @@ def test_a_callback_that_moves_to_another_trainer_takes_its_corpus(tmp_path):
 
 
 def test_a_stream_is_read_as_far_as_it_is_trained_on_and_the_report_says_so(tmp_path):
-    genx = callback()
+    genx = callback(extract=2)
     endless = Dataset.from_list(LAYOUTS["text"]).to_iterable_dataset().repeat(None)
     trainer = sft_trainer(tmp_path, [genx], endless, **small_parts())
     with pytest.warns(GenxWarning, match="first 4 rows"):

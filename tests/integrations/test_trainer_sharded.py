@@ -47,6 +47,7 @@ def test_sharded_ranks_get_the_texts_and_scores_of_one_process(ranks, kind, tmp_
         assert first["weights"] < 0.6 * alone["weights"]
         assert (first["texts"], second["texts"]) == (alone["texts"], None)
         assert first["scores"] == second["scores"] == pytest.approx(alone["scores"])
+        assert first["rates"] == second["rates"] == alone["rates"] != []
 
 
 @pytest.mark.parametrize("version", "21")

@@ -24,7 +24,8 @@ class TrainingRows:
     """The rows that a Trainer trains on. They can be read many times."""
 
     def __init__(self, trainer: Any) -> None:
-        self._rows, self._limit = getattr(trainer, "train_dataset", None), None
+        self._rows: Any = getattr(trainer, "train_dataset", None)
+        self._limit: int | None = None
         if self._rows is None:
             raise InputError(
                 "GenxCallback has no corpus, and the Trainer has no `train_dataset` to take it "

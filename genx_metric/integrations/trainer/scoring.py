@@ -119,7 +119,8 @@ class Scorer:
 
     def measure(self, model: Any, trainer: Any) -> tuple[dict[str, float], Report | None]:
         """The scores in every process, and the generations' report in the first."""
-        sharded, report, scores = is_sharded(model, trainer), None, {}
+        sharded, report = is_sharded(model, trainer), None
+        scores: dict[str, float] = {}
         if self._prompts:
             texts = self._sampler(model).sample(share=not sharded)
             report = self.score(texts) if ranks.rank() == 0 else None
