@@ -57,8 +57,8 @@ def _clear(entries: list["CacheEntry"], keys: Sequence[str]) -> list["CacheEntry
         chosen += [entry for entry in found if entry not in chosen]
     if left := [entry.folder for entry in chosen if not entry.remove()]:
         raise StorageError(
-            f"Removed {len(chosen) - len(left)} of {len(chosen)} entries. {left[0]} is being "
-            "built, or cannot be deleted. Wait for its build, or check its permissions."
+            f"Removed {len(chosen) - len(left)} of {len(chosen)} entries. {left[0]} is in "
+            "use, or cannot be deleted. Wait for the run that uses it, or check its permissions."
         )
     return chosen
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from genx_metric._utils.progress import notify
 from genx_metric.errors import InputError
-from genx_metric.index.folders import BUILDS, cache_folder, lock_file
+from genx_metric.index.folders import BUILDS, SCANS, cache_folder, lock_file
 from genx_metric.index.storage import MANIFEST, is_index_folder
 
 DEFAULT_LIMIT = "20GB"
@@ -24,7 +24,7 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?")
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """A cached index, or the work of a build that has not finished."""
+    """A cached index, or the work of a build or a scan that has not finished."""
 
     folder: Path
     byte_count: int
@@ -61,12 +61,12 @@ def cache_entries() -> list[CacheEntry]:
 
 
 def _entry_folders() -> Iterator[Path]:
-    for parent in (root := cache_folder(), root / BUILDS):
+    for parent in (root := cache_folder(), root / BUILDS, root / SCANS):
         with suppress(OSError):
             for path in parent.iterdir():
                 is_named = _KEY.fullmatch(path.name) and path.is_dir() and not path.is_symlink()
-                is_build = parent != root and (path / "shards").is_dir()
-                if is_named and (is_build or is_index_folder(path)):
+                is_work = parent.name == SCANS or (path / "shards").is_dir()
+                if is_named and ((parent != root and is_work) or is_index_folder(path)):
                     yield path
 
 

@@ -19,6 +19,8 @@ SMALL_BASE = 2**20
 
 BUILDS = "builds"
 """The cache's folder for unfinished builds that have no output."""
+SCANS = "scans"
+"""The cache's folder for the journals of unfinished scans."""
 
 _ADD_FOLDER = ".genx-add"
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)

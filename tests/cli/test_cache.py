@@ -77,7 +77,8 @@ def test_clearing_spares_other_files_and_a_running_build(genx, folder):
     (foreign / "notes.txt").write_text("mine")
     for key in "bc":
         (folder / "builds" / (key * 32) / "shards").mkdir(parents=True)
+    (folder / "scans" / ("d" * 32)).mkdir(parents=True)
     with FileLock(lock_file(folder / "builds" / ("b" * 32))):
-        assert "Removed 2 of 3" in genx("cache --clear", 2).err
+        assert "Removed 3 of 4" in genx("cache --clear", 2).err
     assert "(unfinished)" in genx("cache").out
     assert len(Index.load(folder / "mine")) == 1 and (foreign / "notes.txt").exists()
