@@ -1,5 +1,6 @@
 """Predictions with their references and prompts: read, checked against each other, and trimmed."""
 
+import re
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from genx_metric.inputs import Document, read_documents, read_references
 from genx_metric.inputs.chat import CALL
 from genx_metric.inputs.skipped import Unread
 from genx_metric.text.cleaning import mask
-from genx_metric.text.prompts import echo_length
+from genx_metric.text.prompts import echo_lengths
 from genx_metric.text.reasoning import drop_reasoning, has_reasoning
 from genx_metric.text.tokens import has_word
 
@@ -51,7 +52,8 @@ def read_batch(
         )
     starts = read_prompts(prompts, len(documents))
     if starts is not None:
-        documents = list(map(_without_echo, documents, starts))
+        lengths = echo_lengths([document.text for document in documents], starts)
+        documents = list(map(_without_echo, documents, lengths))
     if options.job == "score":
         documents = _handle_reasoning(documents, options)
     if gold and options.reasoning == "drop":
@@ -145,11 +147,12 @@ def _handle_reasoning(documents: list[Document], options: Options) -> list[Docum
 
 def _check_count(rows: Sized, what: str, count: int, remedy: str) -> None:
     if len(rows) != count:
-        raise InputError(f"There are {count} predictions and {len(rows)} {what}. {remedy}")
+        ours = "is 1 prediction" if count == 1 else f"are {count} predictions"
+        what = re.sub(r"s\b", "", what, count=1) if len(rows) == 1 else what
+        raise InputError(f"There {ours} and {len(rows)} {what}. {remedy}")
 
 
-def _without_echo(document: Document, prompt: str) -> Document:
-    length = echo_length(document.text, prompt)
+def _without_echo(document: Document, length: int) -> Document:
     if not length:
         return document
     if document.sentences is None:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Unpack
 
 from genx_metric.api.index import Index
-from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.pipeline import Given, Pipeline
 from genx_metric.api.types import BaselineOptions, Location, Texts
 from genx_metric.errors import InputError, warn
 from genx_metric.render import make_widget, write_html
@@ -61,6 +61,7 @@ def compare(
     references: Texts | None = None,
     *,
     prompts: Texts | None = None,
+    inputs: Texts | None = None,
     paired: bool | None = None,
     **options: Unpack[BaselineOptions],
 ) -> Comparison:
@@ -68,7 +69,7 @@ def compare(
 
     Args:
         models: By name, predictions as `analyze` takes them, or a `Report`.
-        corpus, references, prompts, **options: As for `analyze`, shared by all the models.
+        corpus, references, prompts, inputs, **options: As for `analyze`, shared by all the models.
         paired: Whether row i of every model answers the same input. By default, models are paired
             where their prompts are the same, in any order, or else their references are.
 
@@ -80,12 +81,15 @@ def compare(
             "`compare` needs two or more models by name. Write "
             'compare({"early": early_texts, "late": late_texts}, corpus=train_texts).'
         )
-    pipeline = Pipeline({**options, "corpus": corpus})
+    pipeline = Pipeline({**options, "corpus": corpus}, once=True)
+    beside = {"references": references, "prompts": prompts, "inputs": inputs}
     if all(isinstance(given, Report) for given in models.values()):
-        warn_unused({"corpus": corpus, "references": references, "prompts": prompts, **options})
-    shared = [list(v) if isinstance(v, Iterator) else v for v in (references, prompts)]
+        warn_unused({"corpus": corpus, **beside, **options})
+    shared = [list(v) if isinstance(v, Iterator) else v for v in beside.values()]
+    sets = [Given(given, *shared) for given in models.values() if not isinstance(given, Report)]
+    scored = iter(pipeline.run_together(sets))
     reports = {
-        str(name): given if isinstance(given, Report) else pipeline.run(given, *shared)
+        str(name): given if isinstance(given, Report) else next(scored)
         for name, given in models.items()
     }
     if differing := differing_settings(reports.values()):

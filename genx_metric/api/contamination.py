@@ -13,7 +13,6 @@ from genx_metric.config.options import AnalysisOptions
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.items import read_items
 from genx_metric.errors import InputError
-from genx_metric.index.items import ItemSearch
 from genx_metric.results.report import Report
 from genx_metric.results.screening import Overlap, Screening
 from genx_metric.text.secrets import mask_secrets
@@ -31,7 +30,8 @@ def find_contamination(
         test: The test documents. They have the corpus's columns, so `column` and `id_column` hold
             for both unless `prediction_column` and `prediction_id_column` are given.
         corpus: The training documents, as `analyze` takes them.
-        **options: As for `analyze`; `ignore_common=True` overlooks boilerplate.
+        **options: As for `analyze`; `ignore_common=True` overlooks boilerplate, and
+            `search="scan"` needs no index.
 
     Returns:
         The test documents that overlap the corpus, and the report with the evidence.
@@ -46,12 +46,13 @@ def find_contamination(
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
     with collecting_notes() as unread:
         documents = read_test_set(test, pipeline.options)
-        view = pipeline.view()
-    search = ItemSearch(view.corpus, ITEM_LIMITS.gram_words)
+        view = pipeline.view(documents)
+    search = view.item_search(ITEM_LIMITS.gram_words)
     items = read_items(documents, ITEM_LIMITS, search.look_up, search.count_documents)
     report = report_on_items(items, pipeline.run(parts_to_judge(items)), view, search, ITEM_LIMITS)
     short = tuple(row for row, found in enumerate(report.documents) if found.reason == TOO_SHORT)
     with collecting_notes(inherit=False) as unjudged:
+        view.note_sources(report.sources)
         note_templates([(item.document.text, item.template) for item in items], "test items")
         if short:
             note(

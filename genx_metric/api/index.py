@@ -2,18 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Self, Unpack
 
 from numpy.typing import ArrayLike
 
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import Progress, notify, reporting
+from genx_metric.api.estimate import announcing_long_build
 from genx_metric.api.reading import note_what_an_index_lacks, read_corpus
 from genx_metric.api.types import Location, Texts
 from genx_metric.backends.base import SearchMode
-from genx_metric.config.options import Device, Options, SearchOption, device_name, language_code
+from genx_metric.config.options import (
+    NO_SCAN,
+    AnalysisOptions,
+    Device,
+    Options,
+    SearchOption,
+    device_name,
+    language_code,
+)
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.devices import check_device
 from genx_metric.errors import InputError, StorageError
@@ -90,7 +100,7 @@ class Index:
         Returns:
             The index.
         """
-        options = Options(
+        options = _index_options(
             column=column, id_column=id_column, turns=turns, search=search, sketch=sketch
         )
         code, place = language_code(language), device_name(device)
@@ -98,6 +108,9 @@ class Index:
         here = place if ray is None or place == "cpu" else None
         with reporting(progress), collecting_notes() as notes, _workers(ray, place) as workers:
             documents = read_corpus(corpus, options)
+            if ray is None:
+                chosen = replace(options, encoder=encoder, device=place)
+                documents = announcing_long_build(documents, corpus, chosen)
             config = BuildConfig(resolve_encoder(encoder, here), code, search, sketch, workers)
             return cls._make(documents, config, output, None, options.turns_to_read, notes)
 
@@ -143,7 +156,7 @@ class Index:
         Returns:
             The index.
         """
-        Options(search=search)  # refuses a bad value
+        _index_options(search=search)  # refuses a bad value
         documents, vectors = group_sentences(sentences, embeddings, document_ids, "corpus")
         return cls(adopt_vectors(documents, vectors, language_code(language), encoder, search))
 
@@ -248,7 +261,9 @@ def open_corpus(source: object, options: Options) -> IndexedCorpus:
     if is_index_folder(source):
         source = Index.load(source)
     if not isinstance(source, Index):
-        return index_documents(read_corpus(source, options), options)
+        documents = read_corpus(source, options)
+        documents = announcing_long_build(documents, source, options, may_be_cached=options.cache)
+        return index_documents(documents, options)
     corpus = source._corpus
     if options.language not in (None, corpus.language):
         raise InputError(
@@ -261,6 +276,12 @@ def open_corpus(source: object, options: Options) -> IndexedCorpus:
     corpus.use(options.encoder, options.device)
     note_what_an_index_lacks(corpus, options)
     return corpus
+
+
+def _index_options(**given: Unpack[AnalysisOptions]) -> Options:
+    if (options := Options.parse(given)).search == "scan":
+        raise InputError(NO_SCAN)
+    return options
 
 
 def _workers(address: str | None, device: str | None) -> AbstractContextManager[Workers]:

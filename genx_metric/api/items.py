@@ -10,7 +10,7 @@ from genx_metric.detection.items import Item, Probe
 from genx_metric.detection.repeats import is_inside
 from genx_metric.detection.sources import source_of
 from genx_metric.index.items import ItemSearch, Quotation
-from genx_metric.index.view import IndexView
+from genx_metric.index.view import SearchView
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import field_at
 from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
@@ -34,7 +34,7 @@ def parts_to_judge(items: Sequence[Item]) -> list[Document]:
 
 
 def report_on_items(
-    items: Sequence[Item], parts: Report, view: IndexView, search: ItemSearch, limits: ItemLimits
+    items: Sequence[Item], parts: Report, view: SearchView, search: ItemSearch, limits: ItemLimits
 ) -> Report:
     """The report on `parts_to_judge`, with each item as the part that decides it."""
     rests, documents = iter(parts.documents[len(items) :]), []
@@ -50,7 +50,7 @@ def _decide(
     item: Item,
     question: ScoredDocument,
     rest: ScoredDocument | None,
-    view: IndexView,
+    view: SearchView,
     search: ItemSearch,
     limits: ItemLimits,
 ) -> ScoredDocument:
@@ -80,7 +80,7 @@ def _decide(
     return _cleared(question) if question.memorized else question
 
 
-def _is_formulaic(question: ScoredDocument, view: IndexView, limits: ItemLimits) -> bool:
+def _is_formulaic(question: ScoredDocument, view: SearchView, limits: ItemLimits) -> bool:
     """Whether a short question is only pieced together from the phrases of other questions."""
     is_pieced = question.kind == "edited" and len(question.source_rows) > 1
     if not (is_pieced and (question.ignored or question.fields)):
@@ -89,7 +89,7 @@ def _is_formulaic(question: ScoredDocument, view: IndexView, limits: ItemLimits)
     return is_short and not _has_one_origin(question, view, limits)
 
 
-def _has_one_origin(found: ScoredDocument, view: IndexView, limits: ItemLimits) -> bool:
+def _has_one_origin(found: ScoredDocument, view: SearchView, limits: ItemLimits) -> bool:
     """Whether one source has a long run of a text, or most of it. Code may be renamed."""
     longest = found.longest_span.word_count if found.longest_span else 0
     if found.code or longest >= view.options.thresholds.long_span_words:
@@ -116,7 +116,7 @@ def _cleared(found: ScoredDocument) -> ScoredDocument:
 
 
 def _verbatim(
-    judged: ScoredDocument, probe: Probe, found: Quotation, view: IndexView
+    judged: ScoredDocument, probe: Probe, found: Quotation, view: SearchView
 ) -> ScoredDocument:
     """A document as a leak, with a span for each run that no span from that source shows yet."""
     row, name = found.row, view.document_id(found.row)
@@ -144,7 +144,7 @@ def _verbatim(
 
 
 def _sources(
-    documents: Sequence[ScoredDocument], parts: Report, view: IndexView
+    documents: Sequence[ScoredDocument], parts: Report, view: SearchView
 ) -> dict[int, Source]:
     """The quoted documents, counted by the items that they leak and not by those items' parts."""
     leaks = Counter(row for document in documents for row in document.source_rows)

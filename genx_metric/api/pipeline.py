@@ -1,22 +1,27 @@
 """The one pipeline, behind `analyze`, the `evaluate` module, the callback and `compare`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
+from genx_metric._utils.cores import core_count, limit_cores
 from genx_metric._utils.notes import collecting_notes, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.batch import Batch, read_batch
-from genx_metric.api.index import NO_CORPUS
+from genx_metric.api.index import NO_CORPUS, Index
 from genx_metric.api.prepared import PreparedCorpus
+from genx_metric.api.scanned import Expected, open_source
 from genx_metric.config.options import Job, Options, signature
 from genx_metric.detection.documents import detect
 from genx_metric.detection.notes import notes_on
 from genx_metric.detection.own_input import OwnInput
 from genx_metric.encoders.default import script_note
-from genx_metric.errors import InputError
-from genx_metric.index.view import IndexView
+from genx_metric.errors import InputError, warn
+from genx_metric.index.storage import is_index_folder
+from genx_metric.index.view import SearchView
+from genx_metric.inputs import Document
 from genx_metric.reference import score_references
 from genx_metric.reference.script_warning import bleu_script_note
 from genx_metric.results.documents import ScoredDocument
@@ -24,6 +29,15 @@ from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
 
 _INPUTS = ("corpus", "baseline")
+
+
+class Given(NamedTuple):
+    """One set of predictions and what goes with each, as a caller passed them."""
+
+    predictions: object
+    references: object = None
+    prompts: object = None
+    inputs: object = None
 
 
 class Pipeline:
@@ -38,6 +52,10 @@ class Pipeline:
             for name, v in keywords.items()
         }
         self.options = Options.parse({k: v for k, v in keywords.items() if k not in _INPUTS}, job)
+        corpus = self._keywords.get("corpus")
+        if self.options.search == "scan" and (isinstance(corpus, Index) or is_index_folder(corpus)):
+            warn("The corpus is an index, which gives all that a scan would, so it is not scanned.")
+            self.options = replace(self.options, search="auto", workers=None, ray=None)
         self._corpus = PreparedCorpus(*map(self._keywords.get, _INPUTS))
 
     def run(
@@ -49,9 +67,35 @@ class Pipeline:
         inputs: object = None,
     ) -> Report:
         """Read the predictions, compare them with the corpus and the references, and report."""
+        return self._score(*self._read(Given(predictions, references, prompts, inputs)), embeddings)
+
+    def run_together(self, sets: Sequence[Given]) -> list[Report]:
+        """A report for each set. A scan reads the corpus once for all, and then serves no other."""
+        batches = [*map(self._read, sets)]
+        if batches and self.options.needs_corpus:
+            documents = [document for batch, _ in batches for document in batch.documents]
+            prompts = [
+                p for batch, _ in batches for p in batch.prompts or [""] * len(batch.documents)
+            ]
+            with self._working():
+                self._corpus.expect(self.options, Expected(documents, prompts))
+        return [self._score(batch, notes) for batch, notes in batches]
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        cores = None if self.options.ray else self.options.workers
+        limit = limit_cores(min(cores, core_count())) if cores else nullcontext()
+        with reporting(self.options.progress), limit:
+            yield
+
+    def _read(self, given: Given) -> tuple[Batch, list[str]]:
+        with reporting(self.options.progress), collecting_notes() as notes:
+            return read_batch(*given[:3], self.options, given.inputs), notes
+
+    def _score(self, batch: Batch, earlier: list[str], embeddings: object = None) -> Report:
         options = self.options
-        with reporting(options.progress), collecting_notes() as notes:
-            batch = read_batch(predictions, references, prompts, options, inputs)
+        with self._working(), collecting_notes(inherit=False) as notes:
+            notes += earlier
             if options.needs_corpus:
                 report, language = self._against_corpus(batch, embeddings)
             else:
@@ -74,18 +118,25 @@ class Pipeline:
 
     def _against_corpus(self, batch: Batch, embeddings: object) -> tuple[Report, str | None]:
         options = self.options
-        view, baseline = self._corpus.open(options, batch.documents, embeddings)
+        view, baseline = self._corpus.open(
+            options, Expected(batch.documents, batch.prompts), embeddings
+        )
         texts = view.split_all(batch.documents)
         documents, sources, novelty = detect(
             view, batch.documents, texts, options, baseline, batch.prompts, batch.inputs
         )
-        script = script_note(view.corpus.encoder_info, [text.text for text in texts])
+        if options.search == "scan":
+            documents = [replace(d, distinctiveness=None, diversity=None) for d in documents]
+        if options.job == "score":
+            view.note_sources(sources)
+        script = script_note(view.encoder_info, [text.text for text in texts])
         for message in filter(None, [*notes_on(documents, baseline, options), script]):
             note(message)
         settings = {"k": options.k, **options.matching, "partial": options.partial}
         settings |= {"baseline": baseline.origin} if baseline else {}
+        settings |= {"reasoning": "drop"} if options.reasoning == "drop" else {}
         found = tuple(documents), settings, sources, novelty, baseline
-        return Report({}, signature(view.identity | settings), *found), view.corpus.language
+        return Report({}, signature(view.identity | settings), *found), view.language
 
     def with_keywords(self, changes: Mapping[str, object]) -> "Pipeline":
         """A pipeline for one call. It shares whatever the changes leave valid."""
@@ -101,15 +152,20 @@ class Pipeline:
         if self.options.needs_corpus and self._keywords.get("corpus") is None:
             raise InputError(NO_CORPUS)
 
-    def view(self) -> IndexView:
-        """The corpus, for a caller that must look at it before it knows what to judge."""
-        with reporting(self.options.progress):
-            return self._corpus.open(self.options)[0]
+    def view(self, test_items: Sequence[Document] = ()) -> SearchView:
+        """The corpus, for a caller that must look at it before it knows what to judge of items."""
+        expected = Expected(test_items, are_items=True)
+        with self._working():
+            self._corpus.expect(self.options, expected)
+            return self._corpus.open(self.options, expected)[0]
 
     def prepare(self) -> None:
         """Do the long work now if there is a corpus, so that a fault shows before training."""
-        if self.options.needs_corpus and self._keywords.get("corpus") is not None:
-            self.view()
+        if self.options.needs_corpus and (corpus := self._keywords.get("corpus")) is not None:
+            if self.options.search == "scan":  # Its work needs the predictions.
+                open_source(corpus, self.options)
+            else:
+                self.view()
 
 
 def _with_references(

@@ -5,13 +5,14 @@ from collections.abc import Collection, Sequence
 from genx_metric._utils.notes import collecting_notes, note
 from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import Index, open_corpus
+from genx_metric.api.scanned import Expected, scan_source
 from genx_metric.config.options import Options
 from genx_metric.detection.baseline import baseline_of
 from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.view import IndexView
+from genx_metric.index.view import IndexView, SearchView
 from genx_metric.inputs import Document
 from genx_metric.results.documents import Baseline
 
@@ -35,6 +36,7 @@ class PreparedCorpus:
         self._corpus: IndexedCorpus | None = None
         self._notes: list[str] = []
         self._baselines: dict[tuple[str, str], Baseline | None] = {}
+        self._scanned: tuple[SearchView, Baseline | None] | None = None
         # While the last index is alive, a call that passes the same corpus finds it in memory.
         self._keep_alive: list[IndexedCorpus] = []
 
@@ -46,10 +48,32 @@ class PreparedCorpus:
                 self._baselines = other._baselines
         self._keep_alive = other._keep_alive
 
+    def expect(self, options: Options, expected: Expected) -> None:
+        """If the corpus is to be scanned, do that now, once for all that will be judged."""
+        if options.search == "scan":
+            with collecting_notes(inherit=False) as self._notes:
+                self._scanned = scan_source(self._source, self._human, options, expected)
+
     def open(
-        self, options: Options, documents: Sequence[Document] = (), embeddings: object = None
-    ) -> tuple[IndexView, Baseline | None]:
+        self, options: Options, expected: Expected, embeddings: object = None
+    ) -> tuple[SearchView, Baseline | None]:
         """The view to match documents against, perhaps by their `embeddings`, and the baseline."""
+        if options.search != "scan":
+            return self._open_index(options, expected.documents, embeddings)
+        if embeddings is not None:
+            raise InputError(
+                "`embeddings` needs an index of dense vectors, and a scan has none. Leave out "
+                "`embeddings` or `search`."
+            )
+        if self._scanned is None:
+            return scan_source(self._source, self._human, options, expected)
+        for message in self._notes:
+            note(message, quiet=True)
+        return self._scanned
+
+    def _open_index(
+        self, options: Options, documents: Sequence[Document], embeddings: object
+    ) -> tuple[IndexView, Baseline | None]:
         human, corpus, source = None, self._corpus, self._source
         # The caller may have added documents to their own index.
         if corpus is None or (isinstance(source, Index) and len(source) > len(corpus.tables.texts)):

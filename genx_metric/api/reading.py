@@ -67,6 +67,11 @@ def noting_unread(
 ) -> Iterator[Document]:
     """Pass documents on, and note what `unread` counted. If it was `chosen`, do not warn."""
     yield from documents
+    note_unread(unread, role, chosen=chosen)
+
+
+def note_unread(unread: Unread, role: str, *, chosen: bool) -> None:
+    """Note what was left out of records that have all been read."""
     what = "the test set" if role == "test" else f"the {role}"
     option = get_role(role).column_option or "column="
     if message := unread.note(what, all_turns=_ALL_TURNS, column_option=option):

@@ -58,9 +58,9 @@ def add_corpus(parser: argparse.ArgumentParser) -> None:
 
 
 def add_encoding(
-    parser: argparse.ArgumentParser, *, cache: bool = True, sketch: bool = True
+    parser: argparse.ArgumentParser, *, cache: bool = True, sketch: bool = True, scan: bool = False
 ) -> Any:
-    """How a corpus is indexed."""
+    """How a corpus is indexed, or scanned."""
     group = parser.add_argument_group("indexing")
     group.add_argument(
         "--encoder",
@@ -77,10 +77,17 @@ def add_encoding(
     group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if there is one)")
     group.add_argument(
         "--search",
-        choices=("auto", "exact", "approximate"),
-        help="approximate is faster, and finds about 99%% of the nearest sentences "
+        choices=("auto", "exact", "approximate", *["scan"] * scan),
+        help="scan reads a corpus of any size once, and builds no index; "
+        * scan
+        + "approximate is faster than exact, and finds about 99%% of the nearest sentences "
         "(default: auto, which is exact up to 250,000 sentences)",
     )
+    if scan:
+        help_text = "how many cores a scan uses (default: all)"
+        group.add_argument("--workers", dest="scan_workers", type=int, metavar="N", help=help_text)
+        help_text = "scan on a Ray cluster: HOST:PORT, or auto"
+        group.add_argument("--ray", dest="scan_ray", metavar="ADDRESS", help=help_text)
     if sketch:
         help_text = "for a large corpus: encode a sample now, and other sentences when needed"
         _add_switch(group, "--sketch", "sketch", True, help_text)
@@ -202,6 +209,7 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
     """The library's options, for the flags that were given."""
     given = {name: getattr(args, name, None) for name in _SAME_NAME}
     given["metrics"] = given["metrics"] and list(dict.fromkeys(given["metrics"]))
+    given |= {name: getattr(args, f"scan_{name}", None) for name in ("workers", "ray")}
     prefix = "corpus_" if "corpus_column" in args else ""
     given |= {name: getattr(args, prefix + name, None) for name in ("column", "id_column")}
     if prefix:
@@ -221,15 +229,16 @@ def flag_names(args: argparse.Namespace) -> Iterator[None]:
         yield
 
 
-def source(names: str | list[str] | None) -> Any:
-    """What an argument names, or a list if it was repeated."""
+def source(names: str | list[str] | None, *, stream: bool = False) -> Any:
+    """What an argument names, or a list if it was repeated. A Hub `stream` is not downloaded."""
     if names is None:
         return None
-    found = [_source(name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    distinct = dict.fromkeys([names] if isinstance(names, str) else names)
+    found = [_source(name, stream) for name in distinct]
     return found if len(found) > 1 else found[0]
 
 
-def _source(name: str) -> object:
+def _source(name: str, stream: bool) -> object:
     if pipes.is_pipe(name):
         return pipes.piped_file(name)
     if not name.startswith(HUB_PREFIX):
@@ -239,7 +248,7 @@ def _source(name: str) -> object:
 
     dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
     repository, _, config = dataset.partition(":")
-    return open_hub_dataset(repository, config=config or None, split=split or None)
+    return open_hub_dataset(repository, config=config or None, split=split or None, stream=stream)
 
 
 def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
@@ -276,7 +285,7 @@ def corpus(args: argparse.Namespace) -> Any:
             "GenX needs the training texts to compare with. Add --corpus FILE, or the folder of "
             "an index." + (alone if "references" in args else "")
         )
-    return source(args.corpus)
+    return source(args.corpus, stream=getattr(args, "search", None) == "scan")
 
 
 def references(args: argparse.Namespace) -> list[list[str]] | None:

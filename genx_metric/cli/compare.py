@@ -29,8 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="whether row i of every file answers the same input (default: told from the prompts "
         "or references)",
     )
+    arguments.add_inputs(parser)
     arguments.add_corpus(parser)
-    arguments.add_encoding(parser)
+    arguments.add_encoding(parser, scan=True)
     arguments.add_scoring(parser)
     arguments.add_output(parser, save=False)
 
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _reports(args: argparse.Namespace) -> dict[str, Any]:
     from genx_metric.api.comparison import warn_unused
-    from genx_metric.api.pipeline import Pipeline
+    from genx_metric.api.pipeline import Given, Pipeline
     from genx_metric.results.report import Report
     from genx_metric.results.storage import is_report_file
 
@@ -83,13 +84,15 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
     files = [name for name in args.models if not pipes.is_pipe(name)]
     saved = {name: Report.load(name) for name in files if is_report_file(Path(name))}
     if len(saved) == len(args.models):
-        inputs = ("corpus", "references", "prompts", "baseline")
+        inputs = ("corpus", "references", "prompts", "inputs", "baseline")
         warn_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))
         return saved
     bound = {"corpus": arguments.corpus(args), "baseline": arguments.source(args.baseline)}
     pipeline, references = Pipeline(arguments.options(args) | bound), arguments.references(args)
-    return {
-        name: saved.get(name)
-        or pipeline.run(arguments.source(name), references, arguments.source(own))
+    sets = [
+        Given(arguments.source(name), references, *map(arguments.source, (own, args.inputs)))
         for name, own in zip(args.models, cycle(prompts))
-    }
+        if name not in saved
+    ]
+    scored = iter(pipeline.run_together(sets))
+    return {name: saved.get(name) or next(scored) for name in args.models}

@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("test", metavar="TEST", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the test split (default: as in the corpus)")
     arguments.add_corpus(parser)
-    arguments.add_encoding(parser)
+    arguments.add_encoding(parser, scan=True)
     arguments.add_matching(parser)
     output = arguments.add_output(parser)
     output.add_argument(
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
     assert screening.report is not None
     outputs.write_report(args, screening.report)
     headings = ["row", "id", "corpus row", "corpus id"]
-    show_screening(args, screening, "overlap the corpus", headings)
+    about = outputs.report_json(args, screening.report)
+    more = {name: about[name] for name in ("counts", "intervals", "decision")}
+    show_screening(args, screening, "overlap the corpus", headings, more)
     if args.fail_above is not None and screening.too_short_count and not screening.judged_count:
         raise InputError(
             "--fail-above has no rate to test, because every item is too short to judge. "

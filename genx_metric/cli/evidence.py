@@ -20,10 +20,24 @@ _SECRET_NAMES = {"email": "e-mail address", "phone": "phone number", "key": "key
 
 def most_copied(report: Report, count: int) -> list[ScoredDocument]:
     """Memorized predictions first, led by recited secrets, and then those nearest to the corpus."""
-    scored = [document for document in report.documents if document.distinctiveness is not None]
+    scored = [document for document in report.documents if document.copied_fraction is not None]
     return sorted(
-        scored, key=lambda d: (not d.memorized, not d.secrets, d.distinctiveness, -len(d.text))
+        scored, key=lambda d: (not d.memorized, not d.secrets, _distance(d), -len(d.text))
     )[:count]
+
+
+def _distance(document: ScoredDocument) -> float:
+    """A scan gives no distinctiveness, and is ranked by its copy scores."""
+    if document.distinctiveness is None:
+        return 1 - (document.copy_score or 0)
+    return document.distinctiveness
+
+
+def _scores(document: ScoredDocument) -> str:
+    names = ("distinctiveness", "diversity")
+    if document.distinctiveness is None:
+        names = ("copy_score", "copied_fraction")
+    return ", ".join(f"{name} {number(getattr(document, name))}" for name in names)
 
 
 def show_documents(
@@ -37,10 +51,7 @@ def show_documents(
     for document in documents:
         masker = Masker(document, report.sources)
         name = f"Prediction {printable(masked_id(document.id))}"
-        scores = (
-            f"  distinctiveness {number(document.distinctiveness)}, "
-            f"diversity {number(document.diversity)}"
-        )
+        scores = f"  {_scores(document)}"
         verdict = "Memorized" if document.memorized else "Not memorized"
         kind = f" ({document.kind})" if document.kind else ""
         console.print()

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--prompts", metavar="FILE", help="left out of the scores where echoed")
     arguments.add_inputs(parser)
     arguments.add_corpus(parser)
-    arguments.add_encoding(parser)
+    arguments.add_encoding(parser, scan=True)
     arguments.add_scoring(parser)
     output = arguments.add_output(parser)
     output.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each prediction")

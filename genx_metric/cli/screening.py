@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from rich.table import Table
@@ -23,7 +23,11 @@ def write_clean_rows(copy: CleanCopy, screening: Screening) -> None:
 
 
 def show_screening(
-    args: argparse.Namespace, screening: Screening, finding: str, headings: Sequence[str]
+    args: argparse.Namespace,
+    screening: Screening,
+    finding: str,
+    headings: Sequence[str],
+    more_json: Mapping[str, object] | None = None,
 ) -> None:
     """Each overlap with its source. `finding` says what the overlapping documents do."""
     if args.json:
@@ -32,7 +36,7 @@ def show_screening(
         found = {"scores": scores, "signature": screening.signature, "overlaps": overlaps}
         short = {"too_short_count": screening.too_short_count}
         left = {**short, "too_short_rows": screening.too_short_rows, "notes": screening.notes}
-        print_json(found | left)
+        print_json({**found, **left, **(more_json or {})})
         return
     console = open_console()
     empty = screening.empty_count

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import torch
 
 SearchOption = Literal["auto", "exact", "approximate"]
+SearchOrScan = Literal[SearchOption, "scan"]
 Ties = Literal["cover", "first"]
 Reasoning = Literal["keep", "drop"]
 Job = Literal["score", "contamination", "dedupe"]
@@ -33,8 +34,14 @@ NO_EXACT_SKETCH = (
     "A sketch encodes few of its sentences, so its search cannot be exact. "
     "Leave `search` out (--search), or build the index without `sketch` (--sketch)."
 )
+NO_SCAN = (
+    'search="scan" (--search scan) checks other texts against a corpus. It builds no index, and '
+    "finds no repeats within the corpus. Leave `search` out."
+)
+NEEDS_INDEX = ("distinctiveness", "diversity", "copying_z")
+"""The scores that a scan cannot give."""
 _CHOICES = {
-    "search": SearchOption,
+    "search": SearchOrScan,
     "ties": Ties,
     "partial": PartialRule,
     "style": Style,
@@ -55,8 +62,10 @@ class AnalysisOptions(EvaluateOptions, total=False):
     language: str | None
     device: "Device | None"
     cache: bool
-    search: SearchOption
+    search: SearchOrScan
     sketch: bool
+    workers: int | None
+    ray: str | None
     prediction_column: ColumnNames | None
     reasoning: Reasoning | None
     prediction_id_column: str | None
@@ -86,8 +95,10 @@ class Options:
     language: str | None = None
     device: str | None = None
     cache: bool = True
-    search: SearchOption = "auto"
+    search: SearchOrScan = "auto"
     sketch: bool = False
+    workers: int | None = None
+    ray: str | None = None
     # How predictions are read and compared with the corpus
     prediction_column: ColumnNames | None = None
     reasoning: Reasoning | None = None
@@ -127,7 +138,7 @@ class Options:
         return cls(**own, evaluate_keywords=EvaluateKeywords(**keywords), job=job)
 
     def __post_init__(self) -> None:
-        for name in ("k", "min_span"):
+        for name in ("k", "min_span", *["workers"] * (self.workers is not None)):
             value = getattr(self, name)
             valid = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
             _require(valid, name, value, "a whole number of 1 or more")
@@ -153,12 +164,35 @@ class Options:
         object.__setattr__(self, "device", device_name(self.device))
         if self.metrics is not None:
             object.__setattr__(self, "metrics", self._expand(self.metrics))
+        self._check_scan()
         check_reference_options(
             metrics=self.reference_metrics,
             style=self.style,
             bleu_tokenizer=self.bleu_tokenizer,
             keywords=self.evaluate_keywords,
         )
+
+    def _check_scan(self) -> None:
+        valid = self.ray is None or isinstance(self.ray, str)
+        _require(valid, "ray", self.ray, 'an address such as "HOST:PORT", or "auto"')
+        if self.search != "scan":
+            if name := next((n for n in ("workers", "ray") if getattr(self, n) is not None), None):
+                raise InputError(
+                    f'`{name}` (--{name}) divides a scan. Pass search="scan" (--search scan), or '
+                    "leave it out."
+                )
+        elif self.job == "dedupe":
+            raise InputError(NO_SCAN)
+        elif self.sketch:
+            raise InputError(
+                "A sketch is an index, and a scan builds none. Leave out `sketch` (--sketch) or "
+                "`search` (--search)."
+            )
+        elif name := next((n for n in self.metrics or () if n in NEEDS_INDEX), None):
+            raise InputError(
+                f"A scan cannot give {name}, which needs each sentence's true nearest neighbour. "
+                "Take it out of `metrics`, or use an index or a sketch."
+            )
 
     def _expand(self, metrics: Any) -> tuple[str, ...]:
         names = [metrics] if isinstance(metrics, str) else metrics
@@ -186,7 +220,13 @@ class Options:
     def chosen_copy_scores(self, *, with_inputs: bool) -> list[str]:
         """The chosen scores that do not use references."""
         possible = [n for n, score in COPY_SCORES.items() if with_inputs or not score.needs_inputs]
+        possible = [name for name in possible if self.search != "scan" or name not in NEEDS_INDEX]
         return [name for name in possible if self.metrics is None or name in self.metrics]
+
+    @property
+    def index_search(self) -> SearchOption:
+        """How an index is searched. A scan has one of its candidates."""
+        return "auto" if self.search == "scan" else self.search
 
     @property
     def reference_metrics(self) -> list[str]:

@@ -12,7 +12,7 @@ from genx_metric.corpus.suffixes import Ranks, as_bytes
 from genx_metric.corpus.words import WordIndex, WordQuery
 from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.items import place_of
-from genx_metric.detection.templates import Spread
+from genx_metric.detection.templates import CorpusWording, Spread
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.text.tokens import Span
 
@@ -42,7 +42,7 @@ class ItemSearch:
         self._words, self._texts, self._gram_words = corpus.words, corpus.tables.texts, gram_words
         self._surroundings: dict[tuple[int, ...], list[_Surroundings]] = {}
 
-    def look_up(self, items: Sequence[ItemWords]) -> Iterator["_ItemQuery"]:
+    def look_up(self, items: Sequence[ItemWords]) -> Iterator[CorpusWording]:
         """What `find_templates` asks about each item."""
         numbers = self._words.numbers([item.words for item in items])
         for query in self._words.prepare(numbers, self._gram_words):

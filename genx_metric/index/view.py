@@ -1,10 +1,10 @@
 """An index as a `CorpusView`: both searches, by vector and by word, under one call's options."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import repeat
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,11 +18,13 @@ from genx_metric.corpus.secrets import documents_with_secret
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, SentenceMatch
 from genx_metric.corpus.words import Allowed, WordQuery
-from genx_metric.encoders.base import Vectors, check_dimensions
+from genx_metric.encoders.base import EncoderInfo, Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.items import ItemSearch
 from genx_metric.index.pruning import as_group, prune_equivalent_sources
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
+from genx_metric.results.documents import Source
 from genx_metric.text.cleaning import drop_invisible
 from genx_metric.text.code import find_code
 from genx_metric.text.sentences import WORD_WINDOW, SplitText, split_text
@@ -39,16 +41,39 @@ class SentenceHits(NamedTuple):
     vector: Vectors | None = None
 
 
-class IndexView(CorpusView):
+class SearchView(CorpusView, Protocol):
+    """What the pipeline needs of a corpus beside what detection does: an index, or a scan."""
+
+    options: Options
+    language: str
+    encoder_info: EncoderInfo | None
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """The corpus's part of a signature."""
+
+    def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
+        """Split documents as the corpus's own were."""
+
+    def item_search(self, gram_words: int) -> ItemSearch:
+        """What the corpus has of test items' wording."""
+
+    def note_sources(self, sources: Mapping[int, Source]) -> None:
+        """Note what a report's sources lack, if anything."""
+        return
+
+
+class IndexView(SearchView):
     """Looks each corpus sentence up once. `vectors` stand in for the encoder in `match`."""
 
     def __init__(
         self, corpus: IndexedCorpus, options: Options, vectors: Vectors | None = None
     ) -> None:
         self.corpus, self.options, self._vectors = corpus, options, vectors
-        self.backend = corpus.backend(options.search)
+        self.backend = corpus.backend(options.index_search)
         k = max(options.k, options.thresholds.neighbor_count)
         self.search = Search(k, options.tie_tolerance)
+        self.language, self.encoder_info = corpus.language, corpus.encoder_info
         self.encoder_name = corpus.encoder_info.name if corpus.encoder_info else ""
         self._spelling = cache(lambda word: corpus.words.vocabulary[word - 1])
         self._occurrences: dict[int, dict[int, Occurrence]] = {}
@@ -57,7 +82,6 @@ class IndexView(CorpusView):
 
     @property
     def identity(self) -> dict[str, object]:
-        """The index's part of a signature."""
         corpus = self.corpus
         about = {"encoder": corpus.encoder_name, "corpus": corpus.fingerprint[:12]}
         return {**about, "language": corpus.language, "search": self.backend.mode}
@@ -110,8 +134,10 @@ class IndexView(CorpusView):
         rows = np.union1d(spelt, documents_with_secret(self.corpus.code_and_secrets(), normal_form))
         return rows.tolist(), len(rows) / len(self.corpus.tables.texts)
 
+    def item_search(self, gram_words: int) -> ItemSearch:
+        return ItemSearch(self.corpus, gram_words)
+
     def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
-        """Split documents as the corpus's own were."""
         texts = []
         with step("Splitting", len(documents), "documents") as advance:
             for document in documents:

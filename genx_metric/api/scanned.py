@@ -1,0 +1,67 @@
+"""A corpus that is scanned, and not indexed. Numba is slow to import, so it is loaded late."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import TYPE_CHECKING, NamedTuple
+
+from genx_metric._utils.notes import note
+from genx_metric.api.batch import read_baseline
+from genx_metric.api.index import NO_CORPUS
+from genx_metric.api.items import parts_to_judge
+from genx_metric.api.reading import note_unread
+from genx_metric.config.options import Options
+from genx_metric.errors import InputError
+from genx_metric.index.view import SearchView
+from genx_metric.inputs import Document
+from genx_metric.results.documents import Baseline
+
+if TYPE_CHECKING:
+    from genx_metric.scan.corpus import Corpus
+
+NO_NEIGHBOURS = (
+    "A scan gives no distinctiveness, diversity or copying_z, because it cannot know a sentence's "
+    "true nearest neighbour: it keeps only the documents that share words with the texts. Spans, "
+    "copied_fraction and novelty are exact, but a rephrasing with few of its source's words can "
+    "be missed."
+)
+
+
+class Expected(NamedTuple):
+    """What will be judged, which a scan must know before it starts."""
+
+    documents: Sequence[Document]
+    prompts: Sequence[str] | None = None
+    are_items: bool = False
+    """Whether they are test records, which are judged part by part."""
+
+
+def open_source(source: object, options: Options) -> "Corpus":
+    """The corpus, of which no row is read yet."""
+    from genx_metric.scan.corpus import open_corpus
+
+    if source is None:
+        raise InputError(NO_CORPUS)
+    columns = options.column, options.id_column
+    return open_corpus(source, column=columns[0], id_column=columns[1], turns=options.turns_to_read)
+
+
+def scan_source(
+    source: object, human: object, options: Options, expected: Expected
+) -> tuple[SearchView, Baseline | None]:
+    """Scan what was passed as `corpus`, for the expected texts and for the `human` baseline."""
+    from genx_metric.scan.search.limits import SCAN_LIMITS
+    from genx_metric.scan.search.scanning import scan_for
+    from genx_metric.scan.search.sought import Sought, likely_items
+
+    corpus, baseline = open_source(source, options), read_baseline(human, options)
+    sought, documents = Sought(options, SCAN_LIMITS), expected.documents
+    if expected.are_items:
+        documents = parts_to_judge(items := likely_items(documents))
+        for item in items:
+            sought.add_item(item)
+    for document, prompt in zip(documents, expected.prompts or repeat(""), strict=False):
+        sought.add(document, prompt)
+    found = scan_for(sought, corpus, baseline)
+    note_unread(corpus.unread, "corpus", chosen=bool(options.turns or options.column))
+    note(NO_NEIGHBOURS, quiet=True)
+    return found

@@ -1,0 +1,232 @@
+"""The job that reads a piece of the corpus, and the merging of what the pieces give."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genx_metric._utils.arrays import Integers
+from genx_metric.inputs import Document, DocumentId
+from genx_metric.scan.batches import Batch, Texts
+from genx_metric.scan.running import Done
+from genx_metric.scan.search.passages import cut_down
+from genx_metric.scan.search.skeletons import skeletons
+from genx_metric.scan.search.sought import Sought, Wording
+from genx_metric.scan.search.tally import HOLDER, Holders, Tally
+from genx_metric.scan.search.wording import WordingSearch, row_digests
+from genx_metric.scan.shortlist import ENTRY, Entries, StemIndex, best_entries, raise_bars
+from genx_metric.scan.words import Words, split_words
+
+_SETTLED_BYTES = 2**25
+_SETTLED_ENTRIES = 2**19
+"""How much text, and how many unsorted holders and entries, a job may hold at once."""
+_SETTLED_GROWTH = 1.2
+_ROW_BYTES = 100
+_JOB_ROOM = 8
+"""A job has more room than the merged findings, so that it cuts text only in a huge shard."""
+_SHORT_CHARS = 1500
+"""A document no longer than this is never cut."""
+_CODE_MARGIN_BYTES = 600
+_LEAST_STEMS = 0.8
+_ALWAYS_KEPT_STEMS, _ALWAYS_KEPT_WINDOWS = 3, 16
+
+
+class _List(NamedTuple):
+    index: StemIndex
+    keep: int
+    is_code: bool = False
+
+
+@dataclass
+class Findings:
+    """What a stretch of the corpus has. Its entries' ranges count bytes, and not words."""
+
+    tally: Tally
+    shortlists: list[Entries]
+    bars: list[NDArray[np.float32]]
+    holders: Holders = field(default_factory=lambda: np.empty(0, HOLDER))
+    documents: dict[int, Document] = field(default_factory=dict)
+    """The candidates, by row."""
+    ids: dict[int, DocumentId] = field(default_factory=dict)
+    """Those of the holders whose text is not kept."""
+    cut: set[int] = field(default_factory=set)
+    """The candidates that were cut down, or that would have been if they had a spare passage."""
+
+    @property
+    def size(self) -> int:
+        """About how many bytes they take, but for the tally."""
+        texts = sum(len(document.text) for document in self.documents.values())
+        return texts + _ROW_BYTES * sum(map(len, (self.holders, *self.shortlists)))
+
+
+class _Floor(NamedTuple):
+    """What is merged already. A later piece need report only what adds to that."""
+
+    longest: Integers
+    holder_counts: Integers
+    bars: list[NDArray[np.float32]]
+
+
+class Sieve:
+    """Keeps a number of documents that depends on what is sought, and not on the corpus's size."""
+
+    def __init__(self, sought: Sought, sampled: Sequence[str], head: Texts) -> None:
+        """`head` has some of the corpus's rows, which give the shortlists their IDF."""
+        self.wording, self._limits = WordingSearch(sought, sampled), sought.limits
+        limits = sought.limits
+        seen = split_words(head, stems=True)
+        self._lists = [
+            _List(_stem_index(list(queries), seen, share), keep)
+            for queries, share, keep in (
+                (sought.texts, limits.text_share, limits.per_text),
+                (sought.sentences, limits.sentence_share, limits.per_sentence),
+            )
+            if queries
+        ]
+        if sought.code and len((code := skeletons(Texts.of(sought.code))).hashes):
+            index = StemIndex.build(*code[:2], always_kept=_ALWAYS_KEPT_WINDOWS)
+            self._lists.append(_List(index, limits.per_code, is_code=True))
+        self._floor: _Floor | None = None
+
+    def _nothing(self) -> Findings:
+        bars = [np.zeros(len(own.index.needed), np.float32) for own in self._lists]
+        return Findings(self.wording.new_tally(), [np.empty(0, ENTRY)] * len(bars), bars)
+
+    def __call__(self, batches: Iterator[Batch]) -> Findings:
+        found = self._nothing()
+        if floor := self._floor:
+            found.tally.longest[:], found.tally.holders_before[:] = floor[:2]
+            found.bars = [bars.copy() for bars in floor.bars]
+        waiting: list[Batch] = []
+        parts: list[tuple[Holders, list[Entries]]] = []
+
+        def fetch(row: int) -> Document:
+            batch = next(own for own in reversed(waiting) if own.first_row <= row)
+            return batch.document(row - batch.first_row)
+
+        for batch in batches:
+            waiting.append(batch)
+            parts.append(self._read(batch, found))
+            size = sum(own.offsets[-1] for own in waiting)
+            count = sum(len(holders) + sum(map(len, entries)) for holders, entries in parts)
+            if size >= _SETTLED_BYTES or count >= _SETTLED_ENTRIES:
+                self._settle(found, parts, fetch, _JOB_ROOM)
+                waiting, parts = [], []
+        self._settle(found, parts, fetch, _JOB_ROOM)
+        return found
+
+    def merged(self, pieces: Iterable[Done[Findings]]) -> Findings:
+        """The findings of all the pieces. Later ones add less, and are settled several at once."""
+        found, waiting, size, settled_rows = self._nothing(), list[Done[Findings]](), 0, 0
+        for done in pieces:
+            found.tally.add(done.value.tally)
+            done.value.tally = found.tally  # to free its own
+            waiting.append(done)
+            size += done.value.size
+            rows = done.first_row + done.row_count
+            if rows >= _SETTLED_GROWTH * settled_rows or size >= _SETTLED_BYTES:
+                self._merge(found, waiting)
+                waiting, size, settled_rows = [], 0, rows
+            bars = [own.copy() for own in found.bars]
+            self._floor = _Floor(found.tally.longest, found.tally.holder_counts, bars)
+        self._merge(found, waiting)
+        return found
+
+    def _merge(self, found: Findings, pieces: Sequence[Done[Findings]]) -> None:
+        firsts = [done.first_row for done in pieces]
+
+        def fetch(row: int) -> Document:
+            done = pieces[bisect_right(firsts, row) - 1]
+            later, own = done.value, row - done.first_row
+            return done.numbered(later.documents.get(own) or Document(later.ids[own], ""))
+
+        for done in pieces:
+            for table in (done.value.holders, *done.value.shortlists):
+                table["row"] += done.first_row
+            found.cut |= {row + done.first_row for row in done.value.cut}
+        self._settle(found, [(own.value.holders, own.value.shortlists) for own in pieces], fetch)
+
+    def _read(self, batch: Batch, found: Findings) -> tuple[Holders, list[Entries]]:
+        words = split_words(batch, stems=True)
+        digests = row_digests(words)
+        holders, shortlists = self.wording.read(batch, words, digests, found.tally), []
+        holders["row"] += batch.first_row
+        for (index, _, is_code), bars in zip(self._lists, found.bars, strict=True):
+            terms, offsets, starts, ends = words.stems, words.offsets, words.starts, words.ends
+            if is_code:
+                terms, offsets, ends = skeletons(batch)
+                starts = ends
+            entries = index.search(terms, offsets, bars, np.zeros(len(index.weights), np.int64))
+            rows, margin = entries["row"], _CODE_MARGIN_BYTES * is_code
+            first, shift = offsets[rows], batch.offsets[rows]
+            entries["word_start"] = np.maximum(
+                starts[first + entries["word_start"]] - shift - margin, 0
+            )
+            entries["word_end"] = ends[first + entries["word_end"] - 1] - shift + margin
+            if is_code:  # An idiom is told by how many different documents have it.
+                entries["key"] = digests[rows]
+            entries["row"] += batch.first_row
+            shortlists.append(entries)
+        return holders, shortlists
+
+    def _settle(
+        self,
+        found: Findings,
+        parts: Sequence[tuple[Holders, list[Entries]]],
+        fetch: Callable[[int], Document],
+        room: int = 1,
+    ) -> None:
+        """Take in new holders and entries, fetch the rows that stay, and let the others go."""
+        holders = np.concatenate([found.holders, *(own for own, _ in parts)])
+        found.holders, has_text, is_first = self.wording.prune(holders, found.tally)
+        kept = [found.holders[has_text][["row", "start", "end"]]]
+        for number, own in enumerate(self._lists):
+            new = (shortlists[number] for _, shortlists in parts)
+            best = found.shortlists[number] = best_entries(
+                [found.shortlists[number], *new], own.keep
+            )
+            raise_bars(found.bars[number], best, own.keep)
+            kept.append(best[["row", "word_start", "word_end"]])
+        wanted = np.concatenate(
+            [np.stack([own[n] for n in own.dtype.names or ()], 1) for own in kept]
+        )
+        rows, documents, ids = np.unique(wanted[:, 0]), found.documents, found.ids
+        found.documents = {row: documents.get(row) or fetch(row) for row in rows.tolist()}
+        found.ids = {
+            row: ids[row] if row in ids else (documents.get(row) or fetch(row)).id
+            for row in np.setdiff1d(found.holders["row"], rows).tolist()
+        }
+        found.cut &= found.documents.keys()
+        quoted, wanted = found.holders["row"][is_first], wanted[np.argsort(wanted[:, 0])]
+        _fit(found, np.unique(quoted), wanted, room * self._limits.quoted_chars)
+        _fit(found, np.setdiff1d(rows, quoted), wanted, room * self._limits.shortlisted_chars)
+
+
+def _stem_index(queries: Sequence[Wording], seen: Words, share: float) -> StemIndex:
+    words = split_words(Texts.of(map(" ".join, queries)), stems=True)
+    return StemIndex.build(
+        words.stems,
+        words.offsets,
+        (seen.stems, seen.offsets),
+        least_share=share,
+        least_stems=_LEAST_STEMS,
+        always_kept=_ALWAYS_KEPT_STEMS,
+    )
+
+
+def _fit(found: Findings, rows: Integers, wanted: Integers, room: int) -> None:
+    """Cut down the longest of some candidates, until they fit or none is long."""
+    sizes = np.array([len(found.documents[row].text) for row in rows.tolist()], np.int64)
+    excess, owners = int(sizes.sum()) - room, np.ascontiguousarray(wanted[:, 0])
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > _SHORT_CHARS)]
+    for row, size in zip(rows[order].tolist(), sizes[order].tolist(), strict=True):
+        if excess <= 0:
+            return
+        if row not in found.cut:
+            ranges = wanted[slice(*owners.searchsorted([row, row + 1])), 1:].tolist()
+            found.documents[row] = cut_down(found.documents[row], ranges)
+            found.cut.add(row)
+            excess -= size - len(found.documents[row].text)
