@@ -1,21 +1,19 @@
 """A file's bytes, decompressed within the limits, and library errors turned into ours."""
 
 import io
-import lzma
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from genx_metric.errors import GenxError, InputError
-from genx_metric.inputs.compression import ZstdError, compression_in, decompressing
+from genx_metric.inputs.compression import DAMAGE, compression_in, decompressing
 from genx_metric.inputs.files import File
 from genx_metric.inputs.limits import Limits
 
 CHUNK_BYTES = 2**20
-_DAMAGE = (EOFError, UnicodeError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile)
+_DAMAGE = (EOFError, UnicodeError, zipfile.BadZipFile, *DAMAGE)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric.inputs.nested import LETTER, UNSPACED
-from genx_metric.scan.native import Bytes, get, helper, put
+from genx_metric.scan.native import Bytes, get, inlined, put
 from genx_metric.text.cleaning import fold, mask
 from genx_metric.text.tokens import word_spans
 
@@ -79,7 +79,7 @@ def with_characters(run: Callable[[Characters], Result]) -> Result:
             _fill(page)
 
 
-@helper
+@inlined
 def character_at(data: Bytes, at: int, characters: Characters) -> tuple[int, int]:
     """The table's entry for the UTF-8 at `at`, and where it ends. Stray bytes count as spaces."""
     first = get(data, at)
@@ -97,7 +97,7 @@ def character_at(data: Bytes, at: int, characters: Characters) -> tuple[int, int
     return entry, end
 
 
-@helper
+@inlined
 def put_utf8(target: Bytes, at: int, code: int) -> int:
     """Write a code point, and give the position after it."""
     if code < 0x80:

@@ -3,20 +3,19 @@
 import os
 import pickle
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import xxhash
+from filelock import FileLock
 
 from genx_metric._version import __version__
 from genx_metric.errors import warn
-from genx_metric.index.folders import cache_folder
+from genx_metric.index.folders import SCANS, cache_folder, lock_file
 from genx_metric.scan.corpus import Corpus, Shard
 
-_KEPT_SECONDS = 14 * 24 * 3600
 _DIGEST_BYTES = 16
 
 
@@ -31,14 +30,14 @@ class Journal:
         names = [
             str(part.path.absolute()) if part.path else part.name for part in corpus.source.parts
         ]
-        self._folder = cache_folder() / "scans" / _digest(settings, names)
+        self._folder = cache_folder() / SCANS / _digest(settings, names)
         self._draft: IO[bytes] | None = None
         self._hash = xxhash.xxh3_128()
         self._is_broken = False
-        with suppress(OSError):
-            for other in self._folder.parent.iterdir():
-                if other != self._folder and other.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    shutil.rmtree(other)
+        # While it is held, `genx cache` and the cache's size limit leave the folder alone.
+        self._lock = FileLock(lock_file(self._folder), blocking=False, thread_local=False)
+        with suppress(OSError):  # Another run of the same job may have it.
+            self._lock.acquire()
 
     def has(self, shard: Shard) -> bool:
         """Whether all of a shard's records are there, undamaged."""
@@ -104,6 +103,10 @@ class Journal:
     def clear(self) -> None:
         self.abandon()
         shutil.rmtree(self._folder, ignore_errors=True)
+        if self._lock.is_locked:
+            self._lock.release()
+            with suppress(OSError):
+                lock_file(self._folder).unlink()
 
     def _path(self, shard: Shard) -> Path:
         # The first shard of a folder decides which columns are read of the others.

@@ -2,6 +2,9 @@
 
 Kernels hold every integer as an int64, because Numba makes a float of a signed and an unsigned
 one. They look at 64 bytes at once, as simdjson does, so a buffer ends with `PADDING` spare bytes.
+
+Numba's cache notices a change only in a kernel's own file. After editing a helper, touch the files
+of the kernels that call it.
 """
 
 from collections.abc import Callable
@@ -38,7 +41,16 @@ def flat_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only flat kernels call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return _uncached(function)
+
+
+def inlined(function: Function) -> Function:
+    """A `helper` for an inner loop. LLVM would not inline it, as an array takes seven arguments."""
+    return _uncached(function, forceinline=True)
+
+
+def _uncached(function: Function, **options: object) -> Function:
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return numba.njit(function, _nrt=False, **options)
 
 
@@ -166,14 +178,14 @@ else:
     mix = _instruction(_mix)
 
 
-@helper
-def hash_bytes(data: Bytes, start: int, end: int, case: int) -> int:
-    """Hash a range, 16 bytes a step. `case` is ORed into each 8, which lower-cases ASCII words."""
-    state = (end - start) * 0x1E3779B97F4A7C15
+@inlined
+def hash_bytes(data: Bytes, start: int, end: int) -> int:
+    """Hash a range, 16 bytes a step. Zeros at its end may make no difference."""
+    state = 0
     while True:
         bits = 8 * (end - start)
-        state = mix(state, (eight_bytes(data, start) | case) & low_bits(bits))
-        state = mix(state, (eight_bytes(data, start + 8) | case) & low_bits(bits - 64))
+        state = mix(state, eight_bytes(data, start) & low_bits(bits))
+        state = mix(state, eight_bytes(data, start + 8) & low_bits(bits - 64))
         start += 16
         if start >= end:
             return state
@@ -188,7 +200,7 @@ def same_bytes(data: Bytes, at: int, other: Bytes, other_at: int, length: int) -
     return True
 
 
-@helper
+@inlined
 def find_either(data: Bytes, at: int, end: int, byte: int, other: int) -> int:
     """The first position of either byte from `at` on; `end` if there is none before it."""
     while at < end:

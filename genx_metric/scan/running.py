@@ -3,7 +3,10 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
 
 from genx_metric._utils.progress import step
 from genx_metric.errors import GenxError, InputError
@@ -67,7 +70,9 @@ def scan_corpus(
         paths = [shard.file.path for shard in corpus.shards if shard.file and shard.file.path]
         pool = stack.enter_context(open_workers(workers, ray, paths))
         division = Division(
-            min(_PIECE_BYTES, max(BATCH_BYTES, (total or 2**28) // _LEAST_PIECES)),
+            min(
+                _PIECE_BYTES, BATCH_BYTES * max(1, (total or 2**28) // _LEAST_PIECES // BATCH_BYTES)
+            ),
             pool.sees_files,
             whole_files=len(corpus.shards) >= pool.count > _FED_WORKERS,
         )
@@ -107,6 +112,15 @@ def _renumbered(batch: Batch, done: Any) -> Batch:
     )
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Have glibc reuse each batch's arrays: fresh pages take as long as the kernels do.
+
+    Freeing one large block raises its thresholds for `mmap` and for trimming the heap.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 class _Task(NamedTuple):
     reading: Reading
     piece: Piece
@@ -124,6 +138,7 @@ class _Work(Generic[Value]):
             return None
 
     def run(self, piece: Piece, maker: BatchMaker) -> tuple[Tally, Value]:
+        _keep_freed_memory()
         batches = piece.batches(maker)
         value = self.job(batches)
         for _ in batches:  # The rows are counted and checked, whatever the job needs of them.

@@ -39,12 +39,14 @@ from genx_metric.scan.native import (
     Int32s,
     Int64s,
     between,
+    eight_bytes,
     first_bit,
     flat_kernel,
     get,
     hash_bytes,
-    helper,
+    inlined,
     low_bits,
+    mix,
     put,
 )
 from genx_metric.text.cleaning import fold
@@ -52,6 +54,14 @@ from genx_metric.text.cleaning import fold
 Hashes = NDArray[np.uint64]
 
 _LOWER_CASE = 0x2020202020202020
+_NOT_ASCII = ~0x7F7F7F7F7F7F7F7F
+_LETTER_BIT = 0x40
+_SHORT = 16
+"""An ASCII word of up to so many bytes is hashed without a branch, as `hash_bytes` would."""
+_FIRST_BYTES, _SECOND_BYTES = (
+    np.array([2 ** (8 * min(8, max(0, n - skipped))) - 1 for n in range(_SHORT + 1)], np.uint64)
+    for skipped in (0, 8)
+)
 _WORD_CHARS = 100
 _MARKS = 8
 _STEM_LETTERS = 5
@@ -87,31 +97,28 @@ def split_words(texts: Texts, *, stems: bool = False) -> Words:
     ([0, 2, 4], True)
     """
     size = texts.offsets.item(-1)
+    data, offsets = np.empty(size + 2 * PADDING, np.uint8), np.zeros(len(texts) + 1, np.int64)
     most = (size + len(texts)) // 2 + 1
-    masked, offsets = np.empty(size + 2 * PADDING, np.uint8), np.zeros(len(texts) + 1, np.int64)
-    found = Words(
-        np.empty(most, np.uint64),
-        offsets,
-        np.empty(most * stems, np.uint64),
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-    )
-    scratch = np.empty(_FOLDED_CHARS, np.uint32), np.empty(4 * _FOLDED_CHARS + PADDING, np.uint8)
+    bounds = np.empty(most, np.int32), np.empty(most, np.int32)
 
-    def run(characters: Characters) -> int:
-        masked[:size], masked[size:] = texts.data[:size], 0
-        return _split(masked, texts.offsets, characters, found, *scratch)
+    def find(characters: Characters) -> None:
+        data[:size], data[size:] = texts.data[:size], 0
+        _find_words(data, texts.offsets, characters, offsets, *bounds)
 
-    unhashed = with_characters(run)
+    with_characters(find)
     count = offsets.item(-1)
-    hashes, stem_hashes, starts, ends = (array[:count] for array in (found[0], *found[2:]))
+    starts, ends = bounds[0][:count], bounds[1][:count]
+    hashes, stem_hashes = np.empty(count, np.uint64), np.empty(count * stems, np.uint64)
+    words = Words(hashes, offsets, stem_hashes, starts, ends)
+    scratch = np.empty(_FOLDED_CHARS, np.uint32), np.empty(4 * _FOLDED_CHARS + PADDING, np.uint8)
+    unhashed = with_characters(lambda characters: _hash_words(data, characters, words, *scratch))
     if unhashed:
         left = np.flatnonzero(hashes == 0)
         folded = [fold(texts.between(starts.item(n), ends.item(n))) for n in left]
         hashes[left] = hash_words(folded)
         if stems:
             stem_hashes[left] = hash_words([_stem(word) for word in folded])
-    return Words(hashes, offsets, stem_hashes, starts, ends)
+    return words
 
 
 def hash_words(folded: Sequence[str]) -> Hashes:
@@ -136,31 +143,28 @@ def _stem(folded: str) -> str:
     return parts.removesuffix("s") if len(starts) > 3 else parts
 
 
-@helper
-def _word_hash(data: Bytes, start: int, end: int, case: int, is_number: int) -> int:
-    return hash_bytes(data, start, end, case) & ~1 | 2 | is_number
+@inlined
+def _marked(state: int, is_number: int) -> int:
+    return state & ~1 | 2 | is_number
 
 
 @flat_kernel
 def _hash_whole(data: Bytes, offsets: Int64s, hashes: Hashes) -> None:
     for n in range(len(hashes)):
-        put(hashes, n, _word_hash(data, get(offsets, n), get(offsets, n + 1), 0, get(hashes, n)))
+        put(
+            hashes,
+            n,
+            _marked(hash_bytes(data, get(offsets, n), get(offsets, n + 1)), get(hashes, n)),
+        )
 
 
 @flat_kernel
-def _split(
-    data: Bytes,
-    offsets: Int64s,
-    characters: Characters,
-    found: Words,
-    parts: NDArray[np.uint32],
-    spelled: Bytes,
-) -> int:
-    """Fill `found`, and give the number of words whose hash is left to Python."""
-    hashes, stems, starts, ends = found.hashes, found.stems, found.starts, found.ends
-    count = unhashed = 0
-    for row in range(len(offsets) - 1):
-        at, end = get(offsets, row), get(offsets, row + 1)
+def _find_words(
+    data: Bytes, rows: Int64s, characters: Characters, offsets: Int64s, starts: Int32s, ends: Int32s
+) -> None:
+    count = 0
+    for row in range(len(rows) - 1):
+        at, end = get(rows, row), get(rows, row + 1)
         mask_row(data, at, end, characters)
         while at < end:
             inside = low_bits(end - at)
@@ -171,63 +175,90 @@ def _split(
             # A word that touches the block's end or another script may go on.
             closing = ~letters & letters << 1 & low_bits(plain)
             while closing:
-                start, stop = at + first_bit(opening), at + first_bit(closing)
-                is_number = (get(data, start) <= _NINE) + 0
-                put(hashes, count, _word_hash(data, start, stop, _LOWER_CASE, is_number))
-                put(starts, count, start)
-                put(ends, count, stop)
-                if len(stems):
-                    length = stop - start
-                    is_plural = (length >> 1 == 2) & (get(data, stop - 1) | 0x20 == _S)
-                    length = _STEM_LETTERS if length > _STEM_LETTERS else length - is_plural
-                    stop = stop if is_number else start + length
-                    put(stems, count, _word_hash(data, start, stop, _LOWER_CASE, is_number))
+                put(starts, count, at + first_bit(opening))
+                put(ends, count, at + first_bit(closing))
                 count, opening, closing = count + 1, opening & opening - 1, closing & closing - 1
             done = first_bit(opening)
             at += done if done < plain else plain
-            if at < end and (plain < BLOCK or not done):
-                while True:
-                    at, added = _any_word(data, at, end, characters, found, count, parts, spelled)
-                    unhashed += added and not get(hashes, count)
-                    count += added
-                    if at >= end or get(data, at) < 0x80:
-                        break
-        put(found.offsets, row + 1, count)
+            is_other = plain < BLOCK or not done
+            while is_other and at < end:
+                put(starts, count, at)
+                entry, at = character_at(data, at, characters)
+                if entry & (STARTS_WORD | STANDS_ALONE):
+                    joins = JOINS_ALONE if entry & STANDS_ALONE else JOINS_WORD
+                    for _ in range(_MARKS if entry & STANDS_ALONE else _WORD_CHARS - 1):
+                        entry, after = character_at(data, at, characters)
+                        if at >= end or not entry & joins:
+                            break
+                        at = after
+                    put(ends, count, at)
+                    count += 1
+                is_other = eight_bytes(data, at) & _NOT_ASCII != 0
+        put(offsets, row + 1, count)
+
+
+@flat_kernel
+def _hash_words(
+    data: Bytes, characters: Characters, words: Words, parts: NDArray[np.uint32], spelled: Bytes
+) -> int:
+    """Fill in the hashes, and give the number of words that are left to Python, with a 0."""
+    hashes, _, stems, starts, ends = words
+    for n in range(len(hashes)):
+        start = get(starts, n)
+        length = get(ends, n) - start
+        length = length if length <= _SHORT else 0
+        first = (eight_bytes(data, start) | _LOWER_CASE) & get(_FIRST_BYTES, length)
+        second = (eight_bytes(data, start + 8) | _LOWER_CASE) & get(_SECOND_BYTES, length)
+        is_plain = (length > 0) & ((first | second) & _NOT_ASCII == 0)
+        put(
+            hashes,
+            n,
+            _marked(mix(mix(0, first), second), (first & _LETTER_BIT == 0) + 0) * is_plain,
+        )
+    for n in range(len(stems)):
+        start, end = get(starts, n), get(ends, n)
+        length = end - start
+        length -= (length >> 1 == 2) & (get(data, end - 1) | 0x20 == _S)
+        length = length if length < _STEM_LETTERS else _STEM_LETTERS
+        first = (eight_bytes(data, start) | _LOWER_CASE) & get(_FIRST_BYTES, length)
+        put(stems, n, get(hashes, n) if get(hashes, n) & 1 else _marked(mix(mix(0, first), 0), 0))
+    unhashed = 0
+    for n in range(len(hashes)):
+        if not get(hashes, n):
+            whole, stem = _fold(data, get(starts, n), get(ends, n), characters, parts, spelled)
+            put(hashes, n, whole)
+            if len(stems):
+                put(stems, n, stem)
+            unhashed += not whole
     return unhashed
 
 
-@helper
-def _any_word(
+@inlined
+def _fold(
     data: Bytes,
-    start: int,
+    at: int,
     end: int,
     characters: Characters,
-    found: Words,
-    count: int,
     parts: NDArray[np.uint32],
     spelled: Bytes,
 ) -> tuple[int, int]:
-    """Take a word of any script, or pass one other character. Gives its end, and 1 for a word."""
-    entry, at = character_at(data, start, characters)
-    if not entry & (STARTS_WORD | STANDS_ALONE):
-        return at, 0
-    joins, left = (JOINS_ALONE, _MARKS) if entry & STANDS_ALONE else (JOINS_WORD, _WORD_CHARS - 1)
-    is_number, flags, length = (entry & STARTS_WITH_DIGIT != 0) + 0, 0, 0
-    while True:
-        flags |= entry
-        source, part = entry >> FLAG_BITS, IS_LAST * (entry & FOLDS_TO_NOTHING != 0)
+    """The hashes of a word of any script and of its stem."""
+    flags = length = is_number = 0
+    while at < end:
+        entry, at = character_at(data, at, characters)
+        is_number, flags = is_number | (not flags and entry & STARTS_WITH_DIGIT != 0), flags | entry
+        source = entry >> FLAG_BITS
+        part = IS_LAST * (entry & FOLDS_TO_NOTHING != 0 or not entry)
         while not part & IS_LAST:
             part, place = get(characters.folded, source), length
             # Canonical ordering: an insertion sort of the marks by their combining class.
-            while place and 0 < part >> CLASS_SHIFT < get(parts, place - 1) >> CLASS_SHIFT:
+            while part >> CLASS_SHIFT and place:
+                if get(parts, place - 1) >> CLASS_SHIFT <= part >> CLASS_SHIFT:
+                    break
                 put(parts, place, get(parts, place - 1))
                 place -= 1
             put(parts, place, part)
             source, length = source + 1, length + 1
-        entry, after = character_at(data, at, characters)
-        if at >= end or not left or not entry & joins:
-            break
-        at, left = after, left - 1
     size = letters = stem_size = has_marks = 0
     for place in range(length):
         part = get(parts, place)
@@ -235,11 +266,8 @@ def _any_word(
         size = put_utf8(spelled, size, part & CODE)
         if letters <= _STEM_LETTERS or is_number:
             stem_size = size
-    is_hard = has_marks and flags & HAS_IOTA_SUBSCRIPT
-    put(found.hashes, count, 0 if is_hard else _word_hash(spelled, 0, size, 0, is_number))
-    put(found.starts, count, start)
-    put(found.ends, count, at)
-    if len(found.stems):
-        stem_size -= letters >> 1 == 2 and not is_number and get(spelled, size - 1) == _S
-        put(found.stems, count, _word_hash(spelled, 0, stem_size, 0, is_number))
-    return at, 1
+    if has_marks and flags & HAS_IOTA_SUBSCRIPT:
+        return 0, 0
+    stem_size -= letters >> 1 == 2 and not is_number and get(spelled, size - 1) == _S
+    whole = _marked(hash_bytes(spelled, 0, size), is_number)
+    return whole, whole if stem_size == size else _marked(hash_bytes(spelled, 0, stem_size), 0)

@@ -1,10 +1,12 @@
 """Writing a scanned corpus again, less some of its rows."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from threading import Event, Lock
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -14,8 +16,9 @@ from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.progress import step
 from genx_metric.errors import InputError
 from genx_metric.inputs import mirroring
-from genx_metric.inputs.compression import compress
+from genx_metric.inputs.compression import compress, compressing
 from genx_metric.inputs.files import File
+from genx_metric.inputs.formats import arrow, file_format
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.streams import checked_chunks, compression_of, head_of, stored_chunks
@@ -29,9 +32,12 @@ from genx_metric.scan.reading.pieces import after_header
 from genx_metric.scan.reading.shards import Meter, grouped, text_format
 from genx_metric.scan.workers import Workers, open_workers
 
-_MEMBER_BYTES = 8 * 2**20
+_MEMBER_BYTES = 4 * 2**20
 """So much is compressed apart from the rest. Each format lets its streams follow one another."""
-_FLUSHED_BYTES = 32 * 2**20
+_FLUSHED_BYTES = 16 * 2**20
+_TICK_ROWS = 4096
+_Tick = Callable[[], None]
+"""Reports progress, and raises if the writing has been stopped."""
 
 
 class _Target(NamedTuple):
@@ -71,23 +77,13 @@ class CleanOutput:
             self._output.write_rows(_keeping(rows), self._check_unchanged)
             return
         cuts = rows.searchsorted(firsts)
+        shares = [rows[cuts[n] : cuts[n + 1]] - firsts[n] for n in range(len(shards))]
         with (
             quiet(),
             open_workers(workers, None, []) as pool,
             step("Writing", self._corpus.total_bytes, "bytes") as advance,
         ):
-            for number, target in enumerate(targets):
-                own = rows[cuts[number] : cuts[number + 1]] - firsts[number]
-                meter, shard, path = Meter(target.file), target.shard, target.path
-                if not (journal and journal.is_written(shard, path, own.tobytes())):
-                    metered = target._replace(file=meter.file)
-                    with atomic_write(path, follow_link=path == self.output) as file:
-                        for _ in _write_shard(metered, own, file, pool, self._corpus.limits):
-                            advance(meter.advance())
-                        shard.check_unchanged()
-                    if journal:
-                        journal.mark_written(shard, path, own.tobytes())
-                advance(meter.advance())
+            _Writer(self.output, self._corpus.limits, journal, advance).run(targets, shares, pool)
 
     def _check_unchanged(self) -> None:
         for shard in self._corpus.shards:
@@ -109,13 +105,15 @@ class CleanOutput:
         ]
 
 
-def _keeping(dropped: Int64s) -> Keep:
+def _keeping(dropped: Int64s, tick: _Tick = lambda: None) -> Keep:
     """Writers ask about the rows in their order, so one dropped row at a time is held."""
     rows = map(int, dropped)
     coming = next(rows, None)
 
     def is_kept(row: int) -> bool:
         nonlocal coming
+        if not row % _TICK_ROWS:
+            tick()
         if row != coming:
             return True
         coming = next(rows, None)
@@ -124,23 +122,66 @@ def _keeping(dropped: Int64s) -> Keep:
     return is_kept
 
 
-def _write_shard(
-    target: _Target, dropped: Int64s, output: BinaryIO, pool: Workers, limits: Limits
-) -> Iterator[None]:
-    """Write in steps, and yield after each."""
-    file, compression = target.file, target.compression
-    if not len(dropped) and compression == compression_of(file):
-        yield from _write_chunks(stored_chunks(file), output)
-        return
-    if form := text_format(file, limits):
-        with suppress(IrregularError):
-            kept = _kept_bytes(file, form, dropped, target.shard.rows or 0)
-            with closing(_compressed(kept, compression, pool)) as chunks:
-                yield from _write_chunks(chunks, output)
+class _Writer:
+    """Writes several shards at once, or one at a time with its compression divided."""
+
+    def __init__(
+        self, output: Path, limits: Limits, journal: Journal | None, advance: Callable[[int], None]
+    ) -> None:
+        self._output, self._limits, self._journal = output, limits, journal
+        self._advance, self._advancing, self._stopped = advance, Lock(), Event()
+
+    def run(self, targets: list[_Target], shares: list[Int64s], pool: Workers) -> None:
+        if not (len(targets) >= pool.count > 1 and all(target.file.path for target in targets)):
+            for target, dropped in zip(targets, shares, strict=True):
+                self._write(target, dropped, pool)
             return
-        output.seek(0)
-        output.truncate()
-    mirroring.write_file(file, _keeping(dropped), output, limits, compression)
+        threads = ThreadPoolExecutor(pool.count, thread_name_prefix="genx")
+        try:
+            list(threads.map(partial(self._write, pool=Workers(1)), targets, shares))
+        finally:
+            self._stopped.set()
+            threads.shutdown(cancel_futures=True)
+
+    def _write(self, target: _Target, dropped: Int64s, pool: Workers) -> None:
+        meter, shard, path, journal = Meter(target.file), target.shard, target.path, self._journal
+
+        def tick() -> None:
+            if self._stopped.is_set():
+                raise CancelledError
+            with self._advancing:
+                self._advance(meter.advance())
+
+        if not (journal and journal.is_written(shard, path, dropped.tobytes())):
+            with atomic_write(path, follow_link=path == self._output) as output:
+                self._fill(target._replace(file=meter.file), dropped, output, pool, tick)
+                shard.check_unchanged()
+            if journal:
+                journal.mark_written(shard, path, dropped.tobytes())
+        tick()
+
+    def _fill(
+        self, target: _Target, dropped: Int64s, output: BinaryIO, pool: Workers, tick: _Tick
+    ) -> None:
+        file, compression, limits = target.file, target.compression, self._limits
+        if not len(dropped) and compression == compression_of(file):
+            _write_chunks(stored_chunks(file), output, tick)
+            return
+        if form := text_format(file, limits):
+            with suppress(IrregularError):
+                kept = _kept_bytes(file, form, dropped, target.shard.rows or 0)
+                with closing(_compressed(kept, compression, pool)) as chunks:
+                    _write_chunks(chunks, output, tick)
+                return
+            output.seek(0)
+            output.truncate()
+        keep = _keeping(dropped, tick)
+        if file_format(file) in ("parquet", "arrow"):
+            with compressing(output, compression) as stream:
+                batches = arrow.scan_batches(file, None, limits)
+                arrow.write_batches(file, batches, keep, stream, limits)
+        else:
+            mirroring.write_file(file, keep, output, limits, compression)
 
 
 def _kept_bytes(
@@ -176,7 +217,7 @@ def _compressed(
         yield from (member or b"" for _, member in packed)
 
 
-def _write_chunks(chunks: Iterable[bytes | memoryview], output: BinaryIO) -> Iterator[None]:
+def _write_chunks(chunks: Iterable[bytes | memoryview], output: BinaryIO, tick: _Tick) -> None:
     flushed = size = 0
     for chunk in chunks:
         size += output.write(chunk)
@@ -185,4 +226,4 @@ def _write_chunks(chunks: Iterable[bytes | memoryview], output: BinaryIO) -> Ite
                 with suppress(OSError):
                     os.posix_fadvise(output.fileno(), 0, size, os.POSIX_FADV_DONTNEED)
             flushed = size
-            yield
+            tick()

@@ -19,12 +19,14 @@ import pytest
 from genx_metric import Index, analyze, demo
 from genx_metric._utils.cores import core_count
 from genx_metric._utils.ray import stream
+from genx_metric._utils.ray.nodes import nodes_see
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.errors import EncoderError, GenxError, InputError, MissingDependencyError
 from genx_metric.index.ray_workers import ray_workers
 from genx_metric.index.workers import Workers
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
+from tests.scan import reading
 from tests.support import demo_texts, hashed_vectors, needs_gpu
 
 TEXTS = demo_texts(demo.CORPUS)
@@ -87,10 +89,10 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
-def stalling_encoder(marker, raylet=None):
+def stalling(marker, raylet, function):
     """The first worker to get here, on that raylet's node, names itself and waits to be killed."""
 
-    def encode(sentences):
+    def stall_or_call(argument):
         import psutil
 
         if raylet in (None, *(parent.pid for parent in psutil.Process().parents())):
@@ -99,9 +101,13 @@ def stalling_encoder(marker, raylet=None):
                 time.sleep(PATIENCE)
         while not marker.is_symlink():  # so that the next job goes to that node
             time.sleep(0.05)
-        return hashed_vectors(sentences)
+        return function(argument)
 
-    return encode
+    return stall_or_call
+
+
+def stalling_encoder(marker, raylet=None):
+    return stalling(marker, raylet, hashed_vectors)
 
 
 @contextmanager
@@ -365,6 +371,25 @@ class TestOnTheCallersConnection:
         with killing(tmp_path / "worker", lambda: [raylet, *raylet.children(recursive=True)]):
             found = self.encode(encoder, [[text] for text in TEXTS[:10]], None)
         np.testing.assert_array_equal(np.vstack(found), resolve_encoder(encoder).encode(TEXTS[:10]))
+
+    def test_a_scan_on_nodes_of_which_one_is_killed_equals_a_local_one(
+        self, ray, cluster, tmp_path, monkeypatch
+    ):
+        reading.use_small_pieces(monkeypatch, piece=4096)
+        (shards := tmp_path / "shards").mkdir()
+        for name in ("a.jsonl", "b.jsonl.gz", "c.parquet"):
+            reading.save([{"text": text} for text in TEXTS], shards / name)
+        expected, raylet = reading.read(shards), cluster.second
+        job = stalling(tmp_path / "worker", raylet.pid, reading.texts_and_documents)
+        try:
+            with killing(tmp_path / "worker", lambda: [raylet, *raylet.children(recursive=True)]):
+                assert reading.scanned(shards, job=job, ray="auto") == expected
+            wait_for(lambda: "GPU" not in ray.cluster_resources())
+            assert nodes_see([shards / "a.jsonl"])
+            monkeypatch.setattr("genx_metric._utils.ray.nodes.nodes_see", lambda _: False)
+            assert reading.scanned(shards, ray="auto") == expected
+        finally:
+            cluster.second = cluster.add_node(gpus=1)
 
     def test_a_killed_node_changes_nothing(self, ray, cluster, tmp_path):
         raylet = cluster.second

@@ -1,9 +1,7 @@
 """A scan reads what `read_documents` reads: the same texts, ids, notes and errors."""
 
-import csv
 import gzip
 import io
-import json
 import random
 import zipfile
 
@@ -13,12 +11,19 @@ import pytest
 
 from genx_metric.errors import GenxWarning
 from genx_metric.inputs import Limits
-from genx_metric.inputs.compression import compress
 from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.files import File
 from genx_metric.scan.corpus import open_corpus
 from genx_metric.scan.running import first_batches, scan_corpus
-from tests.scan.reading import assert_as_read, read, scanned, texts, use_small_pieces
+from tests.scan.reading import (
+    assert_as_read,
+    json_lines,
+    read,
+    save,
+    scanned,
+    texts,
+    use_small_pieces,
+)
 
 STRINGS = [
     *("Who wrote the book about the whale?", "Melville wrote it in one summer", "wrote it in one"),
@@ -91,10 +96,6 @@ def readable(rows, **options):
     return [row for row in rows for _ in range(2) if not isinstance(read([row], **options), str)]
 
 
-def json_lines(rows, **options):
-    return "".join(json.dumps(row, **options) + "\n" for row in rows).encode()
-
-
 KINDS = ["text", "alpaca", "chat", "sharegpt", "preference", "choices", "numbers", "nested"]
 CASES = [(kind, options) for kind in KINDS for options in OPTIONS] + [
     ("choices", {"column": "question,choices"}),
@@ -126,26 +127,6 @@ def test_usual_rows_take_no_python_each(tmp_path, monkeypatch, name):
     ]
     assert len(found) == 2000
     assert len(calls) < 10
-
-
-def save(rows, path):
-    if path.suffix == ".parquet":
-        pyarrow.parquet.write_table(pa.Table.from_pylist(rows), path, 40)
-    elif path.suffix == ".arrow":
-        with pa.ipc.new_stream(path, (table := pa.Table.from_pylist(rows)).schema) as writer:
-            writer.write_table(table, 30)
-    elif path.suffix in (".csv", ".tsv"):
-        with path.open("w", newline="") as file:
-            writer = csv.DictWriter(file, rows[0], delimiter=",\t"[path.suffix == ".tsv"])
-            writer.writeheader()
-            writer.writerows(rows)
-    elif path.suffix == ".txt":
-        path.write_text("".join(" ".join(row.values()) + "\n" for row in rows))
-    elif path.suffix == ".json":
-        path.write_text(json.dumps(rows, indent=1))
-    else:
-        kind = {".gz": "gzip", ".zst": "zstd", ".xz": "xz"}.get(path.suffix)
-        path.write_bytes(compress(json_lines(rows), kind) if kind else json_lines(rows))
 
 
 @pytest.mark.parametrize("workers", [1, 3])

@@ -18,6 +18,7 @@ from genx_metric.inputs.table import Table
 
 _BATCH_ROWS = 1000
 _SCANNED_BYTES = 2**20
+_GROUP_BYTES = 32 * 2**20
 
 
 def read(source: File, limits: Limits) -> Table:
@@ -37,7 +38,7 @@ def read(source: File, limits: Limits) -> Table:
 
 
 def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
-    _write(source, read_batches(source, limits), keep, output, limits)
+    write_batches(source, read_batches(source, limits), keep, output, limits)
 
 
 def check_writable(source: File, limits: Limits) -> None:
@@ -46,7 +47,7 @@ def check_writable(source: File, limits: Limits) -> None:
 
     first = [batch.slice(0, 2) for batch in islice(read_batches(source, limits), 1)]
     try:
-        _write(source, first, lambda row: row == 0, io.BytesIO(), limits)
+        write_batches(source, first, lambda row: row == 0, io.BytesIO(), limits)
     except pyarrow.ArrowException as error:
         raise InputError(
             f"The rows of {source} cannot be written again with their types ({error}). "
@@ -65,10 +66,10 @@ def read_batches(source: File, limits: Limits) -> Iterator[Any]:
 
 
 def scan_batches(
-    source: File, wanted: Sequence[str], limits: Limits, groups: range | None = None
+    source: File, wanted: Sequence[str] | None, limits: Limits, groups: range | None = None
 ) -> Iterator[Any]:
-    """Some columns in batches that are sized for speed; of Parquet, only these row groups."""
-    columns, size = list(dict.fromkeys(wanted)), 0
+    """Some or all columns, in batches that are sized for speed; of Parquet, only these groups."""
+    columns, size = None if wanted is None else list(dict.fromkeys(wanted)), 0
     with open_reader(source, limits) as (kind, reader):
         if kind == "parquet":
             mean = sum(group_sizes(reader)) // max(1, reader.metadata.num_rows)
@@ -94,7 +95,14 @@ def write_parquet(
     with pyarrow.parquet.ParquetWriter(
         output, plain, compression=codec, store_schema=is_plain
     ) as writer:
-        _write_kept(writer, batches if is_plain else (b.cast(plain) for b in batches), keep)
+        group, size = [], 0
+        for batch in _kept(batches if is_plain else (b.cast(plain) for b in batches), keep):
+            group += batch.to_batches() if isinstance(batch, pyarrow.Table) else [batch]
+            if (size := size + batch.nbytes) >= _GROUP_BYTES:
+                writer.write_table(pyarrow.Table.from_batches(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pyarrow.Table.from_batches(group))
         if not is_plain:
             stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
             writer.add_key_value_metadata((schema.metadata or {}) | stored)
@@ -115,9 +123,10 @@ def fits_json(kind: Any) -> bool:
     return "string" in str(kind) or any(test(kind) for test in is_scalar)
 
 
-def _write(
+def write_batches(
     source: File, batches: Iterable[Any], keep: Keep, output: BinaryIO, limits: Limits
 ) -> None:
+    """Write the kept rows of a file's batches, in that file's format."""
     import pyarrow
 
     with open_reader(source, limits) as (kind, reader):
@@ -128,19 +137,20 @@ def _write(
         return
     new = pyarrow.ipc.new_file if kind == "file" else pyarrow.ipc.new_stream
     with new(output, schema) as writer:
-        _write_kept(writer, batches, keep)
+        for batch in _kept(batches, keep):
+            writer.write(batch)
 
 
-def _write_kept(writer: Any, batches: Iterable[Any], keep: Keep) -> None:
+def _kept(batches: Iterable[Any], keep: Keep) -> Iterator[Any]:
     import pyarrow
 
     start = 0
     for batch in batches:
-        mask = [keep(start + offset) for offset in range(len(batch))]
+        mask = list(map(keep, range(start, start + len(batch))))
         start += len(batch)
         if any(mask):
             columns = [_filter(column, pyarrow.array(mask)) for column in batch.columns]
-            writer.write(type(batch).from_arrays(columns, schema=batch.schema))
+            yield type(batch).from_arrays(columns, schema=batch.schema)
 
 
 def _filter(column: Any, mask: Any) -> Any:

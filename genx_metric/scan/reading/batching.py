@@ -1,6 +1,7 @@
 """Making batches of a piece's rows, and keeping count of what was read."""
 
 import copy
+import pickle
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -33,7 +34,8 @@ class IrregularError(Exception):
 class Reading:
     """How to read the rows of one table, in any process."""
 
-    layouts: Layouts
+    layouts: bytes
+    """Pickled, which is the quickest way to a copy of one's own."""
     limits: Limits
     token: str = field(default_factory=lambda: secrets.token_hex(8))
 
@@ -41,10 +43,10 @@ class Reading:
     def of(layouts: Layouts, limits: Limits) -> "Reading":
         portable = copy.copy(layouts)
         portable.table = replace(layouts.table, read=tuple, open_parts=())
-        return Reading(copy.deepcopy(portable), limits)
+        return Reading(pickle.dumps(portable), limits)
 
     def reader(self) -> DocumentReader:
-        return DocumentReader(copy.deepcopy(self.layouts), self.limits)
+        return DocumentReader(pickle.loads(self.layouts), self.limits)
 
 
 @dataclass(slots=True)
@@ -176,7 +178,7 @@ class BatchMaker:
                     each.plan.skipped,
                     [name for bit, name in enumerate(each.plan.columns) if case >> bit & 1],
                     by_turns=each.plan.by_turns,
-                    all_turns=self._reading.layouts.turns == "all",
+                    all_turns=self._reader.layouts.turns == "all",
                     rows=rows,
                 )
 

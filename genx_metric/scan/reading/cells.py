@@ -85,7 +85,10 @@ def add_strings_to_shapes(cells: Cells, given: Int64s, characters: Characters) -
                 or not _stripped_length(data, start, end, characters)
                 or (kind & LITERAL == TOP and _is_option_label(data, start, end))
             ):
-                kind, shape = kind | LITERAL, mix(shape, hash_bytes(data, start, end, 0))
+                kind, shape = (
+                    kind | LITERAL,
+                    mix(mix(shape, start - end), hash_bytes(data, start, end)),
+                )
             elif kind & LITERAL == CONTENT:
                 shape = mix(shape, 1)
             else:

@@ -21,6 +21,7 @@ from genx_metric.scan.native import (
     get,
     hash_bytes,
     helper,
+    inlined,
     low_bits,
     mix,
     put,
@@ -103,7 +104,7 @@ def _parse_line(
             at = _skip_space(data, at, end)
             if at >= end or get(data, at) != _COLON:
                 return NO_SHAPE, count
-            shape, at = mix(shape, hash_bytes(cells.data, size, stop, 0)), at + 1
+            shape, at = mix(mix(shape, size - stop), hash_bytes(cells.data, size, stop)), at + 1
             key = eight_bytes(cells.data, size) & low_bits(8 * (stop - size))
             for known in range(len(_KEYS)):
                 kind = get(_KEY_KINDS, known) if key == get(_KEYS, known) else kind
@@ -149,7 +150,7 @@ def _parse_line(
             shape, objects, depth, after_number = mix(shape, byte), objects >> 1, depth - 1, 0
 
 
-@helper
+@inlined
 def _skip_space(data: Bytes, at: int, end: int) -> int:
     while at < end:
         byte = get(data, at)

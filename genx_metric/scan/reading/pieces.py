@@ -77,12 +77,14 @@ class ByteRange:
             file.seek(self.start - (not is_first))
             if not is_first:
                 file.readline(self.end - file.tell())
-            chunk = b"\n"
-            while (left := self.end - file.tell()) > 0:
-                if not (chunk := file.read(min(left, BATCH_BYTES))):
+            is_ended = True
+            while (left := self.end - file.tell()) > 0 or not is_ended:
+                chunk = file.read(min(left, BATCH_BYTES)) if left > 0 else b""
+                if left > 0 and not chunk:
                     raise EOFError("it became shorter while it was read")
-                yield chunk
-            while not chunk.endswith(b"\n") and (chunk := file.readline(BATCH_BYTES)):
+                if len(chunk) >= left and not chunk.endswith(b"\n"):
+                    chunk += file.readline(BATCH_BYTES)
+                is_ended = not chunk or chunk.endswith(b"\n")
                 yield chunk
 
 
