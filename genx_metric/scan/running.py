@@ -1,5 +1,6 @@
 """Running a job on every piece of a corpus."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -18,15 +19,13 @@ from genx_metric.scan.journal import Journal
 from genx_metric.scan.reading.batching import BatchMaker, IrregularError, Reading, Tally
 from genx_metric.scan.reading.pieces import Piece
 from genx_metric.scan.reading.shards import Division
-from genx_metric.scan.workers import Workers, open_workers
+from genx_metric.scan.workers import Workers, open_workers, raise_if_stopped
 
 Value = TypeVar("Value")
 Job = Callable[[Iterator[Batch]], Value]
 
 _PIECE_BYTES = 16 * 2**20
 _LEAST_PIECES = 32
-_FED_WORKERS = 2
-"""One process unpacks gzip about as fast as so many workers scan it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,15 +73,24 @@ def scan_corpus(
                 _PIECE_BYTES, BATCH_BYTES * max(1, (total or 2**28) // _LEAST_PIECES // BATCH_BYTES)
             ),
             pool.sees_files,
-            whole_files=len(corpus.shards) >= pool.count > _FED_WORKERS,
+            busy_workers=min(len(corpus.shards), pool.count),
         )
         advance = stack.enter_context(step(name, total, "rows" if total is None else "bytes"))
         if journal:
             stack.callback(journal.abandon)
         scan = _Scan(corpus, job, division, journal)
-        for done, stored_bytes in stack.enter_context(closing(scan.run(pool))):
-            if amount := (done.row_count if done else 0) if total is None else stored_bytes:
-                advance(amount)
+        finished = shown = 0
+
+        def show() -> None:
+            nonlocal shown
+            count = finished if total is None else min(total, finished + scan.bytes_under_way())
+            if count > shown:
+                advance(count - shown)
+                shown = count
+
+        for done, stored_bytes in stack.enter_context(closing(scan.run(pool, show))):
+            finished = corpus.rows if total is None else finished + stored_bytes
+            show()
             if done:
                 yield done
 
@@ -92,7 +100,7 @@ def first_batches(corpus: Corpus, size: int) -> list[Batch]:
 
     Each batch's `first_row` and ids are those in the whole corpus.
     """
-    scan: _Scan[list[Batch]] = _Scan(corpus, list, Division(BATCH_BYTES, False, False), None)
+    scan: _Scan[list[Batch]] = _Scan(corpus, list, Division(BATCH_BYTES, False, 1), None)
     found: list[Batch] = []
     with open_workers(1, None, []) as pool, scan.putting_back(), closing(scan.run(pool)) as pieces:
         for done, _ in pieces:
@@ -124,6 +132,8 @@ def _keep_freed_memory() -> None:
 class _Task(NamedTuple):
     reading: Reading
     piece: Piece
+    tally: Tally
+    """A thread fills it in as it reads, so that a long piece shows progress."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,17 +143,23 @@ class _Work(Generic[Value]):
     def __call__(self, task: _Task) -> tuple[Tally, Value] | None:
         """None at a fault in the input, whose line only the main process can tell."""
         try:
-            return self.run(task.piece, BatchMaker(task.reading))
+            return self.run(task.piece, BatchMaker(task.reading, tally=task.tally))
         except (InputError, IrregularError):
             return None
 
     def run(self, piece: Piece, maker: BatchMaker) -> tuple[Tally, Value]:
         _keep_freed_memory()
-        batches = piece.batches(maker)
+        batches = _until_stopped(piece.batches(maker))
         value = self.job(batches)
         for _ in batches:  # The rows are counted and checked, whatever the job needs of them.
             pass
         return maker.tally, value
+
+
+def _until_stopped(batches: Iterator[Batch]) -> Iterator[Batch]:
+    for batch in batches:
+        raise_if_stopped()
+        yield batch
 
 
 @dataclass(slots=True)
@@ -168,12 +184,17 @@ class _Scan(Generic[Value]):
         self._checkers: dict[Part, DocumentReader] = {}
         self._taken: dict[Shard, tuple[list[Piece], Iterator[Piece]]] = {}
         self._puts_back = False
+        self._under_way: deque[Tally] = deque()
 
-    def run(self, pool: Workers) -> Generator[tuple[Done[Value] | None, int], None, None]:
+    def run(
+        self, pool: Workers, while_waiting: Callable[[], None] = lambda: None
+    ) -> Generator[tuple[Done[Value] | None, int], None, None]:
         """Each result with the stored bytes that it stands for."""
         self._corpus.rows, self._corpus.unread = 0, Unread()
-        with closing(pool.map(self._work, self._steps())) as results:
+        with closing(pool.map(self._work, self._steps(), while_waiting)) as results:
             for (progress, event), result in results:
+                if not (event is None or isinstance(event, Exception)):
+                    self._under_way.popleft()
                 if event is None:
                     yield from self._finish(progress)
                 elif progress.is_irregular:
@@ -186,6 +207,9 @@ class _Scan(Generic[Value]):
                     yield self._accept(progress, *result)
                 else:
                     yield from self._repeat(progress, event)
+
+    def bytes_under_way(self) -> int:
+        return sum(tally.stored_bytes for tally in self._under_way)
 
     @contextmanager
     def putting_back(self) -> Iterator[None]:
@@ -204,7 +228,8 @@ class _Scan(Generic[Value]):
                 try:
                     reader = reader or part.reading.reader()
                     for piece in () if progress.is_saved else self._pieces(shard, reader):
-                        yield (progress, piece), _Task(part.reading, piece)
+                        self._under_way.append(tally := Tally())
+                        yield (progress, piece), _Task(part.reading, piece, tally)
                         if progress.is_irregular:
                             break
                 except (GenxError, IrregularError) as error:

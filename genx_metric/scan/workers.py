@@ -4,9 +4,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -22,9 +22,12 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _TASKS_PER_WORKER = 2
+_WAIT_SECONDS = 0.5
 _BLOCKED_SHARE = 0.2
 _BLOCKED_SECONDS = 1.5
 """For each thread. A process takes about as long to start."""
+
+_stopped: ContextVar[threading.Event | None] = ContextVar("genx_scan_stopped", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,10 @@ class Workers:
     on_ray: bool = False
 
     def map(
-        self, work: Callable[[Task], Result], steps: Iterable[tuple[Tag, Task | None]]
+        self,
+        work: Callable[[Task], Result],
+        steps: Iterable[tuple[Tag, Task | None]],
+        while_waiting: Callable[[], None] = lambda: None,
     ) -> Generator[tuple[Tag, Result | None], None, None]:
         """Each tag with its task's result, in order. Only a few tasks are read ahead."""
         if self.count == 1 and not self.on_ray:
@@ -57,7 +63,7 @@ class Workers:
 
             results = cluster_map(work, tasks())
         else:
-            results = _LocalPool(work, self.count).map(tasks())
+            results = _LocalPool(work, self.count).map(tasks(), while_waiting)
         with closing(results):
             for result in results:
                 yield from without_tasks()
@@ -81,15 +87,24 @@ def open_workers(count: int | None, ray: str | None, paths: Sequence[Path]) -> I
         yield Workers(count_cpus(), nodes_see(paths), on_ray=True)
 
 
+def raise_if_stopped() -> None:
+    """End a long task whose result is no longer wanted, so that Ctrl-C acts at once."""
+    if (stopped := _stopped.get()) and stopped.is_set():
+        raise CancelledError
+
+
 class _LocalPool(Generic[Task, Result]):
     """Threads start at once and share memory. Work that keeps them waiting goes to processes."""
 
     def __init__(self, work: Callable[[Task], Result], count: int) -> None:
         self._work, self._count = work, count
         self._own, self._processes = threading.local(), ExitStack()
+        self._stopped = threading.Event()
         self._seconds = self._blocked_seconds = 0.0
 
-    def map(self, tasks: Iterator[Task]) -> Generator[Result, None, None]:
+    def map(
+        self, tasks: Iterator[Task], while_waiting: Callable[[], None]
+    ) -> Generator[Result, None, None]:
         threads = ThreadPoolExecutor(self._count, thread_name_prefix="genx")
         window: deque[Future[Result]] = deque()
         try:
@@ -98,14 +113,18 @@ class _LocalPool(Generic[Task, Result]):
                     window.append(threads.submit(copy_context().run, partial(self._run, task)))
                 if not window:
                     return
+                while not wait([window[0]], _WAIT_SECONDS).done:
+                    while_waiting()
                 yield window.popleft().result()
         finally:
+            self._stopped.set()
             threads.shutdown(wait=False, cancel_futures=True)
             self._processes.close()
             threads.shutdown()
             self._processes.close()
 
     def _run(self, task: Task) -> Result:
+        _stopped.set(self._stopped)
         least = max(_BLOCKED_SECONDS * self._count, _BLOCKED_SHARE * self._seconds)
         if not hasattr(self._own, "process") and self._blocked_seconds > least:
             self._own.process = Worker(self._work, self._processes)

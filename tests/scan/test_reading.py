@@ -129,7 +129,7 @@ def test_usual_rows_take_no_python_each(tmp_path, monkeypatch, name):
     assert len(calls) < 10
 
 
-@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("workers", [1, 2, 5])
 def test_a_folder_of_every_format_is_read_alike_in_small_pieces(tmp_path, monkeypatch, workers):
     use_small_pieces(monkeypatch)
     endings = ["arrow", "csv", "json", "jsonl", "jsonl.gz", "jsonl.zst", "parquet", "tsv"]

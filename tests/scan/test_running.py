@@ -67,6 +67,24 @@ def test_work_that_blocks_threads_moves_to_processes(monkeypatch):
     assert found[1][1][1] == os.getpid() != found[-1][1][1]
 
 
+def test_a_long_task_ends_when_its_result_is_no_longer_wanted():
+    started, ended = threading.Event(), []
+
+    def work(task):
+        if task == 1:
+            return started.wait(60)
+        started.set()
+        for _ in range(6000):
+            workers.raise_if_stopped()
+            time.sleep(0.01)
+        return ended.append(task)
+
+    results = workers.Workers(2).map(work, [(1, 1), (2, 2)])
+    assert next(results) == (1, True)
+    results.close()
+    assert not ended
+
+
 def test_few_pieces_are_read_ahead():
     taken = []
     steps = ((n, taken.append(n) or n) for n in range(1, 100))
@@ -77,7 +95,7 @@ def test_few_pieces_are_read_ahead():
 def test_progress_counts_the_stored_bytes(shards):
     counts = []
     with reporting(lambda name, done, total: counts.append((done, total))):
-        run(shards)
+        run(shards, workers=1)
     size = sum(path.stat().st_size for path in shards.iterdir())
     assert counts == sorted(set(counts))
     assert len(counts) > 10

@@ -84,8 +84,10 @@ def _book(token: str) -> _Book:
 class BatchMaker:
     """Reads one piece."""
 
-    def __init__(self, reading: Reading, reader: DocumentReader | None = None) -> None:
-        self.limits, self.tally = reading.limits, Tally()
+    def __init__(
+        self, reading: Reading, reader: DocumentReader | None = None, tally: Tally | None = None
+    ) -> None:
+        self.limits, self.tally = reading.limits, tally or Tally()
         self._reading, self._reader = reading, reader or reading.reader()
         self._learner: DocumentReader | None = None
 

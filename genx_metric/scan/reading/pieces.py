@@ -97,10 +97,12 @@ class WholeFile:
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
         file = File.at(self.path, self.form.name)
-        chunks = checked_chunks(file, maker.limits)
-        blocks = self.form.blocks(after_header(self.form, chunks))
-        yield from _text_batches(self.form, blocks, True, maker)
-        maker.tally.stored_bytes = file.stored_size()
+
+        def advance(count: int) -> None:
+            maker.tally.stored_bytes += count
+
+        chunks = after_header(self.form, checked_chunks(file, maker.limits, advance))
+        return _text_batches(self.form, self.form.blocks(chunks), True, maker)
 
 
 def after_header(form: TextFormat, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -33,6 +33,7 @@ Item = TypeVar("Item")
 
 _DOCUMENT_BYTES = 400
 """What Python's objects add to a text."""
+_FED_WORKERS = 4
 _MAX_GROUP_PIECES = 16
 """A row group that is larger than so many pieces is loaded here, and handed out in parts."""
 
@@ -42,8 +43,12 @@ class Division:
     piece_bytes: int
     by_path: bool
     """The workers can open the files."""
-    whole_files: bool
-    """Each worker unpacks files of its own, because one process could not feed them all."""
+    busy_workers: int
+    """How many would have work, if each took whole files."""
+
+    def takes_whole(self, compression: str | None) -> bool:
+        """Whether workers unpack files of their own, because one process could not feed them."""
+        return self.busy_workers > (1 if compression in ("bz2", "xz") else _FED_WORKERS)
 
 
 class Meter:
@@ -98,7 +103,7 @@ def text_pieces(file: File, form: TextFormat, division: Division) -> Iterator[Pi
         check_size(file, size, form.limits.unpacked_bytes, form.limits)
         for start in range(form.header_bytes, size, division.piece_bytes):
             yield ByteRange(form, path, start, min(size, start + division.piece_bytes))
-    elif path and division.whole_files:
+    elif path and division.takes_whole(compression_of(file)):
         yield WholeFile(form, path)
     else:
         meter = Meter(file)
@@ -115,7 +120,7 @@ def arrow_pieces(
         with arrow.open_reader(file, limits) as (kind, reader):
             sizes = arrow.group_sizes(reader) if kind == "parquet" else []
         most = _MAX_GROUP_PIECES * division.piece_bytes
-        if sizes and (division.whole_files or (len(sizes) > 1 and max(sizes) <= most)):
+        if sizes and (division.takes_whole(None) or (len(sizes) > 1 and max(sizes) <= most)):
             for some in grouped(range(len(sizes)), sizes.__getitem__, division.piece_bytes):
                 share = sum(sizes[n] for n in some) * file.stored_size() // max(1, sum(sizes))
                 yield RowGroups(str(file), path, range(some[0], some[-1] + 1), columns, share)
