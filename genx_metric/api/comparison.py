@@ -9,6 +9,7 @@ from genx_metric.api.pipeline import Given, Pipeline
 from genx_metric.api.types import BaselineOptions, Location, Texts
 from genx_metric.errors import InputError, warn
 from genx_metric.render import make_widget, write_html
+from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.report import Report, differing_settings
 from genx_metric.results.scores import DOCUMENT_MEANS, document_intervals
 from genx_metric.results.statistics import permutation_p_value
@@ -46,13 +47,27 @@ class Comparison:
 
         return pd.DataFrame([asdict(estimate) for estimate in self.estimates])
 
-    def to_html(self, path: Location) -> None:
-        """Write the explorer, with all the models in one plot, as one file that works offline."""
-        write_html(self.reports, path)
+    def to_html(
+        self,
+        path: Location,
+        *,
+        redact: bool = False,
+        max_rate: float | None = None,
+        confidence: float = DEFAULT_CONFIDENCE,
+    ) -> None:
+        """Write the explorer, with all the models in one plot. `Report.to_html` has the options."""
+        write_html(
+            self.reports,
+            path,
+            redact=redact,
+            max_rate=max_rate,
+            confidence=confidence,
+            estimates=self.estimates,
+        )
 
     def widget(self) -> "AnyWidget":
         """The explorer, with all the models in one plot, for a notebook."""
-        return make_widget(self.reports)
+        return make_widget(self.reports, estimates=self.estimates)
 
 
 def compare(

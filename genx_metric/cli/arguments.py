@@ -158,6 +158,11 @@ def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool
     group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     if html:
         group.add_argument("--html", type=Path, metavar="FILE", help="write the explorer as a file")
+        group.add_argument(
+            "--redact",
+            action="store_true",
+            help="leave all text out of the --html page, so that it is safe to forward",
+        )
     if save:
         group.add_argument("--save", type=Path, metavar="FILE", help="save the report as JSON")
     return group

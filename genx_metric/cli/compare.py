@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     with arguments.flag_names(args):
         comparison = compare(_reports(args), paired=args.paired)
     if args.html:
-        comparison.to_html(args.html)
+        comparison.to_html(args.html, redact=args.redact)
         terminal.tell(f"Wrote {args.html}")
     reports = comparison.reports
     signature = next(iter(reports.values())).signature

@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +31,8 @@ def check_outputs(args: argparse.Namespace) -> None:
     """Refuse an output that cannot be written, or that is an input or another output."""
     if getattr(args, "confidence", None) is not None and args.fail_above is None:
         raise InputError("--confidence needs a limit to test. Add one, such as --fail-above 0.01.")
+    if getattr(args, "redact", False) and args.html is None:
+        raise InputError("--redact is for the --html page. Add --html FILE.")
     in_use = paths_in_use(args)
     for flag in ("html", "save", "csv", "clean", "output"):
         if (output := getattr(args, flag, None)) is None:
@@ -47,7 +50,13 @@ def _is_folder(output: str) -> bool:
 
 def write_report(args: argparse.Namespace, report: Report) -> None:
     """The files that `--save`, `--html` and `--csv` ask for."""
-    for flag, write in (("save", report.save), ("html", report.to_html), ("csv", report.to_csv)):
+    to_html = partial(
+        report.to_html,
+        redact=getattr(args, "redact", False),
+        max_rate=getattr(args, "fail_above", None),
+        confidence=getattr(args, "confidence", None) or DEFAULT_CONFIDENCE,
+    )
+    for flag, write in (("save", report.save), ("html", to_html), ("csv", report.to_csv)):
         if path := getattr(args, flag, None):
             write(path)
             tell(f"Wrote {path}")

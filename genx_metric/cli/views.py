@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.text import Text
 
 from genx_metric.api.comparison import Comparison, Estimate
-from genx_metric.cli.masking import masked_id
 from genx_metric.cli.terminal import counted, heading, listed, number, printable, score_text, table
 from genx_metric.results.documents import Source
+from genx_metric.results.masking import masked_id
 from genx_metric.results.report import Report
 from genx_metric.results.scores import MEANINGS
 

@@ -10,18 +10,18 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.progress import step
-from genx_metric.backends.base import Hit, Queries, Search
+from genx_metric.backends.base import CrowdedHits, Hit, Queries, Search
 from genx_metric.config.options import Options
 from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.corpus.runs import find_runs
 from genx_metric.corpus.secrets import documents_with_secret
 from genx_metric.corpus.tables import Occurrence
-from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, SentenceMatch
+from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, Run, SentenceMatch
 from genx_metric.corpus.words import Allowed, WordQuery
 from genx_metric.encoders.base import EncoderInfo, Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.items import ItemSearch
-from genx_metric.index.pruning import as_group, prune_equivalent_sources
+from genx_metric.index.pruning import as_group, prune_equivalent_sources, thin_crowds
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
 from genx_metric.results.documents import Source
@@ -72,7 +72,7 @@ class IndexView(SearchView):
         self.corpus, self.options, self._vectors = corpus, options, vectors
         self.backend = corpus.backend(options.index_search)
         k = max(options.k, options.thresholds.neighbor_count)
-        self.search = Search(k, options.tie_tolerance)
+        self.search = Search(k, options.tie_tolerance, crowds=True)
         self.language, self.encoder_info = corpus.language, corpus.encoder_info
         self.encoder_name = corpus.encoder_info.name if corpus.encoder_info else ""
         self._spelling = cache(lambda word: corpus.words.vocabulary[word - 1])
@@ -220,7 +220,9 @@ class IndexView(SearchView):
         about = text, query.words.tolist(), words.rarities(query.words, limits.rare_one_in)
         if not (found and found[0].hits):
             return Match(*about, sentences=(), depths=query.depth)
-        runs, rows = list(find_runs(words, query, allowed)), self._look_up(found)
+        runs = list(find_runs(words, query, allowed))
+        found = self._with_ties(found, runs, allowed)
+        rows = self._look_up(found)
         shared = {id(run.documents): run.documents for run in runs}  # as the runs of a loop do
         groups = [*map(self._documents.__getitem__, rows), *shared.values()]
         pruned = prune_equivalent_sources(groups, allowed, words, limits)
@@ -240,6 +242,19 @@ class IndexView(SearchView):
             code_hits=[windows.look_up(block, allowed) for block in code] if windows else (),
             allowed=allowed,
         )
+
+    def _with_ties(
+        self, found: Sequence[SentenceHits], runs: Sequence[Run], allowed: Allowed
+    ) -> Sequence[SentenceHits]:
+        """The hits, with those of any `CrowdedHits`' unlisted ties that can change a result."""
+        hits = [own.hits for own in found]
+        if not any(isinstance(own, CrowdedHits) for own in hits):
+            return found
+        ties = [
+            h if isinstance(h, CrowdedHits) else self.backend.tied(self.search, h) for h in hits
+        ]
+        more = zip(found, thin_crowds(ties, runs, self.corpus.arrays, allowed), strict=True)
+        return [own._replace(hits=[*own.hits, *tied]) for own, tied in more]
 
     def _look_up(self, found: Sequence[SentenceHits]) -> list[int]:
         rows = list({hit.sentence for sentence in found for hit in sentence.hits})
