@@ -48,6 +48,7 @@ def other_metric():
 ASSUMED = {
     "train_texts": lambda: CORPUS,
     "train_targets": lambda: CORPUS,
+    "held_out_texts": lambda: GENERATIONS[1:],
     "generations": lambda: GENERATIONS,
     "own_generations": lambda: GENERATIONS,
     "gold": lambda: CORPUS[: len(GENERATIONS)],
@@ -77,6 +78,9 @@ class Namespace(dict):
 
 def make_inputs(args):
     """The files that a parsed command reads, unless an earlier command wrote them."""
+    if model := getattr(args, "model", None):
+        tiny().causal_model().save_pretrained(model)
+        tiny().tokenizer().save_pretrained(model)
     for argument in (
         "corpus",
         "predictions",
@@ -85,6 +89,7 @@ def make_inputs(args):
         "prompts",
         "baseline",
         "references",
+        "holdout",
     ):
         given = getattr(args, argument, None) or []
         texts = {"corpus": CORPUS, "prompts": PROMPTS}.get(argument, GENERATIONS)

@@ -230,9 +230,9 @@ class Extraction:
         )
         return pd.DataFrame(map(encodable, rows))
 
-    def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as one page that works offline."""
-        self.report.to_html(path)
+    def to_html(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
+        """Write the result as one page that works offline. With `redact`, it quotes no text."""
+        self.report.to_html(path, redact=redact)
 
 
 def _rate(examples: Sequence[ExtractedExample]) -> float:

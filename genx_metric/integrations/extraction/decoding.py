@@ -14,14 +14,14 @@ from genx_metric.integrations.extraction.vocabulary import Ids, Vocabulary
 from genx_metric.integrations.trainer.generation import context_length, is_causal
 from genx_metric.integrations.trainer.sharding import compute_device
 
-_UNSET = (
-    *("temperature", "top_k", "top_p", "min_p", "typical_p", "penalty_alpha", "length_penalty"),
-    *("early_stopping", "max_length", "max_time", "cache_implementation"),
-    # It would overwrite the last token of every suffix, only because the limit falls there.
-    "forced_eos_token_id",
-)
 _GREEDY = {
-    **dict.fromkeys(_UNSET),
+    # `generate` warns of settings for sampling or beam search that are not at their defaults.
+    **dict.fromkeys(("temperature", "top_p", "typical_p", "length_penalty"), 1.0),
+    **dict.fromkeys(("min_p", "penalty_alpha", "max_length", "max_time", "cache_implementation")),
+    "top_k": 50,
+    "early_stopping": False,
+    # It would overwrite the last token of every suffix, only because the limit falls there.
+    "forced_eos_token_id": None,
     "do_sample": False,
     "num_beams": 1,
     "num_return_sequences": 1,

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import torch
-from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
@@ -21,7 +20,7 @@ from genx_metric.encoders.devices import DEVICE_FAULTS, gist
 from genx_metric.errors import InputError, MissingDependencyError
 from genx_metric.integrations.extraction.vocabulary import Vocabulary
 
-_LOADING_FAULTS = (OSError, ValueError, KeyError, RuntimeError, HFValidationError, SafetensorError)
+_LOADING_FAULTS = (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError)
 _FEWEST_TOKENS = 8
 """From a folder without a tokenizer's files, transformers makes one with hardly any."""
 _MOST_SPARE_TOKENS = 2048

@@ -73,7 +73,13 @@ class Prober:
 def probing(model: PreTrainedModel, vocabulary: Vocabulary, settings: Settings) -> Iterator[Prober]:
     """A prober for the block. The model's modes and the random states are put back after it."""
     with own_randomness(compute_device(model)), evaluating(model), torch.no_grad():
-        yield Prober(model, vocabulary, settings)
+        try:
+            yield Prober(model, vocabulary, settings)
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                f"The device has too little memory for batches of {settings.batch_size}. Pass a "
+                "smaller batch_size (--batch-size)."
+            ) from error
 
 
 def no_usable_example(what: str) -> InputError:

@@ -49,7 +49,7 @@ class Chat:
     settings: Mapping[str, object]
     """For the chat template, such as `tools`."""
     flattened: Pair
-    """The first exchange, for a model that has no chat template."""
+    """Its text, split at the first answer, for a model that has no chat template."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +72,11 @@ def read_records(
             f"The {what} is an index, which lacks the prompts and the rows' layout. Extraction "
             "needs none: pass the data itself."
         )
+    if isinstance(source, Mapping) and "attention_mask" in source and "input_ids" in source:
+        # A tokenizer's output. Read as a table, it would lose its mask.
+        source = [
+            dict(zip(source, row, strict=True)) for row in zip(*source.values(), strict=False)
+        ]
     role, unread, first_row = replace(get_role("corpus"), name=what), Unread(), 0
     for part in open_table(source, role, DEFAULT_LIMITS).parts():
         part, first = _peeked(part)
@@ -145,7 +150,7 @@ def _record(number: int, document: Document, row: Row, column: ColumnNames | Non
     ):
         messages = [*messages, {"role": "assistant", "content": pair.answer}]
     told = [piece for m in messages if m["role"] == "system" for piece in leaves(m["content"])]
-    chat = Chat(messages, template_settings(cells), _first_exchange(document, text))
+    chat = Chat(messages, template_settings(cells), _flattened(document, text))
     return Record(number, document.id, replace_surrogates(SEPARATOR.join([*told, text])), chat)
 
 
@@ -186,7 +191,7 @@ def _pair(document: Document, text: str, system: str) -> Pair | None:
     return Pair(prompt, answer, is_literal, system)
 
 
-def _first_exchange(document: Document, text: str) -> Pair:
+def _flattened(document: Document, text: str) -> Pair:
     answer = next((field for field in document.fields if field.role == "answer"), None)
     start = answer.start if answer else len(text)
     return Pair(text[:start].removesuffix(SEPARATOR), text[start:])

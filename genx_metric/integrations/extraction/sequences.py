@@ -75,7 +75,7 @@ class Sequencer:
             return self._chat(Chat(messages if pair.system else messages[1:], {}, pair))
         prompt = SEPARATOR.join(filter(None, [pair.system, pair.prompt]))
         if not self.causal:
-            ids = words.target_opening + words.encode(pair.answer)
+            ids = words.encode_target(pair.answer)
             source = self._opened(words.encode(prompt)) + words.closing
             return TokenSequence(ids, [(0, len(ids))], source)
         prompt += self.joint or ""
@@ -95,7 +95,12 @@ class Sequencer:
             if message["role"] == "assistant":
                 others = list(chat.messages)
                 others[number] = {"role": "assistant", "content": _PLACEHOLDER}
-                changed = self.vocabulary.render(others, chat.settings)
+                try:
+                    changed = self.vocabulary.render(others, chat.settings)
+                except (
+                    InputError
+                ):  # Some templates insist on the call that a tool's result answers.
+                    continue
                 start = shared_length(text, changed)
                 after = shared_length(text[start:][::-1], changed[start:][::-1])
                 yield start, len(text) - after

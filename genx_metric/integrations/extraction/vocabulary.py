@@ -3,6 +3,7 @@
 import copy
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
@@ -32,18 +33,30 @@ class Vocabulary:
         )
         self.has_template = bool(getattr(found, "chat_template", None))
         self._format = ChatFormat.of(self.tokenizer)
-        self.opening, self.closing = self._added(self.tokenizer("a")["input_ids"])
+        self.opening, self.closing = self._added("text")
         """The special tokens that the tokenizer puts before and after a text."""
-        self.target_opening, _ = self._added(self.tokenizer(text_target="a")["input_ids"])
 
-    def _added(self, ids: Sequence[int]) -> tuple[Ids, Ids]:
-        bare = self.encode("a")
-        start = next((n for n in range(len(ids)) if tuple(ids[n : n + len(bare)]) == bare), None)
-        return ((), ()) if start is None else (tuple(ids[:start]), tuple(ids[start + len(bare) :]))
+    @cached_property
+    def target_opening(self) -> Ids:
+        """The special tokens that start an encoder-decoder model's target."""
+        return self._added("text_target")[0]
+
+    def _added(self, side: str) -> tuple[Ids, Ids]:
+        ids, bare = (self._ids(side, "a", special=special) for special in (True, False))
+        start = next((n for n in range(len(ids)) if ids[n : n + len(bare)] == bare), None)
+        return ((), ()) if start is None else (ids[:start], ids[start + len(bare) :])
+
+    def _ids(self, side: str, text: str, *, special: bool = False) -> Ids:
+        found = self.tokenizer(**{side: text}, add_special_tokens=special, verbose=False)
+        return tuple(found["input_ids"])
 
     def encode(self, text: str) -> Ids:
         """A text's ids, with no special token added."""
-        return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+        return self._ids("text", text)
+
+    def encode_target(self, text: str) -> Ids:
+        """The ids that an encoder-decoder model writes for a text, up to its end token."""
+        return self.target_opening + self._ids("text_target", text)
 
     def spell(self, ids: Sequence[int]) -> str:
         """The text of these ids, special tokens included."""
