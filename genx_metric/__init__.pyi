@@ -8,6 +8,7 @@ from .api.comparison import (
     compare as compare,
 )
 from .api.contamination import find_contamination as find_contamination
+from .api.decontamination import decontaminate as decontaminate
 from .api.duplicates import find_duplicates as find_duplicates
 from .api.index import Index as Index
 from .api.types import Texts as Texts
@@ -28,6 +29,7 @@ from .integrations.trainer import (
     make_compute_metrics as make_compute_metrics,
 )
 from .results.decision import Decision as Decision
+from .results.decontamination import Decontamination as Decontamination, Leak as Leak
 from .results.documents import (
     Baseline as Baseline,
     CopiedSpan as CopiedSpan,

@@ -24,6 +24,7 @@ _COMMANDS = (
     "explore",
     "compare",
     "contamination",
+    "decontaminate",
     "dedupe",
 )
 _BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141

@@ -36,6 +36,8 @@ _SHORTEST_WORDS = 16
 """A shorter window scores as if it had this length."""
 _COMMON_SHARE, _COMMON_COUNT = 0.02, 24
 """A stem is left out if more of the texts have it than both of these."""
+_USUAL_SHARE, _CHEAP_POSTINGS = 0.1, 3
+"""Up to this share it stays, if few queries have it: a window then visits so many on average."""
 _PRIOR_TEXTS = 1000
 _MOST_WEIGHT = 30.0
 """What a long query needs at most, since a window can hold only a part of it."""
@@ -65,7 +67,7 @@ class StemIndex:
         sample: tuple[Hashes, Integers] | None = None,
         *,
         least_share: float = 0.2,
-        least_stems: float = 1.5,
+        least_stems: float | NDArray[np.float64] = 1.5,
         always_kept: int = 0,
     ) -> "StemIndex":
         """Index some queries.
@@ -88,6 +90,8 @@ class StemIndex:
         weights = np.ceil(_UNIT * (1 - np.log(holders) / np.log(texts + _PRIOR_TEXTS)))
         ordinary = split_words(Texts.of([" ".join(ORDINARY_WORDS)]), stems=True).stems
         is_rare = holders <= max(_COMMON_COUNT, _COMMON_SHARE * texts)
+        share = holders / (texts + _PRIOR_TEXTS / 10)
+        is_rare |= (share <= _USUAL_SHARE) & (share * np.bincount(numbers) <= _CHEAP_POSTINGS)
         kept = (is_rare & ~np.isin(distinct, ordinary))[numbers]
         if always_kept:
             order = np.lexsort((holders[numbers], ~kept, queries))
@@ -104,6 +108,10 @@ class StemIndex:
             np.maximum(np.ceil(needed * _UNIT), 1).astype(np.int32),
             totals,
         )
+
+    def least(self, query: int) -> float:
+        """What a window must share with a query, on the scale of `totals`."""
+        return self.needed.item(query) / _UNIT
 
     def search(
         self, stems: Hashes, offsets: Integers, bars: NDArray[np.float32], counts: NDArray[np.int64]
@@ -122,8 +130,10 @@ class StemIndex:
         return np.concatenate([np.empty(0, ENTRY), *parts])
 
 
-def best_entries(parts: Sequence[Entries], keep: int, *, distinct: bool = True) -> Entries:
-    """The `keep` best windows of each query, in order.
+def best_entries(
+    parts: Sequence[Entries], keep: int | Integers, *, distinct: bool = True
+) -> Entries:
+    """The `keep` best windows of each query, in order. Each query may have its own number.
 
     Copies come in the order given. If `distinct`, only the first stays.
     """
@@ -131,7 +141,7 @@ def best_entries(parts: Sequence[Entries], keep: int, *, distinct: bool = True) 
     entries = entries[np.lexsort((entries["key"], -entries["score"], entries["query"]))]
     if distinct:
         entries = entries[_changes(entries["query"]) | _changes(entries["key"])]
-    return entries[ranks(entries["query"]) < keep]
+    return entries[ranks(entries["query"]) < _of_queries(keep, entries)]
 
 
 def shared_weights(entries: Entries) -> NDArray[np.float64]:
@@ -140,10 +150,14 @@ def shared_weights(entries: Entries) -> NDArray[np.float64]:
     return entries["score"] * lengths**0.25 / _UNIT
 
 
-def raise_bars(bars: NDArray[np.float32], best: Entries, keep: int) -> None:
+def raise_bars(bars: NDArray[np.float32], best: Entries, keep: int | Integers) -> None:
     """Set the bar of each query whose list is full to its last score."""
-    last = best[ranks(best["query"]) == keep - 1]
+    last = best[ranks(best["query"]) == _of_queries(keep, best) - 1]
     bars[last["query"]] = np.maximum(bars[last["query"]], last["score"])
+
+
+def _of_queries(keep: int | Integers, entries: Entries) -> int | Integers:
+    return keep[entries["query"]] if isinstance(keep, np.ndarray) else keep
 
 
 def _pairs(numbers: Integers, offsets: Integers) -> tuple[Integers, Integers]:

@@ -1,0 +1,226 @@
+"""Remove the training rows that leak a benchmark's items."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from genx_metric.cli import arguments
+from genx_metric.errors import InputError
+
+if TYPE_CHECKING:
+    from genx_metric.results.decontamination import Decontamination
+
+_LEAKS_SHOWN = 10
+_LEAKS_IN_JSON = 10_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=arguments.SOURCE_HELP)
+    arguments.add_columns(parser, "the training rows (default: whole records)")
+    parser.add_argument(
+        "--turns",
+        choices=("all", "user", "assistant"),
+        default="all",
+        help="the side of chats and records to read (default: all)",
+    )
+    parser.add_argument(
+        "--against",
+        action="append",
+        required=True,
+        metavar="NAME=FILE[#COLUMN,COLUMN]",
+        help="a benchmark: a file, a folder or an hf:// data set; repeat it for more",
+    )
+    group = parser.add_argument_group("matching")
+    group.add_argument(
+        "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
+    )
+    group.add_argument("--encoder", metavar="MODEL", help="for rephrasings, as for genx score")
+    group.add_argument("--language", metavar="CODE", default="en", help="for splitting sentences")
+    group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if that pays)")
+    group = parser.add_argument_group("running")
+    group.add_argument("--workers", type=int, metavar="N", help="cores to use (default: all)")
+    group.add_argument("--ray", metavar="ADDRESS", help="scan on this Ray cluster")
+    group.add_argument("--quiet", action="store_true", help="show no progress bars")
+    group.add_argument("--no-cache", action="store_true", help="keep nothing on disk for resuming")
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--output",
+        "-o",
+        metavar="PATH",
+        help="write the other rows to a folder or file, in the input's names and formats",
+    )
+    for flag, what in (
+        ("--leaks", "the leaks with their evidence, as JSON Lines (default: beside the output)"),
+        ("--table", "a Markdown table for a model card"),
+        ("--html", "a page for reviewing the leaks"),
+    ):
+        group.add_argument(flag, type=Path, metavar="FILE", help=f"write {what}")
+    group.add_argument(
+        "--redact",
+        action="store_true",
+        help="leave all text out of the --html page, so that it is safe to forward",
+    )
+    group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def run(args: argparse.Namespace) -> int:
+    from genx_metric._utils.atomic import atomic_write
+    from genx_metric.api.decontamination import decontaminate
+    from genx_metric.cli.terminal import counted, tell
+
+    named = _benchmarks(args.against)
+    _check_outputs(args, [source for source, _ in named.values()])
+    with arguments.flag_names(args):
+        result = decontaminate(
+            arguments.source(args.corpus, stream=True),
+            {name: arguments.source(source) for name, (source, _) in named.items()},
+            args.output,
+            rephrased=not args.wording_only,
+            column=args.column,
+            id_column=args.id_column,
+            turns=args.turns,
+            benchmark_columns={name: own for name, (_, own) in named.items() if own},
+            encoder=args.encoder,
+            language=args.language,
+            device=args.device,
+            workers=args.workers,
+            ray=args.ray,
+            cache=not args.no_cache,
+            progress=not args.quiet,
+        )
+    if result.output:
+        tell(f"Wrote {counted(result.row_count - result.dropped_count, 'row')} to {args.output}")
+    if leaks := args.leaks or (result.output and _beside(result.output, result.output.is_dir())):
+        result.write_leaks(leaks)
+        tell(f"Wrote {counted(len(result.leaks), 'leak')} to {leaks}")
+    if args.table:
+        with atomic_write(args.table) as file:
+            file.write(result.to_markdown().encode())
+        tell(f"Wrote {args.table}")
+    if args.html:
+        result.to_html(args.html, redact=args.redact)
+        tell(f"Wrote {args.html}")
+    if args.json:
+        _print_json(result, leaks)
+    else:
+        _show(result)
+    return 0
+
+
+def _benchmarks(values: list[str]) -> dict[str, tuple[str, str | None]]:
+    """By name, each benchmark's source and columns. Without a name, it has its file's."""
+    from genx_metric.api.decontamination import split_columns
+
+    named: dict[str, tuple[str, str | None]] = {}
+    for value in dict.fromkeys(values):
+        whole, columns = split_columns(value)
+        name, mark, source = whole.partition("=")
+        if not mark or os.access(whole, os.F_OK):
+            name, source = Path(whole).name.split(".")[0] or whole, whole
+        elif os.access(in_full := value.partition("=")[2], os.F_OK):
+            source, columns = in_full, None
+        if not (name and source):
+            raise InputError(
+                f"--against is {value!r}. Write it as NAME=FILE, as in mmlu=mmlu.jsonl."
+            )
+        if name in named:
+            raise InputError(f"Two benchmarks are named {name}. Give each its own: NAME=FILE.")
+        named[name] = source, columns
+    return named
+
+
+def _beside(output: Path, is_folder: bool) -> Path:
+    """The list quotes the benchmarks, so it must not pass for a shard in a file's folder."""
+    folder = Path(os.path.abspath(output.expanduser()))  # noqa: PTH100 (links stay)
+    return folder.with_name(folder.name + (".leaks.jsonl" if is_folder else ".leaks"))
+
+
+def _check_outputs(args: argparse.Namespace, benchmarks: list[str]) -> None:
+    """Refuse, before the long work, a file that is an input, another output, or in the output."""
+    from genx_metric.cli.pipes import STDIN
+    from genx_metric.inputs.guard import guard_output
+
+    if args.redact and not args.html:
+        raise InputError("--redact is for the --html page. Add --html FILE.")
+    if STDIN in benchmarks and STDIN in args.corpus:
+        raise InputError("Standard input is named twice, and can be read only once.")
+    in_use = [*arguments.paths_in_use(args), *benchmarks]
+    files = {"--leaks": args.leaks, "--table": args.table, "--html": args.html}
+    if args.output and not args.leaks:
+        for is_folder in (True, False):
+            guard_output(_beside(Path(args.output), is_folder), in_use, name="The list of leaks")
+    for flag, path in files.items():
+        if path is None:
+            continue
+        guard_output(path, in_use, name=flag)
+        if args.output and _real(path).is_relative_to(_real(args.output)):
+            raise InputError(
+                f"{flag} would write {path} into the output, where it would be trained on. "
+                "Choose a path outside it."
+            )
+        in_use.append(path)
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
+def _print_json(result: "Decontamination", leaks_file: Path | None) -> None:
+    from dataclasses import asdict
+
+    from genx_metric.cli.terminal import print_json
+    from genx_metric.text.secrets import mask_secrets
+
+    leaks = (
+        {name: value for name, value in asdict(leak).items() if name != "evidence"}
+        for leak in result.leaks[:_LEAKS_IN_JSON]
+    )
+    print_json(
+        {
+            "summary": result.summary,
+            "row_count": result.row_count,
+            "dropped_count": result.dropped_count,
+            "too_short_count": result.too_short_count,
+            "benchmarks": [
+                {**own.counts(), "too_short_rows": own.too_short_rows} for own in result.benchmarks
+            ],
+            "leak_count": len(result.leaks),
+            "leaks": list(leaks),
+            "leaks_file": leaks_file and str(leaks_file),
+            "output": result.output and str(result.output),
+            "rephrased": result.rephrased,
+            "signature": result.signature,
+            "notes": [mask_secrets(note) for note in result.notes],
+        }
+    )
+
+
+def _show(result: "Decontamination") -> None:
+    from genx_metric.cli.terminal import open_console, printable, table
+    from genx_metric.cli.views import show_signature
+    from genx_metric.text.secrets import mask_secrets
+
+    console = open_console()
+    console.print(result.summary, style="bold", soft_wrap=True)
+    console.print()
+    counts = (
+        (b.name, b.item_count, len(b.too_short_rows), len(b.leaked_rows), b.leaking_row_count)
+        for b in result.benchmarks
+    )
+    headings = "benchmark", "items", "too short", "leaked items", "leaking rows"
+    rows = ([name, *(f"{count:,}" for count in own)] for name, *own in counts)
+    console.print(table(headings, rows, numeric=range(1, 5)))
+    if leaks := result.leaks[:_LEAKS_SHOWN]:
+        console.print()
+        shown = ([k.benchmark, k.item_row, k.file or "", k.row, k.kind, k.reason] for k in leaks)
+        headings_of_leaks = "benchmark", "item", "file", "row", "kind", "reason"
+        console.print(table(headings_of_leaks, shown, numeric=(1, 3)))
+        if more := len(result.leaks) - len(leaks):
+            console.print(
+                f"... and {more:,} more. --leaks FILE lists them all, and --html shows them."
+            )
+    for message in result.notes:
+        console.print()
+        console.print(printable(f"Note: {mask_secrets(message)}"), soft_wrap=True)
+    show_signature(console, result.signature)
