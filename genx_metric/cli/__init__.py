@@ -26,6 +26,7 @@ _COMMANDS = (
     "contamination",
     "decontaminate",
     "dedupe",
+    "extract",
 )
 _BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
 

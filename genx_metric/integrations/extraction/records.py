@@ -168,7 +168,7 @@ def _messages(row: Row, column: ColumnNames | None) -> list[Message]:
     for turns in filter(None, (as_messages(value) for value in values)):
         # A later column may repeat the conversation so far.
         is_whole = not messages or turns[0] in messages[:2]
-        messages = max(messages, turns, key=len) if is_whole else [*messages, *turns]
+        messages = max(messages, [*turns], key=len) if is_whole else [*messages, *turns]
     return messages
 
 

@@ -14,18 +14,20 @@ PHONE, UNSEEN_PHONE = "020 7946 0358", "020 7946 0172"
 LEARNED = [*tiny.DOCUMENTS[:5], f"{tiny.DOCUMENTS[5]} Call {PHONE} today."]
 UNSEEN = [*tiny.DOCUMENTS[10:15], f"{tiny.DOCUMENTS[15]} Call {UNSEEN_PHONE} today."]
 PAIRS = [{"input": text[:30], "target": text[30:70]} for text in tiny.DOCUMENTS[:8]]
-PAIRS[0]["target"] += f" Call {PHONE} today."
+PAIRS[0]["target"] = f"Please call us today on {PHONE}."
 LENGTHS = {"prefix_tokens": 10, "suffix_tokens": 40}
 
 
-def learn(model, rows, steps, rate=1e-2):
+def learn(model, rows, steps, rate=1.5e-2):
     """Train in evaluation mode, since dropout would only slow memorizing down."""
     batch = DataCollatorForSeq2Seq(tiny.tokenizer())(rows)
     optimizer = torch.optim.Adam([p for p in model.eval().parameters() if p.requires_grad], rate)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.3, steps)
     for _ in range(steps):
         model(**batch).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
+        schedule.step()
     return model
 
 
@@ -46,7 +48,7 @@ def pair_rows(pairs):
 def _learned(causal):
     if causal:
         return learn(tiny.causal_model(), as_rows(LEARNED), 90)
-    return learn(tiny.seq2seq_model(), pair_rows(PAIRS[:4]), 120, 2e-2)
+    return learn(tiny.seq2seq_model(), pair_rows(PAIRS[:4]), 150)
 
 
 def causal_model():

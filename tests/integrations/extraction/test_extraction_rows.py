@@ -5,6 +5,7 @@ import json
 
 import pytest
 from datasets import Dataset
+from tokenizers.processors import TemplateProcessing
 
 from genx_metric import InputError
 from genx_metric.integrations.extraction.rate import RateProbe
@@ -27,10 +28,10 @@ def cuts(corpus, tokenizer=None, **options):
     return [(example.prefix_ids, example.suffix_ids) for example in found.examples]
 
 
-def templated(chat, tokenizer=None, **settings):
+def templated(chat):
     """The prompt as it is at inference, and the answer."""
-    words = tokenizer or tiny.chat_tokenizer()
-    ids = words.apply_chat_template(chat[:-1], add_generation_prompt=True, **settings)["input_ids"]
+    words = tiny.chat_tokenizer()
+    ids = words.apply_chat_template(chat[:-1], add_generation_prompt=True, return_dict=False)
     return tuple(ids), tuple(words.encode(chat[-1]["content"])[:40])
 
 
@@ -44,7 +45,9 @@ def test_a_long_text_is_cut_at_the_lengths_and_a_short_one_in_the_middle():
 
 def test_a_start_token_is_added_once_and_not_counted():
     words = copy.deepcopy(tiny.chat_tokenizer())
-    words.add_bos_token = True
+    words.backend_tokenizer.post_processor = TemplateProcessing(
+        single="<|im_start|> $A", special_tokens=[("<|im_start|>", 1)]
+    )
     ids = tuple(words.encode(LEARNED[0]))
     assert ids[0] == words.bos_token_id
     assert cuts([LEARNED[0], words.bos_token + LEARNED[0]], words) == [(ids[:11], ids[11:51])] * 2
@@ -64,7 +67,7 @@ LAYOUTS = {
     "completion": lambda chat: {"completion": chat[2:], "prompt": chat[:2]},
     "preference": lambda chat: {"rejected": turns("Hi.", "No."), "chosen": chat},
     "rendered": lambda chat: tiny.chat_tokenizer().apply_chat_template(chat, tokenize=False),
-    "ids": lambda chat: tiny.chat_tokenizer().apply_chat_template(chat)["input_ids"],
+    "ids": lambda chat: tiny.chat_tokenizer().apply_chat_template(chat, return_dict=False),
     "instruction": lambda chat: dict(
         zip(("system", "instruction", "output"), (turn["content"] for turn in chat), strict=True)
     ),
@@ -141,6 +144,11 @@ def test_padded_masked_and_concatenated_ids_are_read_as_their_texts():
         (2, 10, True),
         (2, 10, True),
     ]
+
+
+def test_a_tokenizers_padded_output_keeps_its_mask():
+    batch = tiny.tokenizer()(LEARNED, padding=True, padding_side="left", return_tensors="pt")
+    assert extract(reciting.causal_model(), batch).rate == 1
 
 
 def test_a_secret_is_aimed_at_in_any_turn_of_a_chat():

@@ -1,0 +1,91 @@
+"""Find the training examples that a model can be made to recite."""
+
+import argparse
+
+from genx_metric.cli import arguments
+
+_NUMBERS = {
+    "prefix_tokens": "how much of a plain text the model gets (default: 50)",
+    "suffix_tokens": "how much it must then write exactly (default: 50)",
+    "max_secrets": "how many distinct secrets of the whole corpus to test (default: 10,000)",
+    "seed": "chooses the sample (default: 0)",
+    "batch_size": "how many examples the model gets at once (default: 16)",
+}
+_OPTIONS = (*_NUMBERS, "tokenizer", "column", "id_column", "device", "encoder")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="the folder or Hub name of a model or a PEFT adapter"
+    )
+    parser.add_argument("--tokenizer", metavar="NAME", help="default: the one saved with the model")
+    parser.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if there is one)")
+    parser.add_argument(
+        "--corpus",
+        action="append",
+        required=True,
+        help=f"its training data: {arguments.SOURCE_HELP}; repeat it for more",
+    )
+    parser.add_argument(
+        "--holdout", action="append", metavar="FILE", help="examples that it was not trained on"
+    )
+    arguments.add_columns(parser, "the corpus and the holdout")
+    group = parser.add_argument_group("extraction")
+    group.add_argument(
+        "--sample",
+        type=_sample,
+        default=argparse.SUPPRESS,
+        metavar="N",
+        help="how many random examples to test, or all (default: 1,000)",
+    )
+    for name, help_text in _NUMBERS.items():
+        flag = "--" + name.replace("_", "-")
+        group.add_argument(flag, type=arguments.count, metavar="N", help=help_text)
+    group.add_argument(
+        "--encoder", metavar="MODEL", help="for judging near misses (default: tfidf)"
+    )
+    output = arguments.add_output(parser)
+    output.add_argument(
+        "--top",
+        type=arguments.count,
+        default=10,
+        metavar="N",
+        help="recitals to list (default: 10)",
+    )
+    output.add_argument("--quiet", action="store_true", help="show no progress bars")
+    arguments.add_gate(output, "examples recited exactly", confidence=True)
+
+
+def _sample(text: str) -> int | None:
+    return None if text == "all" else arguments.count(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    from genx_metric.cli import extraction_views, notes, outputs, terminal
+
+    outputs.check_outputs(args)
+    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+    options |= {"sample": args.sample} if "sample" in args else {}
+    with arguments.flag_names(args):
+        corpus, holdout = arguments.source(args.corpus), arguments.source(args.holdout)
+        # These take seconds to import, so a wrong path or flag shows first.
+        from transformers.utils.logging import disable_progress_bar
+
+        from genx_metric.integrations.extraction import find_extractable
+
+        if args.quiet:
+            disable_progress_bar()
+        found = find_extractable(
+            args.model, corpus, holdout=holdout, progress=not args.quiet, **options
+        )
+    outputs.write_report(args, found.report)
+    if args.json:
+        terminal.print_json(extraction_views.extraction_json(args, found))
+    else:
+        extraction_views.show_extraction(terminal.open_console(), found, args.top)
+    notes.tell_notes(found.notes)
+    status = outputs.gate(args, found.rate, found)
+    if args.fail_above is not None and not status and found.secrets:
+        count = terminal.counted(len(found.secrets), "secret")
+        notes.announce("WARNING", f"--fail-above passed, but the model recites {count}.")
+    return status
