@@ -83,7 +83,7 @@ class Worker(Generic[Job, Result]):
             try:
                 self._process.stdin.write(pickle.dumps(value))
                 self._process.stdin.flush()
-            except (OSError, pickle.PicklingError, TypeError, AttributeError):
+            except (OSError, pickle.PicklingError, TypeError, AttributeError, RuntimeError):
                 self._stop()
 
     def _stop(self) -> None:

@@ -154,6 +154,9 @@ class RecordReader:
                 yield Part(name, role, value)
         elif turns := as_chat([value] if is_turn(value) else value):
             yield from chat_parts(turns, name, place, self._kinds, self.skipped)
+        elif is_text and type(value) is list and all(type(item) is str for item in value):
+            if text := SEPARATOR.join(filter(None, value)):  # The usual options, made quick.
+                yield Part(name, role, text)
         elif isinstance(value, Mapping):
             yield from _merged(self._walk_keys(value, name, role, place, is_text))
         elif isinstance(value, list | tuple):

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
-from genx_metric._utils.arrays import offsets_of
 from genx_metric.inputs.documents import Document
 from genx_metric.scan.native import Bytes, Int64s, padded
 
@@ -22,7 +22,8 @@ class Texts:
     @staticmethod
     def of(texts: Iterable[str]) -> "Texts":
         encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-        return Texts(padded(*encoded), offsets_of(map(len, encoded)).astype(np.int64))
+        offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
+        return Texts(padded(*encoded), offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

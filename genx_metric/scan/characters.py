@@ -46,7 +46,7 @@ STARTS_LETTER = 1 << 22
 CLASS_SHIFT = 24
 
 _CODES = 0x110000
-_PAGE_BITS = 6
+_PAGE_BITS = 4
 _IOTA_SUBSCRIPT = "\u0345"
 _WORDLIKE = re.compile(r"\w")
 
@@ -68,8 +68,8 @@ _filling = threading.Lock()
 def with_characters(run: Callable[[Characters], Result]) -> Result:
     """Call a kernel until it has met no character that it does not know."""
     if not _table[127]:
-        _fill(0)
-        _fill(1)
+        for page in range(128 >> _PAGE_BITS):
+            _fill(page)
     while True:
         wanted = np.zeros(_CODES >> _PAGE_BITS, np.uint8)
         result = run(Characters(_table, _folded, wanted))
@@ -127,7 +127,7 @@ def _describe(character: str) -> tuple[int, list[int]]:
     flags = (
         KNOWN
         | IS_SPACE * character.isspace()
-        | IS_MASKED * (character != " " == mask(character))
+        | IS_MASKED * (not character.isprintable() and mask(character) == " ")
         | IS_DECIMAL * character.isdecimal()
         | IS_WORDLIKE * bool(_WORDLIKE.match(character))
         | IS_LETTER * bool(LETTER.match(character))
