@@ -28,7 +28,12 @@ def is_sharded(model: Any, trainer: Any = None) -> bool:
 
 def compute_device(model: Any) -> torch.device:
     """Where a model wants its input. FSDP may keep the weights on the CPU between passes."""
-    return model.compute_device if _is_fsdp1(model) else model.device
+    if _is_fsdp1(model):
+        return model.compute_device
+    mesh = getattr(next(model.parameters(), None), "device_mesh", None)
+    if mesh is not None and mesh.device_type != model.device.type:
+        return torch.device(mesh.device_type)
+    return model.device
 
 
 @contextmanager
