@@ -31,4 +31,17 @@ WEIGHTS: dict[str, dict[str, float]] = {
         "parallel": 1.12,
         "crowding": -15.86,
     },
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": {
+        "bias": -7.33,
+        "evidence_margin": 2.88,
+        "stems_margin": 3.64,
+        "same_numbers": 2.22,
+        "new_numbers": -2.91,
+        "lost_numbers": -1.42,
+        "fragment": -3.06,
+        "cosine_margin": 9.42,
+        "reverse_cosine": 4.82,
+        "parallel": 1.82,
+        "crowding": -18.09,
+    },
 }
