@@ -320,10 +320,11 @@ def test_an_addition_keeps_the_work_of_a_stopped_build(small_sizes, tmp_path, ca
 
 def test_commands_that_add_at_once_take_turns(tmp_path):
     Index.build(TEXTS[:3], encoder="tfidf", output=tmp_path)
-    command = [sys.executable, "-m", "genx_metric", "index", demo.HELD_OUT, "-o", tmp_path, "--add"]
+    command = [sys.executable, "-m", "genx_metric", "index", "-o", tmp_path, "--add"]
+    batches = demo.HELD_OUT, demo.PREDICTIONS
     with output_lock(tmp_path):
-        runs = [subprocess.Popen(command, stderr=subprocess.PIPE) for _ in range(2)]
+        runs = [subprocess.Popen([*command, path], stderr=subprocess.PIPE) for path in batches]
         assert all(b"Waiting for another process" in run.stderr.readline() for run in runs)
         Index.build(TEXTS[:5], encoder="tfidf", output=tmp_path)
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0, 0]
-    assert len(Index.load(tmp_path)) == 5 + 2 * len(demo_texts(demo.HELD_OUT))
+    assert len(Index.load(tmp_path)) == 5 + sum(len(demo_texts(path)) for path in batches)
