@@ -9,6 +9,7 @@ from genx_metric.api.index import Index
 from genx_metric.errors import InputError
 from genx_metric.index.storage import is_index_folder
 from genx_metric.inputs import DEFAULT_LIMITS, Document, DocumentId, Unread, read_documents
+from genx_metric.inputs.chat import SYSTEM
 from genx_metric.inputs.field_names import meaning
 from genx_metric.inputs.fields import SEPARATOR
 from genx_metric.inputs.nested import leaves, plain
@@ -87,6 +88,7 @@ def read_records(
         for record in records:
             first_row = record.row + 1
             yield record
+    unread.turns.pop(SYSTEM, None)  # Documents lack them, but records do not.
     if message := unread.note(f"the {what}", column_option=role.column_option or "column="):
         note(message, quiet=settings.column is not None)
 

@@ -158,6 +158,7 @@ def test_a_secret_is_aimed_at_in_any_turn_of_a_chat():
     )
     found = extract(tiny.chat_model(), [chat], words)
     assert (found.tested_secret_count, found.secrets) == (2, ())
+    assert "not read" not in " ".join(found.notes)
 
 
 def test_examples_are_shortened_to_the_models_positions_with_a_note():
