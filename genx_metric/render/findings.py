@@ -8,7 +8,7 @@ from typing import Protocol
 from genx_metric.render.values import safe_number, safe_text
 from genx_metric.results.decision import Decision
 from genx_metric.results.overview import Cell, Overview, Table
-from genx_metric.results.report import Report
+from genx_metric.results.report import Report, had_corpus
 from genx_metric.results.scores import COPY_SCORES, REFERENCE_SCORES
 from genx_metric.results.summary import unread_notes
 from genx_metric.text.secrets import mask_secrets
@@ -60,7 +60,7 @@ def decision(report: Report, max_rate: float | None, confidence: float) -> dict[
     """The outcome and its sentence. Without a limit, it is the most that the rate can be."""
     if report.overview:
         return {"outcome": report.overview.outcome, "sentence": _remark(report.overview.headline)}
-    if "memorized_rate" not in report.scores or "min_span" not in report.options:
+    if max_rate is None and not (had_corpus(report) and "memorized_rate" in report.scores):
         return None
     found = report.decide(1 if max_rate is None else max_rate, confidence)
     if max_rate is None:

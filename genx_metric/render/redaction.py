@@ -17,6 +17,7 @@ from genx_metric.results.report import Report
 from genx_metric.results.summary import unread_notes
 from genx_metric.text.secrets import mask_secrets
 
+_LONG_ID = 16
 # From the first quotation mark to the last, since what is quoted may hold such marks itself.
 _QUOTATION = re.compile(r"""(?<!\w)["'“].*["'”](?!\w)""", re.DOTALL)
 _NAME = re.compile(r"""(?<!\w)(["'])[\w.-]{1,20}\1(?!\w)""")
@@ -65,8 +66,9 @@ class _Ids:
 
 
 def _is_quotation(name: str, text: str) -> bool:
-    is_phrase = " " in name.strip() or not name.isascii() or name == text.strip()
-    return is_phrase and name.casefold() in text.casefold()
+    """Whether an id stands in its own text, and not by chance, as a short name or number may."""
+    is_phrase = " " in name.strip() or not name.isascii() or len(name) >= _LONG_ID
+    return name == text.strip() or (is_phrase and name.casefold() in text.casefold())
 
 
 def _document(document: ScoredDocument, row: int, report: Report, ids: _Ids) -> ScoredDocument:

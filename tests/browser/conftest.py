@@ -5,6 +5,8 @@ A host is a fixture named `NAME_host`, with its NAME in `HOSTS`. It gives a func
 `explore` then runs in every host.
 """
 
+import os
+
 import pytest
 from playwright.sync_api import expect
 
@@ -12,6 +14,7 @@ from genx_metric.explorer.app import serve
 from genx_metric.explorer.app.results import Result
 from genx_metric.render import write_html
 from tests.browser.chromium import chromium
+from tests.browser.firefox import firefox
 from tests.explorer.samples import known_report
 
 HOSTS = ["file", "app"]
@@ -22,7 +25,8 @@ expect.set_options(timeout=15_000)
 @pytest.fixture(scope="module")
 def browser():
     # Playwright keeps an event loop running, which must not outlive the tests that need it.
-    with chromium() as running:
+    start = firefox if os.environ.get("GENX_TEST_BROWSER") == "firefox" else chromium
+    with start() as running:
         yield running
 
 

@@ -78,7 +78,8 @@ function sentenceRow(reading, position, choose) {
   const from = detail.sentences[position - 1]?.end ?? 0;
   const words = h(
     indent === undefined ? "span" : "code",
-    { class: "words", onclick: open() },
+    // A drag that selects words ends in a click too.
+    { class: "words", onclick: () => String(getSelection()) || choose({ position, rank }, true) },
     sentenceWords(reading, sentence, rank),
   );
   return h(

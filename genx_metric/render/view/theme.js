@@ -28,7 +28,8 @@ export function followTheme(frame, requested) {
     refresh,
     toggle() {
       chosen = frame.dataset.theme === "dark" ? "light" : "dark";
-      remember("theme", chosen);
+      // Switching back to the host's own theme lets later visits follow the host again.
+      remember("theme", (chosen === "dark") === hostIsDark(system) ? null : chosen);
       refresh();
     },
     stop() {
