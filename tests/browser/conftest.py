@@ -39,7 +39,7 @@ def new_page(browser):
         options.setdefault("viewport", {"width": 1440, "height": 1300})
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
-        page.on("pageerror", problems.append)
+        page.on("pageerror", lambda error: problems.append(error))
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         return page
 

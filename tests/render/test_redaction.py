@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from genx_metric import Report
+from genx_metric import Report, cli
 from genx_metric.render import build_payload
 from genx_metric.render.redaction import without_quotations
 from genx_metric.results.overview import Overview
@@ -118,3 +118,28 @@ def test_without_a_limit_the_decision_is_a_bound(predictions, sentence):
     [top] = build_payload({"a": score(predictions)})["reports"]
     assert top["decision"]["outcome"] == "open"
     assert top["decision"]["sentence"].startswith(sentence)
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ("score a.txt --fail-above 1", "pass"),
+        ("contamination a.txt --fail-above 1", "pass"),
+        ("compare a.txt b.txt", "open"),
+    ],
+)
+def test_commands_redact_their_page_and_put_the_decision_on_it(
+    command, outcome, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for name, lines in (("a", [*TIDE, COMET]), ("b", BREAD), ("train", [*TIDE, *BREAD])):
+        (tmp_path / f"{name}.txt").write_text("\n".join(lines), "utf-8")
+    given = [*command.split(), "--corpus", "train.txt", "--encoder", "tfidf", "--redact"]
+
+    assert cli.main(given) == 2, "--redact without --html would pass for redacting the terminal"
+    assert cli.main([*given, "--html", "page.html"]) == 0
+    payload = payload_of(tmp_path / "page.html")
+    assert payload["reports"][0]["decision"]["outcome"] == outcome
+    assert not words_in(payload) & {"ferry", "dough", "comet", "passengers"}
+    assert any(payload["reports"][-1]["pValues"].values()) == command.startswith("compare")
