@@ -57,7 +57,7 @@ def score_table(reports: Iterable[Report]) -> dict[str, dict[str, str]]:
 
 
 def decision(report: Report, max_rate: float | None, confidence: float) -> dict[str, object] | None:
-    """The outcome and its sentence. Without a limit, it is the most that the rate can be."""
+    """The outcome and its sentence. Without a limit, that gives a bound of the rate."""
     if report.overview:
         return {"outcome": report.overview.outcome, "sentence": _remark(report.overview.headline)}
     if max_rate is None and not (had_corpus(report) and "memorized_rate" in report.scores):
@@ -74,7 +74,7 @@ def _without_limit(found: Decision, notes: Sequence[str]) -> str:
         return "No prediction could be judged, so nothing is known about copying."
     noun = "prediction" if judged == 1 else "predictions"
     finding = f"{count:,} of {judged:,} {noun} {'is' if 1 in (count, judged) else 'are'} memorized"
-    if count == judged:
+    if 2 * count > judged:
         bound = f"at least {_rounded(found.low, up=False)}%"
     else:
         bound = f"at most {_rounded(found.high, up=True)}%"

@@ -137,7 +137,7 @@ class Report:
             path: Of the file.
             redact: Keep scores, charts and ids, and no text of the corpus or the predictions.
             max_rate, confidence: For the decision at the top of the page, as in `decide`. Without
-                a limit, the page gives the highest rate that these predictions leave possible.
+                a limit, the page gives a one-sided bound of the rate.
         """
         from genx_metric.render import write_html
 

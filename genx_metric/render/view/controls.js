@@ -59,7 +59,7 @@ export function sentenceBadge(verdict) {
   return h("span", { class: `badge ${verdict}` }, mark, verdict);
 }
 
-/** `brief` leaves out the word "memorized", for a list. */
+/** `brief` leaves out the word "memorized". */
 export function documentBadge({ memorized, kind }, brief = false) {
   if (memorized === null) return null;
   if (!memorized) return h("span", { class: "badge novel" }, "not memorized");

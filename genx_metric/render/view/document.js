@@ -128,7 +128,8 @@ async function loadBody(store, doc, target) {
 function documentHead(store, doc) {
   return [
     h("h2", { tabindex: -1, "data-key": "heading" }, "Document ", idLabel(doc.id)),
-    documentBadge(doc),
+    // An overview has its own word for a copy, such as "leaked".
+    documentBadge(doc, Boolean(store.payload.reports[doc.report].overview)),
     store.byReport.length > 1 && reportLabel(store.payload, doc.report),
     star(store, doc),
   ];
