@@ -2,18 +2,20 @@
 
 Kernels hold every integer as an int64, because Numba makes a float of a signed and an unsigned
 one. They look at 64 bytes at once, as simdjson does, so a buffer ends with `PADDING` spare bytes.
-
-Numba's cache notices a change only in a kernel's own file. After editing a helper, touch the files
-of the kernels that call it.
 """
 
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numba
 import numpy as np
+import xxhash
 from llvmlite import ir
 from numba import types
+from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -55,10 +57,25 @@ def _uncached(function: Function, **options: object) -> Function:
 
 
 def _cached(function: Function, **options: object) -> Function:
+    # Numba's cache would miss a change in another file's helpers, but it goes by this name.
+    function.__qualname__ += f"_{_helpers_digest(function.__module__)}"
     try:
         return numba.njit(function, cache=True, nogil=True, no_cfunc_wrapper=True, **options)
     except RuntimeError:  # No folder can be written to.
         return numba.njit(function, nogil=True, **options)
+
+
+@cache
+def _helpers_digest(module: str) -> str:
+    """A digest of this file, and of those whose compiled functions a module uses, at any depth."""
+    found, waiting = {__name__, module}, [module]
+    while waiting:
+        for value in list(vars(sys.modules[waiting.pop()]).values()):
+            if isinstance(value, Dispatcher) and value.py_func.__module__ not in found:
+                found.add(value.py_func.__module__)
+                waiting.append(value.py_func.__module__)
+    files = (Path(str(sys.modules[name].__file__)) for name in sorted(found - {module}))
+    return xxhash.xxh32_hexdigest(b"".join(file.read_bytes() for file in files if file.is_file()))
 
 
 def padded(*pieces: bytes | memoryview) -> Bytes:
