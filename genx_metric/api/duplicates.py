@@ -11,12 +11,12 @@ from genx_metric.api.types import Texts
 from genx_metric.config.options import AnalysisOptions, Options, signature
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.errors import InputError
-from genx_metric.index.duplicates.corpus import SplitCorpus
-from genx_metric.index.duplicates.exhaustive import exhaustive_repeats
-from genx_metric.index.duplicates.records import Records
-from genx_metric.index.duplicates.templates import corpus_templates
 from genx_metric.index.storage import is_index_folder
 from genx_metric.results.screening import Screening
+from genx_metric.scan.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates.exhaustive import exhaustive_repeats
+from genx_metric.scan.duplicates.records import Records
+from genx_metric.scan.duplicates.templates import corpus_templates
 
 
 def find_duplicates(
@@ -55,9 +55,9 @@ def find_duplicates(
         templates = corpus_templates(split)
         note_templates(zip(split.tables.texts, templates.ranges, strict=True), "documents")
         if is_exact:
-            repeats = exhaustive_repeats(index, chosen, Records(split.tables, templates.ranges))
+            repeats = exhaustive_repeats(index, chosen, Records(split, templates))
         else:
-            from genx_metric.index.duplicates.shortlisted import shortlisted_repeats  # Numba
+            from genx_metric.scan.duplicates.shortlisted import shortlisted_repeats  # Numba
 
             repeats = shortlisted_repeats(split, chosen, templates)
         overlaps = tuple(repeats)

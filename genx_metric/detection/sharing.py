@@ -16,20 +16,28 @@ _MOST_PARTS = 32
 
 
 def sharing_levels(
-    words: Integers, offsets: Integers, is_number: Mask, clauses: Integers, n: int
+    words: Integers,
+    offsets: Integers,
+    is_number: Mask,
+    clauses: Integers,
+    n: int,
+    holders: Integers | None = None,
 ) -> tuple[Integers, int]:
     """For each word, how many different items share it; and how many items differ.
 
     A word is shared through an n-gram, or else through one of the `clauses`, which are ranges of
     the stream, if that is shorter. Copies of an item count once, and so do variants that only
-    change its numbers.
+    change its numbers. `holders`, if given, is filled with their `gram_holders`.
     """
     plain = ~is_number[words]
     forms = np.fromiter(
         (digest(words[a:b][plain[a:b]]) for a, b in pairwise(offsets.tolist())), np.uint64
     )
     distinct, owners = np.unique(forms, return_inverse=True)
-    levels = covering(gram_holders(words, offsets, owners, n), n)
+    levels = gram_holders(words, offsets, owners, n)
+    if holders is not None:
+        holders[:] = levels
+    levels = covering(levels, n)
     starts, ends = clauses[clauses[:, 1] - clauses[:, 0] < n].T
     hashes, lowest = np.zeros(len(starts), np.uint64), levels[starts]
     for shift in range(n - 1):

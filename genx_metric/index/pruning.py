@@ -48,8 +48,8 @@ def thin_crowds(
         kinds[rows] += mark
     rows, chosen = np.flatnonzero(kinds), np.zeros(len(kinds), bool)
     chosen[rows[np.unique(kinds[rows], return_index=True)[1]]] = True
-    for likely in (*(run.documents for run in runs), *(rows for _, rows in listed)):
-        chosen[[*likely[:_FIRST_SOURCES]]] = True
+    chosen[[row for run in runs for row in run.documents[:_FIRST_SOURCES]]] = True
+    chosen[[row for _, own in listed for row in own[:_FIRST_SOURCES]]] = True
     needed = {key: set(found[chosen[rows]].tolist()) for key, (found, rows) in in_crowds.items()}
     return [
         [

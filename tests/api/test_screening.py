@@ -45,8 +45,8 @@ def test_a_document_that_repeats_only_a_dropped_one_is_kept():
 
 @pytest.mark.parametrize(("search", "block"), [("exact", 1), ("exact", 20), ("auto", 7)])
 def test_dedupe_is_scoring_each_document_against_those_kept_so_far(search, block, monkeypatch):
-    monkeypatch.setattr("genx_metric.index.duplicates.exhaustive._BLOCK_SENTENCES", block)
-    monkeypatch.setattr("genx_metric.index.duplicates.shortlisted._ROWS_AT_ONCE", block)
+    monkeypatch.setattr("genx_metric.scan.duplicates.exhaustive._BLOCK_SENTENCES", block)
+    monkeypatch.setattr("genx_metric.scan.duplicates.shortlisted._ROWS_AT_ONCE", block)
     copies = plant(CORPUS[:10], HELD_OUT, 2, seed=0)
     texts = [*CORPUS[:10], *(text for kind in list(copies)[:4] for text in copies[kind])]
     random.Random(0).shuffle(texts)

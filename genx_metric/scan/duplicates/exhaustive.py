@@ -12,11 +12,13 @@ from genx_metric.config.options import Options
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.detection.verdicts import judge
 from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.duplicates.records import Records
 from genx_metric.index.view import IndexView, SentenceHits
 from genx_metric.results.screening import Overlap
+from genx_metric.scan.duplicates.records import Records
 
 _BLOCK_SENTENCES = 1024
+_ALIKE = 3
+"""How many of the documents that have a run are tried as members of the same cluster."""
 
 
 def exhaustive_repeats(
@@ -72,7 +74,8 @@ def _sift(
         match = view.assemble(view.text(row), query, [*map(joined, own, recent, earlier)], kept)
         overlap = records.same_but_for_templates(row)
         if not overlap and match.sentences and (found := judge(match, view, view.options)).kind:
-            overlap = records.repeated(row, found.words_by_source, found.reason)
+            alike = [source for run in match.runs for source in run.documents[:_ALIKE]]
+            overlap = records.repeated(row, found.words_by_source, found.reason, alike)
         if overlap:
             yield overlap
             continue

@@ -9,7 +9,7 @@ from genx_metric._utils.arrays import Arrays, Integers, joined, offsets_of, rang
 from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.corpus.code_windows import CodeWindows, WindowHits
-from genx_metric.index.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates.corpus import SplitCorpus
 from genx_metric.text.code import CodeBlock, TextType
 
 _HOLDERS = 32

@@ -62,7 +62,10 @@ class SplitCorpus:
     @cached_property
     def _words(self) -> WordIndex:
         """Without suffixes, since nothing is searched for in it."""
-        no_suffixes = {"suffixes": np.zeros(0, np.int32), "part_offsets": np.zeros(1, np.int64)}
+        no_suffixes: Arrays = {
+            "suffixes": np.zeros(0, np.int32),
+            "part_offsets": np.zeros(1, np.int64),
+        }
         return WordIndex({**self.arrays, **no_suffixes})
 
     def words(self, row: int) -> Integers:

@@ -11,10 +11,10 @@ from genx_metric.config.options import Options
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.templates import find_templates
-from genx_metric.index.duplicates import kernels, shortlisted
-from genx_metric.index.duplicates.corpus import SplitCorpus
-from genx_metric.index.duplicates.templates import corpus_templates
 from genx_metric.inputs import read_documents
+from genx_metric.scan.duplicates import kernels, records, shortlisted
+from genx_metric.scan.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates.templates import corpus_templates
 from tests.support import CountingEncoder, demo_texts, made_up_texts, run_python, shared_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
@@ -62,7 +62,7 @@ def test_renamed_code_is_dropped_as_when_comparing_all_pairs():
 
 
 def test_templates_are_those_of_the_plain_method(small_sizes, monkeypatch):
-    monkeypatch.setattr("genx_metric.index.duplicates.corpus.SHARD_SIZE", 2000)
+    monkeypatch.setattr("genx_metric.scan.duplicates.corpus.SHARD_SIZE", 2000)
     monkeypatch.setattr("genx_metric.detection.sharing._GRAMS_AT_ONCE", 300)
     texts = [*map(TEMPLATE.format, CORPUS[:9]), "", *(f"Memo: {text}" for text in CORPUS[9:40])]
     corpus = SplitCorpus.of_documents(read_documents(texts), Options(encoder="tfidf"))
@@ -77,6 +77,31 @@ def test_a_cluster_of_any_size_keeps_its_first_row_and_is_judged_against_few(jud
     assert pairs(texts) == [(row, 7) for row in range(len(CORPUS), len(texts))]
     assert len(judged) < 310
     assert max(len(run.documents) for match in judged for run in match.runs) == 1
+
+
+@pytest.mark.parametrize(("count", "search"), [(8, "exact"), (8, "auto"), (200, "auto")])
+def test_a_cluster_of_edited_copies_is_no_template(count, search):
+    rng, words = random.Random(0), CORPUS[7].split()
+    copies = [edited(CORPUS[7], 3, rng) for _ in range(count)]
+    for at in rng.sample(range(1, len(words) - 1), 4):
+        copies += [
+            " ".join([*words[:at], *words[at + 1 :]]),
+            " ".join([*words[:at], f"x{at}y", *words[at:]]),
+        ]
+    kept = find_duplicates([*CORPUS[:7], *copies], wording_only=True, search=search).clean_rows
+    assert kept[:8] == [*range(8)] and len(kept) - 7 <= 2 + len(copies) // 50
+
+
+@pytest.mark.parametrize("form", ["{0} {1}", "{1} {0}", "{0} It said {1} and {2} after that. {3}"])
+def test_rows_that_fill_a_templates_slots_stay_however_short_or_empty(form):
+    fills = ["", *(f"name{n}x" for n in range(40))]
+    language = ["Basque", *["English"] * 6]
+    texts = [form.format(CORPUS[7], f, language[n % 7], CORPUS[8]) for n, f in enumerate(fills)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(records, "differ_by_edits", lambda *_: False)
+        expected = pairs(texts)
+    assert pairs(texts) == expected
+    assert pairs([TEMPLATE.format(fill) for fill in fills]) == []
 
 
 def test_an_edited_copy_is_found_though_its_source_has_exact_copies_too():

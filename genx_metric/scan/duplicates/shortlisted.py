@@ -13,13 +13,13 @@ from genx_metric.config.options import Options
 from genx_metric.corpus.strings import text_hash
 from genx_metric.detection.sharing import covering, digest, gram_holders
 from genx_metric.detection.verdicts import judge
-from genx_metric.index.duplicates.code import KeptCode
-from genx_metric.index.duplicates.corpus import SplitCorpus
-from genx_metric.index.duplicates.postings import KeptWording
-from genx_metric.index.duplicates.records import Records
-from genx_metric.index.duplicates.templates import Templates
-from genx_metric.index.duplicates.view import ShortlistView
 from genx_metric.results.screening import Overlap
+from genx_metric.scan.duplicates.code import KeptCode
+from genx_metric.scan.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates.postings import KeptWording
+from genx_metric.scan.duplicates.records import Records
+from genx_metric.scan.duplicates.templates import Templates
+from genx_metric.scan.duplicates.view import ShortlistView
 
 _ROWS_AT_ONCE = 256
 """Progress and Ctrl-C wait for a kernel to return."""
@@ -48,7 +48,7 @@ class _Sifter:
 
     def __init__(self, corpus: SplitCorpus, options: Options, templates: Templates) -> None:
         self._corpus, self._options = corpus, options
-        self._records = Records(corpus.tables, templates.ranges)
+        self._records = Records(corpus, templates)
         self._code = KeptCode(corpus, options.text_type)
         hashes, rows = corpus.arrays["vocabulary_hashes"], range(len(corpus.tables.texts))
         self._digests = np.fromiter((digest(hashes[corpus.words(r) - 1]) for r in rows), np.uint64)
@@ -105,8 +105,9 @@ class _Sifter:
         verdict = judge(match(vectors=False), self._view, self._options)
         if self._corpus.vectors and _CLOSE_CALL[0] < verdict.score < _CLOSE_CALL[1]:
             verdict = judge(match(vectors=True), self._view, self._options)
-        sources = verdict.words_by_source if verdict.memorized else ()
-        return self._records.repeated(row, sources, verdict.reason)
+        if not verdict.memorized:
+            return None
+        return self._records.repeated(row, verdict.words_by_source, verdict.reason, likely)
 
 
 def _is_repeated(values: Integers) -> Mask:

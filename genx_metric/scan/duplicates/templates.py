@@ -15,8 +15,8 @@ from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.repeats import OwnText
 from genx_metric.detection.sharing import digest, sharing_levels
 from genx_metric.detection.templates import templates_of
-from genx_metric.index.duplicates.corpus import SplitCorpus
 from genx_metric.inputs.fields import Field
+from genx_metric.scan.duplicates.corpus import SplitCorpus
 from genx_metric.text.tokens import Span
 
 
@@ -27,6 +27,8 @@ class Templates(NamedTuple):
     """Of characters, for each document."""
     is_template: Mask
     """For each word of the corpus."""
+    holders: Integers
+    """For each of those, how many different documents have the n-gram that starts there."""
     own_digests: dict[int, int]
     """For each document that has a template, the `digest` of the hashes of its own words."""
 
@@ -52,7 +54,8 @@ def corpus_templates(corpus: SplitCorpus) -> Templates:
     offsets, shards = corpus.arrays["document_word_offsets"], corpus.shards()
     is_number = np.array([False, *map(str.isdigit, StringList(corpus.arrays, "vocabulary"))])
     clauses = np.concatenate([*_clauses(corpus)])
-    levels, total = sharing_levels(words, offsets, is_number, clauses, ITEM_LIMITS.gram_words)
+    holders, n = np.empty(len(words), np.int32), ITEM_LIMITS.gram_words
+    levels, total = sharing_levels(words, offsets, is_number, clauses, n, holders)
     is_shared = np.maximum.reduceat(levels, offsets[:-1]) >= ITEM_LIMITS.least_records
 
     def items(shard: slice) -> list[_Item]:
@@ -61,7 +64,7 @@ def corpus_templates(corpus: SplitCorpus) -> Templates:
             for r in (shard.start + np.flatnonzero(is_shared[shard])).tolist()
         ]
 
-    found = Templates([[] for _ in is_shared], np.zeros(len(words), bool), {})
+    found = Templates([[] for _ in is_shared], np.zeros(len(words), bool), holders, {})
     with step("Finding templates", len(is_shared), "documents") as advance:
         for some, shard in zip(in_processes(_find, map(items, shards)), shards, strict=True):
             for row, ranges, is_template, own_digest in some:

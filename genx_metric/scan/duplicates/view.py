@@ -12,11 +12,11 @@ from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.config.options import Options
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
-from genx_metric.index.duplicates.code import KeptCode
-from genx_metric.index.duplicates.corpus import SplitCorpus
-from genx_metric.index.duplicates.kernels import Floats
-from genx_metric.index.duplicates.postings import KeptWording
 from genx_metric.inputs import DocumentId
+from genx_metric.scan.duplicates.code import KeptCode
+from genx_metric.scan.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates.kernels import Floats
+from genx_metric.scan.duplicates.postings import KeptWording
 from genx_metric.text.code import find_code
 from genx_metric.text.sentences import SplitText
 

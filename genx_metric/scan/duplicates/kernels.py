@@ -7,10 +7,11 @@ document does not grow with the corpus, with a template's use, or with a cluster
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
+from genx_metric.scan.duplicates.clusters import EDIT_WORDS
+from genx_metric.scan.native import flat_kernel, helper, inlined
 
 POSTINGS = 12
 """How many occurrences of an n-gram are indexed: the first ones."""
@@ -84,12 +85,13 @@ class Shortlist(NamedTuple):
     sentence_marks: Integers
     clock: Integers
     found: Integers
+    histogram: Integers
     ballot: Integers
     voters: Integers
     votes: Floats
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def _hash(words: Integers, start: int, end: int, kind: int) -> np.uint64:
     value = np.uint64(kind) * _MIX
     for at in range(start, end):
@@ -98,12 +100,12 @@ def _hash(words: Integers, start: int, end: int, kind: int) -> np.uint64:
     return value * _MIX
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def _slot(value: np.uint64, size: int) -> int:
     return int(np.int64((value ^ (value >> _HALF)) % np.uint64(size)))
 
 
-@njit(cache=True, nogil=True)
+@flat_kernel
 def count_grams(words: Integers, min_span: int, counts: NDArray[np.uint8]) -> int:
     """Fill `Postings.counts`, and tell how many runs of `min_span` words may be repeated."""
     for at in range(len(words)):
@@ -118,7 +120,7 @@ def count_grams(words: Integers, min_span: int, counts: NDArray[np.uint8]) -> in
     return repeated
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def _probe(table: NDArray[np.uint64], value: np.uint64, found: Integers) -> tuple[int, int]:
     """Put a hash's postings in `found`. Gives their number, and unless that is full a free slot."""
     slot, count = _slot(value, len(table)), 0
@@ -130,14 +132,14 @@ def _probe(table: NDArray[np.uint64], value: np.uint64, found: Integers) -> tupl
     return count, slot
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _insert(table: NDArray[np.uint64], value: np.uint64, payload: int, found: Integers) -> None:
     count, slot = _probe(table, value, found)
     if count < POSTINGS:
         table[slot] = (value & ~_PAYLOAD) | np.uint64(payload + 1)
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def _priority(counts: NDArray[np.uint8], value: np.uint64) -> int:
     """From 1, for an n-gram to index first, to 255. It is 0 for one that nothing else has.
 
@@ -148,15 +150,15 @@ def _priority(counts: NDArray[np.uint8], value: np.uint64) -> int:
     return int(np.sqrt(count * draw)) if count > 1 else 0
 
 
-@njit(cache=True, nogil=True)
-def _keep(text: Text, kept: Postings, found: Integers, row: int) -> None:
+@helper
+def _keep(text: Text, kept: Postings, out: Shortlist, row: int) -> None:
     words, counts, table, span = text.words, kept.counts, kept.table, text.min_span
-    first = text.word_offsets[row]
+    first, found, histogram = text.word_offsets[row], out.found, out.histogram
     for at in range(first, text.word_offsets[row + 1] - span):
         value = _hash(words, at, at + span, _SPAN)
         if counts[_slot(value, len(counts))] > 1:
             _insert(table, value, at, found)
-    histogram = np.zeros(256, np.int64)
+
     for place in range(text.place_offsets[row], text.place_offsets[row + 1]):
         if kept.first_places[text.places[place, _SENTENCE]] >= 0:
             continue
@@ -185,7 +187,7 @@ def _keep(text: Text, kept: Postings, found: Integers, row: int) -> None:
                     _insert(table, value, place, found)
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _find_runs(text: Text, kept: Postings, out: Shortlist, row: int) -> int:
     """Runs that together cover all the words that are in one. Gives the longest's length."""
     words, offsets, span, found = text.words, text.word_offsets, text.min_span, out.found
@@ -218,7 +220,7 @@ def _find_runs(text: Text, kept: Postings, out: Shortlist, row: int) -> int:
     return longest
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _vote(text: Text, kept: Postings, out: Shortlist, start: int, end: int) -> int:
     """Each n-gram of a sentence shares a vote among its postings. Gives how many got any."""
     words, table, found, ballot = text.words, kept.table, out.found, out.ballot
@@ -241,7 +243,7 @@ def _vote(text: Text, kept: Postings, out: Shortlist, start: int, end: int) -> i
     return size
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _compare(text: Text, out: Shortlist, place: int, other: int) -> None:
     """Add a hit with the cosine of two sentences' words, and mark what one may have copied."""
     words, rarities, places = text.words, text.rarities, text.places
@@ -278,7 +280,7 @@ def _compare(text: Text, out: Shortlist, place: int, other: int) -> None:
     out.sizes[1] += 1
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _find_hits(text: Text, kept: Postings, out: Shortlist, place: int) -> None:
     places, voters, votes = text.places, out.voters, out.votes
     first = text.word_offsets[places[place, _DOCUMENT]]
@@ -302,7 +304,20 @@ def _find_hits(text: Text, kept: Postings, out: Shortlist, place: int) -> None:
         out.ballot[slot] = -1
 
 
-@njit(cache=True, nogil=True)
+@helper
+def _has_only_edits(copied: Mask, length: int) -> bool:
+    """Whether most of the words that are not copied stand in gaps as short as an edit."""
+    balance = gap = 0
+    for at in range(length + 1):
+        if at < length and not copied[at]:
+            gap += 1
+        else:
+            balance += gap if gap <= EDIT_WORDS else -gap
+            gap = 0
+    return balance > 0
+
+
+@helper
 def _look_up(text: Text, kept: Postings, out: Shortlist, row: int) -> None:
     first, places = text.word_offsets[row], text.places
     length = text.word_offsets[row + 1] - 1 - first
@@ -331,20 +346,21 @@ def _look_up(text: Text, kept: Postings, out: Shortlist, row: int) -> None:
         has_passage and copied_words >= _DOCUMENT_SHARE * length
     )
     is_enough = is_long or copied_weight >= text.least_weight
-    out.sizes[2] = is_enough and (text.in_part[row] or (is_much and copied_own >= _OWN_SHARE * own))
+    is_own = copied_own >= _OWN_SHARE * own or _has_only_edits(out.copied, length)
+    out.sizes[2] = is_enough and (text.in_part[row] or (is_much and is_own))
 
 
-@njit(cache=True, nogil=True)
+@flat_kernel
 def sift(text: Text, kept: Postings, out: Shortlist, keep: int, start: int, end: int) -> int:
     """Keep the row `keep` unless it is -1, and then the rows of a range, up to one to judge.
 
     Gives that row, whose shortlist is in `out`, or the end of the range.
     """
     if keep >= 0:
-        _keep(text, kept, out.found, keep)
+        _keep(text, kept, out, keep)
     for row in range(start, end):
         _look_up(text, kept, out, row)
         if out.sizes[2] or text.watched[row]:
             return row
-        _keep(text, kept, out.found, row)
+        _keep(text, kept, out, row)
     return end

@@ -4,8 +4,8 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.config.options import Options
-from genx_metric.index.duplicates import kernels
-from genx_metric.index.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates import kernels
+from genx_metric.scan.duplicates.corpus import SplitCorpus
 
 _COUNTERS_A_WORD = 8
 _LEAST_COUNTERS = 2**20
@@ -49,6 +49,7 @@ class KeptWording:
             sentence_marks=_unset(sentence_count),
             clock=np.zeros(1, np.int64),
             found=_unset(kernels.POSTINGS),
+            histogram=_unset(256),
             ballot=_unset(kernels.BALLOT_SIZE),
             voters=_unset(kernels.BALLOT_SIZE),
             votes=np.zeros(kernels.BALLOT_SIZE),
