@@ -32,9 +32,15 @@ class Output:
     """A path that a source's rows can be written to, and the layout that its name asks for."""
 
     def __init__(
-        self, source: Source, output: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS
+        self,
+        source: Source,
+        output: str | os.PathLike[str],
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        by_file: bool = False,
     ) -> None:
-        self._source, self._limits = source, limits
+        """With `by_file`, the caller fills a folder itself, so it may be a mount point."""
+        self._source, self._limits, self._by_file = source, limits, by_file
         self.output = Path(output).expanduser()
         with quiet():
             self.layout = _layout(source, output)
@@ -95,7 +101,8 @@ class Output:
         target = Path(os.path.realpath(self.output))
         if not target.exists():
             return
-        if os.path.ismount(target) or target == Path.cwd() or not os.access(target.parent, os.W_OK):
+        is_fixed = os.path.ismount(target) or target == Path.cwd()
+        if not self._by_file and (is_fixed or not os.access(target.parent, os.W_OK)):
             raise StorageError(f"{self.output} cannot be replaced. Name a new folder inside it.")
         has_dataset = any(part.content is not None for part in source.parts)
         for path in target.rglob("*"):

@@ -51,7 +51,10 @@ class CleanOutput:
     """An output for a corpus. Make it before the scan, so that a bad path is refused early."""
 
     def __init__(self, corpus: Corpus, output: str | os.PathLike[str]) -> None:
-        self._corpus, self._output = corpus, Output(corpus.source, output, corpus.limits)
+        are_files = all(shard.file for shard in corpus.shards)
+        self._corpus = corpus
+        self._names = mirroring.file_names(corpus.source) if are_files else None
+        self._output = Output(corpus.source, output, corpus.limits, by_file=bool(self._names))
         self.output = self._output.output
         if not corpus.is_repeatable:
             raise InputError(
@@ -91,13 +94,12 @@ class CleanOutput:
 
     def _targets(self) -> list[_Target] | None:
         """Where each shard goes, if each becomes a file of its own."""
-        source, layout = self._corpus.source, self._output.layout
+        names, layout = self._names, self._output.layout
         files = [(shard, shard.file) for shard in self._corpus.shards if shard.file]
         if layout == "file":
             [(shard, file)] = files
             return [_Target(shard, file, self.output, self._output.compression_for(file))]
-        names = mirroring.file_names(source) if layout == "folder" else None
-        if names is None or len(files) < len(self._corpus.shards):
+        if names is None or layout != "folder":
             return None
         return [
             _Target(shard, file, self.output / name, compression_of(file))

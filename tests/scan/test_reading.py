@@ -266,6 +266,15 @@ def test_other_encodings_go_to_the_ordinary_reader(tmp_path, monkeypatch):
         assert_as_read(path, workers=2)
 
 
+@pytest.mark.parametrize("ending", ["jsonl", "json", "txt", "csv", "jsonl.gz"])
+def test_files_without_a_line_feed_are_read_alike(tmp_path, ending):
+    for content in (b"", GOOD.strip(), GOOD.replace(b"\n", b"\r") * 3, b"text", b"\xef\xbb\xbf"):
+        (path := tmp_path / f"a.{ending}").write_bytes(
+            gzip.compress(content) if "gz" in ending else content
+        )
+        assert_as_read(path)
+
+
 def test_shards_that_disagree_or_lack_a_named_column_are_refused(tmp_path):
     save([{"text": "One."}] * 3, tmp_path / "a.jsonl")
     assert "no row has 'txet'" in assert_as_read(tmp_path, column="text,txet")

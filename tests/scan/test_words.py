@@ -8,6 +8,7 @@ from genx_metric.scan.batches import Texts
 from genx_metric.scan.words import hash_words, split_words
 from genx_metric.text import cleaning
 from genx_metric.text.tokens import folded_words
+from tests.support import run_python
 
 BITS = [
     *(
@@ -130,6 +131,17 @@ def test_stems_are_those_that_rephrasings_are_judged_by():
     found = split_words(Texts.of([" ".join(words).upper()]), stems=True)
     assert found.stems.tolist() == hash_words([stem(word) for word in words]).tolist()
     assert (found.hashes & np.uint64(1)).tolist() == [word[0].isdigit() for word in words]
+
+
+def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
+    start = "from genx_metric.scan.native import flat_kernel, helper\n"
+    (tmp_path / "outer.py").write_text(
+        f"{start}from inner import value\n@flat_kernel\ndef run():\n    return value()\n"
+    )
+    for value in ("1", "22"):
+        (tmp_path / "inner.py").write_text(f"{start}@helper\ndef value():\n    return {value}\n")
+        code = "import sys; sys.path.append(sys.argv[1]); import outer; print(outer.run())"
+        assert run_python(code, tmp_path).strip() == value
 
 
 def test_different_words_have_different_hashes():

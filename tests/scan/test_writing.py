@@ -110,6 +110,14 @@ def test_a_bad_output_or_a_changed_input_is_refused(tmp_path):
     assert not (tmp_path / "b.jsonl").exists()
 
 
+def test_a_folder_that_cannot_be_renamed_is_filled_where_it_is(tmp_path, monkeypatch):
+    save(ROWS, path := tmp_path / "a.jsonl")
+    (output := tmp_path / "out").mkdir()
+    monkeypatch.chdir(output)
+    clean(path, "./", range(1, 50))
+    assert (output / "a.jsonl").read_bytes() == path.read_bytes().splitlines(True)[0]
+
+
 KILLED = """
 import os, signal, sys
 from genx_metric.scan import writing

@@ -78,7 +78,8 @@ def text_format(source: File, limits: Limits) -> TextFormat | None:
     if kind not in ("text", "json", "jsonl", "csv", "tsv"):
         return None
     file = TextFile.inspect(source, limits)
-    if file.encoding != "utf-8" or "\n" not in (head := file.head(CHUNK_BYTES)):
+    head = file.head(CHUNK_BYTES)
+    if file.encoding != "utf-8" or ("\r" in head and "\n" not in head):
         return None
     mark = BOM * file.has_bom
     if kind == "text":
