@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.html:
         from genx_metric.render import write_html
 
-        write_html(reports, args.html)
+        write_html(reports, args.html, redact=args.redact, max_rate=written.decide().max_rate)
         terminal.tell(f"Wrote {args.html}")
     notes.tell_notes(written.notes)
     if args.json:

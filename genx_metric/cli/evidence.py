@@ -8,9 +8,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 from genx_metric.cli.alignment import LEGEND, aligned_lines
-from genx_metric.cli.masking import Masker, masked_id
 from genx_metric.cli.terminal import heading, listed, number, printable
 from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence
+from genx_metric.results.masking import Masker, masked_id
 from genx_metric.results.report import Report
 
 _SENTENCES_SHOWN = 2

@@ -291,7 +291,7 @@ def test_a_set_outlasts_a_check_and_a_lost_connection(app, new_page, tmp_path):
     assert Report.load(download(page, "JSON", tmp_path)).documents[0].text == TIDE[0]
 
 
-def test_the_options_are_reached_by_tabbing_and_do_what_a_note_advises(app, new_page):
+def test_the_options_are_reached_by_tabbing_and_do_what_a_note_advises(app, new_page, tmp_path):
     page = new_page()
     view = visit(page, app)
     open_form(page)
@@ -320,3 +320,36 @@ def test_the_options_are_reached_by_tabbing_and_do_what_a_note_advises(app, new_
     press(page, "Score")
     expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text("100%")
     expect(view).not_to_contain_text("was not read")
+    expect(view.locator(".decision .outcome")).to_have_text("Fail")
+    page.get_by_label("Memorized limit, %").fill("50")
+    press(page, "Score")
+    expect(view.locator(".decision .outcome")).to_have_text("Inconclusive")
+    offline = new_page()
+    offline.goto(download(page, "Redacted HTML", tmp_path).as_uri())
+    expect(offline.locator(".decision")).to_contain_text("50%")
+    expect(offline.locator(".genx-explorer")).to_contain_text("against chats.jsonl")
+    expect(offline.locator(".genx-explorer")).not_to_contain_text("tide table")
+
+
+def test_a_benchmarks_leaks_are_shown_and_the_cleaned_data_is_downloaded(app, new_page, tmp_path):
+    page = new_page(**PHONE)
+    view = visit(page, app)
+    open_tab(page, "Check a benchmark")
+    press(page, "Find leaks")
+    expect(view.get_by_role("alert")).to_contain_text("The Training data box is empty")
+    press(page, "Try an example")
+    # The first scan compiles its kernels.
+    expect(title(page)).to_have_text(
+        "demo-benchmark.jsonl against demo-chats.jsonl", timeout=180_000
+    )
+    expect(listed_ids(view)).to_have_count(3)
+    expect(view.locator(".document")).to_contain_text("How many")
+
+    chats, items = (path.read_text().splitlines() for path in (demo.CHATS, demo.BENCHMARK))
+    cleaned = download(page, "Cleaned training data", tmp_path)
+    assert (cleaned.name, cleaned.read_text().splitlines()) == (
+        "cleaned-demo-chats.jsonl",
+        chats[3:],
+    )
+    assert download(page, "Test set without leaks", tmp_path).read_text().splitlines() == items[3:]
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]

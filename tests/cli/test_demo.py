@@ -1,8 +1,10 @@
 """`genx demo` shows each thing that GenX finds."""
 
+from pathlib import Path
+
 
 def test_the_demo_shows_every_kind_the_decision_and_the_three_jobs(genx):
-    out = " ".join(genx("demo").out.split())
+    out = " ".join(genx("demo --html demo.html --redact").out.split())
 
     for kind in ("edited", "rephrased", "secret"):
         assert f"Memorized ({kind})" in out
@@ -10,5 +12,6 @@ def test_the_demo_shows_every_kind_the_decision_and_the_three_jobs(genx):
         assert part in out
     for command in ("score", "decontaminate", "extract"):
         assert f"genx {command} " in out
+    assert "Forty goats" not in Path("demo.html").read_text("utf-8")
     assert "novel, distance" not in out
     assert "Recites: e-mail address" in out and "bookings.wren@" not in out

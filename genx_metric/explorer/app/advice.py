@@ -18,6 +18,7 @@ _PHRASES = {
     "or your own baseline": f"or put your own human texts in {_BASELINE_BOX}",
     "Pass human documents that": "Give human documents that",
     "leave `baseline` out": f"empty {_BASELINE_BOX}",
+    'pass search="scan" (--search scan)': "use `--search scan` in a terminal",
     "a column of unique ids": "a column of unique ids in the “Id column” menu",
     "Pass their arguments as text": "Paste their arguments as text",
     ', or "keep"': ", or “Keep”",

@@ -6,6 +6,7 @@ import gradio as gr
 
 from genx_metric import demo
 from genx_metric.errors import InputError
+from genx_metric.explorer.app.benchmark import BenchmarkRequest
 from genx_metric.explorer.app.cards import SourceCard, Values
 from genx_metric.explorer.app.request import ScoreRequest
 from genx_metric.explorer.app.service import ScoringService
@@ -30,7 +31,7 @@ class TextForm:
                 label="A generated text",
                 show_label=False,
                 container=False,
-                placeholder="Paste a generated text to see where it came from",
+                placeholder="Paste a generated text",
                 max_lines=8,
                 scale=1,
                 min_width=240,
@@ -86,6 +87,27 @@ class SetForm:
             baseline=self._baseline.source(values),
             settings=settings,
         )
+
+
+class BenchmarkForm:
+    """The tab “Check a benchmark”."""
+
+    def __init__(self, service: ScoringService) -> None:
+        with gr.Row(elem_classes="sources"):
+            hint = "The rows to clean: texts, chats or instruction rows."
+            self._training = SourceCard(service, "corpus", hint, "training data")
+            hint = "The benchmark's items, which must stay out of training."
+            self._test = SourceCard(service, "test", hint, "test set")
+        with gr.Row(elem_classes="actions"):
+            self.button = gr.Button("Find leaks", variant="primary", scale=0)
+            self.example = gr.Button("Try an example", scale=0)
+        _hint(f"{_FILE_HINT} {service.limits.statement}", "benchmark-limits")
+        self.cards = [self._training, self._test]
+        self.example_files = {self._training: demo.CHATS, self._test: demo.BENCHMARK}
+
+    def request(self, values: Values, settings: Settings) -> BenchmarkRequest:
+        training, test = (card.required(values) for card in self.cards)
+        return BenchmarkRequest(training=training, test=test, settings=settings)
 
 
 def _small_button(label: str) -> gr.Button:

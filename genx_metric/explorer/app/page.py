@@ -18,17 +18,17 @@ from genx_metric import demo
 from genx_metric.explorer.app.api import add_api
 from genx_metric.explorer.app.assets import read_static
 from genx_metric.explorer.app.cards import SourceCard, Updates, Values
-from genx_metric.explorer.app.form import SetForm, TextForm
+from genx_metric.explorer.app.form import BenchmarkForm, SetForm, TextForm
 from genx_metric.explorer.app.jobs import Job
 from genx_metric.explorer.app.options_form import OptionsForm
 from genx_metric.explorer.app.request import ScoreRequest
-from genx_metric.explorer.app.service import ScoringService
+from genx_metric.explorer.app.service import Request, ScoringService
 from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.updates import Update, started
 from genx_metric.explorer.app.visitors import Slot
 
 _Listen = Callable[..., Dependency]
-_MakeRequest = Callable[[Values, Settings], ScoreRequest]
+_MakeRequest = Callable[[Values, Settings], Request]
 
 _PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "queue": False}
 _HEADER = """<h1>Gen<span>X</span></h1>
@@ -45,10 +45,13 @@ def build_page(service: ScoringService) -> gr.Blocks:
                     one = TextForm()
                 with _tab("Score a set", "set"):
                     many = SetForm(service)
+                with _tab("Check a benchmark", "benchmark"):
+                    benchmark = BenchmarkForm(service)
             options = OptionsForm()
         events = _Events(service, options, _view())
         events.connect_text(one, many.corpus)
         events.connect_cards(many, "set")
+        events.connect_cards(benchmark, "benchmark")
         events.fill(many.demo_corpus, {many.corpus: demo.CORPUS})
         events.connect_visit(page)
         add_api(service)
@@ -98,7 +101,7 @@ class _Events:
             button.click(None, outputs=form.text, js=f"() => {json.dumps(text)}", **_PRIVATE)
             self._submit(button.click, "text", partial(example, text), set())
 
-    def connect_cards(self, form: SetForm, slot: Slot) -> None:
+    def connect_cards(self, form: SetForm | BenchmarkForm, slot: Slot) -> None:
         inputs: set[Block] = {block for card in form.cards for block in card.inputs}
         filled = self.fill(form.example, form.example_files)
         for listen in (form.button.click, filled.success):

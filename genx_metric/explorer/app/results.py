@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from genx_metric.explorer.app.settings import Settings
 from genx_metric.render import build_payload, write_html
+from genx_metric.render.payload import PageOptions
 from genx_metric.results.report import Report
 
 PAYLOAD = "payload"
@@ -21,8 +22,7 @@ class Attachment(NamedTuple):
 
     label: str
     path: Path
-    folder: TemporaryDirectory[str]
-    """It holds the file, and is deleted once nothing refers to it."""
+    """It lies among the uploads, and expires as they do."""
 
 
 class Finding(NamedTuple):
@@ -50,9 +50,10 @@ class Result:
         self.reports = reports
         self.attachments = {f"data-{i}": attachment for i, attachment in enumerate(attachments)}
         self.files: dict[str, bytes] = {}
-        self._settings = settings or Settings()
+        self._decision: PageOptions = settings.decision if settings else {}
         self._writers: dict[str, Callable[[Path], None]] = {
-            "report.html": partial(write_html, reports)
+            "report.html": partial(write_html, reports, **self._decision),
+            "redacted.html": partial(write_html, reports, **self._decision | {"redact": True}),
         }
         for position, report in enumerate(reports.values()):
             self._writers |= {f"{position}.json": report.save, f"{position}.csv": report.to_csv}
@@ -80,7 +81,8 @@ class Result:
 
     def _make(self, name: str) -> bytes:
         if name == PAYLOAD:
-            return json.dumps(build_payload(self.reports), separators=(",", ":")).encode()
+            payload = build_payload(self.reports, **self._decision)
+            return json.dumps(payload, separators=(",", ":")).encode()
         with TemporaryDirectory(prefix="genx-download-") as folder:
             self._writers[name](Path(folder, name))
             return Path(folder, name).read_bytes()

@@ -6,6 +6,7 @@ Jobs do because Gradio's stream of events does not survive a lost connection.
 
 import gzip
 import json
+import os
 
 from anyio import Lock, to_thread
 from starlette.requests import Request
@@ -32,8 +33,9 @@ def routes(service: ScoringService) -> list[Route]:
 
     async def file(request: Request) -> Response:
         result, name = service.result(request.path_params["token"]), request.path_params["name"]
-        if result and name in result.attachments:
+        if result and name in result.attachments and result.attachments[name].path.is_file():
             path = result.attachments[name].path
+            os.utime(path)
             return FileResponse(path, headers=_PRIVATE, media_type="application/octet-stream")
         if result is None or not result.offers(name):
             return PlainTextResponse(_GONE, 404)

@@ -18,6 +18,7 @@ from genx_metric.explorer.app.assets import STATIC
 from genx_metric.explorer.app.limits import LIFTED, PUBLIC, AppLimits
 from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.service import ScoringService
+from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.uploads import private_uploads
 from genx_metric.results.report import Report
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:  # Gradio is an optional extra.
 
 LOOPBACK = "127.0.0.1"
 
-_DEMO_TITLE = "Demo: generations against a small corpus of model-written fiction"
+_DEMO_TITLE = "Demo: generations against a small corpus of model-written texts"
 _SWEEP_SECONDS = 30
 
 
@@ -80,7 +81,7 @@ def wait_for_interrupt(announce: Callable[[], object]) -> None:
 
 def _opening(reports: Mapping[str, Report] | None) -> Result:
     if reports is None:
-        result = Result(demo.demo_reports(), _DEMO_TITLE)
+        result = Result(demo.demo_reports(), _DEMO_TITLE, Settings())
     else:
         result = Result(reports, f"Saved report{'s' * (len(reports) > 1)}: {', '.join(reports)}")
     result.file(PAYLOAD)

@@ -10,6 +10,7 @@ from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import reporting
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
 from genx_metric.explorer.app.advice import for_the_page
+from genx_metric.explorer.app.benchmark import BenchmarkRequest, check_benchmark, read_items
 from genx_metric.explorer.app.jobs import Job, JobQueue
 from genx_metric.explorer.app.limits import AppLimits
 from genx_metric.explorer.app.notes import collect_warnings
@@ -20,6 +21,9 @@ from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.sources import inspect_file, naming_menus
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.explorer.app.visitors import Slot, Visitor, Visitors
+
+Request = ScoreRequest | BenchmarkRequest
+_Work = Callable[[Job], Finding]
 
 _SMALL_SENTENCES = 100
 
@@ -36,15 +40,13 @@ class ScoringService:
         self._small, self._large = JobQueue(limits), JobQueue(limits)
         self._reading = Lock()  # A file can take many times its size in memory while it is parsed.
 
-    def submit(self, session: str, request: ScoreRequest, slot: Slot = "set") -> Job:
+    def submit(self, session: str, request: Request, slot: Slot = "set") -> Job:
         """Queue a request, or raise at once. In a tab of the page, it stops that tab's last one."""
         notes: list[str] = []
         with self._reading:
             visitor = self.visitors.find(session) or Visitor()
             with _noting(notes):
-                texts = read_request(request, self.limits, visitor.indexes)
-            work = partial(score, request, texts, visitor)
-            queue = self._small if _is_small(request, texts, visitor) else self._large
+                work, queue = self._prepare(request, visitor)
             job = queue.submit(partial(self._run, work, request.settings, notes, visitor, slot))
             if slot != "api" and slot in visitor.jobs:
                 visitor.jobs[slot].stop()
@@ -69,9 +71,17 @@ class ScoringService:
         self._small.close()
         self._large.close()
 
+    def _prepare(self, request: Request, visitor: Visitor) -> tuple[_Work, JobQueue]:
+        if isinstance(request, BenchmarkRequest):
+            items = read_items(request, self.limits)
+            return partial(check_benchmark, request, items, self.uploads), self._large
+        texts = read_request(request, self.limits, visitor.indexes)
+        queue = self._small if _is_small(request, texts, visitor) else self._large
+        return partial(score, request, texts, visitor), queue
+
     def _run(
         self,
-        work: Callable[[Job], Finding],
+        work: _Work,
         settings: Settings,
         earlier_notes: list[str],
         visitor: Visitor,

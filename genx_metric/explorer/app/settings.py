@@ -9,6 +9,7 @@ from genx_metric.config.options import AnalysisOptions, Options, Reasoning, lang
 from genx_metric.encoders.default import DEFAULT_INFO, MULTILINGUAL_MODEL
 from genx_metric.errors import InputError
 from genx_metric.inputs import Turns
+from genx_metric.render.payload import PageOptions
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.text.code import TextType
 
@@ -107,6 +108,11 @@ class Settings:
             "false_alarm_rate": self.false_alarm_rate,
             "ignore_common": self.ignore_common,
         }
+
+    @property
+    def decision(self) -> PageOptions:
+        """The keywords with which a report's page decides between pass and fail."""
+        return {"max_rate": self.max_rate, "confidence": self.confidence}
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,6 +36,12 @@ class Uploads:
         with atomic_write(copy) as output:
             output.write(file.read_bytes())
         return copy
+
+    def new_folder(self) -> Path:
+        """Make a folder for a job's own files, which count and expire as uploads do."""
+        folder = self.folder / secrets.token_hex(24)
+        folder.mkdir()
+        return folder
 
     def without_folders(self, message: str) -> str:
         """A message with each upload called by the name that its owner knows."""

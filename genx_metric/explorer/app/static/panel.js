@@ -6,8 +6,9 @@ const STOPPED = "You stopped the run, so there is no result.";
 const FILES_CHANGED = "Nothing has been scored with these files yet.";
 // The page has its own heading. One pasted text has no use for rates, a plot or a list.
 const VIEW_STYLES = `
-  .masthead h1, :host([data-alone]) :is(.masthead, .tiles, .browse, .evidence) { display: none; }
+  .masthead :is(h1, .subject), :host([data-alone]) :is(.masthead, .tiles, .browse, .evidence) { display: none; }
   .state.error { margin-top: 12px; }
+  .frame:has(.content:empty) .state { min-height: 120px; }
   .masthead .findings { flex-basis: 0; order: 0; }
   :host([data-alone]) .workbench { display: block; }`;
 
@@ -51,8 +52,7 @@ class Panel {
     Object.assign(this, { isAlone, intro, onChange });
     this.root = template.content.firstElementChild.cloneNode(true);
     if (intro) this.#state = { status: "ready", message: intro };
-    this.part(".stop").onclick = () =>
-      this.#reporting(fetchOwn(`jobs/${this.job}/stop`, { method: "POST" }));
+    this.part(".stop").onclick = () => this.#stop();
     this.part(".back").onclick = () => this.#show(this.#opening);
     this.part(".earlier").onclick = () => this.#show(this.#own, "Earlier result: ");
     for (const button of this.root.querySelectorAll("[data-format]")) {
@@ -89,6 +89,8 @@ class Panel {
   }
 
   start() {
+    // Even if the new request is refused, nobody would see the last one's result.
+    if (this.#state.stoppable) this.#stop();
     this.#run += 1;
     this.#without({ status: "loading", message: "Reading your texts" }, "running");
     this.#shadow?.querySelector(".banner").scrollIntoView({ block: "nearest" });
@@ -108,6 +110,10 @@ class Panel {
   /** An error may be about a file that has now gone. */
   filesChanged() {
     if (this.#state.status === "error") this.#without({ message: FILES_CHANGED }, null);
+  }
+
+  #stop() {
+    fetch(address(`jobs/${this.job}/stop`), { method: "POST" });
   }
 
   async #follow(job) {

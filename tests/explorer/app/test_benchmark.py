@@ -1,0 +1,68 @@
+"""Checking a benchmark, without a server."""
+
+import gzip
+import json
+import zipfile
+
+import pytest
+
+from genx_metric import InputError
+from genx_metric.explorer.app.benchmark import BenchmarkRequest
+from genx_metric.explorer.app.settings import Settings
+from genx_metric.explorer.app.sources import Source
+from genx_metric.inputs import read_documents
+from tests.explorer.app.asking import upload
+from tests.explorer.samples import BREAD, COMET, TIDE
+
+
+def check(service, training, test, **settings):
+    asked = BenchmarkRequest(
+        training=training, test=test, settings=Settings(encoder="tfidf", **settings)
+    )
+    return service.submit("a", asked, "benchmark").future.result()
+
+
+def written(result):
+    return [attachment.path for attachment in result.attachments.values()]
+
+
+def test_pasted_lines_come_back_without_the_leaks_and_expire_as_uploads_do(open_service):
+    service = open_service()
+    training, test = Source.pasted("\n\n".join(TIDE)), Source.pasted(f"{COMET}\n\n{TIDE[1]}")
+    cleaned, unleaked = written(check(service, training, test))
+
+    assert cleaned.read_text().splitlines() == [TIDE[0], TIDE[2]]
+    assert unleaked.read_text().splitlines() == [COMET]
+    service.uploads.sweep(-1)
+    assert not any(service.uploads.folder.iterdir())
+
+
+def test_a_file_keeps_its_format_and_its_unread_column_is_noted(open_service):
+    service, rows = open_service(), [f"1,{TIDE[0]},{COMET}\n", f"2,{BREAD[0]},{BREAD[1]}\n"]
+    file = upload(service, "t.csv.gz", gzip.compress("".join(["id,a,b\n", *rows]).encode()))
+    result = check(service, Source(file, ["a"]), Source.pasted(f"{BREAD[0]}\n{COMET}"))
+    (report,) = result.reports.values()
+
+    assert gzip.decompress(written(result)[0].read_bytes()).decode() == f"id,a,b\n{rows[0]}"
+    assert any("the column 'b'" in note and "“Text columns”" in note for note in report.notes)
+    assert str(service.uploads.folder) not in repr(
+        (report.overview, report.documents, report.sources)
+    )
+
+
+def test_shards_in_an_archive_come_back_in_one(open_service):
+    service = open_service()
+    with zipfile.ZipFile(archive := upload(service, "shards.zip", b""), "w") as shards:
+        shards.writestr("a.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in TIDE))
+        shards.writestr("b.jsonl", json.dumps({"text": COMET}))
+    assert service.columns(str(archive)) == ["text"]
+    cleaned, _ = written(check(service, Source(archive), Source.pasted(TIDE[0])))
+
+    assert [document.text for document in read_documents(cleaned)] == [*TIDE[1:], COMET]
+
+
+@pytest.mark.parametrize(("limit", "what"), [("corpus", "corpus"), ("prediction", "test set")])
+def test_both_sides_are_held_to_the_limits(open_service, limit, what):
+    service, source = open_service(**{f"{limit}_sentences": 2}), Source.pasted(" ".join(TIDE))
+    with pytest.raises(InputError, match=f"more than 2 sentences in the {what}"):
+        check(service, source, source)
