@@ -65,7 +65,7 @@ def find_duplicates(
         "encoder": split.encoder_name,
         "corpus": split.fingerprint[:12],
         "language": split.language,
-        "search": "exact" if is_exact else "shortlist",
+        "search": "exact" if is_exact else "approximate",
     }
     settings = signature(identity | chosen.matching | {"items": ITEM_LIMITS})
     counts = split.tables.sentence_counts()

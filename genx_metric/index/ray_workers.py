@@ -10,6 +10,7 @@ import numpy as np
 
 from genx_metric._utils.arrays import Arrays, blocks
 from genx_metric._utils.ray.connection import connected
+from genx_metric._utils.ray.nodes import count_cpus
 from genx_metric._utils.ray.stream import Work, cluster_map
 from genx_metric.encoders.base import Advance, Encoder, Vectors, check_dimensions
 from genx_metric.errors import InputError
@@ -37,11 +38,7 @@ class RayWorkers(Workers):
         resources = ray.cluster_resources()
         self._gpus = 0 if device == "cpu" else int(resources.get("GPU", 0))
         self._streams = streams
-        if resources.get("CPU", 0) < 1:
-            raise InputError(
-                "The Ray cluster has no CPUs to work on. Add a node with "
-                "`ray start --address HOST:PORT`, without `--num-cpus 0`."
-            )
+        count_cpus()  # refuses a cluster without any
         if device not in (None, "cpu") and not self._gpus:
             raise InputError(
                 f"The device is {device!r}, and the Ray cluster has no GPUs. "

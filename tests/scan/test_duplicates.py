@@ -149,7 +149,7 @@ def test_the_encoder_gets_only_the_sentences_of_close_calls():
     found = find_duplicates(texts, encoder=encoder)
     assert found.overlaps[-1].source_row == 0
     assert sentence in encoder.seen and "Look." not in encoder.seen
-    assert "search:shortlist" in found.signature
+    assert "search:approximate" in found.signature
 
 
 def test_the_command_with_wording_only_loads_no_model(tmp_path):
