@@ -14,7 +14,7 @@ from genx_metric import decontaminate
 from tests.support import shared_path, shared_rows
 
 TUNING = ("alpaca", "alpaca_7b_outputs", "dialogues")
-REPHRASED = {"gsm8k": 0.9, "pan": 0.85, "humaneval": None, "onestop": None}
+REPHRASED = {"gsm8k": 0.9, "pan": 0.85, "humaneval": None}
 # A question such as "What is malware?" cannot be told from its like once its options are gone.
 TARGETED = ("as a user's turn", "inside a long page", "reformatted", "a tenth of the words edited")
 
@@ -32,7 +32,7 @@ def planted(args):
             for number in rng.sample(range(len(items)), min(len(items), args.planted)):
                 rows.append(plant(items[number]))
                 truth.append((kind, name, number))
-    result = decontaminate(rows, against(), rephrased=False)
+    result = decontaminate(rows, against(), rephrased=False, progress=False)
     found = {(leak.row, leak.benchmark, leak.item_row) for leak in result.leaks}
     for kind in planter.kinds:
         for name in BENCHMARKS:
@@ -46,7 +46,7 @@ def planted(args):
 
 def others(args):
     paths = [shared_path(f"tuning/{name}.jsonl.gz") for name in TUNING]
-    result, items = decontaminate(paths, against()), benchmark_items()
+    result, items = decontaminate(paths, against(), progress=False), benchmark_items()
     rephrased = {leak.corpus_row for leak in result.leaks if leak.kind == "rephrased"}
     detail = f"{result.dropped_count} of {result.row_count:,}, {len(rephrased)} as rephrased"
     yield check("other rows", detail, result.dropped_count / result.row_count, ("<=", 0.001))
@@ -61,7 +61,8 @@ def rephrased(args):
         queries = shared_rows(f"leaks/{name}_queries")
         rows = [*enumerate(shared_rows(f"leaks/{name}_corpus")), *((None, row) for row in alpaca)]
         random.Random(args.seed).shuffle(rows)
-        result = decontaminate([row for _, row in rows], {name: [q["text"] for q in queries]})
+        items = {name: [query["text"] for query in queries]}
+        result = decontaminate([row for _, row in rows], items, progress=False)
         found = {(leak.item_row, rows[leak.row][0]) for leak in result.leaks}
         truth = {(n, q["source_row"]) for n, q in enumerate(queries) if q["source_row"] is not None}
         clean = {item for item, _ in found} - {item for item, _ in truth}

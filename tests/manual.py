@@ -81,6 +81,12 @@ def make_inputs(args):
     if model := getattr(args, "model", None):
         tiny().causal_model().save_pretrained(model)
         tiny().tokenizer().save_pretrained(model)
+    for named in getattr(args, "against", ()):
+        quiz = {"question": CORPUS[:2], "choices": [["yes", "no"]] * 2}
+        path = named.partition("=")[2].partition("#")[0]
+        pd.DataFrame(quiz).to_json(path, orient="records", lines=True)
+        Path(args.corpus[0]).mkdir(exist_ok=True)
+        save(CORPUS, Path(args.corpus[0], "0.jsonl"))
     for argument in (
         "corpus",
         "predictions",

@@ -29,7 +29,7 @@ from genx_metric.scan.decontamination.search import ScanConfig, find_leaks
 from genx_metric.scan.writing import CleanOutput
 from genx_metric.text.cleaning import replace_surrogates
 
-_COLUMN_OPTION = "PATH#NAME,NAME"
+_COLUMN_OPTION = "FILE#COLUMN,COLUMN"
 
 
 def decontaminate(
@@ -167,8 +167,12 @@ def _read(name: str, source: object, column: ColumnNames | None) -> Benchmark:
     if not documents:
         raise InputError(f"The benchmark {name} has no rows. Pass one item or more.")
     what = f"the benchmark {name}"
-    if message := unread.note(what, all_turns="", column_option=_COLUMN_OPTION):
-        note(message, quiet=bool(column))
+    message = unread.note(what, all_turns="", column_option=_COLUMN_OPTION)
+    if message and column:
+        named = column if isinstance(column, str) else ",".join(column)
+        note(f"Of {what}, only the chosen text was looked for: {named}.", quiet=True)
+    elif message:
+        note(message)
     return Benchmark(name, documents)
 
 

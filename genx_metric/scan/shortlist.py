@@ -15,25 +15,29 @@ from genx_metric._utils.arrays import Integers, Mask, offsets_of
 from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.scan.batches import Texts
 from genx_metric.scan.hash_table import Hashes, HashTable, sorted_set
-from genx_metric.scan.native import kernel
+from genx_metric.scan.native import helper, kernel
 from genx_metric.scan.words import split_words
 
 ENTRY = np.dtype(
     [
         ("query", np.int32),
         ("score", np.float32),
+        ("weight", np.float32),
         ("key", np.uint64),
         ("row", np.int64),
         ("word_start", np.int64),
         ("word_end", np.int64),
     ]
 )
-"""A window for a query. Its `key` is a hash of its stems, and its words count within its row."""
+"""A window for a query. Its `key` is a hash of its stems, and its words count within its row.
+
+Its `weight` is what the two share, on the scale of `StemIndex.totals`."""
 Entries = NDArray[np.void]
 
 _WHOLE_ROW_WORDS, _WINDOW_WORDS, _STRIDE_WORDS = 176, 128, 80
 _SHORTEST_WORDS = 16
 """A shorter window scores as if it had this length."""
+_MOST_SCALE = np.float32(_SHORTEST_WORDS**-0.25)
 _COMMON_SHARE, _COMMON_COUNT = 0.02, 24
 """A stem is left out if more of the texts have it than both of these."""
 _USUAL_SHARE, _CHEAP_POSTINGS = 0.1, 3
@@ -58,6 +62,9 @@ class StemIndex:
     """For each query, the least weight that a window must share with it."""
     totals: NDArray[np.float64]
     """The weight of each query's stems, where the rarest weigh 1."""
+    query_stems: NDArray[np.int32]
+    query_offsets: NDArray[np.int64]
+    """The postings by query. There are none unless windows are `narrowed`."""
 
     @classmethod
     def build(
@@ -69,6 +76,7 @@ class StemIndex:
         least_share: float = 0.2,
         least_stems: float | NDArray[np.float64] = 1.5,
         always_kept: int = 0,
+        narrowed: bool = False,
     ) -> "StemIndex":
         """Index some queries.
 
@@ -78,6 +86,8 @@ class StemIndex:
             least_share: The share of a query's weight that a window must have.
             least_stems: The least weight that it must have, where the rarest stems weigh 1.
             always_kept: So many of each query's rarest stems count, however common they are.
+            narrowed: Cut a window down to the stems that it shares with a query, and make its key
+                of those and their neighbours. Rows that differ only elsewhere are then copies.
         """
         distinct = sorted_set(stems)
         vocabulary, count = HashTable.of(distinct), len(offsets) - 1
@@ -107,6 +117,8 @@ class StemIndex:
             offsets_of(sizes),
             np.maximum(np.ceil(needed * _UNIT), 1).astype(np.int32),
             totals,
+            numbers[np.argsort(queries, kind="stable") if narrowed else slice(0)].astype(np.int32),
+            offsets_of(np.bincount(queries, minlength=count) if narrowed else ()),
         )
 
     def least(self, query: int) -> float:
@@ -123,9 +135,12 @@ class StemIndex:
         numbers = self.vocabulary.find(stems)
         parts, row, room = [], 0, max(2**16, 2 * len(self.needed))
         index = self.weights, self.postings, self.posting_offsets, self.needed
+        by_query = self.query_stems, self.query_offsets
         while row < len(offsets) - 1:
             found = np.empty(room, ENTRY)
-            row, size = _search(stems, numbers, offsets, row, *index, bars, counts, found)
+            row, size = _search(
+                stems, numbers, offsets, row, *index, *by_query, bars, counts, found
+            )
             parts.append(found[:size].copy())
         return np.concatenate([np.empty(0, ENTRY), *parts])
 
@@ -138,26 +153,27 @@ def best_entries(
     Copies come in the order given. If `distinct`, only the first stays.
     """
     entries = np.concatenate([np.empty(0, ENTRY), *parts])
-    entries = entries[np.lexsort((entries["key"], -entries["score"], entries["query"]))]
+    # The bits of positive floats are in their order.
+    ranking = entries["query"].astype(np.int64) << 32 | ~entries["score"].view(np.uint32)
+    order, keys = np.argsort(ranking), entries["key"].copy()
+    is_new = _changes(ranking[order])
+    is_tied = ~(is_new & np.append(is_new[1:], True)[: len(is_new)])
+    tied = np.sort(order[is_tied])
+    order[is_tied] = tied[np.lexsort((keys[tied], ranking[tied]))]
     if distinct:
-        entries = entries[_changes(entries["query"]) | _changes(entries["key"])]
-    return entries[ranks(entries["query"]) < _of_queries(keep, entries)]
-
-
-def shared_weights(entries: Entries) -> NDArray[np.float64]:
-    """What each window shares with its query, on the scale of `StemIndex.totals`."""
-    lengths = np.maximum(entries["word_end"] - entries["word_start"], _SHORTEST_WORDS)
-    return entries["score"] * lengths**0.25 / _UNIT
+        order = order[is_new | _changes(keys[order])]
+    queries = ranking[order] >> 32
+    return entries.take(order[ranks(queries) < _of_queries(keep, queries)])
 
 
 def raise_bars(bars: NDArray[np.float32], best: Entries, keep: int | Integers) -> None:
     """Set the bar of each query whose list is full to its last score."""
-    last = best[ranks(best["query"]) == _of_queries(keep, best) - 1]
+    last = best[ranks(best["query"]) == _of_queries(keep, best["query"]) - 1]
     bars[last["query"]] = np.maximum(bars[last["query"]], last["score"])
 
 
-def _of_queries(keep: int | Integers, entries: Entries) -> int | Integers:
-    return keep[entries["query"]] if isinstance(keep, np.ndarray) else keep
+def _of_queries(keep: int | Integers, queries: Integers) -> int | Integers:
+    return keep[queries] if isinstance(keep, np.ndarray) else keep
 
 
 def _pairs(numbers: Integers, offsets: Integers) -> tuple[Integers, Integers]:
@@ -179,6 +195,27 @@ def ranks(queries: Integers) -> Integers:
     return places - np.maximum.accumulate(places * _changes(queries))
 
 
+@helper
+def _narrow(
+    stems: Hashes,
+    numbers: NDArray[np.int32],
+    first: int,
+    last: int,
+    start: int,
+    end: int,
+    marks: NDArray[np.int32],
+    query: int,
+) -> tuple[int, int, np.uint64]:
+    """From a window's first stem that is marked for a query to its last, and a key for them."""
+    low, high, key = end, start, np.uint64(query + 1)
+    for at in range(start, end):
+        if numbers[at] >= 0 and marks[numbers[at]] == query:
+            low, high = min(low, at), at + 1
+            for near in range(max(first, at - 1), min(last, at + 2)):
+                key = (key ^ (key >> np.uint64(32)) ^ stems[near]) * _MULTIPLIER
+    return low, high, key + np.uint64(high - low)
+
+
 @kernel
 def _search(
     stems: Hashes,
@@ -189,6 +226,8 @@ def _search(
     postings: NDArray[np.int32],
     posting_offsets: NDArray[np.int64],
     needed: NDArray[np.int32],
+    query_stems: NDArray[np.int32],
+    query_offsets: NDArray[np.int64],
     bars: NDArray[np.float32],
     counts: NDArray[np.int64],
     found: Entries,
@@ -199,7 +238,8 @@ def _search(
     entry_of = np.full(len(needed), -1, np.int64)
     last_seen = np.full(len(weights), -1, np.int64)
     present = np.empty(_WHOLE_ROW_WORDS, np.int32)
-    size = 0
+    marks = np.full(len(weights), -1, np.int32)
+    size, is_narrowed = 0, len(query_offsets) > 1
     for row in range(first_row, len(offsets) - 1):
         if size + len(needed) > len(found):
             return row, size
@@ -230,7 +270,13 @@ def _search(
                         reached_count += 1
             key = np.uint64(0)
             for query in reached[:reached_count]:
-                score = np.float32(needed[query] - lacking[query]) * scale
+                shared, low, high = needed[query] - lacking[query], start, end
+                score = np.float32(shared) * (_MOST_SCALE if is_narrowed else scale)
+                if is_narrowed and score >= bars[query]:
+                    for number in query_stems[query_offsets[query] : query_offsets[query + 1]]:
+                        marks[number] = query
+                    low, high, key = _narrow(stems, numbers, first, last, start, end, marks, query)
+                    score = np.float32(shared * max(high - low, _SHORTEST_WORDS) ** -0.25)
                 entry = entry_of[query]
                 if score < bars[query] or (entry >= row_entries and score <= found[entry]["score"]):
                     continue
@@ -242,7 +288,8 @@ def _search(
                         key = (key ^ (key >> np.uint64(32)) ^ stems[at]) * _MULTIPLIER
                 own = found[entry]
                 own["query"], own["score"], own["key"], own["row"] = query, score, key, row
-                own["word_start"], own["word_end"] = start - first, end - first
+                own["word_start"], own["word_end"] = low - first, high - first
+                own["weight"] = shared / _UNIT
             for number in present[:stem_count]:
                 for query in postings[posting_offsets[number] : posting_offsets[number + 1]]:
                     lacking[np.uint32(query)] = needed[np.uint32(query)]

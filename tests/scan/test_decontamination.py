@@ -173,7 +173,7 @@ def test_a_rephrasing_goes_with_its_copies_and_a_sibling_stays():
 
 def test_more_rephrasings_than_a_shortlist_holds_all_go(monkeypatch):
     monkeypatch.setattr(rephrasings, "_KEPT", 8)
-    rows = [*(f"{REPHRASED}\n\n{' '.join(text.split()[:9])}" for text in OTHER[:20]), *OTHER[20:]]
+    rows = [REPHRASED.replace("makes", f"makes w{number}") for number in range(20)] + OTHER
     options = {"rephrased": True, "encoder": "tfidf"}
     assert leaking(rows, [BAKER], **options) == list(range(20))
     with pytest.warns(GenxWarning, match="run again"):

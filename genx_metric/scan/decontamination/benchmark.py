@@ -24,7 +24,7 @@ from genx_metric.inputs import Document
 from genx_metric.scan.batches import Texts
 from genx_metric.scan.decontamination.sharing import MULTIPLIER, SharedWording, sums
 from genx_metric.scan.hash_table import Hashes, HashTable, sorted_set
-from genx_metric.scan.words import hash_words, split_words
+from genx_metric.scan.words import Words, hash_words, split_words
 
 QUESTION, NAMED_QUESTION, OPTION, ANSWER, TURN = range(5)
 """What a segment of an item is. A named question stands beside a passage."""
@@ -32,6 +32,7 @@ QUESTION, NAMED_QUESTION, OPTION, ANSWER, TURN = range(5)
 PRIOR_WORDS = 10_000
 """Added to a benchmark's size, since every word of a small one would look common."""
 _ORDINARY_RARITY = 0.45
+_PLAIN_WEIGHT = 6.0
 _WIDE_CLAUSE_END = re.compile("|".join("。？！：।؟").encode())
 
 
@@ -58,6 +59,7 @@ class Benchmark:
         ordinary = np.flatnonzero(_ordinary_words().find(distinct) >= 0)
         self._rarities[ordinary] = np.minimum(self._rarities[ordinary], _ORDINARY_RARITY)
         self._items: dict[int, Item] = {}
+        self._texts, self._plain = texts, self._plain_questions(words)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_items": {}}
@@ -83,6 +85,25 @@ class Benchmark:
         shared, levels = SharedWording.of(*parts, owners[counted]), np.ones(len(counted), np.int32)
         levels[counted] = shared.levels(*parts)
         return shared, levels
+
+    def _plain_questions(self, words: Words) -> Integers:
+        """For each item, the range of bytes and the word count of `plain_question`, or zeros."""
+        own = np.rint(100 * self.rarities(self.words)) * (self.levels < ITEM_LIMITS.least_records)
+        is_asked = self.segment_kinds <= NAMED_QUESTION
+        is_only = np.bincount(self.segment_items[is_asked], minlength=len(self)) == 1
+        is_telling = sums(own.astype(np.int64), self.offsets) >= 100 * _PLAIN_WEIGHT
+        is_telling &= sums(~self.is_ordinary, self.offsets) >= 2 * ITEM_LIMITS.content_words
+        chosen = np.flatnonzero(is_asked & is_only[self.segment_items] & is_telling)
+        first, last = self.offsets[chosen], self.offsets[chosen + 1]
+        found = np.zeros((len(self), 3), np.int64)
+        columns = words.starts[first], words.ends[last - 1], last - first
+        found[self.segment_items[chosen]] = np.stack(columns, axis=1)
+        return found
+
+    def plain_question(self, row: int) -> tuple[str, int]:
+        """An item's question and its word count, if so much is its own that any copy is a leak."""
+        start, end, count = self._plain[row].tolist()
+        return self._texts.between(start, end), count
 
     def rarities(self, words: Hashes) -> NDArray[np.float64]:
         """From 0 to 1, how rare each word is in this benchmark, on the scale of an index's."""

@@ -11,9 +11,12 @@ from genx_metric.scan.batches import Texts
 from genx_metric.scan.decontamination.probes import (
     ALONE,
     COUNTED,
-    FILTER_BITS,
+    FILTER_SHIFT,
     FOLLOWS,
     OWN,
+    PATTERN_MASK,
+    PATTERN_SHIFT,
+    PATTERNS,
     UNIT,
     Probes,
     Seeds,
@@ -39,7 +42,8 @@ _SLACK_WORDS = 12
 _NEARBY_WORDS = 64
 _CONTEXT_WORDS = 3
 _SURROUNDING_WORDS = 6
-_FILTER_SHIFT = np.uint64(70 - FILTER_BITS)
+_STAMP_BITS = 12
+_STAMP_SHIFT = np.uint64(64 - _STAMP_BITS)
 
 
 class CandidateFinder:
@@ -52,6 +56,7 @@ class CandidateFinder:
         self._table = np.zeros(2 ** (4 * longest).bit_length(), np.uint64)
         self._seen = np.zeros(len(self._table), np.bool_)
         self._slots = np.zeros((longest, 2), np.int64)
+        self._stamps = np.zeros(2**_STAMP_BITS + 1, np.int64)
         self._position = 1
 
     def find(self, words: Words) -> Candidates:
@@ -61,7 +66,7 @@ class CandidateFinder:
             np.empty(2 * len(words.hashes), np.int64),
             np.empty(2 * len(words.hashes), np.uint64),
         )
-        count = _filter(words.hashes, seeds.bits, places, grams)
+        count = _filter(words.hashes, seeds.bits, PATTERNS, places, grams)
         numbers = seeds.table.find(grams[:count])
         places, numbers = places[:count][numbers >= 0], numbers[numbers >= 0]
         rows = words.offsets.searchsorted(places, "right") - 1
@@ -71,7 +76,7 @@ class CandidateFinder:
             done, count = _follow_seeds(
                 *(words.hashes, words.offsets, self._position, places, numbers, rows, done),
                 *(seeds.offsets, seeds.postings, *probes[:4]),
-                *(self._state, self._table, self._seen, self._slots, found),
+                *(self._state, self._table, self._seen, self._slots, self._stamps, found),
             )
             parts.append(found[:count].copy())
         self._position += len(words.hashes)
@@ -88,21 +93,52 @@ class CandidateFinder:
 
 
 @flat_kernel
-def _filter(words: Hashes, bits: Hashes, places: NDArray[np.int64], grams: Hashes) -> int:
+def _filter(
+    words: Hashes, bits: Hashes, patterns: Hashes, places: NDArray[np.int64], grams: Hashes
+) -> int:
     """The n-grams of 2 to 4 words that pass the Bloom filter, with the places where they start."""
-    count, low = 0, np.uint64(63)
+    count = 0
     one = two = three = np.uint64(0)
     for at in range(len(words)):
-        own = words[at] * MULTIPLIER
+        own = words[np.uint64(at)] * MULTIPLIER
         four, three, two = three * MULTIPLIER + own, two * MULTIPLIER + own, one * MULTIPLIER + own
         one = own
-        for before, gram in ((3, four), (2, three), (1, two)):
-            word = bits[gram >> _FILTER_SHIFT]
-            there = word >> (gram >> np.uint64(41) & low) & word >> (gram >> np.uint64(35) & low)
-            if there & word >> (gram >> np.uint64(29) & low) & np.uint64(1) and at >= before:
-                places[count], grams[count] = at - before, gram
-                count += 1
+        lacks_two = _lacking(bits, patterns, two)
+        lacks_three, lacks_four = _lacking(bits, patterns, three), _lacking(bits, patterns, four)
+        if min(lacks_two, lacks_three, lacks_four) == 0:
+            if lacks_four == 0 and at >= 3:
+                places[count], grams[count], count = at - 3, four, count + 1
+            if lacks_three == 0 and at >= 2:
+                places[count], grams[count], count = at - 2, three, count + 1
+            if lacks_two == 0 and at >= 1:
+                places[count], grams[count], count = at - 1, two, count + 1
     return count
+
+
+@helper
+def _lacking(bits: Hashes, patterns: Hashes, gram: np.uint64) -> np.uint64:
+    return patterns[gram >> PATTERN_SHIFT & PATTERN_MASK] & ~bits[gram >> FILTER_SHIFT]
+
+
+@helper
+def _may_follow(
+    words: Hashes,
+    start: int,
+    end: int,
+    probe: Hashes,
+    weights: NDArray[np.uint8],
+    flags: NDArray[np.uint8],
+    stamps: NDArray[np.int64],
+) -> bool:
+    """Whether a range has enough of a probe's options in any places. It costs little to ask."""
+    stamps[-1] = stamp = stamps[-1] + 1
+    for at in range(start, end):
+        stamps[words[at] >> _STAMP_SHIFT] = stamp
+    found = total = 0
+    for at in range(len(probe)):
+        weight = np.int64(weights[at]) * (flags[at] & FOLLOWS > 0)
+        found, total = found + weight * (stamps[probe[at] >> _STAMP_SHIFT] == stamp), total + weight
+    return found >= _OPTION_SHARE * total
 
 
 @flat_kernel
@@ -124,6 +160,7 @@ def _follow_seeds(
     table: Hashes,
     seen: NDArray[np.bool_],
     slots: NDArray[np.int64],
+    stamps: NDArray[np.int64],
     found: Candidates,
 ) -> tuple[int, int]:
     """Count each probe's seeds, and compare it with a row that has enough of them close together.
@@ -156,6 +193,8 @@ def _follow_seeds(
                 # There is room for inserted words, the options' letters and their reordering.
                 start = max(first, at - place - _SLACK_WORDS - (high - low) // 2)
                 end = min(last, at - place + _SLACK_WORDS + 3 * (high - low) // 2)
+                if flags[high - 1] & FOLLOWS and not _may_follow(words, start, end, *own, stamps):
+                    continue
                 start, end, context = _compare(words, start, end, *own, table, seen, slots)
             if end > start:
                 state[probe, 2] = position + end
@@ -228,7 +267,7 @@ def _compare(
             pairs = pairs + 1 if seen[slot] else 0
             if pairs > (length >= 2 * _TIGHT_WORDS):  # A long probe has bigrams by chance.
                 first, last = min(first, at + 1 - pairs), at + 2
-    own = all_own = asked = all_asked = following = all_following = 0
+    own = all_own = asked = all_asked = following = all_following = telling = 0
     missing = run = longest = passage = best_passage = 0
     for at in range(length):
         weight = np.int64(weights[at])
@@ -237,6 +276,7 @@ def _compare(
         missing += not is_there
         if flags[at] & FOLLOWS:
             following, all_following = following + weight * is_there, all_following + weight
+            telling += weight * is_there * (probe[at] & np.uint64(1) == 0)  # Numbers tell little.
         elif flags[at] & COUNTED:
             asked, all_asked = asked + weight * is_there, all_asked + weight
             if flags[at] & OWN:
@@ -247,7 +287,7 @@ def _compare(
         else:
             run = 0
     if all_following:
-        is_found = asked >= _ASKED_SHARE * all_asked or following >= _TELLING_WEIGHT
+        is_found = asked >= _ASKED_SHARE * all_asked / (1 + (telling >= _TELLING_WEIGHT))
         is_found &= following >= _OPTION_SHARE * all_following
     else:
         is_found = longest >= _RUN_WORDS or best_passage >= _PASSAGE_WEIGHT

@@ -59,10 +59,19 @@ class LeakSearch:
         self.benchmarks, self.searches = benchmarks, searches
         self._probes, self._seeds = build_probes(benchmarks)
         self._verdicts: dict[int, Finding | None] = {}
+        self._example_counts: dict[Finding, int] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """Threads may be adding verdicts while this is pickled for processes."""
-        return {**vars(self), "_verdicts": {}}
+        return {**vars(self), "_verdicts": {}, "_example_counts": dict(self._example_counts)}
+
+    def start_pass(self) -> None:
+        self._example_counts = {}
+
+    def count_examples(self, piece: PieceFindings) -> None:
+        """Spare later pieces the examples that this one, and those before it, already have."""
+        for finding, examples in piece.examples.items():
+            self._example_counts[finding] = self._example_counts.get(finding, 0) + len(examples)
 
     def __call__(self, batches: Iterator[Batch]) -> PieceFindings:
         finder, piece = CandidateFinder(self._probes, self._seeds), PieceFindings()
@@ -95,19 +104,18 @@ class LeakSearch:
         chosen = np.flatnonzero(numbers >= 0)
         if not len(chosen):
             return chosen
-        chosen = chosen[np.argsort(numbers[chosen], kind="stable")]
-        for own in np.split(chosen, np.flatnonzero(np.diff(numbers[chosen])) + 1):
-            finding = leaking[numbers.item(own[0])]
+        for number, finding in leaking.items():
             if enough := finding[1].boilerplate_from:
                 seen = piece.surroundings.setdefault(finding, set())
-                seen.update(sorted_set(surroundings[own])[: enough * (len(seen) < enough)].tolist())
-            examples = piece.examples.setdefault(finding, {})
-            for candidate in found[
-                own[np.unique(found[own, ROW], return_index=True)[1][:EXAMPLES]]
-            ]:
-                if len(examples) < EXAMPLES:
-                    row = batch.first_row + candidate.item(ROW)
-                    examples[row] = _example(batch, words, candidate)
+                if len(seen) < enough:
+                    seen.update(sorted_set(surroundings[numbers == number])[:enough].tolist())
+            if self._example_counts.get(finding, 0) < EXAMPLES:
+                examples = piece.examples.setdefault(finding, {})
+                for at in np.flatnonzero(numbers == number) if len(examples) < EXAMPLES else ():
+                    if (row := batch.first_row + found.item(at, ROW)) not in examples:
+                        examples[row] = _example(batch, words, found[at])
+                    if len(examples) == EXAMPLES:
+                        break
         chosen = chosen[np.unique(found[chosen, ROW] << 32 | numbers[chosen], return_index=True)[1]]
         starts = words.starts[found[chosen, CORE_START]]
         ends = np.minimum(words.ends[found[chosen, CORE_END] - 1], starts + QUOTED_BYTES)

@@ -94,7 +94,7 @@ class Ledger:
             owners = first_items.searchsorted(items, "right") - 1
             for number, benchmark in enumerate(self._benchmarks):
                 found.row_counts[benchmark.name] += len(sorted_set(hits["row"][owners == number]))
-            _keep_examples(piece, hits, found.examples)
+            _keep_examples(piece, boilerplate, found.examples)
             for start in range(0, len(hits), _LEAKS_AT_ONCE):
                 spilled.extend([*self._leaks(piece, hits[start : start + _LEAKS_AT_ONCE])])
         found.leaks = tuple(spilled) if len(spilled) <= _LEAKS_IN_MEMORY else spilled
@@ -176,12 +176,15 @@ def _strongest(piece: _Piece, boilerplate: set[Finding]) -> tuple[NDArray[np.voi
     return hits, items[hits["finding"]]
 
 
-def _keep_examples(piece: _Piece, hits: NDArray[np.void], kept: dict[int, list[Example]]) -> None:
+def _keep_examples(
+    piece: _Piece, boilerplate: set[Finding], kept: dict[int, list[Example]]
+) -> None:
     place = piece.place
-    for number in sorted_set(hits["finding"]).tolist():
-        item, evidence = finding = piece.findings[number]
+    for (item, evidence), documents in piece.examples.items():
+        if (item, evidence) in boilerplate:
+            continue
         examples = kept.get(item, [])
-        for row, document in piece.examples[finding].items():
+        for row, document in documents.items():
             name = f"{place.file or ''} row {place.first_file_row + row}".lstrip()
             named = Document(name, document.text, None, document.fields)
             examples.append(Example(evidence, place.first_row + row, named))

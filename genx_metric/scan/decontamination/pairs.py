@@ -32,6 +32,7 @@ from genx_metric.text.sentences import SplitText
 from genx_metric.text.tokens import Span, symbols
 
 _THRESHOLDS = Thresholds()
+_WORD_FOR_WORD = "Its {} stands there word for word ({} words)."
 _QUESTION_MARK = re.compile(r"\W{0,3}?[?？؟]")
 _PHRASE_WEIGHT, _SENTENCE_WEIGHT = 3.5, 5.5
 """Amid other text, lighter words than the first are no evidence. Up to the second they may be a set
@@ -89,6 +90,9 @@ class _Parts(NamedTuple):
 
 def judge_pair(benchmark: Benchmark, row: int, text: str) -> Evidence | None:
     """The strongest evidence that a text leaks an item, if there is any."""
+    question, count = benchmark.plain_question(row)
+    if question and question in text:  # Most leaks are such, and the item need not be taken apart.
+        return Evidence(0, 0.0, "verbatim", _WORD_FOR_WORD.format("question", count), (0, 0))
     item, window = benchmark.item(row), ItemWords.of(text)
     found = []
     for number, probe in enumerate(item.probes):
@@ -167,7 +171,7 @@ class _Pair:
             if not is_asked and weight < _PHRASE_WEIGHT:
                 return None
             least = 0 if is_asked and len(self._words) > _HEADING_WORDS else _PHRASE_ROWS
-        reason = f"Its {self._probe.what} stands there word for word ({len(self._own)} words)."
+        reason = _WORD_FOR_WORD.format(self._probe.what, len(self._own))
         return Evidence(least, 0.0, "verbatim", reason, self._own.span)
 
     def is_asked(self) -> bool:

@@ -29,7 +29,10 @@ as an option does; it counts even without its neighbours."""
 UNIT = 100
 """The weight of a rare word."""
 SHORT_WORDS = 16
-FILTER_BITS = 23
+FILTER_SHIFT, PATTERN_SHIFT, PATTERN_MASK = np.uint64(47), np.uint64(36), np.uint64(1023)
+PATTERNS = np.bitwise_or.reduce(
+    np.uint64(1) << np.random.default_rng(0).integers(64, size=(5, 1024), dtype=np.uint64)
+)
 
 _EXTENDED_WORDS = 32
 """A shorter question is also looked for together with its options."""
@@ -102,11 +105,9 @@ def build_probes(benchmarks: Sequence[Benchmark]) -> tuple[Probes, Seeds]:
 
 
 def _bloom_filter(grams: Hashes) -> Hashes:
-    """Each n-gram sets three bits of one word, so that testing it costs one cache line."""
-    bits, one = np.zeros(2 ** (FILTER_BITS - 6), np.uint64), np.uint64(1)
-    first, second, third = (one << (grams >> np.uint64(at) & np.uint64(63)) for at in (29, 35, 41))
-    marks = first | second | third
-    np.bitwise_or.at(bits, grams >> np.uint64(70 - FILTER_BITS), marks)
+    """Each n-gram sets one of the `PATTERNS` in one word, so that testing it takes a few steps."""
+    bits = np.zeros(2 ** (64 - int(FILTER_SHIFT)), np.uint64)
+    np.bitwise_or.at(bits, grams >> FILTER_SHIFT, PATTERNS[grams >> PATTERN_SHIFT & PATTERN_MASK])
     return bits
 
 

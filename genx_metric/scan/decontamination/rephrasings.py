@@ -21,14 +21,14 @@ from genx_metric.scan.decontamination.pairs import Evidence
 from genx_metric.scan.decontamination.rephrased_pairs import SHORT_QUESTION, Pair, PairMaker, crowd
 from genx_metric.scan.decontamination.windows import Confirmed, Listed, WindowSearch
 from genx_metric.scan.hash_table import Hashes
-from genx_metric.scan.shortlist import Entries, StemIndex, shared_weights
+from genx_metric.scan.shortlist import Entries, StemIndex
 from genx_metric.scan.words import split_words
 
 SAMPLE_BYTES = 2**21
 """So much of the corpus's start tells which stems are rare in it."""
 
 _SAMPLE_WORDS = 80
-_KEPT = 32
+_KEPT = 16
 _RIVALS = 3
 # These are weights of stems, of which the rarest weigh 1. A large benchmark needs more.
 _LEAST_SHARE, _LEAST_STEMS, _LEAST_LEAD = 0.2, 1.2, 0.35
@@ -59,7 +59,11 @@ class RephrasingSearch(WindowSearch):
             )
         queries = np.concatenate(stems), offsets_of(np.concatenate(counts))
         index = StemIndex.build(
-            *queries, _sample(head), least_share=_LEAST_SHARE, least_stems=np.concatenate(least)
+            *queries,
+            _sample(head),
+            narrowed=True,
+            least_share=_LEAST_SHARE,
+            least_stems=np.concatenate(least),
         )
         return cls(index, np.arange(len(index.needed)), _KEPT)
 
@@ -87,7 +91,7 @@ class RephrasingSearch(WindowSearch):
 
     def _standing_out(self, entries: Entries, crowding: float) -> int:
         """How many windows at the top of a list are worth judging."""
-        query, scores, weights = entries["query"][0], entries["score"], shared_weights(entries)
+        query, scores, weights = entries["query"][0], entries["score"], entries["weight"]
         is_full = self.is_full(entries)
         strong = max(_STRONG_STEMS, _STRONG_SHARE * self.index.totals[query])
         if is_full and weights[-_RIVALS:].mean() >= strong:

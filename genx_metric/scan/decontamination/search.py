@@ -66,8 +66,10 @@ def _scan(
 ) -> list[Listed]:
     """Enter each piece in the ledger, and give each search's lists for the whole corpus."""
     lists, empty = [search.start() for search in job.searches], 0
+    job.start_pass()
     for done in scan_corpus(corpus, job, workers=config.workers, ray=config.ray, journal=journal):
         ledger.add(done)
+        job.count_examples(done.value)
         empty += done.value.empty_count
         for search, whole, piece in zip(job.searches, lists, done.value.listed, strict=True):
             search.merge(whole, piece, done.first_row)

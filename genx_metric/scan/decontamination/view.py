@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
+from xxhash import xxh3_64_intdigest
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.config.options import Options
@@ -15,7 +16,6 @@ from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, Ru
 from genx_metric.encoders.base import Vectors
 from genx_metric.inputs import DocumentId
 from genx_metric.inputs.fields import SEPARATOR, Field
-from genx_metric.scan.words import hash_words
 from genx_metric.text.code import find_code
 from genx_metric.text.sentences import Segment, SplitText
 
@@ -32,7 +32,7 @@ class Passage(NamedTuple):
 
 def word_numbers(words: Sequence[str]) -> list[int]:
     """Numbers that are equal where the words are, and that rapidfuzz can take."""
-    return (hash_words(words) >> np.uint64(4)).tolist()
+    return [xxh3_64_intdigest(word.encode()) >> 4 for word in words]
 
 
 def shared_runs(words: list[int], other: list[int], row: int) -> Iterator[Run]:

@@ -19,6 +19,7 @@ PLACE = np.dtype([("row", np.int64), ("key", np.uint64)])
 """A row that has a window. Copies of a window take one place on a list, and all of them leak."""
 
 _PENDING_ENTRIES = 2**17
+_CONTEXT_WORDS = 30
 _GROWTH, _MOST_KEPT = 16, 10_000
 
 
@@ -93,7 +94,9 @@ class WindowSearch(ABC):
         listed.word_count += len(words.stems)
         entries = self.index.search(words.stems, words.offsets, self._bars, listed.counts)
         rows = entries["row"]
-        first, last = (words.offsets[rows] + entries[edge] for edge in ("word_start", "word_end"))
+        first = words.offsets[rows] + np.maximum(0, entries["word_start"] - _CONTEXT_WORDS)
+        last = words.offsets[rows] + entries["word_end"] + _CONTEXT_WORDS
+        last = np.minimum(last, words.offsets[rows + 1])
         is_start, is_end = first == words.offsets[rows], last == words.offsets[rows + 1]
         starts = np.where(is_start, batch.offsets[rows], words.starts[first])
         return entries, starts, np.where(is_end, batch.offsets[rows + 1], words.ends[last - 1])
@@ -137,9 +140,12 @@ class WindowSearch(ABC):
         """Add the next piece's lists, but not its places."""
         whole.counts += piece.counts
         whole.word_count += piece.word_count
-        entries = piece.entries[0].copy()
+        entries = piece.entries[0]
+        entries = entries[entries["score"] >= self._bars[entries["query"]]]
         entries["row"] += first_row
         whole.entries.append(entries)
-        whole.texts = piece.texts | whole.texts
-        self.prune(whole)
-        raise_bars(self._bars, whole.entries[0], self.keep)
+        for key in entries["key"].tolist():
+            whole.texts.setdefault(key, piece.texts[key])
+        if 2 * sum(map(len, whole.entries[1:])) >= len(whole.entries[0]):
+            self.prune(whole)
+            raise_bars(self._bars, whole.entries[0], self.keep)
