@@ -120,7 +120,7 @@ def decon(python, folder, source, cores):
             for n, text in enumerate(texts)
         )
         (evals / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    # decon gives each thread whole files, so one file would leave it a single core.
+    # In shards, so that decon can use every core even if it does not divide a file.
     shutil.rmtree(shards := folder / "decon-shards", ignore_errors=True)
     shutil.rmtree(reports := folder / "decon-reports", ignore_errors=True)
     shards.mkdir()

@@ -15,7 +15,10 @@ KINDS_READ = {
     "user": frozenset({USER}),
     "assistant": frozenset({ASSISTANT}),
     "prompts": frozenset({SYSTEM, USER, ASSISTANT, RESULT}),
+    "inputs": frozenset({SYSTEM, USER, ASSISTANT, CALL, RESULT}),
 }
+_LAST_KINDS = {KINDS_READ["prompts"]: (SYSTEM, USER), KINDS_READ["inputs"]: (SYSTEM, USER, RESULT)}
+"""What a model was given ends with such a turn. Earlier answers are history, later ones gold."""
 
 _SPEAKERS = {
     **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "bot", "ai"), ASSISTANT),
@@ -62,7 +65,7 @@ def chat_parts(
     turns: Sequence[Any], name: str, place: str, wanted: frozenset[str], skipped: set[str]
 ) -> list[Part]:
     """The wanted kinds of turn. The other kinds that hold something are added to `skipped`."""
-    parts = []
+    parts, given, last_kinds = [], 0, _LAST_KINDS.get(wanted)
     for number, turn in enumerate(turns):
         for kind, value in _pieces(turn, place, wanted):
             if kind not in wanted:
@@ -72,11 +75,11 @@ def chat_parts(
                 asks = kind in (USER, SYSTEM, OTHER)
                 label = f"{name}[{number}] ({kind})"
                 parts.append(Part(label, "prompt" if asks else "answer", text))
-    if wanted == KINDS_READ["prompts"]:  # Earlier answers are history, and later ones are gold.
-        while parts and parts[-1].role != "prompt":
-            parts.pop()
-            skipped.add(ASSISTANT)
-    return parts
+                if last_kinds is None or kind in last_kinds:
+                    given = len(parts)
+    if given < len(parts):
+        skipped.add(ASSISTANT)
+    return parts[:given]
 
 
 def call_text(call: Any) -> str:

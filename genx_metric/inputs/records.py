@@ -30,8 +30,8 @@ class RecordReader:
 
     def __init__(self, role: Role, turns: Turns, limits: Limits) -> None:
         self._role, self._turns, self._limits = role, turns, limits
-        is_prompt = role.name == "prompts" and turns == "assistant"
-        self._kinds = KINDS_READ["prompts" if is_prompt else turns]
+        is_prompt = role.name in ("prompts", "inputs") and turns == "assistant"
+        self._kinds = KINDS_READ[role.name if is_prompt else turns]
         self.skipped: set[str] = set()
         """The kinds of turn that were left out, until the caller clears them."""
         self.found: set[str] = set()

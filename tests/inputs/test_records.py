@@ -272,6 +272,14 @@ def test_what_was_left_unread_is_counted_worded_and_stored():
     assert Unread.from_dict(json.loads(json.dumps(unread.to_dict()))) == unread
 
 
+def test_what_a_model_was_given_holds_a_chats_history_and_never_its_answer(texts):
+    roles = ["system", "user", "assistant", "user", "tool", "assistant"]
+    rows = [[{"role": role, "content": str(n)} for n, role in enumerate(roles)]]
+    for source in (rows, [{"messages": rows[0]}]):
+        assert texts(source, role="prompts")[0].split() == list("0123")
+        assert texts(source, role="inputs")[0].split() == list("01234")
+
+
 def test_a_system_prompt_is_noted_as_unread_and_the_remedy_reads_it(texts):
     chat = [{"messages": [{"role": "system", "content": Q}, ASSISTANT]}]
     columns = [{"system": Q, "output": A}]
