@@ -65,7 +65,7 @@ def rows_of(kind, count):
 
 
 def run_genx(path, wording_only, search="auto"):
-    """The seconds after imports, the dropped rows, and the main process's peak GB. It needs Linux."""
+    """The seconds after imports, the dropped rows, and this process's peak GB, on Linux."""
     warnings.simplefilter("ignore")
     find_duplicates(["Numba loads its kernels first."], wording_only=True)
     options = {"wording_only": wording_only, "search": search, "cache": False, "progress": False}
