@@ -59,13 +59,23 @@ def score_table(reports: Iterable[Report]) -> dict[str, dict[str, str]]:
 def decision(report: Report, max_rate: float | None, confidence: float) -> dict[str, object] | None:
     """The outcome and its sentence. Without a limit, that gives a bound of the rate."""
     if report.overview:
-        return {"outcome": report.overview.outcome, "sentence": _remark(report.overview.headline)}
+        return {"outcome": report.overview.outcome, "sentence": _headline(report.overview)[0]}
     if max_rate is None and not (had_corpus(report) and "memorized_rate" in report.scores):
         return None
     found = report.decide(1 if max_rate is None else max_rate, confidence)
     if max_rate is None:
         return {"outcome": "open", "sentence": _without_limit(found, report.notes)}
     return {"outcome": found.outcome, "sentence": _remark(found.reason)}
+
+
+def summary(report: Report) -> str:
+    """What follows the decision's sentence."""
+    return _headline(report.overview)[1] if report.overview else report.summary
+
+
+def _headline(found: Overview) -> tuple[str, str]:
+    first, gap, rest = _remark(found.headline).partition(". ")
+    return first + gap.strip(), rest
 
 
 def _without_limit(found: Decision, notes: Sequence[str]) -> str:

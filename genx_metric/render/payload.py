@@ -69,7 +69,7 @@ def build_payload(
             | findings.tests(name, counted, estimates)
             | {
                 "decision": findings.decision(counted, max_rate, confidence),
-                "summary": "" if report.overview else counted.summary,
+                "summary": findings.summary(counted),
                 "longestCopy": _longest_copy(whole),
             }
         )

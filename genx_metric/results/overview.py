@@ -57,7 +57,7 @@ class Overview:
 
     title: str
     headline: str
-    """The finding, in one sentence."""
+    """The finding, in one sentence. Any further ones are shown smaller."""
     tiles: tuple[Tile, ...] = ()
     tables: tuple[Table, ...] = ()
     outcome: Literal["pass", "fail", "inconclusive"] | None = None

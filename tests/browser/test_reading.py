@@ -153,7 +153,7 @@ def test_on_a_phone_nothing_overflows_and_the_source_opens_under_its_sentence(ex
     view = explore(known_report(), **PHONE)
     view.locator(".opener", has_text="twin-1").tap()
     expect(open_id(view)).to_be_in_viewport()
-    expect(view.locator(".theirs .passage")).to_be_visible()
+    expect(view.locator(".theirs .passage")).to_have_text([" ".join(TIDE)])
     assert overflow(view) == 0
     in_sentences(view)
     expect(view.locator(".pair")).to_be_hidden()

@@ -66,7 +66,11 @@ export function overviewCards(store) {
     return [
       tiles.length > 0 &&
         h("section", { class: "card tiles", "aria-label": title }, tiles.map(overviewTile)),
-      tables.map((table, i) => overviewTable(table, i + 1, open)),
+      h(
+        "div",
+        { class: "overview-tables" },
+        tables.map((table, i) => overviewTable(table, i + 1, open)),
+      ),
     ];
   });
 }
