@@ -168,6 +168,17 @@ def test_a_refused_file_stays_on_its_card_and_no_other_corpus_takes_its_place(ap
     press(page, "Score")
     expect(view.get_by_role("alert")).to_contain_text("The Corpus box is empty")
 
+    dropped = page.evaluate_handle(
+        """() => {
+            const data = new DataTransfer();
+            data.items.add(new File(["word ".repeat(11000)], "dropped.txt"));
+            return data;
+        }"""
+    )
+    page.locator("#corpus").get_by_text("Drop File Here").dispatch_event(
+        "drop", {"dataTransfer": dropped}
+    )
+    expect(problem).to_contain_text("dropped.txt is larger than the limit")
     for name, content, reason in [
         ("large.txt", b"word " * 11_000, "large.txt is larger than the limit.*--no-limits"),
         ("packed.txt.gz", gzip.compress(b"A line.\n" * 10_000), "packed.txt.gz holds more than"),

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from genx_metric.api.decontamination import decontaminate
 from genx_metric.api.reading import noting_unread
+from genx_metric.api.types import Texts
 from genx_metric.explorer.app.jobs import Job
 from genx_metric.explorer.app.limits import LIFTED, AppLimits
 from genx_metric.explorer.app.results import Attachment, Finding
@@ -46,7 +48,8 @@ def check_benchmark(
     test = _as_file(request.test, "test-set.txt", uploads)
     cleaned, unleaked = (uploads.new_folder() / f"cleaned-{file.name}" for file in (training, test))
     result = decontaminate(
-        File.at(training, training.name),  # The report must not show the server's folders.
+        # The reader takes a `File`, whose name keeps the server's folders out of the report.
+        cast(Texts, File.at(training, training.name)),
         {"test": items},
         cleaned,
         rephrased=settings.encoder != "tfidf",

@@ -59,7 +59,7 @@ class AppLimits:
             f"unpacked); {self.corpus_sentences:,} sentences of corpus or training data, "
             f"{self.prediction_sentences:,} each of predictions, baseline and test set, "
             f"{self.reference_sentences:,} of references; {self.document_chars:,} characters a "
-            f"document; {duration(self.job_seconds)} a job; {self.waiting_jobs} jobs waiting. "
+            f"document; {duration(self.job_seconds)} a job; a queue of {self.waiting_jobs}. "
             f"{kept}"
         )
 

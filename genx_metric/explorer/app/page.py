@@ -117,7 +117,7 @@ class _Events:
         def fill_cards() -> Updates:
             updates: Updates = {}
             for card, file in files.items():
-                updates |= card.holding(file and str(self._service.uploads.add(file)))
+                updates |= card.holding(str(self._service.uploads.add(file)) if file else None)
             return updates
 
         outputs = [block for card in files for block in card.outputs]

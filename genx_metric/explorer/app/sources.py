@@ -117,7 +117,7 @@ def count_sentences(
     return max((_check(total, role, limits) for total in accumulate(sizes)), default=0)
 
 
-def _rows(content: object, role: str, limits: AppLimits) -> Iterator[Row]:
+def _rows(content: object, role: str, limits: AppLimits) -> Iterable[Row]:
     return open_table(content, get_role(role), limits.reader).all_rows()
 
 
