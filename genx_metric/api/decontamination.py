@@ -11,7 +11,7 @@ from genx_metric._utils.notes import collecting_notes, note
 from genx_metric._utils.progress import Progress, reporting
 from genx_metric.api.reading import noting_unread
 from genx_metric.api.types import Location, Texts
-from genx_metric.config.options import Device, Options, signature
+from genx_metric.config.options import Device, Options, device_name, signature
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.default import script_note
@@ -77,7 +77,8 @@ def decontaminate(
     >>> [(leak.benchmark, leak.item_row, leak.row, leak.kind) for leak in found.leaks]
     [('quiz', 0, 1, 'verbatim')]
     """
-    options = Options(turns=turns, language=language, device=device, cache=cache, progress=progress)
+    place = device_name(device)
+    options = Options(turns=turns, language=language, device=place, cache=cache, progress=progress)
     if rephrased not in (True, False):
         raise InputError(f"`rephrased` is {rephrased!r}. It must be True or False.")
     sources = _sources(against, benchmark_columns or {})
@@ -190,7 +191,7 @@ def _counts(benchmarks: Benchmarks, found: Leaks, config: ScanConfig) -> Iterato
                     f"{why}, and not checked. Such items count neither as leaked nor as clean."
                 )
         texts = [document.text for document in benchmark.documents]
-        if message := script_note(config.encoder and config.encoder.info, texts):
+        if message := script_note(config.encoder.info if config.encoder else None, texts):
             note(message)
         yield BenchmarkLeaks(name, size, found.row_counts[name], (*leaked,), (*short,), len(empty))
 

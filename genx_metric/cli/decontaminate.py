@@ -133,7 +133,7 @@ def _benchmarks(values: list[str]) -> dict[str, tuple[str, str | None]]:
 def _beside(output: Path, is_folder: bool) -> Path:
     """The list quotes the benchmarks, so it must not pass for a shard in a file's folder."""
     folder = Path(os.path.abspath(output.expanduser()))  # noqa: PTH100 (links stay)
-    return folder.with_name(folder.name + (".leaks.jsonl" if is_folder else ".leaks"))
+    return folder.parent / (folder.name + (".leaks.jsonl" if is_folder else ".leaks"))
 
 
 def _check_outputs(args: argparse.Namespace, benchmarks: list[str]) -> None:

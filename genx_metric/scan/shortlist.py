@@ -132,15 +132,13 @@ class StemIndex:
 
         Every word is also added to `counts`, by the number of its stem.
         """
-        numbers = self.vocabulary.find(stems)
+        numbers, starts = self.vocabulary.find(stems), np.asarray(offsets, np.int64)
         parts, row, room = [], 0, max(2**16, 2 * len(self.needed))
         index = self.weights, self.postings, self.posting_offsets, self.needed
         by_query = self.query_stems, self.query_offsets
         while row < len(offsets) - 1:
             found = np.empty(room, ENTRY)
-            row, size = _search(
-                stems, numbers, offsets, row, *index, *by_query, bars, counts, found
-            )
+            row, size = _search(stems, numbers, starts, row, *index, *by_query, bars, counts, found)
             parts.append(found[:size].copy())
         return np.concatenate([np.empty(0, ENTRY), *parts])
 

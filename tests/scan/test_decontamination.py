@@ -291,3 +291,24 @@ def test_planted_items_go_and_real_rows_stay():
     ]
     gone = {leak.row for leak in decontaminate([*rows, *others], against, rephrased=False).leaks}
     assert len(gone & set(range(200))) >= 198 and len(gone - set(range(200))) <= 3
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+@pytest.mark.parametrize(
+    "items", [[""], ["Yes"], ["Yes", "?", "No way"], [{"choices": ["a", "b"]}]]
+)
+def test_a_benchmark_with_nothing_to_judge_gives_no_all_clear(items, tmp_path):
+    result = leaks(["Yes", *OTHER], items, rephrased=True, encoder="tfidf")
+    assert (result.leaks, result.benchmarks[0].rate) == ((), None)
+    assert result.report.overview.outcome == "inconclusive"
+    result.to_html(tmp_path / "leaks.html")
+
+
+def test_broken_unicode_and_rephrasings_can_be_written_everywhere(tmp_path):
+    items = [{"id": "\ud800", "question": BAKER}, {"id": 2, "question": f"\udc00 {CODE}"}]
+    result = leaks([f"\ud800 {REPHRASED}", CODE, *OTHER], items, rephrased=True, encoder="tfidf")
+    result.write_leaks(tmp_path / "leaks.jsonl")
+    written = map(json.loads, (tmp_path / "leaks.jsonl").read_text("utf-8").splitlines())
+    assert [leak["kind"] for leak in written] == ["rephrased", "verbatim"]
+    assert [item.kind for item in result.report.documents] == ["rephrased", "verbatim"]
+    result.to_html(tmp_path / "leaks.html", redact=True)

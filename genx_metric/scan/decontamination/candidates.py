@@ -23,7 +23,7 @@ from genx_metric.scan.decontamination.probes import (
 )
 from genx_metric.scan.decontamination.sharing import MULTIPLIER
 from genx_metric.scan.hash_table import Hashes
-from genx_metric.scan.native import flat_kernel, helper
+from genx_metric.scan.native import flat_kernel, get, helper
 from genx_metric.scan.words import Words
 
 ROW, PROBE, START, END, CORE_START, CORE_END = range(6)
@@ -136,7 +136,7 @@ def _may_follow(
         stamps[words[at] >> _STAMP_SHIFT] = stamp
     found = total = 0
     for at in range(len(probe)):
-        weight = np.int64(weights[at]) * (flags[at] & FOLLOWS > 0)
+        weight = get(weights, at) * (flags[at] & FOLLOWS > 0)
         found, total = found + weight * (stamps[probe[at] >> _STAMP_SHIFT] == stamp), total + weight
     return found >= _OPTION_SHARE * total
 
@@ -220,7 +220,7 @@ def _clear(table: Hashes, length: int) -> int:
 @helper
 def _slot(table: Hashes, mask: int, value: np.uint64) -> int:
     """Where a hash stands in a probe's table, or else the empty slot for it."""
-    slot = np.int64(value >> np.uint64(32)) & mask
+    slot = int(np.int64(value >> np.uint64(32))) & mask
     while table[slot] != value and table[slot] != 0:
         slot = (slot + 1) & mask
     return slot
@@ -270,7 +270,7 @@ def _compare(
     own = all_own = asked = all_asked = following = all_following = telling = 0
     missing = run = longest = passage = best_passage = 0
     for at in range(length):
-        weight = np.int64(weights[at])
+        weight = get(weights, at)
         goes_on = at > 0 and seen[slots[at - 1, 0]]
         is_there = goes_on or seen[slots[at, 0]] or seen[slots[at, 1]]
         missing += not is_there
@@ -318,9 +318,9 @@ def _compare_in_place(
                 break
         if found >= 0:
             first, last = min(first, found), max(last, found + 1)
-            kept += np.int64(weights[place]) * (flags[place] & (COUNTED | OWN) > 0)
+            kept += get(weights, place) * (flags[place] & (COUNTED | OWN) > 0)
         elif flags[place] & OWN:
-            lost, missing = lost + np.int64(weights[place]), missing + 1
+            lost, missing = lost + get(weights, place), missing + 1
             if missing > 1 + len(probe) // 5:
                 return 0, 0, 0
         else:

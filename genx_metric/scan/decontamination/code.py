@@ -56,7 +56,7 @@ class CodeSearch(WindowSearch):
             return None
         hashes, offsets, _ = skeletons(Texts.of(texts))
         index = StemIndex.build(
-            hashes, offsets, least_share=_LEAST_SHARE, least_stems=_LEAST_WINDOWS
+            hashes.view(np.uint64), offsets, least_share=_LEAST_SHARE, least_stems=_LEAST_WINDOWS
         )
         return cls(index, np.array(items), _KEPT)
 
@@ -69,7 +69,7 @@ class CodeSearch(WindowSearch):
         chosen = padded(*(data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)))
         places = np.append(0, np.cumsum(ends - starts))
         hashes, offsets, token_ends = skeletons(Texts(chosen, places))
-        entries = self.index.search(hashes, offsets, self._bars, listed.counts)
+        entries = self.index.search(hashes.view(np.uint64), offsets, self._bars, listed.counts)
         own = entries["row"].copy()
         entries["row"], shift = rows[own], starts[own] - places[own]
         first = token_ends[offsets[own] + entries["word_start"]] + shift - _CONTEXT_BYTES

@@ -168,7 +168,11 @@ def _choose_seeds(
     totals = sums(probes.weights, probes.offsets)
     # With its options, a question bears two edits.
     has_options = probes.flags[probes.offsets[1:] - 1] & FOLLOWS > 0
-    enough = {4: 1, 3: _ENOUGH_SEEDS, 2: np.where(has_options, _ENOUGH_SEEDS, _LEAST_SEEDS)}
+    enough: dict[int, int | Integers] = {
+        4: 1,
+        3: _ENOUGH_SEEDS,
+        2: np.where(has_options, _ENOUGH_SEEDS, _LEAST_SEEDS),
+    }
     seeds, places = [], []
     for n, wanted in (4, sizes >= SHORT_WORDS), (3, sizes > 0), (2, sizes > 0):
         at = np.flatnonzero((wanted & (found < enough[n]))[owners])
@@ -186,14 +190,14 @@ def _choose_seeds(
         distinct, counts = np.unique(grams[chosen], return_counts=True)
         holders = counts[HashTable.of(distinct).find(grams[chosen])]
         chosen[chosen] = holders <= _SEED_HOLDERS + 2 * levels[at[chosen]] * (in_gram[chosen] == n)
-        chosen = _heaviest(np.flatnonzero(chosen), own, ranks, _MOST_SEEDS[n])
-        found += np.bincount(own[chosen], minlength=count)
+        taken = _heaviest(np.flatnonzero(chosen), own, ranks, _MOST_SEEDS[n])
+        found += np.bincount(own[taken], minlength=count)
         if n < 4:
             last = _heaviest(np.flatnonzero((ranks > 0) & (found == 0)[own]), own, ranks, 1)
             found[own[last]] = 1
-            chosen = np.append(chosen, last)
-        seeds.append(grams[chosen])
-        places.append(at[chosen])
+            taken = np.append(taken, last)
+        seeds.append(grams[taken])
+        places.append(at[taken])
     at = np.concatenate(places)
     own, needed = owners[at], np.where(found >= _PLENTY_OF_SEEDS, 2, 1)
     return np.concatenate(seeds), np.stack([own, at - probes.offsets[own], needed[own]], axis=1)

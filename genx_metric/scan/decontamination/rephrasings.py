@@ -71,7 +71,7 @@ class RephrasingSearch(WindowSearch):
         self, benchmarks: Benchmarks, listed: Listed, encoder: Encoder | None, language: str
     ) -> Confirmed:
         maker, confirmed = PairMaker(benchmarks, self.index, listed, language), Confirmed()
-        wanted, lasts = [], set()
+        wanted, lasts = [], set[tuple[int, int]]()
         for item, entries in self.shortlists(listed):
             keys = entries["key"].tolist()
             if count := self._standing_out(entries, crowd(benchmarks.locate(item)[0])):

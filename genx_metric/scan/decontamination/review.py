@@ -31,7 +31,7 @@ def review(
 ) -> tuple[Report, dict[tuple[str, int], int]]:
     """The report, and the position in it of each item by its benchmark and row."""
     options = Options(job="contamination", k=2, language=language)
-    documents, positions = [], {}
+    documents, positions = list[ScoredDocument](), {}
     sources: dict[int, Source] = {}
     with reporting(False):
         for item in _shown(benchmarks, examples):

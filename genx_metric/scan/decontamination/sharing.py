@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genx_metric._utils.arrays import Integers
+from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.sharing import covering
@@ -31,7 +31,7 @@ def gram_hashes(words: Hashes, offsets: Integers, n: int) -> Hashes:
     return grams
 
 
-def sums(values: Hashes | Integers, offsets: Integers) -> Integers:
+def sums(values: Integers | Mask, offsets: Integers) -> Integers:
     """The sum of each range between two offsets. Hashes wrap around."""
     totals = np.zeros(len(values) + 1, np.uint64 if values.dtype == np.uint64 else np.int64)
     np.cumsum(values, out=totals[1:], dtype=totals.dtype)

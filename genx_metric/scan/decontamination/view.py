@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.config.options import Options
+from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, Run, SentenceMatch
 from genx_metric.encoders.base import Vectors
@@ -107,6 +108,7 @@ class PassageView(CorpusView):
                 for _, _, a, b, key in sentences
             ]
             runs = [run for row, own in self._words.items() for run in shared_runs(words, own, row)]
+            code = find_code(text.judged_text)
             yield Match(
                 text.judged_text,
                 words,
@@ -114,7 +116,9 @@ class PassageView(CorpusView):
                 found if all(sentence.neighbors for sentence in found) else (),
                 _maximal(runs),
                 vectors=matrix,
-                code=find_code(text.judged_text),
+                code=code,
+                # Copied code has a search of its own.
+                code_hits=[CodeWindows(CodeWindows.pack([])).look_up(block) for block in code],
             )
 
     def _matrix(self, sentences: Sequence[Segment]) -> Vectors | None:
@@ -146,9 +150,10 @@ class PassageView(CorpusView):
     ) -> float:
         if not self._vectors:
             return Indel.normalized_distance(words, other)
-        if key in self._vectors and other_key in self._vectors:
-            return min(1.0, max(0.0, 1 - float(self._vectors[key] @ self._vectors[other_key])))
-        return 1.0
+        own, theirs = self._vectors.get(key or ""), self._vectors.get(other_key or "")
+        if own is None or theirs is None:
+            return 1.0
+        return min(1.0, max(0.0, 1 - float(np.dot(own, theirs))))
 
 
 def scored(text: SplitText) -> list[Segment]:
