@@ -214,7 +214,8 @@ def _rephrased(
     ends = [n for n in left if n + 1 == len(skipped) or skipped[n + 1]]
     for first, last in zip(starts, ends, strict=True):
         words = (n for n in range(first, last + 1) if stems.get(n) in shared)
-        if marks := [(*own.spans[n], "shared") for n in words]:
+        marks: list[Mark] = [(*own.spans[n], "shared") for n in words]
+        if marks:
             span = own.spans[first][0], own.spans[last][1]
             yield Passage("rephrased", row, span, source_span, [], marks, source_marks)
 

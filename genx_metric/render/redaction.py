@@ -54,7 +54,7 @@ class _Ids:
     """Tells the ids that are text themselves: secrets, and phrases such as titles."""
 
     def __init__(self, report: Report) -> None:
-        holders = [*report.documents, *report.sources.values()]
+        holders: list[ScoredDocument | Source] = [*report.documents, *report.sources.values()]
         self._telling = {secret.text for d in report.documents for secret in d.secrets}
         self._telling |= {str(h.id) for h in holders if _is_quotation(str(h.id), h.text)}
 

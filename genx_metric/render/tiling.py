@@ -1,7 +1,6 @@
 """The stretches that two sequences of words share, found by seed and extend."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 
 from rapidfuzz.distance import Indel
 
@@ -12,7 +11,10 @@ _SEED = 3
 _PLACES = 50
 """How many of a seed's occurrences are tried. It bounds the time on repetitive text."""
 _GAP = 8
-_JUMPS = sorted(product(range(_GAP + 1), repeat=2), key=lambda jump: (max(jump), -min(jump)))[1:]
+_JUMPS = sorted(
+    ((own, other) for own in range(_GAP + 1) for other in range(_GAP + 1) if own or other),
+    key=lambda jump: (max(jump), -min(jump)),
+)
 
 
 def shared_stretches(
