@@ -26,7 +26,9 @@ PLANTED = 40
 def sets():
     for name in labelled.LEAKS:
         yield name, labelled.leak_set(name)
-    yield "spam", unseen("spam", texts("spam/train"), texts("spam/test"))
+    yield "spam", unseen("spam", spam := texts("spam/train"), texts("spam/test"))
+    others = [text for row, text in enumerate(spam) if row % 5]
+    yield "spam, a fifth against the rest", unseen("spam-rest", others, spam[::5])
     train, test = texts("acl/train"), texts("acl/test")
     yield "ACL, unseen", unseen("acl", train, test)
     copies = [text for own in plant(train, test, PLANTED, 2).values() for text in own]

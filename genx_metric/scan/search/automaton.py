@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
-from genx_metric.scan.native import helper, kernel
+from genx_metric.scan.native import inlined, kernel
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
@@ -60,7 +60,7 @@ class Automaton(NamedTuple):
         return states, lengths[states]
 
 
-@helper
+@inlined
 def _slot(edges: Integers, state: int, word: int) -> int:
     mask = len(edges) - 1
     slot = (state << 32 | word) * _MULTIPLIER >> 32 & mask
@@ -69,7 +69,7 @@ def _slot(edges: Integers, state: int, word: int) -> int:
     return slot
 
 
-@helper
+@inlined
 def advance(
     edges: Integers, link: Integers, length: Integers, state: int, size: int, word: int
 ) -> tuple[int, int]:

@@ -116,6 +116,10 @@ class _ShortlistBackend(ExactBackend):
         )
         self.shortlist: Integers = np.zeros(0, np.int64)
 
+    def add(self, rows: Integers) -> None:
+        """Lengthen the shortlist. What was encoded for earlier texts costs nothing to search."""
+        self.shortlist = np.union1d(self.shortlist, rows)
+
     def search(self, search: Search, queries: Vectors, same: Rows) -> list[list[Hit]]:
         rows = self.shortlist
         rows = rows if search.among is None else np.intersect1d(rows, search.among)

@@ -30,10 +30,15 @@ class ScanLimits:
     shortlisted_chars: int = 2**23
     """Room for whole documents: a span's first source, and all others. Beyond that, the longest
     are cut down to the passages that matter."""
-    suspect_score: float = 0.1
-    """The copy score by wording alone from which a text is compared by the encoder too."""
+    suspect_score: float = 0.3
+    clear_score: float = 0.65
+    """Between these copy scores by words alone, a text is compared by the encoder too. So is one
+    above them under an inexact rule."""
     spare_sentences: int = 4000
-    """Predictions with lower scores are too, until their shortlist is this long."""
+    """So are predictions with lower scores, until they have added this much to the shortlist."""
+    close_margin: float = 0.06
+    wide: int = 60
+    """A prediction whose score is then this near to 0.5 gets `wide` neighbours a sentence."""
     all_encoded: int = 1000
     """With no more candidate sentences than this, every text is."""
 

@@ -1,6 +1,7 @@
 """Matching texts with a scan's candidates: all by their words, and a few by the encoder too."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from genx_metric._utils.progress import step
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import Match
-from genx_metric.detection.verdicts import judge
+from genx_metric.detection.verdicts import Verdict, judge
 from genx_metric.encoders import Encoder
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.view import IndexView
@@ -17,12 +18,13 @@ from genx_metric.scan.search.facts import CorpusFacts
 from genx_metric.scan.search.limits import ScanLimits
 
 Text = TypeVar("Text")
+Searcher = Callable[[IndexView, Sequence[Text]], Iterable[Match]]
 
 
 class Matcher:
     """Encoding costs a hundred times what judging does, so a verdict by words alone goes first.
 
-    Only a *suspect*, which comes near a copy without certainly being one, is encoded.
+    Only a *suspect*, which comes near a copy without clearly being one, is encoded.
     """
 
     def __init__(
@@ -35,51 +37,62 @@ class Matcher:
     ) -> None:
         self._options, self._limits = options, limits
         self._lexical = CandidateView(corpus, options, facts)
+        self._wide = CandidateView(corpus, replace(options, k=limits.wide), facts)
         self._encoded = EncodedView(corpus, options, facts, encoder) if encoder else None
         self.view: CandidateView = self._encoded or self._lexical
         """The one to judge these matches against."""
-        self.encodes_all = bool(encoder) and len(corpus.tables.sentences) <= limits.all_encoded
 
-    def match(
-        self,
-        texts: Sequence[Text],
-        search: Callable[[IndexView, Sequence[Text]], Iterable[Match]],
-        spare: int = 0,
-    ) -> list[Match]:
+    def match(self, texts: Sequence[Text], search: Searcher[Text], spare: int = 0) -> list[Match]:
         """What `search` finds for each text, in the one view or the other.
 
-        The next nearest texts are encoded too, until the shortlist has `spare` sentences.
+        With `spare` sentences to encode, the next nearest texts are compared too, and close calls
+        get a longer shortlist.
         """
-        if self._encoded and self.encodes_all:
-            self._encoded.backend.shortlist = np.arange(self._encoded.backend.size)
-            return list(search(self._encoded, texts))
-        matches = list(search(self._lexical, texts))
-        if self._encoded is None:
-            return matches
-        suspects, rows = [], set[int]()
-        for number, score in sorted(self._scores(matches).items(), key=lambda pair: -pair[1]):
-            if score < self._limits.suspect_score and len(rows) >= spare:
+        if (encoded := self._encoded) is None:
+            return list(search(self._lexical, texts))
+        if encoded.backend.size <= self._limits.all_encoded:
+            encoded.backend.add(np.arange(encoded.backend.size))
+            return list(search(encoded, texts))
+        limits, matches = self._limits, dict(enumerate(search(self._lexical, texts)))
+
+        def encode(numbers: list[int], rows: Iterable[int]) -> dict[int, Match]:
+            encoded.backend.add(np.fromiter(rows, np.int64))
+            found = search(encoded, [texts[number] for number in numbers]) if numbers else ()
+            return dict(zip(numbers, found, strict=True))
+
+        matches |= (suspects := encode(*self._suspects(matches, spare)))
+        verdicts = self._verdicts(suspects if spare else {}, encoded)
+        if close := [n for n, own in verdicts if abs(own.score - 0.5) <= limits.close_margin]:
+            wider = search(self._wide, [texts[number] for number in close])
+            matches |= encode(close, (row for own in wider for row in _near(own, limits.wide)))
+        return list(matches.values())
+
+    def _suspects(self, matches: Mapping[int, Match], spare: int) -> tuple[list[int], set[int]]:
+        """The texts to encode, and their shortlist."""
+        limits, suspects, rows = self._limits, [], set[int]()
+        verdicts = self._verdicts(matches, self._lexical)
+        scores = {n: v.score for n, v in verdicts if v.inexact or v.score < limits.clear_score}
+        for number in sorted(scores, key=scores.__getitem__, reverse=True):
+            is_spare, before = scores[number] < limits.suspect_score, len(rows)
+            if is_spare and spare <= 0:
                 break
             suspects.append(number)
-            rows.update(
-                next(iter(near.occurrences.values())).sentence
-                for sentence in matches[number].sentences
-                for near in sentence.neighbors[: self._lexical.search.k]
-            )
-        self._encoded.backend.shortlist = np.array(sorted(rows), np.int64)
-        again = search(self._encoded, [texts[number] for number in suspects]) if suspects else ()
-        for number, match in zip(suspects, again, strict=True):
-            matches[number] = match
-        return matches
+            rows.update(_near(matches[number], self._lexical.search.k))
+            spare -= (len(rows) - before) * is_spare
+        return suspects, rows
 
-    def _scores(self, matches: Sequence[Match]) -> dict[int, float]:
-        """The copy score of each text that is no certain copy."""
-        scores = {}
+    def _verdicts(
+        self, matches: Mapping[int, Match], view: IndexView
+    ) -> Iterator[tuple[int, Verdict]]:
         with step("Shortlisting", len(matches), "documents") as advance:
-            for number, match in enumerate(matches):
+            for number, match in matches.items():
                 if match.sentences:
-                    verdict = judge(match, self._lexical, self._options)
-                    if verdict.inexact or not verdict.memorized:
-                        scores[number] = verdict.score
+                    yield number, judge(match, view, self._options)
                 advance(1)
-        return scores
+
+
+def _near(match: Match, count: int) -> Iterator[int]:
+    """The rows of each sentence's first neighbours."""
+    for sentence in match.sentences:
+        for near in sentence.neighbors[:count]:
+            yield next(iter(near.occurrences.values())).sentence

@@ -67,7 +67,6 @@ class _Floor(NamedTuple):
 
     longest: Integers
     holder_counts: Integers
-    bars: list[NDArray[np.float32]]
 
 
 class Sieve:
@@ -90,16 +89,16 @@ class Sieve:
             index = StemIndex.build(*code[:2], always_kept=_ALWAYS_KEPT_WINDOWS)
             self._lists.append(_List(index, limits.per_code, is_code=True))
         self._floor: _Floor | None = None
+        self._bars = [np.zeros(len(own.index.needed), np.float32) for own in self._lists]
 
     def _nothing(self) -> Findings:
-        bars = [np.zeros(len(own.index.needed), np.float32) for own in self._lists]
+        bars = [own.copy() for own in self._bars]
         return Findings(self.wording.new_tally(), [np.empty(0, ENTRY)] * len(bars), bars)
 
     def __call__(self, batches: Iterator[Batch]) -> Findings:
         found = self._nothing()
         if floor := self._floor:
-            found.tally.longest[:], found.tally.holders_before[:] = floor[:2]
-            found.bars = [bars.copy() for bars in floor.bars]
+            found.tally.longest[:], found.tally.holders_before[:] = floor
         waiting: list[Batch] = []
         parts: list[tuple[Holders, list[Entries]]] = []
 
@@ -130,8 +129,7 @@ class Sieve:
             if rows >= _SETTLED_GROWTH * settled_rows or size >= _SETTLED_BYTES:
                 self._merge(found, waiting)
                 waiting, size, settled_rows = [], 0, rows
-            bars = [own.copy() for own in found.bars]
-            self._floor = _Floor(found.tally.longest, found.tally.holder_counts, bars)
+            self._floor = _Floor(found.tally.longest, found.tally.holder_counts)
         self._merge(found, waiting)
         return found
 
@@ -143,11 +141,14 @@ class Sieve:
             later, own = done.value, row - done.first_row
             return done.numbered(later.documents.get(own) or Document(later.ids[own], ""))
 
+        parts = []
         for done in pieces:
-            for table in (done.value.holders, *done.value.shortlists):
+            holders, *shortlists = map(np.copy, (done.value.holders, *done.value.shortlists))
+            for table in (holders, *shortlists):  # Those from Ray are read-only.
                 table["row"] += done.first_row
+            parts.append((holders, shortlists))
             found.cut |= {row + done.first_row for row in done.value.cut}
-        self._settle(found, [(own.value.holders, own.value.shortlists) for own in pieces], fetch)
+        self._settle(found, parts, fetch)
 
     def _read(self, batch: Batch, found: Findings) -> tuple[Holders, list[Entries]]:
         words = split_words(batch, stems=True)
@@ -190,6 +191,8 @@ class Sieve:
             )
             raise_bars(found.bars[number], best, own.keep)
             kept.append(best[["row", "word_start", "word_end"]])
+        # A copy of the job in another process sees no merge, and has only its own bars.
+        self._bars = [*map(np.maximum, self._bars, found.bars)]
         wanted = np.concatenate(
             [np.stack([own[n] for n in own.dtype.names or ()], 1) for own in kept]
         )
