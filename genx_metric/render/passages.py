@@ -64,7 +64,7 @@ def find_passages(document: ScoredDocument, sources: Mapping[int, Source]) -> li
     if texts:
         skipped = [*document.ignored, *given]
         found += [*_in_prose(document, texts, skipped), *_in_code(document, texts, skipped)]
-    if rows and rows[0] == document.source_rows[0]:
+    if rows and rows[0] in document.source_rows[:1]:
         main = rows[0]
         is_missing = document.kind != "secret" and all(p.row != main for p in found)
         if document.kind == "rephrased" or is_missing:
@@ -97,7 +97,7 @@ def _code_tokens(text: str) -> _Units:
 
 
 def _inside(units: _Units, ranges: Iterable[Span]) -> list[bool]:
-    blanked = blank(units.text, ranges)
+    blanked = blank(units.text, ((start, min(end, len(units.text))) for start, end in ranges))
     return [blanked[start] == " " for start, _ in units.spans]
 
 
