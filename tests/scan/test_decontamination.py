@@ -10,7 +10,7 @@ from genx_metric import GenxWarning, InputError, Report, decontaminate, find_con
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.items import read_items
 from genx_metric.inputs import read_documents
-from genx_metric.scan.decontamination import job, ledger, rephrasings
+from genx_metric.scan.decontamination import job, ledger, rephrasings, search
 from genx_metric.scan.decontamination.benchmark import Benchmark
 from tests.support import made_up_texts, run_python, shared_rows
 
@@ -205,6 +205,17 @@ def test_the_answer_depends_on_neither_workers_nor_shards_nor_resuming(tmp_path,
     monkeypatch.setattr(job, "split_words", lambda b, **o: scanned.append(len(b)) or split(b, **o))
     assert run(tmp_path / "shards", workers=1) == expected
     assert sum(scanned) == 500
+
+
+def test_the_job_finds_the_same_once_it_is_pickled_for_other_processes(monkeypatch):
+    scan = search.scan_corpus
+    monkeypatch.setattr(
+        search,
+        "scan_corpus",
+        lambda rows, own, **o: scan(rows, pickle.loads(pickle.dumps(own)), **o),
+    )
+    options = {"rephrased": True, "encoder": "tfidf"}
+    assert leaking([CODE, REPHRASED, *OTHER], [BAKER, CODE], **options) == [0, 1]
 
 
 def test_the_output_mirrors_the_shards_and_is_clean(tmp_path):

@@ -56,7 +56,11 @@ class CodeSearch(WindowSearch):
             return None
         hashes, offsets, _ = skeletons(Texts.of(texts))
         index = StemIndex.build(
-            hashes.view(np.uint64), offsets, least_share=_LEAST_SHARE, least_stems=_LEAST_WINDOWS
+            hashes.view(np.uint64),
+            offsets,
+            least_share=_LEAST_SHARE,
+            least_stems=_LEAST_WINDOWS,
+            narrowed=True,
         )
         return cls(index, np.array(items), _KEPT)
 
