@@ -13,6 +13,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
 
+from genx_metric._utils.notes import note
 from genx_metric.text.cleaning import fold, mask
 from genx_metric.text.tokens import has_word, word_sizes, word_spans
 
@@ -40,6 +41,8 @@ _SHARED_BY = 0.2
 """The share of the prompts around which the same wording must stand, to count as a template."""
 _TELLING_WORDS = 3
 """A shorter prompt may stand in a generation by chance."""
+_FRAME_WORDS = 8
+"""Fewer words before a prompt could hardly be a copy."""
 
 
 def echo_lengths(generations: Sequence[str], prompts: Sequence[str]) -> list[int]:
@@ -60,8 +63,17 @@ def echo_lengths(generations: Sequence[str], prompts: Sequence[str]) -> list[int
             around[wording].add(echo.prompt)
     needed = max(2, _SHARED_BY * len(set(prompts)))
     shared = {wording for wording, found in around.items() if len(found) >= needed}
+    # Decoding leaves the prompts in all outputs or in none, so a few are the model's quotations.
+    if 2 * sum(not echo.has_prompt for echo in others.values()) >= sum(map(bool, prompts)):
+        shared = set()
     for row, echo in others.items():
         lengths[row] = echo.length(shared)
+    if count := sum(echo.is_unmarked for echo in others.values()):
+        note(
+            f"In {count:,} of the {len(pairs):,} predictions, recurring wording around the prompt "
+            "was taken for a template, and not checked. If it is one, include it in `prompts`. If "
+            "the model wrote it, leave `prompts` out."
+        )
     return lengths
 
 
@@ -86,6 +98,9 @@ class _Echo:
         self._text = _comparable_text(_blank_controls(generation))
         if not all(turn in self._text for turn in self._turns):
             self._turns, self._text = [], ""
+        self.has_prompt = bool(self._turns)
+        self.is_unmarked = False
+        """Whether `length` took off a passage that only its recurrence shows to be a template."""
 
     def wording_around(self) -> Iterator[str]:
         """What stands before each turn, if the generation has them all."""
@@ -125,6 +140,8 @@ class _Echo:
         whole = _with_closing(self._generation, end, self.prompt, gaps)
         if whole == end and (is_doubtful or _cuts_only_word(self._generation, end, self.prompt)):
             return 0
+        if whole == end and not _SYSTEM_HEADER.match(gaps):
+            self.is_unmarked = sum(word_sizes(_blank_controls(gaps))) >= _FRAME_WORDS
         return whole
 
 

@@ -4,6 +4,7 @@ from importlib.metadata import distribution
 
 import pytest
 
+from genx_metric import GenxWarning
 from genx_metric.text.prompts import echo_length, echo_lengths
 
 ANSWER = "The key lies under the third flowerpot."
@@ -110,3 +111,15 @@ def test_the_models_own_words_are_never_taken_for_a_template(generation, prompt)
 )
 def test_the_start_of_the_answer_stays(echo, prompt, rest):
     assert echo_length(echo + rest, prompt) == len(echo)
+
+
+def test_a_passage_that_a_few_generations_recite_before_their_prompt_stays():
+    prompts = [f"What of topic {number}?" for number in range(10)]
+    generations = [f"{ANSWER} {prompt}" for prompt in prompts[:2]] + ["Nothing."] * 8
+    assert rests(generations, prompts) == generations
+
+
+def test_a_template_that_shows_only_by_recurring_is_noted():
+    generations = [f"{ANSWER} {ANSWER} {question} Yes." for question in QUESTIONS]
+    with pytest.warns(GenxWarning, match="In 3 of the 3 .* not checked"):
+        assert rests(generations, QUESTIONS) == ["Yes."] * 3
