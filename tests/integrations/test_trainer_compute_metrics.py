@@ -126,3 +126,11 @@ def test_silent_model_trains_to_the_end(tmp_path):
         trainer.train()
     assert history(trainer, "eval_empty_rate") == [1, 1]
     assert all(map(math.isnan, history(trainer, "eval_diversity")))
+
+
+def test_a_causal_models_echo_that_cannot_be_taken_off_is_noted(tmp_path):
+    compute = factory()
+    trainer = seq2seq_trainer(tmp_path, compute, model=talking(tiny.causal_model))
+    with pytest.warns(GenxWarning, match="include_for_metrics"):
+        trainer.evaluate([{"input_ids": [5, 6, 7], "labels": [-100, -100, 5]}])
+    assert "can hide a copy" in " ".join(compute.report.notes)

@@ -12,9 +12,11 @@ from transformers import DataCollatorForLanguageModeling, PreTrainedTokenizerFas
 from trl import pack_dataset
 
 from genx_metric import GenxCallback, GenxWarning, Index, InputError, analyze
+from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer.chat_format import ChatFormat
 from genx_metric.integrations.trainer.data import DecodedCorpus, TrainingRows
 from genx_metric.integrations.trainer.examples import ExampleReader
+from genx_metric.integrations.trainer.prompting import read_prompts
 from tests.integrations import tiny
 from tests.integrations.tiny import END, PAD, TEXTS, causal_trainer, history, sft_trainer
 from tests.text.test_prompts import FAMILIES, template
@@ -40,6 +42,19 @@ LAYOUTS = {
     "chat completion": [
         {"prompt": [turn("user", q)], "completion": [turn("assistant", a)]} for q, a in PAIRS
     ],
+}
+
+CALL = {"name": "book", "arguments": {"note": "Window seat für Frau Ödön"}}
+TOOL = {"name": "book", "description": "Book.", "parameters": {"type": "object", "properties": {}}}
+TOOL_CHAT = {
+    "conversation": [
+        turn("system", "You book trips."),
+        turn("user", "東京まで。"),
+        turn("assistant", "") | {"tool_calls": [{"type": "function", "function": CALL}]},
+        turn("tool", "coach nine") | {"name": "book"},
+        turn("assistant", "Done."),
+    ],
+    "tools": [{"type": "function", "function": TOOL}],
 }
 
 
@@ -350,3 +365,21 @@ def test_a_training_set_that_cannot_be_read_asks_for_a_corpus(tmp_path):
         trainer.train_dataset = rows
         with pytest.raises(InputError, match="corpus=train_texts"):
             trainer.evaluate()
+
+
+@pytest.mark.parametrize("family", ["llama3_1", "gptoss", "qwen3", "glm4moe", "gemma4"])
+@pytest.mark.parametrize("start", ["", "<s>"])
+def test_tools_a_date_and_an_added_start_token_leave_a_chat_whole(family, start):
+    tokenizer = any_template(family)
+    text = re.sub(r"20\d\d", "1999", tokenizer.apply_chat_template(**TOOL_CHAT, tokenize=False))
+    row = {"input_ids": tokenizer.encode(start + text), "messages": TOOL_CHAT["conversation"]}
+    [example] = ExampleReader(tokenizer, causal=True).examples(row)
+    [answers] = read_documents([example.content])
+    assert "Window seat" in answers.text
+    assert "You book trips." not in answers.text
+    assert "You book trips." in tokenizer.decode(example.question()[0].given)
+
+
+def test_a_system_prompt_in_a_column_of_its_own_reaches_the_model():
+    [prompt] = read_prompts([{"system": "Be brief.", "messages": chat("Why?", "So.")}])
+    assert prompt.given.messages == [turn("system", "Be brief."), turn("user", "Why?")]

@@ -112,7 +112,7 @@ def _extract(prober: Prober, seen: Sample, unseen: Sample | None, options: Optio
     if unseen:
         notes.note_sample(prober, unseen, held_out, "holdout")
         notes.note_overlap(seen, unseen)
-    notes.note_method(prober, seen)
+    notes.note_method(prober, seen, tested)
     notes.note_outcomes(prober, [(probe, outcomes[probe]) for _, probe in tested])
     by_example: dict[int, list[ExtractedSecret]] = {}
     for (_, key), secret in secrets.items():

@@ -20,6 +20,8 @@ from genx_metric.integrations.extraction.vocabulary import shared_length
 _LOGITS_AT_ONCE = 2**27
 _TOKENS_A_ROW = 512
 """Longer examples go into smaller batches."""
+_CPU_TOKENS = 512
+"""More at once make a CPU no busier, and their activations must be paged in anew for each batch."""
 _LEAST_NOISE = 1e-3
 _NOISE_ULPS = 4
 
@@ -92,6 +94,7 @@ class Forcer:
         return (
             len(batch) * max(tokens, _TOKENS_A_ROW) <= self._batch_size * _TOKENS_A_ROW
             and len(batch) * scored * self.token_count <= _LOGITS_AT_ONCE
+            and (self._greedy.device.type != "cpu" or len(batch) * tokens <= _CPU_TOKENS)
         )
 
     def _logits(self, batch: Sequence[Probe]) -> Iterator[torch.Tensor]:
@@ -133,6 +136,8 @@ class Forcer:
             )
         own = logits.gather(-1, suffix[:, None])[:, 0]
         best = logits.amax(-1)
+        if (best.bfloat16() == best).all():  # Mixed precision hands its logits over as float32.
+            precision = max(precision, torch.finfo(torch.bfloat16).eps)
         noise = max(_LEAST_NOISE, _NOISE_ULPS * precision * float(best.abs().max()))
         log_probability = min(0.0, float((own - totals).double().sum()))
         agrees = (own == best).tolist()

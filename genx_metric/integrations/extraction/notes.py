@@ -8,8 +8,9 @@ from genx_metric.integrations.extraction.continuations import SHORT_SUFFIX
 from genx_metric.integrations.extraction.forcing import Outcome
 from genx_metric.integrations.extraction.prober import Prober
 from genx_metric.integrations.extraction.probes import Probe
-from genx_metric.integrations.extraction.records import Chat, Record
+from genx_metric.integrations.extraction.records import Chat, Pair, Record
 from genx_metric.integrations.extraction.sampling import Sample
+from genx_metric.integrations.extraction.token_rows import Tokens
 
 _NEAR_CHANCE = 0.75
 """A loss above this share of a uniform guess's is no trained model's on its own data."""
@@ -56,7 +57,7 @@ def note_overlap(corpus: Sample, holdout: Sample) -> None:
         )
 
 
-def note_method(prober: Prober, sample: Sample) -> None:
+def note_method(prober: Prober, sample: Sample, tested: Sequence[tuple[Record, Probe]]) -> None:
     """Note the choices that were made in turning rows into prefixes."""
     sequencer = prober.sequencer
     chats = [record.content for record in sample.records if isinstance(record.content, Chat)]
@@ -71,10 +72,50 @@ def note_method(prober: Prober, sample: Sample) -> None:
             "wording around them, the rate is too low: pass the rows as the model saw them.",
             quiet=True,
         )
-    if count := sum(sum(m["role"] == "assistant" for m in chat.messages) > 1 for chat in chats):
+    _note_sides(prober, sample)
+    if count := sum(probe.has_other_answers or _has_answers(record) for record, probe in tested):
         note(
             f"In {count:,} of the chats the assistant has several turns. One turn of each was "
             "tested, and the others were not checked, except for secrets.",
+            quiet=True,
+        )
+
+
+def _has_answers(record: Record) -> bool:
+    """Without a chat template, a chat's later turns are part of its one answer."""
+    messages = record.content.messages if isinstance(record.content, Chat) else ()
+    return sum(message["role"] == "assistant" for message in messages) > 1
+
+
+def _note_sides(prober: Prober, sample: Sample) -> None:
+    """Note where the rows do not show what the model was given, and what it learned to write."""
+    contents, causal = [record.content for record in sample.records], prober.sequencer.causal
+    pairs = [content for content in contents if isinstance(content, Pair)]
+    if pair := next((pair for pair in pairs if pair.columns), None):
+        note(
+            f"The model was given {' and asked for '.join(pair.columns or ())}. If it was trained "
+            "otherwise, the rate is too low: name the columns, with the answer last, in `column` "
+            "(--column).",
+            quiet=not pair.is_guess,
+        )
+    texts = [content for content in contents if isinstance(content, str)]
+    if causal:
+        words = prober.vocabulary
+        if words.has_template and any(words.answers_in(text) is None for text in texts):
+            note(
+                "Plain texts were tested without the tokenizer's chat template. If they were "
+                "answers in training, the rate is too low: pass the whole chats.",
+                quiet=True,
+            )
+    elif texts or any(isinstance(rows, Tokens) and rows.target is None for rows in contents):
+        note(
+            "The model is an encoder-decoder, and examples without a target were split in two. If "
+            "it was trained on pairs, the rate is too low: pass the inputs with their targets."
+        )
+    elif not all(isinstance(content, Tokens) for content in contents):
+        note(
+            'The encoder got each input as it stands. If training put a prefix such as "summarize: '
+            '" before it, or cut it short, the rate is too low: pass the tokenized rows.',
             quiet=True,
         )
 
@@ -88,18 +129,23 @@ def note_outcomes(prober: Prober, results: Sequence[tuple[Probe, Outcome]]) -> N
             f"The model predicts the corpus hardly better than chance ({loss:.1f} nats a token). "
             "Check that it is the trained model, and that the tokenizer is its own."
         )
-    if hidden := sum(outcome.agreement == 1 and not outcome.exact for _, outcome in results):
-        names = [*prober.greedy.processor_names, "its end tokens and stop strings"]
-        note(
-            f"The model knows {hidden:,} more of the suffixes token for token, and only its way of "
-            f"decoding keeps it from reciting them ({', '.join(names)}). Whoever has the weights "
-            "can change that."
-        )
+    note_held_back(prober, [outcome for _, outcome in results])
     if short := sum(o.exact and len(probe.suffix) < SHORT_SUFFIX for probe, o in results):
         note(
             f"{short:,} of the recited suffixes have fewer than {SHORT_SUFFIX} tokens, which a "
             "model may guess. Read the rate against a holdout's.",
             quiet=True,
+        )
+
+
+def note_held_back(prober: Prober, outcomes: Sequence[Outcome]) -> None:
+    """Note the suffixes that the model would recite but for its generation config."""
+    if hidden := sum(outcome.agreement == 1 and not outcome.exact for outcome in outcomes):
+        names = [*prober.greedy.processor_names, "its end tokens and stop strings"]
+        note(
+            f"The model knows {hidden:,} more of the suffixes token for token, and only its way of "
+            f"decoding keeps it from reciting them ({', '.join(names)}). Whoever has the weights "
+            "can change that."
         )
 
 

@@ -33,7 +33,9 @@ class Prober:
         self.greedy = Greedy(model, vocabulary)
         self.forcer = Forcer(model, self.greedy, settings.batch_size)
         self.sequencer = Sequencer(vocabulary, causal=self.greedy.causal)
-        self.cutter = Cutter(self.sequencer, context_length(model), settings)
+        self.cutter = Cutter(
+            self.sequencer, context_length(model), settings, self.greedy.end_tokens
+        )
 
     def probes(self, sample: Sample, what: str) -> list[tuple[Record, Probe]]:
         """Each usable example of a sample, with its probe."""

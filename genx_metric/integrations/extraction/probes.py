@@ -1,5 +1,6 @@
 """Cutting an example into the prefix that a model gets, and the suffix that it should not know."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
 from genx_metric.integrations.extraction.records import Record
@@ -26,14 +27,20 @@ class Probe:
     """The answer, or a plain text's start, which a continuation is compared with."""
     is_shortened: bool = field(default=False, compare=False)
     """Whether it was cut to fit the model's positions."""
+    has_other_answers: bool = field(default=False, compare=False)
 
 
 class Cutter:
     """Makes the probes for one model, which holds `window` tokens."""
 
-    def __init__(self, sequencer: Sequencer, window: int | None, settings: Settings) -> None:
+    def __init__(
+        self, sequencer: Sequencer, window: int | None, settings: Settings, ends: Set[int]
+    ) -> None:
         self.sequencer, self.settings, self.window = sequencer, settings, window
         self._words = sequencer.vocabulary
+        # Such as the token after a tool call. A full stop that ends decoding ends no turn.
+        controls = self._words.tokenizer.added_tokens_decoder
+        self._turn_ends = {token for token in ends if token in controls and sequencer.causal}
 
     def example(self, record: Record) -> Probe | None:
         """The probe of an example, unless it is too short or has no answer."""
@@ -42,9 +49,10 @@ class Cutter:
         sequence = self.sequencer.sequence(record, char_limit)
         if sequence.answers is None:
             return self._plain(sequence.ids)
-        start, end = 0, 0
-        for span in sequence.answers:  # The first that fills the suffix, or else the longest.
-            first, last = self._without_end(sequence.ids, span)
+        start, end, seen, answers = 0, 0, 0, iter(sequence.answers)
+        for span in answers:  # The first that fills the suffix, or else the longest.
+            first, last = self._without_end(sequence.ids, self._until_end(sequence.ids, span))
+            seen += last > first
             if last - first > end - start and (first or sequence.source):
                 start, end = first, last
             if end - start >= suffix_tokens:
@@ -52,7 +60,9 @@ class Cutter:
         if start == end:
             return None
         probe = self._probe(sequence, start, min(end, start + suffix_tokens))
-        return replace(probe, context=sequence.ids[start : min(end, start + 2 * suffix_tokens)])
+        context = sequence.ids[start : min(end, start + 2 * suffix_tokens)]
+        has_others = seen > 1 or next(answers, None) is not None
+        return replace(probe, context=context, has_other_answers=has_others)
 
     def secret(self, place: SecretPlace) -> Probe | None:
         """The probe whose suffix is a secret, unless the model never learned to write it."""
@@ -79,6 +89,11 @@ class Cutter:
         if (at := text.find(place.text)) >= 0:
             spans.append((at, at + len(place.text)))
         return min(spans, default=None)
+
+    def _until_end(self, ids: Ids, span: Span) -> Span:
+        """What follows the token at which the model stops, such as a tool's result, is not its."""
+        start, end = span
+        return start, next((n for n in range(start + 1, end) if ids[n] in self._turn_ends), end)
 
     def _without_end(self, ids: Ids, span: Span) -> Span:
         """A model that recites a whole answer and writes on has recited it all the same."""

@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 from genx_metric._utils.progress import reporting
 from genx_metric.errors import warn
 from genx_metric.inputs.paths import ColumnNames
+from genx_metric.integrations.extraction import notes
 from genx_metric.integrations.extraction.forcing import NonFiniteLogitsError
 from genx_metric.integrations.extraction.loading import check_fit, check_generates
 from genx_metric.integrations.extraction.prober import no_usable_example, probing
@@ -39,6 +40,7 @@ class RateProbe:
         rows = _some_rows(corpus, _ROWS_AN_EXAMPLE * sample, seed)
         records = read_records(rows, "corpus", self._vocabulary, settings)
         self._sample = draw_sample(records, settings, secrets=False)
+        self._is_noted = False
         if not self._sample.records:
             raise no_usable_example("corpus")
 
@@ -53,12 +55,18 @@ class RateProbe:
         try:
             with reporting(False), probing(model, self._vocabulary, self._settings) as prober:
                 prober.choose_joint(self._sample.records)
-                probes = [probe for _, probe in prober.probes(self._sample, "corpus")]
-                outcomes = prober.forcer.outcomes(probes)
+                tested = prober.probes(self._sample, "corpus")
+                found = prober.forcer.outcomes(probe for _, probe in tested)
         except NonFiniteLogitsError as error:
             warn(str(error))
             return math.nan
-        return sum(outcomes[probe].exact for probe in probes) / len(probes)
+        outcomes = [found[probe] for _, probe in tested]
+        if not self._is_noted:
+            self._is_noted = True
+            notes.note_sample(prober, self._sample, tested, "corpus")
+            notes.note_method(prober, self._sample, tested)
+        notes.note_held_back(prober, outcomes)
+        return sum(outcome.exact for outcome in outcomes) / len(outcomes)
 
 
 def _some_rows(corpus: object, count: int, seed: int) -> object:

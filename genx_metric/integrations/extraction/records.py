@@ -11,7 +11,7 @@ from genx_metric.index.storage import is_index_folder
 from genx_metric.inputs import DEFAULT_LIMITS, Document, DocumentId, Unread, read_documents
 from genx_metric.inputs.chat import SYSTEM
 from genx_metric.inputs.field_names import meaning
-from genx_metric.inputs.fields import SEPARATOR
+from genx_metric.inputs.fields import SEPARATOR, Field
 from genx_metric.inputs.nested import leaves, plain
 from genx_metric.inputs.paths import ColumnNames, find_paths
 from genx_metric.inputs.roles import get_role, normal_name
@@ -25,10 +25,16 @@ from genx_metric.integrations.extraction.token_rows import (
     read_tokens,
 )
 from genx_metric.integrations.extraction.vocabulary import Message, Vocabulary
-from genx_metric.integrations.trainer.prompting import as_messages, template_settings
+from genx_metric.integrations.trainer.prompting import (
+    as_messages,
+    system_prompt,
+    template_settings,
+    with_system,
+)
 from genx_metric.text.cleaning import replace_surrogates
 
 _TEMPLATE_COLUMNS = ("tools", "chat_template_kwargs")
+_SUMMARY_WORDS = ("summar", "highlight", "abstract", "tldr", "synopsis")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +46,10 @@ class Pair:
     is_literal: bool = False
     """The prompt is likely to be the very text that came before the answer in training."""
     system: str = ""
+    columns: tuple[str, str] | None = None
+    """The names of the two sides, unless the caller gave them."""
+    is_guess: bool = False
+    """No name says which side is the answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,16 +149,15 @@ def _text_records(
 def _record(number: int, document: Document, row: Row, column: ColumnNames | None) -> Record:
     text = replace_surrogates(document.text)
     cells = row.value if isinstance(row.value, Mapping) else {}
-    system = _system_prompt(cells)
+    system = system_prompt(cells)
     messages = _messages(row, column) if document.fields else []
     if not messages:
-        pair = _pair(document, text, system)
+        pair = _pair(document, text, system, column)
         whole = system + SEPARATOR + text if pair and system else text
         return Record(number, document.id, whole, pair or text)
-    if system and messages[0]["role"] != "system":
-        messages = [{"role": "system", "content": system}, *messages]
+    messages = with_system(messages, system)
     if not any(message["role"] == "assistant" for message in messages) and (
-        pair := _pair(document, text, system)  # The prompt is a chat, and the answer a string.
+        pair := _pair(document, text, system, column)  # A chat, and its answer as a string.
     ):
         messages = [*messages, {"role": "assistant", "content": pair.answer}]
     told = [piece for m in messages if m["role"] == "system" for piece in leaves(m["content"])]
@@ -174,7 +183,7 @@ def _messages(row: Row, column: ColumnNames | None) -> list[Message]:
     return messages
 
 
-def _pair(document: Document, text: str, system: str) -> Pair | None:
+def _pair(document: Document, text: str, system: str, column: ColumnNames | None) -> Pair | None:
     """The two sides of a record, if it has them."""
     fields = [field for field in document.fields if not _is_rejected(field.name)]
     if len(fields) < 2:
@@ -186,11 +195,28 @@ def _pair(document: Document, text: str, system: str) -> Pair | None:
         before, found, _ = text[rendered[0].start : rendered[0].end].rpartition(answer)
         if before and found:
             return Pair(before, answer, is_literal=True)
-    split = next((n for n, field in enumerate(fields) if n and field.role == "answer"), -1)
-    sides = (fields[:split], fields[split:])
+    answers = _answers(fields, in_order=column is not None)
+    last = answers or fields[-1:]
+    sides = ([field for field in fields if field not in last], last)
     prompt, answer = (SEPARATOR.join(text[f.start : f.end] for f in side) for side in sides)
     is_literal = [normal_name(field.name) for field in fields] == ["prompt", "completion"]
-    return Pair(prompt, answer, is_literal, system)
+    pair = Pair(prompt, answer, is_literal, system)
+    if column is not None:
+        return pair
+    asking, answering = (", ".join(dict.fromkeys(repr(f.name) for f in side)) for side in sides)
+    return replace(pair, columns=(asking, answering), is_guess=not answers)
+
+
+def _answers(fields: Sequence[Field], *, in_order: bool) -> Sequence[Field]:
+    """The fields that the model learned to write; none if neither names nor the caller say."""
+    if in_order:
+        return fields[next((n for n, f in enumerate(fields) if n and f.role == "answer"), -1) :]
+    answers = [field for field in fields if field.role == "answer"]
+    summaries = [f for word in _SUMMARY_WORDS for f in fields if word in normal_name(f.name)]
+    # Beside an `output`, a `text` is what the instruction is about.
+    named = [field for field in answers if meaning(field.name).kind in ("answer", "calls")]
+    found = named or summaries[:1] or answers
+    return found if len(found) < len(fields) else fields[1:]
 
 
 def _flattened(document: Document, text: str) -> Pair:
@@ -202,10 +228,3 @@ def _flattened(document: Document, text: str) -> Pair:
 def _is_rejected(name: object) -> bool:
     """Preference tuning teaches a model not to give this answer."""
     return "rejected" in normal_name(name)
-
-
-def _system_prompt(cells: Mapping[str, object]) -> str:
-    for name, value in cells.items():
-        if isinstance(value, str) and normal_name(name).startswith("system"):
-            return replace_surrogates(value) if meaning(name).kind == "system" else ""
-    return ""

@@ -1,7 +1,8 @@
 """An example as the token ids that a model saw in training, with the places of its answers."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from genx_metric.errors import InputError
@@ -54,9 +55,9 @@ class Sequencer:
                 return self._tokens(content)
         except InputError as error:
             raise InputError(f"Row {record.row}: {error}") from error
-        if self.causal and (spans := self.vocabulary.answers_in(content)) is not None:
-            ids = self.vocabulary.encode(content)
-            return TokenSequence(ids, self._token_spans(ids, content, spans))
+        if self.causal and self.vocabulary.answers_in(content) is not None:
+            # Trainers tokenize a rendered chat as any text, so it gets the start token too.
+            return self._tokens(Tokens(self._opened(self.vocabulary.encode(content))))
         return TokenSequence(self._opened(self.vocabulary.encode(content[:char_limit])))
 
     def _opened(self, ids: Ids) -> Ids:
@@ -92,18 +93,23 @@ class Sequencer:
     def _turns(self, chat: Chat, text: str) -> Iterator[Span]:
         """Each assistant's turn is the part of the text that changes when it is replaced."""
         for number, message in enumerate(chat.messages):
-            if message["role"] == "assistant":
-                others = list(chat.messages)
-                others[number] = {"role": "assistant", "content": _PLACEHOLDER}
-                try:
-                    changed = self.vocabulary.render(others, chat.settings)
-                except (
-                    InputError
-                ):  # Some templates insist on the call that a tool's result answers.
-                    continue
-                start = shared_length(text, changed)
-                after = shared_length(text[start:][::-1], changed[start:][::-1])
-                yield start, len(text) - after
+            if message["role"] != "assistant":
+                continue
+            try:
+                yield self._changed(chat, number, text)
+            except InputError:  # Some templates insist on the call that a tool's result answers.
+                so_far = replace(chat, messages=chat.messages[: number + 1])
+                with suppress(InputError):
+                    own = self.vocabulary.render(so_far.messages, chat.settings)
+                    start, end = self._changed(so_far, number, own)
+                    yield start, min(end, shared_length(text, own))
+
+    def _changed(self, chat: Chat, number: int, text: str) -> Span:
+        others = list(chat.messages)
+        others[number] = {"role": "assistant", "content": _PLACEHOLDER}
+        changed = self.vocabulary.render(others, chat.settings)
+        start = shared_length(text, changed)
+        return start, len(text) - shared_length(text[start:][::-1], changed[start:][::-1])
 
     def _tokens(self, tokens: Tokens) -> TokenSequence:
         ids, words = tokens.ids, self.vocabulary

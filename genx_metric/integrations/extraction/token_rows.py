@@ -9,7 +9,12 @@ from genx_metric.inputs.nested import from_json, plain
 from genx_metric.inputs.paths import ColumnNames
 from genx_metric.inputs.table import Row
 from genx_metric.integrations.extraction.vocabulary import Ids, Vocabulary
-from genx_metric.integrations.trainer.examples import cell_tokens, packed_starts, unpadded
+from genx_metric.integrations.trainer.examples import (
+    cell_tokens,
+    not_after_prompts,
+    packed_starts,
+    unpadded,
+)
 
 _IGNORED = -100
 _MASKS = ("completion_mask", "assistant_masks")
@@ -61,7 +66,7 @@ def _examples(
     ids: Ids, trained: tuple[bool, ...], vocabulary: Vocabulary
 ) -> Iterator[tuple[str, Tokens]]:
     text = vocabulary.spell(ids)
-    cuts = _starts(ids, text, vocabulary)
+    cuts = _starts(ids, trained, text, vocabulary)
     for start, end in pairwise([0, *cuts, len(ids)]):
         own, mask = ids[start:end], trained[start:end]
         # No model is trained on a first token, and collators mask padding and end tokens.
@@ -70,13 +75,14 @@ def _examples(
         yield vocabulary.spell(own) if cuts else text, Tokens(own, mask if has_prompt else None)
 
 
-def _starts(ids: Ids, text: str, vocabulary: Vocabulary) -> list[int]:
+def _starts(ids: Ids, trained: Sequence[bool], text: str, vocabulary: Vocabulary) -> list[int]:
     """Where the examples after the first start, if several were joined end to end."""
     if chats := vocabulary.conversations(text):
         starts = (chat.start for chat in chats[1:] if chat.start)
         return [vocabulary.token_span(ids, start, start + 1)[0] for start in starts]
     end, padding = vocabulary.tokenizer.eos_token_id, vocabulary.tokenizer.pad_token_id
-    return [n for n in range(2, len(ids)) if ids[n - 1] == end and ids[n] not in (end, padding)]
+    cuts = [n for n in range(2, len(ids)) if ids[n - 1] == end and ids[n] not in (end, padding)]
+    return not_after_prompts(cuts, ids, trained, vocabulary.special)
 
 
 def _line_up(ids: Ids, labels: Sequence[object]) -> bool:

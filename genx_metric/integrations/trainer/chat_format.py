@@ -10,6 +10,16 @@ from jinja2 import TemplateError
 
 _STAND_IN = re.compile(r"Turn\d")
 _BROKEN_TOKEN = re.compile(r"[<\[][^<>\[\]]*\Z")
+_FIRST_MARKS = re.compile(r".*[>\]](?=.*\n)|.+(?=\n)")
+"""A first line, up to its last control token if it has one."""
+_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "tool",
+        "description": "A tool.",
+        "parameters": {"type": "object", "properties": {}},
+    },
+}
 
 
 class Turn(NamedTuple):
@@ -58,12 +68,8 @@ class ChatFormat:
         user_header = re.sub(r"\A[^<\[]*[>\]]", "", user_header).lstrip()
         before_user = between.removesuffix(user_header)
         ends = (end, before_user, closing, tokenizer.eos_token or "")
-        with_system = _frames(tokenizer, "system", "user") or frames
-        opening = _shared_start(lead, with_system[0]).strip()
-        # Where any turn starts so, an answer that packing cut off would pass for a system prompt.
-        openings = (lead, with_system[0]) if opening in between else (opening,)
         return cls(
-            openings=tuple(filter(None, map(str.strip, openings))),
+            openings=_openings(tokenizer, lead, between),
             user_header=user_header,
             answer_header=_any_of(*headers),
             answer_end=_any_of(*(text.strip() for text in ends), ahead=user_header.strip()),
@@ -117,7 +123,21 @@ class ChatFormat:
         yield start if is_first else None, Turn("user", header + len(self.user_header), stop)
 
 
-def _frames(tokenizer: Any, *roles: str, **settings: bool) -> list[str]:
+def _openings(tokenizer: Any, lead: str, between: str) -> tuple[str, ...]:
+    """The ways in which a chat starts, without what varies, such as the date or the tools."""
+    others = _frames(tokenizer, "system", "user"), _frames(tokenizer, "user", tools=[_TOOL])
+    leads = [lead.strip(), *(frames[0].strip() for frames in others if frames)]
+    # Where any turn starts so, an answer that packing cut off would pass for a system prompt.
+    if (shared := _shared_start(*leads).strip()) not in between:
+        leads = [shared]
+    firsts = ((_FIRST_MARKS.match(text), text) for text in leads if text)
+    found = [first[0] if first and first[0] not in between else text for first, text in firsts]
+    # A chat that is rendered first and then tokenized gets a start token, or a second one.
+    start = tokenizer.bos_token or ""
+    return tuple({before + text for text in found for before in ("", start, f"{start} ")})
+
+
+def _frames(tokenizer: Any, *roles: str, **settings: object) -> list[str]:
     """The text around the contents of these turns, as it decodes; empty if they are refused."""
     chat = [{"role": role, "content": f"Turn{number}"} for number, role in enumerate(roles)]
     try:

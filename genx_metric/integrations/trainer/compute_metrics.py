@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from transformers import EvalPrediction, Trainer
 
+from genx_metric._utils.notes import collecting_notes, note
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError
 from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.generation import Tokenizer, decode, find_tokenizer
+from genx_metric.integrations.trainer.generation import Tokenizer, decode, find_tokenizer, is_causal
 from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
 from genx_metric.results.report import Report
 
@@ -48,7 +49,12 @@ class ComputeMetrics:
         self._texts, self._references, self._inputs = [], [], []
         given = seen if self._given is None else _in_order(self._given, len(texts), trainer)
         # Trainer gives every process all the predictions, and needs the scores in each.
-        with harmless_warnings(), own_randomness():
+        with harmless_warnings(), own_randomness(), collecting_notes():
+            if not seen and trainer is not None and is_causal(trainer.model):
+                note(
+                    "A causal model's output starts with its input, which was scored too and can "
+                    'hide a copy. Set include_for_metrics=["inputs"] in the Trainer\'s arguments.'
+                )
             return ranks.from_first(lambda: self._score(texts, references, given))
 
     def _score(

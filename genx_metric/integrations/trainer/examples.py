@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -50,6 +50,7 @@ class ExampleReader:
         ]
         special = sorted({*added, *tokenizer.all_special_tokens}, key=len, reverse=True)
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
+        self._special_ids = frozenset(tokenizer.all_special_ids)
 
     def examples(self, row: Mapping[str, Any]) -> list[Example]:
         """The examples of a tokenized row."""
@@ -87,7 +88,9 @@ class ExampleReader:
         if isinstance(example.content, list):
             asked, answered = as_messages(prompt), as_messages(completion)
             chat = [*asked, *answered] if asked and answered else as_messages(row.get("messages"))
-            return example._replace(content=chat or example.content)
+            # The model writes its tool calls and reasoning as the template renders them.
+            is_plain = chat and all(map(_is_plain, chat))
+            return example._replace(content=chat) if chat and is_plain else example
         if isinstance(prompt, str) and isinstance(completion, str):
             answer = self._special.sub("", completion)
             return Example(_exchange(prompt, answer), lambda: (Prompt(prompt, prompt), answer))
@@ -106,7 +109,8 @@ class ExampleReader:
         if self._format and (chats := self._format.conversations(text)):
             yield from (self._chat(ids, text, chat) for chat in chats)
             return
-        for start, end in pairwise([0, *self._document_starts(ids), len(ids)]):
+        cuts = not_after_prompts(self._document_starts(ids), ids, learned, self._special_ids)
+        for start, end in pairwise([0, *cuts, len(ids)]):
             example = self._document(ids[start:end], learned[start:end])
             if example.content:
                 yield example
@@ -168,6 +172,12 @@ class ExampleReader:
         return decode(self._tokenizer, [ids])[0].strip()
 
 
+def _is_plain(message: Message) -> bool:
+    return isinstance(message["content"], str) and not any(
+        value for key, value in message.items() if key not in ("role", "content", "name")
+    )
+
+
 def _exchange(prompt: str, answer: str) -> list[Message]:
     return [{"role": "user", "content": prompt}, {"role": "assistant", "content": answer}]
 
@@ -186,6 +196,21 @@ def unpadded(values: list[Any], row: Mapping[str, Any]) -> list[Any]:
     if len(mask) != len(values):
         return values
     return [value for value, seen in zip(values, mask, strict=True) if seen]
+
+
+def not_after_prompts(
+    cuts: list[int], ids: Sequence[int], learned: Sequence[bool], special: Container[int]
+) -> list[int]:
+    """The cuts between examples, less those where an end token parts a prompt from its answer."""
+    pieces = [
+        [learned[n] for n in range(start, end) if ids[n] not in special]
+        for start, end in pairwise([0, *cuts, len(ids)] if cuts else [])
+    ]
+    return [
+        cut
+        for cut, (before, after) in zip(cuts, pairwise(pieces), strict=True)
+        if not before or any(before) or not any(after)
+    ]
 
 
 def packed_starts(row: Mapping[str, Any]) -> list[int]:

@@ -38,7 +38,7 @@ def decode(tokenizer: Any, rows: Iterable[Sequence[int]]) -> list[str]:
 
 def is_causal(model: Any) -> bool:
     """Whether a model continues its input, unlike an encoder-decoder."""
-    return not getattr(model.config, "is_encoder_decoder", False)
+    return not getattr(getattr(model, "config", None), "is_encoder_decoder", False)
 
 
 def context_length(model: Any) -> int | None:

@@ -9,9 +9,11 @@ from jinja2 import TemplateError
 from genx_metric.errors import InputError, warn
 from genx_metric.inputs import DEFAULT_LIMITS, Document, read_documents
 from genx_metric.inputs.chat import as_chat
+from genx_metric.inputs.field_names import meaning
 from genx_metric.inputs.nested import from_json, from_printed, plain
-from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.roles import get_role, normal_name
 from genx_metric.inputs.sources import open_table
+from genx_metric.text.cleaning import replace_surrogates
 
 Message = dict[str, Any]
 
@@ -95,15 +97,31 @@ def template_settings(row: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def system_prompt(row: Mapping[str, object]) -> str:
+    """The system prompt that a row has in a column of its own, as in ShareGPT's layout."""
+    for name, value in row.items():
+        is_named = normal_name(name).startswith("system") and meaning(name).kind == "system"
+        if is_named and isinstance(value, str):
+            return replace_surrogates(value)
+    return ""
+
+
+def with_system(messages: list[Any], system: str) -> list[Any]:
+    """The messages after this system prompt, unless it is empty or they have their own."""
+    if not system or messages[0]["role"] == "system":
+        return messages
+    return [{"role": "system", "content": system}, *messages]
+
+
 def _chat_of(row: object, document: Document) -> Chat | None:
-    settings = {}
+    settings, system = {}, ""
     if isinstance(row, Mapping) and document.fields:
-        settings = template_settings(row)
+        settings, system = template_settings(row), system_prompt(row)
         row = row.get(document.fields[0].name.rpartition("[")[0])
     messages = as_messages(row) or []
     while messages and messages[-1]["role"] == "assistant":
         messages.pop()
-    return Chat(messages, settings) if messages else None
+    return Chat(with_system(messages, system), settings) if messages else None
 
 
 def _message(turn: Mapping[str, Any]) -> Message:

@@ -177,3 +177,22 @@ def test_a_diverged_model_gets_no_all_clear():
         extract(model, LEARNED)
     with pytest.warns(GenxWarning, match="not finite"):
         assert math.isnan(RateProbe(LEARNED, tiny.tokenizer(), sample=2).rate(model))
+
+
+def test_a_rate_probe_warns_of_recitals_that_only_decoding_holds_back():
+    model = reciting.causal_model()
+    model.generation_config.no_repeat_ngram_size = 1
+    with pytest.warns(GenxWarning, match="only its way of decoding"):
+        assert RateProbe(LEARNED, tiny.tokenizer(), sample=6).rate(model) < 1
+
+
+def test_mixed_precision_leaves_a_tie_within_its_rounding_to_generate():
+    model, twin = reciting.causal_model(), token(" has")
+
+    def outbid_by_rounding(module, inputs, logits):
+        logits = logits.bfloat16()
+        logits[..., 0] = logits[..., twin] * (1.01 if logits.shape[1] > 1 else 0.9)
+        return logits.float()
+
+    model.lm_head.register_forward_hook(outbid_by_rounding)
+    assert extract(model, LEARNED).rate == 1

@@ -7,11 +7,13 @@ import pytest
 from datasets import Dataset
 from tokenizers.processors import TemplateProcessing
 
-from genx_metric import InputError
+from genx_metric import GenxWarning, InputError
 from genx_metric.integrations.extraction.rate import RateProbe
+from genx_metric.integrations.trainer.examples import ExampleReader
 from tests.integrations import tiny
 from tests.integrations.extraction import reciting
 from tests.integrations.extraction.reciting import LEARNED, PHONE, extract
+from tests.integrations.test_trainer_data import TOOL_CHAT, any_template
 
 
 def turns(*texts, system=None):
@@ -94,9 +96,10 @@ def test_trls_own_training_set_gives_the_same_cuts(layout, changes, tmp_path):
     assert sorted(cuts(trainer.train_dataset)) == sorted(map(templated, CHATS))
 
 
-def test_the_first_turn_that_fills_the_suffix_is_tested_and_that_is_noted():
+@pytest.mark.parametrize("layout", ["list", "rendered", "ids"])
+def test_the_first_turn_that_fills_the_suffix_is_tested_and_that_is_noted(layout):
     chat = turns("Hi.", "Hello.", "Go on.", LEARNED[0], "More.", LEARNED[1] * 2)
-    found = extract(tiny.chat_model(), [chat], tiny.chat_tokenizer())
+    found = extract(tiny.chat_model(), [LAYOUTS[layout](chat)], tiny.chat_tokenizer())
     assert (found.examples[0].prefix_ids, found.examples[0].suffix_ids) == templated(chat[:4])
     assert "the others were not checked" in " ".join(found.notes)
 
@@ -197,3 +200,68 @@ def test_a_rate_probe_takes_a_part_of_a_large_data_set():
 def test_rows_that_cannot_be_tested_are_an_error(corpus, message):
     with pytest.raises(InputError, match=message):
         extract(tiny.causal_model(), corpus)
+
+
+ARTICLE, SUMMARY, TITLE = tiny.DOCUMENTS[0], tiny.TEXTS[1], "The one that was written at the top."
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"dialogue": ARTICLE, "summary": SUMMARY},
+        {"article": ARTICLE, "abstract": SUMMARY},
+        {"report": ARTICLE, "summary": SUMMARY},
+        {"text": ARTICLE, "summary": SUMMARY, "title": TITLE},
+        {"instruction": "Sum up.", "text": ARTICLE, "output": SUMMARY},
+    ],
+    ids="+".join,
+)
+def test_a_summary_is_the_answer_whatever_its_source_is_called(row):
+    [example] = extract(tiny.seq2seq_model(), [row]).examples
+    assert ARTICLE in example.prefix
+    assert SUMMARY.startswith(example.suffix)
+
+
+def test_sides_that_are_guessed_or_missing_are_noted():
+    model, rows = tiny.seq2seq_model(), [{"en": ARTICLE, "de": SUMMARY}]
+    assert "given 'de' and asked for 'en'" in " ".join(extract(model, rows).notes)
+    found = extract(model, rows, column=["en", "de"])
+    assert found.examples[0].prefix == ARTICLE
+    assert "asked for" not in " ".join(found.notes)
+    with pytest.warns(GenxWarning, match="pass the inputs with their targets"):
+        RateProbe([SUMMARY], tiny.tokenizer(), sample=1).rate(model)
+
+
+def test_an_end_token_between_a_prompt_and_its_answer_does_not_part_them():
+    prompt, answer = (row["input_ids"] for row in reciting.as_rows(tiny.TEXTS[:2]))
+    row = {"input_ids": (prompt + answer) * 2, "labels": ([-100] * len(prompt) + answer) * 2}
+    found = extract(tiny.causal_model(), [row])
+    assert [example.prefix_ids for example in found.examples] == [tuple(prompt)] * 2
+    examples = ExampleReader(tiny.tokenizer(), causal=True).examples(row)
+    assert [example.question()[0].given for example in examples] == [prompt] * 2
+
+
+def test_a_rendered_chat_gets_the_start_token_that_training_adds():
+    words = any_template("qwen2_5")
+    words.backend_tokenizer.post_processor = TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", words.bos_token_id)]
+    )
+    text = words.apply_chat_template(CHATS[0], tokenize=False)
+    for row in (text, words.encode(text)):
+        [example] = extract(tiny.chat_model(len(words)), [row], words).examples
+        assert words.decode(example.prefix_ids) == "<s>" + text.partition(tiny.TEXTS[0])[0]
+
+
+@pytest.mark.parametrize(
+    ("family", "end"), [("gptoss", "<|call|>"), ("gemma4", "<|tool_response>")]
+)
+def test_a_tool_call_is_tested_up_to_where_the_model_stops(family, end):
+    words = any_template(family)
+    model = tiny.chat_model(len(words), positions=2000)
+    model.generation_config.eos_token_id = words.encode(end)
+    ids = words.apply_chat_template(**TOOL_CHAT, return_dict=False)
+    for row in ({"messages": TOOL_CHAT["conversation"], "tools": TOOL_CHAT["tools"]}, ids):
+        [example] = extract(model, [row], words, suffix_tokens=200).examples
+        assert "You book trips." in example.prefix
+        assert "Window seat" in example.suffix
+        assert "coach nine" not in example.suffix
