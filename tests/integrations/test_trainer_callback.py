@@ -369,7 +369,7 @@ def test_one_word_repeated_is_scored_by_the_default_encoder(tmp_path, demo_index
         ({"extract": True}, "`extract` is True"),
         ({"log_table": -1}, "log_table"),
         ({"prompts": []}, "no prompts"),
-        ({"references": ["one"]}, "1 rows of references"),
+        ({"references": ["one"]}, "1 row of references"),
         ({"metrics": ["bleu"]}, "needs references"),
         ({"batch_size": 0}, "batch_size"),
         ({"seed": "0"}, "seed"),
