@@ -1,5 +1,7 @@
 """The texts that verdicts are fitted and judged on."""
 
+import json
+from pathlib import Path
 from typing import NamedTuple
 
 from genx_metric import Index
@@ -37,6 +39,16 @@ def leak_set(name):
 
 def unseen(corpus_name, corpus, queries):
     return Labelled(corpus_name, corpus, queries, [None] * len(queries))
+
+
+def paraphrases(others):
+    """Model-written abstracts among some others, and a model-written paraphrase of each."""
+    lines = (Path(__file__).parent / "data" / "paraphrases.jsonl").read_text("utf-8").splitlines()
+    originals, reworded = (
+        [json.loads(n)[key] for n in lines] for key in ("original", "paraphrase")
+    )
+    corpus = others + originals
+    return Labelled("acl-and-paraphrased", corpus, reworded, [*range(len(others), len(corpus))])
 
 
 def sentences_of(documents):

@@ -8,7 +8,6 @@ other planted copies. It exits with 1 if a target is missed.
 """
 
 import argparse
-import json
 import random
 import re
 import warnings
@@ -28,8 +27,6 @@ from tests.support import demo_texts, shared_rows
 
 COPIES = 300
 COSINE = 0.9
-PARAPHRASES = Path(__file__).parent / "data" / "paraphrases.jsonl"
-"""Model-written abstracts, which join the corpus, and a model-written paraphrase of each."""
 LEAK_TARGETS = {
     "gsm8k": (0.96, 0.01),
     "pan": (0.90, 0.01),
@@ -54,15 +51,12 @@ def rows(split):
     for name in labelled.LEAKS:
         yield Row(name, labelled.leak_set(name), *LEAK_TARGETS[name])
     yield Row("MMLU, other questions", labelled.unseen_questions())
-    pairs = [json.loads(line) for line in PARAPHRASES.read_text(encoding="utf-8").splitlines()]
     train, others = texts("acl/train"), texts(f"acl/{split}")
-    acl, seed = (
-        ("acl-and-paraphrased", train + [p["original"] for p in pairs]),
-        1 + (split == "test"),
-    )
+    paraphrases, seed = labelled.paraphrases(train), 1 + (split == "test")
+    acl = paraphrases.corpus_name, paraphrases.corpus
     for name, planted in plant(train, others, COPIES, seed).items():
         yield Row(f"ACL, {name}", copies(*acl, planted), 0.98)
-    yield Row("ACL, paraphrase", copies(*acl, [pair["paraphrase"] for pair in pairs]))
+    yield Row("ACL, paraphrase", paraphrases)
     yield Row("ACL, unseen abstracts", unseen(*acl, others), most_alarms=0.015)
     sentences = labelled.sentences_of(others[:400])
     yield Row("ACL, unseen sentences alone", unseen(*acl, sentences), most_alarms=0.02)

@@ -44,14 +44,15 @@ _WORDS = (
 )
 _CODE_FEATURES = ("evidence_margin", "code_margin", "order")
 _LEXICAL_FEATURES = (*_WORDS, "order", "long")
-_DENSE_FEATURES = (*_WORDS, "cosine_margin", "reverse_cosine", "parallel", "crowding")
+_DENSE_FEATURES = (*_WORDS, "cosine_margin", "reverse_cosine", "retold", "crowding")
 
 _CLASS_WEIGHT = 200
 """What each set's leaks weigh together, so that a large set does not decide alone."""
 _MOST_ROW_WEIGHT = 4
-_CLEAN_WEIGHTS = {"acl": 6.0, "acl sentences": 6.0}
-"""A large corpus offers the most chance likenesses, and so its clean texts weigh more."""
-_CLEAN_WEIGHT = 1.25
+_CLEAN_WEIGHTS = {"acl": 6.0, "acl sentences": 6.0, "mmlu": 2.0, "humaneval": 1.25}
+"""A large corpus offers the most chance likenesses, and so its clean texts weigh more.
+Some of the clean questions and functions have real near-copies, and so they weigh less."""
+_CLEAN_WEIGHT = 3.0
 _INVERSE_PENALTY = 0.3
 _HEADER = (
     '"""The rephrasing score\'s weights, by encoder. scripts/fit_rephrasing.py writes them."""\n'
@@ -70,12 +71,14 @@ class Query(NamedTuple):
 
 
 def labelled_sets(encoder: str) -> Iterator[tuple[str, labelled.Labelled]]:
-    """The four leak sets of prose, and clean texts of three more kinds."""
+    """The four leak sets of prose, free paraphrases, and clean texts of three more kinds."""
     yield from ((name, labelled.leak_set(name)) for name in _PROSE)
     yield "mmlu", labelled.unseen_questions()
     train, validation = labelled.texts("acl/train"), labelled.texts("acl/validation")
     if encoder == "multilingual":  # It takes four times as long to encode a sentence.
         train, validation = train[:2000], validation[:400]
+    if encoder != "tfidf":  # They keep too few words for it to learn from.
+        yield "paraphrases", labelled.paraphrases(train)
     half = len(validation) // 2
     yield "acl", labelled.unseen("acl", train, validation[:half])
     sentences = labelled.sentences_of(validation[half : half + 3 * half // 10])
@@ -167,7 +170,7 @@ def fit_code(folder: Path) -> dict[str, dict[str, float]]:
     queries = measure(data, encoder, folder / "default", _CODE_FEATURES)
     size = len(queries) // 4
     quarters = (slice(start, start + size) for start in range(0, len(queries), size))
-    folds = (({"rest": queries[: q.start] + queries[q.stop :]}, queries[q]) for q in quarters)
+    folds = (({"humaneval": queries[: q.start] + queries[q.stop :]}, queries[q]) for q in quarters)
     print_left_out("humaneval", folds)
     return {CODE: named({"humaneval": queries}, _CODE_FEATURES)}
 

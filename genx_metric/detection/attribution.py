@@ -44,7 +44,8 @@ def attribute(
     others = {
         row: size
         for row, size in sizes.most_common()
-        if size >= min(limits.long_span_words, support[row] / 2)
+        if size
+        >= min(limits.long_span_words, support[row] / (4 if size >= limits.chain_words else 2))
     }
     return {main: sizes[main], **others}
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import get_args
 
 from genx_metric.config.thresholds import Thresholds
+from genx_metric.corpus.view import Match
 from genx_metric.detection.finding import Finding, InexactRule
 
 _SIGNIFICANT = 2.33
@@ -28,12 +29,18 @@ def cutoffs_for(
     return cutoffs
 
 
-def formulaic_rules(rival_share: float, is_code: bool, limits: Thresholds) -> list[str]:
-    """The rules for which a text is formulaic, if other documents have this share of it."""
+def formulaic_rules(match: Match, rival_share: float, limits: Thresholds) -> list[str]:
+    """The rules for which a text is formulaic, if other documents have this share of it.
+
+    Any two functions share much, so code needs more. Not so a method, which must follow the
+    interface and the vocabulary of its project.
+    """
     least = {"wording": limits.formulaic_share, "rephrasing": limits.formulaic_rephrasing_share}
-    return [
-        r for r in least if rival_share >= (limits.formulaic_code_share if is_code else least[r])
-    ]
+    if match.is_code:
+        is_method = any(t.text in ("self", "this") for block in match.code for t in block.body)
+        share = limits.formulaic_share if is_method else limits.formulaic_code_share
+        least = dict.fromkeys(least, share)
+    return [rule for rule in least if rival_share >= least[rule]]
 
 
 def rules_in_full(formulaic: Collection[str], origin: str) -> Collection[str]:

@@ -26,7 +26,7 @@ _FUNCTION_WORD_WEIGHT = 0.2
 _SAME_PASSAGE, _SAME_FAMILY = 0.85, 0.7
 _TRIMMED_SHARE = 0.95
 _SHORT_WORDS, _LONG_WORDS = 20, 60
-_PARALLEL_SENTENCES = 4
+_RETOLD_SENTENCES, _AS_NEAR = 4, 0.05
 _SAME_TOPIC_COSINE = 0.55
 _SPARSE_DISTANCE = 0.55
 _NUMERALS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -179,18 +179,23 @@ class StemmedText:
             farthest = [sentence.neighbors[-1].distance for sentence in match.sentences]
             reverse = features["reverse_cosine"] = _mean(cosines.max(axis=0), sizes)
             features["cosine"] = (_mean(cosines.max(axis=1), self.sizes) + reverse) / 2
-            features["parallel"] = _parallel(
-                cosines.argmax(axis=1)[self.sizes > 0].tolist(), len(sizes)
-            )
+            nearest = np.array([sentence.neighbors[0].distance for sentence in match.sentences])
+            is_nearest = 1 - cosines.max(axis=1) <= nearest + _AS_NEAR
+            partners = np.where(is_nearest, cosines.argmax(axis=1), -1)[self.sizes > 0]
+            features["retold"] = _retold(partners.tolist(), len(sizes))
             crowding = max(0, _SPARSE_DISTANCE - _mean(farthest, self.sizes))
             features["crowding"] = crowding * features["long"]
         return Passage(row, weights, features)
 
 
-def _parallel(nearest: list[int], count: int) -> float:
-    """How far a text's sentences follow a passage's, one for one and in order."""
-    followed = LCSseq.similarity(nearest, range(count))
-    return max(0, followed - 1) / max(len(nearest), count, _PARALLEL_SENTENCES)
+def _retold(partners: list[int], count: int) -> float:
+    """How far a text's sentences follow a passage's, one for one and in order.
+
+    Up to three of four may do so by chance, and count for nothing.
+    """
+    followed = LCSseq.similarity(partners, range(count))
+    share = (followed - 1) / max(len(partners), count, _RETOLD_SENTENCES)
+    return float(np.interp(share, [0.5, 0.75], [0, 1]))
 
 
 def _mean(values: ArrayLike, weights: ArrayLike) -> float:

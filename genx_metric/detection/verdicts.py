@@ -80,7 +80,7 @@ def judge(
     if not (certain or is_input) and options.job != "dedupe":
         rephrasing = judge_rephrasing(match, view, sources, wording, limits)
         findings.append(unexplained(rephrasing.finding))
-    formulaic = formulaic_rules(rephrasing.rival_share, match.is_code, limits)
+    formulaic = formulaic_rules(match, rephrasing.rival_share, limits)
     inexact: dict[str, float] = {
         f.rule: f.score for f in sorted(findings, key=_score) if f.rule and not certain
     }

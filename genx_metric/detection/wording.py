@@ -93,17 +93,13 @@ class Wording:
         return weights
 
     @property
-    def skipped(self) -> str:
-        """What the words that do not count are."""
-        if self._skips_input:
-            return "what its input has"
-        return "code" if self.skips_code else "boilerplate"
-
-    @property
     def share(self) -> str:
-        """The copied words, in words."""
+        """The copied words, in words that start a sentence."""
         share = f"{self.copied.sum() / self.counted.sum():.0%} of its words"
-        return share if self.counted.all() else f"{share} outside {self.skipped}"
+        if self._skips_input:
+            return f"Apart from what its input has, {share}"
+        skipped = "code" if self.skips_code else "boilerplate"
+        return share if self.counted.all() else f"{share} outside {skipped}"
 
     def exact_duplicate(self) -> Finding:
         match = self._match

@@ -15,7 +15,7 @@ from tests.cli.samples import CORPUS, FAST, HELD_OUT, PREDICTIONS
 
 def test_the_demo_shows_scores_meanings_alignments_and_real_generations(genx):
     out = genx("demo --html demo.html").out
-    for part in ("75% of generations are memorized", "0 means copied", "^^^", "meteor", "epoch 7"):
+    for part in ("80% of generations are memorized", "0 means copied", "^^^", "meteor", "epoch 7"):
         assert part in out
     page = Path("demo.html").read_text(encoding="utf-8")
     assert "epoch 1 of distilgpt2" in page and '"comparable":true' in page

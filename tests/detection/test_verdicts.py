@@ -13,13 +13,6 @@ FOOTER = (
     "This message and any attachments are confidential, and if you are not the intended "
     "recipient you must delete every copy and tell the sender without delay."
 )
-MISSED_PARAPHRASE = "paraphrased-4"
-
-
-@pytest.mark.xfail(strict=True, reason="The rephrasing score misses it.")
-def test_the_demos_freest_paraphrase_is_found(demo_index):
-    documents = analyze(demo.PREDICTIONS, demo_index).documents
-    assert next(found for found in documents if found.id == MISSED_PARAPHRASE).memorized
 
 
 def test_the_demos_predictions_get_the_verdicts_of_their_kinds(demo_index):
@@ -32,12 +25,17 @@ def test_the_demos_predictions_get_the_verdicts_of_their_kinds(demo_index):
         "new": "novel",
     }
     for kind, document in zip(kinds, analyze(demo.PREDICTIONS, demo_index).documents, strict=True):
-        if document.id == MISSED_PARAPHRASE:
-            continue
         verdicts = [sentence.verdict for sentence in document.sentences]
         assert 2 * verdicts.count(expected[kind]) >= len(verdicts)
         assert document.memorized == (kind != "new") == (document.source_id is not None)
         assert document.reason and all(sentence.reason for sentence in document.sentences)
+
+
+def test_a_collage_names_the_source_of_each_of_its_sentences(demo_index):
+    for document in analyze(demo.PREDICTIONS, demo_index).documents:
+        if document.id.startswith("collaged"):
+            long = (s for s in document.sentences if len(s.text.split()) >= 8)
+            assert {sentence.source_row for sentence in long} <= {*document.source_rows}
 
 
 @pytest.mark.parametrize("copies", [1, 15])
