@@ -86,7 +86,7 @@ def _message(seconds: float, is_known: bool, may_be_cached: bool) -> str:
     length = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
     return (
         f"Indexing this corpus will take {'about' if is_known else 'over'} {length}"
-        f"{', unless its index is cached' * may_be_cached}. A scan needs no index, and takes about "
-        'a minute for each gigabyte: pass search="scan" (--search scan) when you score or check '
-        "for contamination."
+        f"{', unless its index is cached' * may_be_cached}. A scan needs no index, and takes a "
+        'minute or two for each gigabyte: pass search="scan" (--search scan) when you score or '
+        "check for contamination."
     )

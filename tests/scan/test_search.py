@@ -1,8 +1,10 @@
 """`search="scan"` against an index of the same corpus."""
 
 import json
+import pickle
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +13,10 @@ from hypothesis import given, settings, strategies as st
 import genx_metric
 from genx_metric import Index, InputError, Report, analyze, cli, compare, demo, find_contamination
 from genx_metric.api import estimate
-from genx_metric.scan.search import limits
+from genx_metric.scan.running import scan_corpus
+from genx_metric.scan.search import limits, scanning
 from genx_metric.scan.search.automaton import Automaton
+from tests.scan.reading import use_small_pieces
 from tests.support import CountingEncoder, demo_texts, made_up_texts
 
 LEXICAL = {"encoder": "tfidf", "cache": False, "progress": False}
@@ -224,6 +228,31 @@ def test_unread_turns_are_noted():
     assert unread and set(unread) <= set(scanned.notes)
 
 
+def test_a_job_that_is_pickled_as_for_ray_gives_the_same_report(monkeypatch):
+    def as_on_ray(value):
+        buffers = []
+        data = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        return pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
+
+    def elsewhere(corpus, job, **options):
+        copy = pickle.loads(pickle.dumps(job))
+        return scan_corpus(corpus, lambda batches: as_on_ray(copy(batches)), **options)
+
+    corpus = made_up_texts(200, seed=9)
+    here = analyze(corpus[150:153], corpus, search="scan", **LEXICAL)
+    monkeypatch.setattr(scanning, "scan_corpus", elsewhere)
+    assert analyze(corpus[150:153], corpus, search="scan", **LEXICAL) == here
+
+
+def test_results_do_not_depend_on_where_pieces_end(tmp_path, monkeypatch):
+    corpus = sentences(600, seed=10, words=30)
+    (path := tmp_path / "train.txt").write_text("\n".join(corpus * 2))
+    predictions = [" ".join(corpus[row : row + 3]) for row in (5, 300, 590)]
+    whole = analyze(predictions, path, search="scan", min_span=3, **LEXICAL)
+    use_small_pieces(monkeypatch, piece=2048)
+    assert analyze(predictions, path, search="scan", min_span=3, workers=3, **LEXICAL) == whole
+
+
 def test_compare_reads_a_stream_once_for_all_models():
     corpus = made_up_texts(100, seed=5)
     models = {"copier": corpus[60:64], "writer": made_up_texts(4, seed=6)}
@@ -252,6 +281,20 @@ def test_the_commands_scan_shards_with_any_number_of_workers(tmp_path, capsys):
         outputs.append(json.loads(capsys.readouterr().out))
     assert outputs[0] == outputs[1] and outputs[0]["counts"]["memorized"] == 1
     assert [overlap["source_row"] for overlap in outputs[0]["overlaps"]] == [250]
+
+
+def test_compare_scans_standard_input(tmp_path, capsys, monkeypatch):
+    corpus = made_up_texts(50, seed=7)
+    (tmp_path / "train.txt").write_text("\n".join(corpus))
+    models = {str(tmp_path / "a.txt"): corpus[40], str(tmp_path / "b.txt"): "Nobody saw the comet."}
+    for name, text in models.items():
+        Path(name).write_text(text)
+    flags = ["--corpus", "-", "--search=scan", "--encoder=tfidf", "--json"]
+    with (tmp_path / "train.txt").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        assert cli.main(["compare", *models, *flags]) == 0
+    scores = json.loads(capsys.readouterr().out)["scores"]
+    assert [own["memorized_rate"] for own in scores.values()] == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ _ALWAYS_KEPT_STEMS, _ALWAYS_KEPT_WINDOWS = 3, 16
 
 
 class _List(NamedTuple):
-    index: StemIndex
+    queries: StemIndex
     keep: int
     is_code: bool = False
 
@@ -89,7 +89,7 @@ class Sieve:
             index = StemIndex.build(*code[:2], always_kept=_ALWAYS_KEPT_WINDOWS)
             self._lists.append(_List(index, limits.per_code, is_code=True))
         self._floor: _Floor | None = None
-        self._bars = [np.zeros(len(own.index.needed), np.float32) for own in self._lists]
+        self._bars = [np.zeros(len(own.queries.needed), np.float32) for own in self._lists]
 
     def _nothing(self) -> Findings:
         bars = [own.copy() for own in self._bars]
@@ -156,7 +156,9 @@ class Sieve:
         holders, shortlists = self.wording.read(batch, words, digests, found.tally), []
         holders["row"] += batch.first_row
         for (index, _, is_code), bars in zip(self._lists, found.bars, strict=True):
-            terms, offsets, starts, ends = words.stems, words.offsets, words.starts, words.ends
+            terms, offsets = words.stems, words.offsets
+            starts: Integers = words.starts
+            ends: Integers = words.ends
             if is_code:
                 terms, offsets, ends = skeletons(batch)
                 starts = ends

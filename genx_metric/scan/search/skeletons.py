@@ -11,7 +11,8 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.scan.batches import Texts
-from genx_metric.scan.native import helper, kernel
+from genx_metric.scan.hash_table import Hashes
+from genx_metric.scan.native import Int64s, helper, kernel
 
 _WINDOW = 7
 _NAME_REACH = 6
@@ -37,9 +38,9 @@ _NEWLINE, _HASH, _SLASH, _STAR, _DOT, _DASH = b"\n#/*.-"
 class Skeletons(NamedTuple):
     """The windows of several rows, laid end to end."""
 
-    hashes: Integers
-    offsets: Integers
-    ends: Integers
+    hashes: Hashes
+    offsets: Int64s
+    ends: Int64s
     """The byte of the texts' `data` at which each window ends."""
 
 

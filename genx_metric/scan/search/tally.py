@@ -47,8 +47,9 @@ class Tally:
 
     @staticmethod
     def empty(keys: int, words: int) -> "Tally":
-        counts = (np.zeros(size, np.int64) for size in (*[keys] * 4, words, 2**BUCKET_BITS))
-        return Tally(np.zeros(keys, np.int32), *counts)
+        counts, before, uses, documents = np.zeros((4, keys), np.int64)
+        by_word, buckets = np.zeros(words, np.int64), np.zeros(2**BUCKET_BITS, np.int64)
+        return Tally(np.zeros(keys, np.int32), counts, before, uses, documents, by_word, buckets)
 
     def add(self, later: "Tally") -> None:
         """Count the next stretch too. Arrays are replaced, as a running job may be copying them."""

@@ -122,9 +122,11 @@ class WordingSearch:
         keys = self._first_sampled + self._digests.searchsorted(digests[row])
         parts.append(as_holders(keys, 1, row, 0, np.diff(texts.offsets)[row]))
         if len(self._secrets):
-            keys, row, at = self._secrets.find(texts)
+            secrets, holding, at = self._secrets.find(texts)
             parts.append(
-                as_holders(self._first_secret + keys, 1, row, np.maximum(at - _SECRET_BYTES, 0), at)
+                as_holders(
+                    self._first_secret + secrets, 1, holding, np.maximum(at - _SECRET_BYTES, 0), at
+                )
             )
         for part in parts[1:]:
             tally.longest[part["key"]] = 1
@@ -200,7 +202,8 @@ def _follow_rows(
     gram_words: int,
 ) -> list[tuple[Any, ...]]:
     """For each new holder: its key, its size, its row, and the word after the run."""
-    found = [(0, 0, 0, 0)][:0]
+    found: list[tuple[Any, ...]] = [(0, 0, 0, 0)]
+    found.pop()  # That only tells Numba the type.
     held_in, span_in = np.zeros(len(link), np.int32), np.zeros(len(link), np.int32)
     for row in range(len(offsets) - 1):
         first, last, state, size = offsets[row], offsets[row + 1], 0, 0
