@@ -101,7 +101,7 @@ class DocumentReader:
     def __init__(self, layouts: Layouts, limits: Limits) -> None:
         self.layouts = layouts
         self.layout_of = cached_layouts(layouts.lay_out)
-        self.records = RecordReader(layouts.role, layouts.turns, limits)
+        self.records = RecordReader(layouts.role, layouts.turns, limits, layouts.with_system)
 
     def read(self, row: Row, number: int, unread: Unread | None = None) -> Document:
         """The row's document. Its id is `number`, unless it has one of its own."""

@@ -27,6 +27,7 @@ SIDE_OF_KIND: dict[Kind, FieldRole] = {
     "calls": "answer",
     "answer": "answer",
 }
+SYSTEM_AS_PROMPT = Meaning("prompt", True, -1)
 _PLAIN_NAMES = ("text", "texts", "content", "contents", "sentences")
 _PAIRS = (
     ("input", "target"),
@@ -73,7 +74,11 @@ class Layouts:
         column: ColumnNames | None,
         likely_column: ColumnNames | None,
         id_column: str | None,
+        *,
+        with_system: bool = False,
     ) -> None:
+        self.with_system = with_system and turns == "all"
+        """Whether system prompts and tool definitions are read, as part of the prompt."""
         self.table, self.role, self.column, self.id_column = table, role, column, id_column
         self.turns, self._likely_column = turns, likely_column
         self._texts = Agreement(table, "the text", role.column_option)
@@ -168,6 +173,8 @@ class Layouts:
 
     def _whole(self, table: Table, keys: Sequence[str]) -> Layout:
         meanings = _record_meanings([key for key in keys if key != self.id_column])
+        if self.with_system:
+            meanings |= {key: SYSTEM_AS_PROMPT for key in keys if meaning(key).kind == "system"}
         texts = [key for key, found in meanings.items() if found.is_text]
         for key in meanings:
             if keys.count(key) > 1:

@@ -11,7 +11,7 @@ from genx_metric.inputs.chat import KINDS_READ, SYSTEM, as_chat, call_text, chat
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.field_names import Meaning, meaning
 from genx_metric.inputs.fields import SEPARATOR, Field, FieldRole, Part, Turns, join_parts
-from genx_metric.inputs.layouts import SIDE_OF_KIND, Column, Layout
+from genx_metric.inputs.layouts import SIDE_OF_KIND, SYSTEM_AS_PROMPT, Column, Layout
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.nested import from_printed, is_number, is_prose, plain
 from genx_metric.inputs.paths import ABSENT, Spread
@@ -28,10 +28,12 @@ _OPTION_LABEL = re.compile(r"\(?(?:[A-Za-z]|[0-9]{1,2})\)?")
 class RecordReader:
     """Reads the rows of one table."""
 
-    def __init__(self, role: Role, turns: Turns, limits: Limits) -> None:
+    def __init__(self, role: Role, turns: Turns, limits: Limits, with_system: bool = False) -> None:
         self._role, self._turns, self._limits = role, turns, limits
         is_prompt = role.name in ("prompts", "inputs") and turns == "assistant"
         self._kinds = KINDS_READ[role.name if is_prompt else turns]
+        self._kinds |= {SYSTEM} if with_system else set()
+        self._with_system = with_system
         self.skipped: set[str] = set()
         """The kinds of turn that were left out, until the caller clears them."""
         self.found: set[str] = set()
@@ -176,6 +178,8 @@ class RecordReader:
     ) -> Iterator[Part]:
         for key, value in cells.items():
             found = meaning(key)
+            if found.kind == "system" and self._with_system:
+                found = SYSTEM_AS_PROMPT
             if found.kind == "system":
                 self.skipped.add(SYSTEM)
             elif found.kind != "meta":

@@ -130,11 +130,21 @@ class Unread:
 
 def unread_columns(layout: Layout, row: Row, text: str) -> list[str]:
     """The columns of a row that hold text which its document lacks."""
-    left: list[str] = []
+    left = binary_columns(layout, row)
     for name, value, words, in_chats in _cells_to_check(layout, row):
         if name not in left and _lacks(text, value, words, in_chats):
             left.append(name)
     return left
+
+
+def binary_columns(layout: Layout, row: Row) -> list[str]:
+    """The unread columns that hold bytes, as some writers of Parquet store text."""
+    columns = {path.column: found for path, _, found, _ in layout.columns} | dict(layout.others)
+    return [
+        str(name)
+        for name, found in columns.items()
+        if isinstance(row.value[name], bytes) and found.kind != "meta"
+    ]
 
 
 def possibly_unread(layout: Layout, row: Row) -> Iterator[tuple[str, str, int]]:

@@ -34,10 +34,16 @@ def open_corpus(
     id_column: str | None = None,
     turns: Turns = "all",
     limits: Limits = DEFAULT_LIMITS,
+    with_system: bool = False,
 ) -> "Corpus":
-    """Find the shards of anything that `read_documents` takes, with the same options."""
+    """Find the shards of anything that `read_documents` takes, with the same options.
+
+    With `with_system`, turns="all" also reads system prompts and tool definitions.
+    """
     column = checked_options(turns, column, get_role("corpus"))
-    return Corpus(find_source(source, "corpus", limits), column, id_column, turns, limits)
+    return Corpus(
+        find_source(source, "corpus", limits), column, id_column, turns, limits, with_system
+    )
 
 
 class Corpus:
@@ -50,7 +56,9 @@ class Corpus:
         id_column: str | None,
         turns: Turns,
         limits: Limits,
+        with_system: bool,
     ) -> None:
+        self.with_system = with_system
         self.source, self.name, self.limits = source, source.name, limits
         self.column, self.id_column, self.turns = column, id_column, turns
         self.role = get_role("corpus")
@@ -89,7 +97,13 @@ class Part:
     def _plan(self) -> tuple[Reading, Sequence[str]]:
         corpus = self.corpus
         layouts = Layouts(
-            self.table, corpus.role, corpus.turns, corpus.column, None, corpus.id_column
+            self.table,
+            corpus.role,
+            corpus.turns,
+            corpus.column,
+            None,
+            corpus.id_column,
+            with_system=corpus.with_system,
         )
         wanted = layouts.wanted_columns(with_unread=True)
         return Reading.of(layouts, corpus.limits), wanted

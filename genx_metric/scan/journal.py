@@ -30,7 +30,7 @@ class Journal:
         names = [
             str(part.path.absolute()) if part.path else part.name for part in corpus.source.parts
         ]
-        self._folder = cache_folder() / SCANS / _digest(settings, names)
+        self._folder = cache_folder() / SCANS / _digest(settings, corpus.with_system, names)
         self._draft: IO[bytes] | None = None
         self._hash = xxhash.xxh3_128()
         self._is_broken = False

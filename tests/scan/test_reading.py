@@ -275,6 +275,27 @@ def test_files_without_a_line_feed_are_read_alike(tmp_path, ending):
         assert_as_read(path)
 
 
+@pytest.mark.parametrize("column", ["text", "question"])
+def test_a_column_of_bytes_is_noted_as_unread(tmp_path, column):
+    rows = [{column: "One.", "raw": raw, "hash": b"x"} for raw in (b"Who won it?", None) * 3]
+    save(rows, path := tmp_path / "a.parquet")
+    assert assert_as_read(path)[1].columns == {"raw": 3}
+
+
+def test_system_prompts_are_read_on_request(tmp_path):
+    chat = [{"role": "developer", "content": "Who won?"}, {"role": "user", "content": "Say."}]
+    rows = [
+        {"messages": chat},
+        {"text": "Say.", "system": "Who won?"},
+        {"question": "Say.", "tools": [{"description": "Who won?"}]},
+        {"data": {"system": "Who won?", "question": "Say."}},
+    ]
+    save(rows * 3, path := tmp_path / "a.jsonl")
+    found, unread = scanned(path, with_system=True)
+    assert [text for text, _, _ in found] == ["Who won?\n\nSay."] * 12
+    assert not unread
+
+
 def test_shards_that_disagree_or_lack_a_named_column_are_refused(tmp_path):
     save([{"text": "One."}] * 3, tmp_path / "a.jsonl")
     assert "no row has 'txet'" in assert_as_read(tmp_path, column="text,txet")

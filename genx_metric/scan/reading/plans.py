@@ -14,7 +14,7 @@ import numpy as np
 from genx_metric.errors import InputError
 from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.nested import is_number, is_prose
-from genx_metric.inputs.skipped import possibly_unread
+from genx_metric.inputs.skipped import binary_columns, possibly_unread
 from genx_metric.inputs.table import Row
 from genx_metric.scan.native import Int64s
 from genx_metric.scan.reading.cells import CONTENT, IS_REPEATED, LITERAL
@@ -33,6 +33,8 @@ class Plan:
     checks: tuple[tuple[int, int, int], ...]
     """A string, the words that make it text, and the column that is unread if the text lacks it."""
     columns: tuple[str, ...]
+    binary_count: int
+    """So many of the first columns hold bytes, and are always unread."""
     skipped: frozenset[str]
     by_turns: bool
     keys: tuple[str, ...] | None
@@ -82,7 +84,8 @@ def _probe(reader: DocumentReader, row: Row, markers: Iterator[str]) -> Plan:
     pieces = _MARKER.split(reader.read(probe, 0).text)
     text = tuple(int(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece)
     layout = reader.layout_of(probe)
-    columns: dict[str, int] = {}
+    binary = binary_columns(layout, probe) if layout else []
+    columns = {name: number for number, name in enumerate(binary)}
     checks = tuple(
         (string.number, words, columns.setdefault(name, len(columns)))
         for name, string, words in (possibly_unread(layout, probe) if layout else ())
@@ -92,6 +95,7 @@ def _probe(reader: DocumentReader, row: Row, markers: Iterator[str]) -> Plan:
         text,
         checks,
         tuple(columns),
+        len(binary),
         frozenset(reader.records.skipped),
         by_turns=bool(layout and layout.is_one_side),
         keys=tuple(row.value) if layout else None,
