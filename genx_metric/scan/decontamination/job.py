@@ -21,7 +21,7 @@ from genx_metric.scan.decontamination.candidates import (
     Candidates,
 )
 from genx_metric.scan.decontamination.pairs import Finding, judge_pair
-from genx_metric.scan.decontamination.probes import build_probes
+from genx_metric.scan.decontamination.probes import FOLLOWS, build_probes
 from genx_metric.scan.decontamination.windows import Listed, WindowSearch
 from genx_metric.scan.hash_table import sorted_set
 from genx_metric.scan.words import Words, split_words
@@ -91,7 +91,7 @@ class LeakSearch:
         self, batch: Batch, words: Words, finder: CandidateFinder, piece: PieceFindings
     ) -> Integers:
         """Judge each distinct window once, and give the leaks as row << 32 | item."""
-        found = finder.find(words)
+        found = self._needed(batch, words, finder)
         keys, surroundings = finder.keys(batch, words, found)
         distinct, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
         numbers = np.full(len(distinct), -1)
@@ -127,6 +127,24 @@ class LeakSearch:
         ]
         piece.hits.append(hits)
         return found[chosen, ROW] << 32 | self._probes.items[found[chosen, PROBE]]
+
+    def _needed(self, batch: Batch, words: Words, finder: CandidateFinder) -> Candidates:
+        """The candidates, less those with options whose question is there word for word.
+
+        Their windows are wide and seldom the same, and no evidence could be stronger.
+        """
+        found, probes = finder.find(words), self._probes
+        pairs = found[:, ROW] << 32 | probes.items[found[:, PROBE]]
+        has_options = probes.flags[probes.offsets[found[:, PROBE] + 1] - 1] & FOLLOWS > 0
+        asked = np.flatnonzero(~has_options & np.isin(pairs, pairs[has_options]))
+        keys = finder.keys(batch, words, found[asked])[0]
+        distinct, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        verdicts = (
+            self._verdict(key, batch, words, found[at])
+            for key, at in zip(distinct.tolist(), asked[firsts].tolist(), strict=True)
+        )
+        is_certain = np.array([own is not None and own[1][:2] == (0, 0) for own in verdicts], bool)
+        return found[~(has_options & np.isin(pairs, pairs[asked[is_certain[groups]]]))]
 
     def _verdict(
         self, key: int, batch: Batch, words: Words, candidate: Candidates
