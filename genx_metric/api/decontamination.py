@@ -83,7 +83,9 @@ def decontaminate(
         raise InputError(f"`rephrased` is {rephrased!r}. It must be True or False.")
     sources = _sources(against, benchmark_columns or {})
     with reporting(progress), collecting_notes() as notes:
-        training = open_corpus(corpus, column=column, id_column=id_column, turns=turns)
+        training = open_corpus(
+            corpus, column=column, id_column=id_column, turns=turns, with_system=True
+        )
         clean = None if output is None else CleanOutput(training, output)
         if clean:
             _guard_benchmarks(clean.output, [source for source, _ in sources.values()])

@@ -70,6 +70,7 @@ def write_lines(path, texts):
         "In chess, what piece cannot go backwards?\n(a) knight (b) bishop (c) pawn (d) rook",
         f"{OTHER[0]} **In chess, which piece cannot move backwards?** {OTHER[1]}",
         {"messages": [{"role": "user", "content": CHESS["question"]}]},
+        {"messages": [{"role": "system", "content": CHESS["question"]}]},
         {"instruction": "Answer.", "input": CHESS["question"], "output": "The pawn."},
     ],
 )
