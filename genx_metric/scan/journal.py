@@ -87,6 +87,8 @@ class Journal:
             self._draft = None
             with suppress(OSError), draft:
                 Path(draft.name).unlink()
+        with suppress(OSError):  # Unless it is empty, it stays.
+            self._folder.rmdir()
 
     def is_written(self, shard: Shard, output: Path, dropped: bytes) -> bool:
         """Whether `output` is still what `mark_written` saw."""
