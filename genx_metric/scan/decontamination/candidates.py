@@ -37,6 +37,8 @@ _TELLING_WEIGHT = 6.5 * UNIT
 _RUN_WORDS = 19
 _PASSAGE_WEIGHT = 22 * UNIT
 
+_CERTAIN_WEIGHT = 7 * UNIT
+"""A whole probe of this weight is judged alike whatever surrounds it."""
 _TIGHT_WORDS = 20
 _SLACK_WORDS = 12
 _NEARBY_WORDS = 64
@@ -294,7 +296,9 @@ def _compare(
         is_found |= asked >= _SHARE * all_asked or own >= max(_SHARE * all_own, _LEAST_WEIGHT)
     if not is_found:
         return 0, 0, 0
-    return first, last, 1 if missing == 0 and last - first == length else _CONTEXT_WORDS
+    if missing or last - first != length:
+        return first, last, _CONTEXT_WORDS
+    return first, last, 0 if own >= _CERTAIN_WEIGHT else 1
 
 
 @helper
@@ -326,7 +330,7 @@ def _compare_in_place(
         else:
             absent += 1
     if not (missing or moved or absent):
-        return first, last, 1
+        return first, last, 0 if kept >= _CERTAIN_WEIGHT else 1
     if not (missing or moved) or kept >= max(_TIGHT_SHARE * (kept + lost), _LEAST_WEIGHT):
         return first, last, _CONTEXT_WORDS
     return 0, 0, 0
