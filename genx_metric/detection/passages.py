@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from heapq import nlargest
 from statistics import fmean
 
 import numpy as np
@@ -98,8 +99,9 @@ class StemmedText:
                 own.features[f"{name}_margin"] = own.features[name] - fmean(best[:_RIVALS])
             if "cosine" in own.features:
                 # Where a corpus has one document a topic, a lead over the others proves nothing.
-                nearest = max([_SAME_TOPIC_COSINE, *(rival.get("cosine", 0) for rival in rivals)])
-                own.features["cosine_margin"] = own.features["cosine"] - nearest
+                cosines = [rival.get("cosine", 0) for rival in rivals]
+                best = nlargest(_RIVALS, cosines + [_SAME_TOPIC_COSINE] * _RIVALS)
+                own.features["cosine_margin"] = own.features["cosine"] - fmean(best)
         return passages
 
     def _excerpt(self, view: CorpusView, row: int, vectors: bool) -> Excerpt | None:
