@@ -79,6 +79,8 @@ class Thresholds:
     paraphrase_limit: float = 0.45
     """A sentence is paraphrased within `paraphrase_distance`, or if it is within this limit and
     within `paraphrase_ratio` of its tenth neighbour's distance."""
+    retold_sentence_limit: float = 0.6
+    """In a rephrased text, so is one within this distance whose nearest is the source's."""
     source_share: float = 0.85
     """A document may be named as the source if it explains this share of what the best one does."""
     rephrasing: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: WEIGHTS)

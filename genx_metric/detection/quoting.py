@@ -121,7 +121,7 @@ class Quoter:
             return sentence
         nearest, source = matched.neighbors[0], next(iter(verdict.words_by_source))
         if (
-            nearest.distance > self._options.thresholds.paraphrase_limit
+            nearest.distance > self._options.thresholds.retold_sentence_limit
             or source not in nearest.occurrences
         ):
             return sentence
