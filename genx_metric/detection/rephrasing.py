@@ -54,11 +54,9 @@ def judge_rephrasing(
     least_words = limits.rephrased_code_words if match.is_code else limits.rephrased_words
     shared_weight = math.expm1(best.features["evidence"])
     shares_content = text.content & best.stems.keys()
-    if (
-        len(text.stems) < least_words
-        or shared_weight < limits.rephrased_weight
-        or not shares_content
-    ):
+    is_retold = best.features.get("retold") == 1
+    shares_enough = shared_weight >= limits.rephrased_weight and shares_content
+    if len(text.stems) < least_words or not (shares_enough or is_retold):
         score = min(score, _TOO_LITTLE_EVIDENCE)
     if score < 0.5:
         return Rephrasing(Finding(score), rival_share)
@@ -67,7 +65,8 @@ def judge_rephrasing(
     if wording.weights[wording.copied].sum() >= limits.edited_copy_share * wording.weights.sum():
         reason = f"It is an edited copy of a corpus document{evidence}."
         return Rephrasing(Finding(score, "edited", reason, words, "rephrasing"), rival_share)
-    reason = f"It rephrases a corpus document{evidence}."
+    how = " sentence by sentence" if is_retold and not shares_enough else ""
+    reason = f"It rephrases a corpus document{how}{evidence}."
     return Rephrasing(Finding(score, "rephrased", reason, words, "rephrasing"), rival_share)
 
 

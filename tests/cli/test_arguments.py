@@ -46,7 +46,8 @@ def test_every_corpus_is_read(genx, shards, corpus):
 
 def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
     parser = _parser()
-    required = {"demo": [], "explore": [], "index": ["x", "-o", "1"]}
+    required = {"demo": [], "explore": [], "index": ["x", "-o", "1"], "cache": []}
+    required |= {"decontaminate": ["x", "--against", "1"], "extract": ["x", "--corpus", "1"]}
     (commands,) = parser._subparsers._group_actions
     for name, command in commands.choices.items():
         for action in command._actions:
@@ -54,7 +55,8 @@ def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
                 continue
             values = ["0.9", "0.8"] if action.dest == "confidence" else action.choices or "10"
             flag, (first, second) = action.option_strings[0], [*values][:2]
-            line = [name, *required.get(name, ["x"]), flag, first, flag]
+            others = required.get(name, ["x"])
+            line = [name, *(others[:1] if flag in others else others), flag, first, flag]
             parser.parse_args([*line, first])
             try:
                 value = getattr(parser.parse_args([*line, second]), action.dest)
