@@ -18,7 +18,11 @@ from genx_metric.results.documents import Baseline
 if TYPE_CHECKING:
     from genx_metric.scan.corpus import Corpus
 
-NO_NEIGHBOURS = (
+_FOR_ITEMS = (
+    "A scan can miss a rephrasing that has few of its source's words. It knows no true nearest "
+    "neighbours, so a saved report has no distinctiveness, diversity or copying_z."
+)
+_FOR_PREDICTIONS = (
     "A scan gives no distinctiveness, diversity or copying_z, because it cannot know a sentence's "
     "true nearest neighbour: it keeps only the documents that share words with the texts. Spans, "
     "copied_fraction and novelty are exact, but a rephrasing with few of its source's words can "
@@ -63,5 +67,5 @@ def scan_source(
         sought.add(document, prompt)
     found = scan_for(sought, corpus, baseline)
     note_unread(corpus.unread, "corpus", chosen=bool(options.turns or options.column))
-    note(NO_NEIGHBOURS, quiet=True)
+    note(_FOR_ITEMS if expected.are_items else _FOR_PREDICTIONS, quiet=True)
     return found
