@@ -32,7 +32,9 @@ COMPRESSION_ENDINGS = {
     ".bz2": "bz2",
     ".xz": "xz",
 }
-DAMAGE = (zlib.error, lzma.LZMAError, zstd.ZstdError, *([igzip_lib.IsalError] if igzip else []))
+# The stubs of isal declare its error class as an instance.
+_ISAL_ERRORS = cast("list[type[Exception]]", [igzip_lib.IsalError] if igzip else [])
+DAMAGE: tuple[type[Exception], ...] = (zlib.error, lzma.LZMAError, zstd.ZstdError, *_ISAL_ERRORS)
 """What decompressors raise, besides `OSError` and `EOFError`."""
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",

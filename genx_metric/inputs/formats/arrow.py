@@ -95,7 +95,7 @@ def write_parquet(
     with pyarrow.parquet.ParquetWriter(
         output, plain, compression=codec, store_schema=is_plain
     ) as writer:
-        group, size = [], 0
+        group, size = list[Any](), 0
         for batch in _kept(batches if is_plain else (b.cast(plain) for b in batches), keep):
             group += batch.to_batches() if isinstance(batch, pyarrow.Table) else [batch]
             if (size := size + batch.nbytes) >= _GROUP_BYTES:

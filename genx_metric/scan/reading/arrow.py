@@ -8,13 +8,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import offsets_of
+from genx_metric.inputs.arrow_json import as_text
 from genx_metric.scan.native import Int64s, padded
 from genx_metric.scan.reading.cells import NO_SHAPE, Cells, first_shape, string_kind
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _ALWAYS_ALIKE = (
     *(pa.types.is_integer, pa.types.is_null, pa.types.is_temporal, pa.types.is_decimal),
-    *(pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary),
+    pa.types.is_fixed_size_binary,
 )
 """The readers treat two values of such a type alike, unless one is null."""
 
@@ -60,6 +61,8 @@ def _visit(array: Any, key: str | None, depth: int, buffers: list[memoryview]) -
     valid = _validity(array)
     if types.is_string(kind) or types.is_large_string(kind):
         return _strings(array, valid, string_kind(key, depth), buffers)
+    if types.is_binary(kind) or types.is_large_binary(kind):
+        return _bytes(array, valid, string_kind(key, depth), buffers)
     if types.is_struct(kind):
         named = zip(array.flatten(), kind, strict=True)
         return _struct([_visit(a, field.name, depth + 1, buffers) for a, field in named], valid)
@@ -87,6 +90,16 @@ def _strings(array: Any, valid: NDArray[np.bool_], kind: int, buffers: list[memo
         cells.kinds[own], cells.columns[own] = kind, column
 
     return _Values(valid.astype(np.int64), valid.astype(np.int64), place)
+
+
+def _bytes(array: Any, valid: NDArray[np.bool_], kind: int, buffers: list[memoryview]) -> _Values:
+    """Strings if all are UTF-8, and opaque if none is. A mixture is left to Python."""
+    try:
+        return _strings(array.cast(pa.large_string()), valid, kind, buffers)
+    except pa.ArrowInvalid:
+        if any(isinstance(as_text(value), str) for value in array.to_pylist()):
+            raise _UnknownTypeError from None
+    return _Values(np.zeros(len(array), np.int64), 2 * valid.astype(np.int64))
 
 
 def _struct(fields: list[_Values], valid: NDArray[np.bool_]) -> _Values:

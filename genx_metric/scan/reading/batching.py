@@ -3,7 +3,7 @@
 import copy
 import pickle
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,11 +42,15 @@ class Reading:
     @staticmethod
     def of(layouts: Layouts, limits: Limits) -> "Reading":
         portable = copy.copy(layouts)
-        portable.table = replace(layouts.table, read=tuple, open_parts=())
+        portable.table = replace(layouts.table, read=_no_rows, open_parts=())
         return Reading(pickle.dumps(portable), limits)
 
     def reader(self) -> DocumentReader:
         return DocumentReader(pickle.loads(self.layouts), self.limits)
+
+
+def _no_rows(wanted: Sequence[str]) -> Iterator[Row]:
+    return iter(())
 
 
 @dataclass(slots=True)
