@@ -13,7 +13,7 @@ from genx_metric.inputs.files import File
 from genx_metric.inputs.limits import Limits
 
 CHUNK_BYTES = 2**20
-_DAMAGE = (EOFError, UnicodeError, zipfile.BadZipFile, *DAMAGE)
+_DAMAGE: tuple[type[Exception], ...] = (EOFError, UnicodeError, zipfile.BadZipFile, *DAMAGE)
 
 
 @contextmanager
