@@ -10,6 +10,8 @@ from genx_metric.detection.own_input import OwnInput
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, read_documents, read_references
 from genx_metric.inputs.chat import CALL
+from genx_metric.inputs.documents import decoded_document
+from genx_metric.inputs.markup import decoded
 from genx_metric.inputs.skipped import Unread
 from genx_metric.text.cleaning import mask
 from genx_metric.text.prompts import echo_lengths
@@ -64,6 +66,18 @@ def read_batch(
     return Batch(documents, gold, starts, [OwnInput(d.text, g, options.min_span) for d, g in pairs])
 
 
+def decoded_batch(batch: Batch, options: Options) -> Batch:
+    """A batch as it is compared with a corpus whose escapes and HTML are decoded."""
+    documents = list(map(decoded_document, batch.documents))
+    inputs = batch.inputs and [
+        OwnInput(document.text, decoded(own.given), options.min_span)
+        for document, own in zip(documents, batch.inputs, strict=True)
+    ]
+    return Batch(
+        documents, batch.references, batch.prompts and [*map(decoded, batch.prompts)], inputs
+    )
+
+
 def read_predictions(predictions: object, options: Options, first_row: int = 0) -> list[Document]:
     """The documents under test, numbered from `first_row` unless they have ids."""
     unread = Unread()
@@ -113,12 +127,16 @@ def read_inputs(inputs: object, count: int) -> list[str] | None:
     return texts
 
 
-def read_baseline(baseline: object, options: Options | None = None) -> list[Document] | None:
+def read_baseline(
+    baseline: object, options: Options | None = None, *, decode: bool = False
+) -> list[Document] | None:
     """The human documents to compare with, if any: from the corpus's column if they have it."""
     if baseline is None:
         return None
     column, turns = (options.column, options.turns_to_read) if options else (None, "assistant")
-    documents = [*read_documents(baseline, role="baseline", likely_column=column, turns=turns)]
+    documents = [
+        *read_documents(baseline, role="baseline", likely_column=column, turns=turns, decode=decode)
+    ]
     if not any(has_word(mask(document.text)) for document in documents):
         raise InputError(
             "The baseline has no words. Pass human documents that are not in the corpus, or leave "

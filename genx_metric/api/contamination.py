@@ -45,7 +45,7 @@ def find_contamination(
     if pipeline.options.metrics is not None:
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
     with collecting_notes() as unread:
-        documents = read_test_set(test, pipeline.options)
+        documents = read_test_set(test, pipeline.options, decode=pipeline.is_decoded())
         view = pipeline.view(documents)
     search = view.item_search(ITEM_LIMITS.gram_words)
     items = read_items(documents, ITEM_LIMITS, search.look_up, search.count_documents)

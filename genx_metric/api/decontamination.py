@@ -97,7 +97,9 @@ def decontaminate(
             ray=ray,
             resumable=cache,
         )
-        benchmarks = Benchmarks(_read(name, *source) for name, source in sources.items())
+        benchmarks = Benchmarks(
+            _read(name, *source, decode=turns == "all") for name, source in sources.items()
+        )
         found, journal = find_leaks(training, benchmarks, config)
         chosen = bool(column) or turns != "all"
         list(noting_unread(iter(()), training.unread, "corpus", chosen=chosen))
@@ -159,11 +161,13 @@ def _guard_benchmarks(output: Path, sources: list[object]) -> None:
         guard_replaced_folder(output, paths)
 
 
-def _read(name: str, source: object, column: ColumnNames | None) -> Benchmark:
+def _read(name: str, source: object, column: ColumnNames | None, *, decode: bool) -> Benchmark:
     unread = Unread()
     try:
         with option_names(test=(_COLUMN_OPTION, "a column named id")):
-            rows = read_documents(source, role="test", column=column, turns="all", unread=unread)
+            rows = read_documents(
+                source, role="test", column=column, turns="all", decode=decode, unread=unread
+            )
             documents = list(rows)
     except InputError as error:
         raise InputError(f"In the benchmark {name}: {error}") from error

@@ -107,7 +107,7 @@ class Index:
         # A cluster's GPUs say nothing about this machine's.
         here = place if ray is None or place == "cpu" else None
         with reporting(progress), collecting_notes() as notes, _workers(ray, place) as workers:
-            documents = read_corpus(corpus, options)
+            documents = read_corpus(corpus, options, decode=turns == "all")
             if ray is None:
                 chosen = replace(options, encoder=encoder, device=place)
                 documents = announcing_long_build(documents, corpus, chosen)
@@ -131,6 +131,7 @@ class Index:
             earlier = _replaced_corpus(folder, saved) if folder else None
             corpus = build_corpus(shards, config, workspace, old, earlier)
             corpus.turns, corpus.notes = turns, (*(old.notes if old else ()), *notes)
+            corpus.is_decoded = old.is_decoded if old else turns == "all"
             if folder:
                 saved[folder.resolve()] = write_index(folder, corpus, link=True)
         return cls(corpus, saved)
@@ -207,7 +208,7 @@ class Index:
         old = self._corpus
         options = Options(column=column, id_column=id_column, turns=old.turns)
         with reporting(progress), collecting_notes() as notes:
-            more = read_corpus(documents, options, first_row=len(self))
+            more = read_corpus(documents, options, first_row=len(self), decode=old.is_decoded)
             if (first := next(more, None)) is None:
                 if output is not None and check_destination(output).resolve() not in self._saved:
                     self.save(output)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from genx_metric._utils.cores import core_count, limit_cores
 from genx_metric._utils.notes import collecting_notes, note
 from genx_metric._utils.progress import reporting
-from genx_metric.api.batch import Batch, read_batch
+from genx_metric.api.batch import Batch, decoded_batch, read_batch
 from genx_metric.api.index import NO_CORPUS, Index
 from genx_metric.api.prepared import PreparedCorpus
 from genx_metric.api.scanned import Expected, open_source
@@ -93,9 +93,11 @@ class Pipeline:
             return read_batch(*given[:3], self.options, given.inputs), notes
 
     def _score(self, batch: Batch, earlier: list[str], embeddings: object = None) -> Report:
-        options = self.options
+        options, written = self.options, [document.text for document in batch.documents]
         with self._working(), collecting_notes(inherit=False) as notes:
             notes += earlier
+            if options.needs_corpus and options.job == "score" and self.is_decoded():
+                batch = decoded_batch(batch, options)
             if options.needs_corpus:
                 report, language = self._against_corpus(batch, embeddings)
             else:
@@ -113,7 +115,9 @@ class Pipeline:
                 rows = zip(report.documents, batch.prompts, strict=True)
                 report = replace(report, documents=tuple(replace(d, prompt=p) for d, p in rows))
             if batch.references and options.reference_metrics:
-                report = _with_references(report, batch.references, options, language or "en")
+                report = _with_references(
+                    report, written, batch.references, options, language or "en"
+                )
         return replace(report, notes=tuple(notes))
 
     def _against_corpus(self, batch: Batch, embeddings: object) -> tuple[Report, str | None]:
@@ -147,6 +151,10 @@ class Pipeline:
         changed._corpus.inherit(self._corpus, changes)
         return changed
 
+    def is_decoded(self) -> bool:
+        """Whether the corpus's escapes and HTML are decoded, so that those of queries must be."""
+        return self._corpus.is_decoded(self.options)
+
     def require_corpus(self) -> None:
         """Fail now if the chosen scores need a corpus and none is bound."""
         if self.options.needs_corpus and self._keywords.get("corpus") is None:
@@ -169,11 +177,11 @@ class Pipeline:
 
 
 def _with_references(
-    report: Report, gold: list[list[str]], options: Options, language: str
+    report: Report, texts: list[str], gold: list[list[str]], options: Options, language: str
 ) -> Report:
     settings = {"style": options.style, "bleu_tokenizer": options.bleu_tokenizer}
     keywords = options.evaluate_keywords
-    texts, metrics = [document.text for document in report.documents], options.reference_metrics
+    metrics = options.reference_metrics
     found = score_references(
         texts, gold, metrics=metrics, language=language, keywords=keywords, **settings
     )

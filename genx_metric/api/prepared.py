@@ -12,6 +12,7 @@ from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.corpus import IndexedCorpus
+from genx_metric.index.storage import is_index_folder
 from genx_metric.index.view import IndexView, SearchView
 from genx_metric.inputs import Document
 from genx_metric.results.documents import Baseline
@@ -48,6 +49,18 @@ class PreparedCorpus:
                 self._baselines = other._baselines
         self._keep_alive = other._keep_alive
 
+    def is_decoded(self, options: Options) -> bool:
+        """Whether the corpus's escapes and HTML are decoded. An index has its own answer."""
+        if not (isinstance(self._source, Index) or is_index_folder(self._source)):
+            return options.decodes
+        return (self._load(options) if self._corpus is None else self._corpus).is_decoded
+
+    def _load(self, options: Options) -> IndexedCorpus:
+        with collecting_notes(inherit=False) as self._notes:
+            self._corpus = open_corpus(self._source, options)
+        self._keep_alive[:] = [self._corpus]
+        return self._corpus
+
     def expect(self, options: Options, expected: Expected) -> None:
         """If the corpus is to be scanned, do that now, once for all that will be judged."""
         if options.search == "scan":
@@ -71,21 +84,22 @@ class PreparedCorpus:
             note(message, quiet=True)
         return self._scanned
 
+    def _read_baseline(self, options: Options) -> list[Document] | None:
+        return read_baseline(self._human, options, decode=self.is_decoded(options))
+
     def _open_index(
         self, options: Options, documents: Sequence[Document], embeddings: object
     ) -> tuple[IndexView, Baseline | None]:
         human, corpus, source = None, self._corpus, self._source
         # The caller may have added documents to their own index.
         if corpus is None or (isinstance(source, Index) and len(source) > len(corpus.tables.texts)):
-            human = read_baseline(self._human, options)  # A bad one shows before the build.
-            with collecting_notes(inherit=False) as self._notes:
-                self._corpus = corpus = open_corpus(source, options)
-            self._keep_alive[:] = [corpus]
+            human = self._read_baseline(options)  # A bad one shows before the build.
+            corpus = self._load(options)
         for message in self._notes:
             note(message, quiet=True)
         view = IndexView(corpus, options)
         if (key := (corpus.fingerprint, view.baseline_key)) not in self._baselines:
-            if human := human or read_baseline(self._human, options):
+            if human := human or self._read_baseline(options):
                 matches = view.match(view.split_all(human))
                 self._baselines[key] = baseline_of(view, matches, options, "given")
             else:

@@ -17,7 +17,9 @@ _ALL_TURNS = 'turns="all" (--turns all)'
 _QUOTED_CHARS = 60
 
 
-def read_corpus(source: object, options: Options, first_row: int = 0) -> Iterator[Document]:
+def read_corpus(
+    source: object, options: Options, first_row: int = 0, *, decode: bool | None = None
+) -> Iterator[Document]:
     """Stream a corpus's documents, and then note any text that they lack."""
     unread, turns = Unread(), options.turns_to_read
     documents = read_documents(
@@ -25,13 +27,14 @@ def read_corpus(source: object, options: Options, first_row: int = 0) -> Iterato
         column=options.column,
         id_column=options.id_column,
         turns=turns,
+        decode=options.decodes if decode is None else decode,
         unread=unread,
         first_row=first_row,
     )
     return noting_unread(documents, unread, "corpus", chosen=bool(options.turns or options.column))
 
 
-def read_test_set(source: object, options: Options) -> list[Document]:
+def read_test_set(source: object, options: Options, *, decode: bool) -> list[Document]:
     """A test set's records. `turns` narrows only the corpus, so no question goes unchecked."""
     unread, column = Unread(), options.prediction_column or options.column
     records = read_documents(
@@ -40,6 +43,7 @@ def read_test_set(source: object, options: Options) -> list[Document]:
         column=column,
         id_column=options.prediction_id_column or options.id_column,
         turns="all",
+        decode=decode,
         unread=unread,
     )
     if not (documents := list(noting_unread(records, unread, "test", chosen=bool(column)))):

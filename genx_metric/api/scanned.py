@@ -45,8 +45,13 @@ def open_source(source: object, options: Options) -> "Corpus":
 
     if source is None:
         raise InputError(NO_CORPUS)
-    columns = options.column, options.id_column
-    return open_corpus(source, column=columns[0], id_column=columns[1], turns=options.turns_to_read)
+    return open_corpus(
+        source,
+        column=options.column,
+        id_column=options.id_column,
+        turns=options.turns_to_read,
+        decode=options.decodes,
+    )
 
 
 def scan_source(
@@ -57,7 +62,8 @@ def scan_source(
     from genx_metric.scan.search.scanning import scan_for
     from genx_metric.scan.search.sought import Sought, likely_items
 
-    corpus, baseline = open_source(source, options), read_baseline(human, options)
+    corpus = open_source(source, options)
+    baseline = read_baseline(human, options, decode=options.decodes)
     sought, documents = Sought(options, SCAN_LIMITS), expected.documents
     if expected.are_items:
         documents = parts_to_judge(items := likely_items(documents))

@@ -213,6 +213,11 @@ class Options:
         return self.turns or ("assistant" if self.job == "score" else "all")
 
     @property
+    def decodes(self) -> bool:
+        """Whether escapes and HTML in the corpus are decoded. Scoring takes texts as written."""
+        return self.turns_to_read == "all" and self.job != "score"
+
+    @property
     def copying_metrics(self) -> list[str]:
         """The chosen scores that use neither references nor inputs."""
         return self.chosen_copy_scores(with_inputs=False)

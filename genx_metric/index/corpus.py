@@ -39,6 +39,8 @@ class IndexedCorpus:
     """What its build left unread."""
     additions: tuple[str, ...] = ()
     """A digest of each batch of documents that was added to it."""
+    is_decoded: bool = False
+    """Whether `Index.build` decoded its escapes and HTML, as it must then be done for queries."""
 
     def __post_init__(self) -> None:
         self.tables, self.words = CorpusTables(self.arrays), WordIndex(self.arrays)

@@ -53,6 +53,7 @@ class _Manifest(msgspec.Struct):
     turns: Turns | None = None
     notes: tuple[str, ...] = ()
     additions: tuple[str, ...] = ()
+    is_decoded: bool = False
 
 
 def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -109,6 +110,7 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
                 "turns": corpus.turns,
                 "notes": corpus.notes,
                 "additions": corpus.additions,
+                "is_decoded": corpus.is_decoded,
                 "baselines": {key: own and asdict(own) for key, own in corpus.baselines.items()},
                 "arrays": digests,
             }
@@ -162,6 +164,7 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
         saved.turns,
         saved.notes,
         saved.additions,
+        saved.is_decoded,
     ), digests
 
 

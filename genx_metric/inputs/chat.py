@@ -6,7 +6,8 @@ from typing import Any
 from genx_metric.errors import InputError
 from genx_metric.inputs.field_names import meaning
 from genx_metric.inputs.fields import SEPARATOR, Part
-from genx_metric.inputs.nested import from_json, is_number, is_prose, leaves, plain
+from genx_metric.inputs.markup import holds_prose
+from genx_metric.inputs.nested import from_json, is_number, leaves, plain
 
 SYSTEM, USER, ASSISTANT = "system", "user", "assistant"
 CALL, RESULT, REASONING, OTHER = "tool call", "tool result", "reasoning", "other"
@@ -130,7 +131,7 @@ def _pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[Piece]:
     pieces += [(CALL, plain(turn[key])) for key in _CALL_KEYS if _has(turn, key)]
     for key, value in turn.items():
         if key not in _BODY_KEYS and meaning(key).kind not in ("meta", "system"):
-            pieces += [(OTHER, text) for text in leaves(value) if is_prose(text)]
+            pieces += [(OTHER, text) for text in leaves(value) if holds_prose(text)]
     return pieces
 
 
@@ -180,7 +181,7 @@ def _block_pieces(block: Mapping[str, Any], speaker: str) -> Iterator[Piece]:
         kind = REASONING if is_reasoning else SYSTEM if speaker == SYSTEM else OTHER
         for key, value in block.items():
             is_text = is_reasoning and key in _REASONING_KEYS
-            yield from ((kind, text) for text in leaves(value) if is_text or is_prose(text))
+            yield from ((kind, text) for text in leaves(value) if is_text or holds_prose(text))
 
 
 def _not_text(place: str) -> InputError:

@@ -1,7 +1,7 @@
 """Any source as a stream of documents."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import get_args
 
@@ -11,6 +11,7 @@ from genx_metric.inputs.columns import cached_layouts, refuse_column_option
 from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
+from genx_metric.inputs.markup import decoded, decoded_record
 from genx_metric.inputs.paths import ColumnNames, checked_names
 from genx_metric.inputs.records import RecordReader
 from genx_metric.inputs.roles import Role, get_role
@@ -45,6 +46,7 @@ def read_documents(
     id_column: str | None = None,
     likely_column: ColumnNames | None = None,
     turns: Turns = "assistant",
+    decode: bool | None = None,
     unread: Unread | None = None,
     first_row: int = 0,
     limits: Limits = DEFAULT_LIMITS,
@@ -57,7 +59,8 @@ def read_documents(
 
     `column` is one name or dotted path, or several. `likely_column` goes before the usual names,
     but need not be there. `turns` chooses the side of a chat or a record. `unread` counts the
-    text that was left out, as the rows go by.
+    text that was left out, as the rows go by. `decode` undoes JSON escapes and HTML inside the
+    texts, by default if `turns` is "all". Texts that are compared must agree on it.
 
     >>> [document] = read_documents([{"question": "Why?", "answer": "Because."}], turns="all")
     >>> document.text, document.fields[1]
@@ -70,13 +73,26 @@ def read_documents(
     def documents() -> Iterator[Document]:
         numbers = count(first_row)
         for part in table.parts():
-            layouts = Layouts(part, reading_as, turns, column, likely_column, id_column)
+            layouts = Layouts(
+                part, reading_as, turns, column, likely_column, id_column, decode=decode
+            )
             reader = DocumentReader(layouts, limits)
             for row in part.read(layouts.wanted_columns(with_unread=unread is not None)):
                 yield reader.read(row, next(numbers), unread)
             layouts.check_all_found(reader.records.found)
 
     return documents()
+
+
+def decoded_document(document: Document) -> Document:
+    """A document without the JSON escapes and the HTML in its text."""
+    if document.ignored:  # Its ranges were found in the text as it stands.
+        return document
+    if document.sentences is not None:
+        sentences = tuple(map(decoded, document.sentences))
+        return replace(document, text=" ".join(sentences), sentences=sentences)
+    text, fields = decoded_record(document.text, document.fields)
+    return document if text == document.text else replace(document, text=text, fields=fields)
 
 
 def checked_options(turns: Turns, column: ColumnNames | None, role: Role) -> ColumnNames | None:
@@ -101,12 +117,14 @@ class DocumentReader:
     def __init__(self, layouts: Layouts, limits: Limits) -> None:
         self.layouts = layouts
         self.layout_of = cached_layouts(layouts.lay_out)
-        self.records = RecordReader(layouts.role, layouts.turns, limits, layouts.with_system)
+        self.records = RecordReader(
+            layouts.role, layouts.turns, limits, layouts.with_system, layouts.decode
+        )
 
     def read(self, row: Row, number: int, unread: Unread | None = None) -> Document:
         """The row's document. Its id is `number`, unless it has one of its own."""
         if isinstance(row.value, Document):
-            return row.value
+            return decoded_document(row.value) if self.layouts.decode else row.value
         layouts, records, layout = self.layouts, self.records, self.layout_of(row)
         table, role = layouts.table, layouts.role
         name: DocumentId = number
@@ -131,7 +149,8 @@ class DocumentReader:
                 )
         except RecursionError as error:
             raise InputError(f"{row.place}: the row is nested too deeply. Flatten it.") from error
-        return Document(name, *content)
+        document = Document(name, *content)
+        return decoded_document(document) if layouts.decode else document
 
     def check_keys(self, keys: Sequence[str], place: str) -> None:
         """Raise what `read` would raise about the keys of a row that is read elsewhere."""

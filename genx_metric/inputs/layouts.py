@@ -76,7 +76,10 @@ class Layouts:
         id_column: str | None,
         *,
         with_system: bool = False,
+        decode: bool | None = None,
     ) -> None:
+        self.decode = turns == "all" if decode is None else decode
+        """Whether JSON escapes and HTML inside the texts are decoded."""
         self.with_system = with_system and turns == "all"
         """Whether system prompts and tool definitions are read, as part of the prompt."""
         self.table, self.role, self.column, self.id_column = table, role, column, id_column

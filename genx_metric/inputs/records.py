@@ -13,6 +13,7 @@ from genx_metric.inputs.field_names import Meaning, meaning
 from genx_metric.inputs.fields import SEPARATOR, Field, FieldRole, Part, Turns, join_parts
 from genx_metric.inputs.layouts import SIDE_OF_KIND, SYSTEM_AS_PROMPT, Column, Layout
 from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.markup import holds_prose
 from genx_metric.inputs.nested import from_printed, is_number, is_prose, plain
 from genx_metric.inputs.paths import ABSENT, Spread
 from genx_metric.inputs.roles import Role
@@ -28,12 +29,20 @@ _OPTION_LABEL = re.compile(r"\(?(?:[A-Za-z]|[0-9]{1,2})\)?")
 class RecordReader:
     """Reads the rows of one table."""
 
-    def __init__(self, role: Role, turns: Turns, limits: Limits, with_system: bool = False) -> None:
+    def __init__(
+        self,
+        role: Role,
+        turns: Turns,
+        limits: Limits,
+        with_system: bool = False,
+        decode: bool = False,
+    ) -> None:
         self._role, self._turns, self._limits = role, turns, limits
         is_prompt = role.name in ("prompts", "inputs") and turns == "assistant"
         self._kinds = KINDS_READ[role.name if is_prompt else turns]
         self._kinds |= {SYSTEM} if with_system else set()
         self._with_system = with_system
+        self._is_prose = holds_prose if decode else is_prose
         self.skipped: set[str] = set()
         """The kinds of turn that were left out, until the caller clears them."""
         self.found: set[str] = set()
@@ -152,7 +161,7 @@ class RecordReader:
         if found.kind == "calls":
             value, is_text = call_text(value), True
         if isinstance(value, str):
-            if value and (is_text or is_prose(value)):
+            if value and (is_text or self._is_prose(value)):
                 yield Part(name, role, value)
         elif turns := as_chat([value] if is_turn(value) else value):
             yield from chat_parts(turns, name, place, self._kinds, self.skipped)

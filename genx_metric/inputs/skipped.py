@@ -7,7 +7,8 @@ from typing import Any, Self
 from genx_metric.inputs.chat import CALL, OTHER, REASONING, RESULT, SYSTEM, is_turn
 from genx_metric.inputs.field_names import Meaning, meaning
 from genx_metric.inputs.layouts import Layout
-from genx_metric.inputs.nested import from_json, is_number, is_prose, plain
+from genx_metric.inputs.markup import holds_prose
+from genx_metric.inputs.nested import from_json, is_number, plain
 from genx_metric.inputs.table import Row
 
 _MAX_COLUMNS = 100
@@ -138,7 +139,7 @@ def unread_columns(layout: Layout, row: Row, text: str) -> list[str]:
 
 
 def binary_columns(layout: Layout, row: Row) -> list[str]:
-    """The unread columns that hold bytes, as some writers of Parquet store text."""
+    """The unread columns that hold bytes, which may be text in another encoding."""
     columns = {path.column: found for path, _, found, _ in layout.columns} | dict(layout.others)
     return [
         str(name)
@@ -180,7 +181,7 @@ def _lacks(text: str, value: Any, words: int, in_chats: bool) -> bool:
 
 def _is_text(value: str, words: int) -> bool:
     """Whether a string has so many words; with 0, whether it is more than an option's letter."""
-    return is_prose(value, words) if words else len(value.strip()) > 1
+    return holds_prose(value, words) if words else len(value.strip()) > 1
 
 
 def _least_words(found: Meaning, usual: int) -> int:

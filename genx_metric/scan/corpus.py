@@ -35,15 +35,15 @@ def open_corpus(
     turns: Turns = "all",
     limits: Limits = DEFAULT_LIMITS,
     with_system: bool = False,
+    decode: bool | None = None,
 ) -> "Corpus":
     """Find the shards of anything that `read_documents` takes, with the same options.
 
     With `with_system`, turns="all" also reads system prompts and tool definitions.
     """
     column = checked_options(turns, column, get_role("corpus"))
-    return Corpus(
-        find_source(source, "corpus", limits), column, id_column, turns, limits, with_system
-    )
+    found = find_source(source, "corpus", limits)
+    return Corpus(found, column, id_column, turns, limits, with_system, decode)
 
 
 class Corpus:
@@ -57,8 +57,9 @@ class Corpus:
         turns: Turns,
         limits: Limits,
         with_system: bool,
+        decode: bool | None,
     ) -> None:
-        self.with_system = with_system
+        self.with_system, self.decode = with_system, decode
         self.source, self.name, self.limits = source, source.name, limits
         self.column, self.id_column, self.turns = column, id_column, turns
         self.role = get_role("corpus")
@@ -104,6 +105,7 @@ class Part:
             None,
             corpus.id_column,
             with_system=corpus.with_system,
+            decode=corpus.decode,
         )
         wanted = layouts.wanted_columns(with_unread=True)
         return Reading.of(layouts, corpus.limits), wanted

@@ -27,10 +27,11 @@ class Journal:
 
     def __init__(self, corpus: Corpus, key: str) -> None:
         settings = (__version__, key, corpus.column, corpus.id_column, corpus.turns, corpus.limits)
+        reading = corpus.with_system, corpus.decode
         names = [
             str(part.path.absolute()) if part.path else part.name for part in corpus.source.parts
         ]
-        self._folder = cache_folder() / SCANS / _digest(settings, corpus.with_system, names)
+        self._folder = cache_folder() / SCANS / _digest(settings, reading, names)
         self._draft: IO[bytes] | None = None
         self._hash = xxhash.xxh3_128()
         self._is_broken = False

@@ -352,7 +352,7 @@ def test_turns_saved_as_json_strings_equal_json_lines(chat, turns, save, tmp_pat
 )
 def test_real_records_are_read_whole(name, pieces, texts):
     unread = Unread()
-    found = texts(shared_path(f"{name}.jsonl.gz"), turns="all", unread=unread)
+    found = texts(shared_path(f"{name}.jsonl.gz"), turns="all", decode=False, unread=unread)
     assert found == ["\n\n".join(filter(None, pieces(row))) for row in shared_rows(name)]
     assert not unread
 

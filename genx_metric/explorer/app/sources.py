@@ -91,6 +91,7 @@ def stream_documents(
         column=source.column,
         id_column=source.id_column,
         turns=turns,
+        decode=False,  # The job decides that.
         limits=limits.reader,
         unread=unread,
     ):

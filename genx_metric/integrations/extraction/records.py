@@ -139,6 +139,7 @@ def _text_records(
         column=settings.column,
         id_column=settings.id_column,
         turns="all",
+        decode=False,  # The model is prompted with what it was trained on.
         unread=unread,
         first_row=first_row,
     )

@@ -24,6 +24,7 @@ from genx_metric.scan.native import (
     put,
     same_bytes,
 )
+from genx_metric.scan.reading.markup import may_hold_markup
 
 NO_SHAPE = 0
 """Of a row that only Python can read."""
@@ -77,7 +78,8 @@ def add_strings_to_shapes(cells: Cells, given: Int64s, characters: Characters) -
         column_start = first
         for n in range(first, get(firsts, row + 1) if shape else first):
             start, end, kind = get(starts, n), get(ends, n), get(kinds, n)
-            if _may_be_printed(data, start, end) or pairs > _MAX_PAIRS:
+            is_packed = _may_be_printed(data, start, end) or may_hold_markup(data, start, end)
+            if is_packed or pairs > _MAX_PAIRS:
                 shape = NO_SHAPE
                 break
             if (
