@@ -333,8 +333,12 @@ def test_the_options_are_reached_by_tabbing_and_do_what_a_note_advises(app, new_
     expect(view).not_to_contain_text("was not read")
     expect(view.locator(".decision .outcome")).to_have_text("Fail")
     page.get_by_label("Memorized limit, %").fill("50")
+    expect(page.locator(".outdated")).to_be_visible()
     press(page, "Score")
     expect(view.locator(".decision .outcome")).to_have_text("Inconclusive")
+    expect(page.locator(".outdated")).to_be_hidden()
+    paste(page, predictions=BREAD[0])
+    expect(page.locator(".outdated")).to_be_visible()
     offline = new_page()
     offline.goto(download(page, "Redacted HTML", tmp_path).as_uri())
     expect(offline.locator(".decision")).to_contain_text("50%")
@@ -364,3 +368,20 @@ def test_a_benchmarks_leaks_are_shown_and_the_cleaned_data_is_downloaded(app, ne
     )
     assert download(page, "Test set without leaks", tmp_path).read_text().splitlines() == items[3:]
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_a_pass_does_not_stand_unmarked_beside_other_files_or_columns(app, new_page):
+    page = new_page()
+    view, notice = visit(page, app), page.locator(".outdated")
+    open_form(page, "Check a benchmark")
+    paste(page, training_data=TIDE[0], test_set=BREAD[0])
+    for change in (
+        lambda: upload(page, "test-set", "quiz.csv", f"text,other\n{BREAD[1]},x\n".encode()),
+        lambda: choose(page.locator("#test-set"), "Id column", "other"),
+    ):
+        press(page, "Find leaks")
+        expect(notice).to_be_hidden()
+        expect(view.locator(".decision .outcome")).to_have_text("Pass")
+        change()
+        expect(notice).to_be_visible()
+        expect(page.locator("#test-set").get_by_role("combobox", name="Id column")).to_be_visible()

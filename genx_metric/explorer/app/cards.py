@@ -58,6 +58,9 @@ class SourceCard:
                 self._menus = _menus(role)
         self.inputs = {self._text, self._problem, self.file, *self._menus.values()}
         self.outputs = [*self.inputs, self._row]
+        # Only the visitor's own changes: those of an example come after its run has started.
+        self.changes = [self.file.upload, self.file.clear]
+        self.changes += [menu.select for menu in self._menus.values()]
 
     def inspect(self, upload: str | None) -> Updates:
         """Give the updates for an uploaded file, or for none."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import gradio as gr
-from gradio.components import Component
 
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.cards import Values
@@ -17,12 +16,13 @@ class OptionsForm:
         with gr.Accordion("Options", open=False, elem_id="options"), gr.Row():
             self._controls = {name: _control(name) for name in CONTROLS}
         self.inputs = set(self._controls.values())
+        self.changes = [control.change for control in self._controls.values()]
 
     def settings(self, values: Values) -> Settings:
         return Settings(**{name: _value(name, values[c]) for name, c in self._controls.items()})
 
 
-def _control(name: str) -> Component:
+def _control(name: str) -> gr.Number | gr.Checkbox | gr.Dropdown:
     label, info, choices, percent_range = CONTROLS[name]
     default = getattr(Settings, name)
     common: dict[str, Any] = {"info": info, "elem_id": f"option-{name}", "min_width": 0}

@@ -53,7 +53,9 @@ def build_page(service: ScoringService) -> gr.Blocks:
         events.connect_cards(many, "set")
         events.connect_cards(benchmark, "benchmark")
         events.fill(many.demo_corpus, {many.corpus: demo.CORPUS})
+        _tell_page(many.demo_corpus.click, "change", "set")
         events.connect_visit(page)
+        _tell_page(partial(gr.on, options.changes), "change")
         add_api(service)
     # The API's jobs wait in the service, which can refuse them at once, so Gradio must let them by.
     at_once = 2 * (service.limits.waiting_jobs + 1) + 4
@@ -76,9 +78,9 @@ def _view() -> gr.HTML:
     )
 
 
-def _tell_page(listen: _Listen, event: str, slot: Slot) -> None:
+def _tell_page(listen: _Listen, event: str, slot: Slot | None = None) -> None:
     """Have a control send one of the events that static/host.js listens to."""
-    made = f"new CustomEvent('genx-{event}', {{detail: '{slot}'}})"
+    made = f"new CustomEvent('genx-{event}', {{detail: {json.dumps(slot)}}})"
     listen(None, js=f"() => {{ document.dispatchEvent({made}); }}", **_PRIVATE)
 
 
@@ -110,6 +112,7 @@ class _Events:
             triggers = [card.file.upload, card.file.clear]
             gr.on(triggers, card.inspect, card.file, card.outputs, **_PRIVATE)
             _tell_page(card.file.clear, "files", slot)
+            _tell_page(partial(gr.on, card.changes), "change", slot)
 
     def fill(self, button: gr.Button, files: Mapping[SourceCard, Path | None]) -> Dependency:
         """Have a button put the demo's files on some cards."""

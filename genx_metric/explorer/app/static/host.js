@@ -79,11 +79,16 @@ on("tab", openTab);
 on("start", (slot) => panels[slot].start());
 on("failure", (slot) => panels[slot].fail(NO_ANSWER));
 on("files", () => everyPanel((panel) => panel.filesChanged()));
+// The options belong to no one tab.
+on("change", (slot) => (slot ? panels[slot].formChanged() : everyPanel((p) => p.formChanged())));
 on("connection", (isUp) => everyPanel((panel) => (panel.part(".offline").hidden = isUp)));
 // The server then drops this visitor's jobs, index and results. A persisted page may come back.
 addEventListener("pagehide", ({ persisted }) => {
   if (persisted) return;
   everyPanel(({ job }) => job && navigator.sendBeacon(address(`jobs/${job}/leave`)));
+});
+document.addEventListener("input", ({ target }) => {
+  if (target.matches(".source textarea")) panels[current].formChanged();
 });
 document.addEventListener("keydown", leaveMenuClosed, true);
 openTab("text");

@@ -43,6 +43,7 @@ class Panel {
   #own = null;
   #shown = null;
   #run = 0;
+  #isOutdated = false;
   /** The token of the last job. */
   job = null;
   /** How the last request stands, for the other tabs: "running", "finished", "failed" or null. */
@@ -91,6 +92,7 @@ class Panel {
   start() {
     // Even if the new request is refused, nobody would see the last one's result.
     if (this.#state.stoppable) this.#stop();
+    this.#isOutdated = false;
     this.#run += 1;
     this.#without({ status: "loading", message: "Reading your texts" }, "running");
     this.#shadow?.querySelector(".banner").scrollIntoView({ block: "nearest" });
@@ -110,6 +112,12 @@ class Panel {
   /** An error may be about a file that has now gone. */
   filesChanged() {
     if (this.#state.status === "error") this.#without({ message: FILES_CHANGED }, null);
+  }
+
+  /** A job keeps the texts and options that it started with, and so does its decision. */
+  formChanged() {
+    this.#isOutdated = true;
+    this.#draw();
   }
 
   #stop() {
@@ -166,6 +174,7 @@ class Panel {
     this.#listeners.forEach((listener) => listener());
     this.part(".working").hidden = !stoppable;
     this.part(".downloads").hidden = !this.#shown;
+    this.part(".outdated").hidden = !(this.#isOutdated && this.#own && this.#shown === this.#own);
     this.part(".back").hidden = !isOffered(this.#opening);
     this.part(".earlier").hidden = !isOffered(this.#own);
     if (typeof share === "number") this.part("progress").value = share;
