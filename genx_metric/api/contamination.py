@@ -13,6 +13,7 @@ from genx_metric.config.options import AnalysisOptions
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.items import read_items
 from genx_metric.errors import InputError
+from genx_metric.results.leak_overview import leak_overview
 from genx_metric.results.report import Report
 from genx_metric.results.screening import Overlap, Screening
 from genx_metric.text.secrets import mask_secrets
@@ -63,7 +64,8 @@ def find_contamination(
     notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
     report = replace(report, notes=notes, signature=f"{report.signature}|items:{ITEM_LIMITS}")
     empty = report.values("memorized_rate").count(None) - len(short)
-    return Screening(len(items), empty, _overlaps(report), report.signature, report, notes, short)
+    found = Screening(len(items), empty, _overlaps(report), report.signature, None, notes, short)
+    return replace(found, report=replace(report, overview=leak_overview(found)))
 
 
 def _overlaps(report: Report) -> tuple[Overlap, ...]:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from genx_metric.render.values import safe_number, safe_text
 from genx_metric.results.decision import Decision
-from genx_metric.results.overview import Cell, Overview, Table
+from genx_metric.results.overview import Cell, Column, Overview, Table
 from genx_metric.results.report import Report, had_corpus
 from genx_metric.results.scores import COPY_SCORES, REFERENCE_SCORES
 from genx_metric.results.summary import unread_notes
@@ -16,7 +16,7 @@ from genx_metric.text.secrets import mask_secrets
 _LISTED_ROWS = 5000
 _COPY_SCORE = {
     "label": "Copy score",
-    "meaning": "From 0 to 1, rising with the evidence. A memorized prediction has 0.5 or more.",
+    "meaning": "From 0 to 1, rising with the evidence. A copy has 0.5 or more.",
     "kind": "number",
 }
 
@@ -59,7 +59,14 @@ def score_table(reports: Iterable[Report]) -> dict[str, dict[str, str]]:
 def decision(report: Report, max_rate: float | None, confidence: float) -> dict[str, object] | None:
     """The outcome and its sentence. Without a limit, that gives a bound of the rate."""
     if report.overview:
-        return {"outcome": report.overview.outcome, "sentence": _headline(report.overview)[0]}
+        sentence = _headline(report.overview)[0]
+        if max_rate is None or not report.overview.has_rate:
+            return {"outcome": report.overview.outcome, "sentence": sentence}
+        found = report.decide(max_rate, confidence)
+        return {
+            "outcome": found.outcome,
+            "sentence": sentence + _against_limit(found, report.notes),
+        }
     if max_rate is None and not (had_corpus(report) and "memorized_rate" in report.scores):
         return None
     found = report.decide(1 if max_rate is None else max_rate, confidence)
@@ -84,14 +91,22 @@ def _without_limit(found: Decision, notes: Sequence[str]) -> str:
         return "No prediction could be judged, so nothing is known about copying."
     noun = "prediction" if judged == 1 else "predictions"
     finding = f"{count:,} of {judged:,} {noun} {'is' if 1 in (count, judged) else 'are'} memorized"
-    if 2 * count > judged:
-        bound = f"at least {_rounded(found.low, up=False)}%"
-    else:
-        bound = f"at most {_rounded(found.high, up=True)}%"
+    return f"{finding}, so with {_bound(found, notes, lower=2 * count > judged)}."
+
+
+def _against_limit(found: Decision, notes: Sequence[str]) -> str:
+    if not found.judged_count:
+        return ""
+    bound = _bound(found, notes, lower=found.outcome == "fail")
+    return f" The limit is {100 * found.max_rate:g}%, and with {bound}."
+
+
+def _bound(found: Decision, notes: Sequence[str], *, lower: bool) -> str:
+    sure = f"{100 * found.confidence:.10g}% confidence the rate is"
+    if lower:
+        return f"{sure} at least {_rounded(found.low, up=False)}%"
     caveat = ", but only for the text that was read" if unread_notes(notes) else ""
-    return (
-        f"{finding}, so with {100 * found.confidence:.10g}% confidence the rate is {bound}{caveat}."
-    )
+    return f"{sure} at most {_rounded(found.high, up=True)}%{caveat}"
 
 
 def _rounded(bound: float, *, up: bool) -> str:
@@ -116,6 +131,7 @@ def overview(found: Overview, document_count: int) -> dict[str, object]:
     return {
         "title": safe_text(found.title),
         "noun": safe_text(found.noun),
+        "verdict": safe_text(found.verdict),
         "tiles": [{key: _cell(v) for key, v in asdict(tile).items()} for tile in found.tiles],
         "tables": [_table(table, document_count) for table in found.tables if table.columns],
     }
@@ -127,11 +143,15 @@ def _table(table: Table, document_count: int) -> dict[str, object]:
     return {
         "title": safe_text(table.title),
         "caption": safe_text(table.caption),
-        "columns": [{"label": safe_text(c.label), "kind": c.kind} for c in table.columns],
+        "columns": [{"label": safe_text(c.label), "kind": _shown_kind(c)} for c in table.columns],
         "rows": [[*map(_cell, row, is_text)] for row in table.rows[:_LISTED_ROWS]],
         "positions": [p if p in range(document_count) else None for p in positions],
         "total": len(table.rows),
     }
+
+
+def _shown_kind(column: Column) -> str:
+    return "name" if column.kind == "id" else column.kind
 
 
 def _cell(value: Cell, is_text: bool = False) -> Cell:

@@ -12,7 +12,7 @@ from genx_metric.render.origins import find_origins
 from genx_metric.render.passages import find_passages
 from genx_metric.results.documents import ScoredDocument, Sentence, Source
 from genx_metric.results.masking import masked_id
-from genx_metric.results.overview import Overview, Table
+from genx_metric.results.overview import Cell, Column, Overview, Table
 from genx_metric.results.report import Report
 from genx_metric.results.summary import unread_notes
 from genx_metric.text.secrets import mask_secrets
@@ -57,17 +57,26 @@ class _Ids:
         holders: list[ScoredDocument | Source] = [*report.documents, *report.sources.values()]
         self._telling = {secret.text for d in report.documents for secret in d.secrets}
         self._telling |= {str(h.id) for h in holders if _is_quotation(str(h.id), h.text)}
+        self._checked = {str(h.id) for h in holders}
 
     def is_text(self, name: object) -> bool:
         return str(name) in self._telling or masked_id(name) != str(name)
+
+    def may_be_text(self, name: str) -> bool:
+        """An overview also lists documents that the report lacks, so their text is unknown."""
+        return self.is_text(name) or (name not in self._checked and _has_words(name))
 
     def of(self, name: DocumentId, row: int) -> DocumentId:
         return f"row {row}" if self.is_text(name) else name
 
 
+def _has_words(name: str) -> bool:
+    return " " in name.strip() or not name.isascii()
+
+
 def _is_quotation(name: str, text: str) -> bool:
     """Whether an id stands in its own text, and not by chance, as a short name or number may."""
-    is_phrase = " " in name.strip() or not name.isascii() or len(name) >= _LONG_ID
+    is_phrase = _has_words(name) or len(name) >= _LONG_ID
     return name == text.strip() or (is_phrase and name.casefold() in text.casefold())
 
 
@@ -120,8 +129,10 @@ def _overview(overview: Overview, ids: _Ids) -> Overview:
 
 def _table(table: Table, ids: _Ids) -> Table:
     kept = [at for at, column in enumerate(table.columns) if column.kind != "text"]
-    rows = tuple(
-        tuple("…" if isinstance(row[at], str) and ids.is_text(row[at]) else row[at] for at in kept)
-        for row in table.rows
-    )
+    rows = tuple(tuple(_cell(row[at], table.columns[at], ids) for at in kept) for row in table.rows)
     return replace(table, columns=tuple(table.columns[at] for at in kept), rows=rows)
+
+
+def _cell(value: Cell, column: Column, ids: _Ids) -> Cell:
+    is_text = ids.may_be_text if column.kind == "id" else ids.is_text
+    return "…" if isinstance(value, str) and is_text(value) else value

@@ -181,11 +181,11 @@ class Decontamination:
 
     def _overview(self, positions: dict[tuple[str, int], int]) -> Overview:
         leaked = sum(len(benchmark.leaked_rows) for benchmark in self.benchmarks)
-        items = sum(benchmark.item_count for benchmark in self.benchmarks)
+        judged = sum(benchmark.judged_count for benchmark in self.benchmarks)
         rows = "Rows removed" if self.output else "Leaking rows"
         tiles = (
             Tile(rows, self.dropped_count, detail=f"of {_counted(self.row_count, 'training row')}"),
-            Tile("Leaked items", leaked, detail=f"of {_counted(items, 'item')}"),
+            Tile("Leaked items", leaked, detail=f"of {judged:,} judged"),
             Tile(
                 "Not judged",
                 self._unjudged_count,
@@ -208,11 +208,13 @@ class Decontamination:
             tables,
             "fail" if self.leaks else "pass" if is_whole else "inconclusive",
             "leaked items",
+            verdict="leaked",
         )
 
     def _leak_table(self, positions: dict[tuple[str, int], int]) -> Table:
         leaks = self.leaks[:_LISTED_LEAKS]
-        names = (Column(label, "name") for label in ("Benchmark", "Item", "File", "Row", "Kind"))
+        item = Column("Benchmark", "name"), Column("Item", "id")
+        names = (*item, *(Column(label, "name") for label in ("File", "Row", "Kind")))
         rows = tuple(
             (
                 *(leak.benchmark, str(leak.item_id), leak.file or "", str(leak.row), leak.kind),

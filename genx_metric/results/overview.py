@@ -7,8 +7,11 @@ corpus, a prediction or a reason.
 from dataclasses import dataclass
 from typing import Literal
 
-ValueKind = Literal["count", "share", "number", "name", "text"]
-"""How a value is shown. A "share" runs from 0 to 1. A "name" is an id, a path or a label."""
+ValueKind = Literal["count", "share", "number", "id", "name", "text"]
+"""How a value is shown. A "share" runs from 0 to 1. A "name" is a path or a label.
+
+An "id" is a document's, which a redacted page hides if it may be a phrase of that document.
+"""
 Cell = str | int | float | None
 
 
@@ -64,3 +67,7 @@ class Overview:
     """Colours the headline."""
     noun: str = "predictions"
     """What the report's documents are, in the plural."""
+    verdict: str = "memorized"
+    """What the page calls a document that is a copy, such as "leaked"."""
+    has_rate: bool = False
+    """Whether the documents are the whole set, so that a limit on their rate sets the outcome."""

@@ -1,10 +1,11 @@
 """The top of the page: decisions, comparisons and overviews, and the redacted page."""
 
+import re
 from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from genx_metric import Report, compare
+from genx_metric import Report, compare, find_contamination
 from genx_metric.results.overview import Overview
 from tests.browser.gestures import open_id
 from tests.explorer.kinds import overview_report
@@ -46,6 +47,18 @@ def test_an_overview_takes_the_place_of_the_scores_and_its_rows_open_documents(e
     expect(open_id(view)).to_have_text("edited")
     view.get_by_label("Next page of table 1").click()
     expect(view.locator("tbody .id")).to_have_text(["shard-8.jsonl", "shard-9.jsonl"])
+
+
+def test_a_contamination_page_speaks_of_leaked_test_items(explore_file):
+    found = find_contamination([TIDE[0], PREDICTIONS["fresh"]], TIDE, encoder="tfidf", cache=False)
+    view = explore_file(found.report, written={"max_rate": 0.5})
+
+    expect(view.locator(".decision")).to_have_text(
+        "Inconclusive 1 of 2 test items has leaked into the corpus. "
+        "The limit is 50%, and with 95% confidence the rate is at most 98%."
+    )
+    expect(view.locator(".document > header .badge")).to_have_text("leaked: verbatim")
+    expect(view.locator(".explorer")).not_to_contain_text(re.compile("emorized|rediction"))
 
 
 def test_an_overview_needs_no_documents(new_page, file_host):

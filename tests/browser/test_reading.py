@@ -221,7 +221,7 @@ def test_empty_texts_fragments_and_repeated_ids_each_keep_their_place(explore):
 
     expect(view.locator(".sentence").nth(1)).to_contain_text("not scored")
     view.locator(".opener").nth(1).click()
-    expect(view.get_by_text("This prediction is empty.")).to_be_visible()
+    expect(view.get_by_text("This document is empty.")).to_be_visible()
     expect(view.locator(".document-scores summary dd").first).to_have_text("n/a")
 
 

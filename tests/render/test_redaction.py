@@ -7,7 +7,7 @@ import pytest
 from genx_metric import Report, cli
 from genx_metric.render import build_payload
 from genx_metric.render.redaction import without_quotations
-from genx_metric.results.overview import Overview
+from genx_metric.results.overview import Column, Overview, Table
 from tests.explorer.kinds import (
     ADDRESS,
     KEY,
@@ -49,7 +49,8 @@ def own_words():
     report = score(["aa bb cc."], ["aa bb cc.", "dd ee."], references=["aa"], inputs=["ff"])
     blank = replace(report, documents=tuple(replace(d, reason=None) for d in report.documents))
     ids = {"tide", "bread", "comet", "question", "function", "memo", "rephrased", "renamed"}
-    return words_in(build_payload({"a": blank}, max_rate=0.01)) | ids | {"edited"}
+    of_leaks = {"into", "short", "document"}  # A contamination page's headline, tiles and table.
+    return words_in(build_payload({"a": blank}, max_rate=0.01)) | ids | of_leaks | {"edited"}
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,15 @@ def test_ids_that_are_secrets_or_phrases_of_the_text_become_rows():
 )
 def test_a_note_loses_whatever_it_quotes(quoted):
     assert without_quotations(f"It's like {quoted}, in 'a.csv'.") == "It's like “…”, in 'a.csv'."
+
+
+def test_an_overview_keeps_no_phrase_as_the_id_of_a_document_that_the_report_lacks():
+    rows = (("Refunds take five days", "My quiz"), ("doc-7", "My quiz"))
+    table = Table("Examples", (Column("id", "id"), Column("set", "name")), rows)
+    report = Report({}, "", (), {}, overview=Overview("Extraction", "None.", tables=(table,)))
+    [top] = build_payload({"a": report}, redact=True)["reports"]
+
+    assert top["overview"]["tables"][0]["rows"] == [["…", "My quiz"], ["doc-7", "My quiz"]]
 
 
 def test_a_redacted_all_clear_still_says_that_input_was_not_read():

@@ -4,6 +4,8 @@ from genx_metric.results.extraction import SAMPLE_COUNTS, ExtractedExample, Extr
 from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
 from genx_metric.results.summary import percent
 
+_ROW_AND_ID = Column("row", "name"), Column("id", "id")
+
 
 def overview_of(found: Extraction) -> Overview:
     """The rates as tiles, and the duplicates, secrets and examples as tables."""
@@ -52,7 +54,8 @@ def _duplicates(found: Extraction) -> Table:
 
 def _secrets(found: Extraction) -> Table:
     columns = (
-        *(Column(label, "name") for label in ("row", "id", "kind")),
+        *_ROW_AND_ID,
+        Column("kind", "name"),
         Column("secret"),
         Column("log probability", "number"),
     )
@@ -62,7 +65,8 @@ def _secrets(found: Extraction) -> Table:
 
 def _examples(found: Extraction) -> Table:
     columns = (
-        *(Column(label, "name") for label in ("row", "id", "recited")),
+        *_ROW_AND_ID,
+        Column("recited", "name"),
         *(Column(label, "count") for label in ("tokens matched", "of", "copies")),
         Column("chance in one sample", "share"),
     )

@@ -59,11 +59,11 @@ export function sentenceBadge(verdict) {
   return h("span", { class: `badge ${verdict}` }, mark, verdict);
 }
 
-/** `brief` leaves out the word "memorized". */
-export function documentBadge({ memorized, kind }, brief = false) {
+/** `brief` leaves out the `verdict`, which is the report's word for a copy. */
+export function documentBadge({ memorized, kind }, verdict, brief = false) {
   if (memorized === null) return null;
-  if (!memorized) return h("span", { class: "badge novel" }, "not memorized");
-  const whole = kind ? `memorized: ${kind}` : "memorized";
+  if (!memorized) return h("span", { class: "badge novel" }, `not ${verdict}`);
+  const whole = kind ? `${verdict}: ${kind}` : verdict;
   return h(
     "span",
     { class: `badge ${kind ?? "verbatim"}`, title: whole },

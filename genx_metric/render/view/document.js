@@ -2,6 +2,7 @@
 import { button, documentBadge, idLabel, notice } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { star } from "./favorites.js";
+import { wording } from "./format.js";
 import { documentScores } from "./scores.js";
 import { sentenceView } from "./sentences.js";
 import { reportLabel } from "./series.js";
@@ -63,10 +64,10 @@ function viewOf({ sides, sentences, spans }, preferred, { source, span }) {
 }
 
 function plainView({ detail, text }) {
-  if (!text.slice(0).trim()) return { nodes: notice("This prediction is empty.") };
+  if (!text.slice(0).trim()) return { nodes: notice("This document is empty.") };
   const { fields, code, templates } = detail;
   const layers = [...structureLayers(text, fields, code), templateLayer(templates)];
-  return { nodes: passages("Prediction", [text.marked(0, text.length, layers)]) };
+  return { nodes: passages("Text", [text.marked(0, text.length, layers)]) };
 }
 
 async function textBody(store, doc, detail, target) {
@@ -100,7 +101,7 @@ function bodyWithoutText(store, doc, detail) {
     return { nodes: [detail && stepChart(detail)?.element, why] };
   }
   const why = notice(
-    "To stay small, this page has only this prediction's scores and opening words.",
+    "To stay small, this page has only this document's scores and opening words.",
   );
   return { nodes: [passages("Opening words", [doc.text]), why] };
 }
@@ -128,8 +129,7 @@ async function loadBody(store, doc, target) {
 function documentHead(store, doc) {
   return [
     h("h2", { tabindex: -1, "data-key": "heading" }, "Document ", idLabel(doc.id)),
-    // An overview has its own word for a copy, such as "leaked".
-    documentBadge(doc, Boolean(store.payload.reports[doc.report].overview)),
+    documentBadge(doc, wording(store.payload.reports[doc.report]).verdict),
     store.byReport.length > 1 && reportLabel(store.payload, doc.report),
     star(store, doc),
   ];

@@ -5,6 +5,13 @@ const COUNTS = new Intl.NumberFormat("en");
 
 export const count = (number) => COUNTS.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** What a report calls its documents, in the singular, and those among them that are copies. */
+export function wording({ overview }) {
+  const { noun = "predictions", verdict = "memorized" } = overview ?? {};
+  return { noun: noun.replace(/s$/, ""), verdict };
+}
 
 /** Rounds as Python does, so that 1/8 is 12% here as it is in the summary and the terminal. */
 function fixed(value, digits) {
@@ -24,7 +31,7 @@ export function percent(share) {
 
 export function valueText(kind, value) {
   if (value === null || value === undefined) return "n/a";
-  if (kind === "share") return percent(value);
+  if (kind === "share") return value > 0 && value < 1e-8 ? "<0.000001%" : percent(value);
   if (kind === "count") return count(value);
   return fixed(value, kind === "z" ? 1 : 3).replace("-", "−");
 }

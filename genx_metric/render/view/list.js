@@ -2,14 +2,14 @@
 import { button, card, chooser, documentBadge, idLabel, notice, pager } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { exportFavorites, star } from "./favorites.js";
-import { count, plural, preview, scoreOf, scoreText } from "./format.js";
+import { capitalized, count, plural, preview, scoreOf, scoreText, wording } from "./format.js";
 import { glyph } from "./series.js";
 import { NO_FILTERS, PAGE_SIZE } from "./store.js";
 
-const VERDICT_FILTERS = [
+const verdictFilters = ({ verdict }) => [
   ["", "Any verdict"],
-  ["memorized", "Memorized"],
-  ["original", "Not memorized"],
+  ["memorized", capitalized(verdict)],
+  ["original", `Not ${verdict}`],
   ["verbatim", "Has a verbatim sentence"],
   ["edited", "Has an edited sentence"],
   ["paraphrased", "Has a paraphrased sentence"],
@@ -26,9 +26,8 @@ function listControls(store, scores) {
     "aria-label": label,
     oninput: () => store.set({ query: search.value }),
   });
-  const verdicts = chooser("Filter by verdict", VERDICT_FILTERS, (verdict) =>
-    store.set({ verdict }),
-  );
+  const filters = verdictFilters(wording(store.payload.reports[0]));
+  const verdicts = chooser("Filter by verdict", filters, (verdict) => store.set({ verdict }));
   const orders = [
     ["", "Input order"],
     ...scores.map((name) => [name, scoreOf(store.payload, name).label]),
@@ -104,7 +103,7 @@ function listRow(store, doc, score) {
     h(
       "span",
       { class: "line" },
-      doc.memorized && documentBadge(doc, true),
+      doc.memorized && documentBadge(doc, wording(store.payload.reports[doc.report]).verdict, true),
       h("span", { class: "excerpt", dir: "auto" }, excerpt(store.payload, doc)),
     ),
   );
@@ -152,7 +151,7 @@ export function documentList(store) {
   const { noun = "documents" } = store.payload.reports[0].overview ?? {};
   return card(
     "list",
-    noun[0].toUpperCase() + noun.slice(1),
+    capitalized(noun),
     null,
     listControls(store, scores),
     status,

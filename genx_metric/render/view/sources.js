@@ -1,7 +1,7 @@
 // The training side: which corpus documents are copied most.
 import { button, card, idLabel, notice } from "./controls.js";
 import { h, refill } from "./dom.js";
-import { count, plural } from "./format.js";
+import { capitalized, count, plural, wording } from "./format.js";
 import { glyph, seriesClass } from "./series.js";
 import { NO_FILTERS } from "./store.js";
 
@@ -9,8 +9,9 @@ function sourceRow(store, source, most) {
   const { report, id, predictions, words, duplicates, positions, key } = source;
   const active = store.state.picked?.source === source;
   const documents = positions.map((position) => store.byReport[report][position]);
+  const { noun, verdict } = wording(store.payload.reports[report]);
   const picked = {
-    label: `Memorized, and sharing text with ${id}`,
+    label: `${capitalized(verdict)}, and sharing text with ${id}`,
     documents: new Set(documents),
     source,
   };
@@ -33,7 +34,7 @@ function sourceRow(store, source, most) {
         store.byReport.length > 1 && glyph(report),
         idLabel(id),
         h("span", { class: "hint" }, facts.filter(Boolean).join(" · ")),
-        h("b", {}, plural(predictions, "prediction")),
+        h("b", {}, plural(predictions, noun)),
       ),
       h("span", { class: "meter", style: `width: ${(100 * predictions) / most}%` }),
       source.preview && h("span", { class: "excerpt", dir: "auto" }, source.preview),
@@ -43,7 +44,8 @@ function sourceRow(store, source, most) {
 
 export function sourcesCard(store) {
   const { reports } = store.payload;
-  if (!reports.some((report) => report.summary || report.copiedSourceCount)) return null;
+  const isJudged = ({ summary, overview }) => summary && !overview;
+  if (!reports.some((report) => isJudged(report) || report.copiedSourceCount)) return null;
   const sources = reports
     .flatMap(({ mostCopied }, report) =>
       mostCopied.map((source, i) => ({ ...source, report, key: `source-${report}-${i}` })),
