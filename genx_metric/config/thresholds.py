@@ -89,6 +89,8 @@ class Thresholds:
     rephrased_code_words: int = 25
     rephrased_weight: float = 1.5
     """It must also have this many words, and share stems that weigh this much."""
+    rephrased_content_words: int = 3
+    """Without cosines to show a like meaning, fewer shared content words only show a topic."""
     edited_copy_share: float = 0.6
     """With this share of its words copied, such a text is called edited."""
     rephrasing_cutoff_limit: float = 0.53

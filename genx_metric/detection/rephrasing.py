@@ -53,7 +53,8 @@ def judge_rephrasing(
     rival_share = formulaic_share(best, passages)
     least_words = limits.rephrased_code_words if match.is_code else limits.rephrased_words
     shared_weight = math.expm1(best.features["evidence"])
-    shares_content = text.content & best.stems.keys()
+    least_content = 1 if "cosine_margin" in weights else limits.rephrased_content_words
+    shares_content = len(text.content & best.stems.keys()) >= least_content
     is_retold = best.features.get("retold") == 1
     shares_enough = shared_weight >= limits.rephrased_weight and shares_content
     if len(text.stems) < least_words or not (shares_enough or is_retold):

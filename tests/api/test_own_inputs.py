@@ -72,7 +72,7 @@ def test_the_score_needs_inputs_and_no_corpus(tmp_path):
     assert "input_copied_fraction" not in analyze([LIFTED], OTHERS, **OPTIONS).scores
     with pytest.raises(InputError, match="needs inputs"):
         analyze([LIFTED], OTHERS, metrics=["input_copied_fraction"], **OPTIONS)
-    with pytest.raises(InputError, match="1 predictions and 2 inputs"):
+    with pytest.raises(InputError, match="1 prediction and 2 inputs"):
         analyze([LIFTED], OTHERS, inputs=OTHERS[:2], **OPTIONS)
     report = analyze([LIFTED, POEM, ""], inputs=[ARTICLE] * 3, metrics=["input_copied_fraction"])
     assert report.scores == {"input_copied_fraction": 0.5}

@@ -136,3 +136,9 @@ def test_function_words_of_another_language_make_no_rephrasing_in_a_tiny_corpus(
         "Weil der Nachbar auf sein Dach wollte, haben wir ihm am Montag unsere Leiter geliehen.",
     ]
     assert analyze(texts, corpus, encoder="tfidf").values("memorized_rate") == [0, 1]
+
+
+def test_two_shared_words_only_show_a_topic():
+    corpus = ["L’article précise que la fromagerie fermera ses portes.", "Il pleut.", "Bonne nuit."]
+    report = analyze(["Résume cet article sur la fromagerie."], corpus, encoder="tfidf")
+    assert report.scores["memorized_rate"] == 0

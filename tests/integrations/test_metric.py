@@ -90,7 +90,7 @@ def test_rows_reach_the_score_as_they_were_given(genx):
         ({"predictions": ["a", None]}, "ow 1"),
         ({"predictions": ["a", 7]}, "ow 1"),
         ({"predictions": np.ones((2, 5), int)}, "ecode"),
-        ({"predictions": ["a"], "references": ["a", "b"]}, "1 predictions and 2"),
+        ({"predictions": ["a"], "references": ["a", "b"]}, "1 prediction and 2"),
         ({"predictions": ["a"], "refernces": ["a"]}, "refernces"),
     ],
 )
