@@ -36,16 +36,22 @@ def attribute(
     groups = [*(run.candidates for run in runs), *(words.documents for words in aligned)]
     chosen = [max(documents, key=rank.__getitem__) for documents in groups]
     places = [*_new_parts(runs, chosen), *(list(words.positions) for words in aligned)]
-    owners = np.full(len(counted), -1)
-    for row, words in sorted(zip(chosen, places, strict=True), key=lambda pair: rank[pair[0]]):
-        owners[words] = row
-    sizes = Counter(owners[counted & (owners >= 0)].tolist())
+    claims = list(zip(chosen, places, strict=True))
+
+    def sizes_by(some: list[tuple[int, slice | list[int]]]) -> Counter[int]:
+        owners = np.full(len(counted), -1)
+        for row, words in sorted(some, key=lambda claim: rank[claim[0]]):
+            owners[words] = row
+        return Counter(owners[counted & (owners >= 0)].tolist())
+
+    # A better source's alignment can take words by chance, so runs are also counted alone.
+    sizes, by_runs = sizes_by(claims), sizes_by(claims[: len(runs)])
     # What adds a few words to what better sources explain is a near-duplicate, and no source.
     others = {
         row: size
         for row, size in sizes.most_common()
-        if size
-        >= min(limits.long_span_words, support[row] / (4 if size >= limits.chain_words else 2))
+        if size >= min(limits.long_span_words, support[row] / 2)
+        or by_runs[row] >= max(limits.short_words, support[row] / 3)
     }
     return {main: sizes[main], **others}
 
