@@ -1,8 +1,8 @@
 """A browser, and the hosts that the view is tested in.
 
 A host is a fixture named `NAME_host`, with its NAME in `HOSTS`. It gives a function
-`show(page, reports)` that leaves `page` displaying the named reports. Every test that asks for
-`explore` then runs in every host.
+`show(page, reports)` that leaves `page` displaying the named reports. A test that asks for
+`explore` runs in the file, and in every host if it is marked `in_every_host`.
 """
 
 import os
@@ -69,19 +69,19 @@ def app_host():
         yield show
 
 
-@pytest.fixture(params=HOSTS)
-def explore(request, new_page):
-    """Shows a report, or several named ones, and gives the locator of the view."""
-    return _opener(request.getfixturevalue(f"{request.param}_host"), new_page)
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("in_every_host"):
+        metafunc.parametrize("explore", HOSTS, indirect=True)
 
 
 @pytest.fixture
-def explore_file(file_host, new_page):
-    """As `explore`, in the HTML file alone. `written` are the options of `write_html`."""
-    return _opener(file_host, new_page)
+def explore(request, new_page):
+    """Shows a report, or several named ones, and gives the locator of the view.
 
+    `written` are the options of `write_html`.
+    """
+    show = request.getfixturevalue(f"{getattr(request, 'param', HOSTS[0])}_host")
 
-def _opener(show, new_page):
     def open_view(reports, written=(), **page_options):
         page = new_page(**page_options)
         named = reports if isinstance(reports, dict) else {"predictions": reports}

@@ -44,9 +44,9 @@ def test_the_top_gives_the_finding_and_every_score_with_its_meaning(explore):
     expect(human).to_have_text(f"{report.baseline.scores['distinctiveness']:.3f}")
 
 
-def test_enter_on_the_longest_copy_takes_the_focus_to_it_in_either_view(explore_file):
+def test_enter_on_the_longest_copy_takes_the_focus_to_it_in_either_view(explore):
     document, span = demo_report().longest_copy
-    view = explore_file(demo_report())
+    view = explore(demo_report())
     longest = view.get_by_role("button", name="longest copy")
 
     longest.press("Enter")
@@ -60,8 +60,8 @@ def test_enter_on_the_longest_copy_takes_the_focus_to_it_in_either_view(explore_
 
 
 @pytest.mark.parametrize(("copies", "others", "rate"), [(1, 7, "12%"), (2, 49, "3.9%")])
-def test_a_rate_rounds_in_the_scores_as_it_does_in_the_summary(explore_file, copies, others, rate):
-    view = explore_file(score([" ".join(TIDE)] * copies + [PREDICTIONS["fresh"]] * others))
+def test_a_rate_rounds_in_the_scores_as_it_does_in_the_summary(explore, copies, others, rate):
+    view = explore(score([" ".join(TIDE)] * copies + [PREDICTIONS["fresh"]] * others))
 
     expect(view.locator(".summary")).to_contain_text(f"{rate} of generations")
     expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text(rate)
@@ -106,6 +106,7 @@ def test_every_document_on_one_spot_can_be_reached(explore):
         expect(listed_ids(view)).to_have_text(["twin-1", "twin-2"])
 
 
+@pytest.mark.in_every_host
 def test_brushing_the_plot_filters_the_list(explore):
     view = explore(known_report())
     plot = view.locator(".scatter .plot")
@@ -160,6 +161,7 @@ def test_search_and_verdicts_filter_the_list_and_unscored_documents_sort_last(ex
     expect(listed_ids(view).last).to_have_text("empty")
 
 
+@pytest.mark.in_every_host
 def test_favourites_are_filtered_and_exported_and_no_cell_is_a_formula(explore):
     formula = '=HYPERLINK("x", "a, b")\nsecond line'
     report = score({"@id": formula, "other": TIDE[0]})
@@ -216,8 +218,8 @@ def test_several_reports_overlay_in_shapes_of_their_own_and_can_be_hidden(explor
     expect(view.locator(".document > header")).to_contain_text("epoch 9")
 
 
-def test_only_its_own_button_shows_a_hidden_model_again(explore_file):
-    view = explore_file({"epoch 1": score({"early": TIDE[0]}), "epoch 9": known_report()})
+def test_only_its_own_button_shows_a_hidden_model_again(explore):
+    view = explore({"epoch 1": score({"early": TIDE[0]}), "epoch 9": known_report()})
     marks = view.locator(".list .glyph path")
     expect(marks).to_have_class(["solid", "hollow", *["solid"] * 4, "hollow"])
 
@@ -231,17 +233,17 @@ def test_only_its_own_button_shows_a_hidden_model_again(explore_file):
     expect(open_id(view)).to_have_text("early")
 
 
-def test_search_overlooks_the_style_of_quotation_marks_and_dashes(explore_file):
+def test_search_overlooks_the_style_of_quotation_marks_and_dashes(explore):
     texts = {"curly": "L’article “dix–huit” est paru.", "straight": 'L\'article "dix-huit" dort.'}
-    view = explore_file(score({**texts, "other": TIDE[0]}))
+    view = explore(score({**texts, "other": TIDE[0]}))
 
     for text in texts.values():
         view.get_by_role("searchbox").fill(text[:20])
         expect(listed_ids(view)).to_have_text(list(texts))
 
 
-def test_stars_from_two_tabs_add_up(explore_file):
-    first = explore_file(known_report()).page
+def test_stars_from_two_tabs_add_up(explore):
+    first = explore(known_report()).page
     second = first.context.new_page()
     second.goto(first.url)
 
@@ -253,11 +255,11 @@ def test_stars_from_two_tabs_add_up(explore_file):
 
 
 @pytest.mark.parametrize("width", [390, 1100])
-def test_long_ids_are_never_cut(explore_file, width):
+def test_long_ids_are_never_cut(explore, width):
     names = [f"data/shard-000{n}/crawl-2024-10/segment/doc-000001.txt" for n in (17, 18)]
     corpus = [{"id": name, "text": text} for name, text in zip(names, TIDE, strict=False)]
     report = score(dict.fromkeys(names, " ".join(TIDE[:2])), corpus)
-    view = in_sentences(explore_file(report, viewport={"width": width, "height": 900}))
+    view = in_sentences(explore(report, viewport={"width": width, "height": 900}))
 
     for place in (".list", ".levels", ".sources"):
         assert sorted(view.locator(f"{place} .id").all_inner_texts()) == names

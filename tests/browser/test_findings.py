@@ -12,9 +12,9 @@ from tests.explorer.kinds import overview_report
 from tests.explorer.samples import PREDICTIONS, TIDE, known_report, score
 
 
-def test_a_redacted_page_has_the_decision_the_charts_and_the_ids(explore_file):
+def test_a_redacted_page_has_the_decision_the_charts_and_the_ids(explore):
     report = known_report()
-    view = explore_file(report, written={"redact": True, "max_rate": 0.01})
+    view = explore(report, written={"redact": True, "max_rate": 0.01})
 
     expect(view.locator(".decision")).to_have_text(f"Fail {report.decide(0.01).reason}")
     expect(view.locator(".decision")).to_be_in_viewport()
@@ -24,11 +24,11 @@ def test_a_redacted_page_has_the_decision_the_charts_and_the_ids(explore_file):
     expect(view.locator(".colophon")).not_to_contain_text("quotes the corpus")
 
 
-def test_a_comparison_shows_its_intervals_and_p_values(explore_file):
+def test_a_comparison_shows_its_intervals_and_p_values(explore):
     early = score([f"{PREDICTIONS['fresh']} Take {n}." for n in range(5)])
     both = compare({"early": early, "late": score([" ".join(TIDE)] * 5)})
     [found] = (e for e in both.estimates if (e.model, e.score) == ("late", "distinctiveness"))
-    view = explore_file(dict(both.reports), written={"estimates": both.estimates})
+    view = explore(dict(both.reports), written={"estimates": both.estimates})
 
     cells = view.locator(".comparison td[data-score=distinctiveness]")
     expect(cells.last.locator("small")).to_have_text(
@@ -37,8 +37,8 @@ def test_a_comparison_shows_its_intervals_and_p_values(explore_file):
     expect(cells.first.locator(".p-value")).to_have_count(0)
 
 
-def test_an_overview_takes_the_place_of_the_scores_and_its_rows_open_documents(explore_file):
-    view = explore_file(overview_report())
+def test_an_overview_takes_the_place_of_the_scores_and_its_rows_open_documents(explore):
+    view = explore(overview_report())
 
     expect(view.locator(".decision")).to_have_text("Fail 4 items leaked.")
     expect(view.locator(".figure b")).to_have_text(["4", "3.9%"])
@@ -49,9 +49,9 @@ def test_an_overview_takes_the_place_of_the_scores_and_its_rows_open_documents(e
     expect(view.locator("tbody .id")).to_have_text(["shard-8.jsonl", "shard-9.jsonl"])
 
 
-def test_a_contamination_page_speaks_of_leaked_test_items(explore_file):
+def test_a_contamination_page_speaks_of_leaked_test_items(explore):
     found = find_contamination([TIDE[0], PREDICTIONS["fresh"]], TIDE, encoder="tfidf", cache=False)
-    view = explore_file(found.report, written={"max_rate": 0.5})
+    view = explore(found.report, written={"max_rate": 0.5})
 
     expect(view.locator(".decision")).to_have_text(
         "Inconclusive 1 of 2 test items has leaked into the corpus. "
@@ -71,7 +71,7 @@ def test_an_overview_needs_no_documents(new_page, file_host):
     expect(page.locator(".workbench")).to_have_count(0)
 
 
-def test_a_scan_is_plotted_by_what_it_knows_and_reads_without_neighbours(explore_file):
+def test_a_scan_is_plotted_by_what_it_knows_and_reads_without_neighbours(explore):
     report = known_report()
     documents = tuple(
         replace(
@@ -84,7 +84,7 @@ def test_a_scan_is_plotted_by_what_it_knows_and_reads_without_neighbours(explore
     )
     scores = {name: report.scores[name] for name in ("copied_fraction", "memorized_rate")}
     baseline = replace(report.baseline, distinctiveness=(), diversity=())
-    view = explore_file(replace(report, documents=documents, scores=scores, baseline=baseline))
+    view = explore(replace(report, documents=documents, scores=scores, baseline=baseline))
 
     expect(view.locator(".tile h3")).to_have_text(["Memorized", "In copied spans"])
     expect(view.get_by_label("In copied spans against Copy score")).to_be_visible()

@@ -87,6 +87,7 @@ def test_hover_or_focus_on_a_bar_shows_that_neighbour_with_both_marked(explore):
     expect_neighbor(9)
 
 
+@pytest.mark.in_every_host
 def test_the_source_is_beside_the_text_and_scrolled_to_the_match(explore):
     view = in_sentences(explore(known_report()))
     view.locator(".sentence").nth(3).locator(".bar").first.hover()
@@ -149,6 +150,7 @@ def test_a_copy_names_its_source_and_opens_on_its_evidence_on_any_page(explore):
     expect(view.locator(".chosen .number")).to_have_text("56")
 
 
+@pytest.mark.in_every_host
 def test_on_a_phone_nothing_overflows_and_the_source_opens_under_its_sentence(explore):
     view = explore(known_report(), **PHONE)
     view.locator(".opener", has_text="twin-1").tap()
@@ -170,6 +172,7 @@ def test_on_a_phone_nothing_overflows_and_the_source_opens_under_its_sentence(ex
     expect(view.locator(".pair")).to_be_hidden()
 
 
+@pytest.mark.in_every_host
 def test_markup_and_template_syntax_stay_text(explore):
     corpus = [{"id": HOSTILE, "text": f"{TIDE[0]} {HOSTILE}"}]
     report = score({HOSTILE: f"{TIDE[0]} {HOSTILE}"}, corpus, references=[HOSTILE])
@@ -241,6 +244,7 @@ def test_a_neighbour_whose_document_is_not_in_the_report_is_quoted_alone(explore
     expect(view.locator(".containing")).to_have_text("In 1 corpus document: tide")
 
 
+@pytest.mark.in_every_host
 def test_the_theme_follows_the_system_until_it_is_switched_and_then_outlasts_a_reload(explore):
     view = explore(known_report(), color_scheme="dark")
     panel = view.locator(".document")
@@ -252,8 +256,8 @@ def test_the_theme_follows_the_system_until_it_is_switched_and_then_outlasts_a_r
     expect(panel).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
-def test_a_click_pins_a_neighbour_until_escape(explore_file):
-    view = in_sentences(explore_file(known_report()))
+def test_a_click_pins_a_neighbour_until_escape(explore):
+    view = in_sentences(explore(known_report()))
     bars, title = view.locator(".sentence").first.locator(".bar"), view.locator(".pair h3").first
 
     bars.first.click()
@@ -266,8 +270,8 @@ def test_a_click_pins_a_neighbour_until_escape(explore_file):
 
 
 @pytest.mark.parametrize("key", ["Escape", "Enter"])
-def test_closing_a_narrow_pages_source_gives_the_focus_back(explore_file, key):
-    view = in_sentences(explore_file(known_report(), viewport=PHONE["viewport"]))
+def test_closing_a_narrow_pages_source_gives_the_focus_back(explore, key):
+    view = in_sentences(explore(known_report(), viewport=PHONE["viewport"]))
     bar = view.locator(".sentence").nth(1).locator(".bar").nth(1)
 
     view.locator(".sentence").nth(1).locator(".bar").first.press("ArrowRight")
@@ -279,7 +283,7 @@ def test_closing_a_narrow_pages_source_gives_the_focus_back(explore_file, key):
 
 
 def test_a_sentence_is_shown_with_the_run_that_it_copies_and_a_novel_one_with_no_source(
-    explore_file,
+    explore,
 ):
     part = "Seven passengers waited on the pier with bicycles"
     corpus = [
@@ -288,7 +292,7 @@ def test_a_sentence_is_shown_with_the_run_that_it_copies_and_a_novel_one_with_no
     ]
     report = score([f"{TIDE[0]} {part}. Violinists rarely rehearse outdoors."], corpus)
     assert [s.source_id for s in report.documents[0].sentences][1] == "near"
-    view = in_sentences(explore_file(report))
+    view = in_sentences(explore(report))
 
     expect(view.locator(".reason .id")).to_have_text("run")
     expect(view.locator(".levels button")).to_have_text(["run"])

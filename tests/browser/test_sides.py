@@ -1,5 +1,6 @@
 """A document beside its sources."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.gestures import in_sentences, open_document
@@ -18,6 +19,7 @@ from tests.explorer.kinds import (
 from tests.explorer.samples import BREAD, COMET, FILLER, TIDE, known_report, score
 
 
+@pytest.mark.in_every_host
 def test_a_copy_opens_beside_its_sources_with_the_passages_linked(explore):
     view = explore(known_report())
 
@@ -39,10 +41,10 @@ def test_a_copy_opens_beside_its_sources_with_the_passages_linked(explore):
     expect(view.locator(".views, .steps")).to_have_count(0)
 
 
-def test_a_copy_deep_in_two_long_texts_is_in_view_and_the_rest_unfolds(explore_file):
+def test_a_copy_deep_in_two_long_texts_is_in_view_and_the_rest_unfolds(explore):
     own, theirs = "Violinists rarely enjoy rehearsing outdoors. " * 50, " ".join(FILLER * 20)
     copy = " ".join(TIDE)
-    view = explore_file(score([own + copy], [f"{theirs} {copy}", BREAD[0]]))
+    view = explore(score([own + copy], [f"{theirs} {copy}", BREAD[0]]))
 
     for side in (".own", ".theirs"):
         expect(view.locator(f"{side} .passage")).to_be_in_viewport(ratio=0.99)
@@ -50,8 +52,8 @@ def test_a_copy_deep_in_two_long_texts_is_in_view_and_the_rest_unfolds(explore_f
     expect(view.locator(".source-text")).to_have_text(f"{theirs} {copy}")
 
 
-def test_a_rephrasing_shows_the_words_and_numbers_that_it_shares(explore_file):
-    view = explore_file(kinds_report())
+def test_a_rephrasing_shows_the_words_and_numbers_that_it_shares(explore):
+    view = explore(kinds_report())
 
     expect(view.locator(".theirs .passage.rephrased")).to_have_text(QUESTION)
     for side in (".own", ".theirs"):
@@ -60,8 +62,8 @@ def test_a_rephrasing_shows_the_words_and_numbers_that_it_shares(explore_file):
         assert not {"the", "a", "apiece", "packs"} & shared
 
 
-def test_code_keeps_its_indentation_and_shows_its_renamings(explore_file):
-    view = explore_file(kinds_report())
+def test_code_keeps_its_indentation_and_shows_its_renamings(explore):
+    view = explore(kinds_report())
     open_document(view, "renamed")
 
     assert view.locator(".side code").all_inner_texts() == [RENAMED, FUNCTION]
@@ -71,10 +73,10 @@ def test_code_keeps_its_indentation_and_shows_its_renamings(explore_file):
     assert "\n".join(in_sentences(view).locator("code.words").all_inner_texts()) == RENAMED
 
 
-def test_turns_have_their_names_and_a_template_is_grey(explore_file):
+def test_turns_have_their_names_and_a_template_is_grey(explore):
     report = chat_report()
     names = [field.name for field in report.documents[0].fields]
-    view = explore_file(report)
+    view = explore(report)
 
     for side in (".own", ".theirs"):
         fields = view.locator(f"{side} .field").all()
@@ -87,8 +89,8 @@ def test_turns_have_their_names_and_a_template_is_grey(explore_file):
     expect(view.locator(".sentences .template").first).to_have_text(TEMPLATE)
 
 
-def test_secrets_are_masked_everywhere_until_asked_for(explore_file):
-    view = explore_file(kinds_report())
+def test_secrets_are_masked_everywhere_until_asked_for(explore):
+    view = explore(kinds_report())
     open_document(view, "leak")
 
     def shown():
@@ -106,8 +108,8 @@ def test_secrets_are_masked_everywhere_until_asked_for(explore_file):
     assert shown() == [False] * 3
 
 
-def test_what_comes_from_the_input_is_shown_apart_from_the_corpus(explore_file):
-    view = explore_file(summary_report())
+def test_what_comes_from_the_input_is_shown_apart_from_the_corpus(explore):
+    view = explore(summary_report())
 
     expect(view.locator(".side .passage.input")).to_have_text([ARTICLE] * 2)
     expect(view.locator(".side .passage.verbatim")).to_have_text([" ".join(TIDE)] * 2)
