@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 _TASKS_PER_WORKER = 2
 _WAIT_SECONDS = 0.5
-_BLOCKED_SHARE = 0.2
+_BLOCKED_SHARE = 1 / 3
 _BLOCKED_SECONDS = 1.5
 """For each thread. A process takes about as long to start."""
 

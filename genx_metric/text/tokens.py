@@ -40,7 +40,10 @@ def folded_words(masked: str) -> tuple[list[str], list[Span]]:
 
 def _gaps_and_words(masked: str) -> list[str]:
     """In turns, from a gap to a gap. This is much faster than a match object for each word."""
-    return (_ASCII_WORDS if masked.isascii() else _WORDS).split(masked)
+    if masked.isascii():
+        return _ASCII_WORDS.split(masked)
+    # Left to itself, regex gives up the GIL at every match, and waits for it among other threads.
+    return _WORDS.split(masked, concurrent=False)
 
 
 def _spans(parts: list[str]) -> list[Span]:
