@@ -209,3 +209,11 @@ def test_a_copy_of_text_that_format_1_split_at_an_invisible_character_is_still_e
     new = Index.build([text, "Other."], encoder="tfidf")
     assert (old.sentence_count, new.sentence_count) == (4, 3)
     assert [analyze([text], i).scores["distinctiveness"] for i in (old, new)] == [0, 0]
+
+
+def test_a_report_of_format_2_keeps_its_inputs_and_its_overview():
+    report = Report.load(SAMPLES / "inputs-and-overview-v2.json")
+    assert [[span.origin for span in d.spans] for d in report.documents] == [["corpus"], ["input"]]
+    assert report.values("input_copied_fraction") == [0, 1]
+    assert report.documents[0].input == "Write about boats."
+    assert report.overview.headline.startswith("1 of 2") and report.overview.tables[0].rows

@@ -87,6 +87,6 @@ def _message(seconds: float, is_known: bool, may_be_cached: bool) -> str:
     return (
         f"Indexing this corpus will take {'about' if is_known else 'over'} {length}"
         f"{', unless its index is cached' * may_be_cached}. A scan needs no index, and takes a "
-        'minute or two for each gigabyte: pass search="scan" (--search scan) when you score or '
+        'few minutes for a gigabyte: pass search="scan" (--search scan) when you score or '
         "check for contamination."
     )
