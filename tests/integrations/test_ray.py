@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
-from genx_metric import Index, analyze, demo
+from genx_metric import Index, analyze, decontaminate, demo
 from genx_metric._utils.cores import core_count
 from genx_metric._utils.ray import stream
 from genx_metric._utils.ray.nodes import nodes_see
@@ -390,6 +390,13 @@ class TestOnTheCallersConnection:
             assert reading.scanned(shards, ray="auto") == expected
         finally:
             cluster.second = cluster.add_node(gpus=1)
+
+    def test_decontamination_and_scoring_by_scan_equal_local_ones(self):
+        quiz, options = {"quiz": TEXTS[:2]}, {"encoder": "tfidf", "search": "scan"}
+        there, here = (decontaminate(TEXTS, quiz, encoder="tfidf", ray=r) for r in ("auto", None))
+        assert list(there.leaks) == list(here.leaks) and here.dropped_count >= 2
+        scanned = analyze(TEXTS[:2], TEXTS, ray="auto", **options)
+        assert scanned.documents == analyze(TEXTS[:2], TEXTS, **options).documents
 
     def test_a_killed_node_changes_nothing(self, ray, cluster, tmp_path):
         raylet = cluster.second
