@@ -18,7 +18,7 @@ ITEM = "В каком городе у моря жила Одиль с брато
         (pa.map_(pa.string(), pa.string()), lambda text: [("q", text), ("q", "Once more.")]),
         (pa.map_(pa.int32(), pa.binary()), lambda text: [(1, text.encode())]),
     ],
-    ids=str,
+    ids=["binary", "list of binary", "map of strings", "map of binary"],
 )
 def test_maps_and_bytes_are_read(tmp_path, kind, cell):
     cells = pa.array([cell("It is not in the quiz."), cell(ITEM), None] * 2, kind)
