@@ -276,8 +276,8 @@ def test_files_without_a_line_feed_are_read_alike(tmp_path, ending):
 
 
 @pytest.mark.parametrize("column", ["text", "question"])
-def test_a_column_of_bytes_is_noted_as_unread(tmp_path, column):
-    rows = [{column: "One.", "raw": raw, "hash": b"x"} for raw in (b"Who won it?", None) * 3]
+def test_a_column_of_bytes_that_are_no_text_is_noted_as_unread(tmp_path, column):
+    rows = [{column: "One.", "raw": raw, "hash": b"x"} for raw in (b"\xffWho won it?", None) * 3]
     save(rows, path := tmp_path / "a.parquet")
     assert assert_as_read(path)[1].columns == {"raw": 3}
 
