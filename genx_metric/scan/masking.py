@@ -8,7 +8,7 @@ characters are no part of a word anyway.
 
 import numpy as np
 
-from genx_metric.scan.characters import (
+from genx_metric.kernels.characters import (
     IS_DECIMAL,
     IS_MASKED,
     IS_SPACE,
@@ -16,7 +16,7 @@ from genx_metric.scan.characters import (
     Characters,
     character_at,
 )
-from genx_metric.scan.native import (
+from genx_metric.kernels.native import (
     Bytes,
     eight_bytes,
     find_either,

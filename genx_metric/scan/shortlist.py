@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
 from genx_metric.detection.item_words import ORDINARY_WORDS
-from genx_metric.scan.batches import Texts
-from genx_metric.scan.hash_table import Hashes, HashTable, sorted_set
-from genx_metric.scan.native import helper, kernel
+from genx_metric.kernels.hash_table import Hashes, HashTable, sorted_set
+from genx_metric.kernels.native import helper, kernel
+from genx_metric.kernels.texts import Texts
 from genx_metric.scan.words import split_words
 
 ENTRY = np.dtype(

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.scan.batches import Texts
-from genx_metric.scan.characters import (
+from genx_metric.kernels.characters import (
     CLASS_SHIFT,
     CODE,
     FLAG_BITS,
@@ -31,8 +30,7 @@ from genx_metric.scan.characters import (
     starts_letter,
     with_characters,
 )
-from genx_metric.scan.masking import mask_row
-from genx_metric.scan.native import (
+from genx_metric.kernels.native import (
     BLOCK,
     PADDING,
     Bytes,
@@ -49,6 +47,8 @@ from genx_metric.scan.native import (
     mix,
     put,
 )
+from genx_metric.kernels.texts import Texts
+from genx_metric.scan.masking import mask_row
 from genx_metric.text.cleaning import fold
 
 Hashes = NDArray[np.uint64]

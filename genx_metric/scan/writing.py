@@ -23,9 +23,9 @@ from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.streams import checked_chunks, compression_of, head_of, stored_chunks
 from genx_metric.inputs.writing import Output, quiet
+from genx_metric.kernels.native import PADDING, Int64s
 from genx_metric.scan.corpus import Corpus, Shard
 from genx_metric.scan.journal import Journal
-from genx_metric.scan.native import PADDING, Int64s
 from genx_metric.scan.reading.batching import IrregularError
 from genx_metric.scan.reading.lines import TextFormat
 from genx_metric.scan.reading.pieces import after_header

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings, strategies as st
 
 from genx_metric.detection.passages import stem
-from genx_metric.scan.batches import Texts
+from genx_metric.kernels.texts import Texts
 from genx_metric.scan.words import hash_words, split_words
 from genx_metric.text import cleaning
 from genx_metric.text.tokens import folded_words
@@ -134,7 +134,7 @@ def test_stems_are_those_that_rephrasings_are_judged_by():
 
 
 def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
-    start = "from genx_metric.scan.native import flat_kernel, helper\n"
+    start = "from genx_metric.kernels.native import flat_kernel, helper\n"
     (tmp_path / "outer.py").write_text(
         f"{start}from inner import value\n@flat_kernel\ndef run():\n    return value()\n"
     )

@@ -21,9 +21,9 @@ from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.detection.items import Item, is_question, outline, read_items
 from genx_metric.inputs import Document
-from genx_metric.scan.batches import Texts
+from genx_metric.kernels.hash_table import Hashes, HashTable, sorted_set
+from genx_metric.kernels.texts import Texts
 from genx_metric.scan.decontamination.sharing import MULTIPLIER, SharedWording, sums
-from genx_metric.scan.hash_table import Hashes, HashTable, sorted_set
 from genx_metric.scan.words import Words, hash_words, split_words
 
 QUESTION, NAMED_QUESTION, OPTION, ANSWER, TURN = range(5)

@@ -7,7 +7,9 @@ an item or a template in a million rows is judged a few times.
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.scan.batches import Texts
+from genx_metric.kernels.hash_table import Hashes
+from genx_metric.kernels.native import flat_kernel, get, helper
+from genx_metric.kernels.texts import Texts
 from genx_metric.scan.decontamination.probes import (
     ALONE,
     COUNTED,
@@ -22,8 +24,6 @@ from genx_metric.scan.decontamination.probes import (
     Seeds,
 )
 from genx_metric.scan.decontamination.sharing import MULTIPLIER
-from genx_metric.scan.hash_table import Hashes
-from genx_metric.scan.native import flat_kernel, get, helper
 from genx_metric.scan.words import Words
 
 ROW, PROBE, START, END, CORE_START, CORE_END = range(6)

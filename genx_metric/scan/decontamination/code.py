@@ -10,13 +10,14 @@ from genx_metric._utils.arrays import Integers, joined
 from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.detection.code import judge_code
 from genx_metric.encoders import Encoder
-from genx_metric.scan.batches import Batch, Texts
+from genx_metric.kernels.hash_table import Hashes, sorted_set
+from genx_metric.kernels.native import padded
+from genx_metric.kernels.skeletons import skeletons
+from genx_metric.kernels.texts import Texts
+from genx_metric.scan.batches import Batch
 from genx_metric.scan.decontamination.benchmark import Benchmarks
 from genx_metric.scan.decontamination.pairs import Evidence
 from genx_metric.scan.decontamination.windows import Confirmed, Listed, WindowSearch
-from genx_metric.scan.hash_table import Hashes, sorted_set
-from genx_metric.scan.native import padded
-from genx_metric.scan.search.skeletons import skeletons
 from genx_metric.scan.shortlist import Entries, StemIndex
 from genx_metric.scan.words import Words, hash_words
 from genx_metric.text.code import find_code

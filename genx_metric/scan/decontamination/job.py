@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.inputs import Document
+from genx_metric.kernels.hash_table import sorted_set
 from genx_metric.scan.batches import Batch
 from genx_metric.scan.decontamination.benchmark import Benchmarks
 from genx_metric.scan.decontamination.candidates import (
@@ -23,7 +24,6 @@ from genx_metric.scan.decontamination.candidates import (
 from genx_metric.scan.decontamination.pairs import Finding, judge_pair
 from genx_metric.scan.decontamination.probes import FOLLOWS, build_probes
 from genx_metric.scan.decontamination.windows import Listed, WindowSearch
-from genx_metric.scan.hash_table import sorted_set
 from genx_metric.scan.words import Words, split_words
 
 HIT = np.dtype([("row", np.int64), ("finding", np.int32), ("quote", np.int32)])

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from genx_metric._utils.arrays import Integers
 from genx_metric._utils.notes import note
 from genx_metric.inputs import Document
+from genx_metric.kernels.hash_table import sorted_set
 from genx_metric.results.decontamination import Leak
 from genx_metric.scan.decontamination.benchmark import Benchmarks
 from genx_metric.scan.decontamination.job import EXAMPLES, HIT, QUOTED_BYTES, PieceFindings
 from genx_metric.scan.decontamination.pairs import Evidence, Finding
 from genx_metric.scan.decontamination.spill import Spill, SpilledLeaks
 from genx_metric.scan.decontamination.windows import Confirmed
-from genx_metric.scan.hash_table import sorted_set
 from genx_metric.scan.running import Done
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.secrets import mask_secrets

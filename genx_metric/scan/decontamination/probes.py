@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of, ranges
 from genx_metric.detection.item_limits import ITEM_LIMITS
+from genx_metric.kernels.hash_table import Hashes, HashTable
 from genx_metric.scan.decontamination.benchmark import (
     ANSWER,
     NAMED_QUESTION,
@@ -20,7 +21,6 @@ from genx_metric.scan.decontamination.benchmark import (
     Benchmark,
 )
 from genx_metric.scan.decontamination.sharing import gram_hashes, sums
-from genx_metric.scan.hash_table import Hashes, HashTable
 from genx_metric.scan.shortlist import ranks as ranks_in_groups
 
 OWN, COUNTED, FOLLOWS, ALONE = 1, 2, 4, 8

@@ -15,12 +15,12 @@ from genx_metric.detection.finding import Finding
 from genx_metric.detection.rephrasing import rephrasing_score
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.base import Vectors
+from genx_metric.kernels.hash_table import Hashes
 from genx_metric.scan.batches import Batch
 from genx_metric.scan.decontamination.benchmark import NAMED_QUESTION, OPTION, Benchmarks
 from genx_metric.scan.decontamination.pairs import Evidence
 from genx_metric.scan.decontamination.rephrased_pairs import SHORT_QUESTION, Pair, PairMaker, crowd
 from genx_metric.scan.decontamination.windows import Confirmed, Listed, WindowSearch
-from genx_metric.scan.hash_table import Hashes
 from genx_metric.scan.shortlist import Entries, StemIndex
 from genx_metric.scan.words import split_words
 

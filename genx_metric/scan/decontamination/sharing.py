@@ -13,7 +13,7 @@ from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.sharing import covering
-from genx_metric.scan.hash_table import Hashes, HashTable, sorted_set
+from genx_metric.kernels.hash_table import Hashes, HashTable, sorted_set
 from genx_metric.scan.words import hash_words
 
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

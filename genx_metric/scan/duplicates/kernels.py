@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
+from genx_metric.kernels.native import flat_kernel, helper, inlined
 from genx_metric.scan.duplicates.clusters import EDIT_WORDS
-from genx_metric.scan.native import flat_kernel, helper, inlined
 
 POSTINGS = 12
 """How many occurrences of an n-gram are indexed: the first ones."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import offsets_of
 from genx_metric.inputs.arrow_json import as_text
-from genx_metric.scan.native import Int64s, padded
+from genx_metric.kernels.native import Int64s, padded
 from genx_metric.scan.reading.cells import NO_SHAPE, Cells, first_shape, string_kind
 
 _MULTIPLIER = 0x2545F4914F6CDD1D

@@ -16,9 +16,10 @@ from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.skipped import Unread
 from genx_metric.inputs.table import Row
-from genx_metric.scan.batches import Batch, PieceRow, Texts
-from genx_metric.scan.characters import with_characters
-from genx_metric.scan.native import PADDING, Int64s
+from genx_metric.kernels.characters import with_characters
+from genx_metric.kernels.native import PADDING, Int64s
+from genx_metric.kernels.texts import Texts
+from genx_metric.scan.batches import Batch, PieceRow
 from genx_metric.scan.reading.cells import NO_SHAPE, Cells, add_strings_to_shapes
 from genx_metric.scan.reading.joining import Programs, find_unread, join_texts
 from genx_metric.scan.reading.plans import MAX_UNREAD_COLUMNS, Plan, learn_plan

@@ -11,8 +11,14 @@ from typing import NamedTuple
 
 import xxhash
 
-from genx_metric.scan.characters import IS_LETTER, IS_SPACE, IS_UNSPACED, Characters, character_at
-from genx_metric.scan.native import (
+from genx_metric.kernels.characters import (
+    IS_LETTER,
+    IS_SPACE,
+    IS_UNSPACED,
+    Characters,
+    character_at,
+)
+from genx_metric.kernels.native import (
     Bytes,
     Int64s,
     eight_bytes,

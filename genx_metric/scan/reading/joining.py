@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from genx_metric.scan.characters import Characters
-from genx_metric.scan.native import (
+from genx_metric.kernels.characters import Characters
+from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
     Int64s,

@@ -8,8 +8,8 @@ import numpy as np
 
 from genx_metric.inputs.formats.json_file import is_blank, line_row
 from genx_metric.inputs.table import Row
-from genx_metric.scan.characters import put_utf8
-from genx_metric.scan.native import (
+from genx_metric.kernels.characters import put_utf8
+from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
     Int64s,

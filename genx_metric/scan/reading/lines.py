@@ -8,7 +8,7 @@ import numpy as np
 
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import Row
-from genx_metric.scan.native import (
+from genx_metric.kernels.native import (
     BLOCK,
     PADDING,
     Bytes,

@@ -5,7 +5,7 @@
 import numpy as np
 
 from genx_metric.inputs.markup import LATEX_COMMANDS, NAME_LETTERS, TAGS
-from genx_metric.scan.native import (
+from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
     between,

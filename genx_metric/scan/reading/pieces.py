@@ -15,8 +15,9 @@ from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import arrow
 from genx_metric.inputs.streams import checked_chunks, reading
 from genx_metric.inputs.table import Row
-from genx_metric.scan.batches import BATCH_BYTES, Batch, Texts
-from genx_metric.scan.native import Bytes
+from genx_metric.kernels.native import Bytes
+from genx_metric.kernels.texts import Texts
+from genx_metric.scan.batches import BATCH_BYTES, Batch
 from genx_metric.scan.reading.batching import BatchMaker, Tally
 from genx_metric.scan.reading.lines import TextFormat, text_of
 

@@ -16,7 +16,7 @@ from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.nested import is_number, is_prose
 from genx_metric.inputs.skipped import binary_columns, possibly_unread
 from genx_metric.inputs.table import Row
-from genx_metric.scan.native import Int64s
+from genx_metric.kernels.native import Int64s
 from genx_metric.scan.reading.cells import CONTENT, IS_REPEATED, LITERAL
 
 MAX_UNREAD_COLUMNS = 40

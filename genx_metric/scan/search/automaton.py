@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
-from genx_metric.scan.native import inlined, kernel
+from genx_metric.kernels.native import inlined, kernel
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
 

@@ -14,8 +14,8 @@ from genx_metric.errors import InputError
 from genx_metric.index.baseline import against_the_rest, draw_sample
 from genx_metric.index.view import IndexView
 from genx_metric.inputs import Document
+from genx_metric.kernels.texts import Texts
 from genx_metric.results.documents import Baseline
-from genx_metric.scan.batches import Texts
 from genx_metric.scan.corpus import Corpus
 from genx_metric.scan.running import first_batches, scan_corpus
 from genx_metric.scan.search.candidates import index_candidates

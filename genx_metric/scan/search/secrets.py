@@ -6,8 +6,8 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.corpus.strings import to_bytes
-from genx_metric.scan.batches import Texts
-from genx_metric.scan.native import kernel
+from genx_metric.kernels.native import kernel
+from genx_metric.kernels.texts import Texts
 
 _LONGEST_GAP = 3
 """In bytes, as in a parenthesis and a no-break space."""

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.inputs import Document, DocumentId
-from genx_metric.scan.batches import Batch, Texts
+from genx_metric.kernels.skeletons import skeletons
+from genx_metric.kernels.texts import Texts
+from genx_metric.scan.batches import Batch
 from genx_metric.scan.running import Done
 from genx_metric.scan.search.passages import cut_down
-from genx_metric.scan.search.skeletons import skeletons
 from genx_metric.scan.search.sought import Sought, Wording
 from genx_metric.scan.search.tally import HOLDER, Holders, Tally
 from genx_metric.scan.search.wording import WordingSearch, row_digests

@@ -8,9 +8,9 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
 from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.scan.batches import Texts
-from genx_metric.scan.hash_table import Hashes, HashTable
-from genx_metric.scan.native import kernel
+from genx_metric.kernels.hash_table import Hashes, HashTable
+from genx_metric.kernels.native import kernel
+from genx_metric.kernels.texts import Texts
 from genx_metric.scan.search.automaton import Automaton, advance
 from genx_metric.scan.search.secrets import SecretSearch
 from genx_metric.scan.search.sought import Phrase, Sought

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric.inputs.nested import LETTER, UNSPACED
-from genx_metric.scan.native import Bytes, get, inlined, put
+from genx_metric.kernels.native import Bytes, get, inlined, put
 from genx_metric.text.cleaning import fold, mask
 from genx_metric.text.tokens import word_spans
 

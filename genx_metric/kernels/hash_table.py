@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.scan.native import flat_kernel
+from genx_metric.kernels.native import flat_kernel
 
 Hashes = NDArray[np.uint64]
 Integer = TypeVar("Integer", bound=np.integer[Any])

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from genx_metric._utils.arrays import Integers
-from genx_metric.scan.batches import Texts
-from genx_metric.scan.hash_table import Hashes
-from genx_metric.scan.native import Int64s, helper, kernel
+from genx_metric.kernels.hash_table import Hashes
+from genx_metric.kernels.native import Int64s, helper, kernel
+from genx_metric.kernels.texts import Texts
 
 _WINDOW = 7
 _NAME_REACH = 6
