@@ -11,6 +11,7 @@ from .api.contamination import find_contamination as find_contamination
 from .api.decontamination import decontaminate as decontaminate
 from .api.duplicates import find_duplicates as find_duplicates
 from .api.index import Index as Index
+from .api.leak_matcher import LeakMatcher as LeakMatcher
 from .api.types import Texts as Texts
 from .config.options import AnalysisOptions as AnalysisOptions
 from .errors import (

@@ -1,36 +1,55 @@
 """Test documents that overlap the training set."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Unpack
 
 from genx_metric._utils.notes import collecting_notes, note
+from genx_metric._utils.progress import reporting
 from genx_metric.api.index import Index
-from genx_metric.api.items import TOO_SHORT, parts_to_judge, report_on_items
+from genx_metric.api.leak_matcher import check_drop
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.reading import note_templates, read_test_set
+from genx_metric.api.scanned import open_source
 from genx_metric.api.types import Texts
 from genx_metric.config.options import AnalysisOptions
 from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.items import read_items
+from genx_metric.detection.item_words import ItemWords
+from genx_metric.detection.leaks.grader import grader
+from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.sources import source_of
+from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
+from genx_metric.index.view import IndexView
+from genx_metric.inputs import Document
+from genx_metric.results.documents import COMMON_ABOVE, Drop, ScoredDocument, Source
 from genx_metric.results.leak_overview import leak_overview
 from genx_metric.results.report import Report
+from genx_metric.results.scores import COPY_SCORES
 from genx_metric.results.screening import Overlap, Screening
-from genx_metric.text.secrets import mask_secrets
+from genx_metric.scan.corpus import open_corpus
+from genx_metric.scan.leaks.review import as_leaked, counted
+from genx_metric.scan.leaks.search import Example, Leaks, find_leaks
+from genx_metric.scan.leaks.spill import SpilledRows
+from genx_metric.text.cleaning import blank
+
+_TOO_SHORT = "It is too short and too ordinary to judge."
+_NO_LEAK = "It shares wording with the corpus, but no document has this item or a variant of it."
+_BELOW_MEMORIZED = 0.49
 
 
 def find_contamination(
-    test: Texts, corpus: Texts | Index, **options: Unpack[AnalysisOptions]
+    test: Texts, corpus: Texts | Index, *, drop: Drop = "all", **options: Unpack[AnalysisOptions]
 ) -> Screening:
-    """Find the items of a test set that have leaked into `corpus`.
+    """Find the items of a test set that `corpus` has, as the same item or as a variant.
 
-    Whole records are read. An item is judged by its own wording, without any template, and has
-    leaked if its question is there, or a long answer or a later turn of it.
+    Whole records are read, and each corpus document is graded as `LeakMatcher` grades it.
 
     Args:
         test: The test documents. They have the corpus's columns, so `column` and `id_column` hold
             for both unless `prediction_column` and `prediction_id_column` are given.
         corpus: The training documents, as `analyze` takes them.
+        drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
         **options: As for `analyze`; `ignore_common=True` overlooks boilerplate, and
             `search="scan"` needs no index.
 
@@ -38,23 +57,29 @@ def find_contamination(
         The test documents that overlap the corpus, and the report with the evidence.
 
     >>> train = ["The tide turned at noon and the boats came in.", "Nobody saw the comet."]
-    >>> found = find_contamination(["It snowed.", train[0]], train, encoder="tfidf", cache=False)
-    >>> found.rate, found.clean_rows, found.overlaps[0].source_id
-    (0.5, [0], 0)
+    >>> test = ["It snowed all day.", train[0]]
+    >>> found = find_contamination(test, train, encoder="tfidf", cache=False)
+    >>> found.rate, found.clean_rows, found.overlaps[0].source_id, found.overlaps[0].grade
+    (0.5, [0], 0, 'same')
     """
+    check_drop(drop)
+    if options.get("search") == "scan" and isinstance(corpus, Iterator):
+        corpus = SpilledRows(corpus)  # One pass scores the items, and another grades the rows.
     pipeline = Pipeline({**options, "corpus": corpus}, once=True, job="contamination")
     if pipeline.options.metrics is not None:
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
     with collecting_notes() as unread:
         documents = read_test_set(test, pipeline.options, decode=pipeline.is_decoded())
-        view = pipeline.view(documents)
-    search = view.item_search(ITEM_LIMITS.gram_words)
-    items = read_items(documents, ITEM_LIMITS, search.look_up, search.count_documents)
-    report = report_on_items(items, pipeline.run(parts_to_judge(items)), view, search, ITEM_LIMITS)
-    short = tuple(row for row, found in enumerate(report.documents) if found.reason == TOO_SHORT)
-    with collecting_notes(inherit=False) as unjudged:
-        view.note_sources(report.sources)
-        note_templates([(item.document.text, item.template) for item in items], "test items")
+    matcher = Matcher({"test": documents}, rephrased=True)
+    items = [*map(matcher.document, range(len(documents)))]
+    report, [(empty, short)] = pipeline.run(items), matcher.unjudged()
+    if pipeline.options.ignore_common:
+        own = [*map(_without_boilerplate, documents, report.documents)]
+        matcher = Matcher({"test": own}, rephrased=True)
+    with collecting_notes(inherit=False) as unjudged, reporting(pipeline.options.progress):
+        found, index = _search(corpus, pipeline, matcher)
+        report = _with_verdicts(report, matcher, found, index, {*empty}, {*short})
+        note_templates([(item.text, item.ignored) for item in items], "test items")
         if short:
             note(
                 f"Too short and too ordinary to judge: {len(short):,} of the {len(items):,} test "
@@ -62,17 +87,104 @@ def find_contamination(
                 "among the clean rows."
             )
     notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
-    report = replace(report, notes=notes, signature=f"{report.signature}|items:{ITEM_LIMITS}")
-    empty = report.values("memorized_rate").count(None) - len(short)
-    found = Screening(len(items), empty, _overlaps(report), report.signature, None, notes, short)
-    return replace(found, report=replace(report, overview=leak_overview(found)))
+    signature = f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}"
+    report = replace(report, notes=notes, signature=signature)
+    overlaps = tuple(_overlap(report, own[0]) for _, own in sorted(found.examples.items()))
+    fields = matcher.suite.benchmarks[0].fields
+    screening = Screening(
+        len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
+    )
+    return replace(screening, report=replace(report, overview=leak_overview(screening)))
 
 
-def _overlaps(report: Report) -> tuple[Overlap, ...]:
-    overlaps = []
-    for row, found in enumerate(report.documents):
-        if found.memorized:
-            assert found.source_id is not None and found.reason and found.kind
-            source, reason = (found.source_rows[0], found.source_id), mask_secrets(found.reason)
-            overlaps.append(Overlap(row, found.id, *source, reason, found.kind, found.source_field))
-    return tuple(overlaps)
+def _search(corpus: object, pipeline: Pipeline, matcher: Matcher) -> tuple[Leaks, IndexView | None]:
+    """The leaks in the corpus, or in the documents of its index; and that index."""
+    options, index = pipeline.options, pipeline.index()
+    if index is None:
+        rows, encoder = (
+            open_source(corpus, options),
+            resolve_encoder(options.encoder, options.device),
+        )
+    else:
+        documents = (
+            Document(index.document_id(row), index.text(row), None, index.fields(row))
+            for row in range(len(index.corpus.tables.texts))
+        )
+        rows = open_corpus(documents, decode=False)
+        encoder = index.corpus.encoder.load() if index.corpus.encoder else None
+    opinion = matcher.second_opinion(encoder)
+    return find_leaks(rows, matcher, opinion, workers=options.workers, ray=options.ray), index
+
+
+def _without_boilerplate(item: Document, scored: ScoredDocument) -> Document:
+    """An item less the spans and sentences that many documents have, unless that is all of it."""
+    common = [(span.start, span.end) for span in scored.spans if span.common] + [
+        (s.start, s.end)
+        for s in scored.sentences
+        if s.verdict == "verbatim" and len(s.neighbors[0].document_ids) > COMMON_ABOVE
+    ]
+    if len(ItemWords.of(item.text).without(common)) < ITEM_LIMITS.whole_words:
+        return item
+    return replace(item, text=blank(item.text, common))
+
+
+def _with_verdicts(
+    report: Report,
+    matcher: Matcher,
+    found: Leaks,
+    index: IndexView | None,
+    empty: set[int],
+    short: set[int],
+) -> Report:
+    """The scored items, with the matcher's verdicts in place of those on generations."""
+    sources, items = dict(report.sources), []
+    _add_sources([own[0] for own in found.examples.values()], index, sources)
+    for row, item in enumerate(report.documents):
+        if row in found.examples:
+            example = found.examples[row][0]
+            text, source = matcher.part_text(example.match.part), sources[example.leak.corpus_row]
+            item = as_leaked(item, example, text, source)
+        elif row in empty or row in short:
+            reason = _TOO_SHORT if row in short else None
+            item = ScoredDocument(item.id, item.text, reason=reason, fields=item.fields)
+        elif item.memorized is not False:
+            score = min(item.copy_score or 0, _BELOW_MEMORIZED)
+            item = replace(item, memorized=False, reason=_NO_LEAK, kind=None, copy_score=score)
+            item = replace(item, source_id=None, source_rows=(), source_field=None)
+        items.append(item)
+    scores = {name: COPY_SCORES[name].compute(items, report.baseline) for name in report.scores}
+    return replace(report, scores=scores, documents=(*items,), sources=counted(sources, items))
+
+
+def _add_sources(
+    examples: Sequence[Example], index: IndexView | None, sources: dict[int, Source]
+) -> None:
+    """An index has whole documents and their duplicates. A scan may have kept only a part."""
+    if index is None:
+        for _, leak, document in examples:
+            own = Source(
+                leak.row_id, leak.corpus_row, document.text, 0, 0, None, (), document.fields
+            )
+            sources.setdefault(leak.corpus_row, own)
+        return
+    rows = sorted({example.leak.corpus_row for example in examples})
+    rows = [row for row in rows if row not in sources or sources[row].duplicate_count is None]
+    for row, duplicates in zip(rows, index.near_duplicates(rows), strict=True):
+        sources[row] = source_of(index, row, 0, 0, duplicates)
+
+
+def _overlap(report: Report, example: Example) -> Overlap:
+    leak = example.leak
+    item = report.documents[leak.item_row]
+    source = report.sources[leak.corpus_row]
+    return Overlap(
+        leak.item_row,
+        item.id,
+        source.row,
+        source.id,
+        leak.reason,
+        leak.kind,
+        item.source_field,
+        leak.grade,
+        leak.confidence,
+    )

@@ -20,8 +20,7 @@ from genx_metric.detection.own_input import OwnInput
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError, warn
 from genx_metric.index.storage import is_index_folder
-from genx_metric.index.view import SearchView
-from genx_metric.inputs import Document
+from genx_metric.index.view import IndexView
 from genx_metric.reference import score_references
 from genx_metric.reference.script_warning import bleu_script_note
 from genx_metric.results.documents import ScoredDocument
@@ -131,8 +130,7 @@ class Pipeline:
         )
         if options.search == "scan":
             documents = [replace(d, distinctiveness=None, diversity=None) for d in documents]
-        if options.job == "score":
-            view.note_sources(sources)
+        view.note_sources(sources)
         script = script_note(view.encoder_info, [text.text for text in texts])
         for message in filter(None, [*notes_on(documents, baseline, options), script]):
             note(message)
@@ -160,12 +158,12 @@ class Pipeline:
         if self.options.needs_corpus and self._keywords.get("corpus") is None:
             raise InputError(NO_CORPUS)
 
-    def view(self, test_items: Sequence[Document] = ()) -> SearchView:
-        """The corpus, for a caller that must look at it before it knows what to judge of items."""
-        expected = Expected(test_items, are_items=True)
+    def index(self) -> IndexView | None:
+        """The indexed corpus. None if it is scanned."""
+        if self.options.search == "scan":
+            return None
         with self._working():
-            self._corpus.expect(self.options, expected)
-            return self._corpus.open(self.options, expected)[0]
+            return self._corpus.open_index(self.options)[0]
 
     def prepare(self) -> None:
         """Do the long work now if there is a corpus, so that a fault shows before training."""
@@ -173,7 +171,7 @@ class Pipeline:
             if self.options.search == "scan":  # Its work needs the predictions.
                 open_source(corpus, self.options)
             else:
-                self.view()
+                self.index()
 
 
 def _with_references(

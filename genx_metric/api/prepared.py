@@ -72,7 +72,7 @@ class PreparedCorpus:
     ) -> tuple[SearchView, Baseline | None]:
         """The view to match documents against, perhaps by their `embeddings`, and the baseline."""
         if options.search != "scan":
-            return self._open_index(options, expected.documents, embeddings)
+            return self.open_index(options, expected.documents, embeddings)
         if embeddings is not None:
             raise InputError(
                 "`embeddings` needs an index of dense vectors, and a scan has none. Leave out "
@@ -87,8 +87,8 @@ class PreparedCorpus:
     def _read_baseline(self, options: Options) -> list[Document] | None:
         return read_baseline(self._human, options, decode=self.is_decoded(options))
 
-    def _open_index(
-        self, options: Options, documents: Sequence[Document], embeddings: object
+    def open_index(
+        self, options: Options, documents: Sequence[Document] = (), embeddings: object = None
     ) -> tuple[IndexView, Baseline | None]:
         human, corpus, source = None, self._corpus, self._source
         # The caller may have added documents to their own index.

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from genx_metric._utils.notes import note
 from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import NO_CORPUS
-from genx_metric.api.items import parts_to_judge
 from genx_metric.api.reading import note_unread
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
@@ -19,8 +18,8 @@ if TYPE_CHECKING:
     from genx_metric.scan.corpus import Corpus
 
 _FOR_ITEMS = (
-    "A scan can miss a rephrasing that has few of its source's words. It knows no true nearest "
-    "neighbours, so a saved report has no distinctiveness, diversity or copying_z."
+    "A scan finds the same leaks as an index. It knows no true nearest neighbours, so a saved "
+    "report has no distinctiveness, diversity or copying_z."
 )
 _FOR_PREDICTIONS = (
     "A scan gives no distinctiveness, diversity or copying_z, because it cannot know a sentence's "
@@ -35,8 +34,6 @@ class Expected(NamedTuple):
 
     documents: Sequence[Document]
     prompts: Sequence[str] | None = None
-    are_items: bool = False
-    """Whether they are test records, which are judged part by part."""
 
 
 def open_source(source: object, options: Options) -> "Corpus":
@@ -60,18 +57,14 @@ def scan_source(
     """Scan what was passed as `corpus`, for the expected texts and for the `human` baseline."""
     from genx_metric.scan.search.limits import SCAN_LIMITS
     from genx_metric.scan.search.scanning import scan_for
-    from genx_metric.scan.search.sought import Sought, likely_items
+    from genx_metric.scan.search.sought import Sought
 
     corpus = open_source(source, options)
     baseline = read_baseline(human, options, decode=options.decodes)
     sought, documents = Sought(options, SCAN_LIMITS), expected.documents
-    if expected.are_items:
-        documents = parts_to_judge(items := likely_items(documents))
-        for item in items:
-            sought.add_item(item)
     for document, prompt in zip(documents, expected.prompts or repeat(""), strict=False):
         sought.add(document, prompt)
     found = scan_for(sought, corpus, baseline)
     note_unread(corpus.unread, "corpus", chosen=bool(options.turns or options.column))
-    note(_FOR_ITEMS if expected.are_items else _FOR_PREDICTIONS, quiet=True)
+    note(_FOR_ITEMS if options.job == "contamination" else _FOR_PREDICTIONS, quiet=True)
     return found

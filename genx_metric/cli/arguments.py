@@ -168,6 +168,16 @@ def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool
     return group
 
 
+def add_drop(group: argparse._ActionsContainer, noun: str) -> None:
+    group.add_argument(
+        "--drop",
+        choices=("all", "same"),
+        default="all",
+        help=f"the {noun} to leave out: all that are found (the default), or only those graded "
+        "same, which keeps the variants",
+    )
+
+
 def add_gate(group: Any, what: str, *, confidence: bool = False) -> None:
     """`--fail-above`, and `--confidence` for a command that gives `outputs.gate` its report."""
     help_text = f"exit with status 1 if the share of {what} is above this (0 to 1)"

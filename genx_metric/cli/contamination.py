@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="write the other rows to a file or folder, in the input's format",
     )
+    arguments.add_drop(output, "items")
     arguments.add_gate(output, "overlapping documents", confidence=True)
 
 
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)
-        screening = find_contamination(test, corpus, **options)
+        screening = find_contamination(test, corpus, drop=args.drop, **options)
     if copy:
         write_clean_rows(copy, screening)
     assert screening.report is not None
@@ -42,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
     headings = ["row", "id", "corpus row", "corpus id"]
     about = outputs.report_json(args, screening.report)
     more = {name: about[name] for name in ("counts", "intervals", "decision")}
+    more |= {name: getattr(screening, name) for name in ("same_items", "variant_items", "fields")}
+    more["same_rate"] = screening.same_rate if screening.judged_count else None
     show_screening(args, screening, "overlap the corpus", headings, more)
     if args.fail_above is not None and screening.too_short_count and not screening.judged_count:
         raise InputError(

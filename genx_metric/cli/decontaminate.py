@@ -35,7 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
     )
-    group.add_argument("--encoder", metavar="MODEL", help="for rephrasings, as for genx score")
+    arguments.add_drop(group, "rows")
+    group.add_argument("--encoder", metavar="MODEL", help="for doubtful pairs, as for genx score")
     group.add_argument("--language", metavar="CODE", default="en", help="for splitting sentences")
     group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if that pays)")
     group = parser.add_argument_group("running")
@@ -77,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
             {name: arguments.source(source) for name, (source, _) in named.items()},
             args.output,
             rephrased=not args.wording_only,
+            drop=args.drop,
             column=args.column,
             id_column=args.id_column,
             turns=args.turns,
@@ -93,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
         tell(f"Wrote {counted(result.row_count - result.dropped_count, 'row')} to {args.output}")
     if leaks := args.leaks or (result.output and _beside(result.output, result.output.is_dir())):
         result.write_leaks(leaks)
-        tell(f"Wrote {counted(len(result.leaks), 'leak')} to {leaks}")
+        tell(f"Wrote {counted(len(result.leaks), 'pair')} to {leaks}")
     if args.table:
         with atomic_write(args.table) as file:
             file.write(result.to_markdown().encode())
@@ -110,7 +112,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _benchmarks(values: list[str]) -> dict[str, tuple[str, str | None]]:
     """By name, each benchmark's source and columns. Without a name, it has its file's."""
-    from genx_metric.api.decontamination import split_columns
+    from genx_metric.api.leak_matcher import split_columns
 
     named: dict[str, tuple[str, str | None]] = {}
     for value in dict.fromkeys(values):
@@ -181,9 +183,13 @@ def _print_json(result: "Decontamination", leaks_file: Path | None) -> None:
             "summary": result.summary,
             "row_count": result.row_count,
             "dropped_count": result.dropped_count,
+            "same_row_count": result.same_row_count,
+            "variant_row_count": result.variant_row_count,
+            "drop": result.drop,
             "too_short_count": result.too_short_count,
             "benchmarks": [
-                {**own.counts(), "too_short_rows": own.too_short_rows} for own in result.benchmarks
+                {**own.counts(), "too_short_rows": own.too_short_rows, "fields": own.fields}
+                for own in result.benchmarks
             ],
             "leak_count": len(result.leaks),
             "leaks": list(leaks),
@@ -197,6 +203,7 @@ def _print_json(result: "Decontamination", leaks_file: Path | None) -> None:
 
 
 def _show(result: "Decontamination") -> None:
+    from genx_metric.cli.screening import fields_line
     from genx_metric.cli.terminal import open_console, printable, table
     from genx_metric.cli.views import show_signature
     from genx_metric.text.secrets import mask_secrets
@@ -204,17 +211,25 @@ def _show(result: "Decontamination") -> None:
     console = open_console()
     console.print(result.summary, style="bold", soft_wrap=True)
     console.print()
-    counts = (
-        (b.name, b.item_count, len(b.too_short_rows), len(b.leaked_rows), b.leaking_row_count)
-        for b in result.benchmarks
-    )
-    headings = "benchmark", "items", "too short", "leaked items", "leaking rows"
-    rows = ([name, *(f"{count:,}" for count in own)] for name, *own in counts)
-    console.print(table(headings, rows, numeric=range(1, 5)))
+    headings = {
+        "items": "items",
+        "too_short_items": "too short",
+        "same_items": "leaked items",
+        "same_row_count": "leaking rows",
+        "variant_items": "items with a variant",
+        "variant_row_count": "rows with a variant",
+    }
+    rows = ([b.name, *(f"{b.counts()[key]:,}" for key in headings)] for b in result.benchmarks)
+    console.print(table(["benchmark", *headings.values()], rows, numeric=range(1, 7)))
+    console.print()
+    for benchmark in result.benchmarks:
+        console.print(fields_line(benchmark.name, benchmark.fields), soft_wrap=True)
     if leaks := result.leaks[:_LEAKS_SHOWN]:
         console.print()
-        shown = ([k.benchmark, k.item_row, k.file or "", k.row, k.kind, k.reason] for k in leaks)
-        headings_of_leaks = "benchmark", "item", "file", "row", "kind", "reason"
+        shown = (
+            [k.benchmark, k.item_row, k.file or "", k.row, k.grade, k.kind, k.reason] for k in leaks
+        )
+        headings_of_leaks = "benchmark", "item", "file", "row", "grade", "kind", "reason"
         console.print(table(headings_of_leaks, shown, numeric=(1, 3)))
         if more := len(result.leaks) - len(leaks):
             console.print(

@@ -43,6 +43,11 @@ def show_screening(
     total = counted(screening.judged_count, "document")
     share = "" if math.isnan(screening.rate) else f" ({screening.rate:.1%})"
     console.print(f"{len(screening.overlaps):,} of {total}{share} {finding}.", style="bold")
+    if screening.fields:
+        if screening.overlaps:
+            leaked, variants = screening.same_items, screening.variant_items
+            console.print(f"Leaked: {leaked:,}. With only a variant there: {variants:,}.")
+        console.print(fields_line("the test set", screening.fields), soft_wrap=True)
     if empty:
         console.print(f"Not counted: {counted(empty, 'empty row')}.")
     if rows := screening.too_short_rows:
@@ -57,9 +62,16 @@ def show_screening(
     show_signature(console, screening.signature)
 
 
+def fields_line(name: str, fields: Mapping[str, Sequence[str]]) -> str:
+    """What was taken as a benchmark's question, options and answer."""
+    taken = (f"{role} from {', '.join(names)}" for role, names in fields.items() if names)
+    return printable(f"In {name}: {'; '.join(taken) or 'no text'}.")
+
+
 def _overlap_table(overlaps: Sequence[Overlap], headings: Sequence[str]) -> Table:
     """`headings` name the rows and ids. Fields get a column only where a source is a record."""
     in_field = ["in"] if any(overlap.source_field for overlap in overlaps) else []
+    graded = ["grade"] if overlaps[0].grade else []
     rows = (
         [
             o.row,
@@ -67,9 +79,10 @@ def _overlap_table(overlaps: Sequence[Overlap], headings: Sequence[str]) -> Tabl
             o.source_row,
             o.source_id,
             *[o.source_field or ""] * len(in_field),
+            *[o.grade] * len(graded),
             o.kind,
             o.reason,
         ]
         for o in overlaps
     )
-    return table([*headings, *in_field, "kind", "reason"], rows, numeric=(0, 2))
+    return table([*headings, *in_field, *graded, "kind", "reason"], rows, numeric=(0, 2))

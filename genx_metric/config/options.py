@@ -141,24 +141,24 @@ class Options:
         for name in ("k", "min_span", *["workers"] * (self.workers is not None)):
             value = getattr(self, name)
             valid = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
-            _require(valid, name, value, "a whole number of 1 or more")
+            require(valid, name, value, "a whole number of 1 or more")
             object.__setattr__(self, name, int(value))
         for name in ("tie_tolerance", "false_alarm_rate"):
             value = getattr(self, name)
             valid = isinstance(value, Real) and 0 <= float(value) <= 1
-            _require(valid, name, value, "a number from 0 to 1")
+            require(valid, name, value, "a number from 0 to 1")
             object.__setattr__(self, name, float(value))
         for name, kind in _CHOICES.items():
             value, choices = getattr(self, name), get_args(kind)
             unset = value is None and name in ("turns", "reasoning")
-            _require(unset or value in choices, name, value, " or ".join(map(repr, choices)))
+            require(unset or value in choices, name, value, " or ".join(map(repr, choices)))
         for name in ("cache", "sketch", "ignore_common"):
             value = getattr(self, name)
-            _require(value in (True, False), name, value, "True or False")
+            require(value in (True, False), name, value, "True or False")
         if self.sketch and self.search == "exact":
             raise InputError(NO_EXACT_SKETCH)
         valid = isinstance(self.progress, bool) or callable(self.progress)
-        _require(valid, "progress", self.progress, "True, False or a function")
+        require(valid, "progress", self.progress, "True, False or a function")
         if self.language is not None:
             object.__setattr__(self, "language", language_code(self.language))
         object.__setattr__(self, "device", device_name(self.device))
@@ -174,7 +174,7 @@ class Options:
 
     def _check_scan(self) -> None:
         valid = self.ray is None or isinstance(self.ray, str)
-        _require(valid, "ray", self.ray, 'an address such as "HOST:PORT", or "auto"')
+        require(valid, "ray", self.ray, 'an address such as "HOST:PORT", or "auto"')
         if self.search != "scan":
             if name := next((n for n in ("workers", "ray") if getattr(self, n) is not None), None):
                 raise InputError(
@@ -197,7 +197,7 @@ class Options:
     def _expand(self, metrics: Any) -> tuple[str, ...]:
         names = [metrics] if isinstance(metrics, str) else metrics
         valid = isinstance(names, Collection) and len(names) > 0
-        _require(valid, "metrics", metrics, "a list of score names, or None for all")
+        require(valid, "metrics", metrics, "a list of score names, or None for all")
         of_style = self.evaluate_keywords.metrics(self.style)
         groups = {name: [name] for name in (*COPY_SCORES, *of_style)}
         for family in ("bleu", "rouge", "meteor"):
@@ -267,7 +267,7 @@ def language_code(language: object) -> str:
     """The ISO 639 code in a tag such as "en" or "pt-BR"."""
     code = language.replace("_", "-").split("-")[0].lower() if isinstance(language, str) else ""
     valid = code.isascii() and code.isalpha() and len(code) in (2, 3)
-    _require(valid, "language", language, 'a language code such as "en", "de" or "zh"')
+    require(valid, "language", language, 'a language code such as "en", "de" or "zh"')
     return code
 
 
@@ -276,14 +276,12 @@ def device_name(device: object) -> str | None:
     if device is None:
         return None
     valid = isinstance(device, str | Integral) or type(device).__name__ == "device"
-    _require(
-        valid and not isinstance(device, bool), "device", device, '"cpu", "cuda:0" or the like'
-    )
+    require(valid and not isinstance(device, bool), "device", device, '"cpu", "cuda:0" or the like')
     name = str(device).strip().lower()
     return f"cuda:{name}" if name.isdecimal() else {"": None, "-1": "cpu"}.get(name, name)
 
 
-def _require(valid: bool, name: str, value: object, expected: str) -> None:
+def require(valid: bool, name: str, value: object, expected: str) -> None:
     if not valid:
         raise InputError(f"`{name}` is {value!r}. It must be {expected}.")
 

@@ -16,13 +16,18 @@ def function_words(words: Collection[str]) -> frozenset[str]:
     ['dem', 'eine', 'haben', 'wir']
     """
     own = frozenset(words)
-    english, *others = (own & listed for listed in _lists())
-    best = max(others, key=len)
-    return own & ORDINARY_WORDS | (best if len(best) > len(english) else frozenset())
+    language = language_of(own)
+    return own & ORDINARY_WORDS | (own & _lists()[language] if language != "en" else frozenset())
+
+
+def language_of(words: Collection[str]) -> str:
+    """The code of the language that lists most of some folded words. English wins a tie."""
+    own = frozenset(words)
+    return max(_lists(), key=lambda code: len(own & _lists()[code]))
 
 
 @cache
-def _lists() -> list[frozenset[str]]:
+def _lists() -> dict[str, frozenset[str]]:
     """English comes first. It only tells the language, since its list has many content words."""
-    languages = sorted(stop_words.AVAILABLE_LANGUAGES, key=lambda name: (name != "english", name))
-    return [frozenset(map(fold, stop_words.get_stop_words(name))) for name in languages]
+    names = sorted(stop_words.LANGUAGE_MAPPING.items(), key=lambda own: (own[0] != "en", own[1]))
+    return {code: frozenset(map(fold, stop_words.get_stop_words(name))) for code, name in names}

@@ -7,7 +7,7 @@ import xxhash
 
 @dataclass(frozen=True, kw_only=True)
 class ItemLimits:
-    """The numbers that docs/contamination.md explains. Lengths are in words."""
+    """The numbers for templates, short items and repeated records. Lengths are in words."""
 
     gram_words: int = 6
     """Shared wording is found by n-grams of this length, and by shorter whole clauses."""
@@ -25,9 +25,9 @@ class ItemLimits:
     passage_words: int = 60
     """Without an instruction's words, a stretch this long is likely to be a reading passage."""
     alike_records: int = 6
-    """How many records must have any other stretch in the same place, if test items share it."""
+    """How many records must share any other stretch."""
     many_records: int = 20
-    """The same for one of a passage's length, or one that no other test item has."""
+    """The same for one of a passage's length, if they are half of all."""
     most_items: int = 100
     """A passage has fewer questions than this."""
     content_words: int = 2
@@ -35,11 +35,6 @@ class ItemLimits:
     """A text is distinctive with `content_words`, in three words or in this many letters."""
     whole_words: int = 5
     """A whole item of this length is judged, whatever its words."""
-    turn_content_words: int = 4
-    """A later turn is an item of its own with this many content words."""
-    answer_words: int = 12
-    stock_words: int = 30
-    """An answer shorter than this is a stock reply if `least_records` corpus documents have it."""
     template_share: float = 0.25
     """In de-duplication, a long text with less template than this is judged as it stands."""
     short_field_words: int = 10

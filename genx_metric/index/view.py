@@ -20,7 +20,6 @@ from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, Ru
 from genx_metric.corpus.words import Allowed, WordQuery
 from genx_metric.encoders.base import EncoderInfo, Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.items import ItemSearch
 from genx_metric.index.pruning import as_group, prune_equivalent_sources, thin_crowds
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
@@ -54,9 +53,6 @@ class SearchView(CorpusView, Protocol):
 
     def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
         """Split documents as the corpus's own were."""
-
-    def item_search(self, gram_words: int) -> ItemSearch:
-        """What the corpus has of test items' wording."""
 
     def note_sources(self, sources: Mapping[int, Source]) -> None:
         """Note what a report's sources lack, if anything."""
@@ -133,9 +129,6 @@ class IndexView(SearchView):
         spelt = self.corpus.words.containing(words) if len(words) else words
         rows = np.union1d(spelt, documents_with_secret(self.corpus.code_and_secrets(), normal_form))
         return rows.tolist(), len(rows) / len(self.corpus.tables.texts)
-
-    def item_search(self, gram_words: int) -> ItemSearch:
-        return ItemSearch(self.corpus, gram_words)
 
     def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
         texts = []

@@ -51,11 +51,14 @@ class Agreement:
     """Checks that rows with different keys agree on a column that was chosen for them.
 
     Files that were named apart may each have their own, unless another passed that one over.
-    A folder's files are the shards of one table.
+    A folder's files are the shards of one table, unless they may agree `by_file`.
     """
 
-    def __init__(self, table: Table, holds: str, option: str | None) -> None:
-        self._is_folder = os.path.isdir(table.name)  # noqa: PTH112 (Path raises at long names.)
+    def __init__(
+        self, table: Table, holds: str, option: str | None, *, by_file: bool = False
+    ) -> None:
+        is_folder = os.path.isdir(table.name)  # noqa: PTH112 (Path raises at long names.)
+        self._spans_files = is_folder and not by_file
         self._holds = holds
         self._remedy = "Give every row the same columns" + (
             f", or choose one with {option}." if option else "."
@@ -81,7 +84,7 @@ class Agreement:
         last, self._last = self._last, (chosen, row)
         if last is None or last[0] == chosen:
             return
-        if not self._is_folder and _origin(last[1]) != _origin(row):
+        if not self._spans_files and _origin(last[1]) != _origin(row):
             return
         earlier, earlier_row = last
         if earlier is not None and not _matches(list(row.value), [normal_name(earlier)]):

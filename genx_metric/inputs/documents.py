@@ -47,6 +47,7 @@ def read_documents(
     likely_column: ColumnNames | None = None,
     turns: Turns = "assistant",
     decode: bool | None = None,
+    with_system: bool = False,
     unread: Unread | None = None,
     first_row: int = 0,
     limits: Limits = DEFAULT_LIMITS,
@@ -60,7 +61,8 @@ def read_documents(
     `column` is one name or dotted path, or several. `likely_column` goes before the usual names,
     but need not be there. `turns` chooses the side of a chat or a record. `unread` counts the
     text that was left out, as the rows go by. `decode` undoes JSON escapes and HTML inside the
-    texts, by default if `turns` is "all". Texts that are compared must agree on it.
+    texts, by default if `turns` is "all". Texts that are compared must agree on it. With
+    `with_system`, turns="all" also reads system prompts and tool definitions.
 
     >>> [document] = read_documents([{"question": "Why?", "answer": "Because."}], turns="all")
     >>> document.text, document.fields[1]
@@ -74,7 +76,14 @@ def read_documents(
         numbers = count(first_row)
         for part in table.parts():
             layouts = Layouts(
-                part, reading_as, turns, column, likely_column, id_column, decode=decode
+                part,
+                reading_as,
+                turns,
+                column,
+                likely_column,
+                id_column,
+                decode=decode,
+                with_system=with_system,
             )
             reader = DocumentReader(layouts, limits)
             for row in part.read(layouts.wanted_columns(with_unread=unread is not None)):

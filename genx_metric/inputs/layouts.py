@@ -85,7 +85,7 @@ class Layouts:
         self.table, self.role, self.column, self.id_column = table, role, column, id_column
         self.turns, self._likely_column = turns, likely_column
         self._texts = Agreement(table, "the text", role.column_option)
-        self._ids = Agreement(table, "the id", None)
+        self._ids = Agreement(table, "the id", None, by_file=True)
         self._asked: dict[str, str | None] = {}
         self._usual: dict[tuple[str, ...], str] = {}
 

@@ -73,6 +73,8 @@ class RecordReader:
         value = plain(restore_list(column.path.require(row), name, row.place))
         if role == "options" or (self._turns != "assistant" and found.kind != "text"):
             value = _unpacked(value, name)
+        if self._are_test_turns(value, found):
+            return self._joined([*self._walk(value, name, role, found, row.place, True)], row.place)
         if isinstance(value, str) or not self._is_compound(value, column):
             return self.single(value, name, row.place)
         parts = list(self._walk(value, name, role, found, row.place, True))
@@ -81,6 +83,11 @@ class RecordReader:
         if self._turns == "user" and not layout.is_named:
             parts = self._side(parts, layout, row)
         return self._joined(parts, row.place)
+
+    def _are_test_turns(self, value: Any, found: Meaning) -> bool:
+        """Whether a test item lists a user's turns, each of which is looked for by itself."""
+        is_listed = self._role.name == "test" and found.kind == "chat" and type(value) is list
+        return is_listed and all(type(turn) is str for turn in value)
 
     def _is_compound(self, value: Any, column: Column) -> bool:
         """Whether a cell has parts to join, unlike a list of sentences or a chat."""
@@ -165,6 +172,8 @@ class RecordReader:
                 yield Part(name, role, value)
         elif turns := as_chat([value] if is_turn(value) else value):
             yield from chat_parts(turns, name, place, self._kinds, self.skipped)
+        elif self._are_test_turns(value, found):
+            yield from (Part(f"{name}[{n}]", role, turn) for n, turn in enumerate(value) if turn)
         elif is_text and type(value) is list and all(type(item) is str for item in value):
             if text := SEPARATOR.join(filter(None, value)):  # The usual options, made quick.
                 yield Part(name, role, text)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.kernels.native import flat_kernel
+from genx_metric.kernels.native import flat_kernel, get, inlined, put
 
 Hashes = NDArray[np.uint64]
 Integer = TypeVar("Integer", bound=np.integer[Any])
@@ -30,7 +30,7 @@ class HashTable(NamedTuple):
     def find(self, hashes: Hashes) -> NDArray[np.int32]:
         """Each hash's number, or -1."""
         found = np.empty(len(hashes), np.int32)
-        _find_all(hashes, *self, found)
+        _find_all(np.ascontiguousarray(hashes), self, found)
         return found
 
 
@@ -49,16 +49,17 @@ def _insert(distinct: Hashes, keys: Hashes, numbers: NDArray[np.int32], shift: n
         keys[slot], numbers[slot] = distinct[number], number
 
 
+@inlined
+def number_of(table: HashTable, key: int) -> int:
+    """For kernels, `HashTable.find` of one hash."""
+    last = len(table.keys) - 1
+    slot = key >> int(np.int64(table.shift)) & last
+    while get(table.keys, slot) != key and get(table.keys, slot) != 0:
+        slot = slot + 1 & last
+    return table.numbers[slot]
+
+
 @flat_kernel
-def _find_all(
-    hashes: Hashes,
-    keys: Hashes,
-    numbers: NDArray[np.int32],
-    shift: np.uint64,
-    found: NDArray[np.int32],
-) -> None:
+def _find_all(hashes: Hashes, table: HashTable, found: NDArray[np.int32]) -> None:
     for at in range(len(hashes)):
-        slot = hashes[at] >> shift
-        while keys[slot] != hashes[at] and keys[slot] != 0:
-            slot = (slot + np.uint64(1)) & np.uint64(len(keys) - 1)
-        found[at] = numbers[slot]
+        put(found, at, number_of(table, get(hashes, at)))

@@ -139,6 +139,7 @@ def _documents(
             "scores": safe_numbers({**scores, **document.reference_scores}),
             "memorized": document.memorized,
             "kind": document.kind,
+            "grade": document.grade,
             "source": None if document.source_id is None else safe_text(document.source_id),
             "reason": document.reason and safe_text(masker.text(document.reason)),
             "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),

@@ -16,6 +16,8 @@ from genx_metric.text.secrets import SecretKind, mask_secret
 from genx_metric.text.tokens import Span
 
 CopyKind = Literal["verbatim", "edited", "rephrased", "secret"]
+Grade = Literal["same", "variant"]
+Drop = Literal["all", "same"]
 Origin = Literal["corpus", "input", "both"]
 SentenceKind = Literal["verbatim", "edited", "paraphrased", "novel"]
 
@@ -168,6 +170,8 @@ class ScoredDocument:
     input: str | None = field(default=None, repr=False)
     """What the model was given, such as the article that it summarizes."""
     input_copied_fraction: float | None = field(default=None, repr=False)
+    grade: Grade | None = field(default=None, repr=False)
+    """For a test item that the corpus has, whether that is the same item or a variant."""
 
     @property
     def corpus_spans(self) -> tuple[CopiedSpan, ...]:

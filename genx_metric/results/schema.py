@@ -1,7 +1,7 @@
 """The content of a saved report, of any format, and its conversion to and from `Report`.
 
 The structs list the fields in the order that they are written; those with a default came with
-format 2. Each neighbour's text and each list of ids is stored once, and referred to by its
+format 2, and `grade` with format 3. Each neighbour's text and each list of ids is stored once, and referred to by its
 position. Reading checks every type, since a checksum only shows that a file is as someone wrote
 it, and raises built-in errors for the caller to word.
 
@@ -22,6 +22,7 @@ from genx_metric.results.documents import (
     Baseline,
     CopiedSpan,
     CopyKind,
+    Grade,
     Neighbor,
     Origin,
     ScoredDocument,
@@ -91,6 +92,7 @@ class _Document(Struct):
     renamings: tuple[tuple[str, str], ...] = ()
     input: str | None = None
     input_copied_fraction: _Number | None = None
+    grade: Grade | None = None
 
     def __post_init__(self) -> None:
         if self.memorized and self.kind is None:  # Format 1 tells the kind only in its reason.

@@ -13,7 +13,7 @@ from genx_metric.inputs import DEFAULT_LIMITS
 from genx_metric.results.report import Report
 from genx_metric.results.schema import report_from_json, report_to_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 4 * 2**30
 
 _REMEDY = "Score the predictions again, and save them with Report.save or `genx score --save`."

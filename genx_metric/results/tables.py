@@ -20,6 +20,7 @@ def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list
     """A row for each prediction."""
     rows = []
     is_scan = any(d.distinctiveness is None and d.copied_fraction is not None for d in documents)
+    has_grades = any(document.grade for document in documents)
     for document in documents:
         row: dict[str, object] = {"id": document.id}
         if had_corpus:
@@ -44,6 +45,8 @@ def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list
                 "source_field": document.source_field,
                 "secrets": "; ".join(secret.masked for secret in document.secrets),
             }
+        if has_grades:
+            row["grade"] = document.grade
         if document.input is not None:
             row["input_copied_fraction"] = document.input_copied_fraction
         rows.append(encodable(row))

@@ -60,9 +60,13 @@ export function sentenceBadge(verdict) {
 }
 
 /** `brief` leaves out the `verdict`, which is the report's word for a copy. */
-export function documentBadge({ memorized, kind }, verdict, brief = false) {
+export function documentBadge({ memorized, kind, grade }, verdict, brief = false) {
   if (memorized === null) return null;
   if (!memorized) return h("span", { class: "badge novel" }, `not ${verdict}`);
+  if (grade === "variant") {
+    const title = `variant: ${kind}`;
+    return h("span", { class: "badge variant", title }, brief ? "variant" : title);
+  }
   const whole = kind ? `${verdict}: ${kind}` : verdict;
   return h(
     "span",

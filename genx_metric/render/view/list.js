@@ -6,9 +6,10 @@ import { capitalized, count, plural, preview, scoreOf, scoreText, wording } from
 import { glyph } from "./series.js";
 import { NO_FILTERS, PAGE_SIZE } from "./store.js";
 
-const verdictFilters = ({ verdict }) => [
+const verdictFilters = ({ verdict }, documents) => [
   ["", "Any verdict"],
   ["memorized", capitalized(verdict)],
+  ...(documents.some((doc) => doc.grade === "variant") ? [["variant", "Variant"]] : []),
   ["original", `Not ${verdict}`],
   ["verbatim", "Has a verbatim sentence"],
   ["edited", "Has an edited sentence"],
@@ -26,7 +27,7 @@ function listControls(store, scores) {
     "aria-label": label,
     oninput: () => store.set({ query: search.value }),
   });
-  const filters = verdictFilters(wording(store.payload.reports[0]));
+  const filters = verdictFilters(wording(store.payload.reports[0]), store.documents);
   const verdicts = chooser("Filter by verdict", filters, (verdict) => store.set({ verdict }));
   const orders = [
     ["", "Input order"],

@@ -23,7 +23,8 @@ function searchable(text) {
 const haystack = (doc) => searchable(`${doc.id} ${readText(doc, true).slice(0)}`);
 
 function hasVerdict(doc, verdict) {
-  if (verdict === "memorized") return doc.memorized === true;
+  if (verdict === "memorized") return doc.memorized === true && doc.grade !== "variant";
+  if (verdict === "variant") return doc.grade === "variant";
   if (verdict === "original") return doc.memorized === false;
   if (verdict === "unscored") return doc.memorized === null;
   return doc.verdicts.includes(verdict);

@@ -47,12 +47,8 @@ class CorpusFacts:
     def common_words(self, words: Integers, above: int) -> Mask:
         """As `WordIndex.common_words`."""
         n = self._search.min_span
-        starts = self._tally.span_documents[self._search.grams(words, n)] > above
+        starts = self._tally.span_documents[self._search.grams(words)] > above
         return np.convolve(starts, np.ones(n, np.int64))[: len(words)] > 0
-
-    def gram_counts(self, words: Integers, n: int) -> Integers:
-        """How often the corpus has the n-gram from each word on. `n` is that of test items."""
-        return self._tally.gram_uses[self._search.grams(words, n)]
 
     def holders(self, words: Integers, known: Iterable[int] = ()) -> tuple[list[int], int]:
         """The first documents that have a run, and how many there are in all.

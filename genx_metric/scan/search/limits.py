@@ -14,9 +14,8 @@ class ScanLimits:
     """How many documents' ids are kept for one span."""
     kept: int = 3
     kept_common: int = 12
-    kept_template: int = 24
-    """How many documents' texts are kept for a short span or a phrase; for a long span or a secret,
-    enough to tell that it is common; and for an item's clause, enough to tell a template."""
+    """How many documents' texts are kept for a short span or a phrase; and for a long span or a
+    secret, enough to tell that it is common."""
     whole_words: int = 32
     """A shorter text is also looked for as a whole document."""
     per_sentence: int = 3

@@ -1,16 +1,11 @@
 """What a scan looks for. All of it must be known beforehand, as the corpus is read once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from genx_metric.config.options import Options
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.item_words import ItemWords
-from genx_metric.detection.items import Item, read_items
 from genx_metric.detection.secrets import secrets_in_context
-from genx_metric.detection.templates import CorpusWording
 from genx_metric.inputs import Document
 from genx_metric.scan.search.limits import ScanLimits
 from genx_metric.text.code import find_code
@@ -76,30 +71,6 @@ class Sought:
             elif secret.kind == "key" and key_start(form):
                 self.keys.add(form)
 
-    def add_item(self, item: Item) -> None:
-        """Look for what tells a test item's template from its own wording, and for its probes."""
-        whole, limits = ItemWords.of(item.document.text), self.limits
-        self.texts[tuple(whole.words)] = True
-        for start, end in whole.clauses:
-            is_short = end - start < ITEM_LIMITS.gram_words
-            self._add_phrase(
-                whole.words[start:end], limits.kept if is_short else limits.kept_template
-            )
-        for own in item.document.fields:
-            self._add_phrase(whole.within([(own.start, own.end)]).words, limits.kept)
-        for probe in item.probes:
-            for piece in probe.pieces:
-                self._add_phrase(piece.words, limits.kept_common if piece is probe.pieces[0] else 1)
-
     def _add_phrase(self, words: Sequence[str], kept: int) -> None:
         if words:
             self.phrases[Phrase(tuple(words), kept)] = None
-
-
-def likely_items(documents: Sequence[Document]) -> list[Item]:
-    """Test records, taken apart as far as that can be done before the corpus is read."""
-
-    def unknown(_: Sequence[ItemWords]) -> Iterator[CorpusWording]:
-        return cast("Iterator[CorpusWording]", repeat(None))
-
-    return read_items(documents, ITEM_LIMITS, unknown, lambda _: 0)

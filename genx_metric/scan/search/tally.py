@@ -34,10 +34,8 @@ class Tally:
     holder_counts: Integers
     holders_before: Integers
     """How many holders earlier stretches are known to have, which then need not be listed."""
-    gram_uses: Integers
-    """How often the state's run of an item's n-gram length stands in the corpus."""
     span_documents: Integers
-    """How many documents have its run of `min_span` words."""
+    """How many documents have the state's run of `min_span` words."""
     word_counts: Integers
     """By word."""
     buckets: Integers
@@ -47,9 +45,9 @@ class Tally:
 
     @staticmethod
     def empty(keys: int, words: int) -> "Tally":
-        counts, before, uses, documents = np.zeros((4, keys), np.int64)
+        counts, before, documents = np.zeros((3, keys), np.int64)
         by_word, buckets = np.zeros(words, np.int64), np.zeros(2**BUCKET_BITS, np.int64)
-        return Tally(np.zeros(keys, np.int32), counts, before, uses, documents, by_word, buckets)
+        return Tally(np.zeros(keys, np.int32), counts, before, documents, by_word, buckets)
 
     def add(self, later: "Tally") -> None:
         """Count the next stretch too. Arrays are replaced, as a running job may be copying them."""
@@ -57,7 +55,6 @@ class Tally:
         self.holder_counts = self.holder_counts * (self.longest == longest)
         self.holder_counts += later.holder_counts * (later.longest == longest)
         self.longest = longest
-        self.gram_uses += later.gram_uses
         self.span_documents += later.span_documents
         self.word_counts += later.word_counts
         self.buckets += later.buckets

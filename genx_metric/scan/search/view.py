@@ -1,7 +1,7 @@
 """A scanned corpus as a `CorpusView`: the candidates, under their rows in the whole corpus."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,9 +10,6 @@ from genx_metric._utils.arrays import Integers
 from genx_metric._utils.notes import note
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Excerpt, Match, NearSentence, Run
-from genx_metric.detection.item_words import ItemWords
-from genx_metric.detection.templates import CorpusWording, Spread
-from genx_metric.index.items import ItemSearch, Quotation
 from genx_metric.index.view import IndexView, SearchView
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
@@ -69,9 +66,6 @@ class ScanView(SearchView):
 
     def split_all(self, documents: Sequence[Document]) -> list[SplitText]:
         return self._own.split_all(documents)
-
-    def item_search(self, gram_words: int) -> ItemSearch:
-        return _ItemSearch(self._own, gram_words, self._facts, self._rows)
 
     def match(self, texts: Sequence[SplitText]) -> Iterator[Match]:
         matches = self._matcher.match(texts, IndexView.match, self._limits.spare_sentences)
@@ -148,29 +142,3 @@ class ScanView(SearchView):
             self._occurrences[sentence] = {rows[p]: o._replace(document=rows[p]) for p, o in found}
         occurrences = self._occurrences[sentence]
         return near._replace(occurrences=occurrences, candidates=self._in_corpus(near.candidates))
-
-
-@dataclass
-class _Wording:
-    counts: Integers
-    among_candidates: CorpusWording
-
-    def spread(self, start: int, end: int) -> Spread:
-        return self.among_candidates.spread(start, end)
-
-
-class _ItemSearch(ItemSearch):
-    def __init__(
-        self, view: IndexView, gram_words: int, facts: CorpusFacts, rows: list[int]
-    ) -> None:
-        super().__init__(view.corpus, gram_words)
-        self._facts, self._rows = facts, np.array(rows)
-
-    def look_up(self, items: Sequence[ItemWords]) -> Iterator[CorpusWording]:
-        for item, own in zip(items, super().look_up(items), strict=True):
-            counts = self._facts.gram_counts(self._facts.numbers(item.words), self._gram_words)
-            yield _Wording(np.maximum(counts, own.counts), own)
-
-    def find(self, pieces: Sequence[ItemWords], prefer: Sequence[int] = ()) -> Quotation | None:
-        found = super().find(pieces, self._rows.searchsorted(prefer).tolist())
-        return found and found._replace(row=self._rows.item(found.row))

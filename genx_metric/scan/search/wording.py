@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
-from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.kernels.hash_table import Hashes, HashTable
 from genx_metric.kernels.native import kernel
 from genx_metric.kernels.texts import Texts
@@ -71,7 +70,6 @@ class WordingSearch:
         )
         is_counted = (automaton.length >= self.min_span) | (self._kept[: len(automaton.link)] > 0)
         self._counted = automaton.nearest(is_counted)
-        self._grams = automaton.gram_states(ITEM_LIMITS.gram_words)
         self._spans = automaton.gram_states(self.min_span)
 
     def new_tally(self) -> Tally:
@@ -89,12 +87,12 @@ class WordingSearch:
         at = self._secrets.phone_position(normal_form)
         return None if at is None else self._first_secret + at
 
-    def grams(self, words: Integers, n: int) -> Integers:
-        """For each word, the state of the `n` words from there on; 0 if they were not sought."""
+    def grams(self, words: Integers) -> Integers:
+        """For each word, the state of `min_span` words from there on; 0 if they were not sought."""
+        n = self.min_span
         states, sizes = self.automaton.follow(words)
         found = np.zeros(len(words), np.int32)
-        table = self._spans if n == self.min_span else self._grams
-        found[: max(0, len(words) - n + 1)] = (table[states] * (sizes >= n))[n - 1 :]
+        found[: max(0, len(words) - n + 1)] = (self._spans[states] * (sizes >= n))[n - 1 :]
         return found
 
     def read(self, texts: Texts, words: Words, digests: Hashes, tally: Tally) -> Holders:
@@ -102,14 +100,12 @@ class WordingSearch:
         numbers, is_sampled = self._vocabulary.find(words.hashes), np.isin(digests, self._digests)
         _count_words(words.hashes, numbers, tally.word_counts, tally.buckets)
         tally.digest = (tally.digest + int(digests.sum(dtype=np.uint64))) % 2**64
-        by_state = self._counted, self._uses, self._kept, self._listed, self._grams, self._spans
+        by_state = self._counted, self._uses, self._kept, self._listed, self._spans
         tables = *self.automaton[:3], *by_state
         counts = tally.longest, tally.holder_counts, tally.holders_before
-        limits = self._edge, self.min_span, ITEM_LIMITS.gram_words
+        limits = self._edge, self.min_span
         rows = numbers, words.offsets, is_sampled
-        found = _follow_rows(
-            *tables, *counts, tally.gram_uses, tally.span_documents, *rows, *limits
-        )
+        found = _follow_rows(*tables, *counts, tally.span_documents, *rows, *limits)
         keys, sizes, row, end = np.array(found, np.int64).reshape(-1, 4).T
         first = np.maximum(end - sizes, words.offsets[row])
         last = np.minimum(end, words.offsets[row + 1]) - 1
@@ -187,19 +183,16 @@ def _follow_rows(
     uses: Integers,
     kept: Integers,
     listed: Integers,
-    grams: Integers,
     spans: Integers,
     longest: Integers,
     holder_counts: Integers,
     holders_before: Integers,
-    gram_uses: Integers,
     span_documents: Integers,
     words: Integers,
     offsets: Integers,
     is_sampled: Mask,
     edge: int,
     min_span: int,
-    gram_words: int,
 ) -> list[tuple[Any, ...]]:
     """For each new holder: its key, its size, its row, and the word after the run."""
     found: list[tuple[Any, ...]] = [(0, 0, 0, 0)]
@@ -214,8 +207,6 @@ def _follow_rows(
             key, own = (0 if is_sampled[row] else state), size
             word = words[at] if first <= at < last else edge if at <= last else -1
             state, size = advance(edges, link, length, state, size, word)
-            if size >= gram_words:
-                gram_uses[grams[state]] += 1
             if size >= min_span and span_in[spans[state]] <= row:
                 span_in[spans[state]] = row + 1
                 span_documents[spans[state]] += 1

@@ -5,7 +5,9 @@ import threading
 import weakref
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, starmap
+from dataclasses import fields
+from itertools import chain, islice, starmap
+from operator import attrgetter
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import Any, Generic, TypeVar, overload
 
@@ -15,6 +17,8 @@ from genx_metric.results.decontamination import Leak
 Chunk = TypeVar("Chunk")
 
 _MEMORY_BYTES = 16 * 2**20
+_ROWS_AT_ONCE = 1000
+_FIELDS = attrgetter(*(field.name for field in fields(Leak)))
 
 
 class Spill(Generic[Chunk]):
@@ -32,7 +36,7 @@ class Spill(Generic[Chunk]):
             self._file.flush()
         except OSError as error:
             raise StorageError(
-                f"Cannot keep the leaks in {gettempdir()}: {error.strerror or error}. "
+                f"Cannot keep a temporary file in {gettempdir()}: {error.strerror or error}. "
                 "Set TMPDIR to a folder on a disk with room."
             ) from error
         self._starts.append(self._file.tell())
@@ -46,6 +50,18 @@ class Spill(Generic[Chunk]):
         return map(self.__getitem__, range(len(self._starts) - 1))
 
 
+class SpilledRows(Generic[Chunk]):
+    """An iterator's rows, which can be read more than once."""
+
+    def __init__(self, rows: Iterator[Chunk]) -> None:
+        self._chunks: Spill[list[Chunk]] = Spill()
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            self._chunks.append(some)
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return chain.from_iterable(self._chunks)
+
+
 class SpilledLeaks(Sequence[Leak]):
     """Holds each leak as the tuple of its fields."""
 
@@ -54,9 +70,10 @@ class SpilledLeaks(Sequence[Leak]):
         self._starts = [0]
         self._last: tuple[int, list[tuple[Any, ...]]] = -1, []
 
-    def extend(self, fields: list[tuple[Any, ...]]) -> None:
-        self._chunks.append(fields)
-        self._starts.append(self._starts[-1] + len(fields))
+    def extend(self, leaks: Sequence[Leak]) -> None:
+        if leaks:
+            self._chunks.append([*map(_FIELDS, leaks)])
+            self._starts.append(self._starts[-1] + len(leaks))
 
     def __len__(self) -> int:
         return self._starts[-1]

@@ -1,0 +1,221 @@
+"""Benchmarks, rows and what each row is to an item: all that the leak grader is fitted on."""
+
+import random
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from benchmarks.code_samples import rename_python
+from benchmarks.leak_labels import FOLDS, fold_of, given_labels, items, names, own_labels, rows
+from benchmarks.planted_items import Planter, as_asked
+from genx_metric.detection.item_words import ItemWords, content_words
+from genx_metric.detection.leaks.items import Role, segments
+from genx_metric.inputs import read_documents
+
+GSM_PLUS = {
+    "problem understanding": "same",
+    "numerical substitution": "variant",
+    "digit expansion": "variant",
+    "adding operation": "variant",
+    "reversing operation": "variant",
+    "critical thinking": "variant",
+    "distraction insertion": "either",
+    "integer-decimal-fraction conversion": "either",
+}
+PLANTED_HALVES = "mix/leetcode/2", "mix/mbpp_train/2", "mix/dolly/2", "mix/alpaca_gpt4_zh/2"
+# Model-written.
+TEMPLATES = (
+    "Read the problem below carefully and reason step by step. Put your final answer on the last "
+    "line, after the word Answer, and write nothing after it.\n\n{}",
+    "{}\n\nThink it over before you respond. Your response should give the reasoning first, and "
+    "then the correct answer in a box.",
+    "You are an expert tutor who helps students prepare for their exams, and who always explains "
+    "each step in plain words. A student asks: {} Give an accurate and concise reply.",
+    "For which of the two cases that follow would an ordinary reader of a daily newspaper say that "
+    "the matter is settled, judging only by what is stated here? Case 1 - {}",
+    "The following was set in a regional contest for secondary schools, where calculators and "
+    "notes were not allowed and every correct solution earned seven points. {}",
+    "{} The result can be written as $\\frac{{m}}{{n}}$, where $m$ and $n$ are relatively prime "
+    "positive integers. Find $m+n$.",
+)
+
+
+class Case(NamedTuple):
+    name: str
+    against: dict[str, list]
+    rows: list
+    labels: dict[tuple[str, int, int], tuple[str, int]]
+    """By benchmark, item and row: a grade, or "either" for same or variant; and its fold."""
+    weight: float = 1
+    rest_is_none: bool = False
+    places: list | None = None
+    """For each row, its `Pair`, if it was labelled by reading."""
+
+
+def labelled_pairs():
+    return {pair: label for pair, (label, _) in own_labels().items()} | given_labels()
+
+
+def labelled():
+    """Each pair with its whole benchmark."""
+    pairs = labelled_pairs()
+    labels = {
+        (p.benchmark, p.item_row, n): (pairs[p], fold_of(p.benchmark))
+        for n, p in enumerate(sorted(pairs))
+    }
+    against = {pair.benchmark: items(pair.benchmark) for pair in sorted(pairs)}
+    return Case(
+        "labelled",
+        against,
+        [rows(p.file)[p.row] for p in sorted(pairs)],
+        labels,
+        places=sorted(pairs),
+    )
+
+
+def in_small_benchmarks(case, rng, share=1):
+    """The same pairs, where each benchmark is too small to show its templates and common words."""
+    chosen, against, places = defaultdict(list), {}, {}
+    for name, item in dict.fromkeys(key[:2] for key in case.labels):
+        if rng.random() < share:
+            chosen[name].append(item)
+    for name, own in chosen.items():
+        rng.shuffle(own)
+        while own:
+            size, small = rng.choice([1, 3, 5, 5, 10, 30]), f"{name} {len(against)}"
+            group, own = own[:size], own[size:]
+            against[small] = [case.against[name][item] for item in group]
+            places |= {(name, item): (small, n) for n, item in enumerate(group)}
+    labels = {(*places[k[:2]], k[2]): own for k, own in case.labels.items() if k[:2] in places}
+    return Case(f"{case.name}, small", against, case.rows, labels, 0.4 * case.weight)
+
+
+def questions_alone(case, rng, share):
+    """The same pairs as bare questions, so that the grader does not lean on what stands around."""
+    against, texts, labels = defaultdict(list), [], {}
+    for (name, item, row), own in case.labels.items():
+        if re.search("mbpp|math|truthful|gsm8k|alpaca_7b", name) and rng.random() < share:
+            second = _taken_apart(case.rows[row])
+            if not (second[Role.PASSAGE] or second[Role.OPTION] or "Please" in second["whole"][0]):
+                labels[name, item, len(texts)] = own
+                texts.append(second["whole"][0])
+    for name in dict.fromkeys(key[0] for key in labels):
+        against[name] = [_taken_apart(item)["whole"][0] for item in case.against[name]]
+    return Case("questions alone", dict(against), texts, labels, 0.5)
+
+
+def published(name, grades, weight):
+    """A set under pairs/. Its items are spread over the folds."""
+    pairs = [pair for pair in rows(f"pairs/{name}") if pair["type"] in grades]
+    numbers = {text: n for n, text in enumerate(dict.fromkeys(pair["item"] for pair in pairs))}
+    labels = {
+        (name, numbers[p["item"]], n): (grades[p["type"]], numbers[p["item"]] % len(FOLDS))
+        for n, p in enumerate(pairs)
+    }
+    return Case(name, {name: [*numbers]}, [pair["row"] for pair in pairs], labels, weight)
+
+
+def rephrased(name, weight):
+    """A set under leaks/. Its items are spread over the folds."""
+    queries = rows(f"leaks/{name}_queries")
+    labels = {
+        (name, n, query["source_row"]): ("same", n % len(FOLDS))
+        for n, query in enumerate(queries)
+        if query["source_row"] is not None
+    }
+    texts = [query["text"] for query in queries]
+    return Case(name, {name: texts}, rows(f"leaks/{name}_corpus"), labels, weight, name == "pan")
+
+
+def _taken_apart(item):
+    [document] = read_documents([item], role="test", turns="all")
+    found = defaultdict(list)
+    for segment in segments(document):
+        found[segment.role].append(segment.text)
+        found["whole"] += [segment.text] * (segment.role <= Role.PASSAGE)
+    return found
+
+
+def _plantings(parts, other, planter, rng):
+    """Rows made of an item's parts, with their grades."""
+    item = {"question": "\n".join(parts["whole"]), "choices": parts[Role.OPTION][:4]}
+    words = item["question"].split()
+    content, is_telling = len(content_words(ItemWords.of(item["question"]).words)), len(words) >= 7
+    content += len(words) >= 4
+    for kind, plant in planter.kinds.items():
+        if "edited" in kind:
+            if len(as_asked(item).split() if "alone" not in kind else words) >= 14:
+                yield plant(item), "either"
+        elif content >= (2 if "alone" in kind else 0) and (
+            kind == "the question alone" or is_telling
+        ):
+            yield plant(item), "same" if kind != "reformatted" or "$" not in words[-1] else "either"
+    wrap = rng.choice([planter.chat, planter.page, str])
+    yield rng.choice(TEMPLATES).format(as_asked(item)), "same"
+    for answer in parts[Role.ANSWER]:
+        if "def " in answer:
+            yield wrap(answer), "same"
+            yield planter.chat(rename_python(answer.expandtabs())), "same"
+        elif len(answer.split()) >= 30 and ";" not in answer:
+            yield wrap(answer), "same"
+    for passage in (own for own in parts[Role.PASSAGE] if len(own.split()) >= 12):
+        yield wrap(rng.choice([passage, planter.edit(passage)])), "variant"
+        yield f"{passage}\n{other[Role.QUESTION][0]}", "variant"
+        if len(passage.split()) > 45:
+            yield wrap(parts[Role.QUESTION][0]), "same"
+    story = item["question"].rpartition(". ")[0]
+    is_story = 30 <= len(story.split()) <= len(words) - 8 and not re.search(r"[$|:]", story)
+    if is_story and not parts[Role.PASSAGE]:
+        yield wrap(f"{story}."), "variant"
+
+
+def planted(rng, count=130):
+    planter = Planter([row["output"] for row in rows("tuning/alpaca")], rng.random())
+    against = {name: items(name) for name in [*names("benchmarks"), *PLANTED_HALVES]}
+    texts, labels = [], {}
+    for name, own in against.items():
+        for item in rng.sample(
+            range(len(own)), min(len(own), count * (5 if "mmlu" in name else 1))
+        ):
+            parts, other = _taken_apart(own[item]), _taken_apart(rng.choice(own))
+            try:
+                found = list(_plantings(parts, other, planter, rng))
+            except (SyntaxError, ValueError):  # Code that `ast` cannot parse, or no word to edit.
+                continue
+            for text, label in rng.sample(found, min(5, len(found))):
+                labels[name, item, len(texts)] = label, fold_of(name)
+                texts.append(text)
+    return Case("planted", against, texts, labels, 0.4)
+
+
+def templated(rng, count=500):
+    """An item whose template no other item shows, beside that template with another question."""
+    against, texts, labels = {}, [], {}
+    for number in range(count):
+        name, template = rng.choice(names("benchmarks")), rng.choice(TEMPLATES)
+        own, other, *more = (_taken_apart(i)["whole"][-1] for i in rng.sample(items(name), 6))
+        against[key := f"{name} {number}"] = [template.format(own), *more]
+        for text, label in ((other, "none"), (own, "same"))[: 1 + (number % 3 == 0)]:
+            labels[key, 0, len(texts)] = label, fold_of(name)
+            texts.append(template.format(text))
+    return Case("templated", against, texts, labels, 0.5)
+
+
+def pages():
+    """Articles and abstracts, in which a short question's words meet by chance."""
+    against = {name: items(name) for name in names("benchmarks") if "boolq" not in name}
+    texts = [*rows("mix/c4"), *rows("mix/wikipedia")[::12], *rows("acl/validation")[::4]]
+    return Case("pages", against, [row["text"] for row in texts], {}, 0.3, rest_is_none=True)
+
+
+def cases(seed=0):
+    rng = random.Random(seed)
+    for case, share in ((labelled(), 0.4), (planted(rng), 0.4)):
+        yield case
+        yield in_small_benchmarks(case, rng, share)
+    yield questions_alone(labelled(), rng, 1)
+    yield templated(rng)
+    yield published("gsm_plus", GSM_PLUS, 0.5)
+    yield published("mbpp_tasks", {"paraphrase": "same"}, 0.7)
+    yield from (rephrased(*own) for own in (("gsm8k", 1), ("pan", 2), ("humaneval", 2)))
+    yield pages()

@@ -1,0 +1,224 @@
+"""`LeakMatcher`: the judge behind `decontaminate` and `find_contamination`, for any pipeline."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from genx_metric._utils.notes import note
+from genx_metric.api.reading import note_unread
+from genx_metric.api.types import Row, Texts
+from genx_metric.config.options import Device, device_name, require, signature
+from genx_metric.detection.leaks.grader import grader
+from genx_metric.detection.leaks.matcher import Matcher, text_hash
+from genx_metric.encoders import EncoderLike, resolve_encoder
+from genx_metric.encoders.default import script_note
+from genx_metric.errors import InputError
+from genx_metric.inputs import Document, Unread, option_names, read_documents
+from genx_metric.inputs.chat import is_turn
+from genx_metric.inputs.fields import Turns
+from genx_metric.inputs.paths import ColumnNames
+from genx_metric.kernels.texts import Texts as Buffer
+from genx_metric.results.decontamination import Leak
+from genx_metric.results.documents import Drop
+from genx_metric.text.cleaning import replace_surrogates
+
+_COLUMN_OPTION = "FILE#COLUMN,COLUMN"
+_CHARS_AT_ONCE = 2**20
+
+
+class LeakMatcher:
+    """Tells which benchmark items a training row leaks, and whether as the same item or a variant.
+
+    A grade depends on the row and the benchmark alone. A matcher can be pickled.
+
+    Args:
+        against: The benchmarks by name. A path may end in the columns, as in
+            "mmlu.jsonl#question,choices".
+        rephrased: Whether to look for rephrasings too. Without them, no model is loaded.
+        drop: Which rows `keep` refuses: "all" that are found, or those graded "same".
+        column, id_column, turns: What is read of a row. By default, the whole record.
+        benchmark_columns: By name, the columns of a benchmark that is no path.
+        encoder, device: As for `analyze`. The encoder is asked about doubtful pairs.
+
+    >>> quiz = ["A tank holds 60 litres and loses 4 litres an hour. When is it empty?"]
+    >>> matcher = LeakMatcher({"quiz": quiz}, rephrased=False)
+    >>> [leak.grade for leak in matcher.find(quiz[0].replace("60", "90"))]
+    ['variant']
+    >>> matcher.keep({"text": [quiz[0].upper(), "A tank holds 60 litres. What does that weigh?"]})
+    [False, True]
+    """
+
+    def __init__(
+        self,
+        against: Mapping[str, Texts],
+        *,
+        rephrased: bool = True,
+        drop: Drop = "all",
+        column: ColumnNames | None = None,
+        id_column: str | None = None,
+        turns: Turns = "all",
+        benchmark_columns: Mapping[str, ColumnNames] | None = None,
+        encoder: EncoderLike | None = None,
+        device: "Device | None" = None,
+    ) -> None:
+        require(rephrased in (True, False), "rephrased", rephrased, "True or False")
+        check_drop(drop)
+        self._drop, self._column, self._id_column, self._turns = drop, column, id_column, turns
+        model = resolve_encoder(encoder, device_name(device)) if rephrased else None
+        named = {
+            name: _read(name, *source, decode=turns == "all")
+            for name, source in benchmark_sources(against, benchmark_columns or {}).items()
+        }
+        self._matcher = Matcher(named, rephrased=rephrased)
+        self._opinion = self._matcher.second_opinion(model)
+        for benchmark, rows in zip(named, self._matcher.unjudged(), strict=True):
+            _note_unjudged(benchmark, len(named[benchmark]), *rows)
+            texts = [document.text for document in named[benchmark]]
+            if message := script_note(model.info if model else None, texts):
+                note(message)
+        self._settings = {
+            "benchmarks": self._matcher.suite.digest[:8],
+            "turns": turns,
+            "rephrased": rephrased,
+            **({"encoder": model.info if model else "tfidf"} if rephrased else {}),
+            "grader": grader().digest,
+            "drop": drop,
+        }
+
+    @property
+    def signature(self) -> str:
+        """All that its grades depend on, as `name:value` parts between bars."""
+        return signature(self._settings)
+
+    def find(self, row: Row) -> list[Leak]:
+        """The leaks of one text, record or chat: one for each item, in the benchmarks' order."""
+        return self._leaks(self._documents([dict(row) if isinstance(row, Mapping) else row]))
+
+    def keep(self, batch: Texts | Mapping[str, Sequence[Any]]) -> list[bool]:
+        """For each row of a batch, whether it stays. For `dataset.filter(..., batched=True)`.
+
+        Args:
+            batch: A mapping of columns, a list of rows, or a table.
+        """
+        documents = self._documents(_rows(batch) if isinstance(batch, Mapping) else batch)
+        gone = {k.row for k in self._leaks(documents) if self._drop in ("all", k.grade)}
+        return [row not in gone for row in range(len(documents))]
+
+    def _documents(self, rows: object) -> list[Document]:
+        unread = Unread()
+        found = read_documents(
+            rows,
+            column=self._column,
+            id_column=self._id_column,
+            turns=self._turns,
+            with_system=True,
+            unread=unread,
+        )
+        documents = list(found)
+        note_unread(unread, "corpus", chosen=bool(self._column) or self._turns != "all")
+        return documents
+
+    def _leaks(self, documents: Sequence[Document]) -> list[Leak]:
+        matcher, leaks = self._matcher, []
+        for rows in _by_size(documents):
+            screened = matcher.screen(Buffer.of(documents[row].text for row in rows))
+            for match in matcher.settle(screened, self._opinion):
+                row = rows[match.row]
+                name, digest = documents[row].id, text_hash(documents[row].text)
+                place = {"file": None, "row": row, "corpus_row": row}
+                leaks.append(matcher.leak(match, **place, row_id=name, row_hash=digest))
+        return leaks
+
+
+def check_drop(drop: object) -> None:
+    require(drop in ("all", "same"), "drop", drop, '"all", or "same" to keep the variants')
+
+
+def benchmark_sources(
+    against: object, columns: Mapping[str, ColumnNames]
+) -> dict[str, tuple[object, ColumnNames | None]]:
+    """Each benchmark's source and columns."""
+    if not (isinstance(against, Mapping) and against):
+        raise InputError(
+            "`against` must name one benchmark or more, as in "
+            'against={"gsm8k": items, "mmlu": "mmlu.jsonl#question,choices"}.'
+        )
+    if unknown := [name for name in columns if name not in against]:
+        raise InputError(f"`benchmark_columns` names {unknown[0]!r}, which is not in `against`.")
+    sources: dict[str, tuple[object, ColumnNames | None]] = {}
+    for name, source in against.items():
+        if not (isinstance(name, str) and name.strip()):
+            raise InputError(
+                f"A benchmark in `against` is named {name!r}. Give it a name in words."
+            )
+        named = None
+        if isinstance(source, str | os.PathLike):
+            path, named = split_columns(os.fspath(source))
+            source = Path(path)
+        sources[replace_surrogates(name)] = source, columns.get(name, named)
+    return sources
+
+
+def split_columns(name: str) -> tuple[str, str | None]:
+    """A path, and the columns after its "#". A file that really has one in its name wins."""
+    path, mark, columns = name.rpartition("#")
+    if not mark or os.access(os.path.expanduser(name), os.F_OK):  # noqa: PTH111 (Path would raise)
+        return name, None
+    return path, columns or None
+
+
+def _read(name: str, source: object, column: ColumnNames | None, *, decode: bool) -> list[Document]:
+    unread = Unread()
+    try:
+        with option_names(test=(_COLUMN_OPTION, "a column named id")):
+            rows = read_documents(
+                source, role="test", column=column, turns="all", decode=decode, unread=unread
+            )
+            documents = list(rows)
+    except InputError as error:
+        raise InputError(f"In the benchmark {name}: {error}") from error
+    if not documents:
+        raise InputError(f"The benchmark {name} has no rows. Pass one item or more.")
+    what = f"the benchmark {name}"
+    message = unread.note(what, all_turns="", column_option=_COLUMN_OPTION)
+    if message and column:
+        named = column if isinstance(column, str) else ",".join(column)
+        note(f"Of {what}, only the chosen text was looked for: {named}.", quiet=True)
+    elif message:
+        note(message)
+    return documents
+
+
+def _note_unjudged(name: str, size: int, empty: list[int], short: list[int]) -> None:
+    for rows, why in ((short, "too short and too ordinary to judge"), (empty, "empty")):
+        if rows:
+            note(
+                f"Of the {size:,} items of {name}, {len(rows):,} {'are' if rows[1:] else 'is'} "
+                f"{why}, and not checked. Such items count neither as leaked nor as clean."
+            )
+
+
+def _rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """A list would be true for a lone row, and so a filter without `batched` would keep it."""
+    cells = [columns[name] for name in columns]
+    are_lists = all(hasattr(own, "__len__") and not isinstance(own, str | Mapping) for own in cells)
+    if (
+        type(columns).__name__ == "LazyRow"
+        or not are_lists
+        or len(set(map(len, cells))) > 1
+        or all(len(own) and all(map(is_turn, own)) for own in cells)
+    ):
+        raise InputError(
+            "`keep` takes a batch of rows, and this is one row. Write "
+            "dataset.filter(matcher.keep, batched=True), or ask `not matcher.find(row)`."
+        )
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def _by_size(documents: Sequence[Document]) -> Iterable[range]:
+    start = size = 0
+    for row, document in enumerate(documents, 1):
+        if (size := size + len(document.text)) >= _CHARS_AT_ONCE or row == len(documents):
+            yield range(start, row)
+            start, size = row, 0

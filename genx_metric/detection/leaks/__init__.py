@@ -1,0 +1,1 @@
+"""Which benchmark items a training row leaks. docs/decontamination.md has the method."""

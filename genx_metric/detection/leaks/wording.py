@@ -1,0 +1,63 @@
+"""How a leak's wording relates to its item's, as a kind and in a sentence. It decides no grade."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from genx_metric.detection.item_words import ItemWords, content_words
+from genx_metric.detection.leaks.limits import LEAK_LIMITS
+from genx_metric.results.documents import CopyKind
+
+WORDING_FEATURES = (
+    *("item_tokens", "longest_run", "item_token_disorder", "row_token_disorder", "code_share"),
+    *("item_lost_numbers", "row_lost_numbers"),
+)
+_NOUNS = (
+    "its question",
+    "a question or turn of it",
+    "its answer",
+    "a passage of it",
+    "a passage of it",
+)
+"""By the kind of part."""
+_LONG_RUN = 20
+_NAMED_WORDS, _NAMED_LETTERS = 3, 20
+
+
+def is_rephrased(features: Mapping[str, Any]) -> Any:
+    """For one pair or for many, whether too little is in order for an edited copy."""
+    kept = 1 - np.minimum(features["item_token_disorder"], 2 * features["row_token_disorder"] + 0.3)
+    is_edited = np.maximum(kept, features["code_share"]) >= LEAK_LIMITS.edited_share
+    return ~is_edited & (features["longest_run"] < _LONG_RUN)
+
+
+def wording(
+    features: Mapping[str, float], part_kind: int, text: str, window: str
+) -> tuple[CopyKind, str]:
+    """The kind and the reason, for a part's text and a row's window."""
+    noun, count = _NOUNS[part_kind], int(features["item_tokens"])
+    if features["longest_run"] == count:
+        return "verbatim", f"The row has {noun} word for word ({count:,} words and signs)."
+    has_new_numbers = features["item_lost_numbers"] and features["row_lost_numbers"]
+    numbers = ", with other numbers" if has_new_numbers else ""
+    if is_rephrased(features):
+        return "rephrased", f"The row puts {noun} in other words{numbers}.{_shared(text, window)}"
+    kept = 1 - features["item_token_disorder"]
+    if features["code_share"] > max(kept, LEAK_LIMITS.edited_share):
+        return "edited", f"The row has {features['code_share']:.0%} of its code, up to renaming."
+    if kept == 1:
+        return "edited", f"The row has all of {noun}, with words added."
+    return "edited", f"The row has {min(kept, 0.99):.0%} of {noun} in order{numbers}."
+
+
+def _shared(text: str, window: str) -> str:
+    """The longest words that both have. None of them can be a key or a phone number."""
+    own, others = ItemWords.of(text), set(content_words(ItemWords.of(window).words))
+    found = {
+        word: text[start:end]
+        for word, (start, end) in zip(own.words, own.spans, strict=True)
+        if word in others and word.isalpha() and 1 < len(word) <= _NAMED_LETTERS
+    }
+    named = sorted(found.values(), key=len, reverse=True)[:_NAMED_WORDS]
+    return " Both have " + ", ".join(f'"{word}"' for word in named) + "." if named else ""

@@ -1,0 +1,1 @@
+"""Running the leak matcher over a corpus, and keeping what it finds."""

@@ -1,0 +1,133 @@
+"""Reports that show each leaked item beside its training rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+
+from genx_metric._utils.progress import reporting
+from genx_metric.config.options import Options
+from genx_metric.detection.documents import detect
+from genx_metric.detection.item_words import ItemWords
+from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.sources import source_of
+from genx_metric.inputs.fields import field_at
+from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
+from genx_metric.results.report import Report
+from genx_metric.scan.leaks.search import Example
+from genx_metric.scan.leaks.view import Passage, PassageView, shared_runs, word_numbers
+from genx_metric.text.sentences import split_text
+
+_MOST_ITEMS = 3000
+"""The benchmarks share this number evenly."""
+
+
+def review(
+    matcher: Matcher, examples: Mapping[int, Sequence[Example]], language: str
+) -> tuple[Report, dict[tuple[str, int], int]]:
+    """A report on the leaked items alone, and each one's position in it by benchmark and row."""
+    options = Options(job="contamination", k=2, language=language)
+    documents, positions = list[ScoredDocument](), {}
+    sources: dict[int, Source] = {}
+    with reporting(False):
+        for item in _shown(examples):
+            leak = examples[item][0].leak
+            positions[leak.benchmark, leak.item_row] = len(documents)
+            documents.append(_document(matcher, examples[item], options, sources))
+    settings = {"k": options.k, **options.matching, "partial": options.partial}
+    return Report({}, "", tuple(documents), settings, counted(sources, documents)), positions
+
+
+def as_leaked(
+    found: ScoredDocument, example: Example, part_text: str, source: Source
+) -> ScoredDocument:
+    """A scored item with the matcher's verdict, and with the spans that it shares with its row."""
+    match, spans = example.match, list(found.spans)
+    for span in _spans(found, example, part_text, source) if found.sentences else ():
+        own = (other for other in spans if other.source_row == source.row)
+        if not any(other.start < span.end and span.start < other.end for other in own):
+            spans.append(span)
+    return replace(
+        found,
+        memorized=True,
+        grade=match.grade,
+        kind=match.kind,
+        reason=example.leak.reason,
+        copy_score=match.confidence,
+        copied_fraction=max(found.copied_fraction or 0, _copied_share(found, spans)),
+        source_id=source.id,
+        source_rows=(source.row,),
+        source_field=field_at(source.fields, source.text.find(match.evidence)),
+        spans=tuple(sorted(spans, key=lambda span: span.start)),
+    )
+
+
+def counted(sources: Mapping[int, Source], items: Sequence[ScoredDocument]) -> dict[int, Source]:
+    """The sources, with how many of the items each leaks, and how many of their words."""
+    counts = Counter(row for item in items for row in item.source_rows)
+    words = Counter[int | None]()
+    for item in items:
+        for span in item.spans:
+            words[span.source_row] += span.word_count * (span.source_row in item.source_rows)
+    return {
+        row: replace(source, prediction_count=counts[row], copied_word_count=words[row])
+        for row, source in sorted(sources.items())
+    }
+
+
+def _spans(
+    found: ScoredDocument, example: Example, part_text: str, source: Source
+) -> Iterator[CopiedSpan]:
+    """A verbatim part, however short, and the long runs of words that both texts have."""
+
+    def span(own: tuple[int, int], count: int, other: tuple[int, int]) -> CopiedSpan:
+        field = field_at(source.fields, other[0])
+        return CopiedSpan(*own, count, (source.id,), source.row, *other, found.text, field)
+
+    item, row = ItemWords.of(found.text).without(found.ignored), ItemWords.of(source.text)
+    for run in shared_runs(word_numbers(item.words), word_numbers(row.words), source.row):
+        count = run.end - run.start
+        other = row.part(run.source_start, run.source_start + count)
+        yield span(item.part(run.start, run.end).span, count, other.span)
+    evidence = example.match.evidence
+    start, at = found.text.find(part_text), source.text.find(evidence)
+    words = item.within([(start, start + len(part_text))])
+    if example.match.kind == "verbatim" and min(start, at) >= 0 and words:
+        yield span(words.span, len(words), (at, at + len(evidence)))
+
+
+def _copied_share(found: ScoredDocument, spans: Sequence[CopiedSpan]) -> float:
+    words = ItemWords.of(found.text).without(found.ignored)
+    return 1 - len(words.without((span.start, span.end) for span in spans)) / max(1, len(words))
+
+
+def _shown(examples: Mapping[int, Sequence[Example]]) -> list[int]:
+    """If there are too many, variants are left out first."""
+    groups: dict[str, list[int]] = {}
+    for item in sorted(examples, key=lambda item: (examples[item][0].leak.grade, item)):
+        groups.setdefault(examples[item][0].leak.benchmark, []).append(item)
+    in_turns = [item for turn in zip_longest(*groups.values()) for item in turn if item is not None]
+    return sorted(in_turns[:_MOST_ITEMS])
+
+
+def _document(
+    matcher: Matcher, examples: Sequence[Example], options: Options, sources: dict[int, Source]
+) -> ScoredDocument:
+    """An item beside its rows, which are added to `sources`."""
+    split, passages = partial(split_text, language=options.language or "en"), {}
+    for _, leak, document in examples:
+        # A long row is quoted in part, and another item may have quoted another part of it.
+        number, name = leak.corpus_row, f"{leak.file or ''} row {leak.row}".lstrip()
+        while number in sources and sources[number].text != document.text:
+            number = -1 - len(sources)
+        passages[number] = Passage(name, split(document.text), document.fields)
+        sources.setdefault(number, Source(name, number, document.text, 0, 0, None))
+    (match, leak, _), view = examples[0], PassageView(passages)
+    item = replace(matcher.document(match.item), id=f"{leak.benchmark} {leak.item_id}")
+    [found], _, _ = detect(view, [item], [split(item.text, ignored=item.ignored)], options)
+    sources |= {number: source_of(view, number, 0, 0, None) for number in passages}
+    found = as_leaked(
+        found, examples[0], matcher.part_text(match.part), sources[next(iter(passages))]
+    )
+    return replace(found, distinctiveness=None, diversity=None, source_rows=tuple(passages))

@@ -1,0 +1,191 @@
+"""Fit the leak grader, and write genx_metric/detection/leaks/data/grader.json.
+
+    python -m scripts.fit_leak_grader FOLDER [--check] [--quick]
+
+It needs the `test` extra and ../shared/data. FOLDER keeps vectors for the next run. It prints what
+is found of each benchmark's pairs when that benchmark is left out of the fit. With --check it
+writes nothing, and fails if the grader would change.
+
+The trees are fitted to log loss, so their sums are calibrated log-odds. An encoder's trees are
+fitted on the first stage's log-odds for pairs that it has not seen, as they are in use.
+"""
+
+import argparse
+import json
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.caching import cached_encoder
+from benchmarks.leak_labels import FOLDS
+from genx_metric._utils.arrays import Mask
+from genx_metric.detection.leaks.forest import Features, Forest, Tree
+from genx_metric.detection.leaks.grader import Stage, chances, is_in_doubt, is_promising
+from genx_metric.detection.leaks.lexicon import DATA
+from genx_metric.detection.leaks.limits import LEAK_LIMITS
+from genx_metric.detection.leaks.second_opinion import can_read, cosines
+from scripts.leak_examples import Examples, background, collect, print_validation
+
+Fitted = dict[str, list[Tree]]
+
+_COMMON = {"objective": "binary", "verbose": -1, "deterministic": True, "force_col_wise": True}
+_COMMON |= {"max_bin": 63, "lambda_l2": 5, "seed": 0}
+_RISING = {"code_share", "code_weight", "shared_weight", "longest_run_share", "cosine", "dice"}
+_RISING |= {
+    "item_nearness",
+    "row_nearness",
+    "chain_share",
+    "chain_weight",
+    "item_share",
+    "row_share",
+}
+_BESIDE_COSINE = (
+    *("variant", "same", "cosine", "item_tokens", "item_maths", "weight_ratio", "options_near"),
+    *("sum_unlike_share", "sum_lost_numbers", "answer_near", "item_token_disorder"),
+)
+_SCREEN_RECALL = 0.99
+
+
+@dataclass(frozen=True)
+class Boosting:
+    rounds: int
+    num_leaves: int
+    learning_rate: float
+    min_data_in_leaf: int
+    feature_fraction: float = 1
+
+    def fit(
+        self, features: Features, targets: NDArray[Any], weights: NDArray[Any], start: Any = None
+    ) -> list[Tree]:
+        """Examples whose target is NaN are left out. `start` has log-odds to add to."""
+        known, names = ~np.isnan(targets), sorted(features)
+        matrix = np.stack([features[name][known] for name in names], axis=1, dtype=np.float32)
+        start = None if start is None else start[known]
+        data = lightgbm.Dataset(matrix, targets[known], weight=weights[known], init_score=start)
+        settings = {name: value for name, value in vars(self).items() if name != "rounds"}
+        settings["monotone_constraints"] = [*map(_direction, names)]
+        model = lightgbm.train(_COMMON | settings, data, self.rounds).dump_model()
+        return [_plain(tree["tree_structure"], names) for tree in model["tree_info"]]
+
+
+SCREEN = Boosting(24, 12, 0.3, 50)
+WORDS = Boosting(350, 24, 0.06, 20, 0.2)
+COSINES = Boosting(100, 6, 0.05, 60)
+
+
+def _direction(name: str) -> int:
+    """Lacking more of a text never makes a leak likelier. This helps on unseen benchmarks."""
+    is_lack = any(word in name for word in ("lost", "unlike", "disorder"))
+    is_optional = name.endswith(("number_share", "symbol_disorder", "word_disorder"))
+    return -1 if is_lack and not is_optional else int(name in _RISING)
+
+
+def _plain(node: dict[str, Any], names: Sequence[str]) -> Tree:
+    if "leaf_value" in node:
+        return round(node["leaf_value"], 3)
+    children = (_plain(node[side], names) for side in ("left_child", "right_child"))
+    return [
+        names[node["split_feature"]],
+        float(f"{max(node['threshold'], 1e-6, key=abs):.5g}"),
+        *children,
+    ]
+
+
+def _rows(features: Features, chosen: Mask) -> Features:
+    return {name: column[chosen] for name, column in features.items()}
+
+
+def _validated(
+    examples: Examples, features: Features, among: Mask, fit: Callable[[Mask, str], list[Tree]]
+) -> tuple[Fitted, Features]:
+    """The trees of a stage, and their log-odds for each fold from a fit without that fold."""
+    log_odds = {name: np.zeros(len(among), np.float32) for name in Stage._fields}
+    for name, column in log_odds.items():
+        for fold in range(len(FOLDS)):
+            left_out = among & (examples.folds == fold)
+            forest = Forest.of(fit(among & ~left_out, name))
+            column[left_out] = forest.log_odds(_rows(features, left_out))
+    return {name: fit(among, name) for name in log_odds}, log_odds
+
+
+def fit_words(examples: Examples) -> tuple[Fitted, Features]:
+    def fit(chosen: Mask, name: str) -> list[Tree]:
+        features = _rows(examples.features, chosen)
+        return WORDS.fit(features, examples.targets[name][chosen], examples.weights[chosen])
+
+    trees, found = _validated(examples, examples.features, examples.weights > 0, fit)
+    return trees, examples.features | found
+
+
+def fit_cosines(examples: Examples, found: Features, encoder: Any) -> tuple[Fitted, Features]:
+    asked = is_in_doubt(found) & np.array([can_read(encoder, text) for text, _ in examples.texts])
+    found = found | {"cosine": np.zeros(len(asked), np.float32)}
+    found["cosine"][asked] = cosines(
+        encoder, [examples.texts[n] for n in np.flatnonzero(asked)], {}
+    )
+
+    def fit(chosen: Mask, name: str) -> list[Tree]:
+        features = {own: found[own][chosen] for own in _BESIDE_COSINE}
+        targets, weights = examples.targets[name][chosen], examples.weights[chosen]
+        return COSINES.fit(features, targets, weights, found[name][chosen])
+
+    trees, added = _validated(examples, found, asked, fit)
+    return trees, found | {name: found[name] + added[name] for name in added}
+
+
+def fit_screen(examples: Examples, found: Features) -> list[Tree]:
+    """It lets through nearly all the leaks that the grader finds, and few other chains."""
+    is_found = (chances(found)[0] >= LEAK_LIMITS.variant_chance) & (
+        examples.targets["variant"] == 1
+    )
+    leaking = np.unique(examples.pairs[is_found & (found["code_share"] == 0)])
+    is_own = np.isin(examples.chain_pairs, leaking)
+    pairs, chains = examples.chain_pairs[is_own], _rows(examples.chains, is_own)
+    order = np.lexsort((chains["dice"], pairs))
+    best = order[np.diff(pairs[order], append=-1) != 0]
+    best = best[~is_promising(Forest.of([["dice", 0, -1, -1]]), chains)[best]]
+    others = background()
+    features = {name: np.append(chains[name][best], others[name]) for name in others}
+    targets = (np.arange(len(features["dice"])) < len(best)).astype(float)
+    trees = SCREEN.fit(features, targets, np.ones(len(targets)))
+    cutoff = np.quantile(Forest.of(trees).log_odds(features)[: len(best)], 1 - _SCREEN_RECALL)
+    trees.append(round(-float(cutoff), 3))
+    share = is_promising(Forest.of(trees), others).mean()
+    print(f"The screen lets through {share:.1%} of the chains in ordinary text.")
+    return trees
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--quick", action="store_true", help="leave the multilingual encoder out")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    examples = collect()
+    words, by_words = fit_words(examples)
+    encoders, results = {}, {}
+    for short in ("default", "multilingual")[: 1 if args.quick else 2]:
+        encoder = cached_encoder(short, args.folder)
+        encoders[encoder.info.name], results[short] = fit_cosines(examples, by_words, encoder)
+    screen = fit_screen(examples, results["default"])
+    passed = examples.chain_pairs[is_promising(Forest.of(screen), examples.chains)]
+    is_seen = np.isin(examples.pairs, passed) | (by_words["code_share"] > 0)
+    for short, found in {"tfidf": by_words, **results}.items():
+        print_validation(f"With the encoder {short}", examples, found, is_seen)
+    fitted = {"screen": screen, "words": words, "encoders": encoders}
+    text = json.dumps(fitted, separators=(",", ":")) + "\n"
+    if not args.check:
+        (DATA / "grader.json").write_text(text)
+    elif text != (DATA / "grader.json").read_text():
+        raise SystemExit("The grader would change.")
+
+
+if __name__ == "__main__":
+    main()
