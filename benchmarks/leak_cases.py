@@ -1,8 +1,10 @@
 """Benchmarks, rows and what each row is to an item: all that the leak grader is fitted on."""
 
+import json
 import random
 import re
 from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.code_samples import rename_python
@@ -12,6 +14,7 @@ from genx_metric.detection.item_words import ItemWords, content_words
 from genx_metric.detection.leaks.items import Role, segments
 from genx_metric.inputs import read_documents
 
+WRITTEN = Path(__file__).parent / "data" / "written_leaks.jsonl"
 GSM_PLUS = {
     "problem understanding": "same",
     "numerical substitution": "variant",
@@ -87,14 +90,20 @@ def in_small_benchmarks(case, rng, share=1):
             against[small] = [case.against[name][item] for item in group]
             places |= {(name, item): (small, n) for n, item in enumerate(group)}
     labels = {(*places[k[:2]], k[2]): own for k, own in case.labels.items() if k[:2] in places}
-    return Case(f"{case.name}, small", against, case.rows, labels, 0.4 * case.weight)
+    return Case(
+        f"{case.name}, small",
+        against,
+        case.rows,
+        labels,
+        0.4 * case.weight if share < 1 else case.weight,
+    )
 
 
-def questions_alone(case, rng, share):
+def questions_alone(case):
     """The same pairs as bare questions, so that the grader does not lean on what stands around."""
     against, texts, labels = defaultdict(list), [], {}
     for (name, item, row), own in case.labels.items():
-        if re.search("mbpp|math|truthful|gsm8k|alpaca_7b", name) and rng.random() < share:
+        if re.search("mbpp|math|truthful|gsm8k|alpaca_7b", name):
             second = _taken_apart(case.rows[row])
             if not (second[Role.PASSAGE] or second[Role.OPTION] or "Please" in second["whole"][0]):
                 labels[name, item, len(texts)] = own
@@ -151,6 +160,11 @@ def _plantings(parts, other, planter, rng):
         ):
             yield plant(item), "same" if kind != "reformatted" or "$" not in words[-1] else "either"
     wrap = rng.choice([planter.chat, planter.page, str])
+    if len(words) >= 5 and content >= 2:
+        yield (
+            f"{item['question']} {rng.choice(['4', '-17', 'Yes.', 'B', 'The answer is 12.'])}",
+            "same",
+        )
     yield rng.choice(TEMPLATES).format(as_asked(item)), "same"
     for answer in parts[Role.ANSWER]:
         if "def " in answer:
@@ -169,8 +183,12 @@ def _plantings(parts, other, planter, rng):
         yield wrap(f"{story}."), "variant"
 
 
+def _planter(rng):
+    return Planter([row["output"] for row in rows("tuning/alpaca")], rng.random())
+
+
 def planted(rng, count=130):
-    planter = Planter([row["output"] for row in rows("tuning/alpaca")], rng.random())
+    planter = _planter(rng)
     against = {name: items(name) for name in [*names("benchmarks"), *PLANTED_HALVES]}
     texts, labels = [], {}
     for name, own in against.items():
@@ -188,17 +206,79 @@ def planted(rng, count=130):
     return Case("planted", against, texts, labels, 0.4)
 
 
-def templated(rng, count=500):
+def templated(rng, count=700):
     """An item whose template no other item shows, beside that template with another question."""
     against, texts, labels = {}, [], {}
+    openings = [item for item in items("benchmarks/mmlu") if "Scenario 2 |" in item["question"]]
     for number in range(count):
         name, template = rng.choice(names("benchmarks")), rng.choice(TEMPLATES)
         own, other, *more = (_taken_apart(i)["whole"][-1] for i in rng.sample(items(name), 6))
-        against[key := f"{name} {number}"] = [template.format(own), *more]
-        for text, label in ((other, "none"), (own, "same"))[: 1 + (number % 3 == 0)]:
+        same, other = template.format(own), template.format(other)
+        item = {"question": same}
+        if number % 7 == 0:
+            name, (item, other) = "benchmarks/mmlu", rng.sample(openings, 2)
+            same, other = as_asked(item), rng.choice([as_asked(other), other["question"]])
+        against[key := f"{name} {number}"] = [item, *({"question": text} for text in more)]
+        for text, label in ((other, "none"), (same, "same"))[: 1 + (number % 3 == 0)]:
             labels[key, 0, len(texts)] = label, fold_of(name)
-            texts.append(template.format(text))
+            texts.append(text)
     return Case("templated", against, texts, labels, 0.5)
+
+
+def written(rng):
+    """Model-written items of kinds that ../shared/data lacks, with rows of each grade."""
+    entries = [*map(json.loads, WRITTEN.read_text("utf-8").splitlines())]
+    planter, texts, labels = _planter(rng), [], {}
+    for number, entry in enumerate(entries):
+        for label in ("same", "variant", "none"):
+            for text in entry[label]:
+                labels["written", number, len(texts)] = label, number % len(FOLDS)
+                texts.append(rng.choice([str, str, planter.chat])(text))
+    return Case("written", {"written": [entry["item"] for entry in entries]}, texts, labels, 1)
+
+
+def arithmetic(rng, count=400):
+    """Bare expressions, which have no word to be known by."""
+
+    def expression(size):
+        if size == 1:
+            return str(rng.choice([rng.randint(-9, 9), rng.randint(2, 99)]))
+        left = rng.randint(1, size - 1)
+        return f"({expression(left)} {rng.choice('+-*')} {expression(size - left)})"
+
+    forms = "{} =", "What is {}?", "Compute {}."
+    problems = [forms[n % 3].format(expression(rng.randint(2, 8))[1:-1]) for n in range(count)]
+    texts, labels = [], {}
+    for number, problem in enumerate(problems):
+        found = {f"{problem} {rng.randint(-99, 99)}": "same"}
+        if number % 3 and sum(map(problem.count, (" + ", " - ", " * "))) < 3:
+            found[problem.translate(str.maketrans("+*", "*+")).replace(" - ", " + ")] = "none"
+        for text, label in found.items():
+            labels["arithmetic", number, len(texts)] = label, number % len(FOLDS)
+            texts.append(text)
+    return Case("arithmetic", {"arithmetic": problems}, texts, labels, 0.3, rest_is_none=True)
+
+
+def quoted(rng, count=250):
+    """Long texts, of which a row has a passage, or only a sentence's worth, amid other text."""
+    against = {
+        "abstracts": [row["text"] for row in rows("acl/validation")[1::4][:count]],
+        "pages": [row["text"][:5000] for row in rows("mix/c4")[:count]],
+        "answers": [row["output"][:3000] for row in rows("mix/lima")[:count]],
+    }
+    planter, texts, labels = _planter(rng), [], {}
+    for name, own in against.items():
+        for number, words in enumerate(text.split(" ") for text in own):
+            for label, size in (("none", rng.randint(10, 20)), ("either", rng.randint(42, 80))):
+                if len(words) >= 70 and size < len(words):
+                    start = rng.randrange(len(words) - size)
+                    passage = " ".join(words[start : start + size])
+                    passage = planter.edit(passage) if number % 4 == 0 and size > 55 else passage
+                    labels[name, number, len(texts)] = label, number % len(FOLDS)
+                    texts.append(
+                        " ".join([rng.choice(planter.texts), passage, rng.choice(planter.texts)])
+                    )
+    return Case("quoted", against, texts, labels, 0.5)
 
 
 def pages():
@@ -210,12 +290,20 @@ def pages():
 
 def cases(seed=0):
     rng = random.Random(seed)
-    for case, share in ((labelled(), 0.4), (planted(rng), 0.4)):
+    for case, share in (
+        (labelled(), 0.4),
+        (planted(rng), 0.4),
+        (written(rng), 1),
+        (arithmetic(rng), 0.5),
+    ):
         yield case
         yield in_small_benchmarks(case, rng, share)
-    yield questions_alone(labelled(), rng, 1)
+    yield questions_alone(labelled())
     yield templated(rng)
+    yield quoted(rng)
     yield published("gsm_plus", GSM_PLUS, 0.5)
     yield published("mbpp_tasks", {"paraphrase": "same"}, 0.7)
-    yield from (rephrased(*own) for own in (("gsm8k", 1), ("pan", 2), ("humaneval", 2)))
+    yield from (
+        rephrased(*own) for own in (("gsm8k", 1), ("pan", 2), ("humaneval", 2), ("onestop", 0.5))
+    )
     yield pages()

@@ -96,15 +96,15 @@ def shares(graded):
     def share(flags):
         return sum(flags) / len(flags) if flags else None
 
-    found = [share([g != "none" for own, g in graded if own == label]) for label in GRADES[::-1]]
+    labels = *GRADES[::-1], "either"
+    found = [share([g != "none" for own, g in graded if own == label]) for label in labels]
     precision = share([label == "same" for label, g in graded if g == "same" and label != "either"])
     return *found, precision, share([grade == "same" for label, grade in graded if label == "same"])
 
 
-def print_table(sets):
-    print(
-        "| pairs | count | same found | variant found | none found | graded same: right | of same |"
-    )
+def print_table(heading, sets):
+    found = (f"{label}: found" for label in (*GRADES[::-1], "either"))
+    print("|", " | ".join([heading, "count", *found, "graded same: right", "same: graded so"]), "|")
     for name, graded in sets.items():
         cells = ("-" if value is None else f"{value:.1%}" for value in shares(graded))
         print("|", " | ".join([name, f"{len(graded):,}", *cells]), "|")

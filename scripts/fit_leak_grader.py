@@ -1,6 +1,6 @@
 """Fit the leak grader, and write genx_metric/detection/leaks/data/grader.json.
 
-    python -m scripts.fit_leak_grader FOLDER [--check] [--quick]
+    python -m scripts.fit_leak_grader FOLDER [--check]
 
 It needs the `test` extra and ../shared/data. FOLDER keeps vectors for the next run. It prints what
 is found of each benchmark's pairs when that benchmark is left out of the fit. With --check it
@@ -26,11 +26,18 @@ from benchmarks.caching import cached_encoder
 from benchmarks.leak_labels import FOLDS
 from genx_metric._utils.arrays import Mask
 from genx_metric.detection.leaks.forest import Features, Forest, Tree
-from genx_metric.detection.leaks.grader import Stage, chances, is_in_doubt, is_promising
+from genx_metric.detection.leaks.grader import (
+    Stage,
+    chances,
+    is_in_doubt,
+    is_leak,
+    is_promising,
+    with_copies,
+)
 from genx_metric.detection.leaks.lexicon import DATA
-from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.second_opinion import can_read, cosines
-from scripts.leak_examples import Examples, background, collect, print_validation
+from scripts.leak_examples import Examples, background, collect
+from scripts.leak_validation import Validation, validate
 
 Fitted = dict[str, list[Tree]]
 
@@ -56,6 +63,7 @@ _SCREEN_RECALL = 0.99
 class Boosting:
     rounds: int
     num_leaves: int
+    max_depth: int
     learning_rate: float
     min_data_in_leaf: int
     feature_fraction: float = 1
@@ -74,9 +82,9 @@ class Boosting:
         return [_plain(tree["tree_structure"], names) for tree in model["tree_info"]]
 
 
-SCREEN = Boosting(24, 12, 0.3, 50)
-WORDS = Boosting(350, 24, 0.06, 20, 0.2)
-COSINES = Boosting(100, 6, 0.05, 60)
+SCREEN = Boosting(20, 14, 4, 0.3, 50)
+WORDS = Boosting(300, 24, 7, 0.07, 20, 0.2)
+COSINES = Boosting(150, 10, 5, 0.04, 60, 0.5)
 
 
 def _direction(name: str) -> int:
@@ -120,7 +128,9 @@ def fit_words(examples: Examples) -> tuple[Fitted, Features]:
         return WORDS.fit(features, examples.targets[name][chosen], examples.weights[chosen])
 
     trees, found = _validated(examples, examples.features, examples.weights > 0, fit)
-    return trees, examples.features | found
+    return trees, examples.features | {
+        n: with_copies(v, examples.features) for n, v in found.items()
+    }
 
 
 def fit_cosines(examples: Examples, found: Features, encoder: Any) -> tuple[Fitted, Features]:
@@ -141,9 +151,7 @@ def fit_cosines(examples: Examples, found: Features, encoder: Any) -> tuple[Fitt
 
 def fit_screen(examples: Examples, found: Features) -> list[Tree]:
     """It lets through nearly all the leaks that the grader finds, and few other chains."""
-    is_found = (chances(found)[0] >= LEAK_LIMITS.variant_chance) & (
-        examples.targets["variant"] == 1
-    )
+    is_found = is_leak(*chances(found)) & (examples.targets["variant"] == 1)
     leaking = np.unique(examples.pairs[is_found & (found["code_share"] == 0)])
     is_own = np.isin(examples.chain_pairs, leaking)
     pairs, chains = examples.chain_pairs[is_own], _rows(examples.chains, is_own)
@@ -161,25 +169,31 @@ def fit_screen(examples: Examples, found: Features) -> list[Tree]:
     return trees
 
 
+def fit(folder: Path, encoders: Sequence[str]) -> tuple[dict[str, Any], dict[str, Validation]]:
+    """The grader; and by encoder, how it does on what is left out."""
+    examples = collect()
+    words, by_words = fit_words(examples)
+    stages, results = {}, {"tfidf": by_words}
+    for short in encoders:
+        encoder = cached_encoder(short, folder)
+        stages[encoder.info.name], results[short] = fit_cosines(examples, by_words, encoder)
+    screen = fit_screen(examples, results["default"])
+    passed = examples.chain_pairs[is_promising(Forest.of(screen), examples.chains)]
+    is_seen = np.isin(examples.pairs, passed) | (by_words["code_share"] > 0)
+    validations = {short: validate(examples, found, is_seen) for short, found in results.items()}
+    return {"screen": screen, "words": words, "encoders": stages}, validations
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--check", action="store_true")
-    parser.add_argument("--quick", action="store_true", help="leave the multilingual encoder out")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    examples = collect()
-    words, by_words = fit_words(examples)
-    encoders, results = {}, {}
-    for short in ("default", "multilingual")[: 1 if args.quick else 2]:
-        encoder = cached_encoder(short, args.folder)
-        encoders[encoder.info.name], results[short] = fit_cosines(examples, by_words, encoder)
-    screen = fit_screen(examples, results["default"])
-    passed = examples.chain_pairs[is_promising(Forest.of(screen), examples.chains)]
-    is_seen = np.isin(examples.pairs, passed) | (by_words["code_share"] > 0)
-    for short, found in {"tfidf": by_words, **results}.items():
-        print_validation(f"With the encoder {short}", examples, found, is_seen)
-    fitted = {"screen": screen, "words": words, "encoders": encoders}
+    fitted, validations = fit(args.folder, ("multilingual", "default"))
+    for short, validation in validations.items():
+        print(f"\nWith the encoder {short}")
+        validation.show()
     text = json.dumps(fitted, separators=(",", ":")) + "\n"
     if not args.check:
         (DATA / "grader.json").write_text(text)

@@ -1,6 +1,5 @@
 """The features and targets of `benchmarks.leak_cases`, which the leak grader is fitted on."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.leak_cases import Case, cases, pages
-from benchmarks.leak_labels import FOLDS, Pair, print_table, rows, strata
-from genx_metric._utils.arrays import Integers, Mask, blocks, joined
+from benchmarks.leak_labels import FOLDS, Pair, rows
+from genx_metric._utils.arrays import Integers, blocks, joined
 from genx_metric.detection.leaks.features import whole_clauses
 from genx_metric.detection.leaks.forest import Features
-from genx_metric.detection.leaks.grader import chances
-from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.pairing import Pairing
 from genx_metric.inputs import Document, read_documents
 from genx_metric.kernels.texts import Texts
@@ -81,7 +78,9 @@ def collect() -> Examples:
                     strict=True,
                 )
             ]
-            count = case.rest_is_none * _UNLABELLED * len(batch) // len(case.rows)
+            count = case.rest_is_none * min(
+                _UNLABELLED * len(batch) // len(case.rows), 10 * len(batch)
+            )
             for key in (
                 keys[n] for n in np.argsort(-cheap["dice"], kind="stable")[: 4 * count : 4]
             ):
@@ -133,36 +132,3 @@ def background() -> Features:
     pairing = _pairing(case)
     batches = _batches([*case.rows[::4], *rows("tuning/alpaca")[::20]])
     return dict(joined(pairing.chains(pairing.rows(batch))[1] for _, batch in batches))
-
-
-def print_validation(title: str, examples: Examples, found: Features, is_seen: Mask) -> None:
-    best = np.zeros((2, len(examples.labels)))
-    variant, same = chances(found)
-    is_found = is_seen & (variant >= LEAK_LIMITS.variant_chance)
-    for own, chance in zip(best, (variant, same), strict=True):
-        np.maximum.at(own, examples.pairs, chance * is_found)
-    grades = np.select(
-        [best[1] >= LEAK_LIMITS.same_chance, best[0] > 0], ["same", "variant"], "none"
-    )
-    sets, read = defaultdict(list), {}
-    for (case, place, label), grade in zip(examples.labels, grades.tolist(), strict=True):
-        if place:
-            read[place] = grade
-        else:
-            sets[case].append((label, grade))
-    print(f"\n{title}")
-    chosen = {
-        name: [(label, read[p]) for p, label in own.items()] for name, own in strata().items()
-    }
-    print_table(chosen | sets)
-    labels = np.array([label for *_, label in examples.labels])
-    is_read = np.array([place is not None for _, place, _ in examples.labels])
-    for name, chance, is_true in (
-        ("variant or same", best[0], labels != "none"),
-        ("same", best[1], labels == "same"),
-    ):
-        bins = [is_read & (chance >= low) & (chance < low + 0.1) for low in (0.6, 0.7, 0.8, 0.9)]
-        print(
-            f"Chance of {name}, stated and seen:",
-            *(f"{chance[b].mean():.0%} {is_true[b].mean():.0%};" for b in bins),
-        )

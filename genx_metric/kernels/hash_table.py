@@ -5,10 +5,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.kernels.native import flat_kernel, get, inlined, put
+from genx_metric.kernels.native import flat_kernel, get, inlined, prefetch, put
 
 Hashes = NDArray[np.uint64]
 Integer = TypeVar("Integer", bound=np.integer[Any])
+
+_AHEAD = 16
 
 
 class HashTable(NamedTuple):
@@ -62,4 +64,7 @@ def number_of(table: HashTable, key: int) -> int:
 @flat_kernel
 def _find_all(hashes: Hashes, table: HashTable, found: NDArray[np.int32]) -> None:
     for at in range(len(hashes)):
+        ahead = hashes[min(at + _AHEAD, len(hashes) - 1)] >> table.shift
+        prefetch(table.keys, ahead)
+        prefetch(table.numbers, ahead)
         put(found, at, number_of(table, get(hashes, at)))

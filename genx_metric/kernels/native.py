@@ -149,6 +149,13 @@ def _put(builder: Any, array: Any, at: Any, value: Any) -> None:
     builder.store(value if kind == _I64 else builder.trunc(value, kind), builder.gep(array, [at]))
 
 
+def _prefetch(builder: Any, array: Any, at: Any) -> None:
+    address, flag = _pointer(builder, array, at, ir.IntType(8)), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+
 def _mix(builder: Any, state: Any, value: Any) -> Any:
     product = builder.mul(builder.add(state, value), _I64(0x2545F4914F6CDD1D))
     return builder.xor(product, builder.lshr(product, _I64(32)))
@@ -180,6 +187,9 @@ if TYPE_CHECKING:
     def put(array: NDArray[Any], at: int, value: int) -> None:
         """The inverse of `get`."""
 
+    def prefetch(array: NDArray[Any], at: int) -> None:
+        """Start loading an item into the processor's cache. It may lie outside the array."""
+
     def mix(state: int, value: int) -> int:
         """One step of a multiply-xorshift hash."""
 
@@ -192,6 +202,7 @@ else:
     low_bits = _instruction(_low_bits)
     get = _instruction(_get)
     put = _instruction(_put)
+    prefetch = _instruction(_prefetch)
     mix = _instruction(_mix)
 
 

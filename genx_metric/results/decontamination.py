@@ -50,7 +50,7 @@ class Leak:
     corpus_row: int = 0
     """Counted through the whole corpus."""
     grade: Grade = "same"
-    """Whether the row has the item itself, or a variant with other numbers or one changed detail."""
+    """The item itself, or a variant with other numbers or one changed detail."""
     confidence: float = 1.0
     """The fitted chance that the pair deserves at least its grade."""
     row_id: DocumentId = ""

@@ -1,9 +1,9 @@
 """The content of a saved report, of any format, and its conversion to and from `Report`.
 
 The structs list the fields in the order that they are written; those with a default came with
-format 2, and `grade` with format 3. Each neighbour's text and each list of ids is stored once, and referred to by its
-position. Reading checks every type, since a checksum only shows that a file is as someone wrote
-it, and raises built-in errors for the caller to word.
+format 2, and `grade` with format 3. Each neighbour's text and each list of ids is stored once, and
+referred to by its position. Reading checks every type, since a checksum only shows that a file is
+as someone wrote it, and raises built-in errors for the caller to word.
 
 msgspec only checks values that `json` has parsed: its own parser refuses lone surrogates.
 """

@@ -77,7 +77,7 @@ class Screening:
 
     @property
     def rate(self) -> float:
-        """The share of the judged documents that overlap, with either grade. NaN if there are none."""
+        """The share of the judged documents that overlap, with either grade. NaN without any."""
         return len(self.overlaps) / self.judged_count if self.judged_count else math.nan
 
     @property

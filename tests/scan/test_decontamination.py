@@ -7,11 +7,8 @@ import pytest
 
 from benchmarks.planted_items import Planter
 from genx_metric import GenxWarning, InputError, Report, decontaminate, find_contamination
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.items import read_items
-from genx_metric.inputs import read_documents
-from genx_metric.scan.decontamination import job, ledger, rephrasings, search
-from genx_metric.scan.decontamination.benchmark import Benchmark
+from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.scan.leaks import search
 from tests.support import made_up_texts, run_python, shared_rows
 
 CHESS = {
@@ -137,14 +134,11 @@ def test_a_template_in_every_row_drops_only_the_leak(item_count):
     assert leaking(rows, items) == [0]
 
 
-def test_an_item_in_every_row_is_judged_a_few_times_and_its_leaks_wait_on_disk(monkeypatch):
-    judged, judge = [], job.judge_pair
-    monkeypatch.setattr(job, "judge_pair", lambda *pair: judged.append(1) or judge(*pair))
-    monkeypatch.setattr(ledger, "_LEAKS_IN_MEMORY", 100)
-    monkeypatch.setattr(ledger, "_LEAKS_AT_ONCE", 700)
+def test_an_item_in_every_row_is_found_in_each_and_its_leaks_wait_on_disk(monkeypatch):
+    monkeypatch.setattr(search, "_LEAKS_IN_MEMORY", 100)
     rows = [f"Task {n}: {BAKER.replace('48', str(100 + n))} Reply {n}." for n in range(100, 3100)]
     result = leaks(rows, [BAKER], workers=1)
-    assert result.dropped_count == len(result.leaks) == 3000 and len(judged) < 5
+    assert result.dropped_count == len(result.leaks) == 3000
     assert not isinstance(result.leaks, tuple)
     assert [leak.row for leak in result.leaks[698:702]] == [698, 699, 700, 701]
     assert pickle.loads(pickle.dumps(result.leaks))[-1] == result.leaks[-1]
@@ -172,15 +166,6 @@ def test_a_rephrasing_goes_with_its_copies_and_a_sibling_stays():
     assert "Marisol" in found[0].reason
 
 
-def test_more_rephrasings_than_a_shortlist_holds_all_go(monkeypatch):
-    monkeypatch.setattr(rephrasings, "_KEPT", 8)
-    rows = [REPHRASED.replace("makes", f"makes w{number}") for number in range(20)] + OTHER
-    options = {"rephrased": True, "encoder": "tfidf"}
-    assert leaking(rows, [BAKER], **options) == list(range(20))
-    with pytest.warns(GenxWarning, match="run again"):
-        assert len(leaking(iter(rows), [BAKER], **options)) == 8
-
-
 def test_the_answer_depends_on_neither_workers_nor_shards_nor_resuming(tmp_path, monkeypatch):
     texts = made_up_texts(1500, seed=9)
     texts[10:1500:149] = [BAKER, REPHRASED, CHESS["question"], CODE, REPHRASED] * 2
@@ -202,8 +187,8 @@ def test_the_answer_depends_on_neither_workers_nor_shards_nor_resuming(tmp_path,
 
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path / "shards", workers=1, progress=stop)
-    scanned, split = [], job.split_words
-    monkeypatch.setattr(job, "split_words", lambda b, **o: scanned.append(len(b)) or split(b, **o))
+    scanned, screen = [], Matcher.screen
+    monkeypatch.setattr(Matcher, "screen", lambda own, b: scanned.append(len(b)) or screen(own, b))
     assert run(tmp_path / "shards", workers=1) == expected
     assert sum(scanned) == 500
 
@@ -278,16 +263,6 @@ def test_wording_alone_imports_no_model_and_no_pandas(tmp_path):
         "assert not {'torch', 'pandas', 'onnxruntime', 'tokenizers', 'faiss'} & set(sys.modules)",
         *(tmp_path / "train.jsonl", "--against", tmp_path / "quiz.jsonl"),
     )
-
-
-def test_items_taken_apart_one_by_one_are_those_of_the_whole_benchmark():
-    documents = list(read_documents(shared_rows("benchmarks/mmlu")[::35], turns="all"))
-    together, benchmark = (
-        read_items(documents, ITEM_LIMITS, lambda _: None, len),
-        Benchmark("", documents),
-    )
-    assert sum(bool(item.template) for item in together) > 20
-    assert [benchmark.item(row) for row in range(len(documents))] == together
 
 
 def test_planted_items_go_and_real_rows_stay():

@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks.planted import plant
@@ -10,7 +11,8 @@ from genx_metric import Index, InputError, demo, find_duplicates
 from genx_metric.config.options import Options
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
-from genx_metric.detection.templates import find_templates
+from genx_metric.detection.sharing import sharing_levels
+from genx_metric.detection.templates import templates_of
 from genx_metric.inputs import read_documents
 from genx_metric.scan.duplicates import kernels, records, shortlisted
 from genx_metric.scan.duplicates.corpus import SplitCorpus
@@ -61,6 +63,21 @@ def test_renamed_code_is_dropped_as_when_comparing_all_pairs():
     assert len(found) >= 8
 
 
+def plain_templates(items):
+    """From all the items' words at once, with no shards."""
+    numbers, stream, offsets, clauses = {}, [], [0], []
+    for item in items:
+        clauses += [(len(stream) + start, len(stream) + end) for start, end in item.clauses]
+        stream += [*(numbers.setdefault(word, len(numbers) + 1) for word in item.words), 0]
+        offsets.append(len(stream))
+    arrays = stream, offsets, [False, *map(str.isdigit, numbers)], clauses
+    levels, total = sharing_levels(*map(np.array, arrays), ITEM_LIMITS.gram_words)
+    return [
+        templates_of(item, levels[start : start + len(item)], total, ITEM_LIMITS)
+        for item, start in zip(items, offsets, strict=False)
+    ]
+
+
 def test_templates_are_those_of_the_plain_method(small_sizes, monkeypatch):
     monkeypatch.setattr("genx_metric.scan.duplicates.corpus.SHARD_SIZE", 2000)
     monkeypatch.setattr("genx_metric.detection.sharing._GRAMS_AT_ONCE", 300)
@@ -68,7 +85,7 @@ def test_templates_are_those_of_the_plain_method(small_sizes, monkeypatch):
     corpus = SplitCorpus.of_documents(read_documents(texts), Options(encoder="tfidf"))
     found = corpus_templates(corpus).ranges
     monkeypatch.undo()
-    assert found == find_templates([*map(ItemWords.of, texts)], ITEM_LIMITS)
+    assert found == plain_templates([*map(ItemWords.of, texts)])
     assert sum(map(bool, found)) == 40
 
 

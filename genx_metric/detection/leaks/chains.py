@@ -10,9 +10,10 @@ import numpy as np
 
 from genx_metric._utils.arrays import Integers, offsets_of
 from genx_metric.kernels.hash_table import Hashes, HashTable
-from genx_metric.kernels.native import Int32s, Int64s, flat_kernel, get, put
+from genx_metric.kernels.native import Int32s, Int64s, flat_kernel, get, prefetch, put
 
 MOST_TERMS = 32
+_AHEAD = 12
 FULL = 250
 """What a probe's weights add up to."""
 
@@ -45,18 +46,20 @@ class ChainIndex:
         order = np.argsort(keys)
         self._postings = (probes << 34 | bars[probes] << 26 | terms)[order]
         starts = np.flatnonzero(np.diff(keys[order], prepend=np.uint64(0)))
-        self.keys, self._offsets = keys[order[starts]], np.append(starts, len(keys))
+        self._ranges = np.stack([starts, np.append(starts, len(keys))[1:]], axis=1).astype(np.int32)
+        self.keys = keys[order[starts]]
         self._table, self._probe_count = HashTable.of(self.keys), len(bars)
         self._gap = gap
 
     def search(self, keys: Hashes, places: Integers, row_starts: Integers) -> Chains:
         """Each key stands at a place, and those rise."""
         numbers = self._table.find(keys)
-        places, numbers = places[numbers >= 0], numbers[numbers >= 0]
+        known = np.flatnonzero(numbers >= 0)
+        places, numbers = places[known], numbers[known]
         # Rows are moved so far apart that no chain spans two.
         shifts = (self._gap + 2) * np.arange(1, len(row_starts) + 1)
         spaced = places + np.repeat(shifts[:-1], np.diff(places.searchsorted(row_starts)))
-        ranges = np.stack([self._offsets[numbers], self._offsets[numbers + 1]], axis=1).ravel()
+        ranges = self._ranges.take(numbers, axis=0).ravel()
         room = 1024 + len(places) // 2
         while True:
             found, state = np.empty(4 * room, np.int32), np.zeros(4 * self._probe_count, np.int32)
@@ -81,7 +84,7 @@ def ranks_in(groups: Integers) -> Integers:
 
 @flat_kernel
 def _follow(
-    postings: Int64s, ranges: Int64s, places: Integers, gap: int, state: Int32s, found: Int32s
+    postings: Int64s, ranges: Int32s, places: Integers, gap: int, state: Int32s, found: Int32s
 ) -> int:
     """A probe's state is its chain's last place, its first, its terms' bits, and its weight.
 
@@ -90,6 +93,7 @@ def _follow(
     count = 0
     for hit in range(len(places)):
         at = get(places, hit)
+        prefetch(postings, get(ranges, 2 * min(hit + _AHEAD, len(places) - 1)))
         for place in range(get(ranges, 2 * hit), get(ranges, 2 * hit + 1)):
             posting = get(postings, place)
             own, first, second = 4 * (posting >> 34), 1 << (posting & 31), 1 << (posting >> 5 & 31)

@@ -37,7 +37,6 @@ from genx_metric.detection.leaks.tokens import (
     SENTENCE,
     SIGN,
     Tokens,
-    stems_of,
     tokenize,
 )
 from genx_metric.detection.templates import CUES
@@ -156,7 +155,7 @@ def features(suite: Suite, parts: Parts, rows: Rows, pairs: Pairs) -> Features:
             for name, v in _one_side(row, of_row, row_weights, row_own, in_item).items()
         },
         **_shared(item, of_item, weights, own),
-        **_surroundings(rows.tokens, pairs, row, of_row, row_own),
+        **_surroundings(rows, pairs, row, of_row, row_own),
         **_other_segments(suite, items, item_side, rows, pairs),
         "is_generic": parts.is_distinctive[pairs.parts] == 0,
         "is_field": kinds == FIELD,
@@ -285,16 +284,22 @@ def _both_sides(found: Features) -> Features:
 
 
 def _surroundings(
-    tokens: Tokens, pairs: Pairs, row: _Stretches, aligned: Aligned, weights: Floats
+    rows: Rows, pairs: Pairs, row: _Stretches, aligned: Aligned, weights: Floats
 ) -> Features:
     """Whether the window stands by itself, as a question does, and whether options follow it."""
+    texts, tokens, _ = rows
     before, after = row.places < pairs.starts[row.owners], row.places >= pairs.ends[row.owners]
     starts, ends = _widened(tokens, pairs, PARAGRAPH, _PARAGRAPH_TOKENS)
     limits = tokens.offsets[pairs.rows + 1]
     last = pairs.ends + row.sum(after).astype(np.int64)
     following = _Stretches(tokens, last - 1, np.minimum(last + _LIST_TOKENS, limits))
     is_label = np.append(tokens.breaks, np.uint8(PARAGRAPH))[following.places + 1] >= COMMA
-    firsts, seconds = (np.isin(following.stems, stems_of(own)) & is_label for own in ("a 1", "b 2"))
+    marks = texts.data[tokens.ends[following.places] - 1] | 0x20
+    is_letter = tokens.ends[following.places] - tokens.starts[following.places] == 1
+    firsts, seconds = (
+        is_label & ((marks == digit) | (is_letter & (marks == letter)))
+        for letter, digit in (b"a1", b"b2")
+    )
     is_next = following.places < last[following.owners] + 4
     return {
         "weight_before": row.sum(weights * before),
@@ -343,7 +348,8 @@ def _around(rows: Rows, pairs: Pairs, reach: Integers | int) -> Side:
 
 
 def _is_before_question_mark(texts: Texts, tokens: Tokens, ends: Integers) -> Mask:
-    return texts.data[tokens.ends[ends - 1]] == ord("?")
+    at = tokens.ends[ends - 1]
+    return (texts.data[at] == ord("?")) & (texts.offsets[texts.offsets.searchsorted(at)] > at)
 
 
 def _widened(tokens: Tokens, pairs: Pairs, pause: int, most: int) -> tuple[Integers, Integers]:

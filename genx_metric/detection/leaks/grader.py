@@ -20,6 +20,8 @@ from genx_metric.detection.leaks.lexicon import DATA, Floats
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 
 _COPIED_SHARE = 0.9
+_CERTAIN = 4.6
+"""The log-odds of 99%."""
 
 
 class Stage(NamedTuple):
@@ -63,6 +65,14 @@ def grader() -> Grader:
     )
 
 
+def with_copies(log_odds: Floats, features: Features) -> Floats:
+    """The first stage's log-odds. A long question that stands word for word is never in doubt."""
+    is_question = (features["is_passage"] + features["is_answer"] + features["is_field"]) == 0
+    is_whole = features["longest_run"] == features["item_tokens"]
+    is_copy = is_question & is_whole & (features["item_weight"] >= LEAK_LIMITS.certain_weight)
+    return np.where(is_copy, np.maximum(log_odds, _CERTAIN), log_odds)
+
+
 def is_promising(screen: Forest, chains: Features) -> Mask:
     """A copy is never screened out."""
     is_copy = np.maximum(chains["chain_share"], chains["item_share"]) >= _COPIED_SHARE
@@ -77,6 +87,12 @@ def chances(features: Features) -> tuple[Floats, Floats]:
     variant, same = (chance(features[name]) for name in ("variant", "same"))
     same = np.minimum(same, variant) * (features["is_passage"] == 0)
     return np.where(features["is_answer"], same, variant), same
+
+
+def is_leak(variant: Floats, same: Floats) -> Mask:
+    """Whether a pair gets a grade. Missing the same item costs more than missing a variant."""
+    limits = LEAK_LIMITS
+    return (variant >= 0.5) & (variant + limits.same_bonus * same >= limits.variant_chance)
 
 
 def is_in_doubt(features: Features) -> Mask:

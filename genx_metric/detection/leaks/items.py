@@ -40,7 +40,10 @@ _LABEL = re.compile(
 _LISTED_LETTER = re.compile(r"\(?[A-Ja-j](?:\)|[.:](?=\s))")
 _OPTION_LETTER = re.compile(r"(?<!\S)\(?([A-Ja-j])[.):](?=\s)")
 _MOST_OPTION_CHARS = 150
-_DOCSTRING = re.compile(r"^def \w+\(.{0,300}:\s{1,40}(\"\"\"|''')((?s:.){1,5000}?)\1", re.MULTILINE)
+_DOCSTRING = re.compile(
+    r"^def \w+\(.{0,300}:\s{1,40}(?:import .*\s{1,40})?(\"\"\"|''')((?s:.){1,5000}?)\1",
+    re.MULTILINE,
+)
 _MOST_DOCSTRINGS = 3
 _EXAMPLES = re.compile(
     r"\n\s*\n|>>>|\b(?:for )?examples?\b|\bnote:|\n.*\(.*\) *[=-]", re.IGNORECASE

@@ -12,11 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
-from genx_metric._utils.arrays import Integers, blocks, joined
+from genx_metric._utils.arrays import Integers, Mask, blocks, joined
 from genx_metric.detection.leaks.candidates import Pairs
 from genx_metric.detection.leaks.features import Rows, whole_clauses
 from genx_metric.detection.leaks.forest import Features
-from genx_metric.detection.leaks.grader import chances, grader, is_in_doubt, is_promising
+from genx_metric.detection.leaks.grader import (
+    chance,
+    chances,
+    grader,
+    is_in_doubt,
+    is_leak,
+    is_promising,
+    with_copies,
+)
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.pairing import Pairing
 from genx_metric.detection.leaks.parts import PIECE
@@ -96,7 +104,7 @@ class Matcher(Pairing):
             found = opinion.applied(found, asked, texts)
         variant, same = chances(found)
         matches = defaultdict[tuple[int, int], list[Match]](list)
-        for n in np.flatnonzero(variant >= LEAK_LIMITS.variant_chance).tolist():
+        for n in np.flatnonzero(is_leak(variant, same)).tolist():
             part, row, window = found["part"].item(n), found["row"].item(n), screened.windows[n]
             is_same, item = same[n] >= LEAK_LIMITS.same_chance, self.parts.items.item(part)
             own = {name: found[name].item(n) for name in WORDING_FEATURES}
@@ -148,19 +156,19 @@ class Matcher(Pairing):
 
     def _graded(self, rows: Rows, pairs: Pairs) -> Features:
         found, stage = self.features(rows, pairs), grader().words
-        found["variant"] = stage.variant.log_odds(found)
-        low = LEAK_LIMITS.doubt[0]
-        kept = found["variant"] >= np.log(low / (1 - low))
-        if not (kept := kept if self.rephrased else kept & ~is_rephrased(found)).any():
+        if not self.rephrased:
+            found, pairs = _only(found, pairs, ~is_rephrased(found))
+        found["variant"] = with_copies(stage.variant.log_odds(found), found)
+        found, pairs = _only(found, pairs, chance(found["variant"]) >= LEAK_LIMITS.doubt[0])
+        if not len(pairs.parts):
             return {}
-        found, pairs = {name: own[kept] for name, own in found.items()}, pairs.only(kept)
-        found["same"] = stage.same.log_odds(found)
+        found["same"] = with_copies(stage.same.log_odds(found), found)
         names = {*grader().kept_features, *WORDING_FEATURES, "variant", "same"}
         found = {name: found[name] for name in sorted(names)}
         found["row"], found["part"] = pairs.rows, pairs.parts
         found["start"], found["end"] = _bytes(rows, pairs.starts, pairs.ends)
         found["clause_start"], found["clause_end"] = _bytes(rows, *whole_clauses(rows, pairs))
-        kept = (chances(found)[0] >= LEAK_LIMITS.variant_chance) | is_in_doubt(found)
+        kept = is_leak(*chances(found)) | is_in_doubt(found)
         return {name: own[kept] for name, own in found.items()}
 
     def _strongest(self, matches: list[Match]) -> Match:
@@ -176,6 +184,11 @@ class Matcher(Pairing):
             kind="verbatim" if is_exact else "edited",
             reason=f"The row has its whole text{'' if is_exact else ', with edits'}.",
         )
+
+
+def _only(found: Features, pairs: Pairs, kept: Mask) -> tuple[Features, Pairs]:
+    places = np.flatnonzero(kept)
+    return {name: column[places] for name, column in found.items()}, pairs.only(places)
 
 
 def text_hash(text: str) -> str:

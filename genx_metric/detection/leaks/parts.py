@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.leaks.items import Role
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.suite import Suite
-from genx_metric.detection.leaks.tokens import CHARACTER, CLAUSE, LETTER, SENTENCE, SIGN
+from genx_metric.detection.leaks.tokens import CHARACTER, CLAUSE, LETTER, SIGN
 from genx_metric.detection.templates import reads_as_instruction
 
 QUESTION, FIELD, ANSWER, PASSAGE, PIECE = range(5)
@@ -23,7 +22,6 @@ a passage, or an excerpt of any long text; an excerpt of a question too long to 
 
 _RUN_ON_TOKENS = 8
 """A template ends with a clause, unless it goes on for so long into the question's own."""
-_SNAP_TOKENS = 15
 
 
 class Parts(NamedTuple):
@@ -114,15 +112,11 @@ class _Cutter:
         return content >= 2 or (content >= 1 and words >= 3) or is_long
 
     def _excerpts(self, kind: int, start: int, end: int) -> Iterator[tuple[int, int, int, bool]]:
-        """None of a text that is too short for two. They end with sentences where they can."""
-        if (count := (end - start) // LEAK_LIMITS.excerpt_tokens) < 2:
+        """None of a text that is too short for two. Each overlaps half of the next."""
+        if (count := 2 * (end - start) // LEAK_LIMITS.excerpt_tokens) < 4:
             return
-        cuts, breaks = [start], self._suite.tokens.breaks
-        for number in range(1, count):
-            at = start + (end - start) * number // count
-            near = np.flatnonzero(breaks[at - _SNAP_TOKENS : at + _SNAP_TOKENS] >= SENTENCE)
-            cuts.append(at + min((near - _SNAP_TOKENS).tolist(), key=abs, default=0))
-        yield from ((kind, *own, True) for own in pairwise([*cuts, end]))
+        cuts = [start + (end - start) * number // count for number in range(count + 1)]
+        yield from ((kind, *own, True) for own in zip(cuts, cuts[2:], strict=False))
 
     def _own_range(self, item: int, start: int, end: int) -> tuple[int, int, int]:
         """A question less the templates around it, and the end of a passage that it shares."""

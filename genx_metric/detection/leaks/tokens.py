@@ -4,6 +4,8 @@ Unlike an index's words, these do not depend on notation: `$\\omega^{4} \\neq 1$
 "twelve" is 12. Case, accents, other punctuation and `[asy]` drawing code are dropped.
 """
 
+# ruff: noqa: SIM109 (Numba is slow to compile `in`.)
+
 from functools import cache
 from typing import NamedTuple
 
@@ -194,7 +196,10 @@ def _split(
                 put(codes, 1, code)
                 length, kind = 2, _DROPPED
             else:
-                length, at = _fold_run(data, at, end, group, characters, codes)
+                # "B12" is one word, and "2x3" and "\le5" are none.
+                before = get(data, at - 1) if at > first else _SPACE
+                takes_digits = byte < 0x80 and before != _BACKSLASH and not get(_CLASSES, before)
+                length, at = _fold_run(data, at, end, group, takes_digits, characters, codes)
                 kind = _kind(group, byte, length, pause, codes)
             word = _hash(codes, 1, length)
             spelling = number_of(known.table, word)
@@ -236,14 +241,21 @@ def _class_at(data: Bytes, at: int, characters: Characters) -> tuple[int, int]:
 
 @inlined
 def _fold_run(
-    data: Bytes, at: int, end: int, group: int, characters: Characters, codes: NDArray[np.uint32]
+    data: Bytes,
+    at: int,
+    end: int,
+    group: int,
+    takes_digits: bool,
+    characters: Characters,
+    codes: NDArray[np.uint32],
 ) -> tuple[int, int]:
     """Fill `codes` with a token. Give where it ends there, and in `data`."""
     start, length, point = at, 1, 0
     while at < end and length < _LONGEST:
         byte = get(data, at)
         if byte < 0x80:
-            if get(_CLASSES, byte) == group:
+            own = get(_CLASSES, byte)
+            if own == group or (takes_digits and own == _DIGIT):
                 put(codes, length, byte | 0x20)
                 length += 1
             elif group != _DIGIT or point or not _joins_digits(data, at, end):
@@ -281,7 +293,7 @@ def _joins_digits(data: Bytes, at: int, end: int) -> bool:
 
 @inlined
 def _kind(group: int, byte: int, length: int, pause: int, codes: NDArray[np.uint32]) -> int:
-    if group == _DIGIT or group == _SCRIPT_DIGIT:  # noqa: SIM109 (Numba is slow to compile `in`.)
+    if group == _DIGIT or group == _SCRIPT_DIGIT:
         return NUMBER
     if group == _ALONE:
         return CHARACTER
@@ -356,7 +368,7 @@ def _symbol(data: Bytes, at: int, after: int, first: int, end: int) -> tuple[int
     if code >= 0x80:
         return code, after
     following = get(data, after) if after < end else _SPACE
-    if following == _EQUALS and (code == _BANG or code == _LESS or code == _GREATER):  # noqa: SIM109
+    if following == _EQUALS and (code == _BANG or code == _LESS or code == _GREATER):
         return _UNEQUAL if code == _BANG else _AT_MOST if code == _LESS else _AT_LEAST, after + 1
     if code != _HYPHEN and code != _STAR:
         is_sign = code == _PLUS or code == _PERCENT or _LESS <= code <= _GREATER
