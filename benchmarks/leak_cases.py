@@ -153,7 +153,9 @@ def _plantings(parts, other, planter, rng):
     content += len(words) >= 4
     for kind, plant in planter.kinds.items():
         if "edited" in kind:
-            if len(as_asked(item).split() if "alone" not in kind else words) >= 14:
+            if len(as_asked(item).split() if "alone" not in kind else words) >= (
+                14 if "alone" in kind or not item["choices"] else 0
+            ):
                 yield plant(item), "either"
         elif content >= (2 if "alone" in kind else 0) and (
             kind == "the question alone" or is_telling
@@ -269,7 +271,7 @@ def quoted(rng, count=250):
     planter, texts, labels = _planter(rng), [], {}
     for name, own in against.items():
         for number, words in enumerate(text.split(" ") for text in own):
-            for label, size in (("none", rng.randint(10, 20)), ("either", rng.randint(42, 80))):
+            for label, size in (("none", rng.randint(8, 18)), ("either", rng.randint(30, 70))):
                 if len(words) >= 70 and size < len(words):
                     start = rng.randrange(len(words) - size)
                     passage = " ".join(words[start : start + size])
@@ -279,6 +281,33 @@ def quoted(rng, count=250):
                         " ".join([rng.choice(planter.texts), passage, rng.choice(planter.texts)])
                     )
     return Case("quoted", against, texts, labels, 0.5)
+
+
+def shared_passages(rng, count=60):
+    """Passages that head a few items each, in a column whose name does not tell of them."""
+    questions = [item["Question"] for item in items("benchmarks/truthfulqa")]
+    planter, plain, texts, labels = _planter(rng), [], [], {}
+    for number, row in enumerate(rows("mix/c4")[-count:]):
+        passage = " ".join(row["text"].split()[: rng.randint(28, 58)]).rstrip(".") + "."
+        rows_with_it = passage, f"{passage}\n{rng.choice(questions)}", planter.page(passage)
+        for question in rng.sample(questions, rng.randint(2, 6)):
+            for shift in range(len(rows_with_it)):
+                labels["passages", len(plain), len(texts) + shift] = "variant", number % len(FOLDS)
+            plain.append(f"{passage}\n{question}")
+        texts += rows_with_it
+    return Case("shared passages", {"passages": plain}, texts, labels, 0.3)
+
+
+def renamed(rng):
+    """Functions that are items by themselves, under other names."""
+    functions = [row["code"] for row in rows("mix/mbpp_train")[1::2]]
+    functions += [row["solutions"] for row in rows("mix/leetcode")[1::12]]
+    planter, texts, labels = _planter(rng), [], {}
+    for number, code in enumerate(functions):
+        if len(code.split()) >= 25:
+            labels["functions", number, len(texts)] = "same", number % len(FOLDS)
+            texts.append(rng.choice([str, planter.chat])(rename_python(code.expandtabs())))
+    return Case("renamed", {"functions": functions}, texts, labels, 0.5)
 
 
 def pages():
@@ -295,12 +324,14 @@ def cases(seed=0):
         (planted(rng), 0.4),
         (written(rng), 1),
         (arithmetic(rng), 0.5),
+        (renamed(rng), 0.5),
     ):
         yield case
         yield in_small_benchmarks(case, rng, share)
     yield questions_alone(labelled())
     yield templated(rng)
     yield quoted(rng)
+    yield shared_passages(rng)
     yield published("gsm_plus", GSM_PLUS, 0.5)
     yield published("mbpp_tasks", {"paraphrase": "same"}, 0.7)
     yield from (

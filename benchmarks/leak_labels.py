@@ -17,7 +17,7 @@ GRADES = ("none", "variant", "same")
 FOLDS = (
     "boolq|aime24|mbpp_train|svamp|lima|alpaca_gpt4_zh",
     "math|arc_easy_train|truthfulqa|code_alpaca|gsm8k_train",
-    "mmlu|humaneval|openbookqa_train|dolly",
+    "mmlu|humaneval|openbookqa_train|dolly|spam",
     "boolq_train|mbpp|aqua|leetcode|piqa|aime_1983_2023",
     "math_train|arc_challenge|gsm8k|mt_bench|gpteacher_codegen|alpaca_7b_outputs",
 )
@@ -78,7 +78,8 @@ def own_labels():
 
 
 def fold_of(benchmark):
-    return next(n for n, own in enumerate(FOLDS) if re.fullmatch(own, benchmark.split("/")[1]))
+    folder, name, *_ = benchmark.split("/")
+    return next(n for n, own in enumerate(FOLDS) if {folder, name} & {*own.split("|")})
 
 
 def strata():

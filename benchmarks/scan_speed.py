@@ -23,17 +23,13 @@ import time
 from functools import cache
 from pathlib import Path
 
+from benchmarks.leak_peers import DECON, write_evals
 from benchmarks.measuring import Peak, check, memory_of_children, timed
 from tests.support import shared_rows
 
 COLUMNS = {"gsm8k": "question", "mmlu": "question,choices", "humaneval": "text"}
 # Many of MMLU's questions start so.
 TEMPLATE = "This question refers to the following information. Which of the following is true?"
-DECON = """
-import sys, decon
-training, evals, reports, threads = sys.argv[1:]
-decon.detect(decon.Config(training, evals, reports, worker_threads=int(threads)))
-"""
 
 
 @cache
@@ -112,14 +108,9 @@ def genx(folder, source, cores, *, rephrased):
 
 
 def decon(python, folder, source, cores):
-    (evals := folder / "evals").mkdir(exist_ok=True)
-    for name, texts in items().items():
-        rows = (
-            {"eval_key": name, "eval_instance_index": n, "split": "test", "doc_id": n + 1}
-            | {"fingerprint": f"{name}{n}", "question": text}
-            for n, text in enumerate(texts)
-        )
-        (evals / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    write_evals(
+        evals := folder / "evals", {n: [(t, "") for t in own] for n, own in items().items()}
+    )
     # In shards, so that decon can use every core even if it does not divide a file.
     shutil.rmtree(shards := folder / "decon-shards", ignore_errors=True)
     shutil.rmtree(reports := folder / "decon-reports", ignore_errors=True)

@@ -28,7 +28,6 @@ from genx_metric._utils.arrays import Mask
 from genx_metric.detection.leaks.forest import Features, Forest, Tree
 from genx_metric.detection.leaks.grader import (
     Stage,
-    chances,
     is_in_doubt,
     is_leak,
     is_promising,
@@ -151,7 +150,7 @@ def fit_cosines(examples: Examples, found: Features, encoder: Any) -> tuple[Fitt
 
 def fit_screen(examples: Examples, found: Features) -> list[Tree]:
     """It lets through nearly all the leaks that the grader finds, and few other chains."""
-    is_found = is_leak(*chances(found)) & (examples.targets["variant"] == 1)
+    is_found = is_leak(found) & (examples.targets["variant"] == 1)
     leaking = np.unique(examples.pairs[is_found & (found["code_share"] == 0)])
     is_own = np.isin(examples.chain_pairs, leaking)
     pairs, chains = examples.chain_pairs[is_own], _rows(examples.chains, is_own)

@@ -39,10 +39,9 @@ class Validation:
 
 def validate(examples: Examples, found: Features, is_seen: Mask) -> Validation:
     """`found` has each example's log-odds, and `is_seen` those that pass the screen."""
-    variant, same = both = chances(found)
     best = np.zeros((2, len(examples.labels)))
-    for own, chance in zip(best, both, strict=True):
-        np.maximum.at(own, examples.pairs, chance * (is_seen & is_leak(variant, same)))
+    for own, chance in zip(best, chances(found), strict=True):
+        np.maximum.at(own, examples.pairs, chance * (is_seen & is_leak(found)))
     is_same = best[1] >= LEAK_LIMITS.same_chance
     grades = np.select([is_same, best[0] > 0], ["same", "variant"], "none")
     others, read = defaultdict(list), {}

@@ -65,7 +65,7 @@ def meaning(name: object) -> Meaning:
     >>> [meaning(name).kind for name in ("Correct Answer", "question_text", "questionId", "hint")]
     ['answer', 'prompt', 'meta', 'unknown']
     """
-    words = [word.lower() for word in _WORD.findall(str(name))]
+    words = name_words(name)
     if whole := _BY_NAME.get("_".join(words)):
         return whole
     if len(words) > 1 and len(words[-1]) == 1:  # As in "option_a".
@@ -78,6 +78,10 @@ def meaning(name: object) -> Meaning:
             if found.kind in ("prompt", "options", "answer"):
                 return found._replace(is_text=last.is_text)
     return last
+
+
+def name_words(name: object) -> list[str]:
+    return [word.lower() for word in _WORD.findall(str(name))]
 
 
 def _word_meaning(word: str) -> Meaning:

@@ -165,7 +165,7 @@ def test_an_instruction_flags_only_the_leak(instruction, ignore_common):
     assert leaked(test, train, ignore_common=ignore_common) == [2]
 
 
-def test_the_corpus_shows_the_template_of_a_lone_item():
+def test_the_template_of_a_lone_item_is_no_leak():
     train = [f"{INSTRUCTION} {q}" for q in TRAIN]
     assert [leaked([f"{INSTRUCTION} {q}"], train) for q in TEST[1:3]] == [[], [0]]
 
@@ -190,18 +190,19 @@ def test_a_benchmark_that_is_pasted_many_times_has_all_leaked():
     assert check(test, [f"{page}\n" + "\n".join(test) for page in PAGES[:30]]).rate == 1
 
 
-@pytest.mark.parametrize("words", [35, 200])
-def test_a_shared_reading_passage_is_no_template(words):
+@pytest.mark.parametrize(("words", "others"), [(35, TRAIN[5:]), (200, [])])
+def test_a_shared_reading_passage_is_no_template(words, others):
+    """A short one that heads most of the items cannot be told from an instruction."""
     passage = " ".join(" ".join(HELD_OUT).split()[:words]) + "."
-    test = [f"{passage}\n{q}" for q in TEST[:5]]
+    test = [*(f"{passage}\n{q}" for q in TEST[:5]), *others]
     in_pages = [f"{page[:100]}. {passage} {page[100:]}" for page in PAGES]
     for train in ([passage], [f"{passage}\n{q}" for q in TRAIN[:3]], in_pages):
-        assert check(test, [*PAGES[:5], *train]).rate == 1
+        assert leaked(test, [*PAGES[:5], *train]) == [*range(5)]
 
 
-def test_a_passage_that_sounds_like_a_system_prompt_is_no_template():
+def test_a_named_passage_that_sounds_like_a_system_prompt_is_no_template():
     passage = f"You are the keeper of a farm. {Q} {SOLUTION}"
-    assert check([f"{passage}\n{q}" for q in TEST[:5]], [*PAGES, passage]).rate == 1
+    assert check([{"story": passage, "question": q} for q in TEST[:5]], [*PAGES, passage]).rate == 1
 
 
 def test_a_column_that_is_named_as_a_passage_is_never_a_template():

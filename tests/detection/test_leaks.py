@@ -44,14 +44,15 @@ UNRELATED = {
     "a formula in a solution": (
         {
             "problem": "A mast is held by two cables of 9 and 14 metres. How far apart are they?",
-            "solution": f"The cables meet at sixty degrees. {COSINES} So the gap is $\\sqrt{{151}}$.",
+            "solution": f"They meet at sixty degrees. {COSINES} So the gap is $\\sqrt{{151}}$.",
         },
         f"Two ships leave port on different bearings. {COSINES} They end up 31 miles apart.",
     ),
     "an empty table": (
         {
             "text": "Write a function to count the ways of interleaving two words.",
-            "code": f"def ways(a, b):\n{TABLE}            dp[i][j] = dp[i - 1][j] + dp[i][j - 1] + 1\n"
+            "code": f"def ways(a, b):\n{TABLE}"
+            "            dp[i][j] = dp[i - 1][j] + dp[i][j - 1] + 1\n"
             "    return dp[m][n] % 1000",
         },
         f"Find the longest common substring.\ndef common(a, b):\n    best = 0\n{TABLE}"

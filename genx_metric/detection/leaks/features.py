@@ -293,7 +293,11 @@ def _surroundings(
     limits = tokens.offsets[pairs.rows + 1]
     last = pairs.ends + row.sum(after).astype(np.int64)
     following = _Stretches(tokens, last - 1, np.minimum(last + _LIST_TOKENS, limits))
-    is_label = np.append(tokens.breaks, np.uint8(PARAGRAPH))[following.places + 1] >= COMMA
+    breaks = np.append(tokens.breaks, np.uint8(PARAGRAPH))
+    is_label, paragraphs = (
+        breaks[following.places + 1] >= COMMA,
+        np.flatnonzero(breaks == PARAGRAPH),
+    )
     marks = texts.data[tokens.ends[following.places] - 1] | 0x20
     is_letter = tokens.ends[following.places] - tokens.starts[following.places] == 1
     firsts, seconds = (
@@ -307,6 +311,14 @@ def _surroundings(
         "unlike_inside": row.sum(weights * ((aligned.states == LOST) & ~before & ~after))
         / row.sum(weights * (~before & ~after)),
         "position": np.minimum(pairs.starts - tokens.offsets[pairs.rows], _CONTEXT_TOKENS),
+        "paragraph": np.minimum(
+            np.subtract(
+                *paragraphs.searchsorted([pairs.starts, tokens.offsets[pairs.rows]], "right")
+            ),
+            4,
+        ),
+        "break_before": tokens.breaks[pairs.starts],
+        "break_after": breaks[pairs.ends],
         "tokens_before": pairs.starts - starts,
         "tokens_after": ends - pairs.ends,
         "options_follow": (following.sum(firsts & is_next) > 0) & (following.sum(seconds) > 0),

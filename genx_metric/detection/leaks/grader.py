@@ -89,10 +89,11 @@ def chances(features: Features) -> tuple[Floats, Floats]:
     return np.where(features["is_answer"], same, variant), same
 
 
-def is_leak(variant: Floats, same: Floats) -> Mask:
+def is_leak(features: Features) -> Mask:
     """Whether a pair gets a grade. Missing the same item costs more than missing a variant."""
-    limits = LEAK_LIMITS
-    return (variant >= 0.5) & (variant + limits.same_bonus * same >= limits.variant_chance)
+    (variant, same), limits = chances(features), LEAK_LIMITS
+    bonus = limits.same_bonus * np.where(features["is_passage"], variant / 2, same)
+    return (variant >= 0.5) & (variant + bonus >= limits.variant_chance)
 
 
 def is_in_doubt(features: Features) -> Mask:

@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from genx_metric.inputs import Document
-from genx_metric.inputs.field_names import meaning
+from genx_metric.inputs.field_names import meaning, name_words
 from genx_metric.inputs.fields import SEPARATOR, Field
 
 
@@ -17,7 +17,7 @@ class Role(IntEnum):
     PASSAGE = 1
     """What the question is about. With the question's fields, it makes the whole question."""
     TURN = 2
-    """Asks something by itself, as a later turn or the start of a docstring does."""
+    """Asks something by itself, as a later turn does."""
     OPTION = 3
     ANSWER = 4
 
@@ -28,10 +28,10 @@ class Segment(NamedTuple):
     text: str
 
 
-_PASSAGE_NAME = re.compile(
-    "passage|paragraph|context|ctx|article|story|evidence|document|table", re.IGNORECASE
-)
-_TEST_NAME = re.compile(r"(?<![a-z])(?:tests?|asserts?|assertions?)(?![a-z])", re.IGNORECASE)
+_PASSAGE_WORDS = {
+    *("passage", "paragraph", "context", "ctx", "article", "story", "evidence", "document", "table")
+}
+_TEST_WORDS = {"test", "tests", "assert", "asserts", "assertions"}
 _LABEL = re.compile(
     r"\A[#\s]{0,5}(?:question|problem|q|instruction|input) ?\d{0,4}:"
     r"|(?:\b(?:answer|a|solution|response|output|options|choices):\s{0,9})+\Z",
@@ -45,9 +45,6 @@ _DOCSTRING = re.compile(
     re.MULTILINE,
 )
 _MOST_DOCSTRINGS = 3
-_EXAMPLES = re.compile(
-    r"\n\s*\n|>>>|\b(?:for )?examples?\b|\bnote:|\n.*\(.*\) *[=-]", re.IGNORECASE
-)
 
 
 def segments(document: Document) -> list[Segment]:
@@ -59,8 +56,7 @@ def segments(document: Document) -> list[Segment]:
     text = document.text
     fields = document.fields or (Field("text", 0, len(text), "prompt"),)
     others = [f for f in fields if f.role != "options" and not _is_test(f.name)]
-    asking = dropwhile(lambda field: field.role != "prompt", others)
-    question = list(takewhile(lambda field: field.role == "prompt", asking)) or others[:1]
+    question = list(takewhile(_poses, dropwhile(lambda f: not _poses(f), others))) or others[:1]
     if question and _is_turn(question[0].name):
         question = question[:1]
     found = [
@@ -83,7 +79,17 @@ def segments(document: Document) -> list[Segment]:
 @lru_cache(maxsize=1024)
 def _is_test(name: str) -> bool:
     """A coding task's tests are no part of its question, whatever side the reader gave them."""
-    return _TEST_NAME.search(name) is not None and meaning(name).kind == "unknown"
+    return not _TEST_WORDS.isdisjoint(name_words(name)) and meaning(name).kind == "unknown"
+
+
+def _poses(field: Field) -> bool:
+    return field.role == "prompt" or _is_passage(field.name)
+
+
+@lru_cache(maxsize=1024)
+def _is_passage(name: str) -> bool:
+    """By whole words, since a chat's `history` is no story."""
+    return not _PASSAGE_WORDS.isdisjoint(word.removesuffix("s") for word in name_words(name))
 
 
 def _is_turn(name: str) -> bool:
@@ -94,7 +100,7 @@ def _in_asking_order(fields: list[Field]) -> list[tuple[Role, Field]]:
     """Beside a field that is named as asking, the others are what it asks about."""
     if len(fields) < 2:
         return [(Role.QUESTION, field) for field in fields]
-    rest = [field for field in fields if not _PASSAGE_NAME.search(field.name)]
+    rest = [field for field in fields if not _is_passage(field.name)]
     named = [field for field in rest if meaning(field.name).kind == "prompt"]
     inputs = [field for field in named[1:] if "input" in field.name.lower()]
     asking = [field for field in named or rest if field not in inputs]
@@ -112,7 +118,6 @@ def _split_question(whole: Segment, is_plain: bool) -> Iterator[Segment]:
     if 0 < len(docstrings) <= _MOST_DOCSTRINGS and whole.role == Role.QUESTION:
         last = docstrings[-1]
         yield whole._replace(text=text[: last.end()])
-        yield Segment(Role.TURN, "", _EXAMPLES.split(last[2].strip(), maxsplit=1)[0])
         if text[last.end() :].strip():
             yield Segment(Role.ANSWER, field, text[last.end() :])
         return

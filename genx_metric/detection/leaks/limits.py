@@ -34,7 +34,8 @@ class LeakLimits:
     variant_chance: float = 0.78
     same_bonus: float = 0.5
     """A pair is reported if its chance of being at least a variant is over a half, and comes to
-    `variant_chance` once this share of its chance of being the same is added."""
+    `variant_chance` once this share of its chance of being the same is added. A quoted
+    passage counts as half the same."""
     same_chance: float = 0.8
     """The chance that the grade "same" needs."""
     edited_share: float = 0.65

@@ -104,7 +104,7 @@ class Matcher(Pairing):
             found = opinion.applied(found, asked, texts)
         variant, same = chances(found)
         matches = defaultdict[tuple[int, int], list[Match]](list)
-        for n in np.flatnonzero(is_leak(variant, same)).tolist():
+        for n in np.flatnonzero(is_leak(found)).tolist():
             part, row, window = found["part"].item(n), found["row"].item(n), screened.windows[n]
             is_same, item = same[n] >= LEAK_LIMITS.same_chance, self.parts.items.item(part)
             own = {name: found[name].item(n) for name in WORDING_FEATURES}
@@ -168,7 +168,7 @@ class Matcher(Pairing):
         found["row"], found["part"] = pairs.rows, pairs.parts
         found["start"], found["end"] = _bytes(rows, pairs.starts, pairs.ends)
         found["clause_start"], found["clause_end"] = _bytes(rows, *whole_clauses(rows, pairs))
-        kept = is_leak(*chances(found)) | is_in_doubt(found)
+        kept = is_leak(found) | is_in_doubt(found)
         return {name: own[kept] for name, own in found.items()}
 
     def _strongest(self, matches: list[Match]) -> Match:

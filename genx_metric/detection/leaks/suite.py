@@ -160,6 +160,5 @@ def _fields(items: Sequence[Sequence[Segment]]) -> dict[str, tuple[str, ...]]:
     labels = "question", "passage", "question", "options", "answer"
     names: dict[str, dict[str, None]] = {label: {} for label in labels}
     for role, field in seen:
-        if field:
-            names[labels[role]][_POSITION.sub("", field)] = None
+        names[labels[role]][_POSITION.sub("", field)] = None
     return {label: tuple(own) for label, own in names.items()}

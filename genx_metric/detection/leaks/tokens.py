@@ -198,7 +198,8 @@ def _split(
             else:
                 # "B12" is one word, and "2x3" and "\le5" are none.
                 before = get(data, at - 1) if at > first else _SPACE
-                takes_digits = byte < 0x80 and before != _BACKSLASH and not get(_CLASSES, before)
+                is_factor = get(_CLASSES, before) and get(_CLASSES, get(data, after)) != _LATIN
+                takes_digits = byte < 0x80 and before != _BACKSLASH and not is_factor
                 length, at = _fold_run(data, at, end, group, takes_digits, characters, codes)
                 kind = _kind(group, byte, length, pause, codes)
             word = _hash(codes, 1, length)

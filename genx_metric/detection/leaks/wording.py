@@ -11,6 +11,7 @@ from genx_metric.results.documents import CopyKind
 
 WORDING_FEATURES = (
     *("item_tokens", "longest_run", "item_token_disorder", "row_token_disorder", "code_share"),
+    "options_near",
     *("item_lost_numbers", "row_lost_numbers"),
 )
 _NOUNS = (
@@ -28,6 +29,7 @@ _NAMED_WORDS, _NAMED_LETTERS = 3, 20
 def is_rephrased(features: Mapping[str, Any]) -> Any:
     """For one pair or for many, whether too little is in order for an edited copy."""
     kept = 1 - np.minimum(features["item_token_disorder"], 2 * features["row_token_disorder"] + 0.3)
+    kept = np.maximum(kept, (kept + features["options_near"]) / 2)
     is_edited = np.maximum(kept, features["code_share"]) >= LEAK_LIMITS.edited_share
     return ~is_edited & (features["longest_run"] < _LONG_RUN)
 
