@@ -4,11 +4,23 @@ import json
 import random
 import re
 from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from benchmarks.code_samples import rename_python
-from benchmarks.leak_labels import FOLDS, fold_of, given_labels, items, names, own_labels, rows
+from benchmarks.leak_labels import (
+    FOLDS,
+    Pair,
+    fold_of,
+    given_labels,
+    items,
+    names,
+    own_labels,
+    rows,
+)
 from benchmarks.planted_items import Planter, as_asked
 from genx_metric.detection.item_words import ItemWords, content_words
 from genx_metric.detection.leaks.items import Role, segments
@@ -53,6 +65,7 @@ class Case(NamedTuple):
     rest_is_none: bool = False
     places: list | None = None
     """For each row, its `Pair`, if it was labelled by reading."""
+    row_weights: Mapping[int, float] = MappingProxyType({})
 
 
 def labelled_pairs():
@@ -62,17 +75,55 @@ def labelled_pairs():
 def labelled():
     """Each pair with its whole benchmark."""
     pairs = labelled_pairs()
+    places = sorted(pairs)
     labels = {
-        (p.benchmark, p.item_row, n): (pairs[p], fold_of(p.benchmark))
-        for n, p in enumerate(sorted(pairs))
+        (p.benchmark, p.item_row, n): (pairs[p], fold_of(p.benchmark)) for n, p in enumerate(places)
     }
-    against = {pair.benchmark: items(pair.benchmark) for pair in sorted(pairs)}
+    against = {pair.benchmark: items(pair.benchmark) for pair in places}
+    weights = {n: _weight(pair, pairs[pair]) for n, pair in enumerate(places)}
+    texts = [rows(pair.file)[pair.row] for pair in places]
+    return Case("labelled", against, texts, labels, places=places, row_weights=weights)
+
+
+def _weight(pair, label):
+    if re.search("gpteacher|code_alpaca", pair.benchmark):
+        return 0.6  # These repeat a few exercises, such as the factorial, hundreds of times.
+    if pair.file == "spam/train" and label == "none":
+        return float(pair not in _quoting_mails())
+    # Rows that only mention an item's subject are far commoner in a real corpus than here.
+    return 5 if pair.file == "tuning/alpaca" and label == "none" else 1
+
+
+@cache
+def _quoting_mails(length=24):
+    """The pairs of mails that share a long run of words."""
+
+    def runs(row):
+        words = ItemWords.of(row["text"]).words
+        return zip(*(words[shift:] for shift in range(length)), strict=False)
+
+    holders, found = defaultdict(list), []
+    for number in range(1, len(mails := rows("spam/train")), 2):
+        for run in runs(mails[number]):
+            holders[run].append(number)
+    for number, item in enumerate(items("spam/train/2")):
+        others = {row for run in runs(item) for row in holders.get(run, ())}
+        found += [Pair("spam/train/2", number, "spam/train", row) for row in sorted(others)]
+    return dict.fromkeys(found)
+
+
+def quoting_mails(rng):
+    """A long passage of a plain document is reported. It may be a disclaimer, but only the counts
+    of a corpus could tell, and those are for `ignore_common`."""
+    by_item = defaultdict(list)
+    for pair in _quoting_mails():
+        by_item[pair.item_row].append(pair)
+    pairs = [pair for own in by_item.values() for pair in rng.sample(own, min(3, len(own)))]
+    labels = {
+        ("mails", p.item_row, n): ("either", fold_of(p.benchmark)) for n, p in enumerate(pairs)
+    }
     return Case(
-        "labelled",
-        against,
-        [rows(p.file)[p.row] for p in sorted(pairs)],
-        labels,
-        places=sorted(pairs),
+        "mails", {"mails": items("spam/train/2")}, [rows(p.file)[p.row] for p in pairs], labels, 2.5
     )
 
 
@@ -90,12 +141,14 @@ def in_small_benchmarks(case, rng, share=1):
             against[small] = [case.against[name][item] for item in group]
             places |= {(name, item): (small, n) for n, item in enumerate(group)}
     labels = {(*places[k[:2]], k[2]): own for k, own in case.labels.items() if k[:2] in places}
-    return Case(
-        f"{case.name}, small",
-        against,
-        case.rows,
-        labels,
-        0.4 * case.weight if share < 1 else case.weight,
+    weight = 0.4 * case.weight if share < 1 else case.weight
+    return case._replace(
+        name=f"{case.name}, small",
+        against=against,
+        labels=labels,
+        weight=weight,
+        places=None,
+        rest_is_none=False,
     )
 
 
@@ -187,6 +240,19 @@ def _plantings(parts, other, planter, rng):
 
 def _planter(rng):
     return Planter([row["output"] for row in rows("tuning/alpaca")], rng.random())
+
+
+def edited_quizzes(rng, count=900):
+    """A question with edits is known by its options."""
+    planter, against, texts, labels = _planter(rng), {}, [], {}
+    for name in ("benchmarks/mmlu", "benchmarks/arc_challenge"):
+        against[name] = items(name)
+        for number in rng.sample(range(len(items(name))), count):
+            parts = _taken_apart(items(name)[number])
+            item = {"question": parts["whole"][0], "choices": parts[Role.OPTION][:4]}
+            labels[name, number, len(texts)] = "either", fold_of(name)
+            texts.append(planter.chat(planter.edit(as_asked(item))))
+    return Case("edited", against, texts, labels, 0.7)
 
 
 def planted(rng, count=130):
@@ -329,12 +395,14 @@ def cases(seed=0):
         yield case
         yield in_small_benchmarks(case, rng, share)
     yield questions_alone(labelled())
+    yield edited_quizzes(rng)
     yield templated(rng)
     yield quoted(rng)
+    yield quoting_mails(rng)
     yield shared_passages(rng)
     yield published("gsm_plus", GSM_PLUS, 0.5)
     yield published("mbpp_tasks", {"paraphrase": "same"}, 0.7)
     yield from (
-        rephrased(*own) for own in (("gsm8k", 1), ("pan", 2), ("humaneval", 2), ("onestop", 0.5))
+        rephrased(*own) for own in (("gsm8k", 1), ("pan", 2), ("humaneval", 4), ("onestop", 0.5))
     )
     yield pages()

@@ -50,10 +50,20 @@ _RISING |= {
     "chain_weight",
     "item_share",
     "row_share",
+    "options_weight",
 }
 _BESIDE_COSINE = (
     *("variant", "same", "cosine", "item_tokens", "item_maths", "weight_ratio", "options_near"),
-    *("sum_unlike_share", "sum_lost_numbers", "answer_near", "item_token_disorder"),
+    *(
+        "sum_unlike_share",
+        "sum_lost_numbers",
+        "answer_near",
+        "item_token_disorder",
+        "options_weight",
+        "options_follow",
+        "item_weight",
+        "longest_run",
+    ),
 )
 _SCREEN_RECALL = 0.99
 
@@ -126,7 +136,7 @@ def fit_words(examples: Examples) -> tuple[Fitted, Features]:
         features = _rows(examples.features, chosen)
         return WORDS.fit(features, examples.targets[name][chosen], examples.weights[chosen])
 
-    trees, found = _validated(examples, examples.features, examples.weights > 0, fit)
+    trees, found = _validated(examples, examples.features, np.ones(len(examples.pairs), bool), fit)
     return trees, examples.features | {
         n: with_copies(v, examples.features) for n, v in found.items()
     }

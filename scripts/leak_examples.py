@@ -19,9 +19,6 @@ from genx_metric.kernels.texts import Texts
 _ROWS_AT_ONCE = 500
 _UNLABELLED = 6000
 """So many pairs are drawn from a case whose other pairs are known to be none."""
-_TOY_CODE = "gpteacher", "code_alpaca"
-_TOY_CODE_WEIGHT = 0.6
-"""These repeat a few exercises, such as the factorial, hundreds of times."""
 
 
 @dataclass
@@ -66,8 +63,7 @@ def collect() -> Examples:
         for (name, item, row), (label, fold) in case.labels.items():
             numbers[firsts[name] + item, row] = len(labels)
             labels.append((case.name, case.places[row] if case.places else None, label))
-            is_toy = any(word in name for word in _TOY_CODE)
-            about.append((fold, case.weight * (_TOY_CODE_WEIGHT if is_toy else 1)))
+            about.append((fold, case.weight * case.row_weights.get(row, 1)))
         for first, batch in _batches(case.rows):
             read = pairing.rows(batch)
             chains, cheap = pairing.chains(read)

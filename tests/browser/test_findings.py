@@ -61,6 +61,18 @@ def test_a_contamination_page_speaks_of_leaked_test_items(explore):
     expect(view.locator(".explorer")).not_to_contain_text(re.compile("emorized|rediction"))
 
 
+def test_a_variant_is_not_called_a_leak(explore):
+    item = "A tank holds 60 litres and loses 4 litres an hour. When is it empty?"
+    train = [item.replace("60", "90").replace("4", "5"), *TIDE]
+    found = find_contamination([item, TIDE[0]], train, encoder="tfidf", cache=False)
+    view = explore(found.report)
+
+    expect(view.locator(".decision")).to_contain_text("1 of 2 test items has leaked")
+    view.get_by_label("Filter by verdict").select_option("variant")
+    view.get_by_role("button", name="Open", exact=True).first.click()
+    expect(view.locator(".document > header .badge")).to_have_text("variant: edited")
+
+
 def test_an_overview_needs_no_documents(new_page, file_host):
     overview = Overview("Decontamination", "Nothing leaked.", outcome="pass")
     report = Report({}, "", (), {}, notes=("A shard was not read.",), overview=overview)

@@ -31,6 +31,7 @@ from genx_metric.detection.leaks.tokens import (
     CLAUSE,
     COMMA,
     LETTER,
+    LINE,
     NAME,
     NUMBER,
     PARAGRAPH,
@@ -157,6 +158,8 @@ def features(suite: Suite, parts: Parts, rows: Rows, pairs: Pairs) -> Features:
         **_shared(item, of_item, weights, own),
         **_surroundings(rows, pairs, row, of_row, row_own),
         **_other_segments(suite, items, item_side, rows, pairs),
+        "item_length": last - first,
+        "item_lines": item.sum(item.breaks >= LINE),
         "is_generic": parts.is_distinctive[pairs.parts] == 0,
         "is_field": kinds == FIELD,
         "is_answer": kinds == ANSWER,
@@ -346,7 +349,9 @@ def _other_segments(
     for role in (Role.QUESTION, Role.PASSAGE, Role.OPTION, Role.ANSWER):
         found[f"{role.name.lower()}_near"] = best = np.full(len(items), -1, np.float32)
         np.maximum.at(best, owners[roles == role], shares[roles == role])
-    owners, shares = owners[roles == Role.OPTION], shares[roles == Role.OPTION]
+    is_option = roles == Role.OPTION
+    owners, shares, weights = owners[is_option], shares[is_option], own.sum(weights)[is_option]
+    found["options_weight"] = np.bincount(owners, weights * shares**3, len(items))
     count = np.bincount(owners, minlength=len(items))
     mean = np.bincount(owners, shares, len(items)) / np.maximum(count, 1)
     return found | {"options_near": np.where(count > 0, mean, -1)}

@@ -17,7 +17,7 @@ class Role(IntEnum):
     PASSAGE = 1
     """What the question is about. With the question's fields, it makes the whole question."""
     TURN = 2
-    """Asks something by itself, as a later turn does."""
+    """Asks something by itself, as a later turn or the start of a docstring does."""
     OPTION = 3
     ANSWER = 4
 
@@ -45,6 +45,9 @@ _DOCSTRING = re.compile(
     re.MULTILINE,
 )
 _MOST_DOCSTRINGS = 3
+_EXAMPLES = re.compile(r">>>|\b(?:for )?examples?\b|\n.*\(.*\) *[=-]", re.IGNORECASE)
+_LEAST_SUMMARY_WORDS = 16
+"""A docstring that says less before its examples names an exercise that every course has."""
 
 
 def segments(document: Document) -> list[Segment]:
@@ -118,6 +121,9 @@ def _split_question(whole: Segment, is_plain: bool) -> Iterator[Segment]:
     if 0 < len(docstrings) <= _MOST_DOCSTRINGS and whole.role == Role.QUESTION:
         last = docstrings[-1]
         yield whole._replace(text=text[: last.end()])
+        summary = _EXAMPLES.split(last[2].strip(), maxsplit=1)[0]
+        if len(summary.split()) >= _LEAST_SUMMARY_WORDS:
+            yield Segment(Role.TURN, field, summary)
         if text[last.end() :].strip():
             yield Segment(Role.ANSWER, field, text[last.end() :])
         return

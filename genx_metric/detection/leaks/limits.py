@@ -24,7 +24,7 @@ class LeakLimits:
     halving_weight: float = 12
     """A candidate for a rephrased question has this share of its weight. A heavier question needs
     a lower share, since chance explains less: half of it at the halving weight."""
-    copy_share: float = 0.5
+    copy_share: float = 0.42
     code_share: float = 0.35
     """The share for any other part, or by wording alone; and that of the windows of its code."""
     certain_weight: float = 8

@@ -27,9 +27,10 @@ _NAMED_WORDS, _NAMED_LETTERS = 3, 20
 
 
 def is_rephrased(features: Mapping[str, Any]) -> Any:
-    """For one pair or for many, whether too little is in order for an edited copy."""
+    """For one pair or for many, whether it keeps too little for an edited copy: of its words in
+    order, of its options, or of its code."""
     kept = 1 - np.minimum(features["item_token_disorder"], 2 * features["row_token_disorder"] + 0.3)
-    kept = np.maximum(kept, (kept + features["options_near"]) / 2)
+    kept = np.maximum(kept, features["options_near"])
     is_edited = np.maximum(kept, features["code_share"]) >= LEAK_LIMITS.edited_share
     return ~is_edited & (features["longest_run"] < _LONG_RUN)
 
