@@ -95,7 +95,7 @@ class LeakMatcher:
         """The leaks of one text, record or chat: one for each item, in the benchmarks' order."""
         return self._leaks(self._documents([dict(row) if isinstance(row, Mapping) else row]))
 
-    def keep(self, batch: Texts | Mapping[str, Sequence[Any]]) -> list[bool]:
+    def keep(self, batch: Texts | Mapping[str, Sequence[object]]) -> list[bool]:
         """For each row of a batch, whether it stays. For `dataset.filter(..., batched=True)`.
 
         Args:

@@ -102,6 +102,7 @@ def _document(document: ScoredDocument, row: int, report: Report, ids: _Ids) -> 
         ),
         reference_scores=document.reference_scores,
         kind=document.kind,
+        grade=document.grade,
         copy_score=document.copy_score,
     )
 

@@ -274,7 +274,7 @@ class Decontamination:
             tiles,
             tables,
             "fail" if same else "inconclusive" if not is_whole else None if variants else "pass",
-            "items found",
+            "flagged items",
             verdict="leaked",
         )
 

@@ -206,6 +206,42 @@ def test_every_humaneval_prompt_is_found_without_its_solution():
         assert (n, "same") in [(k.item_row, k.grade) for k in matcher.find(user(prompt))]
 
 
+def test_a_variant_beside_a_copy_does_not_hide_it():
+    items = shared_rows("benchmarks/gsm8k")[:50]
+    matcher = LeakMatcher({"gsm8k": items}, rephrased=False)
+    for n, item in enumerate(items):
+        variant = re.sub(r"\d+", lambda number: str(int(number[0]) + 3), item["question"])
+        row = f"{variant}\nI see.\n{item['question']}\nAnd this?\n{variant}"
+        assert (n, "same") in [(leak.item_row, leak.grade) for leak in matcher.find(row)]
+
+
+def test_a_context_with_endings_is_the_question():
+    start, subject = "A man is kneeling on a steep slate roof.", "he"
+    item = {"ctx": f"{start} {subject}", "ctx_a": start, "ctx_b": subject}
+    item["endings"] = ["pulls up the tiles.", "starts to ski.", "holds a cube.", "wraps a gift."]
+    assert grades([item], [user(item["ctx"])], rephrased=False) == ["same"]
+
+
+def test_brackets_tell_items_apart_where_they_are_all_that_differs():
+    rng = random.Random(1)
+    asked = "Complete the rest of the sequence, so that every bracket is closed. Input: {}".format
+    *items, other = (asked(" ".join(rng.choices("()[]{}", k=16))) for _ in range(51))
+    matcher = LeakMatcher({"dyck": items}, rephrased=False)
+    assert [k.item_row for k in matcher.find(items[3]) if k.grade == "same"] == [3]
+    assert not [leak for leak in matcher.find(other) if leak.grade == "same"]
+
+
+@pytest.mark.parametrize(
+    ("latex", "plain"),
+    [
+        (r"What is $\frac{1}{2}+\frac{1}{3}$?", "What is ½ + ⅓?"),
+        (r"Evaluate $\int_0^1 x^2\,dx$.", "Evaluate ∫₀¹ x² dx."),
+    ],
+)
+def test_fractions_and_limits_are_read_in_unicode(latex, plain):
+    assert grades([latex], [plain], rephrased=False) == ["same"]
+
+
 def test_an_item_of_33_000_words_is_found_with_one_removed():
     words = " ".join(made_up_texts(4000, seed=2)).split()[:33_000]
     rows = [" ".join(words[:16_000] + words[16_001:]), " ".join(words[9000:9200])]

@@ -7,6 +7,7 @@ import pytest
 from genx_metric import Report, cli
 from genx_metric.render import build_payload
 from genx_metric.render.redaction import without_quotations
+from genx_metric.results.decontamination import GRADES
 from genx_metric.results.overview import Column, Overview, Table
 from tests.explorer.kinds import (
     ADDRESS,
@@ -50,6 +51,7 @@ def own_words():
     blank = replace(report, documents=tuple(replace(d, reason=None) for d in report.documents))
     ids = {"tide", "bread", "comet", "question", "function", "memo", "rephrased", "renamed"}
     of_leaks = {"into", "short", "document"}  # A contamination page's headline, tiles and table.
+    of_leaks |= {*re.findall(r"\w+", GRADES.lower()), "items", "judged"}
     return words_in(build_payload({"a": blank}, max_rate=0.01)) | ids | of_leaks | {"edited"}
 
 

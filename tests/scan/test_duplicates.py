@@ -70,7 +70,7 @@ def plain_templates(items):
         clauses += [(len(stream) + start, len(stream) + end) for start, end in item.clauses]
         stream += [*(numbers.setdefault(word, len(numbers) + 1) for word in item.words), 0]
         offsets.append(len(stream))
-    arrays = stream, offsets, [False, *map(str.isdigit, numbers)], clauses
+    arrays = np.array(stream, np.uint32), offsets, [False, *map(str.isdigit, numbers)], clauses
     levels, total = sharing_levels(*map(np.array, arrays), ITEM_LIMITS.gram_words)
     return [
         templates_of(item, levels[start : start + len(item)], total, ITEM_LIMITS)

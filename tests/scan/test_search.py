@@ -207,7 +207,7 @@ def test_contamination_sees_through_a_template_that_only_the_corpus_repeats():
     indexed, scanned = both(test, corpus, find_contamination)
     assert [(o.row, o.source_row) for o in scanned.overlaps] == [(1, 120), (2, 77)]
     assert scanned.overlaps == indexed.overlaps
-    assert scanned.report.documents[0].ignored == indexed.report.documents[0].ignored != ()
+    assert scanned.report.values("memorized_rate") == [0, 1, 1]
 
 
 def test_a_report_lacks_the_scores_of_neighbours_and_says_why(tmp_path):

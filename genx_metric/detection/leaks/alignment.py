@@ -21,6 +21,7 @@ _FLOOR = 0.12
 _STRANGER = 0.3
 """What a token that the part lacks takes from a window, for its weight."""
 _MARGIN = 10
+_TIE = 0.001
 
 
 class Side(NamedTuple):
@@ -67,31 +68,51 @@ def find_windows(
     bounds: Int64s,
     benchmarks: Integers,
     stem_weights: Floats,
+    is_last: NDArray[np.bool_],
     counts: Int32s,
 ) -> None:
-    """Change each range of `row` to the window that is most like the part, within `bounds`."""
+    """Change each range of `row` to the window that is most like the part, within `bounds`.
+
+    That is an exact copy if there is one. Of equally good others, `is_last` says which is taken.
+    """
     for pair in range(len(benchmarks)):
-        weights = stem_weights[benchmarks[pair]]
-        for at in range(item.starts[pair], item.ends[pair]):
-            counts[item.ids[at]] += 1
-        length = item.ends[pair] - item.starts[pair]
-        first = max(bounds[pair, 0], row.starts[pair] - length - _MARGIN)
-        last = min(bounds[pair, 1], row.ends[pair] + length + _MARGIN)
-        end = _densest_end(row.ids, first, last, length + length // 4 + 2, weights, counts)
-        reach = 2 * length + _MARGIN
-        start = _extend(row.ids, end - 1, max(first, end - reach) - 1, weights, counts)
-        end = _extend(row.ids, start, min(last, start + reach), weights, counts) + 1
-        start = _extend(row.ids, end - 1, max(first, end - reach) - 1, weights, counts)
+        weights, own = stem_weights[benchmarks[pair]], item.ids[item.starts[pair] : item.ends[pair]]
+        first = max(bounds[pair, 0], row.starts[pair] - len(own) - _MARGIN)
+        last = min(bounds[pair, 1], row.ends[pair] + len(own) + _MARGIN)
+        start = _find_copy(own, row.ids, first, last, is_last[pair])
+        end = start + len(own)
+        if start < 0:
+            for stem in own:
+                counts[stem] += 1
+            width, reach = len(own) + len(own) // 4 + 2, 2 * len(own) + _MARGIN
+            tie = -_TIE if is_last[pair] else _TIE
+            end = _densest_end(row.ids, first, last, width, tie, weights, counts)
+            start = _extend(row.ids, end - 1, max(first, end - reach) - 1, weights, counts)
+            end = _extend(row.ids, start, min(last, start + reach), weights, counts) + 1
+            start = _extend(row.ids, end - 1, max(first, end - reach) - 1, weights, counts)
+            for stem in own:
+                counts[stem] = 0
         row.starts[pair], row.ends[pair] = start, end
-        for at in range(item.starts[pair], item.ends[pair]):
-            counts[item.ids[at]] = 0
+
+
+@helper
+def _find_copy(own: Int32s, ids: Int32s, first: int, last: int, is_last: bool) -> int:
+    """Where some stems first or last stand in a range, or -1."""
+    found = -1
+    for start in range(first, last - len(own) + 1):
+        size = 0
+        while size < len(own) and ids[start + size] == own[size]:
+            size += 1
+        if size == len(own) and (is_last or found < 0):
+            found = start
+    return found
 
 
 @helper
 def _densest_end(
-    ids: Int32s, first: int, last: int, width: int, weights: Floats, counts: Int32s
+    ids: Int32s, first: int, last: int, width: int, tie: float, weights: Floats, counts: Int32s
 ) -> int:
-    """The end of the first stretch of some width that has most of what `counts` holds."""
+    """The end of the stretch of some width that has most of what `counts` holds."""
     shared, best, end = 0.0, -1.0, last
     for at in range(first, last):
         if at - width >= first:
@@ -99,7 +120,7 @@ def _densest_end(
             shared -= (weights[ids[at - width]] + _FLOOR) * (counts[ids[at - width]] > 0)
         shared += (weights[ids[at]] + _FLOOR) * (counts[ids[at]] > 0)
         counts[ids[at]] -= 1
-        if shared > best + 0.001:
+        if shared > best + tie:
             best, end = shared, at + 1
     for at in range(max(first, last - width), last):
         counts[ids[at]] += 1

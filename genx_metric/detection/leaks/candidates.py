@@ -45,7 +45,9 @@ _LEAST_TERMS = 4
 _GAP, _CODE_GAP = 24, 64
 _LEAST_WINDOWS = 7
 _CODE_WORDS = "return def function print select"
-_CODE = re.compile(r"\b(?:return|def|function|print|SELECT)\b[^\n]*[(\[=*+]")
+_CODE = re.compile(
+    r"^\s*(?:return|def|print)\b|\b(?:return|function|SELECT)\b.*[(\[=*+;]", re.MULTILINE
+)
 
 
 class _Reach(NamedTuple):

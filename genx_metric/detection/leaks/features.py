@@ -45,10 +45,11 @@ from genx_metric.kernels.hash_table import HashTable
 from genx_metric.kernels.native import Int32s
 from genx_metric.kernels.texts import Texts
 
-_NEGATION, _ASKING, _CUE, _PRONOUN, _CONTRAST = (1 << bit for bit in range(5))
+_NEGATION, _ASKING, _CUE, _PRONOUN, _CONTRAST, _POINTING = (1 << bit for bit in range(6))
 _CLASSES = {
     _NEGATION: "not no never except t cannot without none neither nor false incorrect",
     _ASKING: "who when where why how",
+    _POINTING: "which following these below this statement 列 哪",
     _CUE: " ".join(sorted(CUES)),
     _PRONOUN: "he she his her him they their them it this these the",
     _CONTRAST: "most least more less fewer first last before after largest smallest greatest "
@@ -257,6 +258,8 @@ def _shared(item: _Stretches, aligned: Aligned, weights: Floats, own: Floats) ->
         "shared_number_weight": item.sum(weights * (is_shared & (item.kinds == NUMBER))),
         "shared_cues": item.sum(is_shared & (item.classes & _CUE > 0)) / count,
         "shared_pronouns": item.sum(is_shared & (item.classes & _PRONOUN > 0)) / count,
+        "shared_pointing": item.sum(is_shared & (item.classes & _POINTING > 0)),
+        "shared_name_share": item.sum(own * (is_shared & (item.kinds == NAME))) / (shared + 1e-9),
         "shared_in_runs": item.sum(~breaks) / count,
         "longest_run": run,
         "longest_run_share": run / item.lengths,

@@ -29,7 +29,18 @@ class Segment(NamedTuple):
 
 
 _PASSAGE_WORDS = {
-    *("passage", "paragraph", "context", "ctx", "article", "story", "evidence", "document", "table")
+    *(
+        "passage",
+        "premise",
+        "paragraph",
+        "context",
+        "ctx",
+        "article",
+        "story",
+        "evidence",
+        "document",
+        "table",
+    )
 }
 _TEST_WORDS = {"test", "tests", "assert", "asserts", "assertions"}
 _LABEL = re.compile(
@@ -66,6 +77,15 @@ def segments(document: Document) -> list[Segment]:
         Segment(role, field.name, text[field.start : field.end])
         for role, field in _in_asking_order(question)
     ]
+    if len(found) > 1:  # A field may only repeat a piece of another.
+        longest = max((segment.text for segment in found), key=len)
+        found = [
+            own
+            for own in found
+            if own.text == longest or own.role == Role.QUESTION or own.text not in longest
+        ]
+    if len(found) == 1:
+        found = [found[0]._replace(role=Role.QUESTION)]
     if found:
         has_options = any(field.role == "options" for field in fields)
         found += _split_question(found.pop(), has_options or document.sentences is not None)
@@ -86,7 +106,7 @@ def _is_test(name: str) -> bool:
 
 
 def _poses(field: Field) -> bool:
-    return field.role == "prompt" or _is_passage(field.name)
+    return field.role == "prompt" or _is_passage(field.name) or field.name == "hypothesis"
 
 
 @lru_cache(maxsize=1024)
@@ -106,7 +126,7 @@ def _in_asking_order(fields: list[Field]) -> list[tuple[Role, Field]]:
     rest = [field for field in fields if not _is_passage(field.name)]
     named = [field for field in rest if meaning(field.name).kind == "prompt"]
     inputs = [field for field in named[1:] if "input" in field.name.lower()]
-    asking = [field for field in named or rest if field not in inputs]
+    asking = [field for field in named or rest or fields[:1] if field not in inputs]
     return [
         *((Role.PASSAGE, f) for f in fields if f not in asking and f not in inputs),
         *((Role.QUESTION, field) for field in asking),

@@ -15,6 +15,8 @@ from genx_metric.detection.leaks.tokens import tokenize
 from genx_metric.inputs import Document
 from genx_metric.kernels.texts import Texts
 
+_SLACK = 4
+
 
 class Pairing:
     """Some benchmarks, ready to be set beside any rows. Threads may share it."""
@@ -48,14 +50,20 @@ class Pairing:
         }
 
     def windows(self, rows: Rows, chains: Pairs) -> Pairs:
-        """The best window around each of some chains, and those with an item's code."""
-        offsets, pairs = rows.tokens.offsets, chains.only(np.arange(len(chains.parts)))
+        """The best window around each of some chains, and those with an item's code.
+
+        A chain that is longer than its part may hold a variant and a copy, so it gets two.
+        """
+        own, count = self._side(chains), len(chains.parts)
+        long = np.flatnonzero(chains.ends - chains.starts > own.ends - own.starts + _SLACK)
+        offsets, pairs = rows.tokens.offsets, chains.only(np.append(np.arange(count), long))
         find_windows(
             self._side(pairs),
             Side(rows.ids, pairs.starts, pairs.ends),
             np.stack([offsets[pairs.rows], offsets[pairs.rows + 1]], axis=1),
             self._benchmarks[pairs.parts],
             self.suite.stem_weights,
+            np.arange(len(pairs.parts)) >= count,
             self._zeros(),
         )
         both = zip(pairs, self._code.find(rows.texts, rows.tokens), strict=True)

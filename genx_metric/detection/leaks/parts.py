@@ -20,6 +20,7 @@ QUESTION, FIELD, ANSWER, PASSAGE, PIECE = range(5)
 a passage, or an excerpt of any long text; an excerpt of a question too long to be compared whole.
 """
 
+_PROSE_MATHS = 0.1
 _RUN_ON_TOKENS = 8
 """A template ends with a clause, unless it goes on for so long into the question's own."""
 
@@ -57,6 +58,7 @@ class _Cutter:
         halves = np.where(tokens.kinds == CHARACTER, 1, 2) * (tokens.kinds != SIGN)
         self._halves = offsets_of(halves)
         self._content_halves = offsets_of(halves * (tokens.is_content | (tokens.kinds == LETTER)))
+        self._maths = offsets_of((tokens.kinds >= LETTER) & (tokens.kinds <= SIGN))
         self._unshared = offsets_of(suite.levels < ITEM_LIMITS.least_records)
         self._instructs = cache(_reads_as_instruction)
 
@@ -89,8 +91,10 @@ class _Cutter:
             elif role == Role.ANSWER and self._has_own_wording(start, end):
                 if LEAK_LIMITS.answer_tokens <= end - start <= LEAK_LIMITS.whole_tokens:
                     yield ANSWER, start, end, True
-                elif end - start > LEAK_LIMITS.whole_tokens:
-                    yield from self._excerpts(PASSAGE, start, end)
+                if end - start > LEAK_LIMITS.whole_tokens or self._is_long_prose(start, end):
+                    yield from [*self._excerpts(PASSAGE, start, end)] or [
+                        (PASSAGE, start, end, True)
+                    ]
             elif role == Role.PASSAGE and end - start >= LEAK_LIMITS.least_passage_tokens:
                 yield from [*self._excerpts(PASSAGE, start, end)] or [(PASSAGE, start, end, True)]
 
@@ -101,14 +105,21 @@ class _Cutter:
                 yield FIELD, start, end, True
             yield from self._excerpts(PASSAGE, start, end)
 
+    def _is_long_prose(self, start: int, end: int) -> bool:
+        """A part of any other answer may be a formula or an idiom of code."""
+        maths = self._maths.item(end) - self._maths.item(start)
+        return end - start >= LEAK_LIMITS.excerpt_tokens and maths < _PROSE_MATHS * (end - start)
+
     def _has_own_wording(self, start: int, end: int) -> bool:
         return self._unshared.item(end) > self._unshared.item(start)
 
     def _is_distinctive(self, start: int, end: int, has_options: bool = False) -> bool:
-        """Two content words, or one among three words, or without options any five words."""
+        """Two content words, or one among three words, or without options any five words,
+        or eight tokens."""
         words = (self._halves.item(end) - self._halves.item(start)) / 2
         content = (self._content_halves.item(end) - self._content_halves.item(start)) / 2
-        is_long = words >= ITEM_LIMITS.whole_words and not has_options
+        is_long = end - start >= ITEM_LIMITS.whole_words + 3 or words >= ITEM_LIMITS.whole_words
+        is_long &= not has_options
         return content >= 2 or (content >= 1 and words >= 3) or is_long
 
     def _excerpts(self, kind: int, start: int, end: int) -> Iterator[tuple[int, int, int, bool]]:

@@ -55,13 +55,13 @@ COMMA, CLAUSE, SENTENCE, LINE, PARAGRAPH = range(1, 6)
 _LONGEST = 64
 _STEM_LETTERS, _FOREIGN_STEM_LETTERS = 6, 5
 _ORDINARY, _DROPPED = 8, 16
-_OTHER, _LATIN, _DIGIT, _GREEK, _SCRIPT_DIGIT, _ALONE = range(6)
+_OTHER, _LATIN, _DIGIT, _GREEK, _SCRIPT_DIGIT, _SUBSCRIPT, _ALONE = range(7)
 """Classes of characters. A token ends where the class changes, as in "2x" and "πr²"."""
 _ASY, _ASY_END = (int.from_bytes(mark, "little") for mark in (b"[asy]", b"[/asy]"))
 _NEWLINE, _SPACE, _BANG, _PERCENT, _OPEN, _STAR, _PLUS, _COMMA, _HYPHEN = b"\n !%(*+,-"
 _STOP, _ZERO, _LESS, _EQUALS, _GREATER, _BRACKET, _BACKSLASH = b".0<=>[\\"
 _A, _D, _E, _G, _I, _L, _N, _S, _T, _Y = b"adegilnsty"
-_UNEQUAL, _AT_MOST, _AT_LEAST = map(ord, "≠≤≥")
+_UNEQUAL, _AT_MOST, _AT_LEAST, _FRACTION_SLASH = map(ord, "≠≤≥⁄")
 
 
 def _by_code(groups: dict[int, str]) -> Bytes:
@@ -75,6 +75,7 @@ _ASCII_LETTERS = "".join(filter(str.isalpha, map(chr, range(128))))
 _LETTERS = "bcdefghjklmnopqruvwxyz"
 """Alone, the others are English words, or the ends of such as "it's"."""
 _CLASSES = _by_code({_LATIN: _ASCII_LETTERS, _DIGIT: "0123456789"})[:256].copy()
+_BRACKETS = _by_code({1: "()[]{}"})[:256].copy()
 _BREAKS = _by_code({COMMA: ',"()[]“”，、（）「」—', CLAUSE: ":;|：；", SENTENCE: ".!?。！？।؟…"})
 
 
@@ -194,7 +195,7 @@ def _split(
                 if not code:
                     continue
                 put(codes, 1, code)
-                length, kind = 2, _DROPPED
+                length, kind = 2, SIGN if get(_BRACKETS, byte) else _DROPPED
             else:
                 # "B12" is one word, and "2x3" and "\le5" are none.
                 before = get(data, at - 1) if at > first else _SPACE
@@ -202,6 +203,11 @@ def _split(
                 takes_digits = byte < 0x80 and before != _BACKSLASH and not is_factor
                 length, at = _fold_run(data, at, end, group, takes_digits, characters, codes)
                 kind = _kind(group, byte, length, pause, codes)
+                if length > 3 and get(codes, 2) == _FRACTION_SLASH:  # "½" is 1 and 2.
+                    word = _hash(codes, 1, 2)
+                    _put_token(tokens, count, (word, word, NUMBER, pause, start, at))
+                    put(codes, 1, get(codes, 3))
+                    count, pause, length = count + 1, 0, 2
             word = _hash(codes, 1, length)
             spelling = number_of(known.table, word)
             if start > first and get(data, start - 1) == _BACKSLASH and group == _LATIN:
@@ -214,15 +220,21 @@ def _split(
             elif kind <= NAME and length > 4:
                 stem = _hash(codes, 1, _stem_end(codes, length))
             if kind != _DROPPED:
-                put(tokens.words, count, word)
-                put(tokens.stems, count, stem)
-                put(tokens.kinds, count, kind & ~_ORDINARY)
-                put(tokens.is_content, count, kind < _ORDINARY and kind != LETTER and kind != SIGN)
-                put(tokens.breaks, count, pause)
-                put(tokens.starts, count, start)
-                put(tokens.ends, count, at)
+                _put_token(tokens, count, (word, stem, kind, pause, start, at))
                 count, pause = count + 1, 0
         put(tokens.offsets, row + 1, count)
+
+
+@inlined
+def _put_token(tokens: Tokens, at: int, token: tuple[int, int, int, int, int, int]) -> None:
+    word, stem, kind, pause, start, end = token
+    put(tokens.words, at, word)
+    put(tokens.stems, at, stem)
+    put(tokens.kinds, at, kind & ~_ORDINARY)
+    put(tokens.is_content, at, kind < _ORDINARY and kind != LETTER and kind != SIGN)
+    put(tokens.breaks, at, pause)
+    put(tokens.starts, at, start)
+    put(tokens.ends, at, end)
 
 
 @inlined
@@ -236,7 +248,8 @@ def _class_at(data: Bytes, at: int, characters: Characters) -> tuple[int, int]:
     if not entry & STARTS_WORD:
         return _OTHER, after
     if entry & STARTS_WITH_DIGIT:
-        return _DIGIT if entry & IS_DECIMAL else _SCRIPT_DIGIT, after
+        is_subscript = get(data, at + 1) == 0x82
+        return _DIGIT if entry & IS_DECIMAL else _SCRIPT_DIGIT + is_subscript, after
     return _GREEK if byte >> 1 == 0xCE >> 1 else _LATIN, after
 
 
@@ -294,7 +307,7 @@ def _joins_digits(data: Bytes, at: int, end: int) -> bool:
 
 @inlined
 def _kind(group: int, byte: int, length: int, pause: int, codes: NDArray[np.uint32]) -> int:
-    if group == _DIGIT or group == _SCRIPT_DIGIT:
+    if group == _DIGIT or _SCRIPT_DIGIT <= group <= _SUBSCRIPT:
         return NUMBER
     if group == _ALONE:
         return CHARACTER
@@ -369,6 +382,13 @@ def _symbol(data: Bytes, at: int, after: int, first: int, end: int) -> tuple[int
     if code >= 0x80:
         return code, after
     following = get(data, after) if after < end else _SPACE
+    if get(_BRACKETS, code):  # In "[ { ( ) } ]", they are all that there is.
+        follows = (
+            at > first + 1 and get(data, at - 1) == _SPACE and get(_BRACKETS, get(data, at - 2))
+        )
+        leads = after + 1 < end and following == _SPACE and get(_BRACKETS, get(data, after + 1))
+        is_apart = following <= _SPACE and (at == first or get(data, at - 1) <= _SPACE)
+        return code if is_apart and (follows or leads) else 0, after
     if following == _EQUALS and (code == _BANG or code == _LESS or code == _GREATER):
         return _UNEQUAL if code == _BANG else _AT_MOST if code == _LESS else _AT_LEAST, after + 1
     if code != _HYPHEN and code != _STAR:

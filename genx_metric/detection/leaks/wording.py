@@ -16,7 +16,7 @@ WORDING_FEATURES = (
 )
 _NOUNS = (
     "its question",
-    "a question or turn of it",
+    "one of its questions",
     "its answer",
     "a passage of it",
     "a passage of it",

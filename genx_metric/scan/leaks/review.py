@@ -10,6 +10,7 @@ from genx_metric._utils.progress import reporting
 from genx_metric.config.options import Options
 from genx_metric.detection.documents import detect
 from genx_metric.detection.item_words import ItemWords
+from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.matcher import Matcher
 from genx_metric.detection.sources import source_of
 from genx_metric.inputs.fields import field_at
@@ -54,13 +55,18 @@ def as_leaked(
         grade=match.grade,
         kind=match.kind,
         reason=example.leak.reason,
-        copy_score=match.confidence,
+        copy_score=match.confidence if match.grade == "same" else _variant_score(match.confidence),
         copied_fraction=max(found.copied_fraction or 0, _copied_share(found, spans)),
         source_id=source.id,
         source_rows=(source.row,),
         source_field=field_at(source.fields, source.text.find(match.evidence)),
         spans=tuple(sorted(spans, key=lambda span: span.start)),
     )
+
+
+def _variant_score(confidence: float) -> float:
+    """From 0.5 up to the least score of the same item."""
+    return 0.5 + (2 * confidence - 1) * (LEAK_LIMITS.same_chance - 0.5)
 
 
 def counted(sources: Mapping[int, Source], items: Sequence[ScoredDocument]) -> dict[int, Source]:
