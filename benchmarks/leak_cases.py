@@ -69,7 +69,7 @@ def _weight(pair, label):
     if pair.file == "spam/train" and label == "none":
         return float(pair not in _quoting_mails())
     # Rows that only mention an item's subject are far commoner in a real corpus than here.
-    return 6 if pair.file == "tuning/alpaca" and label == "none" else 1
+    return 10 if pair.file == "tuning/alpaca" and label == "none" else 1
 
 
 @cache
@@ -205,8 +205,8 @@ def cases(seed=0):
     yield quoting_mails(rng)
     yield shared_passages(rng)
     yield published("gsm_plus", GSM_PLUS, 0.5)
-    yield published("mbpp_tasks", {"paraphrase": "same"}, 0.7)
+    yield published("mbpp_tasks", {"paraphrase": "same"}, 0.9)
     yield from (
-        rephrased(*own) for own in (("gsm8k", 1), ("pan", 2), ("humaneval", 3), ("onestop", 0.5))
+        rephrased(*own) for own in (("gsm8k", 1), ("pan", 3), ("humaneval", 3), ("onestop", 0.5))
     )
     yield pages()

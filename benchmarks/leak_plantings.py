@@ -154,7 +154,7 @@ def templated(rng, count=700):
         for text, label in ((other, "none"), (same, "same"))[: 1 + (number % 3 == 0)]:
             labels[key, 0, len(texts)] = label, fold_of(name)
             texts.append(text)
-    return Case("templated", against, texts, labels, 0.5)
+    return Case("templated", against, texts, labels, 1.5)
 
 
 def arithmetic(rng, count=400):

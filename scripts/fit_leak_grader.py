@@ -138,7 +138,7 @@ def fit_words(examples: Examples) -> tuple[Fitted, Features]:
 
     trees, found = _validated(examples, examples.features, np.ones(len(examples.pairs), bool), fit)
     return trees, examples.features | {
-        n: with_copies(v, examples.features) for n, v in found.items()
+        n: with_copies(v, examples.features, n) for n, v in found.items()
     }
 
 

@@ -19,9 +19,9 @@ from genx_metric.detection.leaks.forest import Features, Forest
 from genx_metric.detection.leaks.lexicon import DATA, Floats
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 
-_COPIED_SHARE = 0.9
-_CERTAIN = 4.6
-"""The log-odds of 99%."""
+_COPIED_SHARE, _QUOTED_WEIGHT = 0.9, 4
+_CERTAIN = 3.5
+"""The log-odds of 97%."""
 
 
 class Stage(NamedTuple):
@@ -65,17 +65,24 @@ def grader() -> Grader:
     )
 
 
-def with_copies(log_odds: Floats, features: Features) -> Floats:
-    """The first stage's log-odds. A long question that stands word for word is never in doubt."""
+def with_copies(log_odds: Floats, features: Features, grade: str) -> Floats:
+    """The first stage's log-odds for a grade. Trees promise nothing, so copies get a floor."""
+    limits, run = LEAK_LIMITS, features["longest_run"]
     is_question = (features["is_passage"] + features["is_answer"] + features["is_field"]) == 0
-    is_whole = features["longest_run"] == features["item_tokens"]
-    is_copy = is_question & is_whole & (features["item_weight"] >= LEAK_LIMITS.certain_weight)
+    is_heavy = features["item_weight"] >= limits.certain_weight
+    is_copy = is_question & is_heavy & (run == features["item_tokens"])
+    if grade == "variant":
+        is_plain = (features["answer_near"] < 0) & (features["options_near"] < 0)
+        is_document = is_plain & (features["item_lines"] >= limits.document_lines)
+        is_prose = features["item_maths"] < limits.prose_maths
+        is_copy |= (features["is_passage"] | is_document) & is_prose & (run >= limits.quoted_tokens)
     return np.where(is_copy, np.maximum(log_odds, _CERTAIN), log_odds)
 
 
 def is_promising(screen: Forest, chains: Features) -> Mask:
-    """A copy is never screened out."""
+    """A copy, whole or of a long stretch, is never screened out."""
     is_copy = np.maximum(chains["chain_share"], chains["item_share"]) >= _COPIED_SHARE
+    is_copy |= chains["chain_weight"] >= _QUOTED_WEIGHT
     return is_copy | (screen.log_odds(chains) > 0)
 
 
@@ -90,10 +97,8 @@ def chances(features: Features) -> tuple[Floats, Floats]:
 
 
 def is_leak(features: Features) -> Mask:
-    """Whether a pair gets a grade. Missing the same item costs more than missing a variant."""
-    (variant, same), limits = chances(features), LEAK_LIMITS
-    bonus = limits.same_bonus * np.where(features["is_passage"], variant / 2, same)
-    return (variant >= 0.5) & (variant + bonus >= limits.variant_chance)
+    """Whether a pair gets either grade."""
+    return chances(features)[0] >= LEAK_LIMITS.variant_chance
 
 
 def is_in_doubt(features: Features) -> Mask:

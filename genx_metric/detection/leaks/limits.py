@@ -29,15 +29,16 @@ class LeakLimits:
     """The share for any other part, or by wording alone; and that of the windows of its code."""
     certain_weight: float = 8
     """A question of this weight, about 20 words, is the same wherever it stands word for word."""
+    quoted_tokens: int = 25
+    document_lines: int = 4
+    prose_maths: float = 0.25
+    """So many tokens in a row are at least a variant, of a passage or of a plain text with so many
+    lines. That holds for prose, which has under this share of numbers, letters and signs."""
     doubt: tuple[float, float] = (0.25, 0.95)
     """The encoder is asked about a question whose chances by its words lie between these."""
-    variant_chance: float = 0.78
-    same_bonus: float = 0.5
-    """A pair is reported if its chance of being at least a variant is over a half, and comes to
-    `variant_chance` once this share of its chance of being the same is added. A quoted
-    passage counts as half the same."""
+    variant_chance: float = 0.62
     same_chance: float = 0.8
-    """The chance that the grade "same" needs."""
+    """The chance of being at least a variant, and of being the same, that each grade needs."""
     edited_share: float = 0.65
     """A leak is an edited copy, and no rephrasing, if it keeps this share of tokens in order."""
 

@@ -158,11 +158,11 @@ class Matcher(Pairing):
         found, stage = self.features(rows, pairs), grader().words
         if not self.rephrased:
             found, pairs = _only(found, pairs, ~is_rephrased(found))
-        found["variant"] = with_copies(stage.variant.log_odds(found), found)
+        found["variant"] = with_copies(stage.variant.log_odds(found), found, "variant")
         found, pairs = _only(found, pairs, chance(found["variant"]) >= LEAK_LIMITS.doubt[0])
         if not len(pairs.parts):
             return {}
-        found["same"] = with_copies(stage.same.log_odds(found), found)
+        found["same"] = with_copies(stage.same.log_odds(found), found, "same")
         names = {*grader().kept_features, *WORDING_FEATURES, "variant", "same"}
         found = {name: found[name] for name in sorted(names)}
         found["row"], found["part"] = pairs.rows, pairs.parts
