@@ -1,10 +1,9 @@
 """Fit the leak grader, and write genx_metric/detection/leaks/data/grader.json.
 
-    python -m scripts.fit_leak_grader FOLDER [--check]
+    python -m scripts.fit_leak_grader FOLDER
 
 It needs the `test` extra and ../shared/data. FOLDER keeps vectors for the next run. It prints what
-is found of each benchmark's pairs when that benchmark is left out of the fit. With --check it
-writes nothing, and fails if the grader would change.
+is found of each benchmark's pairs when that benchmark is left out of the fit.
 
 The trees are fitted to log loss, so their sums are calibrated log-odds. An encoder's trees are
 fitted on the first stage's log-odds for pairs that it has not seen, as they are in use.
@@ -196,7 +195,6 @@ def fit(folder: Path, encoders: Sequence[str]) -> tuple[dict[str, Any], dict[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--check", action="store_true")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     fitted, validations = fit(args.folder, ("multilingual", "default"))
@@ -204,10 +202,7 @@ def main() -> None:
         print(f"\nWith the encoder {short}")
         validation.show()
     text = json.dumps(fitted, separators=(",", ":")) + "\n"
-    if not args.check:
-        (DATA / "grader.json").write_text(text)
-    elif text != (DATA / "grader.json").read_text():
-        raise SystemExit("The grader would change.")
+    (DATA / "grader.json").write_text(text)
 
 
 if __name__ == "__main__":

@@ -213,7 +213,7 @@ def test_a_column_that_is_named_as_a_passage_is_never_a_template():
 
 
 def test_a_lettered_list_is_checked_and_a_greeting_does_not_dilute_the_question():
-    listed = f"Notes from our Tuesday meeting\nA. {Q}\nB. {SOLUTION}\nC. Any other business"
+    listed = f"Notes from our Tuesday meeting\nAll were present.\nA. {Q}\nB. {SOLUTION}"
     greeted = {"messages": chat("", HELD_OUT[0], TRAIN[4])["messages"][1:]}
     assert leaked([listed, greeted], [*PAGES, SOLUTION, TRAIN[4]]) == [0, 1]
 

@@ -69,9 +69,11 @@ def with_copies(log_odds: Floats, features: Features, grade: str) -> Floats:
     """The first stage's log-odds for a grade. Trees promise nothing, so copies get a floor."""
     limits, run = LEAK_LIMITS, features["longest_run"]
     is_question = (features["is_passage"] + features["is_answer"] + features["is_field"]) == 0
-    is_heavy = features["item_weight"] >= limits.certain_weight
-    is_copy = is_question & is_heavy & (run == features["item_tokens"])
+    is_whole, weight = is_question & (run == features["item_tokens"]), features["item_weight"]
+    is_copy = is_whole & (weight >= limits.certain_weight)
     if grade == "variant":
+        is_open = (features["options_near"] < 0) & (features["break_after"] > 0)
+        is_copy |= is_whole & is_open & (weight >= limits.quoted_weight)
         is_plain = (features["answer_near"] < 0) & (features["options_near"] < 0)
         is_document = is_plain & (features["item_lines"] >= limits.document_lines)
         is_prose = features["item_maths"] < limits.prose_maths

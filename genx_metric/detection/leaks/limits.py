@@ -29,6 +29,8 @@ class LeakLimits:
     """The share for any other part, or by wording alone; and that of the windows of its code."""
     certain_weight: float = 8
     """A question of this weight, about 20 words, is the same wherever it stands word for word."""
+    quoted_weight: float = 2.2
+    """One without options is at least a variant from this weight, if no word follows at once."""
     quoted_tokens: int = 25
     document_lines: int = 4
     prose_maths: float = 0.25
