@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.leak_cases import Case, cases, pages
+from benchmarks.leak_cases import cases, pages
 from benchmarks.leak_labels import FOLDS, Pair, rows
+from benchmarks.leak_plantings import Case
 from genx_metric._utils.arrays import Integers, blocks, joined
 from genx_metric.detection.leaks.features import whole_clauses
 from genx_metric.detection.leaks.forest import Features

@@ -1,8 +1,8 @@
 """Test documents that overlap the training set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Unpack, cast
 
 from genx_metric._utils.notes import collecting_notes, note
 from genx_metric._utils.progress import reporting
@@ -11,7 +11,7 @@ from genx_metric.api.leak_matcher import check_drop
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.reading import note_templates, read_test_set
 from genx_metric.api.scanned import open_source
-from genx_metric.api.types import Texts
+from genx_metric.api.types import Row, Texts
 from genx_metric.config.options import AnalysisOptions
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
@@ -27,7 +27,7 @@ from genx_metric.results.leak_overview import leak_overview
 from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
 from genx_metric.results.screening import Overlap, Screening
-from genx_metric.scan.corpus import open_corpus
+from genx_metric.scan.corpus import is_repeatable, open_corpus
 from genx_metric.scan.leaks.review import as_leaked, counted
 from genx_metric.scan.leaks.search import Example, Leaks, find_leaks
 from genx_metric.scan.leaks.spill import SpilledRows
@@ -63,8 +63,9 @@ def find_contamination(
     (0.5, [0], 0, 'same')
     """
     check_drop(drop)
-    if options.get("search") == "scan" and isinstance(corpus, Iterator):
-        corpus = SpilledRows(corpus)  # One pass scores the items, and another grades the rows.
+    if options.get("search") == "scan" and not is_repeatable(corpus):
+        # One pass scores the items, and another grades the rows.
+        corpus = SpilledRows(iter(cast(Iterable[Row], corpus)))
     pipeline = Pipeline({**options, "corpus": corpus}, once=True, job="contamination")
     if pipeline.options.metrics is not None:
         raise InputError("`metrics` does not apply to contamination. Leave it out.")

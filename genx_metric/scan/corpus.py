@@ -65,18 +65,17 @@ class Corpus:
         self.role = get_role("corpus")
         self.parts = [Part(self, shards) for shards in source.parts]
         self.shards = [shard for part in self.parts for shard in part.shards]
-        self.is_repeatable = all(_is_repeatable(part.content) for part in source.parts)
+        self.is_repeatable = all(is_repeatable(part.content) for part in source.parts)
         sizes = [shard.stored_bytes for shard in self.shards]
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
         """As stored; None if the corpus is not all files."""
         self.rows, self.unread = 0, Unread()
 
 
-def _is_repeatable(content: object) -> bool:
+def is_repeatable(source: object) -> bool:
     """What merely is iterable may wrap a generator, as a progress bar does."""
-    return (
-        content is None or isinstance(content, Set | ValuesView) or hasattr(content, "__getitem__")
-    )
+    is_stream = isinstance(source, Iterable) and not isinstance(source, Set | ValuesView)
+    return not is_stream or hasattr(source, "__getitem__")
 
 
 class Part:

@@ -39,7 +39,7 @@ class Forest(NamedTuple):
         for place, (node, tree, depth) in enumerate(waiting):
             depths[tree] = depth
             if isinstance(node, Sequence):
-                table.append((names.setdefault(node[0], len(names)), len(waiting), node[1], 0))
+                table.append((names.setdefault(node[0], len(names)), len(waiting), node[1], 0.0))
                 waiting += [(child, tree, depth + 1) for child in node[2:]]
             else:
                 table.append((0, place, np.inf, node))
