@@ -74,6 +74,8 @@ def with_copies(log_odds: Floats, features: Features, grade: str) -> Floats:
     if grade == "variant":
         is_open = (features["options_near"] < 0) & (features["break_after"] > 0)
         is_copy |= is_whole & is_open & (weight >= limits.quoted_weight)
+        is_alone = (features["around"] == 0) & ~features["options_follow"] & ~features["is_generic"]
+        is_copy |= is_whole & is_alone & (run >= limits.alone_tokens)
         is_plain = (features["answer_near"] < 0) & (features["options_near"] < 0)
         is_document = is_plain & (features["item_lines"] >= limits.document_lines)
         is_prose = features["item_maths"] < limits.prose_maths

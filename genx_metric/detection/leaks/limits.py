@@ -31,6 +31,8 @@ class LeakLimits:
     """A question of this weight, about 20 words, is the same wherever it stands word for word."""
     quoted_weight: float = 2.2
     """One without options is at least a variant from this weight, if no word follows at once."""
+    alone_tokens: int = 4
+    """So is one of this length that is a paragraph by itself, with no list of options after it."""
     quoted_tokens: int = 25
     document_lines: int = 4
     prose_maths: float = 0.25
