@@ -67,7 +67,8 @@ def segments(document: Document) -> list[Segment]:
     >>> [(s.role.name, s.text) for s in segments(Document(0, "Q: Why?\\nA. So.\\nB. No."))]
     [('QUESTION', 'Why?'), ('OPTION', 'So.'), ('OPTION', 'No.')]
     """
-    text = document.text
+    # Sentences that came split have lost their line breaks. The length stays.
+    text = document.text if document.sentences is None else "\n".join(document.sentences)
     fields = document.fields or (Field("text", 0, len(text), "prompt"),)
     others = [f for f in fields if f.role != "options" and not _is_test(f.name)]
     question = list(takewhile(_poses, dropwhile(lambda f: not _poses(f), others))) or others[:1]

@@ -39,6 +39,7 @@ from genx_metric.text.cleaning import replace_surrogates
 
 _PAIRS_AT_ONCE = 4096
 _QUOTED_BYTES = 400
+_CLOSING_MARKS = ".?!:,;)。？！："
 _WHOLE_SHARE = 0.95
 """A row with so many of a very long question's excerpts has the question."""
 
@@ -142,7 +143,8 @@ class Matcher(Pairing):
         for start, end in self.templates.get(item, ()) if document.sentences is None else ():
             text = self.suite.text(start, end)
             if (at := document.text.find(text)) >= 0:
-                ranges.append((at, at + len(text)))
+                marks = document.text[at + len(text) :][:3]
+                ranges.append((at, at + len(text) + len(marks) - len(marks.lstrip(_CLOSING_MARKS))))
         return replace(document, ignored=tuple(sorted(ranges)))
 
     def unjudged(self) -> Iterator[tuple[list[int], list[int]]]:
