@@ -1,16 +1,53 @@
-"""Notes: what a reader must know before trusting a result. The result repeats each of them."""
+"""Notes: what a reader must know before trusting a result. `note` is the one way to give one."""
 
+import os
+import re
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Literal, Self
 
-from genx_metric.errors import warn
+from genx_metric.errors import GenxWarning
 
-_notes: ContextVar[list[str] | None] = ContextVar("genx_result_notes", default=None)
+NoteKind = Literal["unread", "caveat", "run"]
+
+
+class Note(str):
+    """A note's text, which also knows its kind and its two parts.
+
+    Attributes:
+        kind: "unread" if part of the input was not read or not checked, which qualifies every
+            all-clear. "caveat" for anything else that bears on the result. "run" for what bears
+            only on this run, such as its speed, cache or device; no result keeps such a note.
+        finding: What is the case, in whole sentences.
+        advice: What the user can do about it, or "".
+
+    >>> found = Note("Only 5 rows were read.", kind="unread", advice="Raise the limit.")
+    >>> found, found.kind
+    ('Only 5 rows were read. Raise the limit.', 'unread')
+    """
+
+    kind: NoteKind
+    finding: str
+    advice: str
+
+    def __new__(cls, finding: str, kind: NoteKind, advice: str = "") -> Self:
+        self = super().__new__(cls, f"{finding} {advice}" if advice else finding)
+        self.kind, self.finding, self.advice = kind, str(finding), advice
+        return self
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, NoteKind, str]]:
+        return type(self), (self.finding, self.kind, self.advice)
+
+
+_notes: ContextVar[list[Note] | None] = ContextVar("genx_notes", default=None)
+_UNREAD = re.compile(r"\b(?:not read|not checked|left out|only .* (?:was|were) read)\b")  # forward
 
 
 @contextmanager
-def collecting_notes(*, inherit: bool = True) -> Iterator[list[str]]:
+def collecting_notes(*, inherit: bool = True) -> Iterator[list[Note]]:
     """Gather the block's notes, by default after those of the block around it."""
     notes = list(_notes.get() or ()) if inherit else []
     token = _notes.set(notes)
@@ -20,11 +57,22 @@ def collecting_notes(*, inherit: bool = True) -> Iterator[list[str]]:
         _notes.reset(token)
 
 
-def note(message: str, *, quiet: bool = False) -> None:
-    """Add a note to the result that is being made, and warn unless the caller chose this."""
-    if (notes := _notes.get()) is not None:
-        if message in notes:
+def note(found: Note | str, *, quiet: bool = False) -> None:
+    """Add a note to the result that is being made, and warn unless the user chose what it says."""
+    if not isinstance(found, Note):  # forward
+        found = Note(found, "unread" if _UNREAD.search(found) else "caveat")
+    if found.kind != "run" and (notes := _notes.get()) is not None:
+        if found in notes:
             return
-        notes.append(message)
+        notes.append(found)
     if not quiet:
-        warn(message)
+        warnings.warn(found, GenxWarning, stacklevel=_level_of_caller())
+
+
+def _level_of_caller() -> int:
+    """The `stacklevel`, as seen from `note`, of the first caller outside this package."""
+    package = __file__.rsplit(os.sep, 2)[0] + os.sep
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    return level
