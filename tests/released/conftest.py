@@ -1,3 +1,4 @@
+import json
 import runpy
 import shlex
 import sys
@@ -34,3 +35,8 @@ def genx(capsys, monkeypatch):
         return printed
 
     return run
+
+
+@pytest.fixture
+def answer(genx):
+    return lambda line: json.loads(genx(f"{line} --json").out)

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import sys
+import time
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -24,7 +25,9 @@ from tests.released.texts import (
     CORPUS,
     DEFAULT_MODEL,
     HUMAN,
+    LEAKING,
     PREDICTIONS,
+    QUESTION,
     REFERENCE_SCORES,
     REFERENCES,
     signature_parts,
@@ -73,6 +76,22 @@ def shown_files(url):
     return f"{url}genx/results/{token}"
 
 
+def press(url, button, values):
+    """Press a button as the page does, with the controls of some labels filled in."""
+    config = get(f"{url}config").json()
+    controls = {component["id"]: component["props"] for component in config["components"]}
+    pressed = next(key for key, control in controls.items() if control.get("value") == button)
+    event = next(
+        e for e in config["dependencies"] if e["backend_fn"] and [pressed, "click"] in e["targets"]
+    )
+    data = [
+        values.get(controls[key].get("label"), controls[key].get("value"))
+        for key in event["inputs"]
+    ]
+    sent = {"data": data, "fn_index": event["id"], "session_hash": "released"}
+    return post(f"{url}gradio_api/run/predict", json=sent).json()["data"][0]
+
+
 class TestAPublishedSpace:
     """Gradio runs one app at a time, so this one ends with the class."""
 
@@ -103,6 +122,23 @@ class TestAPublishedSpace:
         page = get(f"{files}/report.html").text
         assert page.lower().startswith("<!doctype html")
         assert get(f"{url}genx/results/unknown/payload").status_code == 404
+        redacted, quoted = get(f"{files}/redacted.html").text, demo_texts(demo.PREDICTIONS)[0][:30]
+        assert redacted.lower().startswith("<!doctype html") and quoted not in redacted
+
+    def test_a_job_is_followed_to_its_cleaned_files_and_forgotten_on_leaving(self, url):
+        texts = {"Paste the training data": "\n".join(LEAKING), "Encoder": "tfidf"}
+        texts["Paste the test set"] = f"{QUESTION}\n{HUMAN[1]}"
+        job = f"{url}genx/jobs/{press(url, 'Find leaks', texts)['job']}"
+        while (update := get(job).json())["status"] == "loading":
+            time.sleep(0.1)
+        assert update["status"] == "ready", update
+        files = f"{url}genx/results/{update['result']['token']}"
+        cleaned, unleaked = (get(f"{files}/{a['file']}") for a in update["result"]["attachments"])
+        assert cleaned.text.splitlines() == LEAKING[::2]
+        assert unleaked.text.splitlines() == HUMAN[1:]
+        assert post(f"{job}/stop").json()["status"] == "ready"
+        assert post(f"{job}/leave").status_code == 200
+        assert (get(job).status_code, get(f"{files}/payload").status_code) == (404, 404)
 
     def test_score_takes_its_arguments_by_position_and_by_keyword(self, client):
         given = {"predictions": PREDICTIONS, "corpus": CORPUS, "references": REFERENCES}

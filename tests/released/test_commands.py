@@ -1,5 +1,6 @@
-"""Every command but `explore`, with its flags, its JSON and its exit statuses."""
+"""The commands that score, index and screen, with their flags, JSON and exit statuses."""
 
+import io
 import json
 import os
 import shutil
@@ -17,6 +18,7 @@ from tests.released.texts import (
     COPY,
     COPYING_SCORES,
     CORPUS,
+    DECISION_FIELDS,
     DOCUMENT_COLUMNS,
     ECHOING,
     ESTIMATE_FIELDS,
@@ -58,11 +60,6 @@ def files(own_folder):
 
 
 @pytest.fixture
-def answer(genx):
-    return lambda line: json.loads(genx(f"{line} --json").out)
-
-
-@pytest.fixture
 def settings(answer):
     return lambda line: signature_parts(answer(line)["signature"])
 
@@ -70,7 +67,7 @@ def settings(answer):
 def test_version_and_help_are_printed(genx):
     assert genx("--version").out.strip() == f"genx {__version__}"
     for flag in ("-h", "--help"):
-        commands = [*LINES, "index", "explore"]
+        commands = [*LINES, "index", "explore", "cache", "decontaminate", "extract"]
         listing = genx(flag).out
         assert all(command in listing for command in commands)
         assert all(f"genx {command}" in genx(f"{command} {flag}").out for command in commands)
@@ -266,6 +263,96 @@ def test_the_status_is_1_above_the_limit(genx, line):
 )
 def test_the_status_is_2_for_bad_input(genx, line):
     assert "error" in genx(line, status=2).err
+
+
+@pytest.mark.parametrize("line", [SCORE, CONTAMINATION])
+@pytest.mark.parametrize(
+    ("limit", "outcome", "status"), [(0.99, "pass", 0), (0.01, "fail", 1), (0.5, "inconclusive", 3)]
+)
+def test_with_confidence_the_status_is_the_decisions(genx, line, limit, outcome, status):
+    printed = json.loads(genx(f"{line} --fail-above {limit} --confidence 0.9 --json", status).out)
+    decision = printed["decision"]
+    assert decision.keys() >= DECISION_FIELDS
+    assert (decision["outcome"], decision["confidence"]) == (outcome, 0.9)
+
+
+def test_the_json_of_scores_has_counts_intervals_and_the_baseline(answer):
+    printed = answer(f"{SCORE} --baseline human.txt")
+    counts = {"predictions": 2, "empty": 0, "judged": 2, "distinct": 2, "memorized": 1}
+    assert printed["counts"].items() >= {**counts, "distinct_memorized": 1}.items()
+    assert (printed["counts"]["with_secrets"], printed["decision"]) == (0, None)
+    assert printed["intervals"]["memorized_rate"] == pytest.approx([0.0945, 0.9055], abs=1e-3)
+    assert printed["baseline"].keys() >= {"scores", "cutoffs"}
+    assert (printed["baseline"]["origin"], printed["baseline"]["count"]) == ("given", 2)
+    assert isinstance(printed["notes"], list)
+    assert answer(f"demo {FAST}").keys() >= printed.keys()
+    compared = answer(COMPARE)
+    assert compared["counts"]["out.txt"].items() >= counts.items()
+    assert compared["notes"].keys() == {"out.txt", "human.txt"}
+
+
+def test_the_json_of_screenings_has_short_rows_and_notes(answer):
+    shared = {"too_short_count": 0, "too_short_rows": []}
+    leaks, repeats = answer(CONTAMINATION), answer(f"{DEDUPE} --wording-only")
+    for printed in (leaks, repeats):
+        assert printed.items() >= shared.items() and isinstance(printed["notes"], list)
+        assert [(o["kind"], o["source_field"]) for o in printed["overlaps"]] == [("verbatim", None)]
+    assert (leaks["counts"]["memorized"], leaks["decision"]) == (1, None)
+    assert "memorized_rate" in leaks["intervals"]
+
+
+def test_later_flags_reach_the_signature(settings):
+    flags = "--text-type prose --false-alarm-rate 0.05 --reasoning drop --turns all"
+    parts = settings(f"{SCORE} {flags} --inputs human.txt --references out.txt --use-stemmer")
+    expected = {"text_type": "prose", "false_alarm_rate": "0.05", "reasoning": "drop"}
+    assert parts.items() >= {**expected, "inputs": "8", "use_stemmer": "True"}.items()
+    assert settings(f"{SCORE} --search scan --workers 1")["search"] == "scan"
+
+
+def test_dedupe_still_takes_a_false_alarm_rate(answer):
+    assert answer(f"{DEDUPE} --false-alarm-rate 0.05")["scores"]["duplicate_rate"] == 0.2
+
+
+def test_a_corpus_is_several_files_a_glob_or_standard_input(answer, monkeypatch):
+    def rate(line):
+        return answer(f"score {line} {FAST}")["scores"]["memorized_rate"]
+
+    assert rate("out.txt --corpus human.txt --corpus train.txt") == 0.5
+    assert rate("out.txt --corpus 'tr*.txt'") == 0.5
+    piped = io.TextIOWrapper(io.BytesIO(json.dumps({"text": COPY}).encode()))
+    monkeypatch.setattr(sys, "stdin", piped)
+    assert rate("- --stdin-format jsonl --corpus train.txt") == 1
+
+
+@pytest.mark.parametrize("line", [SCORE, COMPARE, CONTAMINATION])
+def test_a_redacted_page_quotes_nothing(genx, line):
+    genx(f"{line} --html page.html --redact")
+    assert is_page(Path("page.html")) and "herring" not in Path("page.html").read_text("utf-8")
+
+
+def test_the_cache_is_listed_pruned_and_cleared(genx, answer, monkeypatch):
+    monkeypatch.setenv("GENX_CACHE", folder := str(Path("cache").resolve()))
+    monkeypatch.setenv("GENX_CACHE_SIZE", "500MB")
+    for count in (2, 4, 5):
+        Path("own.txt").write_text("".join(f"Only this has line {n}.\n" for n in range(count)))
+        genx(f"score out.txt --corpus own.txt {FAST}")
+    listed = answer("cache")
+    assert (listed["folder"], listed["byte_limit"], listed["removed"]) == (folder, 500 * 10**6, [])
+    assert sorted(entry["document_count"] for entry in listed["entries"]) == [2, 4, 5]
+    first = listed["entries"][0]
+    assert first["byte_count"] > 0 and first["last_used"] and "tfidf" in first["encoder"]
+    assert "3 entries" in genx("cache").out
+    assert answer(f"cache --clear {first['key'][:8]}")["removed"] == [first["key"]]
+    assert len(answer("cache --prune 1GB")["entries"]) == 2
+    assert answer("cache --clear")["entries"] == []
+
+
+def test_the_status_is_70_for_a_fault_of_its_own(genx, monkeypatch):
+    def fail(text):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(sys.stdout, "write", fail)
+    assert "Traceback" in genx(f"{SCORE} --json", status=70).err
 
 
 def test_the_status_is_130_after_ctrl_c(genx, monkeypatch):

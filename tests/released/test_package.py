@@ -17,6 +17,7 @@ from genx_metric import (
     analyze,
     demo,
 )
+from tests.released import listing
 from tests.released.texts import COPYING_SCORES, CORPUS, PREDICTIONS, REFERENCE_SCORES
 from tests.support import run_python
 
@@ -31,6 +32,12 @@ def test_every_name_is_exported():
     assert set(genx_metric.__all__) >= EXPORTS
     assert set(dir(genx_metric)) >= EXPORTS
     assert genx_metric.__version__ == version("genx-metric")
+
+
+@pytest.mark.parametrize("commit", ["6c8a346", "60e97f1"])
+def test_no_released_name_parameter_default_or_flag_is_gone(commit):
+    released = json.loads((listing.LISTINGS / f"{commit}.json").read_text())
+    assert listing.lacking(released, listing.current()) == {}
 
 
 def test_errors_keep_their_bases():

@@ -14,6 +14,8 @@ from tests.released.texts import (
     ODD_PREDICTIONS,
     OVERLAP_FIELDS,
     PREDICTIONS,
+    QUESTION,
+    QUIZ,
     rows,
     signature_parts,
 )
@@ -66,3 +68,22 @@ def test_duplicates_take_keywords_and_options():
     found = find_duplicates(corpus=ODD_CORPUS, **OPTIONS)
     assert found.overlaps == ()
     assert has_settings(found)
+
+
+@pytest.mark.parametrize("search", ["auto", "scan"])
+def test_contamination_names_the_field_and_sets_short_items_aside(search):
+    corpus = [{"id": "r", "instruction": QUESTION, "output": COPY}]
+    found = find_contamination(QUIZ, corpus, encoder="tfidf", search=search)
+    [overlap] = found.overlaps
+    assert (overlap.id, overlap.kind, overlap.source_field) == ("tank", "verbatim", "instruction")
+    assert (found.too_short_rows, found.too_short_count, found.judged_count) == ((2,), 1, 2)
+    assert (found.rate, found.clean_rows) == (0.5, [1, 2])
+    assert [document.memorized for document in found.report.documents] == [True, False, None]
+    assert found.notes and all(isinstance(note, str) for note in found.notes)
+    assert "items" in signature_parts(found.signature)
+
+
+def test_duplicates_by_wording_alone():
+    found = find_duplicates([*NAMED_CORPUS, *rows([COPY], "a")], wording_only=True)
+    assert overlaps(found) == [(4, "a", 1, "tide")]
+    assert (found.overlaps[0].kind, found.judged_count, found.notes) == ("verbatim", 5, ())

@@ -47,6 +47,20 @@ def test_the_callback_takes_every_keyword_and_writes_its_reports(tmp_path):
         assert is_page(tmp_path / "reports" / f"{name}.html")
 
 
+def test_the_callback_finds_the_trainers_data_and_extracts(tmp_path):
+    callback = GenxCallback(prompts=2, extract=3, log_table=0, encoder="tfidf")
+    metrics = tiny.causal_trainer(tmp_path, [callback]).evaluate()
+    assert metrics["eval_extraction_rate"] == 0
+    assert len(callback.report.documents) == 2
+
+
+def test_compute_metrics_takes_inputs():
+    tokenizer = tiny.tokenizer()
+    ids = np.array([tokenizer(tiny.TEXTS[0])["input_ids"]])
+    scores = make_compute_metrics(tokenizer, inputs=tiny.TEXTS[:1], **BOUND)((ids, ids))
+    assert (scores["input_copied_fraction"], scores["memorized_rate"]) == (1, 0)
+
+
 def test_compute_metrics_finds_the_trainers_tokenizer(tmp_path):
     compute_metrics = make_compute_metrics(**BOUND)
     assert compute_metrics.report is None

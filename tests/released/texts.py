@@ -1,5 +1,8 @@
 """Model-written texts whose verdicts no tuning can change, and what the tests expect of them."""
 
+import json
+from pathlib import Path
+
 TIDE = "The tide turned at noon and the herring boats came back into the harbour."
 GULLS = "Gulls followed them past the old lighthouse, crying for scraps of bait."
 COPY = f"{TIDE} {GULLS}"
@@ -18,6 +21,19 @@ HUMAN = ["Tulips open early after mild frosts.", "Chess players resign when posi
 PROMPTS = ["Office rules:", "Once more:"]
 ECHOING = [f"{prompt} {text}" for prompt, text in zip(PROMPTS, PREDICTIONS, strict=True)]
 
+QUESTION = "A tank holds 60 litres of water and loses 4 litres an hour. When is it empty?"
+QUIZ = [
+    {"id": "tank", "question": QUESTION},
+    {
+        "id": "moons",
+        "question": "Which astronomer first described the four large moons of Jupiter?",
+    },
+    {"id": "short", "question": "What is it?"},
+]
+LEAKING = [CORPUS[0], QUESTION, CORPUS[2]]
+ADDRESS = "marta.quill@harbourmail.org"
+LETTER = f"For berths and winter moorings, write to {ADDRESS} before Friday."
+
 MEANS = {"distinctiveness", "diversity", "copied_fraction", "memorized_rate"}
 COPYING_SCORES = {*MEANS, "copying_z", "empty_rate"}
 ROUGE_SCORES = {"rouge1", "rouge2", "rougeL", "rougeLsum"}
@@ -28,11 +44,19 @@ DOCUMENT_COLUMNS = {
 }
 OVERLAP_FIELDS = {"row", "id", "source_row", "source_id", "reason"}
 ESTIMATE_FIELDS = {"model", "score", "value", "low", "high", "p_value", "paired"}
+DECISION_FIELDS = {
+    *("outcome", "reason", "max_rate", "confidence", "low", "high", "more_needed"),
+    *("memorized_count", "judged_count", "distinct_count", "left_out_count"),
+}
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def rows(texts, ids, column="text", id_column="id"):
     return [{id_column: name, column: text} for name, text in zip(ids, texts, strict=True)]
+
+
+def write_jsonl(path, records):
+    Path(path).write_text("".join(f"{json.dumps(record)}\n" for record in records))
 
 
 def signature_parts(signature):
