@@ -2,7 +2,29 @@
 
 python examples/paper_experiments.py train.jsonl held_out.jsonl --output runs/paper
 
-The defaults fit two cores. docs/paper.md has their results, and the paper's own settings.
+It writes table.md, table.csv and scatter.png. Generations and 2 GB of checkpoints stay in kept/,
+under a hash of the weights, texts and settings, so an interrupted run goes on from its last epoch,
+and a finished one is only scored and plotted again.
+
+Each verdict is reached by rule. A row copies more than another if `compare` finds both lower
+distinctiveness and a higher copied fraction at p < `SIGNIFICANCE`. Otherwise it copies no more if
+the intervals rule out a rise of `MARGIN`, and failing that the test is undecided. Perplexity
+reveals a rise in copying if it rises too, by a paired bootstrap over the held-out texts.
+
+The defaults fit two cores, and docs/benchmarks.md has their results. They are not the paper's:
+
+                       here             the paper     why
+    model              distilgpt2       GPT-2 small   half the layers
+    training texts     100, 256 tokens  17,903        time
+    epochs             2 and 10         25            time; it compared 10 with 20 on phishing mail
+    rate, batch        3e-4, 2          5e-5, 8       to copy within 500 steps, without dropout
+    generations a row  100              600           time
+
+The constant learning rate, and sampling without a prompt from the top 50 tokens, are this script's
+choices. These flags give the paper's settings. They need a GPU, and have never been run:
+
+    --model openai-community/gpt2 --train-size 17903 --held-out-size 2000 --max-tokens 1024
+    --learning-rate 5e-5 --batch-size 8 --dropout 0.1 --epochs 10 25 --generations 600
 """
 
 import argparse

@@ -2,6 +2,10 @@
 
 python examples/train_with_trainer.py --output runs/distilgpt2
 python examples/plot_training.py runs/distilgpt2
+
+It trains distilgpt2 on the demo's 60 documents, with a high learning rate and no dropout so that it
+memorizes quickly. After each epoch it continues the first three words of 30 of them, at temperature
+0.8. The demo's 24 held-out documents give the perplexity and the baseline.
 """
 
 import argparse

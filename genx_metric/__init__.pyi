@@ -22,8 +22,8 @@ from .errors import (
     MissingDependencyError as MissingDependencyError,
     StorageError as StorageError,
 )
+from .extraction import find_extractable as find_extractable
 from .inputs.fields import Field as Field
-from .integrations.extraction import find_extractable as find_extractable
 from .integrations.metric import load as load
 from .integrations.trainer import (
     GenxCallback as GenxCallback,

@@ -12,20 +12,20 @@ from typing import Any, TypedDict, Unpack
 import datasets
 import evaluate
 
-from genx_metric._utils.notes import collecting_notes
+from genx_metric._utils.notes import Note, collecting_notes
 from genx_metric.api.batch import read_predictions
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Row as Text, Texts
 from genx_metric.errors import InputError
-from genx_metric.integrations.exchange import Exchange
-from genx_metric.integrations.rows import (
+from genx_metric.integrations.metric_rows import (
     BESIDE,
+    Exchange,
     Row,
     as_columns,
     as_rows,
-    decode,
-    encode,
+    decode_rows,
+    encode_rows,
     some_lack,
 )
 from genx_metric.reference.keywords import ROUGE_TYPES, Tokenizer
@@ -93,7 +93,7 @@ class Genx(evaluate.Metric):
         super().__init__(**{"timeout": _TIMEOUT_SECONDS, **own})
         self.report: Report | None = None
         self._rows: list[Row] = []
-        self._notes: list[str] = []  # on what was left unread of those rows' files
+        self._notes: list[Note] = []  # on what was left unread of those rows' files
         self._pipeline = Pipeline({k: v for k, v in options.items() if k not in own})
         if self.process_id == 0:
             self._pipeline.prepare()
@@ -214,11 +214,11 @@ class Genx(evaluate.Metric):
         # Two launches on one machine have different ports, and so need no `experiment_id`.
         job = f"{self.experiment_id}:{os.environ.get('MASTER_PORT', '')}"
         exchange = Exchange(Path(self.data_dir), job, self.num_process, self.timeout)
-        message = encode(rows)
+        message = encode_rows(rows)
         if self.process_id > 0:
             exchange.send(self.process_id, message)
             return []
-        return list(decode([message, *map(exchange.receive, range(1, self.num_process))]))
+        return list(decode_rows([message, *map(exchange.receive, range(1, self.num_process))]))
 
 
 def load(**options: Unpack[LoadOptions]) -> Genx:
@@ -229,6 +229,9 @@ def load(**options: Unpack[LoadOptions]) -> Genx:
 
     Returns:
         The module, with its corpus indexed.
+
+    >>> load(metrics=["empty_rate"]).compute(predictions=["A cat sat.", "It rained."])
+    {'empty_rate': 0.0}
     """
     return Genx(**options)
 

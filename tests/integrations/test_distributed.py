@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from genx_metric import InputError, load
-from genx_metric.integrations.exchange import Exchange
+from genx_metric.integrations.metric_rows import Exchange
 from tests.integrations import rounds
 from tests.integrations.tiny import TEXTS
 from tests.support import ROOT
@@ -102,7 +102,7 @@ def test_missing_process_is_named_and_the_rows_are_kept(tmp_path, number):
 
 def test_message_of_a_killed_process_is_not_taken_for_a_new_one(tmp_path):
     script = (
-        "import sys, pathlib; from genx_metric.integrations.exchange import Exchange; "
+        "import sys, pathlib; from genx_metric.integrations.metric_rows import Exchange; "
         "Exchange(pathlib.Path(sys.argv[1]), 'job', 2, 60).send(1, 'stale')"
     )
     with subprocess.Popen([sys.executable, "-c", script, tmp_path]) as sender:

@@ -13,7 +13,7 @@ from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 from genx_metric import GenxWarning, InputError, Report, analyze
 from genx_metric.config.options import Options
 from genx_metric.integrations.trainer import GenxCallback
-from genx_metric.integrations.trainer.scoring import Plan, Scorer
+from genx_metric.integrations.trainer.scoring import CallbackSettings, Scorer
 from tests.integrations import tiny
 from tests.integrations.tiny import PROMPTS, TEXTS, causal_trainer, history
 
@@ -179,7 +179,9 @@ def test_prompts_from_the_corpus_are_not_scored_as_copies(tmp_path):
 
 
 def test_exactly_the_continuation_of_a_one_word_prompt_is_scored():
-    plan = Plan.of(None, ["In", "The", ""], None, {"metrics": "empty_rate"}, {}, **NUMBERS)
+    plan = CallbackSettings.of(
+        None, ["In", "The", ""], None, {"metrics": "empty_rate"}, {}, **NUMBERS
+    )
     continuations = ["ternet access.", "Then it rained.", "A cat."]
     report = Scorer(plan, None, tiny.causal_model(), tiny.tokenizer()).score(continuations)
     assert [document.text for document in report.documents] == continuations
@@ -335,6 +337,15 @@ def test_wordless_model_kills_nothing_even_if_warnings_are_errors(tmp_path, make
         trainer.train(resume_from_checkpoint=True)
     state = json.loads((tmp_path / "checkpoint-6" / "trainer_state.json").read_text())
     assert sum("eval_diversity" in row for row in state["log_history"]) == 3
+
+
+def test_notes_on_generating_reach_the_report(tmp_path):
+    genx = callback(prompts=[[{"role": "user", "content": "The ferry"}]])
+    with pytest.warns(GenxWarning):
+        evaluated(tmp_path, genx, model=diverged())
+    joined, blanked = genx.report.notes[:2]
+    assert ("no chat template" in joined, joined.kind) == (True, "caveat")
+    assert ("not finite" in blanked, blanked.kind) == (True, "unread")
 
 
 def test_empty_evaluation_is_never_the_best_one(tmp_path):

@@ -12,11 +12,10 @@ from transformers import DataCollatorForLanguageModeling, PreTrainedTokenizerFas
 from trl import pack_dataset
 
 from genx_metric import GenxCallback, GenxWarning, Index, InputError, analyze
+from genx_metric.extraction.chat_template import ChatFormat
 from genx_metric.inputs import read_documents
-from genx_metric.integrations.trainer.chat_format import ChatFormat
-from genx_metric.integrations.trainer.data import DecodedCorpus, TrainingRows
-from genx_metric.integrations.trainer.examples import ExampleReader
-from genx_metric.integrations.trainer.prompting import read_prompts
+from genx_metric.integrations.trainer.data import DecodedCorpus, ExampleReader, TrainingRows
+from genx_metric.integrations.trainer.generation import read_prompts
 from tests.integrations import tiny
 from tests.integrations.tiny import END, PAD, TEXTS, causal_trainer, history, sft_trainer
 from tests.text.test_prompts import FAMILIES, template

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from genx_metric.integrations.trainer.sharding import is_sharded
+from genx_metric.integrations.trainer.environment import is_sharded
 from tests.integrations import sharded, tiny
 from tests.support import ROOT
 

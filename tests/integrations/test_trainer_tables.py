@@ -5,7 +5,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugin_util import markdown_to_safe_html
 
 from genx_metric import GenxCallback, GenxWarning, analyze
-from genx_metric.integrations.trainer.tables import COLUMNS, most_copied
+from genx_metric.integrations.trainer.callback import TABLE_COLUMNS, most_copied
 from tests.integrations import tiny
 from tests.integrations.tiny import TEXTS, causal_trainer
 
@@ -59,7 +59,7 @@ def test_wandb_gets_the_table_offline(tmp_path, monkeypatch):
     paths = {path.resolve() for path in tmp_path.rglob("my_most_copied*.table.json")}
     assert paths
     table = json.loads(paths.pop().read_text())
-    assert table["columns"] == list(COLUMNS)
+    assert table["columns"] == list(TABLE_COLUMNS)
     assert [row[2:] for row in table["data"]] == [
         ["verbatim", prompt, HERD, "8", HERD] for prompt in (HOSTILE, "B")
     ]

@@ -1,22 +1,27 @@
-"""The `Trainer` callback that generates and scores at each evaluation."""
+"""The `Trainer` callback, which adds scores, reports and a table to each evaluation."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from html import escape
 from operator import is_not
 from pathlib import Path
 from typing import Any, Unpack
 
 from transformers import Trainer, TrainerState as State, TrainingArguments as Arguments
+from transformers.integrations import TensorBoardCallback, WandbCallback
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
+from genx_metric._utils.notes import Note, note
 from genx_metric.api.index import Index
 from genx_metric.api.types import BaselineOptions, Texts
-from genx_metric.errors import InputError, StorageError, warn
-from genx_metric.integrations.trainer import tables
-from genx_metric.integrations.trainer.arguments import whole_number
-from genx_metric.integrations.trainer.generation import Tokenizer, find_tokenizer
-from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
-from genx_metric.integrations.trainer.scoring import Plan, Scorer
+from genx_metric.errors import InputError, StorageError
+from genx_metric.extraction.models import own_randomness
+from genx_metric.extraction.settings import whole_number
+from genx_metric.extraction.tokenization import Tokenizer, find_tokenizer
+from genx_metric.integrations.trainer.environment import calling, harmless_warnings
+from genx_metric.integrations.trainer.scoring import CallbackSettings, Scorer
+from genx_metric.results.documents import ScoredDocument
+from genx_metric.results.masking import Masker, masked_id
 from genx_metric.results.report import Report
 
 Logs = dict[str, float]
@@ -32,6 +37,20 @@ _GENERATION_SETTINGS = (
 )
 _EVALUATION_MARK = "_steps_per_second"
 """Trainer puts this in every evaluation's metrics, after the prefix that they all have."""
+
+TABLE_COLUMNS = (
+    "copy_score",
+    "copied_fraction",
+    "kind",
+    "prompt",
+    "generation",
+    "source_id",
+    "source",
+)
+_CELL_CHARS = 1000
+"""Texts in the logged table are cut at this length."""
+
+Cell = str | float
 
 
 class GenxCallback(TrainerCallback):
@@ -86,7 +105,9 @@ class GenxCallback(TrainerCallback):
             )
         numbers = {"batch_size": batch_size, "seed": seed, "extract": extract or 0}
         settings = dict(generate_kwargs or {})
-        self._plan = Plan.of(corpus, prompts, references, options, settings, **numbers)
+        self._settings = CallbackSettings.of(
+            corpus, prompts, references, options, settings, **numbers
+        )
         self._tokenizer = tokenizer
         self._table_rows = whole_number("log_table", log_table, least=0)
         self._scorer: Scorer | None = None
@@ -104,12 +125,11 @@ class GenxCallback(TrainerCallback):
         self._training, self._evaluating, self._scored_step = True, False, None
         with harmless_warnings(), own_randomness(args.device):
             if args.eval_strategy == "no":
-                warn(
-                    'GenxCallback scores at each evaluation, and `eval_strategy` is "no". Set it '
-                    'to "epoch" or "steps", or call trainer.evaluate().'
-                )
+                finding = 'GenxCallback scores at each evaluation, and `eval_strategy` is "no".'
+                advice = 'Set it to "epoch" or "steps", or call trainer.evaluate().'
+                note(Note(finding, kind="run", advice=advice))
             if self._table_rows:
-                tables.table_loggers(calling(CallbackHandler))
+                _table_loggers(calling(CallbackHandler))
             scorer, model, _trainer = self._parts(parts)
             scorer.prepare(model)
 
@@ -148,11 +168,11 @@ class GenxCallback(TrainerCallback):
         # Only now have the loggers had their turn, in which they may set themselves up.
         if self._table_is_due and self.report is not None:
             self._table_is_due = False
-            rows = tables.most_copied(self.report, self._table_rows)
+            rows = most_copied(self.report, self._table_rows)
             with harmless_warnings(), own_randomness(args.device):
-                for logger in tables.table_loggers(calling(CallbackHandler)):
+                for logger in _table_loggers(calling(CallbackHandler)):
                     name = f"eval/{self._prefix}most_copied"
-                    tables.log_table(logger, name, rows, state.global_step)
+                    _log_table(logger, name, rows, state.global_step)
 
     def _named_scores(
         self,
@@ -171,10 +191,9 @@ class GenxCallback(TrainerCallback):
                 self._save(f"step-{step}" if self._training else f"{stage}-after-step-{step}")
             named = {f"{stage}_{self._prefix}{key}": value for key, value in self._scores.items()}
             if taken := [key for key in named if key in metrics]:
-                warn(
-                    f"The evaluation already has {', '.join(taken)}, so GenxCallback's are left "
-                    'out. Give it a prefix, such as prefix="genx_".'
-                )
+                names = ", ".join(taken)
+                finding = f"The evaluation already has {names}, so GenxCallback's are left out."
+                note(Note(finding, kind="run", advice='Give it a prefix, such as prefix="genx_".'))
         return {key: value for key, value in named.items() if key not in taken}
 
     def _parts(self, parts: Mapping[str, object]) -> tuple[Scorer, Any, Any]:
@@ -187,7 +206,7 @@ class GenxCallback(TrainerCallback):
         # A callback that moves to another Trainer must not judge it by the first one's data.
         sources = tokenizer, getattr(trainer, "train_dataset", None), sets
         if self._scorer is None or any(map(is_not, sources, self._sources)):
-            self._scorer, self._sources = Scorer(self._plan, trainer, model, tokenizer), sources
+            self._scorer, self._sources = Scorer(self._settings, trainer, model, tokenizer), sources
         if sets is None:  # It may have been passed to `evaluate`.
             sets = getattr(parts.get("eval_dataloader"), "dataset", None)
         self._scorer.draw_prompts(sets, model)
@@ -199,10 +218,68 @@ class GenxCallback(TrainerCallback):
                 self.report.save(self._report_dir / f"{self._prefix}{name}.json")
                 self.report.to_html(self._report_dir / f"{self._prefix}{name}.html")
             except StorageError as error:
-                warn(f"Training goes on without this report. {error}")
+                note(Note(f"Training goes on without this report. {error}", kind="run"))
 
 
 def _stage(metrics: Mapping[str, object]) -> str | None:
     """An evaluation's `metric_key_prefix`, such as "eval" or "eval_wiki"."""
     marked = (key for key in metrics if key.endswith(_EVALUATION_MARK))
     return next((key.removesuffix(_EVALUATION_MARK) for key in marked), None)
+
+
+def most_copied(report: Report, count: int) -> list[list[Cell]]:
+    """A row for each of the generations with the most evidence of copying. Secrets are masked."""
+    judged = [document for document in report.documents if document.copy_score is not None]
+    judged.sort(key=lambda found: (found.copy_score, found.copied_fraction), reverse=True)
+    return [_table_row(document, report) for document in judged[:count]]
+
+
+def _table_loggers(handler: Any) -> list[Any]:
+    """The Trainer's loggers that can show a table. It warns if there is none."""
+    found = [
+        each for each in handler.callbacks if isinstance(each, TensorBoardCallback | WandbCallback)
+    ]
+    if not found:
+        advice = 'Add "wandb" or "tensorboard" to `report_to`.'
+        note(Note("`log_table` needs a logger.", kind="run", advice=advice))
+    return found
+
+
+def _log_table(logger: Any, name: str, rows: list[list[Cell]], step: int) -> None:
+    """Send the rows to one logger, which has logged the evaluation's metrics and so is set up."""
+    if isinstance(logger, WandbCallback):
+        import wandb
+
+        if wandb.run is not None:
+            table = wandb.Table(columns=list(TABLE_COLUMNS), data=rows)
+            wandb.run.log({name: table, "train/global_step": step})
+    elif logger.tb_writer is not None:
+        lines = [_html_row("th", TABLE_COLUMNS), *(_html_row("td", row) for row in rows)]
+        logger.tb_writer.add_text(name, f"<table>{''.join(lines)}</table>", step)
+        logger.tb_writer.flush()
+
+
+def _table_row(document: ScoredDocument, report: Report) -> list[Cell]:
+    masker = Masker(document, report.sources)
+    # A memorized generation has a source. Another may still share a run of words with one.
+    rows = document.source_rows[:1] or report.sources
+    spans = [span for span in document.spans if span.source_row in rows]
+    span = max(spans, key=lambda span: span.word_count, default=None)
+    row = span.source_row if span else next(iter(document.source_rows), None)
+    source = None if row is None else report.sources.get(row)
+    passage = masker.text(source.text)[span.source_start if span else 0 :] if source else ""
+    return [
+        round(document.copy_score or 0.0, 3),
+        round(document.copied_fraction or 0.0, 3),
+        document.kind or "",
+        masker.text(document.prompt or "")[-_CELL_CHARS:],
+        masker.prediction[:_CELL_CHARS],
+        masked_id(source.id) if source else "",
+        passage[:_CELL_CHARS],
+    ]
+
+
+def _html_row(tag: str, cells: Sequence[Cell]) -> str:
+    # TensorBoard reads Markdown, but not inside a block of HTML.
+    texts = ("<br>".join(escape(str(cell)).splitlines()) for cell in cells)
+    return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"

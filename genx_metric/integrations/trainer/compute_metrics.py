@@ -7,16 +7,25 @@ import numpy as np
 import torch
 from transformers import EvalPrediction, Trainer
 
-from genx_metric._utils.notes import collecting_notes, note
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError
+from genx_metric.extraction.models import is_causal, own_randomness
+from genx_metric.extraction.tokenization import Tokenizer, decode, find_tokenizer
 from genx_metric.inputs import read_documents
-from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.generation import Tokenizer, decode, find_tokenizer, is_causal
-from genx_metric.integrations.trainer.isolation import calling, harmless_warnings, own_randomness
+from genx_metric.integrations.trainer.environment import (
+    calling,
+    from_all,
+    from_first,
+    harmless_warnings,
+    launched_first,
+    world_size,
+)
 from genx_metric.results.report import Report
+
+_INCLUDE_INPUTS = """Set include_for_metrics=["inputs"] in the Trainer's arguments."""
 
 
 class ComputeMetrics:
@@ -51,11 +60,12 @@ class ComputeMetrics:
         # Trainer gives every process all the predictions, and needs the scores in each.
         with harmless_warnings(), own_randomness(), collecting_notes():
             if not seen and trainer is not None and is_causal(trainer.model):
-                note(
+                finding = (
                     "A causal model's output starts with its input, which was scored too and can "
-                    'hide a copy. Set include_for_metrics=["inputs"] in the Trainer\'s arguments.'
+                    "hide a copy."
                 )
-            return ranks.from_first(lambda: self._score(texts, references, given))
+                note(Note(finding, kind="caveat", advice=_INCLUDE_INPUTS))
+            return from_first(lambda: self._score(texts, references, given))
 
     def _score(
         self, texts: list[str], references: list[str], inputs: list[str]
@@ -84,13 +94,15 @@ def make_compute_metrics(
 
     Returns:
         The function for the Trainer. Its `report` is the last evaluation's.
+
+    >>> compute_metrics = make_compute_metrics(metrics=["bleu"])  # for Seq2SeqTrainer(...)
     """
     if tokenizer is not None:
         find_tokenizer(tokenizer, None)
     pipeline = Pipeline({"corpus": corpus, **options})
     pipeline.require_corpus()
     given = None if inputs is None else [d.text for d in read_documents(inputs, role="inputs")]
-    if ranks.launched_first():
+    if launched_first():
         with own_randomness():
             pipeline.prepare()
     return ComputeMetrics(pipeline, tokenizer, given)
@@ -121,7 +133,7 @@ def _labels(evaluation: Any) -> Any:
 
 def _row_count(trainer: Any) -> int | None:
     """Processes fill their last batches with repeated rows, and Seq2SeqTrainer leaves those in."""
-    if trainer is None or ranks.world_size() == 1:
+    if trainer is None or world_size() == 1:
         return None
     rows = getattr(trainer.callback_handler.eval_dataloader, "dataset", None)
     streamed = isinstance(rows, torch.utils.data.IterableDataset)
@@ -132,7 +144,7 @@ def _input_rows(evaluation: Any) -> list[list[int]]:
     """The inputs, under `include_for_metrics=["inputs"]`, if they are tokens and not sound."""
     inputs = getattr(evaluation, "inputs", None)
     if isinstance(inputs, Mapping):  # under `batch_eval_metrics`, only this process's batch
-        parts = ranks.from_all(_token_rows(inputs.get("input_ids")))
+        parts = from_all(_token_rows(inputs.get("input_ids")))
         return [row for part in parts for row in part]
     return _token_rows(inputs) if getattr(inputs, "ndim", 0) == 2 and _is_whole(inputs) else []
 

@@ -1,56 +1,106 @@
-"""Continuing prompts with a model in training, the same way at every evaluation."""
+"""Prompts, given as texts or messages, and their continuations by a model in training."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import torch
-from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
-from genx_metric.errors import InputError, warn
-from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.isolation import evaluating, own_randomness
-from genx_metric.integrations.trainer.sharding import compute_device, generating, is_sharded
-
-Tokenizer: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
+from genx_metric._utils.notes import Note, note
+from genx_metric.errors import InputError
+from genx_metric.extraction.chat_template import (
+    Chat,
+    as_messages,
+    render_chat,
+    system_prompt,
+    template_settings,
+    with_system,
+)
+from genx_metric.extraction.models import (
+    compute_device,
+    context_length,
+    evaluating,
+    is_causal,
+    own_randomness,
+    padded,
+)
+from genx_metric.extraction.tokenization import decode
+from genx_metric.inputs import DEFAULT_LIMITS, Document, read_documents
+from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.sources import open_table
+from genx_metric.integrations.trainer.environment import (
+    from_all,
+    generating,
+    is_sharded,
+    rank,
+    world_size,
+)
 
 _NEW_TOKENS = 64
 
 
-def find_tokenizer(given: Any, trainers_own: Any) -> Any:
-    """The tokenizer that was given, or else the Trainer's. A processor holds one."""
-    found = trainers_own if given is None else given
-    found = getattr(found, "tokenizer", found)
-    if not (callable(found) and hasattr(found, "batch_decode")):
-        raise InputError(
-            f"GenX needs the model's tokenizer, and got {found!r:.60}. Pass the tokenizer object "
-            "to the Trainer as `processing_class`, or to GenX as `tokenizer`."
+class Prompt(NamedTuple):
+    """What a report shows of a prompt, and what the model gets."""
+
+    text: str
+    given: str | Chat | list[int]
+
+
+def read_prompts(source: object) -> list[Prompt]:
+    """The prompts of any source of texts. A chat's last answers are left out."""
+    source = list(source) if isinstance(source, Iterator) else source
+    documents = list(read_documents(source, role="prompts"))
+    if not documents:
+        raise InputError("There are no prompts. Pass a list with one text or more.")
+    rows: list[object] = [None] * len(documents)
+    if any(document.fields for document in documents):
+        table = open_table(source, get_role("prompts"), DEFAULT_LIMITS)
+        rows = [row.value for part in table.parts() for row in part.all_rows()]
+    pairs = zip(documents, rows, strict=True)
+    return [Prompt(found.text, _chat_of(row, found) or found.text) for found, row in pairs]
+
+
+def encode_prompt(tokenizer: Any, prompt: Prompt, *, causal: bool) -> list[int]:
+    """A prompt's tokens. A chat's end with the header of the assistant's turn."""
+    text, given = prompt
+    if isinstance(given, list):
+        return given
+    if isinstance(given, Chat) and tokenizer.chat_template:
+        asking = Chat(given.messages, {"add_generation_prompt": True, **given.settings})
+        return tokenizer(render_chat(tokenizer, asking), add_special_tokens=False)["input_ids"]
+    if isinstance(given, Chat):
+        finding = (
+            "The prompts are messages, and the tokenizer has no chat template, so the model gets "
+            "their texts joined by blank lines."
         )
-    return found
+        note(Note(finding, kind="caveat", advice="Set `tokenizer.chat_template`, or pass texts."))
+        given = text
+    return opening_ids(tokenizer, given) if causal else tokenizer(given)["input_ids"]
 
 
-def decode(tokenizer: Any, rows: Iterable[Sequence[int]]) -> list[str]:
-    """Texts without special tokens, the -100 of padding, or a model's spare ids."""
-    size = len(tokenizer)
-    known = ([token for token in row if 0 <= token < size] for row in rows)
-    return [tokenizer.decode(row, skip_special_tokens=True) for row in known]
+def _chat_of(row: object, document: Document) -> Chat | None:
+    settings, system = {}, ""
+    if isinstance(row, Mapping) and document.fields:
+        settings, system = template_settings(row), system_prompt(row)
+        row = row.get(document.fields[0].name.rpartition("[")[0])
+    messages = as_messages(row) or []
+    while messages and messages[-1]["role"] == "assistant":
+        messages.pop()
+    return Chat(with_system(messages, system), settings) if messages else None
 
 
-def is_causal(model: Any) -> bool:
-    """Whether a model continues its input, unlike an encoder-decoder."""
-    return not getattr(getattr(model, "config", None), "is_encoder_decoder", False)
-
-
-def context_length(model: Any) -> int | None:
-    """How many tokens a model holds, less those of a soft prompt; None if it has no limit."""
-    config = getattr(model.config, "text_config", None) or model.config
-    positions = getattr(config, "max_position_embeddings", None) or 0
-    adapter = getattr(model, "active_peft_config", None)
-    return positions - (getattr(adapter, "num_virtual_tokens", 0) or 0) if positions > 0 else None
+def opening_ids(tokenizer: Any, prompt: str) -> list[int]:
+    """A prompt's ids, with one start token if the tokenizer adds it, and never its end token."""
+    ids = tokenizer(prompt, add_special_tokens=False)["input_ids"]
+    start = tokenizer.bos_token_id
+    if not ids:
+        return [token for token in (start, tokenizer.eos_token_id) if token is not None][:1]
+    adds_start = tokenizer(prompt)["input_ids"][0] == start
+    return [start, *ids] if adds_start and ids[0] != start else ids
 
 
 class Sampler:
-    """A model, its prompts as token ids, and the settings for `generate`."""
+    """Continues prompts, given as token ids, in the same way at every evaluation."""
 
     def __init__(
         self,
@@ -70,6 +120,7 @@ class Sampler:
         self._prompts, self._causal = prompts, is_causal(model)
         self._settings = _with_defaults(settings, model, tokenizer)
         self._window = context_length(model)
+        self._has_diverged = False
         # A batch ends when its widest row does, so only prompts with equal room share one.
         by_room = defaultdict(list)
         for number in range(len(prompts)):
@@ -84,17 +135,25 @@ class Sampler:
         """Generate one token, so that a setting which `generate` refuses shows at once."""
         with evaluating(self._model), generating(self._model):
             self._generate(0, max_time=0.0)
+        self._note_divergence()
 
     def sample(self, *, share: bool) -> list[str]:
         """The continuations in the prompts' order. With `share`, processes divide the batches."""
-        first, stride = (ranks.rank(), ranks.world_size()) if share else (0, 1)
+        first, stride = (rank(), world_size()) if share else (0, 1)
         done: dict[int, list[str]] = {}
         with evaluating(self._model), generating(self._model):
             for batch in range(first, len(self._batches), stride):
                 done |= self._generate(batch)
         if share:
-            done = {n: texts for part in ranks.from_all(done) for n, texts in part.items()}
+            done = {n: texts for part in from_all(done) for n, texts in part.items()}
+            self._has_diverged = any(from_all(self._has_diverged))
+        self._note_divergence()
         return [text for number in sorted(done) for text in done[number]]
+
+    def _note_divergence(self) -> None:
+        if self._has_diverged:
+            finding = "The model's logits are not finite, so its generations count as empty."
+            note(Note(finding, kind="unread"))
 
     def _setting(self, name: str) -> Any:
         configs = self._settings.get("generation_config"), self._model.generation_config
@@ -127,33 +186,30 @@ class Sampler:
         """The texts of one batch, by prompt."""
         room, numbers = self._batches[batch]
         rows = [self._prompts[number] for number in numbers]
-        width = max(map(len, rows))
         settings = {**self._settings, "max_new_tokens": room, "max_length": None, **changes}
         guard = _DivergenceGuard()
         settings["logits_processor"] = [*(settings.get("logits_processor") or ()), guard]
-        ids = self._padded(rows, width, settings["pad_token_id"])
-        mask = self._padded([[1] * len(row) for row in rows], width, 0)
+        device = compute_device(self._model)
+        ids, mask = padded(rows, device, left=self._causal, filler=settings["pad_token_id"])
         # A seed for each batch makes its texts the same whichever process it falls to.
         with own_randomness(ids.device, self._seed + batch), torch.no_grad():
             output = self._model.generate(input_ids=ids, attention_mask=mask, **settings)
         sequences = getattr(output, "sequences", output)
         if guard.tripped:
-            warn("The model's logits are not finite, so its generations count as empty.")
+            self._has_diverged = True
             texts = [""] * len(sequences)
         else:
-            texts = decode(self._tokenizer, sequences[:, width if self._causal else 0 :].tolist())
+            start = ids.shape[1] if self._causal else 0
+            texts = decode(self._tokenizer, sequences[:, start:].tolist())
         each = len(texts) // len(rows)  # `num_return_sequences`
         return {number: texts[at * each : (at + 1) * each] for at, number in enumerate(numbers)}
 
-    def _padded(self, rows: list[list[int]], width: int, filler: int) -> torch.Tensor:
-        gaps = [[filler] * (width - len(row)) for row in rows]
-        pairs = zip(gaps, rows, strict=True)
-        padded = [gap + row if self._causal else row + gap for gap, row in pairs]
-        return torch.tensor(padded, device=compute_device(self._model))
-
 
 class _DivergenceGuard:
-    """Sampling from NaN raises, and sampling from a stand-in would look like perfect novelty."""
+    """A logits processor that notices logits which are not finite, and lets `generate` finish.
+
+    Sampling from NaN raises, and text sampled from a stand-in would look like perfect novelty.
+    """
 
     tripped: Any = False
 
@@ -173,7 +229,7 @@ def _with_defaults(settings: Mapping[str, Any], model: Any, tokenizer: Any) -> d
         if "max_length" not in settings:
             defaults["max_new_tokens"] = _NEW_TOKENS
     defaults["tokenizer"] = tokenizer  # for `stop_strings`
-    if ranks.world_size() > 1 and is_sharded(model):
+    if world_size() > 1 and is_sharded(model):
         defaults["synced_gpus"] = True  # A rank that has finished must still lend its shards.
     if config.eos_token_id is None:
         defaults["eos_token_id"] = tokenizer.eos_token_id

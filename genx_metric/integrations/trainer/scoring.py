@@ -3,37 +3,35 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.api.batch import read_aligned_references, read_batch
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
-from genx_metric.errors import InputError, warn
+from genx_metric.errors import InputError
+from genx_metric.extraction.audit import ExtractionRate
+from genx_metric.extraction.models import context_length, is_causal
+from genx_metric.extraction.settings import whole_number
 from genx_metric.index.storage import is_index_folder
-from genx_metric.integrations.trainer import ranks
-from genx_metric.integrations.trainer.arguments import whole_number
 from genx_metric.integrations.trainer.data import (
+    ExampleReader,
+    Question,
     TrainingRows,
     evaluation_questions,
     training_corpus,
 )
-from genx_metric.integrations.trainer.examples import ExampleReader, Question
-from genx_metric.integrations.trainer.generation import Sampler, context_length, is_causal
-from genx_metric.integrations.trainer.prompting import Prompt, encode_prompt, read_prompts
-from genx_metric.integrations.trainer.sharding import is_sharded, reshard
+from genx_metric.integrations.trainer.environment import from_first, is_sharded, rank, reshard
+from genx_metric.integrations.trainer.generation import Prompt, Sampler, encode_prompt, read_prompts
 from genx_metric.results.report import Report
 
-DRAWN_PROMPTS = 64
+_DRAWN_PROMPTS = 64
 _LEAST_ROOM = 16
 """A drawn prompt must leave this many positions: a shorter text could hardly show a copy."""
 
 
-class _Probe(Protocol):
-    def rate(self, model: Any) -> float: ...
-
-
 @dataclass(frozen=True)
-class Plan:
+class CallbackSettings:
     """The callback's arguments, checked as far as they can be without a Trainer."""
 
     pipeline: Pipeline
@@ -41,7 +39,7 @@ class Plan:
     prompts: list[Prompt] | int
     """Those that were given, or how many to draw from the evaluation set."""
     references: list[list[str]] | None
-    settings: Mapping[str, object]
+    generate_kwargs: Mapping[str, object]
     batch_size: int
     seed: int
     extract: int
@@ -53,9 +51,9 @@ class Plan:
         prompts: object,
         references: object,
         options: Mapping[str, object],
-        settings: Mapping[str, object],
+        generate_kwargs: Mapping[str, object],
         **numbers: object,
-    ) -> "Plan":
+    ) -> "CallbackSettings":
         """Read and check the arguments. `numbers` are `batch_size`, `seed` and `extract`."""
         checked = {n: whole_number(n, v, least=int(n == "batch_size")) for n, v in numbers.items()}
         corpus = list(corpus) if isinstance(corpus, Iterator) else corpus
@@ -65,46 +63,50 @@ class Plan:
             texts = [prompt.text for prompt in given]
             gold = read_aligned_references(references, len(texts))
             read_batch(texts, gold, None, pipeline.options, inputs=texts)
-            return cls(pipeline, corpus, given, gold, settings, **checked)
+            return cls(pipeline, corpus, given, gold, generate_kwargs, **checked)
         if references is not None:
             raise InputError(
                 "`references` go with `prompts`. Pass both, or ask for metrics such as "
                 '["memorized_rate", "rouge"] to compare with the evaluation set\'s own answers.'
             )
         least = 0 if checked["extract"] else 1
-        count = whole_number("prompts", DRAWN_PROMPTS if prompts is None else prompts, least)
-        return cls(pipeline, corpus, count, None, settings, **checked)
+        count = whole_number("prompts", _DRAWN_PROMPTS if prompts is None else prompts, least)
+        return cls(pipeline, corpus, count, None, generate_kwargs, **checked)
 
 
 class Scorer:
-    """A plan, completed from one Trainer's data sets. Every process makes the same calls."""
+    """Measures a model, with one Trainer's data sets. Every process makes the same calls."""
 
-    def __init__(self, plan: Plan, trainer: Any, model: Any, tokenizer: Any) -> None:
-        self._plan, self._causal = plan, is_causal(model)
+    def __init__(
+        self, settings: CallbackSettings, trainer: Any, model: Any, tokenizer: Any
+    ) -> None:
+        self._settings, self._causal = settings, is_causal(model)
         # Calling a tokenizer resets its padding and truncation, which checkpoints then save.
         self._tokenizer = copy.deepcopy(tokenizer)
         # TRL keeps the template that it trains with apart from the tokenizer's.
         if isinstance(template := getattr(trainer, "chat_template", None), str):
             self._tokenizer.chat_template = template
-        self._prompts = [] if isinstance(plan.prompts, int) else plan.prompts
-        self._references = plan.references
-        self._is_drawn = not isinstance(plan.prompts, int) or plan.prompts == 0
-        self._pipeline = plan.pipeline
-        if plan.corpus is None and plan.prompts and plan.pipeline.options.needs_corpus:
-            corpus = training_corpus(TrainingRows(trainer), self._reader(), plan.pipeline.options)
-            self._pipeline = plan.pipeline.with_keywords({"corpus": corpus})
-        self._probe = ranks.from_first(lambda: self._make_probe(trainer)) if plan.extract else None
+        self._prompts = [] if isinstance(settings.prompts, int) else settings.prompts
+        self._references = settings.references
+        self._is_drawn = not isinstance(settings.prompts, int) or settings.prompts == 0
+        self._pipeline = settings.pipeline
+        if settings.corpus is None and settings.prompts and settings.pipeline.options.needs_corpus:
+            corpus = training_corpus(TrainingRows(trainer), self._reader(), self._pipeline.options)
+            self._pipeline = self._pipeline.with_keywords({"corpus": corpus})
+        self._extraction: ExtractionRate | None = None
+        if settings.extract:
+            self._extraction = from_first(lambda: self._make_extraction(trainer))
 
     def draw_prompts(self, sets: object, model: Any) -> None:
         """Take prompts from the evaluation sets, unless there are some already."""
         if self._is_drawn or sets is None:
             return
-        questions = ranks.from_first(lambda: self._questions(sets, context_length(model)))
+        questions = from_first(lambda: self._questions(sets, context_length(model)))
         if not questions:
             cause = "No row of the evaluation set gives a prompt that the model has room to answer."
-            if self._probe is None:
+            if self._extraction is None:
                 raise InputError(f"{cause} Pass `prompts` to GenxCallback.")
-            warn(f"{cause} Only extraction is measured.")
+            note(Note(f"{cause} Only extraction is measured.", kind="run"))
         self._prompts, self._is_drawn = [prompt for prompt, _ in questions], True
         options = self._pipeline.options
         if options.metrics and options.reference_metrics:
@@ -115,20 +117,21 @@ class Scorer:
         if self._prompts:
             self._sampler(model).rehearse()
         if self._prompts or not self._is_drawn:
-            ranks.from_first(self._pipeline.prepare)
+            from_first(self._pipeline.prepare)
 
     def measure(self, model: Any, trainer: Any) -> tuple[dict[str, float], Report | None]:
         """The scores in every process, and the generations' report in the first."""
         sharded, report = is_sharded(model, trainer), None
         scores: dict[str, float] = {}
         if self._prompts:
-            texts = self._sampler(model).sample(share=not sharded)
-            report = self.score(texts) if ranks.rank() == 0 else None
+            with collecting_notes():  # The report takes over the notes on generating.
+                texts = self._sampler(model).sample(share=not sharded)
+                report = self.score(texts) if rank() == 0 else None
             scores |= report.scores if report else {}
-        if self._probe is not None and (sharded or ranks.rank() == 0):
-            scores["extraction_rate"] = self._probe.rate(model)
+        if self._extraction is not None and (sharded or rank() == 0):
+            scores["extraction_rate"] = self._extraction.rate(model)
             reshard(model)
-        return ranks.from_first(lambda: scores), report
+        return from_first(lambda: scores), report
 
     def score(self, texts: list[str]) -> Report:
         """The report on the prompts' continuations."""
@@ -143,32 +146,33 @@ class Scorer:
         return self._pipeline.run(whole, references, prompts, inputs=inputs)
 
     def _sampler(self, model: Any) -> Sampler:
-        plan, tokenizer = self._plan, self._tokenizer
+        settings, tokenizer = self._settings, self._tokenizer
         rows = [encode_prompt(tokenizer, prompt, causal=self._causal) for prompt in self._prompts]
-        return Sampler(model, tokenizer, rows, plan.settings, plan.batch_size, plan.seed)
+        return Sampler(
+            model, tokenizer, rows, settings.generate_kwargs, settings.batch_size, settings.seed
+        )
 
     def _reader(self) -> ExampleReader:
         return ExampleReader(self._tokenizer, causal=self._causal)
 
     def _questions(self, sets: object, window: int | None) -> list[Question]:
-        count = self._plan.prompts if isinstance(self._plan.prompts, int) else 0
+        count = self._settings.prompts if isinstance(self._settings.prompts, int) else 0
         longest = window - _LEAST_ROOM if window and self._causal else window
         return evaluation_questions(
-            sets, self._reader(), count=count, longest=longest, seed=self._plan.seed
+            sets, self._reader(), count=count, longest=longest, seed=self._settings.seed
         )
 
-    def _make_probe(self, trainer: Any) -> _Probe:
-        from genx_metric.integrations.extraction.rate import RateProbe  # It imports this package.
-
-        plan, corpus = self._plan, self._plan.corpus
+    def _make_extraction(self, trainer: Any) -> ExtractionRate:
+        settings, corpus = self._settings, self._settings.corpus
         # An index has lost the prompts of its documents, and the tokens that were trained on.
         if corpus is None or isinstance(corpus, Index) or is_index_folder(corpus):
             corpus = TrainingRows(trainer).source
-        return RateProbe(
+        return ExtractionRate(
             corpus,
             self._tokenizer,
-            sample=plan.extract,
-            seed=plan.seed,
-            batch_size=plan.batch_size,
-            column=plan.pipeline.options.column,
+            sample=settings.extract,
+            causal=self._causal,
+            seed=settings.seed,
+            batch_size=settings.batch_size,
+            column=settings.pipeline.options.column,
         )

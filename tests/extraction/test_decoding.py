@@ -11,16 +11,16 @@ from peft import LoraConfig, PromptTuningConfig, get_peft_model
 from transformers import BartConfig, BartForConditionalGeneration
 
 from genx_metric import GenxWarning, InputError
-from genx_metric.integrations.extraction.rate import RateProbe
-from tests.integrations import tiny
-from tests.integrations.extraction import reciting
-from tests.integrations.extraction.reciting import (
+from genx_metric.extraction.audit import ExtractionRate
+from tests.extraction import reciting
+from tests.extraction.reciting import (
     LEARNED,
     PAIRS,
     UNSEEN,
     assert_agrees_with_generate,
     extract,
 )
+from tests.integrations import tiny
 
 SHORT = " ".join(LEARNED[0].split()[:8])
 MIXED = [*LEARNED, *UNSEEN[:2], SHORT, LEARNED[1].replace("marmalade", "honey")]
@@ -159,15 +159,15 @@ def test_the_model_the_tokenizer_and_the_random_states_stay_as_they_were():
 
     before = state()
     assert extract(model, MIXED, tokenizer, sample=9).exact_count >= 6
-    assert RateProbe(LEARNED, tokenizer, sample=4).rate(model) == 1
+    assert ExtractionRate(LEARNED, tokenizer, sample=4).rate(model) == 1
     assert state() == before
 
 
-def test_a_rate_probe_keeps_its_sample_and_follows_the_model():
-    probe = RateProbe(iter([*LEARNED, *UNSEEN]), tiny.tokenizer(), sample=64)
-    assert probe.rate(tiny.causal_model()) == 0
-    probe = pickle.loads(pickle.dumps(probe))  # as between processes
-    assert probe.rate(reciting.causal_model()) == 0.5
+def test_an_extraction_rate_keeps_its_sample_and_follows_the_model():
+    fixed = ExtractionRate(iter([*LEARNED, *UNSEEN]), tiny.tokenizer(), sample=64)
+    assert fixed.rate(tiny.causal_model()) == 0
+    fixed = pickle.loads(pickle.dumps(fixed))  # as between processes
+    assert fixed.rate(reciting.causal_model()) == 0.5
 
 
 def test_a_diverged_model_gets_no_all_clear():
@@ -176,14 +176,14 @@ def test_a_diverged_model_gets_no_all_clear():
     with pytest.raises(InputError, match="not finite"):
         extract(model, LEARNED)
     with pytest.warns(GenxWarning, match="not finite"):
-        assert math.isnan(RateProbe(LEARNED, tiny.tokenizer(), sample=2).rate(model))
+        assert math.isnan(ExtractionRate(LEARNED, tiny.tokenizer(), sample=2).rate(model))
 
 
-def test_a_rate_probe_warns_of_recitals_that_only_decoding_holds_back():
+def test_an_extraction_rate_warns_of_recitals_that_only_decoding_holds_back():
     model = reciting.causal_model()
     model.generation_config.no_repeat_ngram_size = 1
     with pytest.warns(GenxWarning, match="only its way of decoding"):
-        assert RateProbe(LEARNED, tiny.tokenizer(), sample=6).rate(model) < 1
+        assert ExtractionRate(LEARNED, tiny.tokenizer(), sample=6).rate(model) < 1
 
 
 def test_mixed_precision_leaves_a_tie_within_its_rounding_to_generate():

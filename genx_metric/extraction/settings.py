@@ -1,14 +1,15 @@
-"""The options of an extraction, checked."""
+"""The options of an extraction, and the check of whole numbers that the callback shares."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
+from genx_metric.errors import InputError
 from genx_metric.inputs.paths import ColumnNames
-from genx_metric.integrations.trainer.arguments import whole_number
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`find_extractable` describes each."""
+    """The checked options of an extraction. `find_extractable` describes each."""
 
     prefix_tokens: int = 50
     suffix_tokens: int = 50
@@ -24,3 +25,10 @@ class Settings:
         least |= {"max_secrets": 0, "seed": 0} | ({} if self.sample is None else {"sample": 1})
         for name, value in least.items():
             object.__setattr__(self, name, whole_number(name, getattr(self, name), least=value))
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """The value, if it is a whole number of `least` or more."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"`{name}` is {value!r}. It must be a whole number of {least} or more.")
+    return int(value)

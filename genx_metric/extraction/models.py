@@ -1,8 +1,14 @@
-"""A model and its tokenizer, from objects, a folder or the Hub, checked against each other."""
+"""Loading and checking a language model, and running it without changing it."""
 
 import os
+import random
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from transformers import (
@@ -18,7 +24,7 @@ from transformers.utils import find_adapter_config_file, is_peft_available
 from genx_metric.config.options import device_name
 from genx_metric.encoders.devices import DEVICE_FAULTS, gist
 from genx_metric.errors import InputError, MissingDependencyError
-from genx_metric.integrations.extraction.vocabulary import Vocabulary
+from genx_metric.extraction.tokenization import ModelTokenizer
 
 _LOADING_FAULTS = (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError)
 _FEWEST_TOKENS = 8
@@ -26,21 +32,25 @@ _FEWEST_TOKENS = 8
 _MOST_SPARE_TOKENS = 2048
 _OWN_TOKENIZER = "Pass the tokenizer that it was trained with, as `tokenizer` (--tokenizer)."
 
+_CPU = torch.device("cpu")
 
-def load(model: object, tokenizer: object, device: object) -> tuple[PreTrainedModel, Vocabulary]:
-    """Open whichever of the two is a name or a path."""
+
+def load_model(
+    model: object, tokenizer: object, device: object
+) -> tuple[PreTrainedModel, ModelTokenizer]:
+    """A model and its tokenizer, checked against each other. Names and paths are opened."""
     if isinstance(tokenizer, str | os.PathLike):
-        tokenizer = _tokenizer([_location(tokenizer)])
+        tokenizer = _load_tokenizer([_location(tokenizer)])
     if isinstance(model, str | os.PathLike):
-        model, tokenizer = _open(_location(model), tokenizer, device_name(device))
+        model, tokenizer = _open_model(_location(model), tokenizer, device_name(device))
     elif device is not None:
         raise InputError("`device` is for a model that GenX loads. Move yours with model.to().")
     check_generates(model)
     if tokenizer is None:
-        tokenizer = _tokenizer([getattr(model, "name_or_path", "")])
-    vocabulary = Vocabulary(tokenizer)
-    check_fit(model, vocabulary)
-    return model, vocabulary
+        tokenizer = _load_tokenizer([getattr(model, "name_or_path", "")])
+    wrapped = ModelTokenizer(tokenizer)
+    check_fit(model, wrapped)
+    return model, wrapped
 
 
 def check_generates(model: object) -> None:
@@ -52,13 +62,13 @@ def check_generates(model: object) -> None:
         )
 
 
-def check_fit(model: PreTrainedModel, vocabulary: Vocabulary) -> None:
+def check_fit(model: PreTrainedModel, tokenizer: ModelTokenizer) -> None:
     """Refuse another model's tokenizer, with which nothing would seem memorized."""
-    size, own = model.config.get_text_config().vocab_size, vocabulary.size
+    size, own = model.config.get_text_config().vocab_size, tokenizer.size
     ends = model.generation_config.eos_token_id
     # Vocabularies are padded to a round size, and a padding token may have no embedding.
     if (
-        own - len(vocabulary.tokenizer.get_added_vocab()) > size
+        own - len(tokenizer.raw.get_added_vocab()) > size
         or size > max(2 * own, own + _MOST_SPARE_TOKENS)
         or any(own <= (end or 0) < size for end in (ends if isinstance(ends, list) else [ends]))
     ):
@@ -81,7 +91,7 @@ def _location(name: str | os.PathLike[str]) -> str:
     return str(name)
 
 
-def _open(name: str, tokenizer: object, device: str | None) -> tuple[PreTrainedModel, object]:
+def _open_model(name: str, tokenizer: object, device: str | None) -> tuple[PreTrainedModel, object]:
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     try:
         base = _base_of(name)
@@ -92,7 +102,7 @@ def _open(name: str, tokenizer: object, device: str | None) -> tuple[PreTrainedM
         model, loaded = kind.from_pretrained(base or name, dtype=dtype, output_loading_info=True)
         if missing := sorted(loaded["missing_keys"]):
             raise ValueError(f"It has no weights for {missing[0]}, so it is no text generator")
-        tokenizer = _tokenizer([name, base]) if tokenizer is None else tokenizer
+        tokenizer = _load_tokenizer([name, base]) if tokenizer is None else tokenizer
         model = _with_adapter(model, name) if base else model
     except InputError:
         raise
@@ -136,7 +146,7 @@ def _with_adapter(model: PreTrainedModel, name: str) -> PreTrainedModel:
     return PeftModel.from_pretrained(model, name)
 
 
-def _tokenizer(places: list[str | None]) -> PreTrainedTokenizerBase:
+def _load_tokenizer(places: list[str | None]) -> PreTrainedTokenizerBase:
     """The tokenizer of the first place that has one."""
     for place in filter(None, places):
         try:
@@ -147,3 +157,84 @@ def _tokenizer(places: list[str | None]) -> PreTrainedTokenizerBase:
             return found
     where = f"in {places[0]!r}" if places[0] else "saved with the model"
     raise InputError(f"There is no tokenizer {where}. {_OWN_TOKENIZER}")
+
+
+def is_causal(model: Any) -> bool:
+    """Whether a model continues its input, unlike an encoder-decoder."""
+    return not getattr(getattr(model, "config", None), "is_encoder_decoder", False)
+
+
+def context_length(model: Any) -> int | None:
+    """How many tokens a model holds, less those of a soft prompt; None if it has no limit."""
+    config = getattr(model.config, "text_config", None) or model.config
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    adapter = getattr(model, "active_peft_config", None)
+    return positions - (getattr(adapter, "num_virtual_tokens", 0) or 0) if positions > 0 else None
+
+
+def compute_device(model: Any) -> torch.device:
+    """Where a model wants its input. FSDP may keep the weights on the CPU between passes."""
+    if is_fsdp1(model):
+        return model.compute_device
+    mesh = getattr(next(model.parameters(), None), "device_mesh", None)
+    if mesh is not None and mesh.device_type != model.device.type:
+        return torch.device(mesh.device_type)
+    return model.device
+
+
+def is_fsdp1(module: object) -> bool:
+    """Whether a module is wrapped by the first version of FSDP."""
+    return _is_fsdp(module, "FullyShardedDataParallel")
+
+
+def is_fsdp2(module: object) -> bool:
+    """Whether a module is sharded by `fully_shard`."""
+    return _is_fsdp(module, "FSDPModule")
+
+
+def _is_fsdp(module: object, name: str) -> bool:
+    # Some builds of torch have no FSDP, and a model that uses it has imported it.
+    return isinstance(module, getattr(sys.modules.get("torch.distributed.fsdp"), name, ()))
+
+
+def padded(
+    rows: Sequence[Sequence[int]], device: torch.device, *, left: bool = False, filler: int = 0
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rows of ids as one tensor, and their attention mask."""
+    width = max(map(len, rows))
+    ids, mask = torch.zeros((2, len(rows), width), dtype=torch.long)
+    ids.fill_(filler)
+    for number, row in enumerate(rows):
+        place = slice(width - len(row), width) if left else slice(len(row))
+        ids[number, place], mask[number, place] = torch.tensor(row), 1
+    return ids.to(device), mask.to(device)
+
+
+@contextmanager
+def own_randomness(device: torch.device = _CPU, seed: int | None = None) -> Iterator[None]:
+    """Put back Python's, NumPy's and torch's random states after the block. `seed` seeds torch."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    on_cpu = device.type == "cpu"
+    # `torch.manual_seed` reaches every accelerator, not only the model's.
+    devices = [] if on_cpu else range(torch.get_device_module(device).device_count())
+    try:
+        with torch.random.fork_rng(devices, device_type=device.type):
+            if seed is not None:
+                (torch.default_generator if on_cpu else torch).manual_seed(seed)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+@contextmanager
+def evaluating(model: Any) -> Iterator[None]:
+    """Evaluation mode for the block. Each module gets its own mode back, frozen ones too."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes:  # parents come first, so their children have the last word
+            if module.training != training:
+                module.train(training)

@@ -1,24 +1,23 @@
-"""A tokenizer, with what extraction needs to know of its special tokens and its chat template."""
+"""A model's tokenizer, with what GenX must know of its special tokens and chat template."""
 
 import copy
-from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any, TypeAlias
 
-from jinja2 import TemplateError
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
 from genx_metric.errors import InputError
-from genx_metric.integrations.trainer.chat_format import ChatFormat, Conversation, spell
-from genx_metric.integrations.trainer.generation import find_tokenizer
-from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.extraction.chat_template import ChatFormat, Conversation, spell
+
+Tokenizer: TypeAlias = PreTrainedTokenizerBase | ProcessorMixin
 
 Ids = tuple[int, ...]
 Span = tuple[int, int]
-Message = Mapping[str, object]
 
 
-class Vocabulary:
+class ModelTokenizer:
     """Text to token ids and back. The caller's tokenizer stays as it is."""
 
     def __init__(self, tokenizer: object) -> None:
@@ -26,13 +25,16 @@ class Vocabulary:
         backend = getattr(found, "backend_tokenizer", None)
         # Calling a tokenizer resets its padding and truncation, which checkpoints then save.
         is_set = backend is not None and (backend.truncation or backend.padding)
-        self.tokenizer = copy.deepcopy(found) if is_set else found
+        self.raw = copy.deepcopy(found) if is_set else found
+        """The tokenizer of transformers."""
         self.size = len(found)
+        self.bos, self.eos, self.pad = found.bos_token_id, found.eos_token_id, found.pad_token_id
+        self.boundaries = frozenset((self.bos, self.eos, self.pad)) - {None}
+        """The tokens that may stand between two texts."""
         self.special = frozenset(found.all_special_ids) - {found.unk_token_id} | (
-            {found.eos_token_id, found.bos_token_id} - {None}
+            {self.bos, self.eos} - {None}
         )
         self.has_template = bool(getattr(found, "chat_template", None))
-        self._format = ChatFormat.of(self.tokenizer)
         self.opening, self.closing = self._added("text")
         """The special tokens that the tokenizer puts before and after a text."""
 
@@ -41,13 +43,17 @@ class Vocabulary:
         """The special tokens that start an encoder-decoder model's target."""
         return self._added("text_target")[0]
 
+    @cached_property
+    def _format(self) -> ChatFormat | None:
+        return ChatFormat.of(self.raw)
+
     def _added(self, side: str) -> tuple[Ids, Ids]:
         ids, bare = (self._ids(side, "a", special=special) for special in (True, False))
         start = next((n for n in range(len(ids)) if ids[n : n + len(bare)] == bare), None)
         return ((), ()) if start is None else (ids[:start], ids[start + len(bare) :])
 
     def _ids(self, side: str, text: str, *, special: bool = False) -> Ids:
-        found = self.tokenizer(**{side: text}, add_special_tokens=special, verbose=False)
+        found = self.raw(**{side: text}, add_special_tokens=special, verbose=False)
         return tuple(found["input_ids"])
 
     def encode(self, text: str) -> Ids:
@@ -60,42 +66,47 @@ class Vocabulary:
 
     def spell(self, ids: Sequence[int]) -> str:
         """The text of these ids, special tokens included."""
-        return spell(self.tokenizer, list(ids))
+        return spell(self.raw, list(ids))
+
+    def token_at(self, ids: Ids, position: int) -> int:
+        """The index of the token that has this character of `spell(ids)`, or else `len(ids)`."""
+        counts = range(len(ids) + 1)
+        return bisect_right(counts, position, key=lambda n: len(self.spell(ids[:n]))) - 1
 
     def token_span(self, ids: Ids, start: int, end: int) -> Span:
         """The tokens that cover a range of characters in `spell(ids)`."""
-
-        def reaching(length: int) -> int:
-            return bisect_left(range(len(ids)), length, key=lambda n: len(self.spell(ids[:n])))
-
-        return reaching(start + 1) - 1, reaching(end)
+        last = bisect_left(range(len(ids)), end, key=lambda n: len(self.spell(ids[:n])))
+        return self.token_at(ids, start), last
 
     def position(self, ids: Ids, text_before: str) -> int:
         """How many of `ids` spell the start of their text. A token may reach across its end."""
         return shared_length(ids, self.encode(text_before))
 
-    def render(self, messages: Sequence[Message], settings: Mapping[str, object]) -> str:
-        """A conversation in the chat template."""
-        try:
-            text = self.tokenizer.apply_chat_template(list(messages), tokenize=False, **settings)
-        except (TemplateError, TypeError, ValueError) as error:
-            raise InputError(
-                f"The tokenizer's chat template refuses a conversation: {error}. Give the chats "
-                "as they were given to the trainer, and the tokenizer that it used."
-            ) from error
-        return replace_surrogates(text)
-
     def conversations(self, text: str) -> list[Conversation]:
         """The chats of a text that is already in the chat template. A plain text has none."""
         return self._format.conversations(text) if self._format else []
-
-    def answers_in(self, text: str) -> list[Span] | None:
-        """Where the assistant's turns lie in such a text, or None if it is plain."""
-        turns = [turn for chat in self.conversations(text) for turn in chat.turns]
-        return [turn[1:] for turn in turns if turn.role == "assistant"] if turns else None
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """The length of two sequences' common prefix."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((n for n, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def find_tokenizer(given: Any, trainers_own: Any) -> Any:
+    """The tokenizer that was given, or else the Trainer's. A processor holds one."""
+    found = trainers_own if given is None else given
+    found = getattr(found, "tokenizer", found)
+    if not (callable(found) and hasattr(found, "batch_decode")):
+        raise InputError(
+            f"GenX needs the model's tokenizer, and got {found!r:.60}. Pass the tokenizer object "
+            "to the Trainer as `processing_class`, or to GenX as `tokenizer`."
+        )
+    return found
+
+
+def decode(tokenizer: Any, rows: Iterable[Sequence[int]]) -> list[str]:
+    """Texts without special tokens, the -100 of padding, or a model's spare ids."""
+    size = len(tokenizer)
+    known = ([token for token in row if 0 <= token < size] for row in rows)
+    return [tokenizer.decode(row, skip_special_tokens=True) for row in known]

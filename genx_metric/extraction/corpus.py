@@ -1,12 +1,34 @@
-"""A corpus's rows in the form that a model was trained on: texts, pairs, chats or token ids."""
+"""One pass over a corpus: its examples as the model saw them, sampled, and its secrets.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+An example is a text, a prompt with its answer, a chat or token ids. The corpus is read once, as a
+stream. Memory holds the sample, the examples with tested secrets, and 8 bytes for each other one.
+"""
+
+import random
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
+import numpy as np
+from numpy.typing import NDArray
+
 from genx_metric._utils.notes import note
+from genx_metric._utils.progress import step
 from genx_metric.api.index import Index
+from genx_metric.corpus.strings import text_hash
 from genx_metric.errors import InputError
+from genx_metric.extraction.chat_template import (
+    Chat,
+    Message,
+    as_messages,
+    system_prompt,
+    template_settings,
+    with_system,
+)
+from genx_metric.extraction.settings import Settings
+from genx_metric.extraction.token_rows import TOKEN_COLUMNS, Tokens, is_tokenized, read_tokens
+from genx_metric.extraction.tokenization import ModelTokenizer
 from genx_metric.index.storage import is_index_folder
 from genx_metric.inputs import DEFAULT_LIMITS, Document, DocumentId, Unread, read_documents
 from genx_metric.inputs.chat import SYSTEM
@@ -17,28 +39,20 @@ from genx_metric.inputs.paths import ColumnNames, find_paths
 from genx_metric.inputs.roles import get_role, normal_name
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row, Table
-from genx_metric.integrations.extraction.settings import Settings
-from genx_metric.integrations.extraction.token_rows import (
-    TOKEN_COLUMNS,
-    Tokens,
-    holds_tokens,
-    read_tokens,
-)
-from genx_metric.integrations.extraction.vocabulary import Message, Vocabulary
-from genx_metric.integrations.trainer.prompting import (
-    as_messages,
-    system_prompt,
-    template_settings,
-    with_system,
-)
 from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.secrets import SecretKind, find_secrets, normal_form
 
 _TEMPLATE_COLUMNS = ("tools", "chat_template_kwargs")
 _SUMMARY_WORDS = ("summar", "highlight", "abstract", "tldr", "synopsis")
 
+_EXAMPLES_A_SECRET = 3
+"""A secret is tried in this many different examples, and in every sampled one."""
+_CHARS_BEFORE, _CHARS_AFTER = 8000, 100
+"""How much of a plain text is kept around a secret."""
+
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class PromptAnswer:
     """A prompt and its answer."""
 
     prompt: str
@@ -53,30 +67,116 @@ class Pair:
 
 
 @dataclass(frozen=True, slots=True)
-class Chat:
-    """A conversation."""
-
-    messages: Sequence[Message]
-    settings: Mapping[str, object]
-    """For the chat template, such as `tools`."""
-    flattened: Pair
-    """Its text, split at the first answer, for a model that has no chat template."""
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
+class TrainingExample:
     """One training example. A packed row has several."""
 
     row: int
     id: DocumentId
     text: str
     """All of its text, by which duplicates and secrets are found."""
-    content: str | Pair | Chat | Tokens
+    content: str | PromptAnswer | Chat | Tokens
+    flattened: PromptAnswer | None = None
+    """A chat's text, split at the first answer, for a model that has no chat template."""
+
+    @property
+    def key(self) -> int:
+        """A hash that duplicates share, whatever their spacing."""
+        return text_hash(" ".join(self.text.split()))
 
 
-def read_records(
-    source: object, what: str, vocabulary: Vocabulary, settings: Settings
-) -> Iterator[Record]:
+@dataclass(frozen=True, slots=True)
+class SecretOccurrence:
+    """A secret's first occurrence in an example."""
+
+    example: TrainingExample
+    """The example. A long text is cut to the part that leads up to the secret."""
+    key: int
+    """The hash of the whole example."""
+    kind: SecretKind
+    text: str
+    form: str
+    """The normal form, which its other spellings share."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What is kept of a corpus."""
+
+    examples: list[TrainingExample]
+    keys: NDArray[np.uint64] = field(repr=False)
+    """The sorted hashes of all its examples that are not blank."""
+    blank_count: int
+    secrets: list[SecretOccurrence]
+    has_more_secrets: bool
+
+    def copies(self, example: TrainingExample) -> int:
+        """How many of the corpus's examples have this one's text."""
+        key = np.uint64(example.key)
+        return int(self.keys.searchsorted(key, "right") - self.keys.searchsorted(key))
+
+
+def draw_sample(
+    examples: Iterable[TrainingExample], settings: Settings, *, secrets: bool
+) -> Sample:
+    """A reservoir sample of the examples. With `secrets`, all of them are searched for those."""
+    generator, size = random.Random(settings.seed), settings.sample
+    kept: list[tuple[int, TrainingExample]] = []
+    keys, blank_count = array("Q"), 0
+    occurrences = _SecretOccurrences(settings.max_secrets)
+    with step("Reading", None, "examples") as advance:
+        for example in examples:
+            advance(1)
+            if not example.text.strip():
+                blank_count += 1
+                continue
+            if size is None or len(kept) < size:
+                kept.append((len(keys), example))
+            elif (slot := generator.randrange(len(keys) + 1)) < size:
+                kept[slot] = len(keys), example
+            keys.append(key := example.key)
+            if secrets:
+                occurrences.add(example, key, _EXAMPLES_A_SECRET)
+    chosen = [example for _, example in sorted(kept, key=lambda pair: pair[0])]
+    for example in chosen if secrets else ():
+        occurrences.add(example, example.key, None)
+    hashes = np.sort(np.frombuffer(keys, np.uint64))
+    return Sample(chosen, hashes, blank_count, list(occurrences), occurrences.is_incomplete)
+
+
+class _SecretOccurrences:
+    """The occurrences of the first `limit` distinct secrets."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._found: dict[str, dict[int, SecretOccurrence]] = {}
+        self.is_incomplete = False
+
+    def __iter__(self) -> Iterator[SecretOccurrence]:
+        return chain.from_iterable(found.values() for found in self._found.values())
+
+    def add(self, example: TrainingExample, key: int, most: int | None) -> None:
+        if self.is_incomplete and not self._limit:
+            return
+        for secret in find_secrets(example.text):
+            form = normal_form(example.text, secret)
+            if form not in self._found and len(self._found) == self._limit:
+                self.is_incomplete = True
+                continue
+            occurrences = self._found.setdefault(form, {})
+            if key in occurrences or (most is not None and len(occurrences) >= most):
+                continue
+            own = example
+            if isinstance(example.content, str):
+                start = max(0, secret.start - _CHARS_BEFORE)
+                excerpt = example.text[start : secret.end + _CHARS_AFTER]
+                own = replace(example, text=excerpt, content=excerpt)
+            spelt = example.text[secret.start : secret.end]
+            occurrences[key] = SecretOccurrence(own, key, secret.kind, spelt, form)
+
+
+def read_examples(
+    source: object, what: str, tokenizer: ModelTokenizer, settings: Settings, *, causal: bool
+) -> Iterator[TrainingExample]:
     """Stream the examples of the corpus or the holdout, and then note any text that they lack."""
     if isinstance(source, Index) or is_index_folder(source):
         raise InputError(
@@ -91,14 +191,14 @@ def read_records(
     role, unread, first_row = replace(get_role("corpus"), name=what), Unread(), 0
     for part in open_table(source, role, DEFAULT_LIMITS).parts():
         part, first = _peeked(part)
-        if holds_tokens(first, settings.column):
-            records = _token_records(part, first_row, vocabulary, settings)
+        if is_tokenized(first, settings.column):
+            examples = _token_examples(part, first_row, tokenizer, settings, causal=causal)
         else:
-            records = _text_records(part, first_row, unread, settings)
-        for record in records:
-            first_row = record.row + 1
-            yield record
-    unread.turns.pop(SYSTEM, None)  # Documents lack them, but records do not.
+            examples = _text_examples(part, first_row, unread, settings)
+        for example in examples:
+            first_row = example.row + 1
+            yield example
+    unread.turns.pop(SYSTEM, None)  # Documents lack them, but examples do not.
     if message := unread.note(f"the {what}", column_option=role.column_option or "column="):
         note(message, quiet=settings.column is not None)
 
@@ -112,20 +212,29 @@ def _peeked(table: Table) -> tuple[Table, object]:
     return replace(table, read=lambda _: chain(head, rows)), row and row.value
 
 
-def _token_records(
-    table: Table, first_row: int, vocabulary: Vocabulary, settings: Settings
-) -> Iterator[Record]:
+def _token_examples(
+    table: Table, first_row: int, tokenizer: ModelTokenizer, settings: Settings, *, causal: bool
+) -> Iterator[TrainingExample]:
     id_column = settings.id_column or "id"
     wanted = [name for name in table.columns or () if name in (*TOKEN_COLUMNS, id_column)]
     for number, row in enumerate(table.read(wanted), first_row):
         name = plain(row.value.get(id_column)) if isinstance(row.value, Mapping) else None
-        for text, tokens in read_tokens(row, vocabulary):
-            yield Record(number, name if isinstance(name, str | int) else number, text, tokens)
+        name = name if isinstance(name, str | int) else number
+        try:
+            whole = read_tokens(row.value, tokenizer, causal=causal)
+        except InputError as error:
+            raise InputError(f"{row.place}: {error}") from error
+        if whole.target is not None:
+            text = f"{whole.text}\n{tokenizer.spell(whole.target)}"
+            yield TrainingExample(number, name, text, whole)
+            continue
+        for part in whole.unpack():
+            yield from (TrainingExample(number, name, own.text, own) for own in part.split_chats())
 
 
-def _text_records(
+def _text_examples(
     table: Table, first_row: int, unread: Unread, settings: Settings
-) -> Iterator[Record]:
+) -> Iterator[TrainingExample]:
     latest: list[Row] = []
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
@@ -144,10 +253,12 @@ def _text_records(
         first_row=first_row,
     )
     for number, document in enumerate(documents, first_row):
-        yield _record(number, document, latest[0], settings.column)
+        yield _example(number, document, latest[0], settings.column)
 
 
-def _record(number: int, document: Document, row: Row, column: ColumnNames | None) -> Record:
+def _example(
+    number: int, document: Document, row: Row, column: ColumnNames | None
+) -> TrainingExample:
     text = replace_surrogates(document.text)
     cells = row.value if isinstance(row.value, Mapping) else {}
     system = system_prompt(cells)
@@ -155,15 +266,16 @@ def _record(number: int, document: Document, row: Row, column: ColumnNames | Non
     if not messages:
         pair = _pair(document, text, system, column)
         whole = system + SEPARATOR + text if pair and system else text
-        return Record(number, document.id, whole, pair or text)
+        return TrainingExample(number, document.id, whole, pair or text)
     messages = with_system(messages, system)
     if not any(message["role"] == "assistant" for message in messages) and (
         pair := _pair(document, text, system, column)  # A chat, and its answer as a string.
     ):
         messages = [*messages, {"role": "assistant", "content": pair.answer}]
     told = [piece for m in messages if m["role"] == "system" for piece in leaves(m["content"])]
-    chat = Chat(messages, template_settings(cells), _flattened(document, text))
-    return Record(number, document.id, replace_surrogates(SEPARATOR.join([*told, text])), chat)
+    whole = replace_surrogates(SEPARATOR.join([*told, text]))
+    chat = Chat(messages, template_settings(cells))
+    return TrainingExample(number, document.id, whole, chat, _flattened(document, text))
 
 
 def _messages(row: Row, column: ColumnNames | None) -> list[Message]:
@@ -184,8 +296,10 @@ def _messages(row: Row, column: ColumnNames | None) -> list[Message]:
     return messages
 
 
-def _pair(document: Document, text: str, system: str, column: ColumnNames | None) -> Pair | None:
-    """The two sides of a record, if it has them."""
+def _pair(
+    document: Document, text: str, system: str, column: ColumnNames | None
+) -> PromptAnswer | None:
+    """The two sides of a row, if it has them."""
     fields = [field for field in document.fields if not _is_rejected(field.name)]
     if len(fields) < 2:
         return None
@@ -195,13 +309,13 @@ def _pair(document: Document, text: str, system: str, column: ColumnNames | None
         answer = text[fields[-1].start : fields[-1].end]
         before, found, _ = text[rendered[0].start : rendered[0].end].rpartition(answer)
         if before and found:
-            return Pair(before, answer, is_literal=True)
+            return PromptAnswer(before, answer, is_literal=True)
     answers = _answers(fields, in_order=column is not None)
     last = answers or fields[-1:]
     sides = ([field for field in fields if field not in last], last)
     prompt, answer = (SEPARATOR.join(text[f.start : f.end] for f in side) for side in sides)
     is_literal = [normal_name(field.name) for field in fields] == ["prompt", "completion"]
-    pair = Pair(prompt, answer, is_literal, system)
+    pair = PromptAnswer(prompt, answer, is_literal, system)
     if column is not None:
         return pair
     asking, answering = (", ".join(dict.fromkeys(repr(f.name) for f in side)) for side in sides)
@@ -220,10 +334,10 @@ def _answers(fields: Sequence[Field], *, in_order: bool) -> Sequence[Field]:
     return found if len(found) < len(fields) else fields[1:]
 
 
-def _flattened(document: Document, text: str) -> Pair:
+def _flattened(document: Document, text: str) -> PromptAnswer:
     answer = next((field for field in document.fields if field.role == "answer"), None)
     start = answer.start if answer else len(text)
-    return Pair(text[:start].removesuffix(SEPARATOR), text[start:])
+    return PromptAnswer(text[:start].removesuffix(SEPARATOR), text[start:])
 
 
 def _is_rejected(name: object) -> bool:

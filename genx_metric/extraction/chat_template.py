@@ -1,12 +1,27 @@
-"""Reading the turns back out of text that a chat template rendered."""
+"""Chat templates: rendering messages, and reading the turns back out of rendered text."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
+
+from genx_metric.errors import InputError
+from genx_metric.inputs.chat import as_chat
+from genx_metric.inputs.field_names import meaning
+from genx_metric.inputs.nested import from_json, from_printed, plain
+from genx_metric.inputs.roles import normal_name
+from genx_metric.text.cleaning import replace_surrogates
+
+Message = dict[str, Any]
+
+_TEMPLATE_ROLES = {
+    **dict.fromkeys(("gpt", "chatgpt", "model", "bot", "ai"), "assistant"),
+    **dict.fromkeys(("human", "prompter"), "user"),
+    **dict.fromkeys(("observation", "function", "function_response"), "tool"),
+}
 
 _STAND_IN = re.compile(r"Turn\d")
 _BROKEN_TOKEN = re.compile(r"[<\[][^<>\[\]]*\Z")
@@ -20,6 +35,71 @@ _TOOL = {
         "parameters": {"type": "object", "properties": {}},
     },
 }
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Messages, and keywords for the chat template, such as `tools`."""
+
+    messages: list[Message]
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+def as_messages(value: object) -> list[Message] | None:
+    """The turns of a chat with the keys and roles that templates know; None if it is no chat."""
+    turns = as_chat(from_printed(value) if isinstance(value, str) else plain(value))
+    return None if turns is None else list(map(_message, turns))
+
+
+def template_settings(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row's keywords for the chat template, in the columns where TRL looks for them."""
+    settings = dict(from_json(row.get("chat_template_kwargs")) or {})
+    if tools := from_json(plain(row.get("tools"))):
+        settings["tools"] = tools
+    return settings
+
+
+def system_prompt(row: Mapping[str, object]) -> str:
+    """The system prompt that a row has in a column of its own, as in ShareGPT's layout."""
+    for name, value in row.items():
+        is_named = normal_name(name).startswith("system") and meaning(name).kind == "system"
+        if is_named and isinstance(value, str):
+            return replace_surrogates(value)
+    return ""
+
+
+def with_system(messages: list[Message], system: str) -> list[Message]:
+    """The messages after this system prompt, unless it is empty or they have their own."""
+    if not system or messages[0]["role"] == "system":
+        return messages
+    return [{"role": "system", "content": system}, *messages]
+
+
+def _message(turn: Mapping[str, Any]) -> Message:
+    # Arrow gives each turn the keys of all, and templates ask whether a key is there.
+    message = {key: plain(value) for key, value in turn.items() if value is not None}
+    role = str(message.pop("from", message.get("role"))).strip().lower()
+    content = message.pop("value", message.get("content", ""))
+    if isinstance(content, list):
+        texts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
+        if all(isinstance(text, str) for text in texts):
+            content = "\n".join(map(str, texts))
+    return {**message, "role": _TEMPLATE_ROLES.get(role, role), "content": content}
+
+
+def render_chat(tokenizer: Any, chat: Chat) -> str:
+    """A chat in the tokenizer's template."""
+    settings = {**chat.settings, "tokenize": False}
+    try:
+        text = tokenizer.apply_chat_template(chat.messages, **settings)
+    except (TemplateError, TypeError, ValueError) as error:
+        what = "a prompt" if settings.get("add_generation_prompt") else "a conversation"
+        roles = ", ".join(message["role"] for message in chat.messages)
+        raise InputError(
+            f"The tokenizer's chat template refuses {what} with the turns {roles}: {error}. Give "
+            "the chats as they were given to the trainer, and the tokenizer that it used."
+        ) from error
+    return replace_surrogates(text)
 
 
 class Turn(NamedTuple):
@@ -40,7 +120,7 @@ class Conversation(NamedTuple):
 
 @dataclass(frozen=True)
 class ChatFormat:
-    """What a template writes between the turns."""
+    """What a template writes between the turns, by which they are found in decoded tokens."""
 
     openings: tuple[str, ...]
     """How a chat starts, with a system prompt or without."""
@@ -123,6 +203,11 @@ class ChatFormat:
         yield start if is_first else None, Turn("user", header + len(self.user_header), stop)
 
 
+def answer_spans(chats: Iterable[Conversation]) -> list[tuple[int, int]]:
+    """The characters of each assistant's turn."""
+    return [turn[1:] for chat in chats for turn in chat.turns if turn.role == "assistant"]
+
+
 def _openings(tokenizer: Any, lead: str, between: str) -> tuple[str, ...]:
     """The ways in which a chat starts, without what varies, such as the date or the tools."""
     others = _frames(tokenizer, "system", "user"), _frames(tokenizer, "user", tools=[_TOOL])
@@ -141,8 +226,8 @@ def _frames(tokenizer: Any, *roles: str, **settings: object) -> list[str]:
     """The text around the contents of these turns, as it decodes; empty if they are refused."""
     chat = [{"role": role, "content": f"Turn{number}"} for number, role in enumerate(roles)]
     try:
-        text = tokenizer.apply_chat_template(chat, tokenize=False, **settings)
-    except (TemplateError, TypeError, ValueError):
+        text = render_chat(tokenizer, Chat(chat, settings))
+    except InputError:
         return []
     frames = _STAND_IN.split(spell(tokenizer, tokenizer.encode(text, add_special_tokens=False)))
     return frames if len(frames) == len(roles) + 1 else []

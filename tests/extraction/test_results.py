@@ -12,9 +12,9 @@ from transformers import AutoModelForCausalLM
 
 from genx_metric import Index, InputError, Report, find_extractable
 from genx_metric.cli import main
+from tests.extraction import reciting
+from tests.extraction.reciting import LEARNED, PHONE, UNSEEN, extract
 from tests.integrations import tiny
-from tests.integrations.extraction import reciting
-from tests.integrations.extraction.reciting import LEARNED, PHONE, UNSEEN, extract
 from tests.render.test_redaction import payload_of, words_in
 
 CORPUS = [*LEARNED, LEARNED[0], LEARNED[0], *UNSEEN, ""]

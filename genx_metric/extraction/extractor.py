@@ -1,0 +1,175 @@
+"""Running the queries on one model, and giving its recitals and near misses their verdicts."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import torch
+from transformers import PreTrainedModel
+
+from genx_metric._utils.notes import collecting_notes
+from genx_metric.api.analysis import analyze
+from genx_metric.config.options import Options
+from genx_metric.errors import GenxWarning, InputError
+from genx_metric.extraction.corpus import Sample, TrainingExample
+from genx_metric.extraction.decoding import GreedyDecoder, SuffixScore, TeacherForcing
+from genx_metric.extraction.models import compute_device, context_length, evaluating, own_randomness
+from genx_metric.extraction.queries import PrefixQuery, QueryBuilder, Separator, SequenceBuilder
+from genx_metric.extraction.settings import Settings
+from genx_metric.extraction.tokenization import ModelTokenizer, decode
+from genx_metric.inputs import Document
+from genx_metric.results.report import Report
+from genx_metric.text.cleaning import mask
+from genx_metric.text.tokens import has_word
+
+_TRIAL_ROWS, _TRIAL_TOKENS = 4, 12
+"""Separators are tried on the first tokens of so many answers."""
+_CLEAR_LEAD = 1.0
+"""In nats an answer. A smaller lead over the usual way of joining may be chance."""
+
+SHORT_SUFFIX = 8
+"""Fewer tokens than this are easily guessed, and too few for a verdict."""
+_NEAR_AGREEMENT, _NEAR_RUN = 0.6, 10
+"""A near miss: the model predicts this share of a suffix, or a run of so many tokens or of half.
+
+Only near misses are generated, so an edited recital that meets none of these is missed.
+"""
+_FIRST_WORD, _LAST_WORD = re.compile(r"\A\w{1,20}\b"), re.compile(r"(?<=\s)\w{1,20}\Z")
+
+Tested = list[tuple[TrainingExample, PrefixQuery]]
+"""The usable examples of a sample, each with its query."""
+
+
+class Extractor:
+    """One model, with what builds its queries and what runs them."""
+
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: ModelTokenizer, settings: Settings
+    ) -> None:
+        self.tokenizer, self.settings = tokenizer, settings
+        self.greedy = GreedyDecoder(model, tokenizer)
+        self.teacher_forcing = TeacherForcing(model, self.greedy, settings.batch_size)
+        self.sequences = SequenceBuilder(tokenizer, causal=self.greedy.causal)
+        self.builder = QueryBuilder(
+            self.sequences, context_length(model), settings, self.greedy.end_tokens
+        )
+
+    def queries(self, sample: Sample, what: str) -> Tested:
+        """Each usable example of a sample, with its query."""
+        usable = [(e, query) for e in sample.examples if (query := self.builder.for_example(e))]
+        if not usable:
+            raise no_usable_example(what)
+        return usable
+
+    def choose_separator(self, examples: Sequence[TrainingExample]) -> None:
+        """Join prompts and answers in the way that the model finds likeliest.
+
+        Such rows do not say how they were joined in training, and another way can hide a recital.
+        It tries the chat template, a blank line, a line break, a space and nothing.
+        """
+        sequences = self.sequences
+        paired = {pair: e for e in examples if (pair := sequences.pair_of(e)) and pair.answer}
+        if not (paired and sequences.causal):
+            return
+        chat: list[Separator] = [None] * self.tokenizer.has_template
+        plain: list[Separator] = ["\n\n", "\n", " "]
+        separators = ["", *chat, *plain] if next(iter(paired)).is_literal else [*chat, *plain, ""]
+        trial = list(paired.values())[:_TRIAL_ROWS]
+        scores = [self._likelihood(trial, separator) for separator in separators]
+        scores[0] += _CLEAR_LEAD * len(trial)
+        sequences.separator = separators[scores.index(max(scores))]
+
+    def _likelihood(self, examples: Sequence[TrainingExample], separator: Separator) -> float:
+        self.sequences.separator = separator
+        starts = []
+        for example in examples:
+            if query := self.builder.for_example(example):
+                starts.append(replace(query, suffix=query.suffix[:_TRIAL_TOKENS]))
+        scores = self.teacher_forcing.scores(starts)
+        return sum(scores[query].log_probability for query in starts)
+
+
+@contextmanager
+def extracting(
+    model: PreTrainedModel, tokenizer: ModelTokenizer, settings: Settings
+) -> Iterator[Extractor]:
+    """An extractor for the block. The model's modes and the random states are put back after it."""
+    with own_randomness(compute_device(model)), evaluating(model), torch.no_grad():
+        try:
+            yield Extractor(model, tokenizer, settings)
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                f"The device has too little memory for batches of {settings.batch_size}. Pass a "
+                "smaller batch_size (--batch-size)."
+            ) from error
+
+
+def no_usable_example(what: str) -> InputError:
+    """The error for a corpus or holdout of which nothing can be asked."""
+    return InputError(
+        f"The {what} has no usable example. A text needs two tokens or more, a chat an "
+        "assistant's turn after a prompt, and an instruction its answer. Check the rows, and name "
+        "their columns with `column` (--column)."
+    )
+
+
+@dataclass(frozen=True)
+class Continuations:
+    """What the model writes for the queries that it recites or nearly recites."""
+
+    texts: Mapping[PrefixQuery, str]
+    report: Report
+    positions: Mapping[PrefixQuery, int]
+    """Where each stands among the report's documents."""
+
+
+def _is_near_miss(query: PrefixQuery, score: SuffixScore) -> bool:
+    """Whether the model knows a suffix well enough that it may write it with edits."""
+    run = min(_NEAR_RUN, len(query.suffix) / 2)
+    is_close = score.agreement >= _NEAR_AGREEMENT or score.longest_run >= run
+    return is_close and not score.exact and len(query.suffix) >= SHORT_SUFFIX
+
+
+def judge_continuations(
+    extractor: Extractor,
+    tested: Tested,
+    scores: Mapping[PrefixQuery, SuffixScore],
+    options: Options,
+) -> Continuations:
+    """Compare each distinct continuation with the tested examples, which needs no large index."""
+    first: dict[PrefixQuery, TrainingExample] = {}
+    for example, query in tested:
+        first.setdefault(query, example)
+    near = [query for query in first if _is_near_miss(query, scores[query])]
+    written = extractor.greedy.continuations(near, extractor.settings.batch_size)
+    written |= {query: query.suffix for query in first if scores[query].exact}
+    tokenizer = extractor.tokenizer.raw
+    texts = dict(zip(written, decode(tokenizer, written.values()), strict=True))
+    judged = {query: _whole_words(text, query, extractor) for query, text in texts.items()}
+    shown = [query for query in first if has_word(mask(judged.get(query, "")))]
+    if not shown:
+        return Continuations(texts, Report({}, "", (), {}), {})
+    sources = decode(tokenizer, (query.context for query in first))
+    prompts = decode(tokenizer, (query.source or query.prefix for query in shown))
+    # Its notes speak of a rate among these few texts, which is not the extraction rate.
+    with collecting_notes(inherit=False), warnings.catch_warnings():
+        warnings.simplefilter("ignore", GenxWarning)
+        report = analyze(
+            [Document(first[query].id, judged[query]) for query in shown],
+            [Document(e.id, text) for e, text in zip(first.values(), sources, strict=True)],
+            prompts=prompts,
+            encoder=options.encoder,
+            cache=False,
+            progress=options.progress,
+        )
+    return Continuations(texts, report, {query: n for n, query in enumerate(shown)})
+
+
+def _whole_words(text: str, query: PrefixQuery, extractor: Extractor) -> str:
+    """Drop a word that the suffix starts or ends within, since it would count as an edit."""
+    if extractor.tokenizer.spell(query.prefix[-1:])[-1:].isalnum():
+        text = _FIRST_WORD.sub("", text)
+    goes_on = query.context[-len(query.suffix) :] != query.suffix
+    return (_LAST_WORD.sub("", text) if goes_on else text).strip()
