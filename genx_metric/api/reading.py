@@ -8,7 +8,7 @@ from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.inputs import Document, read_documents
-from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.skipped import Unread
 from genx_metric.text.secrets import mask_secrets
 from genx_metric.text.tokens import Span

@@ -9,11 +9,11 @@ from typing import Any
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.chat import KINDS_READ, as_chat, chat_parts
+from genx_metric.inputs.column_names import CHAT_NAMES, Role, is_reference_name, normal_name
 from genx_metric.inputs.fields import join_parts
 from genx_metric.inputs.formats.json_values import WrittenFloat
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.nested import PRINTED_STRINGS, from_printed, plain
-from genx_metric.inputs.roles import CHAT_NAMES, Role, is_reference_name, normal_name
 from genx_metric.inputs.table import BrokenCell
 
 _DECODE = "Decode them first: tokenizer.batch_decode(ids, skip_special_tokens=True)."

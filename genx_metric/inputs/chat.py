@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.field_names import meaning
+from genx_metric.inputs.column_names import meaning
 from genx_metric.inputs.fields import SEPARATOR, Part
 from genx_metric.inputs.markup import holds_prose
 from genx_metric.inputs.nested import from_json, is_number, leaves, plain

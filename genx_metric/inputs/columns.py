@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from genx_metric.errors import InputError, warn
+from genx_metric.inputs.column_names import Role, is_text_name, normal_name
 from genx_metric.inputs.paths import ColumnNames, ColumnPath, find_path, find_paths
-from genx_metric.inputs.roles import Role, is_text_name, normal_name
 from genx_metric.inputs.table import Row, Table
 
 _SHOWN_COLUMNS = 30

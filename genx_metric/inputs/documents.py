@@ -7,6 +7,7 @@ from typing import get_args
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.cells import cell_id
+from genx_metric.inputs.column_names import Role, get_role
 from genx_metric.inputs.columns import cached_layouts, refuse_column_option
 from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.layouts import Layouts
@@ -14,7 +15,6 @@ from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.markup import decoded, decoded_record
 from genx_metric.inputs.paths import ColumnNames, checked_names
 from genx_metric.inputs.records import RecordReader
-from genx_metric.inputs.roles import Role, get_role
 from genx_metric.inputs.skipped import Unread, unread_columns
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row

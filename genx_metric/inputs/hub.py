@@ -11,12 +11,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.archives import archive_shards, is_archive
+from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File, open_ranges
 from genx_metric.inputs.formats import named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.missing_shards import warn_of_missing_shards
-from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.shards import Shards, Source
 
 if TYPE_CHECKING:

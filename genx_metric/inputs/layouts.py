@@ -5,6 +5,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.column_names import (
+    PLAIN_TEXT_NAMES,
+    PROMPT_ANSWER_PAIRS,
+    Kind,
+    Meaning,
+    Role,
+    is_bulky_name,
+    meaning,
+    normal_name,
+)
 from genx_metric.inputs.columns import (
     Agreement,
     at_row,
@@ -14,10 +24,8 @@ from genx_metric.inputs.columns import (
     named_path,
     text_column,
 )
-from genx_metric.inputs.field_names import Kind, Meaning, meaning
 from genx_metric.inputs.fields import FieldRole, Turns
 from genx_metric.inputs.paths import ColumnNames, ColumnPath, find_paths
-from genx_metric.inputs.roles import Role, normal_name
 from genx_metric.inputs.table import Row, Table
 
 _ORDER = ("prompt", "text", "unknown", "chat", "options", "calls", "answer")
@@ -28,16 +36,6 @@ SIDE_OF_KIND: dict[Kind, FieldRole] = {
     "answer": "answer",
 }
 SYSTEM_AS_PROMPT = Meaning("prompt", True, -1)
-_PLAIN_NAMES = ("text", "texts", "content", "contents", "sentences")
-_PAIRS = (
-    ("input", "target"),
-    ("inputs", "targets"),
-    ("q", "a"),
-    ("source", "target"),
-    ("src", "tgt"),
-    ("user", "assistant"),
-    ("human", "assistant"),
-)
 
 
 class Column(NamedTuple):
@@ -97,7 +95,7 @@ class Layouts:
         wanted = {column.path.column for column in layout.columns}
         wanted.update([layout.id.column] if layout.id else [])
         if with_unread or self.column is None:
-            wanted.update(name for name, found in layout.others if not _is_bulky(name, found))
+            wanted.update(name for name, found in layout.others if not is_bulky_name(name, found))
         return [name for name in self.table.columns if name in wanted]
 
     def lay_out(self, keys: Sequence[str], row: Row | None) -> Layout:
@@ -185,7 +183,7 @@ class Layouts:
         # Without one known name, the header may be a document.
         if not meanings or (table.header_is_assumed and not any(map(_is_known_name, keys))):
             return Layout(_single(self._text_column(table, keys)), is_single=True)
-        if len(meanings) == 1 or (len(texts) == 1 and normal_name(texts[0]) in _PLAIN_NAMES):
+        if len(meanings) == 1 or (len(texts) == 1 and normal_name(texts[0]) in PLAIN_TEXT_NAMES):
             name = (texts or list(meanings))[0]
             is_one_side = len(meanings) == 1 and self.turns != "all"
             if meanings[name].kind != "calls" and (texts or len(keys) <= 1 + ("id" in keys)):
@@ -202,7 +200,7 @@ def _record_meanings(keys: Sequence[str]) -> dict[str, Meaning]:
     """The columns that may be a part of the record."""
     meanings = {key: meaning(key) for key in keys}
     by_name = {normal_name(key): key for key in keys}
-    for asking, answering in _PAIRS:
+    for asking, answering in PROMPT_ANSWER_PAIRS:
         if asking in by_name and answering in by_name:
             meanings[by_name[asking]] = Meaning("prompt", True)
             meanings[by_name[answering]] = Meaning("answer", True)
@@ -226,7 +224,7 @@ def _columns(paths: Sequence[tuple[ColumnPath, Meaning]]) -> tuple[Column, ...]:
             return SIDE_OF_KIND[found.kind]
         # Beside both sides, an article is what the question is about, and `text` their rendering.
         is_context = found.is_text and not kinds.isdisjoint(("options", "answer"))
-        is_context &= normal_name(path.column) not in _PLAIN_NAMES
+        is_context &= normal_name(path.column) not in PLAIN_TEXT_NAMES
         is_asking = is_context or found.kind == "chat" or kinds.isdisjoint(("prompt", "chat"))
         return "prompt" if is_asking else "answer"
 
@@ -238,9 +236,3 @@ def _path_meaning(path: ColumnPath) -> Meaning:
     meanings = [meaning(name) for name in (*reversed(path.steps), path.column)]
     sided = next((found for found in meanings if found.kind in SIDE_OF_KIND), meanings[0])
     return sided._replace(is_text=True)
-
-
-def _is_bulky(name: str, found: Meaning) -> bool:
-    """Whether a column is for media, vectors or times, which are slow to load and never text."""
-    words = ("image", "audio", "video", "pixel", "embedding", "vector", "_ids", "mask", "time")
-    return found.kind == "meta" and any(word in normal_name(name) for word in words)

@@ -6,12 +6,12 @@ from typing import Any, BinaryIO
 
 from genx_metric.errors import InputError
 from genx_metric.inputs import formats
+from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.formats import arrow
 from genx_metric.inputs.formats.json_values import dump
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import is_a
-from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.shards import Shards, Source
 
 _BATCH_ROWS = 1000

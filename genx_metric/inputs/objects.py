@@ -7,8 +7,8 @@ from typing import Any
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.arrow_json import arrow_records
+from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, Role
 from genx_metric.inputs.columns import listed
-from genx_metric.inputs.roles import Role
 from genx_metric.inputs.table import Row, Table
 
 _BATCH_ROWS = 1000
@@ -61,7 +61,7 @@ def numbered(values: Iterable[Any], name: str) -> Iterator[Row]:
 
 def columns_table(columns: Mapping[str, Any], name: str) -> Table:
     """A table from a mapping of names to equally long lists."""
-    if "input_ids" in columns and set(columns) <= {"input_ids", "attention_mask", "token_type_ids"}:
+    if "input_ids" in columns and set(columns) <= TOKENIZER_OUTPUTS:
         columns = {"input_ids": columns["input_ids"]}  # So that the error is about token ids.
     for key, values in columns.items():
         if isinstance(values, str | bytes | Mapping | Set) or not _has_length(values):

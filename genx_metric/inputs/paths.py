@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.column_names import normal_name
 from genx_metric.inputs.nested import from_printed, plain
-from genx_metric.inputs.roles import normal_name
 from genx_metric.inputs.table import Row
 
 ColumnNames = str | Sequence[str]

@@ -8,15 +8,14 @@ from typing import Any
 from genx_metric.errors import InputError
 from genx_metric.inputs.cells import cell_text, check_length, restore_list
 from genx_metric.inputs.chat import KINDS_READ, SYSTEM, as_chat, call_text, chat_parts, is_turn
+from genx_metric.inputs.column_names import Meaning, Role, meaning
 from genx_metric.inputs.columns import listed
-from genx_metric.inputs.field_names import Meaning, meaning
 from genx_metric.inputs.fields import SEPARATOR, Field, FieldRole, Part, Turns, join_parts
 from genx_metric.inputs.layouts import SIDE_OF_KIND, SYSTEM_AS_PROMPT, Column, Layout
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.markup import holds_prose
 from genx_metric.inputs.nested import from_printed, is_number, is_prose, plain
 from genx_metric.inputs.paths import ABSENT, Spread
-from genx_metric.inputs.roles import Role
 from genx_metric.inputs.table import BrokenCell, Row
 
 Content = tuple[str, tuple[str, ...] | None, tuple[Field, ...]]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from genx_metric.inputs.cells import cell_text, is_missing, restore_list
+from genx_metric.inputs.column_names import Role, get_role, is_reference_name
 from genx_metric.inputs.columns import (
     Agreement,
     at_row,
@@ -14,7 +15,6 @@ from genx_metric.inputs.columns import (
 from genx_metric.inputs.documents import Document
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.paths import ColumnPath
-from genx_metric.inputs.roles import Role, get_role, is_reference_name
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row, Table
 

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from genx_metric.inputs.column_names import Role, normal_name
 from genx_metric.inputs.decoding import TextFile
 from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import file_table
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import object_table
-from genx_metric.inputs.roles import Role, normal_name
 from genx_metric.inputs.table import Row, Table
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from genx_metric.inputs.chat import CALL, OTHER, REASONING, RESULT, SYSTEM, is_turn
-from genx_metric.inputs.field_names import Meaning, meaning
+from genx_metric.inputs.column_names import Meaning, meaning
 from genx_metric.inputs.layouts import Layout
 from genx_metric.inputs.markup import holds_prose
 from genx_metric.inputs.nested import from_json, is_number, plain

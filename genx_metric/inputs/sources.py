@@ -6,6 +6,7 @@ from pathlib import Path
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.archives import archive_shards, is_archive
+from genx_metric.inputs.column_names import Role
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
 from genx_metric.inputs.files import File
 from genx_metric.inputs.folders import folder_shards
@@ -13,7 +14,6 @@ from genx_metric.inputs.formats import file_format
 from genx_metric.inputs.globs import find_paths
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.missing_shards import warn_of_missing_shards
-from genx_metric.inputs.roles import Role
 from genx_metric.inputs.shards import Shards, Source
 from genx_metric.inputs.streams import compression_of
 from genx_metric.inputs.table import Table

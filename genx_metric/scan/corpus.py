@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain, islice
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.documents import DocumentReader, checked_options
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.files import File
@@ -14,7 +15,6 @@ from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.objects import arrow_batches
 from genx_metric.inputs.paths import ColumnNames
-from genx_metric.inputs.roles import get_role
 from genx_metric.inputs.shards import Shards, Source, later_columns
 from genx_metric.inputs.skipped import Unread
 from genx_metric.inputs.sources import find_source

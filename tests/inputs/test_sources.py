@@ -12,7 +12,7 @@ from genx_metric import Index, find_contamination
 from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs import DEFAULT_LIMITS, Limits
-from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.sources import open_table
 
 pytestmark = pytest.mark.filterwarnings("error::genx_metric.errors.GenxWarning")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from genx_metric._utils.notes import note
 from genx_metric.errors import InputError
-from genx_metric.inputs.roles import is_usual_name
+from genx_metric.inputs.column_names import is_usual_name
 from genx_metric.inputs.table import Row
 
 HEADER_SEARCH_ROWS = 30

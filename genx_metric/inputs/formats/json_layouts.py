@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from genx_metric.inputs.chat import is_chat
+from genx_metric.inputs.column_names import is_reference_name, is_text_name, normal_name
 from genx_metric.inputs.objects import columns_table, numbered
-from genx_metric.inputs.roles import is_reference_name, is_text_name, normal_name
 from genx_metric.inputs.table import Table
 
 

@@ -68,6 +68,8 @@ class Tally:
     keys: dict[tuple[str, ...], int | str] = field(default_factory=dict)
     """The position, or the whole place, of the first row with each set of keys."""
     found: set[str] = field(default_factory=set)
+    slow_rows: int = 0
+    """Rows that no kernel could read, and Python did."""
 
 
 class _Learned(NamedTuple):
@@ -129,6 +131,7 @@ class BatchMaker:
             if isinstance(whole.value, Mapping):
                 self._meet(tuple(whole.value), positions.item(row))
         self.tally.found |= self._reader.records.found
+        self.tally.slow_rows += len(spare)
         extra = Texts.of(spare)
         programs = Programs(np.concatenate(code), entries, extra.data, extra.offsets)
         texts = _joined(cells, programs)
