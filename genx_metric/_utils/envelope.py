@@ -1,13 +1,17 @@
 """The envelope of everything that GenX saves: JSON with a format's name, version and checksum."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
+from genx_metric._utils.notes import Note
 from genx_metric._version import __version__
 from genx_metric.errors import StorageError
+
+_UNREAD = re.compile(r"\b(?:not read|not checked|left out|only .* (?:was|were) read)\b")
 
 
 def seal(kind: str, version: int, content: Any) -> bytes:
@@ -51,6 +55,17 @@ def unseal(kind: str, version: int, data: bytes, path: Path, remedy: str) -> Any
 def damaged(kind: str, path: Path, fault: str, remedy: str) -> StorageError:
     """The error for a file that was once whole."""
     return StorageError(f"The {kind} at {path} is damaged: {fault}. {remedy}")
+
+
+def upgrade_note(text: str) -> Note:
+    """Give a kind to a note that an earlier format saved as plain text.
+
+    Only migrations may go by a note's wording. This is the rule of the releases that wrote it.
+
+    >>> upgrade_note("3 files were not read.").kind, upgrade_note("The corpus is small.").kind
+    ('unread', 'caveat')
+    """
+    return Note(text, "unread" if _UNREAD.search(text) else "caveat")
 
 
 def _dump(value: Any) -> bytes:
