@@ -1,12 +1,17 @@
 """The one reader: lists, frames, data sets, files and folders to documents."""
 
 from genx_metric.inputs.column_names import option_names
-from genx_metric.inputs.documents import Document, DocumentId, list_columns, read_documents
+from genx_metric.inputs.documents import (
+    Document,
+    DocumentId,
+    list_columns,
+    read_documents,
+    read_references,
+)
 from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.hub import open_hub_dataset
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
-from genx_metric.inputs.references import read_references
-from genx_metric.inputs.skipped import Unread
+from genx_metric.inputs.unread import Unread
 from genx_metric.inputs.writing import check_output, write_rows
 
 __all__ = [

@@ -35,7 +35,7 @@ _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _RESULT_KEYS = ("content", "output", "functionResponse", "function_response")
 _BODY_KEYS = frozenset({*_CONTENT_KEYS, *_CALL_KEYS, *_REASONING_KEYS})
 
-Piece = tuple[str, Any]
+_TurnValue = tuple[str, Any]
 """A kind of turn, and a value that is yet to be made text."""
 
 
@@ -109,7 +109,7 @@ def _text(kind: str, value: Any) -> str:
     return value if isinstance(value, str) else SEPARATOR.join(leaves(value))
 
 
-def _pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[Piece]:
+def _pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[_TurnValue]:
     given = (turn.get("role") or turn.get("from")) if isinstance(turn, Mapping) else None
     speaker = given.strip().lower() if isinstance(given, str) else ""
     kind = _SPEAKERS.get(speaker, OTHER)
@@ -126,7 +126,9 @@ def _pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[Piece]:
     if kind in wanted and _BODY_KEYS.isdisjoint(turn):
         raise _not_text(place)
     content = next((turn[key] for key in _CONTENT_KEYS if turn.get(key) is not None), None)
-    pieces: list[Piece] = [(REASONING, turn[key]) for key in _REASONING_KEYS if _has(turn, key)]
+    pieces: list[_TurnValue] = [
+        (REASONING, turn[key]) for key in _REASONING_KEYS if _has(turn, key)
+    ]
     pieces += _content_pieces(plain(content), kind, place if kind in wanted else None)
     pieces += [(CALL, plain(turn[key])) for key in _CALL_KEYS if _has(turn, key)]
     for key, value in turn.items():
@@ -139,9 +141,9 @@ def _has(turn: Mapping[str, Any], key: str) -> bool:
     return key in turn and isinstance(plain(turn[key]), str | list | tuple | Mapping)
 
 
-def _content_pieces(content: Any, kind: str, place: str | None) -> list[Piece]:
+def _content_pieces(content: Any, kind: str, place: str | None) -> list[_TurnValue]:
     """A turn's text and its other blocks. What is neither is an error, if there is a `place`."""
-    texts, others = list[str](), list[Piece]()
+    texts, others = list[str](), list[_TurnValue]()
     is_tool = kind in (CALL, RESULT)
     for block in content if isinstance(content, list | tuple) else [content]:
         text = block.get("text") if isinstance(block, Mapping) else block
@@ -167,7 +169,7 @@ def _is_block(block: Mapping[str, Any], is_tool: bool) -> bool:
     return block.get("type") is not None or any(key in block for key in keys)
 
 
-def _block_pieces(block: Mapping[str, Any], speaker: str) -> Iterator[Piece]:
+def _block_pieces(block: Mapping[str, Any], speaker: str) -> Iterator[_TurnValue]:
     """What a block without a `text` holds. Images and sounds hold no prose, so give nothing."""
     label = str(block.get("type"))
     if label.endswith(("tool_use", "_call")):

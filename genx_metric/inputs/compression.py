@@ -92,7 +92,7 @@ def compressing(file: IO[bytes], compression: str | None) -> AbstractContextMana
 
 def compress(data: bytes, compression: str) -> bytes:
     """One whole stream, which may follow others in a file. The GIL is released meanwhile."""
-    if compression == "gzip" and igzip:  # Many times as fast as zlib, and an eighth larger.
+    if compression == "gzip" and igzip:  # Ten times as fast as zlib's level 6, an eighth larger.
         return igzip.compress(data, 2, mtime=0)
     with compressing(packed := io.BytesIO(), compression) as stream:
         stream.write(data)

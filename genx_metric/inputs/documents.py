@@ -1,4 +1,4 @@
-"""Any source as a stream of documents."""
+"""The one reader: any source as a stream of documents, or as rows of references."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,18 +6,27 @@ from itertools import count
 from typing import get_args
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.cells import cell_id
-from genx_metric.inputs.column_names import Role, get_role
-from genx_metric.inputs.columns import cached_layouts, refuse_column_option
+from genx_metric.inputs.column_names import Role, get_role, is_reference_name
+from genx_metric.inputs.columns import (
+    ColumnAgreement,
+    ColumnNames,
+    ColumnPath,
+    at_row,
+    cached_layouts,
+    checked_names,
+    laid_out_rows,
+    named_path,
+    refuse_column_option,
+    text_column,
+)
 from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.markup import decoded, decoded_record
-from genx_metric.inputs.paths import ColumnNames, checked_names
-from genx_metric.inputs.records import RecordReader
-from genx_metric.inputs.skipped import Unread, unread_columns
+from genx_metric.inputs.records import RecordReader, cell_id, cell_text, is_missing, restore_list
 from genx_metric.inputs.sources import open_table
-from genx_metric.inputs.table import Row
+from genx_metric.inputs.table import Row, Table
+from genx_metric.inputs.unread import Unread, unread_columns
 
 DocumentId = str | int
 
@@ -93,22 +102,17 @@ def read_documents(
     return documents()
 
 
-def decoded_document(document: Document) -> Document:
-    """A document without the JSON escapes and the HTML in its text."""
-    if document.ignored:  # Its ranges were found in the text as it stands.
-        return document
-    if document.sentences is not None:
-        sentences = tuple(map(decoded, document.sentences))
-        return replace(document, text=" ".join(sentences), sentences=sentences)
-    text, fields = decoded_record(document.text, document.fields)
-    return document if text == document.text else replace(document, text=text, fields=fields)
+def read_references(
+    source: object, *, column: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> list[list[str]]:
+    """Each row's references, from any source that `read_documents` takes.
 
-
-def checked_options(turns: Turns, column: ColumnNames | None, role: Role) -> ColumnNames | None:
-    """Refuse a bad `turns` or `column`, and give the column as one name or a tuple."""
-    if turns not in get_args(Turns):
-        raise InputError(f"turns is {turns!r}. Use 'all', 'user' or 'assistant'.")
-    return checked_names(column, role.column_option)
+    A row is a string or a list of them. Numbered columns (`ref1`, `ref2`) are read together,
+    without their empty cells. A blank line or an empty list is a row whose one reference is "".
+    """
+    role = get_role("references")
+    parts = open_table(source, role, limits).parts()
+    return [row for part in parts for row in _references(part, role, column, limits)]
 
 
 def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str]:
@@ -166,3 +170,58 @@ class DocumentReader:
         row = Row(dict.fromkeys(keys), place)
         if layout := self.layout_of(row):
             self.layouts.check_next(layout, row)
+
+
+def decoded_document(document: Document) -> Document:
+    """A document without the JSON escapes and the HTML in its text."""
+    if document.ignored:  # Its ranges were found in the text as it stands.
+        return document
+    if document.sentences is not None:
+        sentences = tuple(map(decoded, document.sentences))
+        return replace(document, text=" ".join(sentences), sentences=sentences)
+    text, fields = decoded_record(document.text, document.fields)
+    return document if text == document.text else replace(document, text=text, fields=fields)
+
+
+def checked_options(turns: Turns, column: ColumnNames | None, role: Role) -> ColumnNames | None:
+    """Refuse a bad `turns` or `column`, and give the column as one name or a tuple."""
+    if turns not in get_args(Turns):
+        raise InputError(f"turns is {turns!r}. Use 'all', 'user' or 'assistant'.")
+    return checked_names(column, role.column_option)
+
+
+def _references(table: Table, role: Role, column: str | None, limits: Limits) -> list[list[str]]:
+    agreement = ColumnAgreement(table, "the references", role.column_option)
+
+    def choose(columns: Sequence[str], row: Row | None = None) -> list[ColumnPath]:
+        if column is not None:
+            return [named_path(at_row(table, row), columns, column, role.column_option)]
+        named = [name for name in columns if is_reference_name(name)]
+        if any(str(name).rstrip()[-1].isdigit() for name in named):
+            if row is not None:  # Rows may have more or fewer of these, so they count as one.
+                others = {key: None for key in columns if key not in named}
+                agreement.check_choice("references", row._replace(value=others))
+            return [ColumnPath(name) for name in named]
+        name = text_column(at_row(table, row), columns, role)
+        if row is not None:
+            agreement.check_choice(name, row)
+        return [ColumnPath(name)]
+
+    def texts(value: object, place: str) -> list[str]:
+        found = cell_text(value.text if isinstance(value, Document) else value, place, limits)
+        return [found] if isinstance(found, str) else list(found)
+
+    references = []
+    wanted = [] if table.columns is None else [path.column for path in choose(table.columns)]
+    for row, paths in laid_out_rows(table.read(wanted), choose):
+        if paths is None:
+            refuse_column_option(table, row, column if table.is_file else None, role.column_option)
+            references.append(texts(row.value, row.place))
+            continue
+        if column is None:
+            name = paths[0].column
+            agreement.check_next("references" if is_reference_name(name) else name, row)
+        values = [restore_list(path.require(row), path.name, row.place) for path in paths]
+        filled = [v for v in values if not (is_missing(v) or (isinstance(v, str) and not v))]
+        references.append([text for v in filled or values[:1] for text in texts(v, row.place)])
+    return [row or [""] for row in references]

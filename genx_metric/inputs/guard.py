@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from genx_metric.errors import InputError, StorageError
-from genx_metric.inputs.globs import expand_glob
+from genx_metric.inputs.sources import expand_glob
 
 
 def guard_output(

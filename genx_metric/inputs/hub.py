@@ -10,14 +10,18 @@ from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any
 
 from genx_metric.errors import GenxError, InputError
-from genx_metric.inputs.archives import archive_shards, is_archive
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File, open_ranges
 from genx_metric.inputs.formats import named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
-from genx_metric.inputs.missing_shards import warn_of_missing_shards
-from genx_metric.inputs.shards import Shards, Source
+from genx_metric.inputs.shards import (
+    Shards,
+    Source,
+    archive_shards,
+    is_archive,
+    note_missing_shards,
+)
 
 if TYPE_CHECKING:
     from datasets import DatasetBuilder
@@ -52,7 +56,7 @@ def open_hub_dataset(
             if splits and key not in splits:
                 raise ValueError(f"its splits are {listed(list(splits))}, not {key!r}")
             urls = splits.get(key, [])
-            warn_of_missing_shards(shown, urls)
+            note_missing_shards(shown, urls)
             if _is_plain(builder, urls):
                 parts.append(_sliced(Shards(shown, "hub", _files(urls, stream)), piece))
             else:

@@ -16,8 +16,11 @@ from genx_metric.inputs.column_names import (
     normal_name,
 )
 from genx_metric.inputs.columns import (
-    Agreement,
+    ColumnAgreement,
+    ColumnNames,
+    ColumnPath,
     at_row,
+    find_paths,
     id_path,
     if_present,
     listed,
@@ -25,10 +28,10 @@ from genx_metric.inputs.columns import (
     text_column,
 )
 from genx_metric.inputs.fields import FieldRole, Turns
-from genx_metric.inputs.paths import ColumnNames, ColumnPath, find_paths
 from genx_metric.inputs.table import Row, Table
 
 _ORDER = ("prompt", "text", "unknown", "chat", "options", "calls", "answer")
+"""A record's parts are joined in this order, whatever the order of its columns."""
 SIDE_OF_KIND: dict[Kind, FieldRole] = {
     "prompt": "prompt",
     "options": "options",
@@ -82,8 +85,8 @@ class Layouts:
         """Whether system prompts and tool definitions are read, as part of the prompt."""
         self.table, self.role, self.column, self.id_column = table, role, column, id_column
         self.turns, self._likely_column = turns, likely_column
-        self._texts = Agreement(table, "the text", role.column_option)
-        self._ids = Agreement(table, "the id", None, by_file=True)
+        self._texts = ColumnAgreement(table, "the text", role.column_option)
+        self._ids = ColumnAgreement(table, "the id", None, by_file=True)
         self._asked: dict[str, str | None] = {}
         self._usual: dict[tuple[str, ...], str] = {}
 

@@ -1,8 +1,16 @@
-"""Seeing through the JSON escapes and the HTML that a text still holds once its row is parsed.
+r"""Decoding the JSON escapes and the HTML that a text still holds once its row is parsed.
 
 Every rule looks only at the few characters around it, and all are repeated until nothing changes.
 So a text and its copy come out alike, wherever the copy stands and however often it was escaped.
-`scan.reading.markup` finds the rows that these rules may change, and has to follow them.
+They are repeated eight times at most. Cleaned files keep their rows as written.
+
+- JSON escapes are decoded between two quotes or line ends, if there is a `\uXXXX`, or a `\n`, `\r`
+  or `\t` that runs into more text. `"done\n"` stays, and so do common LaTeX commands.
+- Entities are decoded if they have their semicolon.
+- `<br>` goes, and so does a pair of `TAGS` around text, unless it holds a tag that stays or has an
+  attribute such as `title`, which may be text.
+
+`scan.reading.cells` finds the rows that these rules may change, and has to follow them.
 """
 
 import html

@@ -8,7 +8,7 @@ from genx_metric.errors import InputError
 from genx_metric.inputs import formats
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.formats import arrow
-from genx_metric.inputs.formats.json_values import dump
+from genx_metric.inputs.formats.json_file import dump
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import is_a

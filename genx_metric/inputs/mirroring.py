@@ -13,12 +13,11 @@ from typing import IO, Any
 from genx_metric.errors import InputError
 from genx_metric.inputs import formats
 from genx_metric.inputs.compression import compressing
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, compression_of, stored_chunks
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import is_a
 from genx_metric.inputs.shards import Shards, Source
-from genx_metric.inputs.streams import compression_of, stored_chunks
 
 
 def write_file(

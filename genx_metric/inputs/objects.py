@@ -1,18 +1,20 @@
 """Lists, arrays, frames and data sets as tables, without importing their libraries."""
 
 import io
+import json
 import sys
-from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, Set
+from functools import partial
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.arrow_json import arrow_records
 from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, Role
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.table import Row, Table
 
 _BATCH_ROWS = 1000
 _BY_ID = 'For a dict of texts by id, pass {"id": list(texts), "text": list(texts.values())}.'
+_Decoder = Callable[[Any], Any]
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -75,12 +77,12 @@ def columns_table(columns: Mapping[str, Any], name: str) -> Table:
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
         present = [key for key in wanted if key in columns] or list(columns)
-        return numbered(_records({key: columns[key] for key in present}), name)
+        return numbered(_zipped_records({key: columns[key] for key in present}), name)
 
     return Table(name, read, list(columns) or None, is_file=False)
 
 
-def _records(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+def _zipped_records(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
     for cells in zip(*columns.values(), strict=True):
         yield dict(zip(columns, cells, strict=True))
 
@@ -92,7 +94,9 @@ def _frame_table(frame: Any, name: str) -> Table:
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
         names = list(frame.columns)
-        return numbered(_records({key: frame.iloc[:, names.index(key)] for key in wanted}), name)
+        return numbered(
+            _zipped_records({key: frame.iloc[:, names.index(key)] for key in wanted}), name
+        )
 
     return Table(name, read, list(frame.columns) or None, is_file=False)
 
@@ -143,3 +147,67 @@ def _check_iterable(source: Any, role: Role, name: str) -> None:
     if not is_iterable or isinstance(source, bytes | bytearray) or getattr(source, "ndim", 1) == 0:
         found = "None" if source is None else f"an object of type {type(source).__name__}"
         raise InputError(f"{name}: got {found}. {expected}")
+
+
+def arrow_records(batch: Any) -> list[dict[str, Any]]:
+    """The rows of an Arrow table or record batch, as JSON Lines would have given them."""
+    records = batch.to_pylist()
+    decode = _struct_decoder(batch.schema)
+    return records if decode is None else [decode(record) for record in records]
+
+
+def as_text(value: bytes | None) -> str | bytes | None:
+    """The text of bytes that are valid UTF-8; any other value as it is."""
+    try:
+        return None if value is None else value.decode()
+    except UnicodeDecodeError:
+        return value
+
+
+def _decoder(field: Any) -> _Decoder | None:
+    """None if there is nothing to decode at any depth."""
+    import pyarrow
+
+    kind = field.type
+    # A pyarrow that does not know the type leaves its name in the metadata.
+    unknown = (field.metadata or {}).get(b"ARROW:extension:name") == b"arrow.json"
+    if unknown or getattr(kind, "extension_name", None) == "arrow.json":
+        return _load
+    if pyarrow.types.is_dictionary(kind):
+        return _decoder(field.with_type(kind.value_type))
+    if str(kind) in ("binary", "large_binary", "binary_view"):
+        return as_text
+    if pyarrow.types.is_map(kind):
+        return partial(_mapping, _decoder(kind.item_field))
+    if pyarrow.types.is_struct(kind):
+        return _struct_decoder(kind)
+    if hasattr(kind, "value_field") and (decode := _decoder(kind.value_field)):
+        return lambda items: items and [decode(item) for item in items]
+    return None
+
+
+def _struct_decoder(fields: Iterable[Any]) -> _Decoder | None:
+    decoders = {field.name: decode for field in fields if (decode := _decoder(field))}
+    if not decoders:
+        return None
+    return lambda cells: cells and cells | {key: load(cells[key]) for key, load in decoders.items()}
+
+
+def _mapping(decode: _Decoder | None, pairs: list[tuple[Any, Any]] | None) -> dict[str, Any] | None:
+    """A map as a dict. A key may come twice, and then gets a number."""
+    if pairs is None:
+        return None
+    cells: dict[str, Any] = {}
+    for key, value in pairs:
+        name = str(as_text(key) if isinstance(key, bytes) else key)
+        cells[f"{name} {len(cells)}" if name in cells else name] = (
+            decode(value) if decode else value
+        )
+    return cells
+
+
+def _load(text: str | None) -> Any:
+    try:
+        return text and json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,28 +1,41 @@
-"""The text of one record, joined from the columns and turns that are wanted."""
+"""A row's values as text: one cell, or a record joined from the columns and turns that are wanted.
 
+What is neither text nor an id raises an error that says what it is.
+"""
+
+import numbers
+import os
 import re
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.cells import cell_text, check_length, restore_list
 from genx_metric.inputs.chat import KINDS_READ, SYSTEM, as_chat, call_text, chat_parts, is_turn
-from genx_metric.inputs.column_names import Meaning, Role, meaning
-from genx_metric.inputs.columns import listed
+from genx_metric.inputs.column_names import (
+    CHAT_NAMES,
+    Meaning,
+    Role,
+    is_reference_name,
+    meaning,
+    normal_name,
+)
+from genx_metric.inputs.columns import ABSENT, ItemValues, listed
 from genx_metric.inputs.fields import SEPARATOR, Field, FieldRole, Part, Turns, join_parts
+from genx_metric.inputs.formats.json_file import WrittenFloat
 from genx_metric.inputs.layouts import SIDE_OF_KIND, SYSTEM_AS_PROMPT, Column, Layout
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.markup import holds_prose
-from genx_metric.inputs.nested import from_printed, is_number, is_prose, plain
-from genx_metric.inputs.paths import ABSENT, Spread
+from genx_metric.inputs.nested import PRINTED_STRINGS, from_printed, is_number, is_prose, plain
 from genx_metric.inputs.table import BrokenCell, Row
 
 Content = tuple[str, tuple[str, ...] | None, tuple[Field, ...]]
 """A document's text, its sentences if it came split, and its fields."""
-
 _SIDES = {"user": ("prompt", "options"), "assistant": ("answer",)}
 _OPTION_LABEL = re.compile(r"\(?(?:[A-Za-z]|[0-9]{1,2})\)?")
+_DECODE = "Decode them first: tokenizer.batch_decode(ids, skip_special_tokens=True)."
 
 
 class RecordReader:
@@ -77,7 +90,7 @@ class RecordReader:
         if isinstance(value, str) or not self._is_compound(value, column):
             return self.single(value, name, row.place)
         parts = list(self._walk(value, name, role, found, row.place, True))
-        if not (parts or self.skipped or isinstance(value, Spread) or "" in _values(value)):
+        if not (parts or self.skipped or isinstance(value, ItemValues) or "" in _values(value)):
             return self.single(value, name, row.place)  # It raises the error that says why.
         if self._turns == "user" and not layout.is_named:
             parts = self._side(parts, layout, row)
@@ -97,8 +110,12 @@ class RecordReader:
             return False
         is_new = self._turns != "assistant" or bool(column.path.steps)
         if all(isinstance(item, str) for item in value):
-            return isinstance(value, Spread) or (is_options and is_new)
-        return is_options or isinstance(value, Spread) or (is_new and isinstance(value[0], Mapping))
+            return isinstance(value, ItemValues) or (is_options and is_new)
+        return (
+            is_options
+            or isinstance(value, ItemValues)
+            or (is_new and isinstance(value[0], Mapping))
+        )
 
     def _parts(self, layout: Layout, row: Row) -> list[Part]:
         parts: list[Part] = []
@@ -210,8 +227,68 @@ class RecordReader:
 
     def _joined(self, parts: list[Part], place: str) -> Content:
         text, fields = join_parts(parts)
-        check_length(len(text), place, self._limits)
+        _check_length(len(text), place, self._limits)
         return text, None, fields
+
+
+def cell_text(value: Any, place: str, limits: Limits) -> str | tuple[str, ...]:
+    """A string as it stands, the strings of a list, or the assistant's turns of a chat."""
+    value = plain(value)
+    if turns := as_chat(value):
+        value, _ = join_parts(chat_parts(turns, "", place, KINDS_READ["assistant"], set()))
+    if isinstance(value, str):
+        _check_length(len(value), place, limits)
+        return str(value)
+    if not isinstance(value, list | tuple):
+        raise InputError(f"{place}: expected text but found {_describe(value)}")
+    for item in value:
+        if not isinstance(item, str):
+            found = f"token ids. {_DECODE}" if _is_token_id(item) else None
+            found = found or f"a list that holds {_describe(item)}"
+            raise InputError(f"{place}: expected text but found {found}")
+    _check_length(sum(map(len, value)), place, limits)
+    return tuple(map(str, value))
+
+
+def cell_id(value: Any, place: str, role: Role) -> str | int:
+    value = plain(value)
+    if isinstance(value, WrittenFloat):
+        return value.written
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        # pandas turns whole numbers into floats as soon as a column has had a gap.
+        return int(value)
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value)
+    if not is_missing(value):
+        is_scalar = isinstance(value, str | float | Decimal | uuid.UUID)
+        if (is_scalar or hasattr(value, "isoformat")) and str(value).strip():
+            return str(value)
+    blank = is_missing(value) or isinstance(value, str)
+    found = "missing" if blank else f"of type {type(value).__name__}"
+    other = f", or choose another column with {role.id_option}" if role.id_option else ""
+    raise InputError(f"{place}: the id is {found}. Give it a string or a whole number{other}.")
+
+
+def restore_list(value: Any, column: str, place: str) -> Any:
+    """Undo the printing of a list into one cell, which saving a table as CSV does."""
+    if not (isinstance(value, str) and value.startswith("[") and value.endswith("]")):
+        return value
+    name = normal_name(column)
+    is_list = (name == "sentences" or is_reference_name(name)) and PRINTED_STRINGS.fullmatch(value)
+    if not (is_list or (name in CHAT_NAMES and value.startswith("[{"))):
+        return value
+    if isinstance(restored := from_printed(value), str):
+        raise InputError(
+            f"{place}: {column!r} holds a printed list that cannot be read back. "
+            "Save the table as JSON Lines or Parquet, which keep lists."
+        )
+    return restored
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, float):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _unpacked(value: Any, name: str) -> Any:
@@ -235,3 +312,43 @@ def _merged(parts: Iterator[Part]) -> Iterator[Part]:
     """Neighbours of one name as one part."""
     for (name, role), group in groupby(parts, key=lambda part: (part.name, part.role)):
         yield Part(name, role, SEPARATOR.join(part.text for part in group))
+
+
+def _check_length(length: int, place: str, limits: Limits) -> None:
+    if length > limits.document_chars:
+        raise InputError(
+            f"{place}: the text has {length:,} characters, and the limit is "
+            f"{limits.document_chars:,}. Split it into several documents."
+        )
+
+
+def _is_token_id(item: Any) -> bool:
+    item = plain(item)
+    if isinstance(item, list | tuple) and item:
+        item = plain(item[0])
+    return isinstance(item, int) and not isinstance(item, bool)
+
+
+def _describe(value: Any) -> str:
+    """What came in place of text, and what to do about it."""
+    if isinstance(value, BrokenCell):
+        return value.problem
+    if is_missing(value):
+        shown = "None (null)" if value is None else "NaN"
+        pandas = " pandas reads 'NA' and blanks as NaN unless keep_default_na=False."
+        return f'{shown}. Use "" for an empty text, or drop the row.' + pandas * (value is not None)
+    if isinstance(value, numbers.Number):
+        kind = "a boolean" if isinstance(value, bool) else "a number"
+        return (
+            f"{kind}. Check the column, and convert it with str() if it is meant as text. "
+            f"Are these token ids? {_DECODE}"
+        )
+    if isinstance(value, bytes | bytearray | memoryview):
+        return 'bytes. Decode them first: value.decode("utf-8").'
+    if isinstance(value, os.PathLike):
+        return "a path. Put paths in a list of their own, as in sorted(folder.glob(...))."
+    if isinstance(value, Mapping):
+        return "a dict. Take the text out of it first, or name its key after a dot: 'doc.text'."
+    if isinstance(value, Sequence):
+        return "a nested list. Give a string, or one flat list of strings."
+    return f"an object of type {type(value).__name__}. Give a string, or a list of strings."

@@ -1,21 +1,25 @@
-"""Telling what kind of source was given."""
+"""Telling what was given as an input: an object, a path, a glob, or a list of paths."""
 
+import glob
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.archives import archive_shards, is_archive
 from genx_metric.inputs.column_names import Role
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
-from genx_metric.inputs.files import File
-from genx_metric.inputs.folders import folder_shards
+from genx_metric.inputs.files import File, compression_of
 from genx_metric.inputs.formats import file_format
-from genx_metric.inputs.globs import find_paths
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.missing_shards import warn_of_missing_shards
-from genx_metric.inputs.shards import Shards, Source
-from genx_metric.inputs.streams import compression_of
+from genx_metric.inputs.shards import (
+    Shards,
+    Source,
+    archive_shards,
+    folder_shards,
+    is_archive,
+    natural_order,
+    note_missing_shards,
+)
 from genx_metric.inputs.table import Table
 
 _LISTED = (os.PathLike, File, Source)
@@ -43,7 +47,20 @@ def find_source(source: object, what: str, limits: Limits) -> Source:
     return _find_all(source, what, limits)
 
 
-def file_shards(file: File, limits: Limits) -> Shards:
+def expand_glob(pattern: Path) -> tuple[list[Path], Path]:
+    """The matches in natural order, and the folder that the pattern starts from."""
+    # A folder that really has brackets in its name is no pattern.
+    start = next(folder for folder in pattern.parents if folder.is_dir())
+    # Unlike Path.glob, this leaves out hidden files, as a shell does.
+    names = glob.glob(str(pattern.relative_to(start)), root_dir=start, recursive=True)  # noqa: PTH207
+    paths = [start / name for name in sorted(set(names), key=natural_order)]
+    if "**" in pattern.parts:  # It matches a folder and also the files in it.
+        holders = {folder for path in paths for folder in path.parents}
+        paths = [p for p in paths if not p.is_dir() or (p not in holders and any(p.glob("[!.]*")))]
+    return paths, start
+
+
+def _file_shards(file: File, limits: Limits) -> Shards:
     if is_archive(file):
         return archive_shards(file, limits)
     name = file.endings.name
@@ -64,9 +81,9 @@ def _find_all(
     is_several = len(items) > 1
     for item in items:
         if isinstance(item, File | Source):
-            parts += item.parts if isinstance(item, Source) else [file_shards(item, limits)]
+            parts += item.parts if isinstance(item, Source) else [_file_shards(item, limits)]
             continue
-        paths, start = find_paths(item, what)
+        paths, start = _expand_path(item, what)
         is_several |= start is not None
         starts += [start] if start else []
         for path in paths:
@@ -76,11 +93,51 @@ def _find_all(
                 starts.append(path.parent)
                 is_folder = path.is_dir()
                 parts.append(
-                    folder_shards(path) if is_folder else file_shards(File.at(path), limits)
+                    folder_shards(path) if is_folder else _file_shards(File.at(path), limits)
                 )
     if not is_several:
         return Source(parts[0].name, parts)
     name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
-    warn_of_missing_shards(name, [part.name for part in parts if part.kind in ("file", "zip")])
+    note_missing_shards(name, [part.name for part in parts if part.kind in ("file", "zip")])
     root = Path(os.path.commonpath(list(map(os.path.abspath, starts)))) if starts else None
     return Source(name, parts, root)
+
+
+def _expand_path(source: str | os.PathLike[str], what: str) -> tuple[list[Path], Path | None]:
+    """The paths that `source` names, and for a glob, the folder that it starts from.
+
+    The error for none tells a missing file from a bare text.
+    """
+    given, is_glob = os.fspath(source), False
+    try:
+        path = Path(given).expanduser()
+        if given and path.exists():
+            return [path], None
+        if is_glob := glob.escape(given) != given:
+            paths, start = expand_glob(path)
+            if paths:
+                return paths, start
+    except PermissionError as error:
+        raise InputError(
+            f"Cannot read {given}: {error.strerror}. Check its permissions."
+        ) from error
+    except (OSError, ValueError, RuntimeError):
+        pass  # Too long or too odd for a file name, as a text often is.
+    if not isinstance(source, str) or _looks_like_path(given):
+        raise InputError(
+            f"There is no file or folder {'that matches ' * is_glob}{given!r} for the {what}. "
+            f"Check the path; a relative one starts from {Path.cwd()}."
+        )
+    shown = given if len(given) <= 60 else given[:57] + "..."
+    raise InputError(
+        f"Expected a list of texts or a path for the {what}, but got the single string {shown!r}, "
+        "which is no file or folder. Check the path, or put one text in a list: [text]."
+    )
+
+
+def _looks_like_path(text: str) -> bool:
+    if len(text) > 1000 or not text.isprintable():
+        return False
+    _, dot, ending = text.rpartition(".")
+    has_ending = bool(dot) and ending.isalnum() and len(ending) <= 7
+    return has_ending or (" " not in text and any(mark in text for mark in "/\\*"))

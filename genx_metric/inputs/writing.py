@@ -3,7 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -12,16 +13,16 @@ from typing import BinaryIO, Literal
 import xxhash
 
 from genx_metric._utils.atomic import atomic_folder, atomic_write, is_draft
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import GenxWarning, InputError, StorageError
 from genx_metric.inputs import formats, merging, mirroring
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS, compressing
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, compression_of, stored_chunks
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.shards import Source
 from genx_metric.inputs.sources import find_source
-from genx_metric.inputs.streams import compression_of, stored_chunks
 
 Layout = Literal["file", "folder", "zip", "jsonl", "parquet"]
 
@@ -190,9 +191,14 @@ def write_rows(
     CleanCopy(source_path, output_path, limits).write(keep)
 
 
-def quiet() -> "warnings.catch_warnings[None]":
-    """The caller reads the source too, and hears its warnings then."""
-    return warnings.catch_warnings(action="ignore", category=GenxWarning)
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop the reader's notes. The caller reads the source too, and gets them then."""
+    with (
+        collecting_notes(inherit=False),
+        warnings.catch_warnings(action="ignore", category=GenxWarning),
+    ):
+        yield
 
 
 def _digests(source: Source) -> list[tuple[str, bytes]]:

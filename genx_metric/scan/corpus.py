@@ -7,24 +7,30 @@ from itertools import chain, islice
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import get_role
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.documents import DocumentReader, checked_options
 from genx_metric.inputs.fields import Turns
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, reading
 from genx_metric.inputs.formats import file_format, file_table
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.objects import arrow_batches
-from genx_metric.inputs.paths import ColumnNames
 from genx_metric.inputs.shards import Shards, Source, later_columns
-from genx_metric.inputs.skipped import Unread
 from genx_metric.inputs.sources import find_source
-from genx_metric.inputs.streams import reading
 from genx_metric.inputs.table import Row, Table
-from genx_metric.scan.reading import shards as dividing
-from genx_metric.scan.reading.batching import Reading
+from genx_metric.inputs.unread import Unread
+from genx_metric.scan.reading.batches import ReaderSpec
 from genx_metric.scan.reading.delimited import Delimited
-from genx_metric.scan.reading.pieces import Piece
-from genx_metric.scan.reading.shards import Division
+from genx_metric.scan.reading.pieces import (
+    Piece,
+    PieceOptions,
+    ReadProgress,
+    arrow_pieces,
+    document_pieces,
+    table_pieces,
+    text_format,
+    text_pieces,
+)
 
 
 def open_corpus(
@@ -63,7 +69,7 @@ class Corpus:
         self.source, self.name, self.limits = source, source.name, limits
         self.column, self.id_column, self.turns = column, id_column, turns
         self.role = get_role("corpus")
-        self.parts = [Part(self, shards) for shards in source.parts]
+        self.parts = [CorpusPart(self, shards) for shards in source.parts]
         self.shards = [shard for part in self.parts for shard in part.shards]
         self.is_repeatable = all(is_repeatable(part.content) for part in source.parts)
         sizes = [shard.stored_bytes for shard in self.shards]
@@ -78,7 +84,7 @@ def is_repeatable(source: object) -> bool:
     return not is_stream or hasattr(source, "__getitem__")
 
 
-class Part:
+class CorpusPart:
     """The shards that one name stands for, which must agree on their columns."""
 
     def __init__(self, corpus: Corpus, source: Shards) -> None:
@@ -94,7 +100,7 @@ class Part:
         return self.source.table(self.corpus.role, self.corpus.limits)
 
     @cached_property
-    def _plan(self) -> tuple[Reading, Sequence[str]]:
+    def _plan(self) -> tuple[ReaderSpec, Sequence[str]]:
         corpus = self.corpus
         layouts = Layouts(
             self.table,
@@ -107,10 +113,10 @@ class Part:
             decode=corpus.decode,
         )
         wanted = layouts.wanted_columns(with_unread=True)
-        return Reading.of(layouts, corpus.limits), wanted
+        return ReaderSpec.of(layouts, corpus.limits), wanted
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> ReaderSpec:
         return self._plan[0]
 
     @property
@@ -122,7 +128,7 @@ class Part:
 class Shard:
     """The unit of resuming: a file, or all of a part whose rows are not those of its files."""
 
-    part: Part
+    part: CorpusPart
     file: File | None
     rows: int | None = None
     """Known after a scan."""
@@ -149,19 +155,19 @@ class Shard:
                     "Run again when nothing else is writing to the input."
                 )
 
-    def pieces(self, division: Division, reader: DocumentReader) -> Iterator[Piece]:
+    def pieces(self, options: PieceOptions, reader: DocumentReader) -> Iterator[Piece]:
         """The shard's pieces. `reader` takes what no kernel can."""
         if self._begun is not None:
             begun, self._begun = self._begun, None
             return begun
-        return self._pieces(division, reader)
+        return self._pieces(options, reader)
 
     def put_back(self, taken: Iterable[Piece], rest: Iterator[Piece]) -> None:
         """Have `pieces` give these next time, since an iterator cannot start again."""
         self._begun = chain(taken, rest)
 
     def ordinary_pieces(
-        self, division: Division, reader: DocumentReader, first_row: int = 0
+        self, options: PieceOptions, reader: DocumentReader, first_row: int = 0
     ) -> Iterator[Piece]:
         """The rows from one on, all through the ordinary reader."""
         rows: Iterable[Row]
@@ -169,25 +175,25 @@ class Shard:
             rows = self.part.table.read(self.part.wanted)
             advance: Callable[[], int] = int
         else:
-            meter = dividing.Meter(self.file)
-            table = file_table(meter.file, self.part.corpus.limits)
-            rows, advance = table.read(self._columns(table)), meter.advance
-        return dividing.document_pieces(islice(rows, first_row, None), reader, division, advance)
+            progress = ReadProgress(self.file)
+            table = file_table(progress.file, self.part.corpus.limits)
+            rows, advance = table.read(self._columns(table)), progress.advance
+        return document_pieces(islice(rows, first_row, None), reader, options, advance)
 
-    def _pieces(self, division: Division, reader: DocumentReader) -> Iterator[Piece]:
+    def _pieces(self, options: PieceOptions, reader: DocumentReader) -> Iterator[Piece]:
         part, file, limits = self.part, self.file, self.part.corpus.limits
         if file is None:
             batches = arrow_batches(part.source.content, part.wanted) if part.wanted else None
             if batches is not None:
-                return dividing.table_pieces(part.table.name, batches, division)
+                return table_pieces(part.table.name, batches, options)
         elif file_format(file) in ("parquet", "arrow"):
             if columns := self._columns(file_table(file, limits)):
-                return dividing.arrow_pieces(file, columns, limits, division)
-        elif form := dividing.text_format(file, limits):
+                return arrow_pieces(file, columns, limits, options)
+        elif form := text_format(file, limits):
             if isinstance(form, Delimited) and form.header.position and not self._is_first:
                 file_table(file, limits)  # It notes the titles above the header.
-            return dividing.text_pieces(file, form, division)
-        return self.ordinary_pieces(division, reader)
+            return text_pieces(file, form, options)
+        return self.ordinary_pieces(options, reader)
 
     @property
     def _is_first(self) -> bool:
@@ -211,3 +217,6 @@ class Shard:
                 return None
             marks += [file.name, file.stored_size()]
         return repr(marks) if len(marks) > 1 else None
+
+
+Part = CorpusPart  # forward

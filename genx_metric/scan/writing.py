@@ -17,19 +17,17 @@ from genx_metric._utils.progress import step
 from genx_metric.errors import InputError
 from genx_metric.inputs import mirroring
 from genx_metric.inputs.compression import compress, compressing
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, checked_chunks, compression_of, head_of, stored_chunks
 from genx_metric.inputs.formats import arrow, file_format
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.streams import checked_chunks, compression_of, head_of, stored_chunks
 from genx_metric.inputs.writing import Output, quiet
 from genx_metric.kernels.native import PADDING, Int64s
 from genx_metric.scan.corpus import Corpus, Shard
 from genx_metric.scan.journal import Journal
-from genx_metric.scan.reading.batching import IrregularError
+from genx_metric.scan.reading.batches import KernelFallbackError
 from genx_metric.scan.reading.lines import TextFormat
-from genx_metric.scan.reading.pieces import after_header
-from genx_metric.scan.reading.shards import Meter, grouped, text_format
+from genx_metric.scan.reading.pieces import ReadProgress, after_header, grouped, text_format
 from genx_metric.scan.workers import Workers, open_workers
 
 _MEMBER_BYTES = 4 * 2**20
@@ -146,7 +144,12 @@ class _Writer:
             threads.shutdown(cancel_futures=True)
 
     def _write(self, target: _Target, dropped: Int64s, pool: Workers) -> None:
-        meter, shard, path, journal = Meter(target.file), target.shard, target.path, self._journal
+        meter, shard, path, journal = (
+            ReadProgress(target.file),
+            target.shard,
+            target.path,
+            self._journal,
+        )
 
         def tick() -> None:
             if self._stopped.is_set():
@@ -170,7 +173,7 @@ class _Writer:
             _write_chunks(stored_chunks(file), output, tick)
             return
         if form := text_format(file, limits):
-            with suppress(IrregularError):
+            with suppress(KernelFallbackError):
                 kept = _kept_bytes(file, form, dropped, target.shard.rows or 0)
                 with closing(_compressed(kept, compression, pool)) as chunks:
                     _write_chunks(chunks, output, tick)

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from genx_metric.errors import GenxWarning
-from genx_metric.inputs import Limits, read_documents, read_references, streams
+from genx_metric.inputs import Limits, files, read_documents, read_references
 
 pytestmark = pytest.mark.filterwarnings("error::genx_metric.errors.GenxWarning")
 
@@ -141,7 +141,7 @@ def test_json_ids_stay_as_written(save, pairs):
 def test_an_array_is_read_the_same_wherever_it_is_cut(rows, indent, piece_bytes, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "array.json"
     path.write_text(json.dumps(rows, indent=indent))
-    with mock.patch.object(streams, "CHUNK_BYTES", piece_bytes):
+    with mock.patch.object(files, "CHUNK_BYTES", piece_bytes):
         assert [doc.text for doc in read_documents(path)] == [row["text"] for row in rows]
 
 

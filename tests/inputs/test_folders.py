@@ -20,7 +20,8 @@ def test_what_a_folder_leaves_out_or_may_misjudge_is_said(save, tmp_path, texts)
         assert texts(tmp_path) == ["a\nb"]
     assert "'b.pdf'" in str(caught[0].message)
     assert "one document" in str(caught[1].message)
-    assert notes == [str(caught[0].message)]
+    assert notes == [str(warning.message) for warning in caught]
+    assert [found.kind for found in notes] == ["unread", "caveat"]
 
 
 def test_tables_are_shards_with_running_row_numbers(save, tmp_path, pairs, refusal):

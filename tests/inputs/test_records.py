@@ -269,7 +269,7 @@ def test_what_was_left_unread_is_counted_worded_and_stored():
         "Part of the corpus was not read: tool calls (1 of 2 rows), user turns (1 of 2 rows), "
         "the column 'context' (1 of 2 rows). Use --turns all to read it."
     )
-    assert Unread.from_dict(json.loads(json.dumps(unread.to_dict()))) == unread
+    assert unread.note("the corpus").kind == "unread"
 
 
 def test_what_a_model_was_given_holds_a_chats_history_and_never_its_answer(texts):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from genx_metric.errors import GenxWarning, InputError
-from genx_metric.inputs import read_documents, streams, write_rows
+from genx_metric.inputs import files, read_documents, write_rows
 from genx_metric.inputs.files import File
 from tests.support import require_program
 
@@ -56,12 +56,12 @@ def test_lines_are_the_same_wherever_the_bytes_are_cut(
 ):
     path = tmp_path_factory.getbasetemp() / "cut.txt"
     path.write_bytes("".join(line + end for line in lines).encode(encoding))
-    with mock.patch.object(streams, "CHUNK_BYTES", chunk_bytes):
+    with mock.patch.object(files, "CHUNK_BYTES", chunk_bytes):
         assert [document.text for document in read_documents(path)] == lines
 
 
 def test_windows_1252_is_found_late_in_a_file_and_written_back(save, texts, refusal, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 16)
+    monkeypatch.setattr(files, "CHUNK_BYTES", 16)
     source = save("a.txt", b"abc\n" * 7 + b"Caf\xe9\nend\n")
     with pytest.warns(GenxWarning, match="Windows-1252"):
         assert texts(source) == ["abc"] * 7 + ["Café", "end"]
@@ -78,7 +78,7 @@ def test_a_file_is_read_to_its_end_once(name, save, texts, monkeypatch):
         json.dumps(rows) if name == "a.json" else "text\n" * ("csv" in name) + "\n".join(lines)
     )
     path = save(name, gzip.compress(content.encode()) if "gz" in name else content)
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 2**16)
+    monkeypatch.setattr(files, "CHUNK_BYTES", 2**16)
     with path.open("rb") as first:
         size, ends = len(first.read()), []
 
@@ -93,7 +93,7 @@ def test_a_file_is_read_to_its_end_once(name, save, texts, monkeypatch):
 
 
 def test_a_bomb_behind_ordinary_text_is_refused_before_its_rows_are_made(save, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 2**14)
+    monkeypatch.setattr(files, "CHUNK_BYTES", 2**14)
     start = gzip.compress(random.Random(0).randbytes(2**14).hex().encode() + b"\n")
     documents = read_documents(save("a.txt.gz", start + gzip.compress(b"\n" * 2**20) * 80))
     with pytest.raises(InputError, match="500 times its size"):

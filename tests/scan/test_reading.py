@@ -218,7 +218,7 @@ def test_damaged_json_is_never_accepted(tmp_path):
 
 
 def test_odd_tables_give_the_same_rows_or_the_same_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("genx_metric.inputs.streams.CHUNK_BYTES", 64)
+    monkeypatch.setattr("genx_metric.inputs.files.CHUNK_BYTES", 64)
     use_small_pieces(monkeypatch, piece=100)
     chance, path = random.Random(0), tmp_path / "a.csv"
     cells = [
@@ -258,7 +258,7 @@ def test_other_encodings_go_to_the_ordinary_reader(tmp_path, monkeypatch):
     use_small_pieces(monkeypatch)
     (path := tmp_path / "a.jsonl").write_text(GOOD.decode() * 50, "utf-16")
     assert len(assert_as_read(path)[0]) == 50
-    monkeypatch.setattr("genx_metric.inputs.streams.CHUNK_BYTES", 500)
+    monkeypatch.setattr("genx_metric.inputs.files.CHUNK_BYTES", 500)
     path.write_bytes(GOOD * 90 + b'{"id": 2, "text": "caf\xe9"}\n' + GOOD * 90)
     with pytest.warns(GenxWarning, match="Windows-1252"):
         assert scanned(path, workers=2)[0][90][0] == "café"

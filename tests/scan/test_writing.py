@@ -41,7 +41,7 @@ def unpacked(path):
 
 @pytest.mark.parametrize("compression", [None, "gzip", "zstd", "bz2", "xz"])
 def test_kept_lines_stay_byte_for_byte(tmp_path, monkeypatch, compression):
-    monkeypatch.setattr("genx_metric.inputs.streams.CHUNK_BYTES", 64)
+    monkeypatch.setattr("genx_metric.inputs.files.CHUNK_BYTES", 64)
     monkeypatch.setattr("genx_metric.scan.writing._MEMBER_BYTES", 100)
     lines = [b' {"text":"\\u00e9 %d" ,"n":1.10}%s' % (n, b"\r\n"[n % 2 :]) for n in range(20)]
     lines[-1] = lines[-1].strip()

@@ -8,10 +8,9 @@ from types import ModuleType
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import is_text_name
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, head_of
 from genx_metric.inputs.formats import arrow, delimited, excel, json_file, text
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.streams import head_of
 from genx_metric.inputs.table import Table
 
 _ENDINGS = {

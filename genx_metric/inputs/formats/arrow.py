@@ -8,12 +8,10 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.arrow_json import arrow_records
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, check_size, reading, seekable
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.objects import numbered
-from genx_metric.inputs.streams import check_size, reading, seekable
+from genx_metric.inputs.objects import arrow_records, numbered
 from genx_metric.inputs.table import Table
 
 _BATCH_ROWS = 1000

@@ -8,10 +8,9 @@ from itertools import islice
 from typing import BinaryIO
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.decoding import TextFile
 from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import grid
-from genx_metric.inputs.formats.text import Keep, copy_lines
+from genx_metric.inputs.formats.text import Keep, TextFile, copy_lines
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import Row, Table
 
@@ -53,7 +52,7 @@ def _table(file: TextFile) -> Table:
         if any(line.strip(' \t\r\n,;|"') for line in file.lines()):
             raise InputError(f"{file.source}: there is no header near the top. Put it on line 1.")
         return Table(str(file.source), lambda _: ())
-    grid.warn_of_titles(top, header, place)
+    grid.note_titles(top, header, place)
 
     def rows(_: object) -> Iterator[Row]:
         below = islice(_records(file, dialect), header.position + 1, None)

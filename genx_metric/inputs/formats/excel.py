@@ -9,14 +9,13 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any, BinaryIO
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
 from genx_metric.inputs.columns import listed
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, check_size, reading, seekable
 from genx_metric.inputs.formats import grid
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.streams import check_size, reading, seekable
 from genx_metric.inputs.table import BrokenCell, Row, Table
 
 _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
@@ -88,8 +87,8 @@ def _find_sheet(source: File, limits: Limits) -> tuple[str, grid.Header] | None:
         )
     (title,) = likely
     if len(headers) > 1:
-        note(f"{source}: only the sheet {title!r} was read.")
-    grid.warn_of_titles(tops[title], headers[title], f"{source}, sheet row")
+        note(Note(f"{source}: only the sheet {title!r} was read.", "unread"))
+    grid.note_titles(tops[title], headers[title], f"{source}, sheet row")
     return title, headers[title]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import is_usual_name
 from genx_metric.inputs.table import Row
@@ -59,11 +59,12 @@ def _heads_a_table(header: Header, rows: Sequence[Header]) -> bool:
     return header.usual_count > 1 or 2 * sum(below) > len(below)
 
 
-def warn_of_titles(records: Sequence[Record], header: Header, place: str) -> None:
+def note_titles(records: Sequence[Record], header: Header, place: str) -> None:
     above = [Header(0, list(map(_name, record.cells))) for record in records[: header.position]]
     if any(row.columns and not _is_separator_hint(row) for row in above):
         line = records[header.position].lines[0]
-        note(f"{place} {line} was taken as the header, and what stands above it was left out.")
+        finding = f"{place} {line} was taken as the header, and what stands above it was left out."
+        note(Note(finding, "unread"))
 
 
 def data_rows(header: Header, records: Iterable[Record], place: str) -> Iterator[Row]:

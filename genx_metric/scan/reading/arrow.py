@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import offsets_of
-from genx_metric.inputs.arrow_json import as_text
+from genx_metric.inputs.objects import as_text
 from genx_metric.kernels.native import Int64s, padded
 from genx_metric.scan.reading.cells import NO_SHAPE, Cells, first_shape, string_kind
 

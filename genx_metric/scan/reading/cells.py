@@ -3,14 +3,19 @@
 A shape is a hash of all that the readers' choices depend on: keys, nesting, types, roles, and of
 each other string whether it is prose and whether another column repeats it. Rows of one shape
 become documents in one way, so that `plans` can work that way out once.
+
+A row has no shape if a string may hold JSON, a printed list, escapes or HTML, or if it has an Arrow
+map or an error. Python reads it, about ten times as slowly.
 """
 
 # ruff: noqa: SIM109 (Numba is slow to compile `in`.)
 
 from typing import NamedTuple
 
+import numpy as np
 import xxhash
 
+from genx_metric.inputs.markup import LATEX_COMMANDS, NAME_LETTERS, TAGS
 from genx_metric.kernels.characters import (
     IS_LETTER,
     IS_SPACE,
@@ -19,18 +24,23 @@ from genx_metric.kernels.characters import (
     character_at,
 )
 from genx_metric.kernels.native import (
+    BLOCK,
     Bytes,
     Int64s,
+    between,
     eight_bytes,
+    equal,
+    first_bit,
     flat_kernel,
     get,
     hash_bytes,
     helper,
+    inlined,
+    low_bits,
     mix,
     put,
     same_bytes,
 )
-from genx_metric.scan.reading.markup import may_hold_markup
 
 NO_SHAPE = 0
 """Of a row that only Python can read."""
@@ -47,8 +57,15 @@ PROSE_WORDS = 4
 _SAMPLE_CHARS = 400
 _MAX_PAIRS = 2**16
 _WIDE_STOP, _WIDE_QUESTION = (int.from_bytes(mark.encode(), "little") for mark in "。？")
-_SPACE, _EXCLAMATION, _OPEN, _CLOSE, _STOP, _ZERO, _NINE, _QUESTION = b" !().09?"
-_A, _Z, _BRACE, _CLOSING_BRACE = b"az{}"
+_SPACE, _EXCLAMATION, _QUOTE, _HASH, _AMPERSAND, _APOSTROPHE, _OPEN, _CLOSE = b" !\"#&'()"
+_STOP, _SLASH, _ZERO, _NINE, _SEMICOLON, _LESS, _QUESTION = b"./09;<?"
+_UPPER_A, _UPPER_F, _UPPER_Z, _BACKSLASH, _CLOSING = b"AFZ\\]"
+_A, _F, _N, _R, _T, _U, _Z, _BRACE, _CLOSING_BRACE = b"afnrtuz{}"
+_COMMANDS, _TAGS = (
+    np.array([int.from_bytes(name.encode(), "little") for name in names], np.int64)
+    for names in (LATEX_COMMANDS, TAGS)
+)
+_LINE_BREAK = int.from_bytes(b"br", "little")
 
 
 class Cells(NamedTuple):
@@ -84,7 +101,7 @@ def add_strings_to_shapes(cells: Cells, given: Int64s, characters: Characters) -
         column_start = first
         for n in range(first, get(firsts, row + 1) if shape else first):
             start, end, kind = get(starts, n), get(ends, n), get(kinds, n)
-            is_packed = _may_be_printed(data, start, end) or may_hold_markup(data, start, end)
+            is_packed = _may_be_printed(data, start, end) or _may_hold_markup(data, start, end)
             if is_packed or pairs > _MAX_PAIRS:
                 shape = NO_SHAPE
                 break
@@ -164,3 +181,56 @@ def is_text(data: Bytes, at: int, end: int, words: int, characters: Characters) 
         if seen & IS_LETTER and halves >= 2 * words:
             return True
     return False
+
+
+@inlined
+def _may_hold_markup(data: Bytes, at: int, end: int) -> bool:
+    """Whether `inputs.markup` may find escapes or HTML to decode in a string."""
+    while at < end:
+        marks = equal(data, at, _BACKSLASH) | equal(data, at, _AMPERSAND) | equal(data, at, _LESS)
+        marks &= low_bits(end - at)
+        while marks:
+            if _starts_markup(data, at + first_bit(marks), end):
+                return True
+            marks &= marks - 1
+        at += BLOCK
+    return False
+
+
+@helper
+def _starts_markup(data: Bytes, at: int, end: int) -> bool:
+    if end - at < 3:
+        return False
+    mark, first, second = get(data, at), get(data, at + 1), get(data, at + 2)
+    if mark == _AMPERSAND:
+        length = first_bit(~(_letters(data, at + 1) | between(data, at + 1, _ZERO, _NINE)))
+        return first == _HASH or (length > 1 and get(data, at + 1 + length) == _SEMICOLON)
+    if mark == _LESS:
+        name = _name(data, at + 1 + (first == _SLASH), end)
+        for known in range(len(_TAGS) if first == _SLASH else 0):
+            if name == get(_TAGS, known):
+                return True
+        return name == _LINE_BREAK
+    if first == _U:
+        digits = between(data, at, _ZERO, _NINE) | between(data, at, _A, _F)
+        return (digits | between(data, at, _UPPER_A, _UPPER_F)) >> 2 & 15 == 15
+    if not (first == _N or first == _R or first == _T) or second < _SPACE:
+        return False
+    name = _name(data, at + 1, end)
+    for known in range(len(_COMMANDS)):
+        if name == get(_COMMANDS, known):
+            return False
+    is_quote = second == _QUOTE or second == _APOSTROPHE
+    return not (is_quote or second == _BACKSLASH or second == _CLOSING)
+
+
+@inlined
+def _letters(data: Bytes, at: int) -> int:
+    return between(data, at, _A, _Z) | between(data, at, _UPPER_A, _UPPER_Z)
+
+
+@inlined
+def _name(data: Bytes, at: int, end: int) -> int:
+    """The first letters from `at` as an integer."""
+    length = first_bit(~(_letters(data, at) & low_bits(end - at) & low_bits(NAME_LETTERS)))
+    return eight_bytes(data, at) & low_bits(8 * length)

@@ -31,7 +31,7 @@ from genx_metric.kernels.native import (
     same_bytes,
 )
 from genx_metric.kernels.texts import Texts
-from genx_metric.scan.reading.batching import IrregularError
+from genx_metric.scan.reading.batches import KernelFallbackError
 from genx_metric.scan.reading.cells import NO_SHAPE, TOP, Cells, first_shape
 from genx_metric.scan.reading.lines import LINE_FEED, RETURN, Spans, TextFormat, text_of
 
@@ -104,7 +104,7 @@ class Delimited(TextFormat):
         """A record with an error counts as one, so that reading it raises that at its line."""
         if not text.strip("\r\n"):
             if len(self.header.names) == 1:  # It is an empty text, unless only such lines follow.
-                raise IrregularError
+                raise KernelFallbackError
             return False
         try:
             self.row(text, 1)

@@ -21,7 +21,7 @@ from genx_metric.kernels.native import (
     padded,
     put,
 )
-from genx_metric.scan.reading.batching import IrregularError
+from genx_metric.scan.reading.batches import KernelFallbackError
 from genx_metric.scan.reading.cells import TOP, Cells
 
 LINE_FEED, RETURN = b"\n\r"
@@ -62,12 +62,12 @@ class TextFormat:
 
     def check_length(self, size: int) -> None:
         if size > self.limits.line_chars:
-            raise IrregularError
+            raise KernelFallbackError
 
     def spans(self, block: Bytes) -> Spans:
         ends = self.line_ends(block)
         if (block[ends - 1] == RETURN).any():
-            raise IrregularError
+            raise KernelFallbackError
         return Spans(np.append(0, ends[:-1]), ends, np.arange(1, len(ends) + 1), len(ends))
 
     def line_ends(self, block: Bytes) -> Int64s:
@@ -75,7 +75,7 @@ class TextFormat:
         ends = np.empty(size, np.int64)
         ends = ends[: _find_lines(block, size, ends)]
         if not is_utf8(block, size):
-            raise IrregularError
+            raise KernelFallbackError
         if size > self.limits.line_chars:
             self.check_length(np.diff(ends, prepend=0).max())
         return ends

@@ -1,25 +1,51 @@
-"""The pieces that a corpus is divided into. Each can be pickled, and read by itself."""
+"""Dividing a shard into pieces of 1 to 16 MB, each of which a worker can read by itself.
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+| input | parsed by | divided |
+| --- | --- | --- |
+| JSON Lines, text | a kernel | by ranges of bytes |
+| CSV, TSV | a kernel | by the main process, which follows the quotes |
+| those, compressed, zipped, piped or remote | a kernel | by the main process, which unpacks them |
+| Parquet | Arrow | by row groups, and within a very large one |
+| Arrow files and tables, data sets | nothing | by slices |
+| all else, and text that is not UTF-8 | the ordinary reader | as it reads |
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import IO, Any, Protocol, TypeVar
 
 import numpy as np
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.arrow_json import arrow_records
-from genx_metric.inputs.documents import Document
-from genx_metric.inputs.files import File
-from genx_metric.inputs.formats import arrow
-from genx_metric.inputs.streams import checked_chunks, reading
+from genx_metric.inputs.documents import Document, DocumentReader
+from genx_metric.inputs.files import (
+    CHUNK_BYTES,
+    File,
+    check_size,
+    checked_chunks,
+    compression_of,
+    reading,
+)
+from genx_metric.inputs.formats import arrow, delimited, file_format, json_file
+from genx_metric.inputs.formats.text import BOM, TextFile
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.objects import arrow_records
 from genx_metric.inputs.table import Row
 from genx_metric.kernels.native import Bytes
 from genx_metric.kernels.texts import Texts
-from genx_metric.scan.batches import BATCH_BYTES, Batch
-from genx_metric.scan.reading.batching import BatchMaker, Tally
+from genx_metric.scan.reading.batches import BATCH_BYTES, Batch, BatchMaker, PieceRow, PieceSummary
+from genx_metric.scan.reading.delimited import Delimited
+from genx_metric.scan.reading.json_lines import JsonLines
 from genx_metric.scan.reading.lines import TextFormat, text_of
+
+Item = TypeVar("Item")
+_DOCUMENT_BYTES = 400
+"""What Python's objects add to a text."""
+_FED_WORKERS = 4
+_MAX_GROUP_PIECES = 16
+"""A row group that is larger than so many pieces is loaded here, and handed out in parts."""
 
 
 class Piece(Protocol):
@@ -27,11 +53,142 @@ class Piece(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Documents:
+class PieceOptions:
+    piece_bytes: int
+    by_path: bool
+    """The workers can open the files."""
+    busy_workers: int
+    """How many would have work, if each took whole files."""
+
+    def takes_whole(self, compression: str | None) -> bool:
+        """Whether workers unpack files of their own, because one process could not feed them."""
+        return self.busy_workers > (1 if compression in ("bz2", "xz") else _FED_WORKERS)
+
+
+class ReadProgress:
+    """Follows how far a file has been read, in stored bytes."""
+
+    def __init__(self, file: File) -> None:
+        self._stream: IO[bytes] | None = None
+        self._size, self._counted = file.stored_size(), 0
+
+        def open_file() -> IO[bytes]:
+            self._stream = file.open()
+            return self._stream
+
+        self.file = replace(file, open=open_file)
+
+    def advance(self) -> int:
+        """The bytes since the last call."""
+        stream, before = self._stream, self._counted
+        position = self._size if stream is None or stream.closed else stream.tell()
+        self._counted = max(before, min(position, self._size))
+        return self._counted - before
+
+
+def text_format(source: File, limits: Limits) -> TextFormat | None:
+    """How kernels read a file, if it has rows of text in UTF-8."""
+    kind, name = file_format(source), str(source)
+    if kind not in ("text", "json", "jsonl", "csv", "tsv"):
+        return None
+    file = TextFile.inspect(source, limits)
+    head = file.head(CHUNK_BYTES)
+    if file.encoding != "utf-8" or ("\r" in head and "\n" not in head):
+        return None
+    mark = BOM * file.has_bom
+    if kind == "text":
+        return TextFormat(name, limits, len(file.encode(mark)))
+    if kind in ("json", "jsonl"):
+        is_lines = json_file.is_line_by_line(file)
+        return JsonLines(name, limits, len(file.encode(mark))) if is_lines else None
+    dialect, top, header = delimited.find_layout(file)
+    if header is None or len(set(header.columns)) < len(header.columns):
+        return None
+    lines = top[header.position].lines[-1]
+    above = "".join(islice(file.lines(), lines))
+    if len(above) >= len(head) or '"' in "".join(header.names):
+        return None
+    size = len(file.encode(mark + above))
+    return Delimited(name, limits, size, lines, dialect=dialect, header=header)
+
+
+def text_pieces(file: File, form: TextFormat, options: PieceOptions) -> Iterator[Piece]:
+    path, size = _shared_path(file, options), file.stored_size()
+    if path and form.cuts_at_any_line and compression_of(file) is None:
+        check_size(file, size, form.limits.unpacked_bytes, form.limits)
+        for start in range(form.header_bytes, size, options.piece_bytes):
+            yield _ByteRange(form, path, start, min(size, start + options.piece_bytes))
+    elif path and options.takes_whole(compression_of(file)):
+        yield _WholeFile(form, path)
+    else:
+        progress = ReadProgress(file)
+        blocks = form.blocks(after_header(form, checked_chunks(progress.file, form.limits)))
+        for number, some in enumerate(grouped(blocks, len, options.piece_bytes)):
+            yield _Blocks(form, some, number == 0, progress.advance())
+
+
+def arrow_pieces(
+    file: File, columns: Sequence[str], limits: Limits, options: PieceOptions
+) -> Iterator[Piece]:
+    path = _shared_path(file, options)
+    if path and compression_of(file) is None:
+        with arrow.open_reader(file, limits) as (kind, reader):
+            sizes = arrow.group_sizes(reader) if kind == "parquet" else []
+        most = _MAX_GROUP_PIECES * options.piece_bytes
+        if sizes and (options.takes_whole(None) or (len(sizes) > 1 and max(sizes) <= most)):
+            for some in grouped(range(len(sizes)), sizes.__getitem__, options.piece_bytes):
+                share = sum(sizes[n] for n in some) * file.stored_size() // max(1, sum(sizes))
+                yield _RowGroups(str(file), path, range(some[0], some[-1] + 1), columns, share)
+            return
+    progress = ReadProgress(file)
+    batches = arrow.scan_batches(progress.file, columns, limits)
+    yield from table_pieces(str(file), batches, options, progress.advance)
+
+
+def table_pieces(
+    name: str, batches: Iterable[Any], options: PieceOptions, advance: Callable[[], int] = int
+) -> Iterator[Piece]:
+    """Pieces of Arrow record batches."""
+    slices = (
+        batch.slice(start, rows)
+        for batch in batches
+        for rows in [max(1, len(batch) * options.piece_bytes // max(1, batch.nbytes))]
+        for start in range(0, len(batch), rows)
+    )
+    for some in grouped(slices, lambda batch: batch.nbytes, options.piece_bytes):
+        yield _Tables(name, some, advance())
+
+
+def document_pieces(
+    rows: Iterable[Row], reader: DocumentReader, options: PieceOptions, advance: Callable[[], int]
+) -> Iterator[Piece]:
+    """Pieces of what only the ordinary reader can read."""
+    documents: list[Document] = []
+    tally, size = PieceSummary(), 0
+
+    def piece() -> Piece:
+        tally.rows, tally.stored_bytes = len(documents), advance()
+        tally.found = set(reader.records.found)
+        return _Documents(documents, tally)
+
+    for row in rows:
+        documents.append(reader.read(row, PieceRow(len(documents)), tally.unread))
+        if isinstance(row.value, dict | Mapping):
+            tally.keys.setdefault(tuple(row.value), row.place)
+        size += len(documents[-1].text) + _DOCUMENT_BYTES
+        if size >= options.piece_bytes:
+            yield piece()
+            documents, tally, size = [], PieceSummary(), 0
+    if documents:
+        yield piece()
+
+
+@dataclass(frozen=True, slots=True)
+class _Documents:
     """Rows that the ordinary reader has read."""
 
     documents: Sequence[Document]
-    tally: Tally
+    tally: PieceSummary
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
         maker.tally = self.tally
@@ -46,7 +203,7 @@ class Documents:
 
 
 @dataclass(frozen=True, slots=True)
-class Blocks:
+class _Blocks:
     """Rows of a text file that the main process has unpacked."""
 
     form: TextFormat
@@ -60,7 +217,7 @@ class Blocks:
 
 
 @dataclass(frozen=True, slots=True)
-class ByteRange:
+class _ByteRange:
     """The lines that start in a range of a file."""
 
     form: TextFormat
@@ -90,7 +247,7 @@ class ByteRange:
 
 
 @dataclass(frozen=True, slots=True)
-class WholeFile:
+class _WholeFile:
     """A text file that can be read only from its start, such as a compressed one."""
 
     form: TextFormat
@@ -104,6 +261,46 @@ class WholeFile:
 
         chunks = after_header(self.form, checked_chunks(file, maker.limits, advance))
         return _text_batches(self.form, self.form.blocks(chunks), True, maker)
+
+
+@dataclass(frozen=True, slots=True)
+class _Tables:
+    """Arrow rows that the main process has loaded."""
+
+    name: str
+    tables: Sequence[Any]
+    stored_bytes: int
+
+    def batches(self, maker: BatchMaker) -> Iterator[Batch]:
+        maker.tally.stored_bytes = self.stored_bytes
+        return _arrow_batches(self.name, self.tables, maker)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled as they are, slices would take along all that they were cut from."""
+        import pyarrow
+
+        sink = pyarrow.BufferOutputStream()
+        with pyarrow.ipc.new_stream(sink, self.tables[0].schema) as writer:
+            for table in self.tables:
+                writer.write(table)
+        return _unpacked_tables, (self.name, sink.getvalue().to_pybytes(), self.stored_bytes)
+
+
+@dataclass(frozen=True, slots=True)
+class _RowGroups:
+    """Some row groups of a Parquet file."""
+
+    name: str
+    path: Path
+    groups: range
+    columns: Sequence[str]
+    stored_bytes: int
+
+    def batches(self, maker: BatchMaker) -> Iterator[Batch]:
+        maker.tally.stored_bytes = self.stored_bytes
+        file = File.at(self.path, self.name)
+        tables = arrow.scan_batches(file, self.columns, maker.limits, self.groups)
+        return _arrow_batches(self.name, tables, maker)
 
 
 def after_header(form: TextFormat, chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -128,50 +325,10 @@ def _text_batches(
             yield maker.batch(form.cells(block, spans), row_at, lines)
 
 
-@dataclass(frozen=True, slots=True)
-class Tables:
-    """Arrow rows that the main process has loaded."""
-
-    name: str
-    tables: Sequence[Any]
-    stored_bytes: int
-
-    def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally.stored_bytes = self.stored_bytes
-        return _arrow_batches(self.name, self.tables, maker)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Pickled as they are, slices would take along all that they were cut from."""
-        import pyarrow
-
-        sink = pyarrow.BufferOutputStream()
-        with pyarrow.ipc.new_stream(sink, self.tables[0].schema) as writer:
-            for table in self.tables:
-                writer.write(table)
-        return _unpacked_tables, (self.name, sink.getvalue().to_pybytes(), self.stored_bytes)
-
-
-def _unpacked_tables(name: str, stream: bytes, stored_bytes: int) -> Tables:
+def _unpacked_tables(name: str, stream: bytes, stored_bytes: int) -> _Tables:
     import pyarrow
 
-    return Tables(name, list(pyarrow.ipc.open_stream(stream)), stored_bytes)
-
-
-@dataclass(frozen=True, slots=True)
-class RowGroups:
-    """Some row groups of a Parquet file."""
-
-    name: str
-    path: Path
-    groups: range
-    columns: Sequence[str]
-    stored_bytes: int
-
-    def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally.stored_bytes = self.stored_bytes
-        file = File.at(self.path, self.name)
-        tables = arrow.scan_batches(file, self.columns, maker.limits, self.groups)
-        return _arrow_batches(self.name, tables, maker)
+    return _Tables(name, list(pyarrow.ipc.open_stream(stream)), stored_bytes)
 
 
 def _arrow_batches(name: str, parts: Iterable[Any], maker: BatchMaker) -> Iterator[Batch]:
@@ -207,3 +364,22 @@ def _evened(parts: Iterable[Any]) -> Iterator[Any]:
                 held, size = [], 0
     if held:
         yield pyarrow.Table.from_batches(held)
+
+
+def _shared_path(file: File, options: PieceOptions) -> Path | None:
+    return file.path.absolute() if file.path and options.by_path else None
+
+
+def grouped(
+    items: Iterable[Item], size_of: Callable[[Item], int], size: int
+) -> Iterator[list[Item]]:
+    """Neighbours, until they come to about `size`."""
+    held, total = [], 0
+    for item in items:
+        held.append(item)
+        total += size_of(item)
+        if total >= size * 0.9:
+            yield held
+            held, total = [], 0
+    if held:
+        yield held

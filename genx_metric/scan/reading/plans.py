@@ -1,33 +1,48 @@
-"""How rows of one shape become documents, learned from the reader that `read_documents` uses.
+"""How rows of one shape become documents: learning a plan, and the kernels that carry it out.
 
-That reader is given a row whose strings are replaced by numbered markers. Where the markers turn
-up in its text is the plan. So no rule about columns or chats is written a second time.
+The reader that `read_documents` uses is given a row whose strings are replaced by numbered markers.
+Where the markers turn up in its text is the plan. So no rule about columns or chats is written a
+second time. A text that includes a number cell, as in `"choices": [2, 4]`, has no plan.
 """
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.nested import is_number, is_prose
-from genx_metric.inputs.skipped import binary_columns, possibly_unread
 from genx_metric.inputs.table import Row
-from genx_metric.kernels.native import Int64s
-from genx_metric.scan.reading.cells import CONTENT, IS_REPEATED, LITERAL
+from genx_metric.inputs.unread import binary_columns, possibly_unread
+from genx_metric.kernels.characters import Characters
+from genx_metric.kernels.native import (
+    BLOCK,
+    Bytes,
+    Int64s,
+    copy_block,
+    equal,
+    first_bit,
+    flat_kernel,
+    get,
+    helper,
+    low_bits,
+    put,
+    same_bytes,
+)
+from genx_metric.scan.reading.cells import CONTENT, IS_REPEATED, LITERAL, Cells, is_text
 
 MAX_UNREAD_COLUMNS = 40
-
 _PROSE = " a b c d"
 _MARKER = re.compile(rf"\ue000(\d+)(?:{_PROSE})?\ue001")
 _NUMBER = 987_654_321_987
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class JoinPlan:
     text: tuple[int | str, ...]
     """The row's strings by their numbers, and what stands between them."""
     checks: tuple[tuple[int, int, int], ...]
@@ -57,14 +72,14 @@ class _Marker(str):
 
 def learn_plan(
     reader: DocumentReader, read_row: Callable[[], Row], strings: list[str], kinds: list[int]
-) -> Plan | None:
+) -> JoinPlan | None:
     """The plan for rows of one row's shape; None if each of them needs Python, or has an error."""
     try:
         if list(_strings((row := read_row()).value)) != strings:
             return None
         text = reader.read(row, 0).text
         plan, other = (
-            _probe(reader, row, _markers(strings, kinds, is_content_prose=is_content_prose))
+            _trace(reader, row, _markers(strings, kinds, is_content_prose=is_content_prose))
             for is_content_prose in (False, True)
         )
     except InputError:
@@ -78,20 +93,20 @@ def learn_plan(
     return replace(plan, checks=tuple(check for check in plan.checks if check[0] not in taken))
 
 
-def _probe(reader: DocumentReader, row: Row, markers: Iterator[str]) -> Plan:
-    probe = row._replace(value=_marked(row.value, markers))
+def _trace(reader: DocumentReader, row: Row, markers: Iterator[str]) -> JoinPlan:
+    marked = row._replace(value=_marked(row.value, markers))
     reader.records.found.clear()
-    pieces = _MARKER.split(reader.read(probe, 0).text)
+    pieces = _MARKER.split(reader.read(marked, 0).text)
     text = tuple(int(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece)
-    layout = reader.layout_of(probe)
-    binary = binary_columns(layout, probe) if layout else []
+    layout = reader.layout_of(marked)
+    binary = binary_columns(layout, marked) if layout else []
     columns = {name: number for number, name in enumerate(binary)}
     checks = tuple(
         (string.number, words, columns.setdefault(name, len(columns)))
-        for name, string, words in (possibly_unread(layout, probe) if layout else ())
+        for name, string, words in (possibly_unread(layout, marked) if layout else ())
         if isinstance(string, _Marker)
     )
-    return Plan(
+    return JoinPlan(
         text,
         checks,
         tuple(columns),
@@ -135,3 +150,82 @@ def _strings(value: object) -> Iterator[str]:
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _strings(item)
+
+
+class Programs(NamedTuple):
+    code: Int64s
+    """The programs of some plans, end to end."""
+    entries: Int64s
+    """Where each row's program starts; -1 for a row that Python has read."""
+    spare: Bytes
+    spare_offsets: Int64s
+    """The texts of those rows."""
+
+
+@flat_kernel
+def join_texts(cells: Cells, programs: Programs, data: Bytes, offsets: Int64s) -> None:
+    """Fill `offsets`, and `data` unless it is empty."""
+    code, entries, spare, spare_offsets = programs
+    size = spares = 0
+    for row in range(len(entries)):
+        entry, first = get(entries, row), get(cells.firsts, row)
+        if entry < 0:
+            start, end = get(spare_offsets, spares), get(spare_offsets, spares + 1)
+            size, spares = _append(data, size, spare, start, end), spares + 1
+        else:
+            for at in range(entry + 2, entry + 2 + get(code, entry)):
+                step = get(code, at)
+                if step >= 0:
+                    start, end = get(cells.starts, first + step), get(cells.ends, first + step)
+                    size = _append(data, size, cells.data, start, end)
+                else:
+                    if len(data):
+                        put(data, size, -1 - step)
+                    size += 1
+        put(offsets, row + 1, size)
+
+
+@helper
+def _append(target: Bytes, size: int, data: Bytes, start: int, end: int) -> int:
+    at = start
+    while at < end and len(target):
+        copy_block(target, size + at - start, data, at)
+        at += BLOCK
+    return size + end - start
+
+
+@flat_kernel
+def find_unread(
+    cells: Cells,
+    programs: Programs,
+    data: Bytes,
+    offsets: Int64s,
+    characters: Characters,
+    unread: Int64s,
+) -> None:
+    """Give each row a bit for each of its plan's columns that holds text which `data` lacks."""
+    code, entries = programs.code, programs.entries
+    for row in range(len(entries)):
+        entry, bits = get(entries, row), 0
+        for check in range(get(code, entry + 1) if entry >= 0 else 0):
+            at = entry + 2 + get(code, entry) + 3 * check
+            string, bit = get(cells.firsts, row) + get(code, at), 1 << get(code, at + 2)
+            start, end = get(cells.starts, string), get(cells.ends, string)
+            if not bits & bit and is_text(cells.data, start, end, get(code, at + 1), characters):
+                text_start, text_end = get(offsets, row), get(offsets, row + 1)
+                bits |= bit * (not _contains(data, text_start, text_end, cells.data, start, end))
+        put(unread, row, bits)
+
+
+@helper
+def _contains(text: Bytes, at: int, text_end: int, data: Bytes, start: int, end: int) -> bool:
+    length = end - start
+    while at + length <= text_end:
+        places = equal(text, at, get(data, start)) & low_bits(text_end - length - at + 1)
+        places &= equal(text, at + length - 1, get(data, end - 1))
+        while places:
+            if same_bytes(text, at + first_bit(places), data, start, length):
+                return True
+            places &= places - 1
+        at += BLOCK
+    return False
