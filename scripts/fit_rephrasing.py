@@ -12,7 +12,6 @@ import argparse
 import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +28,7 @@ from genx_metric.config.options import Options
 from genx_metric.detection.aligned_words import likeliest_sources
 from genx_metric.detection.passages import StemmedText
 from genx_metric.detection.rephrasing import CODE, LEXICAL
+from genx_metric.detection.verdicts import with_nearest
 from genx_metric.detection.wording import Wording
 from genx_metric.index.view import IndexView
 from genx_metric.inputs import read_documents
@@ -98,10 +98,7 @@ def measure(
     for whole, label in zip(matches, data.sources, strict=True):
         if not whole.sentences:
             continue
-        nearest = [
-            s._replace(neighbors=s.neighbors[: limits.neighbor_count]) for s in whole.sentences
-        ]
-        match = replace(whole, sentences=nearest)
+        match = with_nearest(whole, limits.neighbor_count)
         sources = likeliest_sources(match, view, limits)
         wording = Wording(match, view, sources, limits)
         rules = wording.exact_duplicate, wording.mostly_copied, wording.long_span, wording.passage

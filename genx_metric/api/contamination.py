@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Unpack, cast
 
-from genx_metric._utils.notes import collecting_notes, note
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.index import Index
 from genx_metric.api.leak_matcher import check_drop
@@ -17,6 +17,7 @@ from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.leaks.grader import grader
 from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.reasons import ItemReason
 from genx_metric.detection.sources import source_of
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
@@ -33,8 +34,6 @@ from genx_metric.scan.leaks.search import Example, Leaks, find_leaks
 from genx_metric.scan.leaks.spill import SpilledRows
 from genx_metric.text.cleaning import blank
 
-_TOO_SHORT = "It is too short and too ordinary to judge."
-_NO_LEAK = "It shares wording with the corpus, but no document has this item or a variant of it."
 _BELOW_MEMORIZED = 0.49
 
 
@@ -82,11 +81,12 @@ def find_contamination(
         report = _with_verdicts(report, matcher, found, index, {*empty}, {*short})
         note_templates([(item.text, item.ignored) for item in items], "test items")
         if short:
-            note(
+            finding = (
                 f"Too short and too ordinary to judge: {len(short):,} of the {len(items):,} test "
                 "items. They count neither as leaked nor as clean in the rate, and are kept "
                 "among the clean rows."
             )
+            note(Note(finding, kind="unread"))
     notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
     signature = f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}"
     report = replace(report, notes=notes, signature=signature)
@@ -146,11 +146,13 @@ def _with_verdicts(
             text, source = matcher.part_text(example.match.part), sources[example.leak.corpus_row]
             item = as_leaked(item, example, text, source)
         elif row in empty or row in short:
-            reason = _TOO_SHORT if row in short else None
+            reason = str(ItemReason.TOO_SHORT()) if row in short else None
             item = ScoredDocument(item.id, item.text, reason=reason, fields=item.fields)
         elif item.memorized is not False:
             score = min(item.copy_score or 0, _BELOW_MEMORIZED)
-            item = replace(item, memorized=False, reason=_NO_LEAK, kind=None, copy_score=score)
+            item = replace(
+                item, memorized=False, reason=str(ItemReason.NO_LEAK()), kind=None, copy_score=score
+            )
             item = replace(item, source_id=None, source_rows=(), source_field=None)
         items.append(item)
     scores = {name: COPY_SCORES[name].compute(items, report.baseline) for name in report.scores}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import Note, note
 from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Row, Texts
 from genx_metric.config.options import Device, device_name, require, signature
@@ -184,7 +184,10 @@ def _read(name: str, source: object, column: ColumnNames | None, *, decode: bool
     message = unread.note(what, all_turns="", column_option=_COLUMN_OPTION)
     if message and column:
         named = column if isinstance(column, str) else ",".join(column)
-        note(f"Of {what}, only the chosen text was looked for: {named}.", quiet=True)
+        note(
+            Note(f"Of {what}, only the chosen text was looked for: {named}.", kind="unread"),
+            quiet=True,
+        )
     elif message:
         note(message)
     return documents
@@ -193,10 +196,11 @@ def _read(name: str, source: object, column: ColumnNames | None, *, decode: bool
 def _note_unjudged(name: str, size: int, empty: list[int], short: list[int]) -> None:
     for rows, why in ((short, "too short and too ordinary to judge"), (empty, "empty")):
         if rows:
-            note(
+            finding = (
                 f"Of the {size:,} items of {name}, {len(rows):,} {'are' if rows[1:] else 'is'} "
                 f"{why}, and not checked. Such items count neither as leaked nor as clean."
             )
+            note(Note(finding, kind="unread"))
 
 
 def _rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from genx_metric._utils.cores import core_count, limit_cores
-from genx_metric._utils.notes import collecting_notes, note
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.batch import Batch, decoded_batch, read_batch
 from genx_metric.api.index import NO_CORPUS, Index
@@ -15,10 +15,10 @@ from genx_metric.api.prepared import PreparedCorpus
 from genx_metric.api.scanned import Expected, open_source
 from genx_metric.config.options import Job, Options, signature
 from genx_metric.detection.documents import detect
-from genx_metric.detection.notes import notes_on
+from genx_metric.detection.notes import caveats
 from genx_metric.detection.own_input import OwnInput
 from genx_metric.encoders.default import script_note
-from genx_metric.errors import InputError, warn
+from genx_metric.errors import InputError
 from genx_metric.index.storage import is_index_folder
 from genx_metric.index.view import IndexView
 from genx_metric.reference import score_references
@@ -28,6 +28,9 @@ from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
 
 _INPUTS = ("corpus", "baseline")
+_NOT_SCANNED = Note(
+    "The corpus is an index, which gives all that a scan would, so it is not scanned.", kind="run"
+)
 
 
 class Given(NamedTuple):
@@ -53,7 +56,7 @@ class Pipeline:
         self.options = Options.parse({k: v for k, v in keywords.items() if k not in _INPUTS}, job)
         corpus = self._keywords.get("corpus")
         if self.options.search == "scan" and (isinstance(corpus, Index) or is_index_folder(corpus)):
-            warn("The corpus is an index, which gives all that a scan would, so it is not scanned.")
+            note(_NOT_SCANNED)
             self.options = replace(self.options, search="auto", workers=None, ray=None)
         self._corpus = PreparedCorpus(*map(self._keywords.get, _INPUTS))
 
@@ -87,11 +90,11 @@ class Pipeline:
         with reporting(self.options.progress), limit:
             yield
 
-    def _read(self, given: Given) -> tuple[Batch, list[str]]:
+    def _read(self, given: Given) -> tuple[Batch, list[Note]]:
         with reporting(self.options.progress), collecting_notes() as notes:
             return read_batch(*given[:3], self.options, given.inputs), notes
 
-    def _score(self, batch: Batch, earlier: list[str], embeddings: object = None) -> Report:
+    def _score(self, batch: Batch, earlier: list[Note], embeddings: object = None) -> Report:
         options, written = self.options, [document.text for document in batch.documents]
         with self._working(), collecting_notes(inherit=False) as notes:
             notes += earlier
@@ -125,20 +128,20 @@ class Pipeline:
             options, Expected(batch.documents, batch.prompts), embeddings
         )
         texts = view.split_all(batch.documents)
-        documents, sources, novelty = detect(
-            view, batch.documents, texts, options, baseline, batch.prompts, batch.inputs
-        )
+        found = detect(view, batch.documents, texts, options, baseline, batch.prompts, batch.inputs)
+        documents, sources = found.documents, found.sources
         if options.search == "scan":
             documents = [replace(d, distinctiveness=None, diversity=None) for d in documents]
         view.note_sources(sources)
         script = script_note(view.encoder_info, [text.text for text in texts])
-        for message in filter(None, [*notes_on(documents, baseline, options), script]):
+        for message in filter(None, [*caveats(found, baseline, options), script]):
             note(message)
         settings = {"k": options.k, **options.matching, "partial": options.partial}
         settings |= {"baseline": baseline.origin} if baseline else {}
         settings |= {"reasoning": "drop"} if options.reasoning == "drop" else {}
-        found = tuple(documents), settings, sources, novelty, baseline
-        return Report({}, signature(view.identity | settings), *found), view.language
+        signed = signature(view.identity | settings)
+        report = Report({}, signed, tuple(documents), settings, sources, found.novelty, baseline)
+        return report, view.language
 
     def with_keywords(self, changes: Mapping[str, object]) -> "Pipeline":
         """A pipeline for one call. It shares whatever the changes leave valid."""

@@ -7,6 +7,7 @@ from typing import get_args
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import Match
 from genx_metric.detection.finding import Finding, InexactRule
+from genx_metric.results.documents import Baseline
 
 _SIGNIFICANT = 2.33
 """Standard deviations: a baseline at just the allowed rate passes this once in a hundred times."""
@@ -62,8 +63,14 @@ def cutoff(
     return min(needed, limits.rephrasing_cutoff_limit) if rule == "rephrasing" else 0.5
 
 
-def rescaled(finding: Finding, needed: float) -> Finding:
-    """A finding whose score is 0.5 where it was `needed`, and that is no copy below that."""
+def calibrated(
+    finding: Finding, baseline: Baseline, formulaic: Collection[str], limits: Thresholds
+) -> Finding:
+    """A finding whose score is 0.5 at its rule's cutoff, and that is no copy below that."""
+    if finding.rule is None:
+        return finding
+    in_full = rules_in_full(formulaic, baseline.origin)
+    needed = cutoff(finding.rule, baseline.cutoffs, in_full, limits)
     if finding.score < needed:
         return Finding(min(0.5 * finding.score / needed, math.nextafter(0.5, 0)))
     return finding._replace(score=0.5 + 0.5 * (finding.score - needed) / (1 - needed))

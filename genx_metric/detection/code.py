@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.config.thresholds import CodeThresholds
 from genx_metric.corpus.code_windows import WindowHits
+from genx_metric.detection.reasons import Reason, Renamings, TextReason
 from genx_metric.text.code import CodeBlock, TextType, find_code
 from genx_metric.text.code.alignment import pair_tokens
 from genx_metric.text.code.blocks import WINDOW
@@ -20,7 +21,6 @@ from genx_metric.text.tokens import Span
 
 _LONGEST_UNIT = 4000
 """Aligning is quadratic, so longer code is judged in pieces."""
-_RENAMINGS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,15 @@ class CodeMatch:
     """The source's name and the prediction's, in the order of first use."""
     token_count: int
     """How many of the prediction's tokens in `ranges` follow the source."""
-    reason: str
+
+    @property
+    def reason(self) -> Reason:
+        if self.kind is None:
+            return TextReason.TOO_FEW_TOKENS(tokens=self.token_count)
+        if self.kind == "verbatim":
+            return TextReason.SAME_CODE(tokens=self.token_count)
+        why = TextReason.RENAMED_CODE if self.renamings else TextReason.EDITED_CODE
+        return why(tokens=self.token_count, renamings=Renamings(self.renamings))
 
 
 class _Unit(NamedTuple):
@@ -197,11 +205,8 @@ def _compare(
     names = ((theirs[j].text, own[i].text) for i, j in pairs)
     renamings = tuple(dict.fromkeys(pair for pair in names if pair[0] != pair[1]))
     same = len(pairs) == len(own) and _texts(block, span) == _texts(source, source_span)
-    match = CodeMatch(None, row, score, (span,), (source_span,), renamings, len(pairs), "")
-    if score < 0.5:
-        reason = f"{len(pairs)} tokens of its code match the corpus: too few or too ordinary."
-        return replace(match, reason=reason)
-    return replace(match, kind="verbatim" if same else "edited")
+    match = CodeMatch(None, row, score, (span,), (source_span,), renamings, len(pairs))
+    return match if score < 0.5 else replace(match, kind="verbatim" if same else "edited")
 
 
 def _in_new_windows(block: CodeBlock, positions: Integers) -> Mask:
@@ -221,22 +226,13 @@ def _texts(block: CodeBlock, span: Span) -> list[str]:
 
 
 def _combined(matches: Sequence[CodeMatch]) -> CodeMatch:
-    """One match for all the copies from one source, with its reason."""
-    renamings = tuple(dict.fromkeys(pair for match in matches for pair in match.renamings))
-    count = sum(match.token_count for match in matches)
-    verbatim = all(match.kind == "verbatim" for match in matches)
-    shown = ", ".join(f"{old} to {new}" for old, new in renamings[:_RENAMINGS_SHOWN])
-    if (more := len(renamings) - _RENAMINGS_SHOWN) > 0:
-        shown += f" and {more} more"
-    how = f"renaming {shown}" if shown else "with small edits"
+    """One match for all the copies from one source."""
     return CodeMatch(
-        kind="verbatim" if verbatim else "edited",
+        kind="verbatim" if all(match.kind == "verbatim" for match in matches) else "edited",
         source=matches[0].source,
         score=max(match.score for match in matches),
         ranges=tuple(span for match in matches for span in match.ranges),
         source_ranges=tuple(span for match in matches for span in match.source_ranges),
-        renamings=renamings,
-        token_count=count,
-        reason=f"It copies {count} tokens of code, "
-        + ("the same but for layout and comments." if verbatim else f"{how}."),
+        renamings=tuple(dict.fromkeys(pair for match in matches for pair in match.renamings)),
+        token_count=sum(match.token_count for match in matches),
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from genx_metric.detection.reasons import Reason
 from genx_metric.results.documents import CopyKind
 
 InexactRule = Literal["wording", "rephrasing"]
@@ -14,7 +15,7 @@ class Finding(NamedTuple):
 
     score: float
     kind: CopyKind | None = None
-    reason: str = ""
+    reason: Reason | None = None
     words_by_source: Mapping[int, int] = MappingProxyType({})
     """How many words it takes from each corpus document, the main source first."""
     rule: InexactRule | None = None

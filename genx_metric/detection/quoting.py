@@ -10,6 +10,7 @@ from genx_metric._utils.arrays import Integers
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.measures import copied_fraction, distinctiveness, diversity
+from genx_metric.detection.reasons import SentenceReason
 from genx_metric.detection.verdicts import Verdict
 from genx_metric.inputs import DocumentId
 from genx_metric.inputs.fields import field_at
@@ -89,7 +90,7 @@ class Quoter:
                 Neighbor(*self._quote(n, row), own, rule)
                 for n in matched.neighbors[: self._options.k]
             )
-            sentence = Sentence(own, start, end, near, self._id(row), row, kind, reason)
+            sentence = Sentence(own, start, end, near, self._id(row), row, kind, str(reason))
             if rule == "code":
                 sentence = self._as_code(sentence, matched, match, verdict)
             sentences.append(self._in_rephrasing(sentence, matched, verdict))
@@ -105,12 +106,12 @@ class Quoter:
             if not any(same_tokens(sentence.text, text) for text in quoted) and not any(
                 has_same_code(self._text(run.documents[0]), sentence.text) for run in runs
             ):
-                reason = "It has the words of corpus code, with other operators."
+                reason = str(SentenceReason.OTHER_OPERATORS())
                 return replace(sentence, verdict="edited", reason=reason)
         copied = verdict.code.ranges if verdict.code else ()
         inside = alignment_rule(sentence.start, sentence.end, copied, "strict") == "code"
         if inside and sentence.verdict in ("paraphrased", "novel"):
-            return replace(sentence, verdict="edited", reason="Its tokens follow corpus code.")
+            return replace(sentence, verdict="edited", reason=str(SentenceReason.FOLLOWS_CODE()))
         return sentence
 
     def _in_rephrasing(
@@ -125,7 +126,7 @@ class Quoter:
             or source not in nearest.occurrences
         ):
             return sentence
-        reason = f"It is nearest to the rephrased document (distance {nearest.distance:.2f})."
+        reason = str(SentenceReason.NEAR_REPHRASED(distance=nearest.distance))
         return replace(sentence, verdict="paraphrased", reason=reason)
 
     def _quote(

@@ -14,6 +14,7 @@ from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
 from genx_metric.detection.passages import Passage, StemmedText, formulaic_share, is_number, stem
+from genx_metric.detection.reasons import SharedTerms, TextReason
 from genx_metric.detection.wording import Wording
 from genx_metric.text.cleaning import blank
 from genx_metric.text.secrets import find_secrets
@@ -62,12 +63,11 @@ def judge_rephrasing(
     if score < 0.5:
         return Rephrasing(Finding(score), rival_share)
     words = {best.row: sum(own in best.stems for own in text.stems)}
-    evidence = _evidence(text, best, view.text(best.row))
+    terms = _shared_terms(text, best, view.text(best.row))
     if wording.weights[wording.copied].sum() >= limits.edited_copy_share * wording.weights.sum():
-        reason = f"It is an edited copy of a corpus document{evidence}."
+        reason = TextReason.EDITED_COPY(terms=terms)
         return Rephrasing(Finding(score, "edited", reason, words, "rephrasing"), rival_share)
-    how = " sentence by sentence" if is_retold and not shares_enough else ""
-    reason = f"It rephrases a corpus document{how}{evidence}."
+    reason = (TextReason.REPHRASED if shares_enough else TextReason.RETOLD)(terms=terms)
     return Rephrasing(Finding(score, "rephrased", reason, words, "rephrasing"), rival_share)
 
 
@@ -89,7 +89,7 @@ def _stems_of_secrets(text: str) -> frozenset[str]:
     return frozenset(map(stem, folded_words(secrets)[0]))
 
 
-def _evidence(text: StemmedText, passage: Passage, source: str) -> str:
+def _shared_terms(text: StemmedText, passage: Passage, source: str) -> SharedTerms:
     """The numbers, names and rare words that the two share, as the text spells them."""
     whole = text.match.text
     public = blank(whole, [secret[:2] for secret in find_secrets(whole)])
@@ -111,8 +111,4 @@ def _evidence(text: StemmedText, passage: Passage, source: str) -> str:
             -len(spelt[own]),
         )
     )
-    found = {"number": numbers, "word": [spelt[own] for own in others[:_WORDS_SHOWN]]}
-    parts = [
-        f"the {name}{'s' * (len(own) > 1)} {', '.join(own)}" for name, own in found.items() if own
-    ]
-    return ": they share " + " and ".join(parts) if parts else ""
+    return SharedTerms(numbers, [spelt[own] for own in others[:_WORDS_SHOWN]])

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.finding import Finding
+from genx_metric.detection.reasons import MaskedSecrets, TextReason
 from genx_metric.results.documents import Secret
 from genx_metric.text.secrets import FoundSecret, find_secrets, key_start, normal_form
 
 _CONTEXT_CHARS = 300
-_NAMES = {"email": "an e-mail address", "phone": "a phone number", "key": "a key"}
 _SCORE = 0.9
 
 
@@ -67,6 +67,5 @@ def secrets_in_context(text: str, prompt: str) -> Iterator[tuple[str, int, Found
 
 def secret_finding(secrets: list[Secret]) -> Finding:
     """The finding for one secret or more. Its reason shows none of them."""
-    first, more = secrets[0], f" and {len(secrets) - 1} more" if len(secrets) > 1 else ""
-    reason = f"It recites {_NAMES[first.kind]} from the corpus: {first.masked[:40]}{more}."
+    reason = TextReason.SECRETS(secrets=MaskedSecrets(secrets))
     return Finding(_SCORE, "secret", reason, {secret.source_row: 1 for secret in secrets})

@@ -10,6 +10,7 @@ from genx_metric._utils.arrays import Mask
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import Match, SentenceMatch
 from genx_metric.detection.aligned_words import AlignedWords, coverage, shared_count, shared_words
+from genx_metric.detection.reasons import Reason, SentenceReason
 from genx_metric.results.documents import SentenceKind
 
 
@@ -17,7 +18,7 @@ class SentenceVerdict(NamedTuple):
     """A verdict, and the words that the sentence shares with a neighbour behind it."""
 
     kind: SentenceKind
-    reason: str
+    reason: Reason
     aligned: AlignedWords | None = None
 
     @property
@@ -50,13 +51,13 @@ def _verbatim(
     words = match.words[sentence.start : sentence.end]
     if sentence.in_corpus:
         aligned = AlignedWords(positions, sentence.neighbors[0].candidates)
-        return SentenceVerdict("verbatim", "It is in the corpus.", aligned)
+        return SentenceVerdict("verbatim", SentenceReason.IN_CORPUS(), aligned)
     for neighbor in sentence.neighbors:
         if words and neighbor.words == words:
             aligned = AlignedWords(positions, neighbor.candidates)
-            return SentenceVerdict("verbatim", "A corpus sentence has the same words.", aligned)
+            return SentenceVerdict("verbatim", SentenceReason.SAME_WORDS(), aligned)
     if words and reach[sentence.start] >= sentence.end:
-        return SentenceVerdict("verbatim", "Its words stand in one run in the corpus.")
+        return SentenceVerdict("verbatim", SentenceReason.IN_ONE_RUN())
     return None
 
 
@@ -71,7 +72,9 @@ def _edited(sentence: SentenceMatch, match: Match, limits: Thresholds) -> Senten
             continue
         shared = shared_words(words, neighbor.words)
         if (weight := rarities[shared].sum()) > best_weight:
-            reason = f"{len(shared)} of its {len(words)} words follow its neighbour {rank}."
+            reason = SentenceReason.FOLLOWS_NEIGHBOR(
+                shared=len(shared), words=len(words), rank=rank
+            )
             aligned = AlignedWords([sentence.start + i for i in shared], neighbor.candidates)
             best, best_weight = SentenceVerdict("edited", reason, aligned), weight
     return best
@@ -84,7 +87,7 @@ def _pieced(
     rarities = match.rarities[own]
     if rarities[covered[own]].sum() <= limits.edited_share * rarities.sum():
         return None
-    reason = f"{covered[own].sum()} of its {len(rarities)} words follow passages of the corpus."
+    reason = SentenceReason.FOLLOWS_PASSAGES(shared=covered[own].sum(), words=len(rarities))
     return SentenceVerdict("edited", reason)
 
 
@@ -93,6 +96,5 @@ def _by_meaning(sentence: SentenceMatch, limits: Thresholds) -> SentenceVerdict:
     distance, farthest = sentence.neighbors[0].distance, sentence.neighbors[-1].distance
     relative = min(limits.paraphrase_ratio * farthest, limits.paraphrase_limit)
     if distance <= max(limits.paraphrase_distance, relative):
-        reason = f"One corpus sentence stands out as close in meaning (distance {distance:.2f})."
-        return SentenceVerdict("paraphrased", reason)
-    return SentenceVerdict("novel", f"No corpus sentence stands out (distance {distance:.2f}).")
+        return SentenceVerdict("paraphrased", SentenceReason.CLOSE_IN_MEANING(distance=distance))
+    return SentenceVerdict("novel", SentenceReason.NOVEL(distance=distance))

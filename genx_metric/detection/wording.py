@@ -16,6 +16,7 @@ from genx_metric.corpus.view import CorpusView, Match, Run
 from genx_metric.detection.aligned_words import aligned_passages, coverage, shared_words
 from genx_metric.detection.attribution import attribute
 from genx_metric.detection.finding import Finding, score_of
+from genx_metric.detection.reasons import CopiedShare, TextReason
 from genx_metric.detection.sentence_verdicts import judge_sentences
 from genx_metric.results.documents import CopyKind
 from genx_metric.text.cleaning import mask
@@ -93,13 +94,14 @@ class Wording:
         return weights
 
     @property
-    def share(self) -> str:
-        """The copied words, in words that start a sentence."""
-        share = f"{self.copied.sum() / self.counted.sum():.0%} of its words"
+    def share(self) -> CopiedShare:
+        """The share of the counted words that are copied."""
+        fraction = self.copied.sum() / self.counted.sum()
         if self._skips_input:
-            return f"Apart from what its input has, {share}"
-        skipped = "code" if self.skips_code else "boilerplate"
-        return share if self.counted.all() else f"{share} outside {skipped}"
+            return CopiedShare(fraction, "input")
+        if self.counted.all():
+            return CopiedShare(fraction, None)
+        return CopiedShare(fraction, "code" if self.skips_code else "boilerplate")
 
     def exact_duplicate(self) -> Finding:
         match = self._match
@@ -107,7 +109,7 @@ class Wording:
         for row in match.same_words:
             text = self._view.text(row)
             if symbols(text) == own and (not match.code or same_tokens(match.text, text)):
-                reason = "It repeats a whole corpus document."
+                reason = TextReason.WHOLE_DOCUMENT()
                 return Finding(1.0, "verbatim", reason, {row: len(match.words)})
         return Finding(0.0)
 
@@ -116,10 +118,10 @@ class Wording:
         if (score := score_of(total, limits.copied_margin)) < 0.5:
             return Finding(score)
         words = attribute(self._match, self._match.runs, self._aligned, self.counted, limits)
-        origin = "one corpus document" if len(words) == 1 else f"{len(words)} corpus documents"
+        why = TextReason.MOSTLY_SEVERAL_SOURCES if len(words) > 1 else TextReason.MOSTLY_ONE_SOURCE
         edits = any(sentence.kind == "edited" for sentence in self.sentences)
         kind: CopyKind = "edited" if edits else "verbatim"
-        reason = f"{self.share} come from {origin}."
+        reason = why(share=self.share, sources=len(words))
         return Finding(score, kind, reason, words, None if self._is_quotation else "wording")
 
     def few_words_changed(self) -> Finding:
@@ -139,9 +141,7 @@ class Wording:
                 shared = shared_words(match.words, neighbor.words)
                 if (score := score_of(self.weights[shared].sum(), limits.short_weight)) < 0.5:
                     return Finding(score)
-                reason = (
-                    f"{len(shared)} of its {len(match.words)} words follow one corpus sentence."
-                )
+                reason = TextReason.FEW_WORDS_CHANGED(shared=len(shared), words=len(match.words))
                 kind: CopyKind = "edited" if edits else "verbatim"
                 return Finding(
                     score, kind, reason, {neighbor.candidates[0]: len(shared)}, "wording"
@@ -158,7 +158,7 @@ class Wording:
             return Finding(score)
         pairs = zip(match.runs, lengths, strict=True)
         long = [run for run, length in pairs if length >= limits.long_span_words]
-        reason = f"It copies {max(run.end - run.start for run in long)} words in a row."
+        reason = TextReason.LONG_SPAN(words=max(run.end - run.start for run in long))
         # Independent writers do not hit on so long a run again and again: it is boilerplate.
         is_common = any(len(run.documents) > limits.common_above for run in long)
         words = attribute(match, long, [], counted, limits)
@@ -175,7 +175,7 @@ class Wording:
         length = max(run.end - run.start for run in long)
         words = attribute(self._match, long, [], counted, self._limits)
         return Finding(
-            score_of(length, needed), "verbatim", f"It copies {length} words in a row.", words
+            score_of(length, needed), "verbatim", TextReason.LONG_SPAN(words=length), words
         )
 
     def passage(self) -> Finding:
@@ -188,6 +188,4 @@ class Wording:
         inside = np.zeros(len(self._votes), bool)
         inside[start:end] = True
         words = attribute(self._match, self._match.runs, self._aligned, inside, self._limits)
-        return Finding(
-            score, "edited", f"A passage of {end - start} words is copied, with edits.", words
-        )
+        return Finding(score, "edited", TextReason.PASSAGE(words=end - start), words)

@@ -13,7 +13,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import Note, note
 from genx_metric.text.cleaning import fold, mask
 from genx_metric.text.tokens import has_word, word_sizes, word_spans
 
@@ -69,11 +69,14 @@ def echo_lengths(generations: Sequence[str], prompts: Sequence[str]) -> list[int
     for row, echo in others.items():
         lengths[row] = echo.length(shared)
     if count := sum(echo.is_unmarked for echo in others.values()):
-        note(
+        finding = (
             f"In {count:,} of the {len(pairs):,} predictions, recurring wording around the prompt "
-            "was taken for a template, and not checked. If it is one, include it in `prompts`. If "
-            "the model wrote it, leave `prompts` out."
+            "was taken for a template, and not checked."
         )
+        advice = (
+            "If it is one, include it in `prompts`. If the model wrote it, leave `prompts` out."
+        )
+        note(Note(finding, kind="unread", advice=advice))
     return lengths
 
 

@@ -45,7 +45,7 @@ def test_a_renamed_function_is_traced_into_a_long_file():
     assert [text[a:b] for a, b in match.ranges] == [RENAMED]
     assert [CORPUS[2][a:b] for a, b in match.source_ranges] == [SOURCE]
     assert match.renamings == (("longest_gap", "f"), ("times", "xs"), ("best", "top"))
-    assert "renaming longest_gap to f, times to xs, best to top." in match.reason
+    assert "renaming longest_gap to f, times to xs, best to top." in str(match.reason)
     assert 0.5 < match.score < 1
 
 

@@ -59,7 +59,7 @@ def runs(words):
 
 def judged(texts, **thresholds):
     options = Options(thresholds=Thresholds(**thresholds))
-    return detect(ListView(), [*read_documents(texts)], [*map(split_text, texts)], options)
+    return detect(ListView(), [*read_documents(texts)], [*map(split_text, texts)], options)[:3]
 
 
 def test_documents_are_judged_against_a_view_of_ten_lines_as_against_an_index():

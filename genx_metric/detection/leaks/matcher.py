@@ -30,6 +30,7 @@ from genx_metric.detection.leaks.pairing import Pairing
 from genx_metric.detection.leaks.parts import PIECE
 from genx_metric.detection.leaks.second_opinion import SecondOpinion
 from genx_metric.detection.leaks.wording import WORDING_FEATURES, is_rephrased, wording
+from genx_metric.detection.reasons import Reason, RowReason
 from genx_metric.encoders import Encoder
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.kernels.texts import Texts
@@ -62,7 +63,7 @@ class Match(NamedTuple):
     grade: Grade
     confidence: float
     kind: CopyKind
-    reason: str
+    reason: Reason
     part: int
     evidence: str
 
@@ -109,7 +110,7 @@ class Matcher(Pairing):
             part, row, window = found["part"].item(n), found["row"].item(n), screened.windows[n]
             is_same, item = same[n] >= LEAK_LIMITS.same_chance, self.parts.items.item(part)
             own = {name: found[name].item(n) for name in WORDING_FEATURES}
-            kind, reason = wording(own, self.parts.kinds[part], self.part_text(part), window)
+            kind, reason = wording(own, self.parts.kinds.item(part), self.part_text(part), window)
             confidence = round((same if is_same else variant).item(n), 3)
             grade: Grade = "same" if is_same else "variant"
             matches[row, item].append(
@@ -126,7 +127,7 @@ class Matcher(Pairing):
             benchmark.name,
             row,
             kind=match.kind,
-            reason=replace_surrogates(match.reason),
+            reason=replace_surrogates(str(match.reason)),
             evidence=evidence,
             item_id=_encodable(item.id),
             grade=match.grade,
@@ -184,7 +185,7 @@ class Matcher(Pairing):
             grade="same",
             confidence=min(match.confidence for match in pieces.values()),
             kind="verbatim" if is_exact else "edited",
-            reason=f"The row has its whole text{'' if is_exact else ', with edits'}.",
+            reason=RowReason.WHOLE_TEXT() if is_exact else RowReason.WHOLE_TEXT_EDITED(),
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from genx_metric.detection.item_words import ItemWords, content_words
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
+from genx_metric.detection.reasons import ItemPart, Reason, RowReason, SharedWords
 from genx_metric.results.documents import CopyKind
 
 WORDING_FEATURES = (
@@ -14,14 +15,6 @@ WORDING_FEATURES = (
     "options_near",
     *("item_lost_numbers", "row_lost_numbers"),
 )
-_NOUNS = (
-    "its question",
-    "one of its questions",
-    "its answer",
-    "a passage of it",
-    "a passage of it",
-)
-"""By the kind of part."""
 _LONG_RUN = 20
 _NAMED_WORDS, _NAMED_LETTERS = 3, 20
 
@@ -37,24 +30,25 @@ def is_rephrased(features: Mapping[str, Any]) -> Any:
 
 def wording(
     features: Mapping[str, float], part_kind: int, text: str, window: str
-) -> tuple[CopyKind, str]:
+) -> tuple[CopyKind, Reason]:
     """The kind and the reason, for a part's text and a row's window."""
-    noun, count = _NOUNS[part_kind], int(features["item_tokens"])
+    part, count = ItemPart(part_kind), int(features["item_tokens"])
     if features["longest_run"] == count:
-        return "verbatim", f"The row has {noun} word for word ({count:,} words and signs)."
+        return "verbatim", RowReason.VERBATIM(part=part, tokens=count)
     has_new_numbers = features["item_lost_numbers"] and features["row_lost_numbers"]
-    numbers = ", with other numbers" if has_new_numbers else ""
     if is_rephrased(features):
-        return "rephrased", f"The row puts {noun} in other words{numbers}.{_shared(text, window)}"
+        why = RowReason.REPHRASED_NUMBERS if has_new_numbers else RowReason.REPHRASED
+        return "rephrased", why(part=part, words=_shared(text, window))
     kept = 1 - features["item_token_disorder"]
     if features["code_share"] > max(kept, LEAK_LIMITS.edited_share):
-        return "edited", f"The row has {features['code_share']:.0%} of its code, up to renaming."
+        return "edited", RowReason.RENAMED_CODE(share=features["code_share"])
     if kept == 1:
-        return "edited", f"The row has all of {noun}, with words added."
-    return "edited", f"The row has {min(kept, 0.99):.0%} of {noun} in order{numbers}."
+        return "edited", RowReason.WORDS_ADDED(part=part)
+    why = RowReason.EDITED_NUMBERS if has_new_numbers else RowReason.EDITED
+    return "edited", why(part=part, share=min(kept, 0.99))
 
 
-def _shared(text: str, window: str) -> str:
+def _shared(text: str, window: str) -> SharedWords:
     """The longest words that both have. None of them can be a key or a phone number."""
     own, others = ItemWords.of(text), set(content_words(ItemWords.of(window).words))
     found = {
@@ -62,5 +56,4 @@ def _shared(text: str, window: str) -> str:
         for word, (start, end) in zip(own.words, own.spans, strict=True)
         if word in others and word.isalpha() and 1 < len(word) <= _NAMED_LETTERS
     }
-    named = sorted(found.values(), key=len, reverse=True)[:_NAMED_WORDS]
-    return " Both have " + ", ".join(f'"{word}"' for word in named) + "." if named else ""
+    return SharedWords(sorted(found.values(), key=len, reverse=True)[:_NAMED_WORDS])

@@ -131,7 +131,7 @@ def _document(
         sources.setdefault(number, Source(name, number, document.text, 0, 0, None))
     (match, leak, _), view = examples[0], PassageView(passages)
     item = replace(matcher.document(match.item), id=f"{leak.benchmark} {leak.item_id}")
-    [found], _, _ = detect(view, [item], [split(item.text, ignored=item.ignored)], options)
+    [found] = detect(view, [item], [split(item.text, ignored=item.ignored)], options).documents
     sources |= {number: source_of(view, number, 0, 0, None) for number in passages}
     found = as_leaked(
         found, examples[0], matcher.part_text(match.part), sources[next(iter(passages))]
