@@ -30,8 +30,8 @@ from benchmarks.leak_plantings import (
     taken_apart,
     templated,
 )
-from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.leaks.items import Role
+from genx_metric.text.words import LocatedWords
 
 WRITTEN = Path(__file__).parent / "data" / "written_leaks.jsonl"
 GSM_PLUS = {
@@ -77,7 +77,7 @@ def _quoting_mails(length=24):
     """The pairs of mails that share a long run of words."""
 
     def runs(row):
-        words = ItemWords.of(row["text"]).words
+        words = LocatedWords.of(row["text"]).words
         return zip(*(words[shift:] for shift in range(length)), strict=False)
 
     holders, found = defaultdict(list), []

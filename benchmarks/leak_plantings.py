@@ -15,9 +15,9 @@ from benchmarks.leak_labels import (
     rows,
 )
 from benchmarks.planted_items import Planter, as_asked
-from genx_metric.detection.item_words import ItemWords, content_words
 from genx_metric.detection.leaks.items import Role, segments
 from genx_metric.inputs import read_documents
+from genx_metric.text.words import LocatedWords, content_words
 
 PLANTED_HALVES = "mix/leetcode/2", "mix/mbpp_train/2", "mix/dolly/2", "mix/alpaca_gpt4_zh/2"
 # Model-written.
@@ -63,7 +63,10 @@ def _plantings(parts, other, planter, rng):
     """Rows made of an item's parts, with their grades."""
     item = {"question": "\n".join(parts["whole"]), "choices": parts[Role.OPTION][:4]}
     words = item["question"].split()
-    content, is_telling = len(content_words(ItemWords.of(item["question"]).words)), len(words) >= 7
+    content, is_telling = (
+        len(content_words(LocatedWords.of(item["question"]).words)),
+        len(words) >= 7,
+    )
     content += len(words) >= 4
     for kind, plant in planter.kinds.items():
         if "edited" in kind:

@@ -6,6 +6,16 @@ It needs the `test` extra and ../shared/data. FOLDER keeps indexes and vectors f
 For each labelled set it prints what the rules find when that set is left out of the fit, before
 any cutoff from a baseline. Code has one set, of which each quarter is left out in turn.
 With --check it writes nothing, and fails if the weights would change.
+
+Found / false alarms with the set left out. The features were chosen while looking at these sets, so
+expect a little less on new data.
+
+               default      multilingual  TF-IDF
+    gsm8k      98% / 1.5%   97% / 1.5%    82% / 1.5%
+    pan        92% / 0%     90% / 0%      75% / 0%
+    onestop    96% / 0%     96% / 0%      97% / 0%
+    clough     95% / 0%     95% / 0%      95% / 0%
+    humaneval  77% / 7.3%
 """
 
 import argparse
@@ -26,8 +36,7 @@ from genx_metric.api.index import open_corpus
 from genx_metric.config import rephrasing_weights
 from genx_metric.config.options import Options
 from genx_metric.detection.aligned_words import likeliest_sources
-from genx_metric.detection.passages import StemmedText
-from genx_metric.detection.rephrasing import CODE, LEXICAL
+from genx_metric.detection.rephrasing import CODE, LEXICAL, StemmedText
 from genx_metric.detection.verdicts import with_nearest
 from genx_metric.detection.wording import Wording
 from genx_metric.index.view import IndexView

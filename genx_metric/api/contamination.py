@@ -13,12 +13,11 @@ from genx_metric.api.reading import note_templates, read_test_set
 from genx_metric.api.scanned import open_source
 from genx_metric.api.types import Row, Texts
 from genx_metric.config.options import AnalysisOptions
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.item_words import ItemWords
+from genx_metric.config.thresholds import ITEM_LIMITS
+from genx_metric.detection.documents import source_of
 from genx_metric.detection.leaks.grader import grader
 from genx_metric.detection.leaks.matcher import Matcher
 from genx_metric.detection.reasons import ItemReason
-from genx_metric.detection.sources import source_of
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
 from genx_metric.index.view import IndexView
@@ -33,6 +32,7 @@ from genx_metric.scan.leaks.review import as_leaked, counted
 from genx_metric.scan.leaks.search import Example, Leaks, find_leaks
 from genx_metric.scan.leaks.spill import SpilledRows
 from genx_metric.text.cleaning import blank
+from genx_metric.text.words import LocatedWords
 
 _BELOW_MEMORIZED = 0.49
 
@@ -124,7 +124,7 @@ def _without_boilerplate(item: Document, scored: ScoredDocument) -> Document:
         for s in scored.sentences
         if s.verdict == "verbatim" and len(s.neighbors[0].document_ids) > COMMON_ABOVE
     ]
-    if len(ItemWords.of(item.text).without(common)) < ITEM_LIMITS.whole_words:
+    if len(LocatedWords.of(item.text).without(common)) < ITEM_LIMITS.whole_words:
         return item
     return replace(item, text=blank(item.text, common))
 

@@ -14,8 +14,7 @@ from genx_metric.api.index import NO_CORPUS, Index
 from genx_metric.api.prepared import PreparedCorpus
 from genx_metric.api.scanned import Expected, open_source
 from genx_metric.config.options import Job, Options, signature
-from genx_metric.detection.documents import detect
-from genx_metric.detection.notes import caveats
+from genx_metric.detection.documents import caveats, detect
 from genx_metric.detection.own_input import OwnInput
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError

@@ -1,4 +1,10 @@
-"""Whether code copies a corpus document. docs/code.md has the rule and how well it works."""
+"""Whether code copies a corpus document, under one consistent renaming.
+
+`CodeThresholds` has the rule. A copy is verbatim if only layout and comments differ. In Python
+functions from pandas (`benchmarks.code_copies`), this rule alone finds 100% of 200 renamed copies
+after an instruction or against whole files, 99.5% between two unseen functions, and 94% of 167 cut
+to two thirds. It flags none of 100 unseen files, and all 137 renamed HumanEval solutions.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +20,8 @@ from genx_metric.config.thresholds import CodeThresholds
 from genx_metric.corpus.code_windows import WindowHits
 from genx_metric.detection.reasons import Reason, Renamings, TextReason
 from genx_metric.text.code import CodeBlock, TextType, find_code
-from genx_metric.text.code.alignment import pair_tokens
 from genx_metric.text.code.blocks import WINDOW
+from genx_metric.text.code.comparison import pair_tokens
 from genx_metric.text.code.tokens import CodeToken
 from genx_metric.text.tokens import Span
 
@@ -182,7 +188,7 @@ def _compare(
     if (place := _locate(block, unit, source)) is None:
         return None
     own, theirs = block.body[unit.start : unit.end], source.body[slice(*place)]
-    pairs, _ = pair_tokens(own, theirs)
+    pairs = pair_tokens(own, theirs)
     if not pairs:
         return None
     (first, source_first), (last, source_last) = pairs[0], pairs[-1]

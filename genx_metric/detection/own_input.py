@@ -1,26 +1,19 @@
 """What a prediction takes from its own input, such as a summary from its article."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from genx_metric.config.thresholds import Thresholds
-from genx_metric.detection.finding import Finding
-from genx_metric.detection.passages import stem
+from genx_metric.detection.findings import Finding
 from genx_metric.results.documents import CopiedSpan, ScoredDocument
 from genx_metric.text.cleaning import mask
 from genx_metric.text.tokens import folded_words
-
-
-class _Run(NamedTuple):
-    start: int
-    end: int
-    input_start: int
+from genx_metric.text.words import shared_runs, stem
 
 
 class OwnInput:
@@ -32,7 +25,7 @@ class OwnInput:
         self._given_words, self._given_spans = folded_words(mask(given))
         # An answer too short for a span is still a copy, if the input has all of it.
         least = max(1, min(min_span, len(self._words)))
-        self._runs = list(_maximal_runs(self._words, self._given_words, least))
+        self._runs = list(shared_runs(self._words, self._given_words, least))
         self.copied = np.zeros(len(self._words), bool)
         for start, end, _ in self._runs:
             self.copied[start:end] = True
@@ -71,7 +64,7 @@ class OwnInput:
         for (start, end), run in zip(ranges, self._runs, strict=True):
             if (start, end) not in known:
                 count = run.end - run.start
-                first, last = (self._given_spans[run.input_start + n] for n in (0, count - 1))
+                first, last = (self._given_spans[run.other_start + n] for n in (0, count - 1))
                 place = None, first[0], last[1]
                 spans.append(
                     CopiedSpan(start, end, count, (), *place, document.text, None, "input")
@@ -95,21 +88,3 @@ def _stems(words: Sequence[str]) -> set[object]:
 
 def _pairs(words: Sequence[str]) -> set[object]:
     return set(pairwise(words))
-
-
-def _maximal_runs(words: Sequence[str], given: Sequence[str], least: int) -> Iterator[_Run]:
-    """A character stands for each word, so that the search for a run is `str.find`."""
-    letters = {word: chr(number) for number, word in enumerate({*words} & {*given}, 2)}
-    text = "".join(letters.get(word, "\0") for word in words)
-    source = "".join(letters.get(word, "\1") for word in given)
-    seeds = {source[at : at + least] for at in range(len(source) - least + 1)}
-    end = 0
-    for start in range(len(text) - least + 1):
-        # A run inside the last one is not maximal, so the next must get past its end.
-        least_end = max(end + 1, start + least)
-        if least_end > len(text) or text[least_end - least : least_end] not in seeds:
-            continue
-        if text[start:least_end] in source:
-            stops = range(least_end + 1, len(text) + 1)
-            end = least_end + bisect_left(stops, True, key=lambda e: text[start:e] not in source)
-            yield _Run(start, end, source.find(text[start:end]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import CorpusView, Match
-from genx_metric.detection.finding import Finding
+from genx_metric.detection.findings import Finding
 from genx_metric.detection.reasons import MaskedSecrets, TextReason
 from genx_metric.results.documents import Secret
 from genx_metric.text.secrets import FoundSecret, find_secrets, key_start, normal_form

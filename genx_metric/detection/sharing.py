@@ -21,22 +21,22 @@ def sharing_levels(
     is_number: Mask,
     clauses: Integers,
     n: int,
-    holders: Integers | None = None,
+    sharers: Integers | None = None,
 ) -> tuple[Integers, int]:
     """For each word, how many different items share it; and how many items differ.
 
     A word is shared through an n-gram, or else through one of the `clauses`, which are ranges of
     the stream, if that is shorter. Copies of an item count once, and so do variants that only
-    change its numbers. `holders`, if given, is filled with their `gram_holders`.
+    change its numbers. `sharers`, if given, is filled with their `ngram_sharers`.
     """
     plain = ~is_number[words]
     forms = np.fromiter(
         (digest(words[a:b][plain[a:b]]) for a, b in pairwise(offsets.tolist())), np.uint64
     )
     distinct, owners = np.unique(forms, return_inverse=True)
-    levels = gram_holders(words, offsets, owners, n)
-    if holders is not None:
-        holders[:] = levels
+    levels = ngram_sharers(words, offsets, owners, n)
+    if sharers is not None:
+        sharers[:] = levels
     levels = covering(levels, n)
     starts, ends = clauses[clauses[:, 1] - clauses[:, 0] < n].T
     hashes, lowest = np.zeros(len(starts), np.uint64), levels[starts]
@@ -51,7 +51,7 @@ def sharing_levels(
     return levels, int(np.count_nonzero(distinct != digest(np.zeros(1, words.dtype))))
 
 
-def gram_holders(words: Integers, offsets: Integers, owners: Integers, n: int) -> Integers:
+def ngram_sharers(words: Integers, offsets: Integers, owners: Integers, n: int) -> Integers:
     """How many different owners have the n-gram that starts at each word. Each item has one."""
     length = max(0, len(words) - n + 1)
     hashes, inside = np.zeros(length, np.uint64), np.ones(length, bool)
@@ -88,3 +88,6 @@ def _count_owners(hashes: Integers, owners: Integers) -> Integers:
     pairs = np.sort(groups << 32 | owners.astype(np.int64))
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]
     return np.bincount(pairs >> 32, minlength=len(distinct))[groups]
+
+
+gram_holders = ngram_sharers  # forward

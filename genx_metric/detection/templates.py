@@ -1,27 +1,24 @@
 """Finding templates: wording that items share, and that identifies none of them.
 
 Being repeated does not make a template, since leaks and reading passages are repeated too. Where
-the evidence leaves doubt, wording stays an item's own. docs/deduplication.md has the rules.
+the evidence leaves doubt, wording stays an item's own. `ItemLimits` has the rules.
+
+De-duplication finds templates anywhere in a record with `templates_of`. The leak matcher cuts them
+only from the ends of a question, and asks `is_widespread` and `reads_as_instruction`.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
 import numpy as np
 
-from genx_metric._utils.arrays import Integers
-from genx_metric.detection.item_limits import ItemLimits
-from genx_metric.detection.item_words import (
-    ItemWords,
-    content_words,
-    is_distinctive,
-    size,
-    true_runs,
-)
+from genx_metric._utils.arrays import Integers, Mask
+from genx_metric.config.thresholds import ItemLimits
 from genx_metric.text.tokens import Span
+from genx_metric.text.words import LocatedWords, content_words, past_closing_marks, size_in_words
 
 _TASK_WORDS = (
     "answer answers answering question questions following choose select option options choice "
@@ -49,7 +46,7 @@ class _Stretch:
     """In words, with the item's other stretches that may be parts of the same passage."""
 
 
-def templates_of(item: ItemWords, level: Integers, total: int, limits: ItemLimits) -> list[Span]:
+def templates_of(item: LocatedWords, level: Integers, total: int, limits: ItemLimits) -> list[Span]:
     """One item's templates as ranges of characters, from its `sharing_levels` among `total`."""
     shared = np.zeros(len(item), bool)
     # The most widely shared go first, so that what an item is left with is the most its own.
@@ -60,10 +57,10 @@ def templates_of(item: ItemWords, level: Integers, total: int, limits: ItemLimit
             own = [item.words[i] for i in np.flatnonzero(~wider).tolist()]
             if _is_enough(own, stretch.instructs, limits):
                 shared = wider
-    return [_with_punctuation(item, *run) for run in true_runs(shared)] if shared.any() else []
+    return [_with_punctuation(item, *run) for run in _true_runs(shared)] if shared.any() else []
 
 
-def _stretches(item: ItemWords, level: Integers, limits: ItemLimits) -> list[_Stretch]:
+def _stretches(item: LocatedWords, level: Integers, limits: ItemLimits) -> list[_Stretch]:
     if not (level > 1).any():
         return []
     stretches: list[_Stretch] = []
@@ -78,7 +75,9 @@ def _stretches(item: ItemWords, level: Integers, limits: ItemLimits) -> list[_St
     for stretch in stretches:
         stretch.instructs = reads_as_instruction(item, stretch.positions, limits)
         if not stretch.instructs:
-            lengths[stretch.items] += round(size([item.words[i] for i in stretch.positions]))
+            lengths[stretch.items] += round(
+                size_in_words([item.words[i] for i in stretch.positions])
+            )
     for stretch in stretches:
         least = stretch.items / limits.level_ratio
         stretch.length = sum(length for items, length in lengths.items() if items >= least)
@@ -90,21 +89,21 @@ def _continues(last: _Stretch, clause: _Stretch, ratio: float) -> bool:
     return last.last_clause + 1 == clause.last_clause and max(counts) <= ratio * min(counts)
 
 
-def _shared_clauses(item: ItemWords, level: list[int], limits: ItemLimits) -> Iterator[_Stretch]:
+def _shared_clauses(item: LocatedWords, level: list[int], limits: ItemLimits) -> Iterator[_Stretch]:
     for number, (start, end) in enumerate(item.clauses):
         if not (high := [value for value in level[start:end] if value > 1]):
             continue
         floor = max(2, median_low(high) / limits.level_ratio)
         shared = [i for i in range(start, end) if level[i] >= floor]
         own = [item.words[i] for i in range(start, end) if level[i] < floor]
-        if own and size([item.words[i] for i in shared]) < limits.part_words:
+        if own and size_in_words([item.words[i] for i in shared]) < limits.part_words:
             continue
         numbers = sum(word.isdigit() for word in own)
         if not numbers or len(own) > limits.slot_words * numbers:
             yield _Stretch(shared, median_low([level[i] for i in shared]), number)
 
 
-def reads_as_instruction(item: ItemWords, positions: list[int], limits: ItemLimits) -> bool:
+def reads_as_instruction(item: LocatedWords, positions: list[int], limits: ItemLimits) -> bool:
     """Whether some words read as an instruction, a system prompt or a few-shot preamble."""
     words = [item.words[i] for i in positions]
     cues = sum(word in CUES for word in words)
@@ -118,18 +117,38 @@ def reads_as_instruction(item: ItemWords, positions: list[int], limits: ItemLimi
     return label is not None and _LABEL.findall(item.masked, start, last).count(label[1]) > 1
 
 
-def _is_template(item: ItemWords, stretch: _Stretch, total: int, limits: ItemLimits) -> bool:
+def _is_template(item: LocatedWords, stretch: _Stretch, total: int, limits: ItemLimits) -> bool:
     items, positions = stretch.items, stretch.positions
     words = [item.words[i] for i in positions]
-    if not stretch.instructs and size(words) < limits.phrase_words and 2 * items < total:
+    if not stretch.instructs and size_in_words(words) < limits.phrase_words and 2 * items < total:
         is_inside = positions[0] > 0 and positions[-1] + 1 < len(item)
         if is_inside or len(words) == 1 or all(map(str.isdigit, words)):
             return False
     if stretch.instructs:
         return items >= limits.least_records
-    if items >= limits.most_items or (items >= limits.many_records and 2 * items >= total):
+    if is_widespread(items, total, limits.many_records, limits):
         return True
     return stretch.length < limits.passage_words and items >= limits.alike_records
+
+
+def is_widespread(count: int, total: int, least: int, limits: ItemLimits) -> bool:
+    """Whether wording that `count` of `total` items share is a template, whatever it says."""
+    return count >= limits.most_items or (count >= least and 2 * count >= total)
+
+
+def is_distinctive(words: Sequence[str], limits: ItemLimits) -> bool:
+    """Whether these words in a row are unlikely to stand in a text by chance.
+
+    >>> texts = "who wrote hamlet", "what is it", "which of the following is true"
+    >>> [is_distinctive(text.split(), ItemLimits()) for text in texts]
+    [True, False, False]
+    """
+    content = content_words(words)
+    is_long = (
+        size_in_words(words) > limits.content_words
+        or sum(map(len, content)) >= limits.content_letters
+    )
+    return is_long and size_in_words(content) >= limits.content_words
 
 
 def _is_enough(own: list[str], instructs: bool, limits: ItemLimits) -> bool:
@@ -140,8 +159,12 @@ def _is_enough(own: list[str], instructs: bool, limits: ItemLimits) -> bool:
     return has_words and is_distinctive(own, limits)
 
 
-def _with_punctuation(item: ItemWords, start: int, end: int) -> Span:
+def _with_punctuation(item: LocatedWords, start: int, end: int) -> Span:
     first, last = item.part(start, end).span
-    while item.masked[last : last + 1] in (*".?!:,;)。？！：",):
-        last += 1
-    return first, last
+    return first, past_closing_marks(item.masked, last)
+
+
+def _true_runs(flags: Mask) -> list[Span]:
+    """The ranges in which a mask is true."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -12,15 +12,13 @@ from operator import attrgetter
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.aligned_words import likeliest_sources
-from genx_metric.detection.calibration import calibrated, formulaic_rules
 from genx_metric.detection.code import CodeMatch, judge_code
-from genx_metric.detection.finding import Finding
+from genx_metric.detection.findings import Finding, calibrated, formulaic_rules
 from genx_metric.detection.own_input import OwnInput
 from genx_metric.detection.reasons import Reason, TextReason
 from genx_metric.detection.rephrasing import Rephrasing, judge_rephrasing
 from genx_metric.detection.secrets import recited_secrets, secret_finding
-from genx_metric.detection.sentence_verdicts import SentenceVerdict
-from genx_metric.detection.wording import Wording
+from genx_metric.detection.wording import SentenceVerdict, Wording
 from genx_metric.results.documents import Baseline, CopyKind, Secret
 from genx_metric.text.code import has_same_code
 

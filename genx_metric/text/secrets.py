@@ -1,4 +1,16 @@
-"""E-mail addresses, phone numbers and keys in a text: finding, comparing and masking them."""
+"""E-mail addresses, phone numbers and keys in a text: finding, comparing and masking them.
+
+Addresses: any with an ASCII domain, but not placeholders or `icon@2x.png`.
+Phone numbers: with `+` and a country code, in North American layouts, with a trunk 0, 7 to 14
+    digits after a cue such as "call", and Chinese mobile numbers. Not dates, years, ranges, prices,
+    ISBNs or arithmetic.
+Keys: known prefixes such as `sk-`, JWTs, private-key blocks, random tokens of 16 to 200 characters
+    with digits and both cases, and values after `password:`, `token=` or `Bearer` or in a URL's
+    login. Not identifiers, model names, unlabelled hex digests, parts of links or `YOUR_API_KEY`.
+
+Nothing is found in GSM8K, MMLU or HumanEval. 17,903 ACL abstracts give 22 addresses and one key,
+which is a team's random name: any random token looks like a key.
+"""
 
 import re
 from collections.abc import Iterator

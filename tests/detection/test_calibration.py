@@ -9,7 +9,7 @@ from genx_metric import Index, analyze, demo
 from genx_metric.api.index import open_corpus
 from genx_metric.config.options import Options
 from genx_metric.config.thresholds import Thresholds
-from genx_metric.detection.calibration import cutoffs_for
+from genx_metric.detection.findings import cutoffs_for
 from genx_metric.index.baseline import corpus_baseline
 from tests.support import demo_texts, shared_rows
 

@@ -3,8 +3,7 @@ from itertools import combinations
 
 from hypothesis import given, settings, strategies as st
 
-from genx_metric.detection.cover import minimum_cover
-from genx_metric.detection.cover_solver import MAX_SENTENCES
+from genx_metric.detection.cover import MAX_SENTENCES, minimum_cover
 
 
 def least_size(candidates):

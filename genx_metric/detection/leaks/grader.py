@@ -14,7 +14,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Mask
-from genx_metric.detection.item_limits import ITEM_LIMITS
+from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.detection.leaks.forest import Features, Forest
 from genx_metric.detection.leaks.lexicon import DATA, Floats
 from genx_metric.detection.leaks.limits import LEAK_LIMITS

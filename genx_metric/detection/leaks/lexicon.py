@@ -14,12 +14,11 @@ import wordfreq
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
-from genx_metric.detection.function_words import language_of
-from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.leaks.tokens import tokenize
 from genx_metric.detection.sharing import covering
 from genx_metric.kernels.hash_table import Hashes, HashTable
 from genx_metric.kernels.texts import Texts
+from genx_metric.text.words import LocatedWords, language_of
 
 Floats = NDArray[np.float32]
 
@@ -104,6 +103,6 @@ def stem_frequencies(language: str) -> tuple[Hashes, Floats]:
 def languages_of(texts: Sequence[str]) -> Iterable[str]:
     """English, and the other languages that some of the texts are in, if wordfreq has them."""
     sample = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
-    found = Counter(language_of(ItemWords.of(text[:_SAMPLED_CHARS]).words) for text in sample)
+    found = Counter(language_of(LocatedWords.of(text[:_SAMPLED_CHARS]).words) for text in sample)
     common = {code for code, n in found.items() if n >= _LEAST_LANGUAGE_SHARE * len(sample)}
     return sorted({"en", *(common & wordfreq.available_languages("small").keys())})

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from genx_metric._utils.arrays import Integers, offsets_of
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.item_words import ItemWords
+from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.detection.leaks.items import Role
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.suite import Suite
 from genx_metric.detection.leaks.tokens import CHARACTER, CLAUSE, LETTER, SIGN
 from genx_metric.detection.templates import reads_as_instruction
+from genx_metric.text.words import LocatedWords
 
 QUESTION, FIELD, ANSWER, PASSAGE, PIECE = range(5)
 """The kinds of part. The whole question; a field or turn that asks something by itself; an answer;
@@ -184,5 +184,5 @@ def _shared_length(levels: list[int], breaks: list[int]) -> int:
 
 
 def _reads_as_instruction(text: str) -> bool:
-    words = ItemWords.of(text)
+    words = LocatedWords.of(text)
     return len(words) > 0 and reads_as_instruction(words, [*range(len(words))], ITEM_LIMITS)

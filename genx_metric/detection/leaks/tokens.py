@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.detection.leaks.notation import SIGNS, spellings
 from genx_metric.inputs.nested import UNSPACED
 from genx_metric.kernels.characters import (
@@ -45,6 +44,7 @@ from genx_metric.kernels.native import (
     put,
 )
 from genx_metric.kernels.texts import Texts
+from genx_metric.text.words import ORDINARY_WORDS
 
 WORD, NAME, LETTER, NUMBER, SIGN, CHARACTER = range(6)
 """A name has a capital inside a sentence, a letter stands alone, and a character is of a script

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from genx_metric.detection.item_words import ItemWords, content_words
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.reasons import ItemPart, Reason, RowReason, SharedWords
 from genx_metric.results.documents import CopyKind
+from genx_metric.text.words import LocatedWords, content_words
 
 WORDING_FEATURES = (
     *("item_tokens", "longest_run", "item_token_disorder", "row_token_disorder", "code_share"),
@@ -50,7 +50,7 @@ def wording(
 
 def _shared(text: str, window: str) -> SharedWords:
     """The longest words that both have. None of them can be a key or a phone number."""
-    own, others = ItemWords.of(text), set(content_words(ItemWords.of(window).words))
+    own, others = LocatedWords.of(text), set(content_words(LocatedWords.of(window).words))
     found = {
         word: text[start:end]
         for word, (start, end) in zip(own.words, own.spans, strict=True)

@@ -5,20 +5,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
+import numpy as np
+from rapidfuzz.distance import Indel
+from xxhash import xxh3_64_intdigest
+
+from genx_metric._utils.arrays import Integers
 from genx_metric._utils.progress import reporting
 from genx_metric.config.options import Options
-from genx_metric.detection.documents import detect
-from genx_metric.detection.item_words import ItemWords
+from genx_metric.corpus.code_windows import CodeWindows
+from genx_metric.corpus.tables import Occurrence
+from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
+from genx_metric.detection.documents import detect, source_of
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.detection.leaks.matcher import Matcher
-from genx_metric.detection.sources import source_of
-from genx_metric.inputs.fields import field_at
+from genx_metric.inputs import DocumentId
+from genx_metric.inputs.fields import Field, field_at
 from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
 from genx_metric.results.report import Report
 from genx_metric.scan.leaks.search import Example
-from genx_metric.scan.leaks.view import Passage, PassageView, shared_runs, word_numbers
-from genx_metric.text.sentences import split_text
+from genx_metric.text.code import find_code
+from genx_metric.text.sentences import Segment, SplitText, split_text
+from genx_metric.text.words import LocatedWords, shared_runs
 
 _MOST_ITEMS = 3000
 """The benchmarks share this number evenly."""
@@ -91,10 +100,10 @@ def _spans(
         field = field_at(source.fields, other[0])
         return CopiedSpan(*own, count, (source.id,), source.row, *other, found.text, field)
 
-    item, row = ItemWords.of(found.text).without(found.ignored), ItemWords.of(source.text)
-    for run in shared_runs(word_numbers(item.words), word_numbers(row.words), source.row):
+    item, row = LocatedWords.of(found.text).without(found.ignored), LocatedWords.of(source.text)
+    for run in shared_runs(item.words, row.words, Options.min_span):
         count = run.end - run.start
-        other = row.part(run.source_start, run.source_start + count)
+        other = row.part(run.other_start, run.other_start + count)
         yield span(item.part(run.start, run.end).span, count, other.span)
     evidence = example.match.evidence
     start, at = found.text.find(part_text), source.text.find(evidence)
@@ -104,7 +113,7 @@ def _spans(
 
 
 def _copied_share(found: ScoredDocument, spans: Sequence[CopiedSpan]) -> float:
-    words = ItemWords.of(found.text).without(found.ignored)
+    words = LocatedWords.of(found.text).without(found.ignored)
     return 1 - len(words.without((span.start, span.end) for span in spans)) / max(1, len(words))
 
 
@@ -127,9 +136,9 @@ def _document(
         number, name = leak.corpus_row, f"{leak.file or ''} row {leak.row}".lstrip()
         while number in sources and sources[number].text != document.text:
             number = -1 - len(sources)
-        passages[number] = Passage(name, split(document.text), document.fields)
+        passages[number] = _QuotedRow(name, split(document.text), document.fields)
         sources.setdefault(number, Source(name, number, document.text, 0, 0, None))
-    (match, leak, _), view = examples[0], PassageView(passages)
+    (match, leak, _), view = examples[0], _QuotedRowsView(passages)
     item = replace(matcher.document(match.item), id=f"{leak.benchmark} {leak.item_id}")
     [found] = detect(view, [item], [split(item.text, ignored=item.ignored)], options).documents
     sources |= {number: source_of(view, number, 0, 0, None) for number in passages}
@@ -137,3 +146,90 @@ def _document(
         found, examples[0], matcher.part_text(match.part), sources[next(iter(passages))]
     )
     return replace(found, distinctiveness=None, diversity=None, source_rows=tuple(passages))
+
+
+class _QuotedRow(NamedTuple):
+    """Some or all of a training row."""
+
+    id: DocumentId
+    split: SplitText
+    fields: tuple[Field, ...] = ()
+
+
+def _word_numbers(words: Sequence[str]) -> list[int]:
+    """Numbers that are equal where the words are, and that rapidfuzz can take."""
+    return [xxh3_64_intdigest(word.encode()) >> 4 for word in words]
+
+
+class _QuotedRowsView(CorpusView):
+    """The few rows that one item is shown beside. Sentences are near by their words."""
+
+    def __init__(self, passages: Mapping[int, _QuotedRow]) -> None:
+        self._passages = passages
+        self._words = {row: _word_numbers(p.split.words) for row, p in passages.items()}
+
+    def document_id(self, row: int) -> DocumentId:
+        return self._passages[row].id
+
+    def text(self, row: int) -> str:
+        return self._passages[row].split.text
+
+    def words(self, row: int) -> Integers:
+        return np.array(self._words[row], np.int64)
+
+    def fields(self, row: int) -> tuple[Field, ...]:
+        return self._passages[row].fields
+
+    def match(self, texts: Sequence[SplitText]) -> Iterator[Match]:
+        for text in texts:
+            words, sentences = _word_numbers(text.words), _scored(text)
+            found = [
+                SentenceMatch(a, b, False, self._neighbors(words[a:b]))
+                for _, _, a, b, _ in sentences
+            ]
+            runs = [
+                Run(start, end, (row,), other_start, [row])
+                for row, own in self._words.items()
+                for start, end, other_start in shared_runs(words, own, Options.min_span)
+            ]
+            code = find_code(text.judged_text)
+            yield Match(
+                text.judged_text,
+                words,
+                np.ones(len(words)),
+                found if all(sentence.neighbors for sentence in found) else (),
+                _maximal(runs),
+                code=code,
+                # The matcher has judged the code already.
+                code_hits=[CodeWindows(CodeWindows.pack([])).look_up(block) for block in code],
+            )
+
+    def _neighbors(self, words: list[int]) -> list[NearSentence]:
+        found = []
+        for row, passage in self._passages.items():
+            near = [
+                (Indel.normalized_distance(words, self._words[row][s.word_start : s.word_end]), s)
+                for s in _scored(passage.split)
+            ]
+            if near:
+                distance, own = min(near)
+                where = {row: Occurrence(0, row, *own[:4])}
+                other = self._words[row][own.word_start : own.word_end]
+                found.append(NearSentence(distance, other, where, [row], False))
+        if not found:
+            return []
+        first, *others = sorted(found, key=lambda near: near.distance)
+        return [first._replace(tied=True), *others]
+
+
+def _scored(text: SplitText) -> list[Segment]:
+    """The sentences that have a word."""
+    return [segment for segment in text.segments if segment.key is not None]
+
+
+def _maximal(runs: list[Run]) -> list[Run]:
+    kept: list[Run] = []
+    for run in sorted(runs, key=lambda run: (run.start, -run.end)):
+        if not kept or run.end > kept[-1].end:
+            kept.append(run)
+    return kept

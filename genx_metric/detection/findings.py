@@ -1,16 +1,44 @@
-"""Holding the inexact rules to `false_alarm_rate`, by how often a baseline meets them."""
+"""What one rule makes of a text, and the cutoffs that a baseline sets for the inexact rules.
+
+If clearly more of a baseline meets such a rule than `false_alarm_rate` allows, the rule needs a
+higher score than 0.5.
+"""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import get_args
+from types import MappingProxyType
+from typing import Literal, NamedTuple, get_args
 
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import Match
-from genx_metric.detection.finding import Finding, InexactRule
-from genx_metric.results.documents import Baseline
+from genx_metric.detection.reasons import Reason
+from genx_metric.results.documents import Baseline, CopyKind
+
+InexactRule = Literal["wording", "rephrasing"]
 
 _SIGNIFICANT = 2.33
 """Standard deviations: a baseline at just the allowed rate passes this once in a hundred times."""
+
+
+class Finding(NamedTuple):
+    """A score from 0 to 1. From 0.5 on, the document is a copy, and the other fields say how."""
+
+    score: float
+    kind: CopyKind | None = None
+    reason: Reason | None = None
+    words_by_source: Mapping[int, int] = MappingProxyType({})
+    """How many words it takes from each corpus document, the main source first."""
+    rule: InexactRule | None = None
+    """Set if independent writers may meet the rule too, so that a baseline can raise its cutoff."""
+
+
+def score_of(evidence: float, needed: float) -> float:
+    """Evidence as a score that is 0.5 where it is just enough.
+
+    >>> score_of(-3, 5), score_of(5, 5), score_of(15, 5)
+    (0.0, 0.5, 0.75)
+    """
+    return float(evidence / (evidence + needed)) if evidence > 0 else 0.0
 
 
 def cutoffs_for(
