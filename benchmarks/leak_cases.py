@@ -30,7 +30,7 @@ from benchmarks.leak_plantings import (
     taken_apart,
     templated,
 )
-from genx_metric.detection.leaks.items import Role
+from genx_metric.detection.leaks.items import ItemRole
 from genx_metric.text.words import LocatedWords
 
 WRITTEN = Path(__file__).parent / "data" / "written_leaks.jsonl"
@@ -136,7 +136,11 @@ def questions_alone(case):
     for (name, item, row), own in case.labels.items():
         if re.search("mbpp|math|truthful|gsm8k|alpaca_7b", name):
             second = taken_apart(case.rows[row])
-            if not (second[Role.PASSAGE] or second[Role.OPTION] or "Please" in second["whole"][0]):
+            if not (
+                second[ItemRole.PASSAGE]
+                or second[ItemRole.OPTION]
+                or "Please" in second["whole"][0]
+            ):
                 labels[name, item, len(texts)] = own
                 texts.append(second["whole"][0])
     for name in dict.fromkeys(key[0] for key in labels):

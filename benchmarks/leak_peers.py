@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.leak_labels import Pair, names, rows
-from genx_metric.detection.leaks.items import Role, segments
+from genx_metric.detection.leaks.items import ItemRole, segments
 from genx_metric.inputs import read_documents
 
 DECON = """
@@ -29,7 +29,7 @@ def _parts(name, roles):
 
 def questions(name):
     """Each item's question, after any passage."""
-    return ["\n".join(own) for own in _parts(name, (Role.QUESTION, Role.PASSAGE))]
+    return ["\n".join(own) for own in _parts(name, (ItemRole.QUESTION, ItemRole.PASSAGE))]
 
 
 def write_evals(folder, named):
@@ -53,7 +53,7 @@ def by_decon(python):
         for name in names("mix"):
             lines = (json.dumps({"text": text}) + "\n" for text in texts(name))
             Path(folder, f"{name}.jsonl").write_text("".join(lines))
-        asked = {name: _parts(name, (Role.QUESTION,)) for name in names("benchmarks")}
+        asked = {name: _parts(name, (ItemRole.QUESTION,)) for name in names("benchmarks")}
         write_evals(
             evals, {Path(n).name: [("\n".join(q), "") for q in own] for n, own in asked.items()}
         )

@@ -15,7 +15,7 @@ from benchmarks.leak_labels import (
     rows,
 )
 from benchmarks.planted_items import Planter, as_asked
-from genx_metric.detection.leaks.items import Role, segments
+from genx_metric.detection.leaks.items import ItemRole, segments
 from genx_metric.inputs import read_documents
 from genx_metric.text.words import LocatedWords, content_words
 
@@ -55,13 +55,13 @@ def taken_apart(item):
     found = defaultdict(list)
     for segment in segments(document):
         found[segment.role].append(segment.text)
-        found["whole"] += [segment.text] * (segment.role <= Role.PASSAGE)
+        found["whole"] += [segment.text] * (segment.role <= ItemRole.PASSAGE)
     return found
 
 
 def _plantings(parts, other, planter, rng):
     """Rows made of an item's parts, with their grades."""
-    item = {"question": "\n".join(parts["whole"]), "choices": parts[Role.OPTION][:4]}
+    item = {"question": "\n".join(parts["whole"]), "choices": parts[ItemRole.OPTION][:4]}
     words = item["question"].split()
     content, is_telling = (
         len(content_words(LocatedWords.of(item["question"]).words)),
@@ -86,22 +86,22 @@ def _plantings(parts, other, planter, rng):
         )
     yield rng.choice(TEMPLATES).format(as_asked(item)), "same"
     yield from (
-        (planter.chat(turn), "same") for turn in parts[Role.TURN] if len(turn.split()) >= 10
+        (planter.chat(turn), "same") for turn in parts[ItemRole.TURN] if len(turn.split()) >= 10
     )
-    for answer in parts[Role.ANSWER]:
+    for answer in parts[ItemRole.ANSWER]:
         if "def " in answer:
             yield wrap(answer), "same"
             yield planter.chat(rename_python(answer.expandtabs())), "same"
         elif len(answer.split()) >= 30 and ";" not in answer:
             yield wrap(answer), "same"
-    for passage in (own for own in parts[Role.PASSAGE] if len(own.split()) >= 12):
+    for passage in (own for own in parts[ItemRole.PASSAGE] if len(own.split()) >= 12):
         yield wrap(rng.choice([passage, planter.edit(passage)])), "variant"
-        yield f"{passage}\n{other[Role.QUESTION][0]}", "variant"
+        yield f"{passage}\n{other[ItemRole.QUESTION][0]}", "variant"
         if len(passage.split()) > 45:
-            yield wrap(parts[Role.QUESTION][0]), "same"
+            yield wrap(parts[ItemRole.QUESTION][0]), "same"
     story = item["question"].rpartition(". ")[0]
     is_story = 30 <= len(story.split()) <= len(words) - 8 and not re.search(r"[$|:]", story)
-    if is_story and not parts[Role.PASSAGE]:
+    if is_story and not parts[ItemRole.PASSAGE]:
         yield wrap(f"{story}."), "variant"
 
 
@@ -116,7 +116,7 @@ def edited_quizzes(rng, count=900):
         against[name] = items(name)
         for number in rng.sample(range(len(items(name))), count):
             parts = taken_apart(items(name)[number])
-            item = {"question": parts["whole"][0], "choices": parts[Role.OPTION][:4]}
+            item = {"question": parts["whole"][0], "choices": parts[ItemRole.OPTION][:4]}
             labels[name, number, len(texts)] = "either", fold_of(name)
             texts.append(planter.chat(planter.edit(as_asked(item))))
     return Case("edited", against, texts, labels, 0.7)
@@ -233,7 +233,7 @@ def renamed(rng):
             labels["functions", number, len(texts)] = "same", number % len(FOLDS)
             texts.append(rng.choice([str, planter.chat])(rename_python(code.expandtabs())))
     for number, item in enumerate(items("benchmarks/humaneval")):
-        body = "".join(taken_apart(item)[Role.ANSWER])
+        body = "".join(taken_apart(item)[ItemRole.ANSWER])
         if len(body.split()) >= 20:
             code = rename_python(item["text"]).partition(":\n")
             labels["bodies", number, len(texts)] = "same", number % len(FOLDS)

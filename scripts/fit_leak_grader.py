@@ -7,11 +7,18 @@ is found of each benchmark's pairs when that benchmark is left out of the fit.
 
 The trees are fitted to log loss, so their sums are calibrated log-odds. An encoder's trees are
 fitted on the first stage's log-odds for pairs that it has not seen, as they are in use.
+
+The examples are 20,373 model-labelled pairs in benchmarks/data/leak_labels.csv and 665 in
+../shared/data/mix_labels; on 135 of the latter, the two labellings agree for 93%. Beside them stand
+published rephrasings and variants, planted items, and 370 model-written items with rows of each
+grade. Left out, 86% of the pairs graded same with a confidence over 90% are labelled so, and 71% of
+the others. Variants' confidences are right to within 6 points, but over 90% they overstate by 9.
 """
 
 import argparse
 import json
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,20 +29,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.caching import cached_encoder
-from benchmarks.leak_labels import FOLDS
+from benchmarks.leak_labels import FOLDS, Pair, print_table, strata
 from genx_metric._utils.arrays import Mask
-from genx_metric.detection.leaks.forest import Features, Forest, Tree
 from genx_metric.detection.leaks.grader import (
-    Stage,
+    Features,
+    Forest,
+    GraderStage,
+    Tree,
+    can_read,
+    chances,
+    cosines,
     is_in_doubt,
     is_leak,
     is_promising,
     with_copies,
 )
 from genx_metric.detection.leaks.lexicon import DATA
-from genx_metric.detection.leaks.second_opinion import can_read, cosines
+from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from scripts.leak_examples import Examples, background, collect
-from scripts.leak_validation import Validation, validate
 
 Fitted = dict[str, list[Tree]]
 
@@ -121,7 +132,7 @@ def _validated(
     examples: Examples, features: Features, among: Mask, fit: Callable[[Mask, str], list[Tree]]
 ) -> tuple[Fitted, Features]:
     """The trees of a stage, and their log-odds for each fold from a fit without that fold."""
-    log_odds = {name: np.zeros(len(among), np.float32) for name in Stage._fields}
+    log_odds = {name: np.zeros(len(among), np.float32) for name in GraderStage._fields}
     for name, column in log_odds.items():
         for fold in range(len(FOLDS)):
             left_out = among & (examples.folds == fold)
@@ -177,6 +188,52 @@ def fit_screen(examples: Examples, found: Features) -> list[Tree]:
     return trees
 
 
+@dataclass
+class Validation:
+    """How the grader does on pairs that were left out of its fit."""
+
+    grades: dict[Pair, str]
+    """Of the pairs that were labelled by reading."""
+    others: dict[str, list[tuple[str, str]]]
+    """By case, each pair's label and grade."""
+    calibration: dict[str, tuple[NDArray[Any], Mask]]
+    """By grade, the confidences that it was given with, and whether each pair deserved it."""
+
+    def show(self) -> None:
+        read = {
+            name: [(label, self.grades[pair]) for pair, label in pairs.items()]
+            for name, pairs in strata().items()
+        }
+        print_table("pairs", read | self.others)
+        for grade, (stated, is_right) in self.calibration.items():
+            tenths = np.minimum(10 * stated, 9).astype(int)
+            bins = [tenths == tenth for tenth in np.unique(tenths)]
+            shares = (f"{stated[own].mean():.0%} and {is_right[own].mean():.0%}" for own in bins)
+            print(f"Confidence in {grade}, and the share that is right: {'; '.join(shares)}")
+
+
+def _validate(examples: Examples, found: Features, is_seen: Mask) -> Validation:
+    """`found` has each example's log-odds, and `is_seen` those that pass the screen."""
+    best = np.zeros((2, len(examples.labels)))
+    for own, chance in zip(best, chances(found), strict=True):
+        np.maximum.at(own, examples.pairs, chance * (is_seen & is_leak(found)))
+    is_same = best[1] >= LEAK_LIMITS.same_chance
+    grades = np.select([is_same, best[0] > 0], ["same", "variant"], "none")
+    others, read = defaultdict(list), {}
+    for (case, place, label), grade in zip(examples.labels, grades.tolist(), strict=True):
+        if place:
+            read[place] = grade
+        else:
+            others[case].append((label, grade))
+    labels = np.array([label if place else "" for _, place, label in examples.labels])
+    variants, sames = (labels != "") & (grades == "variant"), (labels != "") & is_same
+    calibration = {
+        "variant": (best[0, variants], labels[variants] != "none"),
+        "same": (best[1, sames], labels[sames] == "same"),
+    }
+    return Validation(read, dict(others), calibration)
+
+
 def fit(folder: Path, encoders: Sequence[str]) -> tuple[dict[str, Any], dict[str, Validation]]:
     """The grader; and by encoder, how it does on what is left out."""
     examples = collect()
@@ -188,7 +245,7 @@ def fit(folder: Path, encoders: Sequence[str]) -> tuple[dict[str, Any], dict[str
     screen = fit_screen(examples, results["default"])
     passed = examples.chain_pairs[is_promising(Forest.of(screen), examples.chains)]
     is_seen = np.isin(examples.pairs, passed) | (by_words["code_share"] > 0)
-    validations = {short: validate(examples, found, is_seen) for short, found in results.items()}
+    validations = {short: _validate(examples, found, is_seen) for short, found in results.items()}
     return {"screen": screen, "words": words, "encoders": stages}, validations
 
 

@@ -11,9 +11,10 @@ from benchmarks.leak_cases import cases, pages
 from benchmarks.leak_labels import FOLDS, Pair, rows
 from benchmarks.leak_plantings import Case
 from genx_metric._utils.arrays import Integers, blocks, joined
-from genx_metric.detection.leaks.features import whole_clauses
-from genx_metric.detection.leaks.forest import Features
-from genx_metric.detection.leaks.pairing import Pairing
+from genx_metric.detection.leaks.features import features, whole_clauses
+from genx_metric.detection.leaks.grader import Features
+from genx_metric.detection.leaks.matcher import PairFinder
+from genx_metric.detection.leaks.suite import Suite
 from genx_metric.inputs import Document, read_documents
 from genx_metric.kernels.texts import Texts
 
@@ -44,9 +45,9 @@ def _read(records: Sequence[Any], role: str) -> list[Document]:
     return [next(read_documents([record], role=role, turns="all")) for record in records]
 
 
-def _pairing(case: Case) -> Pairing:
+def _finder(case: Case) -> PairFinder:
     named = {n: [*read_documents(own, role="test", turns="all")] for n, own in case.against.items()}
-    return Pairing(named, rephrased=True)
+    return PairFinder(Suite(named), rephrased=True)
 
 
 def _batches(records: Sequence[Any]) -> Iterator[tuple[int, Texts]]:
@@ -59,18 +60,18 @@ def collect() -> Examples:
     about: list[tuple[int, float]] = []
     chunks, chain_chunks, texts = [], [], list[tuple[str, str]]()
     for case in cases():
-        pairing, numbers = _pairing(case), {}
-        firsts = {benchmark.name: benchmark.first_item for benchmark in pairing.suite.benchmarks}
+        finder, numbers = _finder(case), {}
+        firsts = {benchmark.name: benchmark.first_item for benchmark in finder.suite.benchmarks}
         for (name, item, row), (label, fold) in case.labels.items():
             numbers[firsts[name] + item, row] = len(labels)
             labels.append((case.name, case.places[row] if case.places else None, label))
             about.append((fold, case.weight * case.row_weights.get(row, 1)))
         for first, batch in _batches(case.rows):
-            read = pairing.rows(batch)
-            chains, cheap = pairing.chains(read)
+            read = finder.rows(batch)
+            chains, cheap = finder.chains(read)
             keys = [
                 *zip(
-                    pairing.parts.items[chains.parts].tolist(),
+                    finder.parts.items[chains.parts].tolist(),
                     (chains.rows + first).tolist(),
                     strict=True,
                 )
@@ -86,24 +87,24 @@ def collect() -> Examples:
                     about.append((key[0] % len(FOLDS), min(case.weight, 1)))
             own = np.array([numbers.get(key, -1) for key in keys], np.int64)
             chain_chunks.append({n: v[own >= 0] for n, v in (cheap | {"pair": own}).items()})
-            pairs = pairing.windows(read, chains.only(own >= 0))
+            pairs = finder.windows(read, chains.only(own >= 0))
             places = zip(
-                pairing.parts.items[pairs.parts].tolist(),
+                finder.parts.items[pairs.parts].tolist(),
                 (pairs.rows + first).tolist(),
                 strict=True,
             )
             own = np.array([numbers.get(key, -1) for key in places], np.int64)
             if len((pairs := pairs.only(own >= 0)).parts):
-                chunks.append(pairing.features(read, pairs) | {"pair": own[own >= 0]})
+                chunks.append(features(finder.suite, read, pairs) | {"pair": own[own >= 0]})
                 starts, ends = whole_clauses(read, pairs)
                 windows = map(batch.between, read.tokens.starts[starts], read.tokens.ends[ends - 1])
-                texts += zip(map(pairing.part_text, pairs.parts), windows, strict=True)
-    features, cheap = dict(joined(chunks)), dict(joined(chain_chunks))
-    own, chain_pairs = features.pop("pair"), cheap.pop("pair")
+                texts += zip(map(finder.suite.part_text, pairs.parts), windows, strict=True)
+    found, cheap = dict(joined(chunks)), dict(joined(chain_chunks))
+    own, chain_pairs = found.pop("pair"), cheap.pop("pair")
     folds, weights = np.array(about)[own].T
-    targets = _targets(features, own, np.array([label for *_, label in labels])[own])
+    targets = _targets(found, own, np.array([label for *_, label in labels])[own])
     return Examples(
-        features, targets, weights, folds.astype(int), texts, own, cheap, chain_pairs, labels
+        found, targets, weights, folds.astype(int), texts, own, cheap, chain_pairs, labels
     )
 
 
@@ -126,6 +127,6 @@ def _targets(features: Features, pairs: Integers, labels: NDArray[np.str_]) -> F
 def background() -> Features:
     """Chains in pages and instruction rows, of which hardly any is a leak."""
     case = pages()
-    pairing = _pairing(case)
+    finder = _finder(case)
     batches = _batches([*case.rows[::4], *rows("tuning/alpaca")[::20]])
-    return dict(joined(pairing.chains(pairing.rows(batch))[1] for _, batch in batches))
+    return dict(joined(finder.chains(finder.rows(batch))[1] for _, batch in batches))

@@ -17,6 +17,7 @@ from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.detection.documents import source_of
 from genx_metric.detection.leaks.grader import grader
 from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.leaks.suite import Suite
 from genx_metric.detection.reasons import ItemReason
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
@@ -28,13 +29,14 @@ from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
 from genx_metric.results.screening import Overlap, Screening
 from genx_metric.scan.corpus import is_repeatable, open_corpus
-from genx_metric.scan.leaks.review import as_leaked, counted
-from genx_metric.scan.leaks.search import Example, Leaks, find_leaks
+from genx_metric.scan.leaks.review import as_leaked, with_counts
+from genx_metric.scan.leaks.search import LeakExample, Leaks, find_leaks
 from genx_metric.scan.leaks.spill import SpilledRows
 from genx_metric.text.cleaning import blank
 from genx_metric.text.words import LocatedWords
 
 _BELOW_MEMORIZED = 0.49
+"""The highest `copy_score` of an item that does not leak."""
 
 
 def find_contamination(
@@ -49,8 +51,10 @@ def find_contamination(
             for both unless `prediction_column` and `prediction_id_column` are given.
         corpus: The training documents, as `analyze` takes them.
         drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
-        **options: As for `analyze`; `ignore_common=True` overlooks boilerplate, and
-            `search="scan"` needs no index.
+        **options: As for `analyze`; `search="scan"` finds the same leaks without an index.
+            `ignore_common=True` overlooks boilerplate, and is the one option that makes a grade
+            depend on the corpus's other rows. `false_alarm_rate`, `min_span` and `text_type` bear
+            on the report's scores and spans, and on no grade.
 
     Returns:
         The test documents that overlap the corpus, and the report with the evidence.
@@ -70,15 +74,16 @@ def find_contamination(
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
     with collecting_notes() as unread:
         documents = read_test_set(test, pipeline.options, decode=pipeline.is_decoded())
-    matcher = Matcher({"test": documents}, rephrased=True)
-    items = [*map(matcher.document, range(len(documents)))]
-    report, [(empty, short)] = pipeline.run(items), matcher.unjudged()
+    suite = Suite({"test": documents})
+    items, [(empty, short)] = [*map(suite.document, range(len(suite)))], suite.unjudged()
+    report = pipeline.run(items)
     if pipeline.options.ignore_common:
-        own = [*map(_without_boilerplate, documents, report.documents)]
-        matcher = Matcher({"test": own}, rephrased=True)
+        trimmed = [*map(_without_common_text, documents, report.documents)]
+        suite = suite if trimmed == documents else Suite({"test": trimmed})
+    matcher = Matcher(suite, rephrased=True)
     with collecting_notes(inherit=False) as unjudged, reporting(pipeline.options.progress):
         found, index = _search(corpus, pipeline, matcher)
-        report = _with_verdicts(report, matcher, found, index, {*empty}, {*short})
+        report = _with_grades(report, suite, found, index, {*empty}, {*short})
         note_templates([(item.text, item.ignored) for item in items], "test items")
         if short:
             finding = (
@@ -91,7 +96,7 @@ def find_contamination(
     signature = f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}"
     report = replace(report, notes=notes, signature=signature)
     overlaps = tuple(_overlap(report, own[0]) for _, own in sorted(found.examples.items()))
-    fields = matcher.suite.benchmarks[0].fields
+    fields = suite.benchmarks[0].fields
     screening = Screening(
         len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
     )
@@ -117,7 +122,7 @@ def _search(corpus: object, pipeline: Pipeline, matcher: Matcher) -> tuple[Leaks
     return find_leaks(rows, matcher, opinion, workers=options.workers, ray=options.ray), index
 
 
-def _without_boilerplate(item: Document, scored: ScoredDocument) -> Document:
+def _without_common_text(item: Document, scored: ScoredDocument) -> Document:
     """An item less the spans and sentences that many documents have, unless that is all of it."""
     common = [(span.start, span.end) for span in scored.spans if span.common] + [
         (s.start, s.end)
@@ -129,21 +134,25 @@ def _without_boilerplate(item: Document, scored: ScoredDocument) -> Document:
     return replace(item, text=blank(item.text, common))
 
 
-def _with_verdicts(
+def _with_grades(
     report: Report,
-    matcher: Matcher,
+    suite: Suite,
     found: Leaks,
     index: IndexView | None,
     empty: set[int],
     short: set[int],
 ) -> Report:
-    """The scored items, with the matcher's verdicts in place of those on generations."""
+    """The scored items, of which only the matcher says whether they leak.
+
+    Scoring gives the rest: the sentences' verdicts, the source that each span is quoted from, and
+    the `copy_score` and `reason` of an item that copies nothing.
+    """
     sources, items = dict(report.sources), []
     _add_sources([own[0] for own in found.examples.values()], index, sources)
     for row, item in enumerate(report.documents):
         if row in found.examples:
             example = found.examples[row][0]
-            text, source = matcher.part_text(example.match.part), sources[example.leak.corpus_row]
+            text, source = suite.part_text(example.match.part), sources[example.leak.corpus_row]
             item = as_leaked(item, example, text, source)
         elif row in empty or row in short:
             reason = str(ItemReason.TOO_SHORT()) if row in short else None
@@ -156,11 +165,11 @@ def _with_verdicts(
             item = replace(item, source_id=None, source_rows=(), source_field=None)
         items.append(item)
     scores = {name: COPY_SCORES[name].compute(items, report.baseline) for name in report.scores}
-    return replace(report, scores=scores, documents=(*items,), sources=counted(sources, items))
+    return replace(report, scores=scores, documents=(*items,), sources=with_counts(sources, items))
 
 
 def _add_sources(
-    examples: Sequence[Example], index: IndexView | None, sources: dict[int, Source]
+    examples: Sequence[LeakExample], index: IndexView | None, sources: dict[int, Source]
 ) -> None:
     """An index has whole documents and their duplicates. A scan may have kept only a part."""
     if index is None:
@@ -176,7 +185,7 @@ def _add_sources(
         sources[row] = source_of(index, row, 0, 0, duplicates)
 
 
-def _overlap(report: Report, example: Example) -> Overlap:
+def _overlap(report: Report, example: LeakExample) -> Overlap:
     leak = example.leak
     item = report.documents[leak.item_row]
     source = report.sources[leak.corpus_row]

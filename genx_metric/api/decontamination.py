@@ -8,11 +8,11 @@ import numpy as np
 
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import Progress, reporting
-from genx_metric.api.leak_matcher import LeakMatcher, benchmark_sources
+from genx_metric.api.leak_matcher import benchmark_sources, prepare_benchmarks
 from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Location, Texts
 from genx_metric.config.options import Device, Options
-from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
@@ -84,17 +84,10 @@ def decontaminate(
         clean = None if output is None else CleanOutput(training, output)
         if clean:
             _guard_benchmarks(clean.output, [source for source, _ in sources.values()])
-        prepared = LeakMatcher(
-            against,
-            rephrased=rephrased,
-            drop=drop,
-            turns=turns,
-            benchmark_columns=benchmark_columns,
-            encoder=encoder,
-            device=device,
+        matcher, opinion, signature = prepare_benchmarks(
+            sources, rephrased, drop, turns, encoder, device
         )
-        matcher, opinion = prepared._matcher, prepared._opinion
-        journal = Journal(training, prepared.signature + matcher.suite.digest) if cache else None
+        journal = Journal(training, signature + matcher.suite.digest) if cache else None
         found = find_leaks(training, matcher, opinion, workers=workers, ray=ray, journal=journal)
         note_unread(training.unread, "corpus", chosen=bool(column) or turns != "all")
         dropped = [rows for grade, rows in found.rows.items() if drop in ("all", grade)]
@@ -106,13 +99,13 @@ def decontaminate(
     return Decontamination(
         training.rows,
         len(rows),
-        tuple(_counts(matcher, found)),
+        tuple(_counts(matcher.suite, found)),
         found.leaks,
         rephrased,
         clean.output if clean else None,
-        prepared.signature,
+        signature,
         tuple(notes),
-        partial(review, matcher, found.examples, options.language or "en"),
+        partial(review, matcher.suite, found.examples, options.language or "en"),
         len(found.rows["same"]),
         len(found.rows["variant"]),
         drop,
@@ -126,9 +119,9 @@ def _guard_benchmarks(output: Path, sources: list[object]) -> None:
         guard_replaced_folder(output, paths)
 
 
-def _counts(matcher: Matcher, found: Leaks) -> Iterator[BenchmarkLeaks]:
+def _counts(suite: Suite, found: Leaks) -> Iterator[BenchmarkLeaks]:
     best = [found.examples[item][0].leak for item in sorted(found.examples)]
-    for benchmark, (empty, short) in zip(matcher.suite.benchmarks, matcher.unjudged(), strict=True):
+    for benchmark, (empty, short) in zip(suite.benchmarks, suite.unjudged(), strict=True):
         name = benchmark.name
         own = [leak for leak in best if leak.benchmark == name]
         same, variants = (found.row_counts[name, grade] for grade in found.rows)

@@ -3,14 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from genx_metric._utils.notes import Note, note
 from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Row, Texts
 from genx_metric.config.options import Device, device_name, require, signature
-from genx_metric.detection.leaks.grader import grader
-from genx_metric.detection.leaks.matcher import Matcher, text_hash
+from genx_metric.detection.leaks.grader import SecondOpinion, grader
+from genx_metric.detection.leaks.matcher import Matcher, RowPlace, text_hash
+from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError
@@ -22,6 +23,9 @@ from genx_metric.kernels.texts import Texts as Buffer
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import Drop
 from genx_metric.text.cleaning import replace_surrogates
+
+BenchmarkSources = dict[str, tuple[object, ColumnNames | None]]
+"""By name, each benchmark's source and its columns."""
 
 _COLUMN_OPTION = "FILE#COLUMN,COLUMN"
 _CHARS_AT_ONCE = 2**20
@@ -62,37 +66,24 @@ class LeakMatcher:
         encoder: EncoderLike | None = None,
         device: "Device | None" = None,
     ) -> None:
-        require(rephrased in (True, False), "rephrased", rephrased, "True or False")
-        check_drop(drop)
+        sources = benchmark_sources(against, benchmark_columns or {})
+        self._benchmarks = prepare_benchmarks(sources, rephrased, drop, turns, encoder, device)
         self._drop, self._column, self._id_column, self._turns = drop, column, id_column, turns
-        model = resolve_encoder(encoder, device_name(device)) if rephrased else None
-        named = {
-            name: _read(name, *source, decode=turns == "all")
-            for name, source in benchmark_sources(against, benchmark_columns or {}).items()
-        }
-        self._matcher = Matcher(named, rephrased=rephrased)
-        self._opinion = self._matcher.second_opinion(model)
-        for benchmark, rows in zip(named, self._matcher.unjudged(), strict=True):
-            _note_unjudged(benchmark, len(named[benchmark]), *rows)
-            texts = [document.text for document in named[benchmark]]
-            if message := script_note(model.info if model else None, texts):
-                note(message)
-        self._settings = {
-            "benchmarks": self._matcher.suite.digest[:8],
-            "turns": turns,
-            "rephrased": rephrased,
-            **({"encoder": model.info if model else "tfidf"} if rephrased else {}),
-            "grader": grader().digest,
-            "drop": drop,
-        }
 
     @property
     def signature(self) -> str:
         """All that its grades depend on, as `name:value` parts between bars."""
-        return signature(self._settings)
+        return self._benchmarks.signature
 
     def find(self, row: Row) -> list[Leak]:
-        """The leaks of one text, record or chat: one for each item, in the benchmarks' order."""
+        """Find the items that one row leaks.
+
+        Args:
+            row: A text, record or chat.
+
+        Returns:
+            One leak for each item, in the benchmarks' order.
+        """
         return self._leaks(self._documents([dict(row) if isinstance(row, Mapping) else row]))
 
     def keep(self, batch: Texts | Mapping[str, Sequence[object]]) -> list[bool]:
@@ -100,6 +91,9 @@ class LeakMatcher:
 
         Args:
             batch: A mapping of columns, a list of rows, or a table.
+
+        Returns:
+            False for each row that `drop` names.
         """
         documents = self._documents(_rows(batch) if isinstance(batch, Mapping) else batch)
         gone = {k.row for k in self._leaks(documents) if self._drop in ("all", k.grade)}
@@ -120,25 +114,59 @@ class LeakMatcher:
         return documents
 
     def _leaks(self, documents: Sequence[Document]) -> list[Leak]:
-        matcher, leaks = self._matcher, []
+        (matcher, opinion, _), leaks = self._benchmarks, []
         for rows in _by_size(documents):
             screened = matcher.screen(Buffer.of(documents[row].text for row in rows))
-            for match in matcher.settle(screened, self._opinion):
+            for match in matcher.settle(screened, opinion):
                 row = rows[match.row]
-                name, digest = documents[row].id, text_hash(documents[row].text)
-                place = {"file": None, "row": row, "corpus_row": row}
-                leaks.append(matcher.leak(match, **place, row_id=name, row_hash=digest))
+                place = RowPlace(None, row, row, documents[row].id, text_hash(documents[row].text))
+                leaks.append(matcher.leak(match, place))
         return leaks
+
+
+class PreparedBenchmarks(NamedTuple):
+    """What grades rows against some benchmarks, and all that its grades depend on."""
+
+    matcher: Matcher
+    opinion: SecondOpinion | None
+    signature: str
+
+
+def prepare_benchmarks(
+    sources: BenchmarkSources,
+    rephrased: bool,
+    drop: Drop,
+    turns: Turns,
+    encoder: EncoderLike | None,
+    device: "Device | None",
+) -> PreparedBenchmarks:
+    """Read the benchmarks, and note what of them cannot be looked for."""
+    require(rephrased in (True, False), "rephrased", rephrased, "True or False")
+    check_drop(drop)
+    model = resolve_encoder(encoder, device_name(device)) if rephrased else None
+    suite = Suite({name: _read(name, *own, decode=turns == "all") for name, own in sources.items()})
+    for (name, documents, *_), rows in zip(suite.benchmarks, suite.unjudged(), strict=True):
+        _note_unjudged(name, len(documents), *rows)
+        if message := script_note(model.info if model else None, [d.text for d in documents]):
+            note(message)
+    settings = {
+        "benchmarks": suite.digest[:8],
+        "turns": turns,
+        "rephrased": rephrased,
+        **({"encoder": model.info if model else "tfidf"} if rephrased else {}),
+        "grader": grader().digest,
+        "drop": drop,
+    }
+    matcher = Matcher(suite, rephrased=rephrased)
+    return PreparedBenchmarks(matcher, matcher.second_opinion(model), signature(settings))
 
 
 def check_drop(drop: object) -> None:
     require(drop in ("all", "same"), "drop", drop, '"all", or "same" to keep the variants')
 
 
-def benchmark_sources(
-    against: object, columns: Mapping[str, ColumnNames]
-) -> dict[str, tuple[object, ColumnNames | None]]:
-    """Each benchmark's source and columns."""
+def benchmark_sources(against: object, columns: Mapping[str, ColumnNames]) -> BenchmarkSources:
+    """Check `against`, and part the columns from any paths."""
     if not (isinstance(against, Mapping) and against):
         raise InputError(
             "`against` must name one benchmark or more, as in "
@@ -146,7 +174,7 @@ def benchmark_sources(
         )
     if unknown := [name for name in columns if name not in against]:
         raise InputError(f"`benchmark_columns` names {unknown[0]!r}, which is not in `against`.")
-    sources: dict[str, tuple[object, ColumnNames | None]] = {}
+    sources: BenchmarkSources = {}
     for name, source in against.items():
         if not (isinstance(name, str) and name.strip()):
             raise InputError(

@@ -22,11 +22,10 @@ from genx_metric.detection.leaks.alignment import (
     mark_present,
 )
 from genx_metric.detection.leaks.candidates import Pairs
-from genx_metric.detection.leaks.forest import Features
-from genx_metric.detection.leaks.items import Role
-from genx_metric.detection.leaks.lexicon import Floats, stock_levels, tables, vector_rows
-from genx_metric.detection.leaks.parts import ANSWER, FIELD, PASSAGE, Parts
-from genx_metric.detection.leaks.suite import Suite, own_weights
+from genx_metric.detection.leaks.grader import Features
+from genx_metric.detection.leaks.items import ItemRole
+from genx_metric.detection.leaks.lexicon import Floats, lexicon, stock_levels, vector_rows
+from genx_metric.detection.leaks.suite import ANSWER, FIELD, PASSAGE, Suite, own_weights
 from genx_metric.detection.leaks.tokens import (
     CLAUSE,
     COMMA,
@@ -120,8 +119,9 @@ def whole_clauses(rows: Rows, pairs: Pairs) -> tuple[Integers, Integers]:
     return _widened(rows.tokens, pairs, CLAUSE, _CLAUSE_TOKENS)
 
 
-def features(suite: Suite, parts: Parts, rows: Rows, pairs: Pairs) -> Features:
-    """For one pair or more."""
+def features(suite: Suite, rows: Rows, pairs: Pairs) -> Features:
+    """The features of one pair or more."""
+    parts = suite.parts
     items, kinds = parts.items[pairs.parts], parts.kinds[pairs.parts]
     item_side = Side(suite.ids, parts.starts[pairs.parts], parts.ends[pairs.parts])
     row_side = Side(rows.ids, *whole_clauses(rows, pairs))
@@ -130,7 +130,7 @@ def features(suite: Suite, parts: Parts, rows: Rows, pairs: Pairs) -> Features:
     of_item, of_row = item.aligned(), row.aligned()
     counts = np.zeros(suite.stem_weights.shape[1], np.int32)
     table = np.empty((item.lengths.max() + 1, row.lengths.max() + 1), np.int16)
-    align(item_side, row_side, of_item, of_row, tables().vectors, counts, table)
+    align(item_side, row_side, of_item, of_row, lexicon().vectors, counts, table)
 
     weights, own = suite.weights[item.places], suite.own_weights[item.places]
     row_weights = suite.stem_weights[suite.item_benchmarks[items][row.owners], rows.ids[row.places]]
@@ -144,7 +144,7 @@ def features(suite: Suite, parts: Parts, rows: Rows, pairs: Pairs) -> Features:
         counts,
         in_item,
     )
-    is_asked = suite.token_roles[item.places] == Role.QUESTION
+    is_asked = suite.token_roles[item.places] == ItemRole.QUESTION
     asked = item.sum(own * is_asked)
     found = {
         "asked_share": asked / item.sum(own),
@@ -188,7 +188,7 @@ def _one_side(
     total, sentences = side.sum(own), side.breaks >= SENTENCE
     in_last, in_first = side.in_last(sentences), side.in_first(sentences)
     lost_words = side.sum(lost * is_content)
-    names, subject = tables().habits[aligned.vector_rows].T * is_content
+    names, subject = lexicon().habits[aligned.vector_rows].T * is_content
     absent = lost * is_content * ~is_elsewhere
 
     def share(chosen: Mask, among: Mask) -> Floats:
@@ -338,7 +338,7 @@ def _other_segments(
     owners, segments = ranges(suite.item_segments[items], suite.item_segments[items + 1])
     starts, ends = suite.tokens.offsets[segments], suite.tokens.offsets[segments + 1]
     is_apart = (ends <= part.starts[owners]) | (starts >= part.ends[owners])
-    kept = is_apart & (starts < ends) & (suite.roles[segments] != Role.TURN)
+    kept = is_apart & (starts < ends) & (suite.roles[segments] != ItemRole.TURN)
     owners, roles, starts = owners[kept], suite.roles[segments[kept]], starts[kept]
     ends = np.minimum(ends[kept], starts + _SEGMENT_TOKENS)
     reach = _LEAST_REACH + np.bincount(owners, ends - starts, len(items)).astype(np.int64) * 3 // 2
@@ -349,10 +349,10 @@ def _other_segments(
     weights = suite.own_weights[own.places]
     shares = own.sum(weights * is_near) / own.sum(weights)
     found: Features = {}
-    for role in (Role.QUESTION, Role.PASSAGE, Role.OPTION, Role.ANSWER):
+    for role in (ItemRole.QUESTION, ItemRole.PASSAGE, ItemRole.OPTION, ItemRole.ANSWER):
         found[f"{role.name.lower()}_near"] = best = np.full(len(items), -1, np.float32)
         np.maximum.at(best, owners[roles == role], shares[roles == role])
-    is_option = roles == Role.OPTION
+    is_option = roles == ItemRole.OPTION
     owners, shares, weights = owners[is_option], shares[is_option], own.sum(weights)[is_option]
     found["options_weight"] = np.bincount(owners, weights * shares**3, len(items))
     count = np.bincount(owners, minlength=len(items))

@@ -1,10 +1,11 @@
 """The fitted grader: from a pair's features to the chances that it is a variant or the same.
 
-`data/grader.json` holds it, and `scripts.fit_leak_grader` writes that file.
+Trees grade a pair by its words. If that leaves doubt, more trees weigh an encoder's cosine.
+`data/grader.json` holds them, and `scripts.fit_leak_grader` writes that file.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,33 +14,105 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from genx_metric._utils.arrays import Mask
+from genx_metric._utils.arrays import Integers, Mask, blocks
 from genx_metric.config.thresholds import ITEM_LIMITS
-from genx_metric.detection.leaks.forest import Features, Forest
 from genx_metric.detection.leaks.lexicon import DATA, Floats
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
+from genx_metric.encoders import Encoder
+from genx_metric.encoders.base import Vectors
+from genx_metric.kernels.native import Int32s, flat_kernel, put
+from genx_metric.text.cleaning import clean, replace_surrogates
 
-_COPIED_SHARE, _QUOTED_WEIGHT = 0.9, 4
-_CERTAIN = 3.5
-"""The log-odds of 97%."""
+_LANES = 16
+
+Features = dict[str, NDArray[Any]]
+Tree = float | Sequence[Any]
+"""A leaf's log-odds, or [feature, threshold, the tree up to the threshold, the tree above it]."""
+
+_REMEMBERED = 20_000
+_PAIRS_AT_ONCE = 2000
 
 
-class Stage(NamedTuple):
+class _Nodes(NamedTuple):
+    """The roots come first, and `depths` goes by tree."""
+
+    depths: Int32s
+    columns: NDArray[np.uint32]
+    children: NDArray[np.uint32]
+    thresholds: Floats
+    values: Floats
+
+
+class Forest(NamedTuple):
+    """Gradient-boosted decision trees, read from plain lists.
+
+    A node's children stand side by side. A leaf is its own child, whatever the feature.
+    """
+
+    names: tuple[str, ...]
+    nodes: _Nodes
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> "Forest":
+        waiting = [(tree, number, 0) for number, tree in enumerate(trees)]
+        names, table, depths = dict[str, int](), [], np.zeros(len(trees), np.int32)
+        for place, (node, tree, depth) in enumerate(waiting):
+            depths[tree] = depth
+            if isinstance(node, Sequence):
+                table.append((names.setdefault(node[0], len(names)), len(waiting), node[1], 0.0))
+                waiting += [(child, tree, depth + 1) for child in node[2:]]
+            else:
+                table.append((0, place, np.inf, node))
+        columns, children, *values = np.array(table).T
+        indices = columns.astype(np.uint32), children.astype(np.uint32)
+        return cls((*names,), _Nodes(depths, *indices, *(own.astype("f") for own in values)))
+
+    def log_odds(self, features: Mapping[str, NDArray[Any]]) -> Floats:
+        """The sum of the trees' leaves, for each pair.
+
+        >>> Forest.of([["size", 2.5, -1.0, 1.0], 0.5]).log_odds({"size": np.array([2, 3])}).tolist()
+        [-0.5, 1.5]
+        """
+        matrix = np.stack([features[name] for name in self.names], axis=1, dtype=np.float32)
+        sums = np.zeros(len(matrix), np.float32)
+        _add_leaves(matrix.ravel(), self.nodes, np.empty(_LANES, np.uint32), sums)
+        return sums
+
+
+@flat_kernel
+def _add_leaves(matrix: Floats, nodes: _Nodes, lanes: NDArray[np.uint32], sums: Floats) -> None:
+    """Several pairs go down a tree in step, so that no branch has to be predicted."""
+    width = len(matrix) // max(1, len(sums))
+    for first in range(0, len(sums), _LANES):
+        count = min(_LANES, len(sums) - first)
+        for tree in range(len(nodes.depths)):
+            for lane in range(count):
+                put(lanes, lane, tree)
+            for _ in range(nodes.depths[tree]):
+                for lane in range(count):
+                    node = lanes[lane]
+                    value = matrix[np.uint64((first + lane) * width + nodes.columns[node])]
+                    put(lanes, lane, nodes.children[node] + (value > nodes.thresholds[node]))
+            for lane in range(count):
+                sums[first + lane] += nodes.values[lanes[lane]]
+
+
+class GraderStage(NamedTuple):
     """The log-odds that a pair is at least a variant, and that it is the same."""
 
     variant: Forest
     same: Forest
 
     @classmethod
-    def of(cls, saved: Mapping[str, Any]) -> "Stage":
+    def of(cls, saved: Mapping[str, Any]) -> "GraderStage":
         return cls(Forest.of(saved["variant"]), Forest.of(saved["same"]))
 
 
 class Grader(NamedTuple):
     screen: Forest
     """Above 0 for a chain that is worth its window and its features."""
-    words: Stage
-    encoders: dict[str, Stage]
+    words: GraderStage
+    encoders: dict[str, GraderStage]
     """By an encoder's name, what its cosine adds to the log-odds of a pair that is in doubt."""
     digest: str
     """Of all that a grade depends on, apart from the code and the encoder."""
@@ -55,11 +128,11 @@ class Grader(NamedTuple):
 def grader() -> Grader:
     text, tables = (DATA / "grader.json").read_bytes(), (DATA / "lexicon.npz").read_bytes()
     saved = json.loads(text)
-    encoders = {name: Stage.of(own) for name, own in saved["encoders"].items()}
+    encoders = {name: GraderStage.of(own) for name, own in saved["encoders"].items()}
     content = repr((saved, astuple(LEAK_LIMITS), astuple(ITEM_LIMITS))).encode() + tables
     return Grader(
         Forest.of(saved["screen"]),
-        Stage.of(saved["words"]),
+        GraderStage.of(saved["words"]),
         encoders,
         xxhash.xxh32_hexdigest(content),
     )
@@ -78,15 +151,17 @@ def with_copies(log_odds: Floats, features: Features, grade: str) -> Floats:
         is_copy |= is_whole & is_alone & (run >= limits.alone_tokens)
         is_plain = (features["answer_near"] < 0) & (features["options_near"] < 0)
         is_document = is_plain & (features["item_lines"] >= limits.document_lines)
-        is_prose = features["item_maths"] < limits.prose_maths
+        is_prose = features["item_maths"] < limits.quoted_maths
         is_copy |= (features["is_passage"] | is_document) & is_prose & (run >= limits.quoted_tokens)
-    return np.where(is_copy, np.maximum(log_odds, _CERTAIN), log_odds)
+    return np.where(is_copy, np.maximum(log_odds, limits.certain_log_odds), log_odds)
 
 
 def is_promising(screen: Forest, chains: Features) -> Mask:
     """A copy, whole or of a long stretch, is never screened out."""
-    is_copy = np.maximum(chains["chain_share"], chains["item_share"]) >= _COPIED_SHARE
-    is_copy |= chains["chain_weight"] >= _QUOTED_WEIGHT
+    is_copy = (
+        np.maximum(chains["chain_share"], chains["item_share"]) >= LEAK_LIMITS.unscreened_share
+    )
+    is_copy |= chains["chain_weight"] >= LEAK_LIMITS.unscreened_weight
     return is_copy | (screen.log_odds(chains) > 0)
 
 
@@ -105,6 +180,11 @@ def is_leak(features: Features) -> Mask:
     return chances(features)[0] >= LEAK_LIMITS.variant_chance
 
 
+def is_same(features: Features) -> Mask:
+    """Whether a pair gets the higher grade."""
+    return chances(features)[1] >= LEAK_LIMITS.same_chance
+
+
 def is_in_doubt(features: Features) -> Mask:
     """The questions that are worth encoding, which is by far the dearest step."""
     (variant, same), limits = chances(features), LEAK_LIMITS
@@ -115,3 +195,57 @@ def is_in_doubt(features: Features) -> Mask:
 
 def chance(log_odds: NDArray[Any]) -> Floats:
     return (1 / (1 + np.exp(-log_odds.astype(float)))).astype(np.float32)
+
+
+class SecondOpinion:
+    """What an encoder's cosine adds to the grade of a pair that is in doubt."""
+
+    def __init__(self, encoder: Encoder, stage: GraderStage) -> None:
+        self._encoder, self._stage = encoder, stage
+        self._vectors: dict[str, Vectors] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_vectors": {}}
+
+    def applied(
+        self, found: Features, asked: Integers, texts: Sequence[tuple[str, str]]
+    ) -> Features:
+        """The features, with new log-odds for some pairs of texts."""
+        known = [n for n, (text, _) in enumerate(texts) if can_read(self._encoder, text)]
+        if not known:
+            return found
+        own = {name: column[asked[known]] for name, column in found.items()}
+        own["cosine"] = cosines(self._encoder, [texts[n] for n in known], self._vectors)
+        changed = {name: found[name].copy() for name in GraderStage._fields}
+        for name, forest in self._stage._asdict().items():
+            changed[name][asked[known]] += forest.log_odds(own)
+        return found | changed
+
+
+def cosines(
+    encoder: Encoder, pairs: Sequence[tuple[str, str]], known: dict[str, Vectors]
+) -> Floats:
+    """Rounded, since a vector's last digits vary with the batch that it was encoded in."""
+    found = np.empty(len(pairs), np.float32)
+    for block in blocks(len(pairs), _PAIRS_AT_ONCE):
+        texts = [_prepared(text) for pair in pairs[block] for text in pair]
+        own = {text: known.get(text) for text in texts}
+        if new := [text for text, vector in own.items() if vector is None]:
+            own.update(encoded := dict(zip(new, encoder.encode(new, lambda _: None), strict=True)))
+            if len(known) > _REMEMBERED:
+                known.clear()
+            known.update(encoded)
+        vectors = np.array([own[text] for text in texts])
+        found[block] = np.round((vectors[::2] * vectors[1::2]).sum(axis=1), 2)
+    return found
+
+
+def _prepared(text: str) -> str:
+    most = LEAK_LIMITS.encoded_chars
+    return clean(replace_surrogates(text[: 2 * most]))[:most]
+
+
+def can_read(encoder: Encoder, text: str) -> bool:
+    """Whether an encoder's cosine means anything for a text."""
+    is_latin = len(text.encode(errors="replace")) < LEAK_LIMITS.latin_bytes * len(text)
+    return is_latin or not encoder.info.capabilities.english_only

@@ -7,12 +7,13 @@ from functools import lru_cache
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
+from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.inputs import Document
 from genx_metric.inputs.field_names import meaning, name_words
 from genx_metric.inputs.fields import SEPARATOR, Field
 
 
-class Role(IntEnum):
+class ItemRole(IntEnum):
     QUESTION = 0
     PASSAGE = 1
     """What the question is about. With the question's fields, it makes the whole question."""
@@ -22,8 +23,8 @@ class Role(IntEnum):
     ANSWER = 4
 
 
-class Segment(NamedTuple):
-    role: Role
+class ItemSegment(NamedTuple):
+    role: ItemRole
     field: str
     text: str
 
@@ -50,18 +51,14 @@ _LABEL = re.compile(
 )
 _LISTED_LETTER = re.compile(r"\(?[A-Ja-j](?:\)|[.:](?=\s))")
 _OPTION_LETTER = re.compile(r"(?<!\S)\(?([A-Ja-j])[.):](?=\s)")
-_MOST_OPTION_CHARS = 150
 _DOCSTRING = re.compile(
     r"^def \w+\(.{0,300}:\s{1,40}(?:import .*\s{1,40})?(\"\"\"|''')((?s:.){1,5000}?)\1",
     re.MULTILINE,
 )
-_MOST_DOCSTRINGS = 3
 _EXAMPLES = re.compile(r">>>|\b(?:for )?examples?\b|\n.*\(.*\) *[=-]", re.IGNORECASE)
-_LEAST_SUMMARY_WORDS = 16
-"""A docstring that says less before its examples names an exercise that every course has."""
 
 
-def segments(document: Document) -> list[Segment]:
+def segments(document: Document) -> list[ItemSegment]:
     """Those of the whole question come first, in the order in which one would pose it.
 
     >>> [(s.role.name, s.text) for s in segments(Document(0, "Q: Why?\\nA. So.\\nB. No."))]
@@ -75,7 +72,7 @@ def segments(document: Document) -> list[Segment]:
     if question and _is_turn(question[0].name):
         question = question[:1]
     found = [
-        Segment(role, field.name, text[field.start : field.end])
+        ItemSegment(role, field.name, text[field.start : field.end])
         for role, field in _in_asking_order(question)
     ]
     if len(found) > 1:  # A field may only repeat a piece of another.
@@ -83,20 +80,22 @@ def segments(document: Document) -> list[Segment]:
         found = [
             own
             for own in found
-            if own.text == longest or own.role == Role.QUESTION or own.text not in longest
+            if own.text == longest or own.role == ItemRole.QUESTION or own.text not in longest
         ]
     if len(found) == 1:
-        found = [found[0]._replace(role=Role.QUESTION)]
+        found = [found[0]._replace(role=ItemRole.QUESTION)]
     if found:
         has_options = any(field.role == "options" for field in fields)
         found += _split_question(found.pop(), has_options or document.sentences is not None)
     for field in fields:
         own = text[field.start : field.end]
         if field.role == "options":
-            found += (Segment(Role.OPTION, field.name, option) for option in _listed_options(own))
+            found += (
+                ItemSegment(ItemRole.OPTION, field.name, option) for option in _listed_options(own)
+            )
         elif field not in question:
             asks = field.role == "prompt" and not _is_test(field.name)
-            found.append(Segment(Role.TURN if asks else Role.ANSWER, field.name, own))
+            found.append(ItemSegment(ItemRole.TURN if asks else ItemRole.ANSWER, field.name, own))
     return found
 
 
@@ -120,38 +119,38 @@ def _is_turn(name: str) -> bool:
     return name.endswith("]")
 
 
-def _in_asking_order(fields: list[Field]) -> list[tuple[Role, Field]]:
+def _in_asking_order(fields: list[Field]) -> list[tuple[ItemRole, Field]]:
     """Beside a field that is named as asking, the others are what it asks about."""
     if len(fields) < 2:
-        return [(Role.QUESTION, field) for field in fields]
+        return [(ItemRole.QUESTION, field) for field in fields]
     rest = [field for field in fields if not _is_passage(field.name)]
     named = [field for field in rest if meaning(field.name).kind == "prompt"]
     inputs = [field for field in named[1:] if "input" in field.name.lower()]
     asking = [field for field in named or rest or fields[:1] if field not in inputs]
     return [
-        *((Role.PASSAGE, f) for f in fields if f not in asking and f not in inputs),
-        *((Role.QUESTION, field) for field in asking),
-        *((Role.PASSAGE, field) for field in inputs),
+        *((ItemRole.PASSAGE, f) for f in fields if f not in asking and f not in inputs),
+        *((ItemRole.QUESTION, field) for field in asking),
+        *((ItemRole.PASSAGE, field) for field in inputs),
     ]
 
 
-def _split_question(whole: Segment, is_plain: bool) -> Iterator[Segment]:
+def _split_question(whole: ItemSegment, is_plain: bool) -> Iterator[ItemSegment]:
     """A field without its labels, and then any options or solution that stand in its text."""
     text, field = whole.text, whole.field
     docstrings = [*_DOCSTRING.finditer(text)] if "def " in text else []
-    if 0 < len(docstrings) <= _MOST_DOCSTRINGS and whole.role == Role.QUESTION:
+    if 0 < len(docstrings) <= LEAK_LIMITS.most_docstrings and whole.role == ItemRole.QUESTION:
         last = docstrings[-1]
         yield whole._replace(text=text[: last.end()])
         summary = _EXAMPLES.split(last[2].strip(), maxsplit=1)[0]
-        if len(summary.split()) >= _LEAST_SUMMARY_WORDS:
-            yield Segment(Role.TURN, field, summary)
+        if len(summary.split()) >= LEAK_LIMITS.summary_words:
+            yield ItemSegment(ItemRole.TURN, field, summary)
         if text[last.end() :].strip():
-            yield Segment(Role.ANSWER, field, text[last.end() :])
+            yield ItemSegment(ItemRole.ANSWER, field, text[last.end() :])
         return
     start, options = (len(text), []) if is_plain else _lettered_options(text)
     asked = text[:start]
     yield whole._replace(text=_LABEL.sub("", asked).strip() if ":" in asked else asked)
-    yield from (Segment(Role.OPTION, field, option.strip()) for option in options)
+    yield from (ItemSegment(ItemRole.OPTION, field, option.strip()) for option in options)
 
 
 def _listed_options(text: str) -> list[str]:
@@ -174,6 +173,6 @@ def _lettered_options(text: str) -> tuple[int, list[str]]:
             letters = [found]
     ends = [*(letter.start() for letter in letters[1:]), len(text)]
     options = [text[letter.end() : end] for letter, end in zip(letters, ends, strict=False)]
-    if len(options) < 2 or sum(map(len, options)) > _MOST_OPTION_CHARS * len(options):
+    if len(options) < 2 or sum(map(len, options)) > LEAK_LIMITS.option_chars * len(options):
         return len(text), []
     return letters[0].start(), [*options[:-1], _LABEL.sub("", options[-1])]

@@ -30,7 +30,7 @@ _SAMPLED_TEXTS, _SAMPLED_CHARS = 200, 400
 _LEAST_LANGUAGE_SHARE = 0.03
 
 
-class Tables(NamedTuple):
+class Lexicon(NamedTuple):
     phrases: HashTable
     phrase_counts: Floats
     """In how many rows of public training sets a stock phrase or an idiom of code stands."""
@@ -43,11 +43,11 @@ class Tables(NamedTuple):
 
 
 @cache
-def tables() -> Tables:
+def lexicon() -> Lexicon:
     """Each array ends with a row for what a table lacks."""
     with np.load(DATA / "lexicon.npz") as saved:
         counts, vectors = np.append(saved["phrase_counts"], 0), saved["vectors"]
-        return Tables(
+        return Lexicon(
             HashTable.of(_widened(saved["phrases"])),
             counts.astype(np.float32),
             HashTable.of(_widened(saved["stems"])),
@@ -66,13 +66,13 @@ def _widened(short: NDArray[np.uint32]) -> Hashes:
 
 
 def vector_rows(stems: Hashes) -> NDArray[np.int32]:
-    """Each stem's row of `Tables.vectors` and `Tables.habits`, or -1."""
-    return tables().stems.find(_widened(short_hashes(stems)))
+    """Each stem's row of `Lexicon.vectors` and `Lexicon.habits`, or -1."""
+    return lexicon().stems.find(_widened(short_hashes(stems)))
 
 
 def stock_counts(hashes: Hashes) -> Floats:
-    """The `Tables.phrase_counts` of some `phrase_hashes` or windows of code."""
-    return tables().phrase_counts[tables().phrases.find(_widened(short_hashes(hashes)))]
+    """The `Lexicon.phrase_counts` of some `phrase_hashes` or windows of code."""
+    return lexicon().phrase_counts[lexicon().phrases.find(_widened(short_hashes(hashes)))]
 
 
 def phrase_hashes(stems: Hashes, owners: Integers) -> Hashes:

@@ -5,44 +5,49 @@ left in doubt. Neither looks at any row but the one that it judges.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
 from genx_metric._utils.arrays import Integers, Mask, blocks, joined
-from genx_metric.detection.leaks.candidates import Pairs
-from genx_metric.detection.leaks.features import Rows, whole_clauses
-from genx_metric.detection.leaks.forest import Features
+from genx_metric.detection.leaks.alignment import Side, find_windows, weigh_overlaps
+from genx_metric.detection.leaks.candidates import CodeSearch, Pairs, StemSearch
+from genx_metric.detection.leaks.features import Rows, features, whole_clauses
 from genx_metric.detection.leaks.grader import (
+    Features,
+    SecondOpinion,
     chance,
     chances,
     grader,
     is_in_doubt,
     is_leak,
     is_promising,
+    is_same,
     with_copies,
 )
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
-from genx_metric.detection.leaks.pairing import Pairing
-from genx_metric.detection.leaks.parts import PIECE
-from genx_metric.detection.leaks.second_opinion import SecondOpinion
-from genx_metric.detection.leaks.wording import WORDING_FEATURES, is_rephrased, wording
-from genx_metric.detection.reasons import Reason, RowReason
+from genx_metric.detection.leaks.suite import PIECE, Suite
+from genx_metric.detection.leaks.tokens import tokenize
+from genx_metric.detection.reasons import ItemPart, Reason, RowReason, SharedWords
 from genx_metric.encoders import Encoder
-from genx_metric.inputs import Document, DocumentId
+from genx_metric.inputs import DocumentId
 from genx_metric.kernels.texts import Texts
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import CopyKind, Grade
 from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.words import LocatedWords, content_words
 
 _PAIRS_AT_ONCE = 4096
 _QUOTED_BYTES = 400
-_CLOSING_MARKS = ".?!:,;)。？！："
-_WHOLE_SHARE = 0.95
-"""A row with so many of a very long question's excerpts has the question."""
+
+_WORDING_FEATURES = (
+    *("item_tokens", "longest_run", "item_token_disorder", "row_token_disorder", "code_share"),
+    "options_near",
+    *("item_lost_numbers", "row_lost_numbers"),
+)
+_NAMED_WORDS, _NAMED_LETTERS = 3, 20
 
 
 class Screened(NamedTuple):
@@ -55,7 +60,7 @@ class Screened(NamedTuple):
     """The windows with the rest of their clauses."""
 
 
-class Match(NamedTuple):
+class LeakMatch(NamedTuple):
     """A row, and an item of the suite that it leaks."""
 
     row: int
@@ -72,11 +77,94 @@ class Match(NamedTuple):
         return self.grade == "same", self.kind == "verbatim", self.confidence
 
 
-class Matcher(Pairing):
-    def __init__(self, named: Mapping[str, Sequence[Document]], *, rephrased: bool) -> None:
-        super().__init__(named, rephrased=rephrased)
-        self.rephrased = rephrased
+class RowPlace(NamedTuple):
+    """Which training row a leak is in. `Leak` describes the fields."""
+
+    file: str | None
+    row: int
+    corpus_row: int
+    id: DocumentId
+    hash: str
+
+
+class PairFinder:
+    """From rows to the pairs of a part and a window that are worth grading."""
+
+    def __init__(self, suite: Suite, *, rephrased: bool) -> None:
+        self.suite, self.parts = suite, suite.parts
+        self._stems, self._code = StemSearch(suite, rephrased=rephrased), CodeSearch(suite)
+        self._benchmarks = suite.item_benchmarks[suite.parts.items]
+
+    def rows(self, texts: Texts) -> Rows:
+        tokens = tokenize(texts)
+        return Rows(texts, tokens, self.suite.vocabulary.find(tokens.stems))
+
+    def chains(self, rows: Rows) -> tuple[Pairs, Features]:
+        """The candidates by their stems, and a few features that cost little."""
+        chains, found = self._stems.find(rows.tokens)
+        item, row = self._side(chains), Side(rows.ids, *whole_clauses(rows, chains))
+        sums = np.empty((len(chains.parts), 3), np.float32)
+        weights, benchmarks = self.suite.stem_weights, self._benchmarks[chains.parts]
+        weigh_overlaps(item, row, benchmarks, weights, self._zeros(), sums)
+        shared, item_weight, row_weight = sums.T
+        return chains, found | {
+            "part_kind": self.parts.kinds[chains.parts],
+            "shared_weight": shared,
+            "item_share": shared / item_weight,
+            "row_share": shared / row_weight,
+            "dice": 2 * shared / (item_weight + row_weight),
+            "item_tokens": item.ends - item.starts,
+        }
+
+    def windows(self, rows: Rows, chains: Pairs) -> Pairs:
+        """The best window around each of some chains, and those with an item's code.
+
+        A chain that is longer than its part may hold a variant and a copy, so it gets two.
+        """
+        own, count = self._side(chains), len(chains.parts)
+        longest = own.ends - own.starts + LEAK_LIMITS.chain_slack
+        long = np.flatnonzero(chains.ends - chains.starts > longest)
+        offsets, pairs = rows.tokens.offsets, chains.only(np.append(np.arange(count), long))
+        find_windows(
+            self._side(pairs),
+            Side(rows.ids, pairs.starts, pairs.ends),
+            np.stack([offsets[pairs.rows], offsets[pairs.rows + 1]], axis=1),
+            self._benchmarks[pairs.parts],
+            self.suite.stem_weights,
+            np.arange(len(pairs.parts)) >= count,
+            self._zeros(),
+        )
+        both = zip(pairs, self._code.find(rows.texts, rows.tokens), strict=True)
+        pairs = Pairs._make(map(np.concatenate, both))
+        return _with_code(pairs, self.parts.items[pairs.parts])
+
+    def _side(self, pairs: Pairs) -> Side:
+        return Side(self.suite.ids, self.parts.starts[pairs.parts], self.parts.ends[pairs.parts])
+
+    def _zeros(self) -> np.ndarray:
+        return np.zeros(self.suite.stem_weights.shape[1], np.int32)
+
+
+def _with_code(pairs: Pairs, items: Integers) -> Pairs:
+    """Each distinct pair once, with the most that its row has of its item's code."""
+    groups = np.unique(pairs.rows << 32 | items, return_inverse=True)[1]
+    order = np.lexsort((pairs.code_weights, pairs.code_shares, groups))
+    best = order[groups[order].searchsorted(groups, "right") - 1]
+    pairs = pairs._replace(
+        code_shares=pairs.code_shares[best], code_weights=pairs.code_weights[best]
+    )
+    places = np.stack([pairs.starts, pairs.ends, pairs.parts], axis=1)
+    return pairs.only(np.unique(places, return_index=True, axis=0)[1])
+
+
+class Matcher:
+    """Some benchmarks, ready to be set beside any rows. Threads may share it."""
+
+    def __init__(self, suite: Suite, *, rephrased: bool) -> None:
+        self.suite, self.parts, self.rephrased = suite, suite.parts, rephrased
+        self._finder = PairFinder(suite, rephrased=rephrased)
         self._piece_counts = Counter(self.parts.items[self.parts.kinds == PIECE].tolist())
+        self._item_hashes = [text_hash(d.text) for own in suite.benchmarks for d in own.documents]
 
     def second_opinion(self, encoder: Encoder | None) -> SecondOpinion | None:
         """None if the grader was not fitted on this encoder's cosines."""
@@ -84,9 +172,10 @@ class Matcher(Pairing):
         return SecondOpinion(encoder, stage) if encoder and stage else None
 
     def screen(self, texts: Texts) -> Screened:
-        rows = self.rows(texts)
-        chains, found = self.chains(rows)
-        pairs = self.windows(rows, chains.only(is_promising(grader().screen, found)))
+        """The pairs that may leak, by their words."""
+        rows = self._finder.rows(texts)
+        chains, found = self._finder.chains(rows)
+        pairs = self._finder.windows(rows, chains.only(is_promising(grader().screen, found)))
         chunks = (pairs.only(block) for block in blocks(len(pairs.parts), _PAIRS_AT_ONCE))
         found = dict(joined(filter(None, (self._graded(rows, chunk) for chunk in chunks))))
 
@@ -97,76 +186,58 @@ class Matcher(Pairing):
 
         return Screened(found, cut("start", "end"), cut("clause_start", "clause_end"))
 
-    def settle(self, screened: Screened, opinion: SecondOpinion | None) -> list[Match]:
+    def settle(self, screened: Screened, opinion: SecondOpinion | None) -> list[LeakMatch]:
         """One match for each row and item that leak, in the order of both."""
         if not (found := screened.columns):
             return []
         if opinion and len(asked := np.flatnonzero(is_in_doubt(found))):
-            texts = [(self.part_text(found["part"][n]), screened.clauses[n]) for n in asked]
+            texts = [(self.suite.part_text(found["part"][n]), screened.clauses[n]) for n in asked]
             found = opinion.applied(found, asked, texts)
-        variant, same = chances(found)
-        matches = defaultdict[tuple[int, int], list[Match]](list)
+        (variant, same), are_same = chances(found), is_same(found)
+        matches = defaultdict[tuple[int, int], list[LeakMatch]](list)
         for n in np.flatnonzero(is_leak(found)).tolist():
             part, row, window = found["part"].item(n), found["row"].item(n), screened.windows[n]
-            is_same, item = same[n] >= LEAK_LIMITS.same_chance, self.parts.items.item(part)
-            own = {name: found[name].item(n) for name in WORDING_FEATURES}
-            kind, reason = wording(own, self.parts.kinds.item(part), self.part_text(part), window)
-            confidence = round((same if is_same else variant).item(n), 3)
-            grade: Grade = "same" if is_same else "variant"
+            item, text = self.parts.items.item(part), self.suite.part_text(part)
+            own = {name: found[name].item(n) for name in _WORDING_FEATURES}
+            kind, reason = _kind_and_reason(own, self.parts.kinds.item(part), text, window)
+            confidence = round((same if are_same[n] else variant).item(n), 3)
+            grade: Grade = "same" if are_same[n] else "variant"
             matches[row, item].append(
-                Match(row, item, grade, confidence, kind, reason, part, window)
+                LeakMatch(row, item, grade, confidence, kind, reason, part, window)
             )
         return [self._strongest(matches[key]) for key in sorted(matches)]
 
-    def leak(self, match: Match, *, row_id: DocumentId, **place: Any) -> Leak:
-        """A match as a result has it. `place` has the other fields that tell of the row."""
+    def leak(self, match: LeakMatch, place: RowPlace) -> Leak:
+        """A match as a result has it."""
         benchmark, row = self.suite.locate(match.item)
-        item = benchmark.documents[row]
         evidence = match.evidence.encode(errors="replace")[:_QUOTED_BYTES].decode(errors="ignore")
         return Leak(
             benchmark.name,
             row,
+            file=place.file,
+            row=place.row,
+            corpus_row=place.corpus_row,
             kind=match.kind,
             reason=replace_surrogates(str(match.reason)),
             evidence=evidence,
-            item_id=_encodable(item.id),
+            item_id=_encodable(benchmark.documents[row].id),
             grade=match.grade,
             confidence=match.confidence,
-            row_id=_encodable(row_id),
-            item_hash=text_hash(item.text),
-            **place,
+            row_id=_encodable(place.id),
+            item_hash=self._item_hashes[match.item],
+            row_hash=place.hash,
         )
 
-    def document(self, item: int) -> Document:
-        """An item, with its templates as `ignored`. Sentences that came split must stay whole."""
-        benchmark, row = self.suite.locate(item)
-        document, ranges = benchmark.documents[row], []
-        for start, end in self.templates.get(item, ()) if document.sentences is None else ():
-            text = self.suite.text(start, end)
-            if (at := document.text.find(text)) >= 0:
-                marks = document.text[at + len(text) :][:3]
-                ranges.append((at, at + len(text) + len(marks) - len(marks.lstrip(_CLOSING_MARKS))))
-        return replace(document, ignored=tuple(sorted(ranges)))
-
-    def unjudged(self) -> Iterator[tuple[list[int], list[int]]]:
-        """For each benchmark, the rows of its empty items, and of those too short to judge."""
-        suite = self.suite
-        is_empty = np.diff(suite.tokens.offsets[suite.item_segments]) == 0
-        is_short = ~is_empty & (np.bincount(self.parts.items, minlength=len(suite)) == 0)
-        for benchmark in suite.benchmarks:
-            own = slice(benchmark.first_item, benchmark.first_item + len(benchmark.documents))
-            yield np.flatnonzero(is_empty[own]).tolist(), np.flatnonzero(is_short[own]).tolist()
-
     def _graded(self, rows: Rows, pairs: Pairs) -> Features:
-        found, stage = self.features(rows, pairs), grader().words
+        found, stage = features(self.suite, rows, pairs), grader().words
         if not self.rephrased:
-            found, pairs = _only(found, pairs, ~is_rephrased(found))
+            found, pairs = _only(found, pairs, ~_is_rephrased(found))
         found["variant"] = with_copies(stage.variant.log_odds(found), found, "variant")
         found, pairs = _only(found, pairs, chance(found["variant"]) >= LEAK_LIMITS.doubt[0])
         if not len(pairs.parts):
             return {}
         found["same"] = with_copies(stage.same.log_odds(found), found, "same")
-        names = {*grader().kept_features, *WORDING_FEATURES, "variant", "same"}
+        names = {*grader().kept_features, *_WORDING_FEATURES, "variant", "same"}
         found = {name: found[name] for name in sorted(names)}
         found["row"], found["part"] = pairs.rows, pairs.parts
         found["start"], found["end"] = _bytes(rows, pairs.starts, pairs.ends)
@@ -174,10 +245,10 @@ class Matcher(Pairing):
         kept = is_leak(found) | is_in_doubt(found)
         return {name: own[kept] for name, own in found.items()}
 
-    def _strongest(self, matches: list[Match]) -> Match:
+    def _strongest(self, matches: list[LeakMatch]) -> LeakMatch:
         best = max(matches, key=lambda match: match.strength)
         pieces = {m.part: m for m in matches if self.parts.kinds[m.part] == PIECE}
-        if not pieces or len(pieces) < _WHOLE_SHARE * self._piece_counts[best.item]:
+        if not pieces or len(pieces) < LEAK_LIMITS.whole_share * self._piece_counts[best.item]:
             return best
         is_exact = len(pieces) == self._piece_counts[best.item]
         is_exact &= all(match.kind == "verbatim" for match in pieces.values())
@@ -205,3 +276,43 @@ def _encodable(name: DocumentId) -> DocumentId:
 
 def _bytes(rows: Rows, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
     return rows.tokens.starts[starts], rows.tokens.ends[ends - 1]
+
+
+def _is_rephrased(found: Mapping[str, Any]) -> Any:
+    """For one pair or for many, whether it keeps too little for an edited copy: of its words in
+    order, of its options, or of its code."""
+    kept = 1 - np.minimum(found["item_token_disorder"], 2 * found["row_token_disorder"] + 0.3)
+    kept = np.maximum(kept, found["options_near"])
+    is_edited = np.maximum(kept, found["code_share"]) >= LEAK_LIMITS.edited_share
+    return ~is_edited & (found["longest_run"] < LEAK_LIMITS.edited_run)
+
+
+def _kind_and_reason(
+    found: Mapping[str, float], part_kind: int, text: str, window: str
+) -> tuple[CopyKind, Reason]:
+    """How a window's wording relates to its part's. This decides no grade."""
+    part, count = ItemPart(part_kind), int(found["item_tokens"])
+    if found["longest_run"] == count:
+        return "verbatim", RowReason.VERBATIM(part=part, tokens=count)
+    has_new_numbers = found["item_lost_numbers"] and found["row_lost_numbers"]
+    if _is_rephrased(found):
+        why = RowReason.REPHRASED_NUMBERS if has_new_numbers else RowReason.REPHRASED
+        return "rephrased", why(part=part, words=_shared_words(text, window))
+    kept = 1 - found["item_token_disorder"]
+    if found["code_share"] > max(kept, LEAK_LIMITS.edited_share):
+        return "edited", RowReason.RENAMED_CODE(share=found["code_share"])
+    if kept == 1:
+        return "edited", RowReason.WORDS_ADDED(part=part)
+    why = RowReason.EDITED_NUMBERS if has_new_numbers else RowReason.EDITED
+    return "edited", why(part=part, share=min(kept, 0.99))
+
+
+def _shared_words(text: str, window: str) -> SharedWords:
+    """The longest words that both have. None of them can be a key or a phone number."""
+    own, others = LocatedWords.of(text), set(content_words(LocatedWords.of(window).words))
+    found = {
+        word: text[start:end]
+        for word, (start, end) in zip(own.words, own.spans, strict=True)
+        if word in others and word.isalpha() and 1 < len(word) <= _NAMED_LETTERS
+    }
+    return SharedWords(sorted(found.values(), key=len, reverse=True)[:_NAMED_WORDS])

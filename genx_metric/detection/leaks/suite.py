@@ -1,11 +1,12 @@
-"""Some benchmarks' items as flat arrays of weighted tokens.
+"""Some benchmarks' items as flat arrays of weighted tokens, and the parts that are looked for.
 
 Nothing about one benchmark depends on the others, and nothing at all on a corpus.
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +14,8 @@ import numpy as np
 import xxhash
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
-from genx_metric.detection.leaks.items import Role, Segment, segments
+from genx_metric.config.thresholds import ITEM_LIMITS
+from genx_metric.detection.leaks.items import ItemRole, ItemSegment, segments
 from genx_metric.detection.leaks.lexicon import (
     PHRASE_TOKENS,
     Floats,
@@ -22,13 +24,23 @@ from genx_metric.detection.leaks.lexicon import (
     stock_levels,
 )
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
-from genx_metric.detection.leaks.notation import SIGNS
-from genx_metric.detection.leaks.tokens import CLAUSE, NUMBER, stems_of, tokenize
+from genx_metric.detection.leaks.tokens import (
+    CHARACTER,
+    CLAUSE,
+    LETTER,
+    NUMBER,
+    SIGN,
+    SIGNS,
+    stems_of,
+    tokenize,
+)
 from genx_metric.detection.sharing import sharing_levels
+from genx_metric.detection.templates import is_widespread, reads_as_instruction
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import SEPARATOR
 from genx_metric.kernels.hash_table import Hashes, HashTable, sorted_set
 from genx_metric.kernels.texts import Texts
+from genx_metric.text.words import LocatedWords, past_closing_marks
 
 _RAREST = 1e-6
 _NOTATION = (
@@ -36,7 +48,19 @@ _NOTATION = (
     (" ".join(map(str, range(10, 100))), 1e-4),
 )
 """The least frequencies of what is commoner in problems than in prose."""
+_MOST_MARKS = 3
+"""So many marks of punctuation after a template are shown as part of it."""
 _POSITION = re.compile(r"\[\d+\]")
+
+QUESTION, FIELD, ANSWER, PASSAGE, PIECE = range(5)
+"""The kinds of part. The whole question; a field or turn that asks something by itself; an answer;
+a passage, or an excerpt of any long text; an excerpt of a question too long to be compared whole.
+A row that has only a passage is at most a variant, and an answer counts only if it is the same.
+"""
+
+
+_Part = tuple[int, int, int, bool]
+"""A part's kind, its range of tokens, and whether it is distinctive."""
 
 
 class Benchmark(NamedTuple):
@@ -47,6 +71,17 @@ class Benchmark(NamedTuple):
     """The names of the fields that were taken as "question", "passage", "options" and "answer"."""
     distinct_count: int
     """Copies of an item count once, and so do variants that only change its numbers."""
+
+
+class Parts(NamedTuple):
+    """Ranges of a suite's tokens, in the order of their items."""
+
+    items: Integers
+    kinds: Integers
+    starts: Integers
+    ends: Integers
+    is_distinctive: Integers
+    """Otherwise it is a question that can be known only by its options."""
 
 
 class Suite:
@@ -83,10 +118,15 @@ class Suite:
             fields = _fields(parted[first:last])
             self.benchmarks.append(Benchmark(name, documents, first, fields, count))
         self.token_roles = self.roles[token_segments]
-        self.levels[self.token_roles == Role.PASSAGE] = 1
+        self.levels[self.token_roles == ItemRole.PASSAGE] = 1
         self.stock = stock_levels(self.tokens.stems, token_segments)
         self.own_weights = own_weights(self.weights, self.levels, self.stock)
         """Less for what other items have too, or what is a stock phrase."""
+        finder = _PartFinder(self)
+        found = [(item, *part) for item in range(len(self)) for part in finder.parts(item)]
+        self.parts = Parts(*np.array(found, np.int64).reshape(-1, len(Parts._fields)).T.copy())
+        self._templates = finder.templates
+        """By item, the ranges of tokens around its question that other items have too."""
 
     def __len__(self) -> int:
         return len(self.item_benchmarks)
@@ -99,6 +139,28 @@ class Suite:
     def text(self, start: int, end: int) -> str:
         """That of a range of tokens."""
         return self.texts.between(self.tokens.starts.item(start), self.tokens.ends.item(end - 1))
+
+    def part_text(self, part: int) -> str:
+        return self.text(self.parts.starts[part], self.parts.ends[part])
+
+    def document(self, item: int) -> Document:
+        """An item, with its templates as `ignored`. Sentences that came split must stay whole."""
+        benchmark, row = self.locate(item)
+        document, ranges = benchmark.documents[row], []
+        for start, end in self._templates.get(item, ()) if document.sentences is None else ():
+            text = self.text(start, end)
+            if (at := document.text.find(text)) >= 0:
+                last = at + len(text)
+                ranges.append((at, past_closing_marks(document.text[: last + _MOST_MARKS], last)))
+        return replace(document, ignored=tuple(sorted(ranges)))
+
+    def unjudged(self) -> Iterator[tuple[list[int], list[int]]]:
+        """For each benchmark, the rows of its empty items, and of those too short to judge."""
+        is_empty = np.diff(self.tokens.offsets[self.item_segments]) == 0
+        is_short = ~is_empty & (np.bincount(self.parts.items, minlength=len(self)) == 0)
+        for benchmark in self.benchmarks:
+            own = slice(benchmark.first_item, benchmark.first_item + len(benchmark.documents))
+            yield np.flatnonzero(is_empty[own]).tolist(), np.flatnonzero(is_short[own]).tolist()
 
     @staticmethod
     def sum(values: Floats | Mask, starts: Integers, ends: Integers) -> Floats:
@@ -155,10 +217,155 @@ def _general_frequencies(texts: Sequence[str]) -> tuple[Hashes, Floats]:
     return np.concatenate([own for own, _ in found]), np.concatenate([own for _, own in found])
 
 
-def _fields(items: Sequence[Sequence[Segment]]) -> dict[str, tuple[str, ...]]:
+def _fields(items: Sequence[Sequence[ItemSegment]]) -> dict[str, tuple[str, ...]]:
     seen = dict.fromkeys((segment.role, segment.field) for own in items for segment in own)
     labels = "question", "passage", "question", "options", "answer"
     names: dict[str, dict[str, None]] = {label: {} for label in labels}
     for role, field in seen:
         names[labels[role]][_POSITION.sub("", field)] = None
     return {label: tuple(own) for label, own in names.items()}
+
+
+class _PartFinder:
+    """Finds the parts of a suite's items, and collects the `templates` that it cuts off."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self.templates = suite, dict[int, list[tuple[int, int]]]()
+        self._segments, self._roles = suite.item_segments.tolist(), suite.roles.tolist()
+        self._offsets, tokens = suite.tokens.offsets.tolist(), suite.tokens
+        halves = np.where(tokens.kinds == CHARACTER, 1, 2) * (tokens.kinds != SIGN)
+        self._halves = offsets_of(halves)
+        self._content_halves = offsets_of(halves * (tokens.is_content | (tokens.kinds == LETTER)))
+        self._maths = offsets_of((tokens.kinds >= LETTER) & (tokens.kinds <= SIGN))
+        self._unshared = offsets_of(suite.levels < ITEM_LIMITS.least_records)
+        self._instructs = cache(_reads_as_instruction)
+
+    def parts(self, item: int) -> Iterator[_Part]:
+        """An item without any is empty, or too short and too ordinary to judge."""
+        first, last = self._segments[item : item + 2]
+        ranges = [
+            (self._roles[n], self._offsets[n], self._offsets[n + 1])
+            for n in range(first, last)
+            if self._offsets[n] < self._offsets[n + 1]
+        ]
+        asked = [own for own in ranges if own[0] <= ItemRole.PASSAGE]
+        options = [own for own in ranges if own[0] == ItemRole.OPTION]
+        if asked:
+            start, end, passage_end = self._own_range(item, asked[0][1], asked[-1][2])
+            is_distinctive = self._can_be_judged(start, end, bool(options))
+            if end - start > LEAK_LIMITS.whole_tokens:
+                yield from self._excerpts(PIECE, start, end)
+            elif is_distinctive or (options and self._can_be_judged(options[0][1], options[-1][2])):
+                yield QUESTION, start, end, is_distinctive
+                if len(asked) == 1 and passage_end == start:
+                    yield from self._excerpts(PASSAGE, start, end)
+            if len(asked) == 1 and passage_end > start:
+                ranges += [
+                    (ItemRole.PASSAGE, start, passage_end),
+                    (ItemRole.TURN, passage_end, end),
+                ]
+        for role, start, end in ranges:
+            if role == ItemRole.TURN or (role == ItemRole.QUESTION and len(asked) > 1):
+                yield from self._field(item, start, end)
+            elif role == ItemRole.ANSWER and self._has_own_wording(start, end):
+                if LEAK_LIMITS.answer_tokens <= end - start <= LEAK_LIMITS.whole_tokens:
+                    yield ANSWER, start, end, True
+                if end - start > LEAK_LIMITS.whole_tokens or self._is_long_prose(start, end):
+                    yield from self._passage(start, end)
+            elif role == ItemRole.PASSAGE and end - start >= LEAK_LIMITS.least_passage_tokens:
+                yield from self._passage(start, end)
+
+    def _passage(self, start: int, end: int) -> list[_Part]:
+        return [*self._excerpts(PASSAGE, start, end)] or [(PASSAGE, start, end, True)]
+
+    def _field(self, item: int, start: int, end: int) -> Iterator[_Part]:
+        start, end, _ = self._own_range(item, start, end)
+        if self._has_own_wording(start, end) and self._can_be_judged(start, end):
+            if end - start <= LEAK_LIMITS.whole_tokens:
+                yield FIELD, start, end, True
+            yield from self._excerpts(PASSAGE, start, end)
+
+    def _is_long_prose(self, start: int, end: int) -> bool:
+        maths = self._maths.item(end) - self._maths.item(start)
+        is_prose = maths < LEAK_LIMITS.excerpted_answer_maths * (end - start)
+        return is_prose and end - start >= LEAK_LIMITS.excerpt_tokens
+
+    def _has_own_wording(self, start: int, end: int) -> bool:
+        return self._unshared.item(end) > self._unshared.item(start)
+
+    def _can_be_judged(self, start: int, end: int, has_options: bool = False) -> bool:
+        """Laxer than de-duplication's `is_distinctive`, since the grader can still refuse."""
+        limits = LEAK_LIMITS
+        words = (self._halves.item(end) - self._halves.item(start)) / 2
+        content = (self._content_halves.item(end) - self._content_halves.item(start)) / 2
+        is_long = end - start >= limits.whole_question_tokens or words >= ITEM_LIMITS.whole_words
+        is_short_question = content >= 1 and words >= limits.short_question_words
+        return content >= limits.content_words or is_short_question or (is_long and not has_options)
+
+    def _excerpts(self, kind: int, start: int, end: int) -> Iterator[_Part]:
+        """None of a text that is too short for two. Each overlaps half of the next."""
+        if (count := 2 * (end - start) // LEAK_LIMITS.excerpt_tokens) < 4:
+            return
+        cuts = [start + (end - start) * number // count for number in range(count + 1)]
+        yield from ((kind, *own, True) for own in zip(cuts, cuts[2:], strict=False))
+
+    def _own_range(self, item: int, start: int, end: int) -> tuple[int, int, int]:
+        """A question less the templates around it, and the end of a passage that it shares."""
+        levels, breaks = self._suite.levels, self._suite.tokens.breaks
+        if levels.item(start) < 2 and levels.item(end - 1) < 2:
+            return start, end, start
+        own, pauses = levels[start:end].tolist(), breaks[start:end].tolist()
+        passage_end = 0
+        first, last = 0, len(own)
+        while length := _shared_length(own[first:last], pauses[first + 1 : last]):
+            if not self._is_template(item, start + first, start + first + length):
+                passage_end = (first + length) * (length >= ITEM_LIMITS.passage_words)
+                break
+            first += length
+        while length := _shared_length(own[first:last][::-1], pauses[first + 1 : last][::-1]):
+            if last - length <= passage_end or not self._is_template(
+                item, start + last - length, start + last
+            ):
+                break
+            last -= length
+        if cut := [(a, b) for a, b in ((start, start + first), (start + last, end)) if a < b]:
+            self.templates.setdefault(item, []).extend(cut)
+        return start + first, start + last, start + max(first, passage_end)
+
+    def _is_template(self, item: int, start: int, end: int) -> bool:
+        """Whether most items have some shared wording, or a few do and it is an instruction.
+
+        Other wording of a passage's length that starts a question is a reading passage.
+        """
+        total = self._suite.locate(item)[0].distinct_count
+        levels = sorted(self._suite.levels[start:end].tolist())
+        count = levels[len(levels) // 2]
+        is_short = end - start < ITEM_LIMITS.passage_words
+        least = ITEM_LIMITS.least_records if is_short else ITEM_LIMITS.many_records
+        if is_widespread(count, total, least, ITEM_LIMITS):
+            return True
+        is_shared = count >= min(ITEM_LIMITS.least_records, total / 2)
+        if not (is_shared and end - start >= ITEM_LIMITS.phrase_words):
+            return False
+        is_label = self._suite.texts.data[self._suite.tokens.ends[end - 1]] == ord(":")
+        return self._instructs(self._suite.text(start, end) + ":" * bool(is_label))
+
+
+def _shared_length(levels: list[int], breaks: list[int]) -> int:
+    """How many tokens at a text's start about as many items share, if some are left.
+
+    `breaks` are those between the tokens.
+    """
+    least = max(2, levels[0] / ITEM_LIMITS.level_ratio)
+    shared = next((at for at, level in enumerate(levels) if level < least), len(levels))
+    clause = next(
+        (at for at in range(min(shared, len(breaks)), 0, -1) if breaks[at - 1] >= CLAUSE), 0
+    )
+    if shared == len(levels):
+        return 0
+    return shared if shared - clause >= LEAK_LIMITS.run_on_tokens * (1 if clause else 2) else clause
+
+
+def _reads_as_instruction(text: str) -> bool:
+    words = LocatedWords.of(text)
+    return len(words) > 0 and reads_as_instruction(words, [*range(len(words))], ITEM_LIMITS)

@@ -6,13 +6,13 @@ Unlike an index's words, these do not depend on notation: `$\\omega^{4} \\neq 1$
 
 # ruff: noqa: SIM109 (Numba is slow to compile `in`.)
 
+import unicodedata
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.detection.leaks.notation import SIGNS, spellings
 from genx_metric.inputs.nested import UNSPACED
 from genx_metric.kernels.characters import (
     CODE,
@@ -79,6 +79,61 @@ _BRACKETS = _by_code({1: "()[]{}"})[:256].copy()
 _BREAKS = _by_code({COMMA: ',"()[]“”，、（）「」—', CLAUSE: ":;|：；", SENTENCE: ".!?。！？।؟…"})
 
 
+# Spellings that mean the same: LaTeX and Unicode maths, and numbers in words.
+_SIGNS = {
+    "*": r"\times \cdot \ast × · ⋅ ∗",
+    "-": "− ⁻ ₋",
+    "+": "⁺ ₊ ＋",
+    "=": "＝",
+    "<": r"\lt ＜",
+    ">": r"\gt ＞",
+    "≠": r"\ne \neq",
+    "≤": r"\le \leq \leqslant ⩽",
+    "≥": r"\ge \geq \geqslant ⩾",
+    "±": r"\pm",
+    "≈": r"\approx",
+    "≡": r"\equiv",
+    "√": r"\sqrt sqrt",
+    "∞": r"\infty",
+    "∑": r"\sum",
+    "∏": r"\prod",
+    "∫": r"\int",
+    "∂": r"\partial",
+    "∈": r"\in",
+    "∪": r"\cup",
+    "∩": r"\cap",
+    "⊂": r"\subset \subseteq ⊆",
+    "→": r"\to \rightarrow",
+    "⊥": r"\perp",
+    "∥": r"\parallel",
+    "⌊": r"\lfloor",
+    "⌈": r"\lceil",
+}
+_WORDS = {
+    "angle": "∠",
+    "triangle": r"△ \bigtriangleup",
+    "degrees": r"° \circ",
+    "percent": "% ％",
+    "mod": r"\pmod \bmod modulo",
+    "phi": r"\varphi",
+    "epsilon": r"\varepsilon",
+    "lambda": "λ",
+}
+_LAYOUT = (
+    "frac dfrac tfrac cfrac div over left right big bigg text textbf textit textrm textnormal emph "
+    "mbox mathrm mathbf mathit mathbb mathcal operatorname displaystyle limits quad qquad dots "
+    "ldots cdots dotsb dotsm dotsc overline underline overrightarrow vec boxed begin end hline "
+    "rfloor rceil mid vert lvert rvert langle rangle"
+)
+"""Commands that plain text would write with punctuation, or not at all."""
+_NUMBERS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+SIGNS = tuple(_SIGNS)
+
+
 class Tokens(NamedTuple):
     """The tokens of several texts, end to end."""
 
@@ -142,7 +197,7 @@ def _spellings() -> _Spellings:
         return (CHARACTER if is_character else WORD) + _ORDINARY * (token in ordinary)
 
     ordinary = [word for word in sorted(ORDINARY_WORDS) if len(word) > 1 or word not in _LETTERS]
-    known = {word: word for word in ordinary} | spellings()
+    known = {word: word for word in ordinary} | _notation()
     nothing = np.zeros(0, np.uint64)
     none = _Spellings(HashTable.of(nothing), nothing, nothing, np.zeros(0, np.uint8))
     plain = _tokenize(Texts.of(w if w.isalnum() else "x" for w in known.values()), none)
@@ -150,6 +205,25 @@ def _spellings() -> _Spellings:
     kinds = np.array([kind(token) if token else _DROPPED for token in known.values()], np.uint8)
     stems = np.where(kinds == SIGN, words, plain.stems)
     return _Spellings(HashTable.of(hashed([*known])), words, stems, kinds)
+
+
+def _notation() -> dict[str, str]:
+    """Each spelling with the token that it is read as, which is "" if it is dropped.
+
+    >>> [_notation()[spelling] for spelling in ("ω", "\\\\neq", "twelve", "\\\\frac")]
+    ['omega', '≠', '12', '']
+    """
+    greek = {c: unicodedata.name(c).split()[-1].lower() for c in map(chr, range(0x3B1, 0x3CA))}
+    del greek["ς"]
+    listed = {own: token for token, some in (_SIGNS | _WORDS).items() for own in some.split()}
+    return {
+        **greek,
+        **{sign: sign for sign in SIGNS},
+        **listed,
+        **{f"\\{command}": "" for command in _LAYOUT.split()},
+        **{word: str(value) for value, word in enumerate(_NUMBERS.split())},
+        **{word: str(10 * value) for value, word in enumerate(_TENS.split(), 2)},
+    }
 
 
 @inlined

@@ -19,12 +19,12 @@ from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.documents import detect, source_of
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
-from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.leaks.suite import Suite
 from genx_metric.inputs import DocumentId
 from genx_metric.inputs.fields import Field, field_at
 from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
 from genx_metric.results.report import Report
-from genx_metric.scan.leaks.search import Example
+from genx_metric.scan.leaks.search import LeakExample
 from genx_metric.text.code import find_code
 from genx_metric.text.sentences import Segment, SplitText, split_text
 from genx_metric.text.words import LocatedWords, shared_runs
@@ -34,7 +34,7 @@ _MOST_ITEMS = 3000
 
 
 def review(
-    matcher: Matcher, examples: Mapping[int, Sequence[Example]], language: str
+    suite: Suite, examples: Mapping[int, Sequence[LeakExample]], language: str
 ) -> tuple[Report, dict[tuple[str, int], int]]:
     """A report on the leaked items alone, and each one's position in it by benchmark and row."""
     options = Options(job="contamination", k=2, language=language)
@@ -44,13 +44,13 @@ def review(
         for item in _shown(examples):
             leak = examples[item][0].leak
             positions[leak.benchmark, leak.item_row] = len(documents)
-            documents.append(_document(matcher, examples[item], options, sources))
+            documents.append(_document(suite, examples[item], options, sources))
     settings = {"k": options.k, **options.matching, "partial": options.partial}
-    return Report({}, "", tuple(documents), settings, counted(sources, documents)), positions
+    return Report({}, "", tuple(documents), settings, with_counts(sources, documents)), positions
 
 
 def as_leaked(
-    found: ScoredDocument, example: Example, part_text: str, source: Source
+    found: ScoredDocument, example: LeakExample, part_text: str, source: Source
 ) -> ScoredDocument:
     """A scored item with the matcher's verdict, and with the spans that it shares with its row."""
     match, spans = example.match, list(found.spans)
@@ -78,7 +78,9 @@ def _variant_score(confidence: float) -> float:
     return 0.5 + (2 * confidence - 1) * (LEAK_LIMITS.same_chance - 0.5)
 
 
-def counted(sources: Mapping[int, Source], items: Sequence[ScoredDocument]) -> dict[int, Source]:
+def with_counts(
+    sources: Mapping[int, Source], items: Sequence[ScoredDocument]
+) -> dict[int, Source]:
     """The sources, with how many of the items each leaks, and how many of their words."""
     counts = Counter(row for item in items for row in item.source_rows)
     words = Counter[int | None]()
@@ -92,7 +94,7 @@ def counted(sources: Mapping[int, Source], items: Sequence[ScoredDocument]) -> d
 
 
 def _spans(
-    found: ScoredDocument, example: Example, part_text: str, source: Source
+    found: ScoredDocument, example: LeakExample, part_text: str, source: Source
 ) -> Iterator[CopiedSpan]:
     """A verbatim part, however short, and the long runs of words that both texts have."""
 
@@ -117,7 +119,7 @@ def _copied_share(found: ScoredDocument, spans: Sequence[CopiedSpan]) -> float:
     return 1 - len(words.without((span.start, span.end) for span in spans)) / max(1, len(words))
 
 
-def _shown(examples: Mapping[int, Sequence[Example]]) -> list[int]:
+def _shown(examples: Mapping[int, Sequence[LeakExample]]) -> list[int]:
     """If there are too many, variants are left out first."""
     groups: dict[str, list[int]] = {}
     for item in sorted(examples, key=lambda item: (examples[item][0].leak.grade, item)):
@@ -127,7 +129,7 @@ def _shown(examples: Mapping[int, Sequence[Example]]) -> list[int]:
 
 
 def _document(
-    matcher: Matcher, examples: Sequence[Example], options: Options, sources: dict[int, Source]
+    suite: Suite, examples: Sequence[LeakExample], options: Options, sources: dict[int, Source]
 ) -> ScoredDocument:
     """An item beside its rows, which are added to `sources`."""
     split, passages = partial(split_text, language=options.language or "en"), {}
@@ -139,11 +141,11 @@ def _document(
         passages[number] = _QuotedRow(name, split(document.text), document.fields)
         sources.setdefault(number, Source(name, number, document.text, 0, 0, None))
     (match, leak, _), view = examples[0], _QuotedRowsView(passages)
-    item = replace(matcher.document(match.item), id=f"{leak.benchmark} {leak.item_id}")
+    item = replace(suite.document(match.item), id=f"{leak.benchmark} {leak.item_id}")
     [found] = detect(view, [item], [split(item.text, ignored=item.ignored)], options).documents
     sources |= {number: source_of(view, number, 0, 0, None) for number in passages}
     found = as_leaked(
-        found, examples[0], matcher.part_text(match.part), sources[next(iter(passages))]
+        found, examples[0], suite.part_text(match.part), sources[next(iter(passages))]
     )
     return replace(found, distinctiveness=None, diversity=None, source_rows=tuple(passages))
 
