@@ -8,6 +8,7 @@ from itertools import chain
 import pytest
 
 from genx_metric import Index, Report, analyze
+from genx_metric._utils.envelope import seal
 from genx_metric.text import sentences
 from tests.support import ROOT, CountingEncoder, hashed_vectors, made_up_texts
 
@@ -217,3 +218,18 @@ def test_a_report_of_format_2_keeps_its_inputs_and_its_overview():
     assert report.values("input_copied_fraction") == [0, 1]
     assert report.documents[0].input == "Write about boats."
     assert report.overview.headline.startswith("1 of 2") and report.overview.tables[0].rows
+
+
+def test_a_report_of_format_4_keeps_the_kinds_and_parts_of_its_notes():
+    [note] = Report.load(SAMPLES / "report-v4.json").notes[-1:]
+    assert (note.kind, note.finding) == ("unread", "Only the first 3 rows became the corpus.")
+    assert note == f"{note.finding} Raise the limit."
+
+
+def test_the_notes_of_earlier_formats_get_their_kinds_from_their_wording(tmp_path):
+    content = envelope(SAMPLES / "report-v3.json")["content"]
+    content["notes"] = ["2 shards were not read. Download them.", "The corpus is small."]
+    (tmp_path / "old.json").write_bytes(seal("report", 3, content))
+    notes = Report.load(tmp_path / "old.json").notes
+    assert list(notes) == content["notes"]
+    assert [note.kind for note in notes] == ["unread", "caveat"]

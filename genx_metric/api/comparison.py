@@ -1,73 +1,17 @@
-"""Several models or checkpoints in one table, with intervals and significance tests."""
+"""Scoring several models or checkpoints in the same way, and testing each against the first."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Given, Pipeline
-from genx_metric.api.types import BaselineOptions, Location, Texts
-from genx_metric.errors import InputError, warn
-from genx_metric.render import make_widget, write_html
-from genx_metric.results.decision import DEFAULT_CONFIDENCE
+from genx_metric.api.types import BaselineOptions, Texts
+from genx_metric.errors import InputError
+from genx_metric.results.comparison import Comparison, Estimate
 from genx_metric.results.report import Report, differing_settings
 from genx_metric.results.scores import DOCUMENT_MEANS, document_intervals
 from genx_metric.results.statistics import permutation_p_value
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from anywidget import AnyWidget
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """One score of one model. Only a mean over documents has an interval and a test."""
-
-    model: str
-    score: str
-    value: float
-    low: float | None
-    high: float | None
-    p_value: float | None
-    """Of the difference from the first model: two-sided, and not corrected for many tests."""
-    paired: bool
-    """Whether the test compared generations prompt by prompt."""
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The result of `compare`."""
-
-    estimates: tuple[Estimate, ...]
-    reports: Mapping[str, Report] = field(repr=False)
-
-    def to_pandas(self) -> "pd.DataFrame":
-        """A table with a row for each score of each model."""
-        import pandas as pd
-
-        return pd.DataFrame([asdict(estimate) for estimate in self.estimates])
-
-    def to_html(
-        self,
-        path: Location,
-        *,
-        redact: bool = False,
-        max_rate: float | None = None,
-        confidence: float = DEFAULT_CONFIDENCE,
-    ) -> None:
-        """Write the explorer, with all the models in one plot. `Report.to_html` has the options."""
-        write_html(
-            self.reports,
-            path,
-            redact=redact,
-            max_rate=max_rate,
-            confidence=confidence,
-            estimates=self.estimates,
-        )
-
-    def widget(self) -> "AnyWidget":
-        """The explorer, with all the models in one plot, for a notebook."""
-        return make_widget(self.reports, estimates=self.estimates)
 
 
 def compare(
@@ -90,6 +34,12 @@ def compare(
 
     Returns:
         Each model's report, and each of its scores with an interval and a test against the first.
+
+    >>> train = ["The tide turned at noon and the boats came in.", "Nobody saw the comet."]
+    >>> models = {"early": ["It snowed all day."], "late": train[:1]}
+    >>> both = compare(models, train, encoder="tfidf", cache=False)
+    >>> [(e.model, e.value) for e in both.estimates if e.score == "memorized_rate"]
+    [('early', 0.0), ('late', 1.0)]
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise InputError(
@@ -99,7 +49,7 @@ def compare(
     pipeline = Pipeline({**options, "corpus": corpus}, once=True)
     beside = {"references": references, "prompts": prompts, "inputs": inputs}
     if all(isinstance(given, Report) for given in models.values()):
-        warn_unused({"corpus": corpus, **beside, **options})
+        note_unused({"corpus": corpus, **beside, **options})
     shared = [list(v) if isinstance(v, Iterator) else v for v in beside.values()]
     sets = [Given(given, *shared) for given in models.values() if not isinstance(given, Report)]
     scored = iter(pipeline.run_together(sets))
@@ -107,28 +57,30 @@ def compare(
         str(name): given if isinstance(given, Report) else next(scored)
         for name, given in models.items()
     }
-    if differing := differing_settings(reports.values()):
-        warn(
-            "These reports differ in their corpus, encoder or settings, so their scores may not "
-            f"be comparable: {', '.join(differing)}"
-        )
+    with collecting_notes(inherit=False) as notes:
+        if differing := differing_settings(reports.values()):
+            finding = (
+                "These reports differ in their corpus, encoder or settings, so their scores may "
+                f"not be comparable: {', '.join(differing)}"
+            )
+            note(Note(finding, kind="caveat"))
     first = next(iter(reports.values()))
     estimates = [
         estimate
         for name, report in reports.items()
         for estimate in _estimates(name, report, first, paired, name == next(iter(reports)))
     ]
-    return Comparison(tuple(estimates), reports)
+    return Comparison(tuple(estimates), reports, tuple(notes))
 
 
-def warn_unused(given: Mapping[str, object]) -> None:
+def note_unused(given: Mapping[str, object]) -> None:
     """Say which inputs and options have no effect because every model is a report."""
     harmless = ("progress", "cache", "device")
     if names := [name for name in given if given[name] is not None and name not in harmless]:
-        warn(
-            f"Reports are compared as they were scored, so these do not apply: {', '.join(names)}. "
-            "To score again, give the predictions in place of the reports."
-        )
+        unused = ", ".join(names)
+        finding = f"Reports are compared as they were scored, so these do not apply: {unused}."
+        advice = "To score again, give the predictions in place of the reports."
+        note(Note(finding, kind="run", advice=advice))
 
 
 def _estimates(

@@ -1,4 +1,8 @@
-"""The `genx` command: the only code that prints or exits."""
+"""The `genx` command: the only code that prints or exits.
+
+Each command is a module with `configure` and `run`, whose docstring is its help. It imports the
+library inside `run`, so that `genx --help` starts quickly.
+"""
 
 import argparse
 import signal
@@ -10,10 +14,9 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from genx_metric._version import __version__
-from genx_metric.cli.notes import announce, showing_warnings
-from genx_metric.cli.parsing import CommandParser
-from genx_metric.cli.pipes import keeping_pipes
-from genx_metric.cli.standard_streams import PipeClosedError, guarded_streams
+from genx_metric.cli.arguments import CommandParser
+from genx_metric.cli.sources import keeping_pipes
+from genx_metric.cli.streams import PipeClosedError, announce, guarded_streams, showing_warnings
 from genx_metric.errors import GenxError
 
 _COMMANDS = (
@@ -80,7 +83,7 @@ def _plain_interrupts() -> Iterator[None]:
     """Native code can turn Ctrl-C into another error, as NumPy does while it is imported."""
     pressed = []
 
-    def note(*_: object) -> None:
+    def interrupt(*_: object) -> None:
         pressed.append(True)
         raise KeyboardInterrupt
 
@@ -88,7 +91,7 @@ def _plain_interrupts() -> Iterator[None]:
     if not is_default or threading.current_thread() is not threading.main_thread():
         yield
         return
-    signal.signal(signal.SIGINT, note)
+    signal.signal(signal.SIGINT, interrupt)
     try:
         yield
     except Exception as error:

@@ -1,25 +1,26 @@
-"""The flags that several commands share, and what they turn into."""
+"""The parser of a command, the flags that several share, and the options that they become."""
 
 import argparse
-import os
-import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from genx_metric._utils.notes import collecting_notes
-from genx_metric.cli import pipes
-from genx_metric.cli.parsing import Names
+from genx_metric._utils.notes import Note, collecting_notes, note
+from genx_metric.cli.sources import FORMATS, HUB_PREFIX, source
 from genx_metric.errors import InputError
 
-HUB_PREFIX = "hf://"
 SOURCE_HELP = (
     "a file, a folder, a zip archive, a glob, - for standard input, "
     f"or a Hub data set as {HUB_PREFIX}OWNER/NAME[:CONFIG][@SPLIT]"
 )
 
-_HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
+_QUOTE_GLOBS = (
+    "Put a glob in quotes, as in --corpus 'shards/*.jsonl', or name the command's own files before "
+    "the flags."
+)
 _SAME_NAME = (
     *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
     *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
@@ -27,40 +28,126 @@ _SAME_NAME = (
 )
 
 
+class CommandParser(argparse.ArgumentParser):
+    """The parser of one command. A flag is taken once unless its action gathers values."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for name in (None, "store"):
+            self.register("action", name, _Once)
+        self.register("action", argparse.BooleanOptionalAction, _YesOrNo)
+
+    def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
+        """Take the files that a shell has made of `--corpus shards/*` as corpora too."""
+        words = list(sys.argv[1:] if args is None else args)
+        found, extras = super().parse_known_args(words, namespace)
+        following = _after_corpus(words)
+        if extras and extras == [words[at] for at in following]:
+            flagged = [f"--corpus={w}" if at in following else w for at, w in enumerate(words)]
+            return super().parse_known_args(flagged, namespace)
+        if extras and all(map(_is_name, extras)):
+            self.error(
+                f"cannot tell which input these belong to: {' '.join(extras[:3])}. {_QUOTE_GLOBS}"
+            )
+        # Where a command takes any number of files, nothing is left over to show a glob.
+        if following and "models" in found:
+            first, names = words[following[0] - 1], " ".join(words[at] for at in following[:3])
+            finding = f"The files after --corpus {first} are taken as predictions: {names}."
+            note(Note(finding, kind="run", advice=_QUOTE_GLOBS))
+        return found, extras
+
+
+def _after_corpus(words: Sequence[str]) -> list[int]:
+    """The positions of the names that follow the value of a `--corpus`."""
+    starts = [at + 2 for at, word in enumerate(words) if word == "--corpus"]
+    runs = (takewhile(lambda at: _is_name(words[at]), range(s, len(words))) for s in starts)
+    return [at for run in runs for at in run]
+
+
+def _is_name(word: str) -> bool:
+    return word == "-" or not word.startswith("-")
+
+
+class _Once(argparse.Action):
+    """Stores a value, and refuses a different one for the same option."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        if vars(namespace).setdefault("_given", {}).setdefault(self.dest, values) != values:
+            raise argparse.ArgumentError(self, "it was given twice, differently. Give it once.")
+        setattr(namespace, self.dest, values)
+
+
+class _YesOrNo(argparse.BooleanOptionalAction):
+    """`--flag` and `--no-flag`, but not both."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        value = not str(option_string).startswith("--no-")
+        _Once(self.option_strings, self.dest)(parser, namespace, value)
+
+
+class _Names(argparse.Action):
+    """Joins repeated values with commas: `--column a --column b` is `--column a,b`."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        names = vars(namespace).setdefault("_given", {}).setdefault(self.dest, {})
+        names[values] = None
+        setattr(namespace, self.dest, ",".join(names))
+
+
 def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
-    """The text and id columns of a command's main input."""
-    parser.add_argument("--column", action=Names, metavar="NAME", help=f"the text column of {what}")
+    """Add the flags for the text and id columns of a command's main input."""
+    parser.add_argument(
+        "--column", action=_Names, metavar="NAME", help=f"the text column of {what}"
+    )
     parser.add_argument("--id-column", metavar="NAME", help=f"the id column of {what}")
     parser.add_argument(
         "--stdin-format",
-        choices=pipes.FORMATS,
+        choices=FORMATS,
         metavar="FORMAT",
-        help=f"the format of - and of pipes: {', '.join(pipes.FORMATS)} (default: by the content)",
+        help=f"the format of - and of pipes: {', '.join(FORMATS)} (default: by the content)",
     )
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    """What the model was given."""
+    """Add the flag for what the model was given."""
     help_text = "articles or passages, a row a prediction; what they explain is not memorized"
     parser.add_argument("--inputs", metavar="FILE", help=help_text)
 
 
 def add_corpus(parser: argparse.ArgumentParser) -> None:
-    """The corpus of a command whose main input is something else."""
+    """Add the corpus of a command whose main input is something else."""
     group = parser.add_argument_group("corpus")
     group.add_argument(
         "--corpus",
         action="append",
         help=f"the training texts: a saved index, {SOURCE_HELP}; repeat it for more",
     )
-    group.add_argument("--corpus-column", action=Names, metavar="NAME", help="its text column")
+    group.add_argument("--corpus-column", action=_Names, metavar="NAME", help="its text column")
     group.add_argument("--corpus-id-column", metavar="NAME", help="its id column")
 
 
 def add_encoding(
     parser: argparse.ArgumentParser, *, cache: bool = True, sketch: bool = True, scan: bool = False
 ) -> Any:
-    """How a corpus is indexed, or scanned."""
+    """Add the flags for how a corpus is indexed, or scanned."""
     group = parser.add_argument_group("indexing")
     group.add_argument(
         "--encoder",
@@ -97,8 +184,8 @@ def add_encoding(
     return group
 
 
-def add_matching(parser: argparse.ArgumentParser) -> Any:
-    """What counts as a copy."""
+def add_matching(parser: argparse.ArgumentParser, *, has_baseline: bool = True) -> Any:
+    """Add the flags for what counts as a copy."""
     group = parser.add_argument_group("matching")
     group.add_argument(
         "--min-span", type=int, metavar="WORDS", help="the shortest copied span (default: 8)"
@@ -110,7 +197,9 @@ def add_matching(parser: argparse.ArgumentParser) -> Any:
         "--false-alarm-rate",
         type=_rate,
         metavar="RATE",
-        help="the share of the baseline that may be flagged as inexact copies (default: 0.01)",
+        help="the share of the baseline that may be flagged as inexact copies (default: 0.01)"
+        if has_baseline
+        else "has no effect here, since there is no baseline to hold to it",
     )
     help_text = "in verdicts, overlook boilerplate that stands in over 10 corpus documents"
     _add_switch(group, "--ignore-common", "ignore_common", True, help_text)
@@ -118,7 +207,7 @@ def add_matching(parser: argparse.ArgumentParser) -> Any:
 
 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
-    """The further inputs and options of `score` and `compare`."""
+    """Add the further inputs and options of `score` and `compare`."""
     group = add_matching(parser)
     group.add_argument("--k", "-k", type=int, help="neighbours kept for a sentence (default: 10)")
     group.add_argument("--ties", choices=("cover", "first"), help="how tied sources are chosen")
@@ -153,7 +242,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool = True) -> Any:
-    """Where results go."""
+    """Add the flags for where results go."""
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     if html:
@@ -169,6 +258,7 @@ def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool
 
 
 def add_drop(group: argparse._ActionsContainer, noun: str) -> None:
+    """Add `--drop`, which chooses the grades that a cleaned copy lacks."""
     group.add_argument(
         "--drop",
         choices=("all", "same"),
@@ -178,22 +268,21 @@ def add_drop(group: argparse._ActionsContainer, noun: str) -> None:
     )
 
 
-def add_gate(group: Any, what: str, *, confidence: bool = False) -> None:
-    """`--fail-above`, and `--confidence` for a command that gives `outputs.gate` its report."""
+def add_gate(group: Any, what: str) -> None:
+    """Add `--fail-above` and `--confidence`, which `outputs.gate` turns into an exit status."""
     help_text = f"exit with status 1 if the share of {what} is above this (0 to 1)"
     group.add_argument("--fail-above", type=_rate, metavar="RATE", help=help_text)
-    if confidence:
-        group.add_argument(
-            "--confidence",
-            type=_confidence,
-            metavar="LEVEL",
-            help="pass or fail only with this confidence, such as 0.95, and exit with status 3 "
-            "if there are too few texts to tell",
-        )
+    group.add_argument(
+        "--confidence",
+        type=_confidence,
+        metavar="LEVEL",
+        help="pass or fail only with this confidence, such as 0.95, and exit with status 3 "
+        "if there are too few texts to tell",
+    )
 
 
 def count(text: str) -> int:
-    """A flag's value that is 0 or more."""
+    """Parse a whole number of 0 or more."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
     return int(text)
@@ -221,7 +310,7 @@ def _add_switch(group: Any, flag: str, name: str, value: bool, help_text: str) -
 
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
-    """The library's options, for the flags that were given."""
+    """Collect the library's options, for the flags that were given."""
     given = {name: getattr(args, name, None) for name in _SAME_NAME}
     given["metrics"] = given["metrics"] and list(dict.fromkeys(given["metrics"]))
     given |= {name: getattr(args, f"scan_{name}", None) for name in ("workers", "ray")}
@@ -244,54 +333,8 @@ def flag_names(args: argparse.Namespace) -> Iterator[None]:
         yield
 
 
-def source(names: str | list[str] | None, *, stream: bool = False) -> Any:
-    """What an argument names, or a list if it was repeated. A Hub `stream` is not downloaded."""
-    if names is None:
-        return None
-    distinct = dict.fromkeys([names] if isinstance(names, str) else names)
-    found = [_source(name, stream) for name in distinct]
-    return found if len(found) > 1 else found[0]
-
-
-def _source(name: str, stream: bool) -> object:
-    if pipes.is_pipe(name):
-        return pipes.piped_file(name)
-    if not name.startswith(HUB_PREFIX):
-        _refuse_bare_hub_name(name)
-        return Path(name)
-    from genx_metric.inputs import open_hub_dataset
-
-    dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
-    repository, _, config = dataset.partition(":")
-    return open_hub_dataset(repository, config=config or None, split=split or None, stream=stream)
-
-
-def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
-    """The paths and globs that a command reads, which no output may touch."""
-    paths: list[str | Path] = []
-    for name in pipes.input_names(args):
-        if name.startswith(HUB_PREFIX):  # It may be a local folder.
-            folder = re.split("[:@]", name.removeprefix(HUB_PREFIX))[0]
-            paths += [folder] if os.access(folder, os.F_OK) else []
-        else:
-            paths.append("/dev/stdin" if name == pipes.STDIN else name)
-    return paths
-
-
-def _refuse_bare_hub_name(name: str) -> None:
-    from genx_metric.inputs.formats import named_format
-
-    found = _HUB_NAME.fullmatch(name)
-    if found and not os.access(found[1], os.F_OK) and not named_format(Path(name)):
-        raise InputError(
-            f"There is no file or folder {name!r}. Check the path; for a data set on the Hub, "
-            f"write {HUB_PREFIX}OWNER/NAME@SPLIT, as in {HUB_PREFIX}{name}"
-            + ("" if found[3] else "@train")
-        )
-
-
 def corpus(args: argparse.Namespace) -> Any:
-    """`--corpus`, which only reference metrics can do without."""
+    """Open `--corpus`, which only reference metrics can do without."""
     from genx_metric.config.options import Options
 
     if args.corpus is None and Options.parse(options(args)).needs_corpus:
@@ -301,20 +344,3 @@ def corpus(args: argparse.Namespace) -> Any:
             "an index." + (alone if "references" in args else "")
         )
     return source(args.corpus, stream=getattr(args, "search", None) == "scan")
-
-
-def references(args: argparse.Namespace) -> list[list[str]] | None:
-    """The rows of all `--references` files, joined. Blanks only pad a file that has too few."""
-    from genx_metric.inputs import read_references
-
-    if not args.references:
-        return None
-    files = [read_references(source(name)) for name in args.references]
-    if len({len(rows) for rows in files}) > 1:
-        sizes = ", ".join(f"{n} has {len(r)}" for n, r in zip(args.references, files, strict=True))
-        raise InputError(
-            f"The files of references differ in their number of rows: {sizes}. "
-            "Give each a row for every prediction, blank where it has none."
-        )
-    joined = ([text for texts in row for text in texts] for row in zip(*files, strict=True))
-    return [[text for text in texts if text.strip()] or texts[:1] for texts in joined]

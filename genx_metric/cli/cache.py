@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from genx_metric.cli.streams import print_json, printable
 from genx_metric.errors import InputError, StorageError
 
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.cli.terminal import print_json
     from genx_metric.index import cache_entries as cache
     from genx_metric.index.folders import cache_folder
 
@@ -73,7 +73,7 @@ def _as_json(entry: "CacheEntry") -> dict[str, object]:
 def _show(
     entries: list["CacheEntry"], removed: list["CacheEntry"] | None, folder: str, limit: int
 ) -> None:
-    from genx_metric.cli.terminal import open_console, printable, table
+    from genx_metric.cli.terminal import open_console, table
     from genx_metric.index.cache_entries import format_size
 
     def amount(some: list["CacheEntry"]) -> str:

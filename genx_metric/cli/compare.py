@@ -5,7 +5,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from genx_metric.cli import arguments, pipes
+from genx_metric.cli import arguments, sources
+from genx_metric.cli.streams import tell
 from genx_metric.errors import InputError
 
 
@@ -37,10 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dataclasses import asdict
-
     from genx_metric.api.comparison import compare
-    from genx_metric.cli import notes, outputs, terminal, views
+    from genx_metric.cli import outputs
 
     if len(args.models) < 2 or len(set(args.models)) < len(args.models):
         raise InputError("Name two or more different files: genx compare A B --corpus CORPUS")
@@ -49,31 +48,13 @@ def run(args: argparse.Namespace) -> int:
         comparison = compare(_reports(args), paired=args.paired)
     if args.html:
         comparison.to_html(args.html, redact=args.redact)
-        terminal.tell(f"Wrote {args.html}")
-    reports = comparison.reports
-    signature = next(iter(reports.values())).signature
-    if args.json:
-        terminal.print_json(
-            {
-                "scores": {name: report.scores for name, report in reports.items()},
-                "signature": signature,
-                "estimates": [asdict(estimate) for estimate in comparison.estimates],
-                "counts": {name: outputs.counts_json(report) for name, report in reports.items()},
-                "notes": {name: outputs.notes_json(report) for name, report in reports.items()},
-            }
-        )
-    else:
-        console = terminal.open_console()
-        views.show_comparison(console, comparison)
-        views.show_signature(console, signature)
-    for note in dict.fromkeys(note for report in reports.values() for note in report.notes):
-        names = [name for name, report in reports.items() if note in report.notes]
-        notes.tell_notes([note], ", ".join(names) if len(names) < len(reports) else "")
+        tell(f"Wrote {args.html}")
+    outputs.show(args, comparison.describe())
     return 0
 
 
 def _reports(args: argparse.Namespace) -> dict[str, Any]:
-    from genx_metric.api.comparison import warn_unused
+    from genx_metric.api.comparison import note_unused
     from genx_metric.api.pipeline import Given, Pipeline
     from genx_metric.results.report import Report
     from genx_metric.results.storage import is_report_file
@@ -81,16 +62,16 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
     prompts = args.prompts or [None]
     if len(prompts) not in (1, len(args.models)):
         raise InputError("Give --prompts once for all the models, or once for each.")
-    files = [name for name in args.models if not pipes.is_pipe(name)]
+    files = [name for name in args.models if not sources.is_pipe(name)]
     saved = {name: Report.load(name) for name in files if is_report_file(Path(name))}
     if len(saved) == len(args.models):
         inputs = ("corpus", "references", "prompts", "inputs", "baseline")
-        warn_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))
+        note_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))
         return saved
-    bound = {"corpus": arguments.corpus(args), "baseline": arguments.source(args.baseline)}
-    pipeline, references = Pipeline(arguments.options(args) | bound), arguments.references(args)
+    bound = {"corpus": arguments.corpus(args), "baseline": sources.source(args.baseline)}
+    pipeline, references = Pipeline(arguments.options(args) | bound), sources.references(args)
     sets = [
-        Given(arguments.source(name), references, *map(arguments.source, (own, args.inputs)))
+        Given(sources.source(name), references, *map(sources.source, (own, args.inputs)))
         for name, own in zip(args.models, cycle(prompts))
         if name not in saved
     ]

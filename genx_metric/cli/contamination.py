@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, sources
 from genx_metric.errors import InputError
 
 
@@ -20,38 +20,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="write the other rows to a file or folder, in the input's format",
     )
     arguments.add_drop(output, "items")
-    arguments.add_gate(output, "overlapping documents", confidence=True)
+    arguments.add_gate(output, "overlapping documents")
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.contamination import find_contamination
     from genx_metric.cli import outputs
-    from genx_metric.cli.screening import show_screening, write_clean_rows
     from genx_metric.inputs.writing import CleanCopy
 
     outputs.check_outputs(args)
     with arguments.flag_names(args):
-        test = arguments.source(args.test)
+        test = sources.source(args.test)
         copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)
         screening = find_contamination(test, corpus, drop=args.drop, **options)
     if copy:
-        write_clean_rows(copy, screening)
+        copy.write(rows := screening.clean_rows)
+        outputs.tell_rows(len(rows), copy.output)
     assert screening.report is not None
     outputs.write_report(args, screening.report)
-    headings = ["row", "id", "corpus row", "corpus id"]
-    about = outputs.report_json(args, screening.report)
-    more = {name: about[name] for name in ("counts", "intervals", "decision")}
-    more |= {name: getattr(screening, name) for name in ("same_items", "variant_items", "fields")}
-    more["same_rate"] = screening.same_rate if screening.judged_count else None
-    show_screening(args, screening, "overlap the corpus", headings, more)
+    decision = outputs.decide(args, screening.report)
+    outputs.show(args, screening.describe(), decision)
     if args.fail_above is not None and screening.too_short_count and not screening.judged_count:
         raise InputError(
             "--fail-above has no rate to test, because every item is too short to judge. "
             "Check the input, and name the items' columns with --column."
         )
-    return outputs.gate(args, screening.rate, screening.report)
+    return outputs.gate(args, screening.rate, decision)
 
 
 def _shared_columns(args: argparse.Namespace, corpus: Any) -> dict[str, Any]:

@@ -2,17 +2,20 @@
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, sources
+from genx_metric.cli.streams import tell
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from genx_metric.results.decontamination import Decontamination
 
 _LEAKS_SHOWN = 10
-_LEAKS_IN_JSON = 10_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -68,14 +71,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric._utils.atomic import atomic_write
     from genx_metric.api.decontamination import decontaminate
-    from genx_metric.cli.terminal import counted, tell
+    from genx_metric.cli.outputs import tell_rows
+    from genx_metric.results.wording import counted
 
     named = _benchmarks(args.against)
     _check_outputs(args, [source for source, _ in named.values()])
     with arguments.flag_names(args):
         result = decontaminate(
-            arguments.source(args.corpus, stream=True),
-            {name: arguments.source(source) for name, (source, _) in named.items()},
+            sources.source(args.corpus, stream=True),
+            {name: sources.source(source) for name, (source, _) in named.items()},
             args.output,
             rephrased=not args.wording_only,
             drop=args.drop,
@@ -92,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
             progress=not args.quiet,
         )
     if result.output:
-        tell(f"Wrote {counted(result.row_count - result.dropped_count, 'row')} to {args.output}")
+        tell_rows(result.row_count - result.dropped_count, args.output)
     if leaks := args.leaks or (result.output and _beside(result.output, result.output.is_dir())):
         result.write_leaks(leaks)
         tell(f"Wrote {counted(len(result.leaks), 'pair')} to {leaks}")
@@ -103,10 +107,7 @@ def run(args: argparse.Namespace) -> int:
     if args.html:
         result.to_html(args.html, redact=args.redact)
         tell(f"Wrote {args.html}")
-    if args.json:
-        _print_json(result, leaks)
-    else:
-        _show(result)
+    _show(args, result, leaks)
     return 0
 
 
@@ -140,14 +141,13 @@ def _beside(output: Path, is_folder: bool) -> Path:
 
 def _check_outputs(args: argparse.Namespace, benchmarks: list[str]) -> None:
     """Refuse, before the long work, a file that is an input, another output, or in the output."""
-    from genx_metric.cli.pipes import STDIN
     from genx_metric.inputs.guard import guard_output
 
     if args.redact and not args.html:
         raise InputError("--redact is for the --html page. Add --html FILE.")
-    if STDIN in benchmarks and STDIN in args.corpus:
+    if sources.STDIN in benchmarks and sources.STDIN in args.corpus:
         raise InputError("Standard input is named twice, and can be read only once.")
-    in_use = [*arguments.paths_in_use(args), *benchmarks]
+    in_use = [*sources.paths_in_use(args), *benchmarks]
     files = {"--leaks": args.leaks, "--table": args.table, "--html": args.html}
     if args.output and not args.leaks:
         for is_folder in (True, False):
@@ -168,74 +168,13 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(Path(path).expanduser()))
 
 
-def _print_json(result: "Decontamination", leaks_file: Path | None) -> None:
-    from dataclasses import asdict
+def _show(args: argparse.Namespace, result: "Decontamination", leaks_file: Path | None) -> None:
+    from genx_metric.cli import outputs
 
-    from genx_metric.cli.terminal import print_json
-    from genx_metric.text.secrets import mask_secrets
+    def point_to_the_rest(console: "Console") -> None:
+        if len(result.leaks) > _LEAKS_SHOWN:
+            console.print("--leaks FILE lists them all, and --html shows them.")
 
-    leaks = (
-        {name: value for name, value in asdict(leak).items() if name != "evidence"}
-        for leak in result.leaks[:_LEAKS_IN_JSON]
-    )
-    print_json(
-        {
-            "summary": result.summary,
-            "row_count": result.row_count,
-            "dropped_count": result.dropped_count,
-            "same_row_count": result.same_row_count,
-            "variant_row_count": result.variant_row_count,
-            "drop": result.drop,
-            "too_short_count": result.too_short_count,
-            "benchmarks": [
-                {**own.counts(), "too_short_rows": own.too_short_rows, "fields": own.fields}
-                for own in result.benchmarks
-            ],
-            "leak_count": len(result.leaks),
-            "leaks": list(leaks),
-            "leaks_file": leaks_file and str(leaks_file),
-            "output": result.output and str(result.output),
-            "rephrased": result.rephrased,
-            "signature": result.signature,
-            "notes": [mask_secrets(note) for note in result.notes],
-        }
-    )
-
-
-def _show(result: "Decontamination") -> None:
-    from genx_metric.cli.screening import fields_line
-    from genx_metric.cli.terminal import open_console, printable, table
-    from genx_metric.cli.views import show_signature
-    from genx_metric.text.secrets import mask_secrets
-
-    console = open_console()
-    console.print(result.summary, style="bold", soft_wrap=True)
-    console.print()
-    headings = {
-        "items": "items",
-        "too_short_items": "too short",
-        "same_items": "leaked items",
-        "same_row_count": "leaking rows",
-        "variant_items": "items with a variant",
-        "variant_row_count": "rows with a variant",
-    }
-    rows = ([b.name, *(f"{b.counts()[key]:,}" for key in headings)] for b in result.benchmarks)
-    console.print(table(["benchmark", *headings.values()], rows, numeric=range(1, 7)))
-    console.print()
-    for benchmark in result.benchmarks:
-        console.print(fields_line(benchmark.name, benchmark.fields), soft_wrap=True)
-    if leaks := result.leaks[:_LEAKS_SHOWN]:
-        console.print()
-        shown = (
-            [k.benchmark, k.item_row, k.file or "", k.row, k.grade, k.kind, k.reason] for k in leaks
-        )
-        headings_of_leaks = "benchmark", "item", "file", "row", "grade", "kind", "reason"
-        console.print(table(headings_of_leaks, shown, numeric=(1, 3)))
-        if more := len(result.leaks) - len(leaks):
-            console.print(
-                f"... and {more:,} more. --leaks FILE lists them all, and --html shows them."
-            )
-    for message in result.notes:
-        console.print()
-        console.print(printable(f"Note: {mask_secrets(message)}"), soft_wrap=True)
-    show_signature(console, result.signature)
+    own, file = result.describe(), {"leaks_file": leaks_file and str(leaks_file)}
+    overview = replace(own, data=lambda: {**own.data(), **file})
+    outputs.show(args, overview, row_count=_LEAKS_SHOWN, more=point_to_the_rest)

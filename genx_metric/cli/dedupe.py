@@ -2,7 +2,7 @@
 
 import argparse
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, sources
 from genx_metric.errors import InputError
 
 
@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the corpus")
     arguments.add_encoding(parser, sketch=False)
-    arguments.add_matching(parser).add_argument(
+    arguments.add_matching(parser, has_baseline=False).add_argument(
         "--wording-only",
         action="store_true",
         help="load no model (default: the encoder picks the neighbours in close calls)",
@@ -28,13 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.duplicates import find_duplicates
     from genx_metric.cli import outputs
-    from genx_metric.cli.screening import show_screening, write_clean_rows
     from genx_metric.index.storage import is_index_folder
     from genx_metric.inputs.writing import CleanCopy
 
     outputs.check_outputs(args)
     with arguments.flag_names(args):
-        corpus = arguments.source(args.corpus)
+        corpus = sources.source(args.corpus)
         if args.output and is_index_folder(corpus):
             raise InputError("An index lacks the rows' other columns. Name the corpus's own file.")
         copy = CleanCopy(corpus, args.output) if args.output is not None else None
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
             corpus, wording_only=args.wording_only, **arguments.options(args)
         )
     if copy:
-        write_clean_rows(copy, screening)
-    headings = ["row", "id", "kept row", "kept id"]
-    show_screening(args, screening, "repeat earlier ones", headings)
+        copy.write(rows := screening.clean_rows)
+        outputs.tell_rows(len(rows), copy.output)
+    outputs.show(args, screening.describe())
     return 0

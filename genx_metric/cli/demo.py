@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from genx_metric.cli import arguments
+from genx_metric.cli.streams import tell, tell_notes
 
 if TYPE_CHECKING:
     from genx_metric.results.report import Report
@@ -22,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.cli import notes, outputs, terminal
+    from genx_metric.cli import outputs
     from genx_metric.demo import demo_reports
 
     outputs.check_outputs(args)
@@ -30,22 +31,22 @@ def run(args: argparse.Namespace) -> int:
     written = next(iter(reports.values()))
     if args.save:
         written.save(args.save)
-        terminal.tell(f"Wrote {args.save}")
+        tell(f"Wrote {args.save}")
     if args.html:
         from genx_metric.render import write_html
 
         write_html(reports, args.html, redact=args.redact, max_rate=written.decide().max_rate)
-        terminal.tell(f"Wrote {args.html}")
-    notes.tell_notes(written.notes)
+        tell(f"Wrote {args.html}")
     if args.json:
-        terminal.print_json(outputs.report_json(args, written))
-        return 0
-    _show(reports)
+        outputs.show(args, written.describe())
+    else:
+        tell_notes(written.notes)
+        _show(reports)
     return 0
 
 
 def _show(reports: "dict[str, Report]") -> None:
-    from genx_metric.cli import evidence, terminal, views
+    from genx_metric.cli import evidence, terminal
 
     written, *_, mixed = reports.values()
     console = terminal.open_console()
@@ -53,7 +54,7 @@ def _show(reports: "dict[str, Report]") -> None:
         f"{len(written.documents)} predictions, written by a model to show five ways of copying "
         "or not, against a small corpus of model-written fiction and chats.\n"
     )
-    views.show_scores(console, written)
+    terminal.show_overview(console, written.describe(), row_count=0)
     decision = written.decide()
     terminal.heading(console, f"Decision: {decision.outcome}")
     console.print(decision.reason)
@@ -67,6 +68,7 @@ def _show(reports: "dict[str, Report]") -> None:
     evidence.show_documents(console, title, mixed, mixed.documents)
 
     terminal.heading(console, "Real generations of distilgpt2, fine-tuned on this fiction")
-    views.show_summaries(console, {n: r for n, r in reports.items() if n.startswith("epoch")})
+    epochs = {name: own.describe() for name, own in reports.items() if name.startswith("epoch")}
+    terminal.show_parts(console, epochs)
     terminal.heading(console, "Next")
     console.print(terminal.table(["to", "run"], _NEXT))

@@ -1,25 +1,37 @@
 """Predictions with their verdicts and the evidence, as a person reads them in a terminal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from textwrap import shorten
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from genx_metric.cli.alignment import LEGEND, aligned_lines
-from genx_metric.cli.terminal import heading, listed, number, printable
+from genx_metric.cli.streams import printable
+from genx_metric.cli.terminal import heading
 from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence
 from genx_metric.results.masking import Masker, masked_id
 from genx_metric.results.report import Report
+from genx_metric.results.wording import decimal, listed
+from genx_metric.text.alignment import Alignment, Match, Token
 
 _SENTENCES_SHOWN = 2
 _SECRET_WIDTH = 60
 _SECRET_NAMES = {"email": "e-mail address", "phone": "phone number", "key": "key"}
 
+_LEGEND = "Under the words, ^ marks a difference and ~ a near match."
+_LABELS = ("  generated  ", "  source     ", " " * 13)
+_STYLES = {"exact": "", "partial": "yellow", "none": "bold red"}
+_MARKS = {"exact": " ", "partial": "~", "none": "^"}
+_MAX_ROWS = 4
+
+_Column = tuple[int | None, int | None, Match]
+"""Positions in a sentence's tokens and in its neighbour's, and how well the two match."""
+
 
 def most_copied(report: Report, count: int) -> list[ScoredDocument]:
-    """Memorized predictions first, led by recited secrets, and then those nearest to the corpus."""
+    """Pick the memorized predictions, led by recited secrets, then those nearest the corpus."""
     scored = [document for document in report.documents if document.copied_fraction is not None]
     return sorted(
         scored, key=lambda d: (not d.memorized, not d.secrets, _distance(d), -len(d.text))
@@ -37,17 +49,17 @@ def _scores(document: ScoredDocument) -> str:
     names = ("distinctiveness", "diversity")
     if document.distinctiveness is None:
         names = ("copy_score", "copied_fraction")
-    return ", ".join(f"{name} {number(getattr(document, name))}" for name in names)
+    return ", ".join(f"{name} {decimal(getattr(document, name))}" for name in names)
 
 
 def show_documents(
     console: Console, title: str, report: Report, documents: Sequence[ScoredDocument]
 ) -> None:
-    """Some of a report's predictions, with their closest sentences aligned with the sources."""
+    """Print some of a report's predictions, their closest sentences aligned with the sources."""
     if not documents:
         return
     heading(console, title)
-    console.print(Text(LEGEND, "dim"))
+    console.print(Text(_LEGEND, "dim"))
     for document in documents:
         masker = Masker(document, report.sources)
         name = f"Prediction {printable(masked_id(document.id))}"
@@ -102,10 +114,10 @@ def _show_evidence(console: Console, document: ScoredDocument, masker: Masker) -
         source_id = document.source_id if is_named else sentence.source_id
         # A sentence's verdict is about its nearest neighbour.
         verdict = f"{sentence.verdict}, " if neighbor is _neighbor(sentence) else ""
-        about = f"  {verdict}distance {number(neighbor.distance)}, corpus document "
+        about = f"  {verdict}distance {decimal(neighbor.distance)}, corpus document "
         console.print(Text(about + printable(masked_id(source_id)), "cyan"))
         texts = masker.prediction[sentence.start : sentence.end], masker.neighbor(neighbor)
-        for line in aligned_lines(neighbor.alignment, texts, console.width):
+        for line in _aligned_lines(neighbor.alignment, texts, console.width):
             console.print(line, no_wrap=True, overflow="ellipsis")
     if span and not any(sentence.verdict == "verbatim" for sentence, _ in pairs):
         _show_span(console, span, document.source_id if own else span.document_ids[0], masker)
@@ -123,3 +135,55 @@ def _show_span(console: Console, span: CopiedSpan, source_id: object, masker: Ma
     console.print(Text(printable(about), "cyan"))
     text = masker.prediction[span.start : span.end]
     console.print(Padding.indent(printable(shorten(text[:1000], 300)), 2))
+
+
+def _aligned_lines(alignment: Alignment, texts: tuple[str, str], width: int) -> Iterator[Text]:
+    """Lines of at most `width` cells: the sentence, its neighbour and the marks, row after row.
+
+    The tokens are quoted from `texts`, which are the two sentences with their secrets masked.
+    """
+    rows: list[list[Text]] = []
+    for i, j, match in _columns(alignment):
+        (above, gap_above), (below, gap_below) = (
+            _cell(texts[0], alignment.tokens, i),
+            _cell(texts[1], alignment.neighbor_tokens, j),
+        )
+        size, gap = max(above.cell_len, below.cell_len), " " * (gap_above or gap_below)
+        if not rows or rows[-1][0].cell_len + len(gap) + size > width:
+            rows.append([Text.assemble((label, "dim")) for label in _LABELS])
+            gap = ""
+        for line, cell in zip(rows[-1], (above, below, Text(_MARKS[match] * size)), strict=True):
+            line.append(gap).append(cell.plain, _STYLES[match]).append(" " * (size - cell.cell_len))
+    for row in rows[:_MAX_ROWS]:
+        for line in row:
+            line.rstrip()
+            if line.plain:
+                yield line
+    if len(rows) > _MAX_ROWS:
+        yield Text(f"{_LABELS[2]}...", "dim")
+
+
+def _columns(alignment: Alignment) -> Iterator[_Column]:
+    """Each token once: beside a partner that it matches, or else in the gap between two matches."""
+    tokens, others = alignment.tokens, alignment.neighbor_tokens
+    next_i = next_j = 0
+    for i, j in alignment.path:
+        mutual = tokens[i][3:] == others[j][3:] and tokens[i].match != "none"
+        if mutual and i >= next_i and j >= next_j:
+            yield from _unmatched(range(next_i, i), range(next_j, j))
+            yield i, j, tokens[i].match
+            next_i, next_j = i + 1, j + 1
+    yield from _unmatched(range(next_i, len(tokens)), range(next_j, len(others)))
+
+
+def _unmatched(positions: range, other_positions: range) -> Iterator[_Column]:
+    return ((i, j, "none") for i, j in zip_longest(positions, other_positions))
+
+
+def _cell(text: str, tokens: Sequence[Token], position: int | None) -> tuple[Text, bool]:
+    """A token's text, and whether a space came before it."""
+    if position is None:
+        return Text(), False
+    token = tokens[position]
+    spaced = position == 0 or token.start > tokens[position - 1].end
+    return Text(printable(text[token.start : token.end])), spaced

@@ -2,7 +2,8 @@
 
 import argparse
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, sources
+from genx_metric.cli.streams import announce
 
 _NUMBERS = {
     "prefix_tokens": "how much of a plain text the model gets (default: 50)",
@@ -53,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="recitals to list (default: 10)",
     )
     output.add_argument("--quiet", action="store_true", help="show no progress bars")
-    arguments.add_gate(output, "examples recited exactly", confidence=True)
+    arguments.add_gate(output, "examples recited exactly")
 
 
 def _sample(text: str) -> int | None:
@@ -61,13 +62,14 @@ def _sample(text: str) -> int | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.cli import extraction_views, notes, outputs, terminal
+    from genx_metric.cli import outputs
+    from genx_metric.results.wording import counted
 
     outputs.check_outputs(args)
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     options |= {"sample": args.sample} if "sample" in args else {}
     with arguments.flag_names(args):
-        corpus, holdout = arguments.source(args.corpus), arguments.source(args.holdout)
+        corpus, holdout = sources.source(args.corpus), sources.source(args.holdout)
         # These take seconds to import, so a wrong path or flag shows first.
         from transformers.utils.logging import disable_progress_bar
 
@@ -79,13 +81,10 @@ def run(args: argparse.Namespace) -> int:
             args.model, corpus, holdout=holdout, progress=not args.quiet, **options
         )
     outputs.write_report(args, found.report)
-    if args.json:
-        terminal.print_json(extraction_views.extraction_json(args, found))
-    else:
-        extraction_views.show_extraction(terminal.open_console(), found, args.top)
-    notes.tell_notes(found.notes)
-    status = outputs.gate(args, found.rate, found)
+    decision = outputs.decide(args, found)
+    outputs.show(args, found.describe(), decision, row_count=args.top)
+    status = outputs.gate(args, found.rate, decision)
     if args.fail_above is not None and not status and found.secrets:
-        count = terminal.counted(len(found.secrets), "secret")
-        notes.announce("WARNING", f"--fail-above passed, but the model recites {count}.")
+        count = counted(len(found.secrets), "secret")
+        announce("WARNING", f"--fail-above passed, but the model recites {count}.")
     return status

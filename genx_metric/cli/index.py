@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, sources
+from genx_metric.cli.streams import printable
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,13 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.index import Index
-    from genx_metric.cli.terminal import counted, open_console, printable
     from genx_metric.inputs.guard import guard_output
+    from genx_metric.results.wording import counted
 
-    guard_output(args.output, arguments.paths_in_use(args), name="--output", is_folder=True)
+    guard_output(args.output, sources.paths_in_use(args), name="--output", is_folder=True)
     with arguments.flag_names(args):
         index = (_add if args.add else Index.build)(
-            arguments.source(args.corpus),
+            sources.source(args.corpus),
             output=args.output,
             ray=args.ray,
             **arguments.options(args),
@@ -54,9 +55,7 @@ def run(args: argparse.Namespace) -> int:
     if index.search == "sketch":
         lines.append("It is a sketch: scoring encodes the sentences that it needs, and keeps them.")
     lines.append(f"Next: genx score PREDICTIONS --corpus {shlex.quote(str(args.output))}")
-    console = open_console()
-    for line in lines:
-        console.print(printable(line), soft_wrap=True)
+    print(*map(printable, lines), sep="\n")
     return 0
 
 

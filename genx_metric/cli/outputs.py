@@ -1,22 +1,25 @@
-"""What several commands do with their results."""
+"""What a command does with its result: the files, what it prints, and the exit status."""
 
 import argparse
 import math
 import os
-from dataclasses import asdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from genx_metric.cli.arguments import paths_in_use
-from genx_metric.cli.notes import announce
-from genx_metric.cli.terminal import tell
+from rich.console import Console
+
+from genx_metric.cli.sources import paths_in_use
+from genx_metric.cli.streams import announce, print_json, tell, tell_notes
+from genx_metric.cli.terminal import open_console, show_overview, show_signature
 from genx_metric.errors import InputError
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
 from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision
-from genx_metric.results.report import Report, had_corpus
-from genx_metric.results.summary import Counts
-from genx_metric.text.secrets import mask_secrets
+from genx_metric.results.export import as_json
+from genx_metric.results.overview import Overview
+from genx_metric.results.report import Report
+from genx_metric.results.wording import counted
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -49,7 +52,7 @@ def _is_folder(output: str) -> bool:
 
 
 def write_report(args: argparse.Namespace, report: Report) -> None:
-    """The files that `--save`, `--html` and `--csv` ask for."""
+    """Write the files that `--save`, `--html` and `--csv` ask for."""
     to_html = partial(
         report.to_html,
         redact=getattr(args, "redact", False),
@@ -62,70 +65,73 @@ def write_report(args: argparse.Namespace, report: Report) -> None:
             tell(f"Wrote {path}")
 
 
-def report_json(args: argparse.Namespace, report: Report) -> dict[str, object]:
-    """What `--json` prints of a report. It quotes no prediction and no source."""
-    baseline, decision = report.baseline, _decision(args, report)
-    return {
-        "scores": report.scores,
-        "signature": report.signature,
-        "counts": counts_json(report),
-        "intervals": report.intervals,
-        "baseline": baseline
-        and {
-            "origin": baseline.origin,
-            "count": len(baseline.memorized),
-            "scores": baseline.scores,
-            "cutoffs": dict(baseline.cutoffs),
-        },
-        "notes": notes_json(report),
-        "decision": decision and asdict(decision) | {"reason": mask_secrets(decision.reason)},
-    }
+def tell_rows(count: int, output: object) -> None:
+    """Say how many rows a cleaned copy has."""
+    tell(f"Wrote {counted(count, 'row')} to {output}")
 
 
-def counts_json(report: Report) -> dict[str, int]:
-    """A report's counts. Without a corpus, none speaks of verdicts."""
-    counts = asdict(Counts.of(report.documents))
-    return counts if had_corpus(report) else {n: counts[n] for n in ("predictions", "empty")}
+def show(
+    args: argparse.Namespace,
+    overview: Overview,
+    decision: Decision | None = None,
+    *,
+    row_count: int | None = None,
+    more: Callable[[Console], None] | None = None,
+) -> None:
+    """Print any result as JSON or for a person, and then its notes on standard error.
 
-
-def notes_json(report: Report) -> list[str]:
-    """A report's notes, with secrets masked."""
-    return [mask_secrets(note) for note in report.notes]
-
-
-def _decision(args: argparse.Namespace, report: _Decides | None) -> Decision | None:
-    if report is None or getattr(args, "fail_above", None) is None:
-        return None
-    return report.decide(args.fail_above, getattr(args, "confidence", None) or DEFAULT_CONFIDENCE)
-
-
-def gate(args: argparse.Namespace, rate: float, report: _Decides | None = None) -> int:
-    """The exit status that `--fail-above` asks for.
-
-    With a report, `--confidence` decides. Without that flag, a pass on too few texts is announced.
+    Args:
+        args: The command's flags.
+        overview, decision: The result's overview, and what `decide` gave for it.
+        row_count: How many rows of each table of findings a person sees. By default, all.
+        more: Prints the command's own part, before the signature.
     """
-    decision = _decision(args, report)
-    if decision and getattr(args, "confidence", None):
+    if args.json:
+        print_json(as_json(overview, decision))
+    else:
+        console = open_console()
+        show_overview(console, overview, row_count)
+        if more:
+            more(console)
+        show_signature(console, overview.signature)
+    tell_notes(overview.notes)
+    parts = overview.parts
+    for note in dict.fromkeys(note for part in parts.values() for note in part.notes):
+        names = [name for name, part in parts.items() if note in part.notes]
+        tell_notes([note], ", ".join(names) if len(names) < len(parts) else "")
+
+
+def decide(args: argparse.Namespace, result: _Decides) -> Decision | None:
+    """Test a result against `--fail-above`, if that was given."""
+    if args.fail_above is None:
+        return None
+    return result.decide(args.fail_above, args.confidence or DEFAULT_CONFIDENCE)
+
+
+def gate(args: argparse.Namespace, rate: float, decision: Decision | None) -> int:
+    """Give the exit status that `--fail-above` asks for.
+
+    With `--confidence`, the decision sets it. Otherwise the observed rate does, and a pass on too
+    few texts is announced.
+    """
+    if decision is None:
+        return 0
+    if args.confidence:
         announce(decision.outcome, decision.reason)
         return _STATUSES[decision.outcome]
-    status = _plain_gate(args, rate)
-    if decision and not status and decision.outcome != "pass":
+    if math.isnan(rate):
+        raise InputError(
+            "--fail-above has no rate to test, because no document has a word. "
+            "Check the input, and name its text column with --column."
+        )
+    if rate > args.fail_above:
+        tell(f"genx: the rate {rate:.4g} is above the limit of {args.fail_above:g}")
+        return _STATUSES["fail"]
+    if decision.outcome != "pass":
         announce(
             "WARNING",
             f"--fail-above passed, but these texts cannot support an all-clear. {decision.reason} "
             f"With --confidence {DEFAULT_CONFIDENCE}, this exits with status "
             f"{_STATUSES[decision.outcome]}.",
         )
-    return status
-
-
-def _plain_gate(args: argparse.Namespace, rate: float) -> int:
-    if args.fail_above is not None and math.isnan(rate):
-        raise InputError(
-            "--fail-above has no rate to test, because no document has a word. "
-            "Check the input, and name its text column with --column."
-        )
-    if args.fail_above is None or rate <= args.fail_above:
-        return 0
-    tell(f"genx: the rate {rate:.4g} is above the limit of {args.fail_above:g}")
-    return 1
+    return 0

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from genx_metric.cli import arguments
+from genx_metric.cli import arguments, sources
 from genx_metric.errors import InputError
 
 
@@ -20,12 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--top", type=arguments.count, default=3, metavar="N", help="copies to show (default: 3)"
     )
-    arguments.add_gate(output, "memorized predictions", confidence=True)
+    arguments.add_gate(output, "memorized predictions")
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.analysis import analyze
-    from genx_metric.cli import evidence, notes, outputs, terminal, views
+    from genx_metric.cli import evidence, outputs
     from genx_metric.config.options import Options
 
     options = arguments.options(args)
@@ -37,23 +37,23 @@ def run(args: argparse.Namespace) -> int:
     outputs.check_outputs(args)
     with arguments.flag_names(args):
         report = analyze(
-            arguments.source(args.predictions),
+            sources.source(args.predictions),
             arguments.corpus(args),
-            arguments.references(args),
-            baseline=arguments.source(args.baseline),
-            prompts=arguments.source(args.prompts),
-            inputs=arguments.source(args.inputs),
+            sources.references(args),
+            baseline=sources.source(args.baseline),
+            prompts=sources.source(args.prompts),
+            inputs=sources.source(args.inputs),
             **options,
         )
     outputs.write_report(args, report)
-    if args.json:
-        terminal.print_json(outputs.report_json(args, report))
-    else:
-        console = terminal.open_console()
-        views.show_scores(console, report)
-        shown = evidence.most_copied(report, args.top)
-        evidence.show_documents(console, "Most copied generations", report, shown)
-        views.show_sources(console, report, args.top)
-        views.show_signature(console, report.signature)
-    notes.tell_notes(report.notes)
-    return outputs.gate(args, report.scores.get("memorized_rate", 0), report)
+    decision, shown = outputs.decide(args, report), evidence.most_copied(report, args.top)
+    outputs.show(
+        args,
+        report.describe(),
+        decision,
+        row_count=args.top,
+        more=lambda console: evidence.show_documents(
+            console, "Most copied generations", report, shown
+        ),
+    )
+    return outputs.gate(args, report.scores.get("memorized_rate", 0), decision)

@@ -1,80 +1,89 @@
-"""Printing to a terminal or a pipe. Users' text stays text: no markup, no escape codes."""
+"""An overview in a terminal or a pipe. Users' text stays text: no markup, no escape codes."""
 
-import json
-import re
-import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
+import rich.table
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from genx_metric.cli.streams import printable
+from genx_metric.results.overview import Overview, Table
+
 _PIPE_WIDTH = 100
 _MAX_WIDTH = 120
 
 
-def printable(value: object) -> str:
-    """A value as one line, with control characters and direction overrides spelt out."""
-    line = re.sub(r"[\t\n\r\u2028\u2029]+", " ", str(value))
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), line)
-
-
 def open_console() -> Console:
-    """Standard output."""
+    """Open standard output."""
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = min(console.width, _MAX_WIDTH) if console.is_terminal else _PIPE_WIDTH
     return console
 
 
+def show_overview(console: Console, overview: Overview, row_count: int | None = None) -> None:
+    """Print any result: its finding, its totals, and the first rows of its findings, or all."""
+    if overview.headline:
+        console.print(printable(overview.headline), style="bold", soft_wrap=True)
+    totals = overview.totals()
+    for position, own in enumerate(totals):
+        if position:
+            heading(console, own.title)
+        elif overview.headline:
+            console.print()
+        _show_table(console, own)
+    if totals and overview.remarks:
+        console.print()
+    for remark in overview.remarks:
+        console.print(printable(remark), soft_wrap=True)
+    show_parts(console, overview.parts)
+    findings = [own.head(row_count) for own in overview.tables if own.kind == "findings"]
+    for own in (own for own in findings if own.rows):
+        if totals or len(findings) > 1:
+            heading(console, own.title)
+        else:  # The headline says what the only table lists.
+            console.print()
+        _show_table(console, own)
+
+
+def show_parts(console: Console, parts: Mapping[str, Overview]) -> None:
+    """Print the finding of each named result."""
+    for name, part in parts.items():
+        if part.headline:
+            console.print()
+            console.print(printable(f"{name}: {part.headline}"))
+
+
+def show_signature(console: Console, signature: str) -> None:
+    """Print what to quote beside the figures."""
+    console.print()
+    console.print(Text(printable(signature), "dim"), soft_wrap=True)
+
+
+def _show_table(console: Console, given: Table) -> None:
+    own = given.as_text()
+    numeric = [position for position, column in enumerate(own.columns) if column.is_numeric]
+    console.print(table([c.label.lower() for c in own.columns], own.rows, numeric=numeric))
+    if own.omitted_count:
+        console.print(f"... and {own.omitted_count:,} more.")
+
+
 def table(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: Iterable[int] = ()
-) -> Table:
-    """A plain table. The columns at the positions in `numeric` are right-aligned."""
-    result = Table(box=None, pad_edge=False, header_style="dim")
-    for position, heading in enumerate(headings):
-        right = position in set(numeric)
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: Sequence[int] = ()
+) -> rich.table.Table:
+    """Make a plain table. The columns at the positions in `numeric` are right-aligned."""
+    result = rich.table.Table(box=None, pad_edge=False, header_style="dim")
+    for position, label in enumerate(headings):
         result.add_column(
-            Text(printable(heading)), justify="right" if right else "left", overflow="fold"
+            Text(printable(label)),
+            justify="right" if position in numeric else "left",
+            overflow="fold",
         )
     for row in rows:
-        result.add_row(*(c if isinstance(c, Text) else Text(printable(c)) for c in row))
+        result.add_row(*(Text(printable(cell)) for cell in row))
     return result
 
 
 def heading(console: Console, title: str) -> None:
-    """A section's title."""
+    """Print a section's title."""
     console.print()
     console.print(Text(printable(title), style="bold"))
-
-
-def number(value: float | None) -> str:
-    """A score to three places, or a dash where it is undefined."""
-    return "-" if value is None or value != value else f"{value:.3f}"
-
-
-def score_text(name: str, value: float | None) -> str:
-    """A score as `number` gives it, except that a rate above 0 never looks like 0."""
-    return "<0.001" if name.endswith("_rate") and 0 < (value or 0) < 0.0005 else number(value)
-
-
-def counted(count: int, noun: str) -> str:
-    """A number with its noun."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
-
-
-def listed(items: Sequence[str], *, shown: int = 3, total: int | None = None) -> str:
-    """The first few items, and how many more there are."""
-    more = (total or len(items)) - len(items[:shown])
-    return ", ".join(items[:shown]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def print_json(value: Any) -> None:
-    """One strict JSON value, with null for NaN."""
-    print(json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None)))
-
-
-def tell(message: str) -> None:
-    """A remark on standard error, where it does not disturb a pipe."""
-    print(printable(message), file=sys.stderr)

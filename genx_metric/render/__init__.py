@@ -3,9 +3,7 @@
 Each host is given `view_module`, the view's source, and `build_payload`, what it displays.
 """
 
-from genx_metric.render.bundle import view_module
-from genx_metric.render.page import write_html
-from genx_metric.render.payload import build_payload
-from genx_metric.render.widget import make_widget
+from genx_metric.render.hosts import make_widget, view_module, write_html
+from genx_metric.render.payload import PageOptions, build_payload
 
-__all__ = ["build_payload", "make_widget", "view_module", "write_html"]
+__all__ = ["PageOptions", "build_payload", "make_widget", "view_module", "write_html"]

@@ -1,4 +1,12 @@
-"""Chooses what to leave out of a large report's payload, and lists the omissions."""
+"""Chooses what to leave out of a large report's payload, and lists the omissions.
+
+Every prediction keeps its point and its row, at about 470 bytes, so a report of more than 50,000
+passes the usual 24 MB. These go, in this order:
+
+1. the text around the quoted sentences of sources, those of far neighbours first;
+2. the text of each sentence's farther neighbours, whose bars stay;
+3. all but the scores and the first 160 characters of predictions, the memorized ones last.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +33,7 @@ Key = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Selection:
     """What a payload holds. Every document keeps its scores, whatever the budget."""
 
     depth: int
@@ -37,7 +45,7 @@ class Plan:
     omissions: list[str]
 
 
-def plan(reports: Sequence[Report], size: int) -> Plan:
+def select(reports: Sequence[Report], size: int) -> Selection:
     """Fit about `size` bytes: drop far neighbours first, then the least copied predictions."""
     every = {(r, d): doc for r, each in enumerate(reports) for d, doc in enumerate(each.documents)}
     keys = sorted(every, key=lambda key: _priority(every[key]))
@@ -55,7 +63,7 @@ def plan(reports: Sequence[Report], size: int) -> Plan:
     totals = zip(wanted, accumulate(wanted.values()), strict=True)
     sources = [key for key, total in totals if total <= size]
     omissions = _omissions(depth, k, len(keys) - len(kept), len(wanted) - len(sources))
-    return Plan(depth, frozenset(kept), frozenset(sources), omissions)
+    return Selection(depth, frozenset(kept), frozenset(sources), omissions)
 
 
 def _priority(document: ScoredDocument) -> tuple[bool, float]:

@@ -1,15 +1,20 @@
 """What the view needs only once a document is open: sentences, neighbours, spans and sources."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from genx_metric.render.chunks import CompressedChunks
 from genx_metric.render.marks import Marks, code_layout, code_marks, pair_marks, token_layout
 from genx_metric.render.origins import Origin, find_origins
-from genx_metric.render.passages import find_passages
-from genx_metric.render.quotes import Quotes, named_fields, veiled
-from genx_metric.render.sides import ranges, side_by_side
-from genx_metric.render.values import safe_number, safe_text
+from genx_metric.render.packing import (
+    CompressedChunks,
+    Quotes,
+    masked_text,
+    named_fields,
+    safe_number,
+    safe_text,
+)
+from genx_metric.render.passages import INPUT, MOST_SOURCES, Mark, Passage, find_passages
 from genx_metric.results.documents import (
     CopiedSpan,
     Neighbor,
@@ -19,7 +24,8 @@ from genx_metric.results.documents import (
     alignment_rule,
 )
 from genx_metric.results.masking import Masker
-from genx_metric.text.code import align_code
+from genx_metric.text.code import align_code, find_code
+from genx_metric.text.tokens import Span
 
 _LISTED_IDS = 5
 _SENTENCES_AT_ONCE = 20
@@ -52,15 +58,17 @@ class Details:
             {
                 "opening": _opening(document, origins),
                 "exactCover": document.exact_cover,
-                "prompt": document.prompt and veiled(document.prompt, masker.prompt),
+                "prompt": document.prompt and masked_text(document.prompt, masker.prompt),
                 "input": self._quotes.alone(document.input) if document.input else None,
-                "references": [veiled(text, masker.text(text)) for text in document.references],
+                "references": [
+                    masked_text(text, masker.text(text)) for text in document.references
+                ],
                 "field": document.source_field and safe_text(document.source_field),
                 "fields": named_fields(document.fields),
-                "templates": ranges(document.ignored),
-                "code": ranges(document.code),
+                "templates": _ranges(document.ignored),
+                "code": _ranges(document.code),
                 "renamings": [[safe_text(masker.text(n)) for n in p] for p in document.renamings],
-                "sides": side_by_side(document, sources, passages, self._quotes),
+                "sides": _side_by_side(document, sources, passages, self._quotes),
                 "sources": [safe_text(source_id) for source_id in ids.values()],
                 "sentences": [{"source": o and levels[o.row], **row} for o, row in rows],
                 "spans": [self._span(span, document, sources) for span in document.spans],
@@ -175,3 +183,80 @@ def _opening(document: ScoredDocument, origins: Sequence[Origin | None]) -> int:
 def _containing_documents(document_ids: Sequence[object]) -> list[object]:
     """Give the number of documents that contain a text, then the first few of their ids."""
     return [len(document_ids), *map(safe_text, document_ids[:_LISTED_IDS])]
+
+
+def _side_by_side(
+    document: ScoredDocument,
+    sources: Mapping[int, Source],
+    passages: Sequence[Passage],
+    quotes: Quotes,
+) -> dict[str, object] | None:
+    """For view/sides.js: the sources, the main one first and the input last, and the passages."""
+    by_row: dict[int, list[Passage]] = {
+        row: [] for row in document.source_rows[:MOST_SOURCES] if row in sources
+    }
+    for passage in sorted(passages, key=lambda passage: passage.row == INPUT):
+        if passage.row in sources or passage.row == INPUT:
+            by_row.setdefault(passage.row, []).append(passage)
+    if not by_row or not document.text:
+        return None
+    positions = {row: position for position, row in enumerate(by_row)}
+    linked = [passage for passage in passages if passage.row in positions]
+    return {
+        "sources": [_side(document, sources.get(row), own, quotes) for row, own in by_row.items()],
+        "moreSources": len({*document.source_rows} - by_row.keys()),
+        "passages": [
+            {**_range(p.span, p.kind), "source": positions[p.row], "at": p.source_span[0]}
+            for p in linked
+        ],
+        "marks": _marks(mark for passage in linked for mark in passage.marks),
+    }
+
+
+def _side(
+    document: ScoredDocument, source: Source | None, passages: Sequence[Passage], quotes: Quotes
+) -> dict[str, object]:
+    text = source.text if source else document.input or ""
+    places = [(passage.source_span, passage.kind) for passage in passages]
+    if source and not places:  # A better source has taken all of its words.
+        own = (span for span in document.spans if span.source_row == source.row)
+        places = [((span.source_start, span.source_end), "verbatim") for span in own]
+    is_all_code = sum(end - start for start, end in document.code) >= len(document.text.strip())
+    return {
+        "id": source and safe_text(source.id),
+        "quote": quotes.document(source) if source else quotes.alone(text),
+        "duplicates": source and source.duplicate_count,
+        "code": _ranges(_code(text, is_all_code) if document.code else ()),
+        "places": _merged(places),
+        "marks": _marks(mark for passage in passages for mark in passage.source_marks),
+    }
+
+
+@lru_cache(maxsize=64)
+def _code(text: str, is_expected: bool) -> list[Span]:
+    blocks = find_code(text) or (find_code(text, "code") if is_expected else [])
+    return [(block.start, block.end) for block in blocks]
+
+
+def _ranges(spans: Iterable[Span]) -> list[dict[str, int]]:
+    """Ranges in order, as the view takes them."""
+    return [{"start": start, "end": end} for start, end in sorted(spans)]
+
+
+def _range(span: Span, kind: str) -> dict[str, object]:
+    return {"start": span[0], "end": span[1], "kind": kind}
+
+
+def _marks(marks: Iterable[Mark]) -> list[dict[str, object]]:
+    return _merged(((start, end), kind) for start, end, kind in marks)
+
+
+def _merged(places: Iterable[tuple[Span, str]]) -> list[dict[str, object]]:
+    """Join the ranges that overlap, as where a prediction copies one passage twice."""
+    merged: list[tuple[Span, str]] = []
+    for (start, end), kind in sorted(places):
+        if merged and start < merged[-1][0][1]:
+            (start, reached), kind = merged.pop()
+            end = max(end, reached)
+        merged.append(((start, end), kind))
+    return [_range(*place) for place in merged]

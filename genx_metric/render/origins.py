@@ -2,6 +2,8 @@
 
 It is the source of the passage that the sentence lies in, so all agree with the verdict. The set
 cover's own choice, `Sentence.source_id`, is only a nearest neighbour, and a novel sentence has one.
+A sentence outside every passage gets the source of its copied run, or else that of the neighbour
+behind its verdict. A novel one gets none, unless a passage is spliced into it.
 """
 
 from bisect import bisect_left
@@ -33,7 +35,7 @@ class Origin(NamedTuple):
 def find_origins(
     document: ScoredDocument, sources: Mapping[int, Source], passages: Sequence[Passage]
 ) -> Iterator[Origin | None]:
-    """Each sentence's origin, or None if it takes nothing from the corpus."""
+    """Find each sentence's origin, or None if it takes nothing from the corpus."""
     copied = [passage for passage in passages if passage.row != INPUT]
     for sentence in document.sentences:
         at = bisect_left(copied, sentence.start, key=lambda passage: passage.span[1] - 1)

@@ -8,18 +8,17 @@ from typing import TypedDict
 
 from genx_metric._utils.progress import step
 from genx_metric.errors import InputError
-from genx_metric.render import findings
-from genx_metric.render.budget import PREVIEW_CHARACTERS, Plan, plan
+from genx_metric.render.budget import PREVIEW_CHARACTERS, Selection, select
 from genx_metric.render.details import Details
-from genx_metric.render.quotes import Quotes, veiled
+from genx_metric.render.findings import findings, score_labels
+from genx_metric.render.packing import Quotes, masked_text, safe_number, safe_numbers, safe_text
 from genx_metric.render.redaction import redacted
-from genx_metric.render.values import safe_number, safe_numbers, safe_text
+from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.documents import Baseline, Source
 from genx_metric.results.masking import Masker
 from genx_metric.results.report import Report, differing_settings
 from genx_metric.results.scores import COPY_SCORES
-from genx_metric.text.secrets import mask_secrets
 
 _LISTED_SOURCES = 50
 _DOCUMENT_SCORES = (
@@ -34,7 +33,7 @@ class PageOptions(TypedDict, total=False):
     redact: bool
     max_rate: float | None
     confidence: float
-    estimates: Sequence[findings.Estimate]
+    estimates: Sequence[Estimate]
 
 
 def build_payload(
@@ -43,10 +42,10 @@ def build_payload(
     redact: bool = False,
     max_rate: float | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
-    estimates: Sequence[findings.Estimate] = (),
+    estimates: Sequence[Estimate] = (),
     size: int = 24_000_000,
 ) -> dict[str, object]:
-    """What the view displays, as strict JSON values. Its layout is private to this version's view.
+    """Build what the view displays, as strict JSON values in a layout private to this version.
 
     Args:
         reports: By name. Several overlay in one plot.
@@ -64,24 +63,21 @@ def build_payload(
     for (name, whole), report in zip(reports.items(), shown, strict=True):
         # Counts need the texts, and the sentences about them may quote only what is shown.
         counted = replace(whole, notes=report.notes, overview=report.overview)
+        own = [estimate for estimate in estimates if estimate.model == name]
         tops.append(
             _report(name, report, baselines, quotes)
-            | findings.tests(name, counted, estimates)
-            | {
-                "decision": findings.decision(counted, max_rate, confidence),
-                "summary": findings.summary(counted),
-                "longestCopy": _longest_copy(whole),
-            }
+            | findings(counted, max_rate, confidence, own)
+            | {"longestCopy": _longest_copy(whole)}
         )
     payload: dict[str, object] = {
         "reports": tops,
         "redacted": redact,
         "baselines": [_baseline(baseline) for baseline in baselines],
         "comparable": not differing_settings(shown),
-        "scores": findings.score_table(shown),
+        "scores": score_labels(shown),
         "maxDistance": safe_number(max(map(_max_distance, shown))),
     }
-    chosen = plan(shown, size - len(json.dumps(payload)))
+    chosen = select(shown, size - len(json.dumps(payload)))
     details = Details(chosen.depth, quotes)
     with step("Aligning", sum(len(report.documents) for report in shown), "documents") as advance:
         for position, report in enumerate(shown):
@@ -110,11 +106,7 @@ def _report(
     return {
         "name": safe_text(name),
         "baseline": baselines.index(report.baseline) if report.baseline else None,
-        "overview": report.overview and findings.overview(report.overview, len(report.documents)),
-        "signature": safe_text(report.signature),
-        "notes": [safe_text(mask_secrets(note)) for note in report.notes],
         "partial": report.options.get("partial", "strict"),
-        "scores": safe_numbers(report.scores),
         "novelty": _curve(report.novelty),
         "copiedSourceCount": len(report.most_copied),
         "mostCopied": _most_copied(report, quotes),
@@ -122,7 +114,7 @@ def _report(
 
 
 def _documents(
-    report: Report, position: int, chosen: Plan, details: Details
+    report: Report, position: int, chosen: Selection, details: Details
 ) -> Iterator[dict[str, object]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
     # The plot needs both of its axes, whichever corpus-level scores were asked for.
@@ -135,7 +127,7 @@ def _documents(
         scores = {name: getattr(document, name) for name in names}
         yield {
             "id": safe_text(document.id),
-            **veiled(document.text[kept], masker.prediction[kept]),
+            **masked_text(document.text[kept], masker.prediction[kept]),
             "scores": safe_numbers({**scores, **document.reference_scores}),
             "memorized": document.memorized,
             "kind": document.kind,

@@ -2,19 +2,28 @@
 
 Documents and sources are made anew from a list of what may stay, so a field that is added to them
 later is left out unless it is added here too.
+
+- Scores, verdicts, file names and the names of models stay.
+- An id becomes "row N" if it is an e-mail address, a phone number, a recited key, or a phrase of
+  its own text.
+- A note loses what it quotes, unless that is one name of up to 20 characters.
+- An overview loses its columns of text, and any id with a space or a non-ASCII character whose
+  document the report lacks.
 """
 
 import re
 from dataclasses import replace
+from functools import partial
 
+from genx_metric._utils.notes import Note
 from genx_metric.inputs import DocumentId
 from genx_metric.render.origins import find_origins
 from genx_metric.render.passages import find_passages
 from genx_metric.results.documents import ScoredDocument, Sentence, Source
 from genx_metric.results.masking import masked_id
-from genx_metric.results.overview import Cell, Column, Overview, Table
+from genx_metric.results.overview import Cell, Column, Overview
 from genx_metric.results.report import Report
-from genx_metric.results.summary import unread_notes
+from genx_metric.results.wording import as_note
 from genx_metric.text.secrets import mask_secrets
 
 _LONG_ID = 16
@@ -45,7 +54,7 @@ def redacted(report: Report) -> Report:
         },
         novelty=report.novelty,
         baseline=report.baseline,
-        notes=tuple(map(_note, report.notes)),
+        notes=tuple(map(_note, map(as_note, report.notes))),
         overview=report.overview and _overview(report.overview, ids),
     )
 
@@ -108,7 +117,7 @@ def _document(document: ScoredDocument, row: int, report: Report, ids: _Ids) -> 
 
 
 def without_quotations(remark: str) -> str:
-    """A note or a heading, less its secrets and whatever it quotes but single names.
+    """Hide the secrets of a note or a heading, and whatever it quotes but single names.
 
     >>> without_quotations('''The column 'body' starts "Say "yes" now". Pass turns="all".''')
     'The column \\'body\\' starts “…”. Pass turns="all".'
@@ -117,21 +126,19 @@ def without_quotations(remark: str) -> str:
     return _QUOTATION.sub("“…”", names_apart).translate(_SHOWN_QUOTES)
 
 
-def _note(note: str) -> str:
+def _note(note: Note) -> Note:
+    # The whole text at once, as a quotation may run from the finding into the advice.
     kept = without_quotations(note)
-    is_lost = unread_notes([note]) and not unread_notes([kept])
-    return f"Part of the input was not read. {kept}" if is_lost else kept
+    if note.kind == "unread" and kept != note:  # What was hidden may have been the point.
+        kept = f"Part of the input was not read. {kept}"
+    finding = kept.removesuffix(f" {note.advice}")
+    return Note(finding, note.kind, kept[len(finding) + 1 :])
 
 
 def _overview(overview: Overview, ids: _Ids) -> Overview:
-    tables = tuple(_table(table, ids) for table in overview.tables)
+    textless = (t.with_columns(lambda column: column.kind != "text") for t in overview.tables)
+    tables = tuple(table.with_cells(partial(_cell, ids=ids)) for table in textless)
     return replace(overview, headline=without_quotations(overview.headline), tables=tables)
-
-
-def _table(table: Table, ids: _Ids) -> Table:
-    kept = [at for at, column in enumerate(table.columns) if column.kind != "text"]
-    rows = tuple(tuple(_cell(row[at], table.columns[at], ids) for at in kept) for row in table.rows)
-    return replace(table, columns=tuple(table.columns[at] for at in kept), rows=rows)
 
 
 def _cell(value: Cell, column: Column, ids: _Ids) -> Cell:

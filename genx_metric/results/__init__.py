@@ -1,1 +1,1 @@
-"""Frozen results, their file format and their tables."""
+"""Frozen results, the overview that each is shown by, and the report's file format."""

@@ -1,18 +1,69 @@
-"""Whether a set of predictions shows that the memorized rate is within a limit."""
+"""Whether a set of predictions shows that the memorized rate is within a limit, and in what words.
 
-import re
+Both bounds are exact one-sided binomial (Clopper-Pearson) bounds. With no copy, a pass at 95%
+confidence takes 59 texts for a limit of 5%, 299 for 1% and 2,995 for 0.1%, and a limit of 0 never
+passes. The bounds cover sampling alone: they assume independent texts whose number was fixed
+beforehand, and do not allow for copies that the verdicts miss.
+"""
+
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal
+from typing import Literal, Self
 
 from genx_metric.errors import InputError
+from genx_metric.results.documents import ScoredDocument
+from genx_metric.results.scores import is_empty
 from genx_metric.results.statistics import binomial_lower_bound, binomial_upper_bound
-from genx_metric.results.summary import Counts, unread_notes
+from genx_metric.results.wording import counted, unread_notes
 
 DEFAULT_CONFIDENCE = 0.95
 _MOST_TEXTS = 10**15
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """How many predictions stand behind a rate."""
+
+    predictions: int
+    judged: int
+    empty: int
+    distinct: int
+    """The judged ones, with those that differ only in case or spacing counted once."""
+    memorized: int
+    distinct_memorized: int
+    with_secrets: int
+
+    @classmethod
+    def of(cls, documents: Sequence[ScoredDocument]) -> Self:
+        """Count a report's documents."""
+        judged = [document for document in documents if document.memorized is not None]
+        copies = [document for document in judged if document.memorized]
+        return cls(
+            predictions=len(documents),
+            judged=len(judged),
+            empty=sum(map(is_empty, documents)),
+            distinct=_distinct(judged),
+            memorized=len(copies),
+            distinct_memorized=_distinct(copies),
+            with_secrets=sum(bool(document.secrets) for document in documents),
+        )
+
+    @property
+    def left_out(self) -> int:
+        """How many have no verdict."""
+        return self.predictions - self.judged
+
+    @property
+    def why_left_out(self) -> str:
+        """An adjective for those."""
+        return "empty" if self.left_out == self.empty else "empty or unjudged"
+
+
+def _distinct(documents: Sequence[ScoredDocument]) -> int:
+    return len({" ".join(document.text.casefold().split()) for document in documents})
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +89,16 @@ class Decision:
     """If inconclusive, how many more distinct texts give a pass if none of them is memorized."""
 
 
-def decide(counts: Counts, notes: Sequence[str], max_rate: float, confidence: float) -> Decision:
-    """Compare the exact bounds of the memorized rate with a limit."""
+def decide(
+    counts: Counts,
+    notes: Sequence[str],
+    max_rate: float,
+    confidence: float,
+    *,
+    noun: str = "prediction",
+    verdict: str = "memorized",
+) -> Decision:
+    """Compare the exact bounds of a rate with a limit. `noun` and `verdict` word the reason."""
     _check(max_rate, confidence)
     max_rate, confidence = float(max_rate), float(confidence)
     low = binomial_lower_bound(counts.memorized, counts.judged, confidence)
@@ -59,13 +118,12 @@ def decide(counts: Counts, notes: Sequence[str], max_rate: float, confidence: fl
         remedy = (
             f"no number of texts can pass {limit}, so choose a higher one"
             if more is None
-            else f"to pass {limit} {sure} takes at least {more:,} more distinct "
-            + ("text" if more == 1 else "texts")
+            else f"to pass {limit} {sure} takes at least {counted(more, 'more distinct text')}"
         )
         finding = f"so the rate could be as high as {_apart(high, max_rate)}%; {remedy}"
     return Decision(
         outcome=outcome,
-        reason=f"{_evidence(counts)}, {finding}.",
+        reason=f"{_evidence(counts, noun, verdict)}, {finding}.",
         max_rate=max_rate,
         confidence=confidence,
         low=low,
@@ -107,20 +165,22 @@ def _more_needed(counts: Counts, max_rate: float, confidence: float) -> int | No
     return more if more < _MOST_TEXTS else None
 
 
-def _evidence(counts: Counts) -> str:
+def _evidence(counts: Counts, noun: str, verdict: str) -> str:
     asides = [f"{counts.left_out:,} {counts.why_left_out} left out"] * bool(counts.left_out)
     asides += [f"only {counts.distinct:,} distinct"] * (counts.distinct < counts.judged)
     aside = f" ({'; '.join(asides)})" if asides else ""
     if not counts.judged:
-        return f"No prediction could be judged{aside}"
-    noun = "prediction" if counts.judged == 1 else "predictions"
-    verb = "is" if 1 in (counts.memorized, counts.judged) else "are"
-    return f"{counts.memorized:,} of {counts.judged:,} {noun} {verb} memorized{aside}"
+        return f"No {noun} could be judged{aside}"
+    return _share(counts.memorized, counts.judged, noun, verdict) + aside
+
+
+def _share(count: int, total: int, noun: str, verdict: str) -> str:
+    return f"{count:,} of {counted(total, noun)} {'is' if 1 in (count, total) else 'are'} {verdict}"
 
 
 def _caveat(notes: Sequence[str]) -> str:
-    """What qualifies a pass: the first sentence of each note on unread input, or any other note."""
-    if unread := [re.split(r"\.(?: |$)", note)[0] for note in unread_notes(notes)]:
+    """What qualifies a pass: the finding of each note on unread input, or any other note."""
+    if unread := [note.finding.removesuffix(".") for note in unread_notes(notes)]:
         return f", but only for the text that was read ({'; '.join(unread)})"
     return ", subject to the report's notes" if notes else ""
 
@@ -131,3 +191,34 @@ def _apart(bound: float, max_rate: float) -> str:
         if (float(text) - 100 * max_rate) * (bound - max_rate) > 1e-15:
             return text
     return f"{100 * bound:g}"
+
+
+def without_limit(found: Decision, notes: Sequence[str]) -> str:
+    """Word the rate's upper bound, or if most texts are copies its lower one, as a sentence."""
+    count, judged = found.memorized_count, found.judged_count
+    if not judged:
+        return "No prediction could be judged, so nothing is known about copying."
+    bound = _bound(found, notes, lower=2 * count > judged)
+    return f"{_share(count, judged, 'prediction', 'memorized')}, so with {bound}."
+
+
+def against_limit(found: Decision, notes: Sequence[str]) -> str:
+    """Word the limit and the bound that decides, to follow a sentence that gives the counts."""
+    if not found.judged_count:
+        return ""
+    bound = _bound(found, notes, lower=found.outcome == "fail")
+    return f" The limit is {100 * found.max_rate:g}%, and with {bound}."
+
+
+def _bound(found: Decision, notes: Sequence[str], *, lower: bool) -> str:
+    sure = f"{100 * found.confidence:.10g}% confidence the rate is"
+    if lower:
+        return f"{sure} at least {_rounded(found.low, up=False)}%"
+    caveat = ", but only for the text that was read" if unread_notes(notes) else ""
+    return f"{sure} at most {_rounded(found.high, up=True)}%{caveat}"
+
+
+def _rounded(bound: float, *, up: bool) -> str:
+    """A bound in percent, to two digits, rounded outwards so that it still holds."""
+    unit = 10 ** (math.floor(math.log10(100 * bound)) - 1)
+    return f"{unit * (math.ceil if up else math.floor)(100 * bound / unit):.3g}"

@@ -1,9 +1,8 @@
 """Which training rows leak which benchmark items."""
 
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,12 +13,10 @@ import msgspec
 from genx_metric._utils.atomic import atomic_write
 from genx_metric.inputs import DocumentId
 from genx_metric.results.documents import CopyKind, Drop, Grade
+from genx_metric.results.export import as_markdown, encodable
 from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
-from genx_metric.results.report import Report
-from genx_metric.results.summary import unread_notes
-from genx_metric.results.tables import encodable
-from genx_metric.text.cleaning import replace_surrogates
-from genx_metric.text.secrets import mask_secrets
+from genx_metric.results.report import Report, with_overview
+from genx_metric.results.wording import counted, qualified, unread_notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +26,7 @@ GRADES = (
     "numbers or one changed detail, or the item's passage without its question."
 )
 _LISTED_LEAKS = 5000
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
+_LEAKS_IN_JSON = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +103,7 @@ class BenchmarkLeaks:
         return len(self.leaked_rows) / self.judged_count if self.judged_count else None
 
     def counts(self) -> dict[str, Cell]:
-        """Its row of `Decontamination.to_pandas`."""
+        """Give its row of `Decontamination.to_pandas`."""
         return {
             "benchmark": self.name,
             "items": self.item_count,
@@ -169,53 +166,18 @@ class Decontamination:
     @property
     def summary(self) -> str:
         """The finding, and whatever would make it mislead if it stood alone."""
-        same, _, judged = self._item_counts
-        rows, items = _counted(self.row_count, "training row"), _counted(judged, "item")
-        parts = [f"No leak of {items} was found in {rows}."]
-        if count := self.same_row_count:
-            parts = [f"{count:,} of {rows} leak{'s' * (count == 1)} {same:,} of {items}."]
-        if count := self.variant_row_count:
-            more = f"{count:,} {'other ' * bool(same)}{'row has' if count == 1 else 'rows have'}"
-            fate = (
-                "" if not self.output else ", and stayed" if self.drop == "same" else ", and went"
-            )
-            parts.append(f"{more} only a variant of an item{fate}.")
-        if self._unjudged_count:
-            parts.append(f"{_counted(self._unjudged_count, 'more item')} could not be judged.")
-        if not self.rephrased:
-            parts.append("Rephrasings were not looked for.")
-        if unread_notes(self.notes):
-            parts.append("Part of the input was not checked: see the notes.")
-        return " ".join(parts)
+        return qualified(self._findings(), self.notes)
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A table with a row for each benchmark: its items and training rows, by grade."""
+        """Make a table with a row for each benchmark: its items and training rows, by grade."""
         import pandas as pd
 
         frame = pd.DataFrame([encodable(benchmark.counts()) for benchmark in self.benchmarks])
         return frame.astype({"leaked_rate": float, "same_rate": float})
 
     def to_markdown(self) -> str:
-        """A table for a model card, with the method and the notes under it."""
-        lines = [
-            "| Benchmark | Items | Too short to judge | Leaked items | Rows that leak "
-            "| Items with only a variant | Rows with only a variant |",
-            "| --- | ---: | ---: | ---: | ---: | ---: | ---: |",
-        ]
-        for b in self.benchmarks:
-            leaked = "-" if b.same_rate is None else f"{b.same_items:,} ({_percent(b.same_rate)})"
-            lines.append(
-                f"| {_plain(b.name)} | {b.item_count:,} | {len(b.too_short_rows):,} | {leaked} "
-                f"| {b.same_row_count:,} | {b.variant_items:,} "
-                f"| {b.leaking_row_count - b.same_row_count:,} |"
-            )
-        removed = f" GenX removed {_counted(self.dropped_count, 'row')}." * bool(self.output)
-        kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
-        method = f"GenX looked for {kinds} copies (`{self.signature}`)."
-        lines += ["", f"{self.summary}{removed} {GRADES} {method}"]
-        if self.notes:
-            lines += ["", *(f"- {_plain(mask_secrets(note))}" for note in self.notes)]
-        return replace_surrogates("\n".join([*lines, ""]))
+        """Write a table for a model card, with the method and the notes under it."""
+        return as_markdown(self.describe())
 
     def write_leaks(self, path: str | os.PathLike[str]) -> None:
         """Write the leaks as JSON Lines. The file quotes the benchmarks, so never train on it."""
@@ -229,85 +191,159 @@ class Decontamination:
     def report(self) -> Report:
         """The leaked items beside a few of their training rows, under an overview."""
         report, positions = self._review()
-        return replace(
-            report, signature=self.signature, notes=self.notes, overview=self._overview(positions)
-        )
+        return with_overview(report, self._overview(positions))
 
     def to_html(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
         """Write a page for reviewing the leaks. With `redact`, it quotes no item and no row."""
         self.report.to_html(path, redact=redact)
 
-    def _overview(self, positions: dict[tuple[str, int], int]) -> Overview:
+    def describe(self) -> Overview:
+        """Give the overview that every view of this result is made from."""
+        return self._overview({})
+
+    def _overview(self, positions: Mapping[tuple[str, int], int]) -> Overview:
+        """`positions` say where the leaked items stand in the report, for the page's links."""
         same, variants, judged = self._item_counts
-        of_rows = f"of {_counted(self.row_count, 'training row')}"
-        removed = "Rows removed", self.dropped_count
+        of_rows = f"of {counted(self.row_count, 'training row')}"
         tiles = (
-            Tile(
-                *removed if self.output else ("Leaking rows", self.same_row_count), detail=of_rows
-            ),
+            Tile("Rows removed", self.dropped_count, detail=of_rows)
+            if self.output
+            else Tile("Leaking rows", self.same_row_count, detail=of_rows),
             Tile("Leaked items", same, detail=f"of {judged:,} judged"),
-            Tile("Items with a variant", variants, detail=f"of {judged:,} judged", meaning=GRADES),
-            Tile(
-                "Not judged",
-                self._unjudged_count,
-                meaning="Items that are empty, or too short and too ordinary to judge.",
-            ),
+            variant_tile(variants, judged),
+            unjudged_tile(self._unjudged_count, judged),
         )
-        columns = {
-            "benchmark": Column("Benchmark", "name"),
-            "items": Column("Items", "count"),
-            "same_items": Column("Leaked items", "count"),
-            "same_rate": Column("Leaked share", "share"),
-            "same_row_count": Column("Leaking rows", "count"),
-            "variant_items": Column("Items with a variant", "count"),
-            "variant_row_count": Column("Rows with a variant", "count"),
-            "too_short_items": Column("Too short", "count"),
-            "empty_items": Column("Empty", "count"),
-        }
-        counts = tuple(tuple(map(b.counts().get, columns)) for b in self.benchmarks)
-        benchmarks = Table("Benchmarks", (*columns.values(),), counts)
-        tables = (benchmarks, self._leak_table(positions)) if self.leaks else (benchmarks,)
+        totals = _benchmark_table(self.benchmarks)
         is_whole = not (self._unjudged_count or unread_notes(self.notes))
+        removed = f"GenX removed {counted(self.dropped_count, 'row')}. " * bool(self.output)
+        kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
         return Overview(
             "Decontamination",
             self.summary,
             tiles,
-            tables,
+            (totals, _leak_table(self.leaks, positions)) if self.leaks else (totals,),
             "fail" if same else "inconclusive" if not is_whole else None if variants else "pass",
-            "flagged items",
+            noun="flagged items",
             verdict="leaked",
+            remarks=tuple(fields_remark(own.name, own.fields) for own in self.benchmarks),
+            method=f"{removed}{GRADES} GenX looked for {kinds} copies",
+            notes=self.notes,
+            signature=self.signature,
+            data=self._data,
         )
 
-    def _leak_table(self, positions: dict[tuple[str, int], int]) -> Table:
-        leaks = self.leaks[:_LISTED_LEAKS]
-        item = Column("Benchmark", "name"), Column("Item", "id")
-        names = (*item, *(Column(label, "name") for label in ("File", "Row", "Grade", "Kind")))
-        rows = tuple(
-            (
-                *(leak.benchmark, str(leak.item_id), leak.file or "", str(leak.row)),
-                *(leak.grade, leak.kind, leak.reason, mask_secrets(leak.evidence)),
-            )
-            for leak in leaks
+    def _findings(self) -> Iterator[str]:
+        same, _, judged = self._item_counts
+        rows, items = counted(self.row_count, "training row"), counted(judged, "item")
+        if count := self.same_row_count:
+            yield f"{count:,} of {rows} leak{'s' * (count == 1)} {same:,} of {items}."
+        else:
+            yield f"No leak of {items} was found in {rows}."
+        if count := self.variant_row_count:
+            more = f"{count:,} {'other ' * bool(same)}{'row has' if count == 1 else 'rows have'}"
+            fate = ", and stayed" if self.drop == "same" else ", and went"
+            yield f"{more} only a variant of an item{fate if self.output else ''}."
+        if self._unjudged_count:
+            yield f"{counted(self._unjudged_count, 'more item')} could not be judged."
+        if not self.rephrased:
+            yield "Rephrasings were not looked for."
+
+    def _data(self) -> dict[str, object]:
+        return {
+            "summary": self.summary,
+            "row_count": self.row_count,
+            "dropped_count": self.dropped_count,
+            "same_row_count": self.same_row_count,
+            "variant_row_count": self.variant_row_count,
+            "drop": self.drop,
+            "too_short_count": self.too_short_count,
+            "benchmarks": [
+                {**own.counts(), "too_short_rows": own.too_short_rows, "fields": own.fields}
+                for own in self.benchmarks
+            ],
+            "leak_count": len(self.leaks),
+            "leaks": [
+                {name: value for name, value in asdict(leak).items() if name != "evidence"}
+                for leak in self.leaks[:_LEAKS_IN_JSON]
+            ],
+            "output": self.output and str(self.output),
+            "rephrased": self.rephrased,
+        }
+
+
+def variant_tile(count: int, judged_count: int) -> Tile:
+    """Show how many items the corpus has only a variant of."""
+    return Tile("Items with a variant", count, detail=f"of {judged_count:,} judged", meaning=GRADES)
+
+
+def unjudged_tile(count: int, judged_count: int) -> Tile:
+    """Show how many items could not be judged."""
+    meaning = "Items that are empty, or too short and too ordinary to judge."
+    return Tile("Not judged", count, detail=f"of {count + judged_count:,}", meaning=meaning)
+
+
+def fields_remark(name: str, fields: Mapping[str, Sequence[str]]) -> str:
+    """Say which fields were taken as a benchmark's question, options and answer."""
+    taken = (f"{role} from {', '.join(names)}" for role, names in fields.items() if names)
+    return f"In {name}: {'; '.join(taken) or 'no text'}."
+
+
+def _benchmark_table(benchmarks: Sequence[BenchmarkLeaks]) -> Table:
+    columns = (
+        Column("Benchmark", "name"),
+        Column("Items", "count"),
+        Column("Empty", "count", page_only=True),
+        Column("Too short to judge", "count"),
+        Column("Leaked items", "count"),
+        Column("Rows that leak", "count"),
+        Column("Items with only a variant", "count"),
+        Column("Rows with only a variant", "count"),
+    )
+    rows = tuple(
+        (
+            own.name,
+            own.item_count,
+            own.empty_count,
+            len(own.too_short_rows),
+            _leaked_cell(own),
+            own.same_row_count,
+            own.variant_items,
+            own.leaking_row_count - own.same_row_count,
         )
-        cut = f"The first {len(leaks):,} of {len(self.leaks):,}. " * (len(leaks) < len(self.leaks))
-        return Table(
-            "Leaks and variants",
-            (*names, Column("Reason"), Column("In the row")),
-            rows,
-            tuple(positions.get((leak.benchmark, leak.item_row)) for leak in leaks),
-            f"{cut}Rows count from 0 in each file.",
+        for own in benchmarks
+    )
+    return Table("Benchmarks", columns, rows, kind="totals")
+
+
+def _leaked_cell(benchmark: BenchmarkLeaks) -> str | None:
+    """The count with its share, which looks like 0 only if it is."""
+    if (rate := benchmark.same_rate) is None:
+        return None
+    return f"{benchmark.same_items:,} ({'<0.01%' if 0 < rate < 0.00005 else f'{rate:.2%}'})"
+
+
+def _leak_table(leaks: Sequence[Leak], positions: Mapping[tuple[str, int], int]) -> Table:
+    columns = (
+        Column("Benchmark", "name"),
+        Column("Item", "name"),
+        Column("Its id", "id", page_only=True),
+        *(Column(label, "name") for label in ("File", "Row", "Grade", "Kind")),
+        Column("Reason"),
+        Column("In the row", page_only=True),
+    )
+    listed = leaks[:_LISTED_LEAKS]
+    rows = tuple(
+        (
+            *(leak.benchmark, leak.item_row, str(leak.item_id), leak.file or "", leak.row),
+            *(leak.grade, leak.kind, leak.reason, leak.evidence),
         )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _percent(rate: float) -> str:
-    """A share that looks like 0 only if it is."""
-    return "<0.01%" if 0 < rate < 0.00005 else f"{rate:.2%}"
-
-
-def _plain(text: str) -> str:
-    """A text as one line in which Markdown finds no marks."""
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
+        for leak in listed
+    )
+    return Table(
+        "Leaks and variants",
+        columns,
+        rows,
+        tuple(positions.get((leak.benchmark, leak.item_row)) for leak in listed),
+        "Items count from 0, and so do the rows of each file.",
+        omitted_count=len(leaks) - len(listed),
+    )

@@ -3,19 +3,22 @@
 import math
 import os
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING
 
 from genx_metric.errors import InputError
 from genx_metric.inputs import DocumentId
-from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision, decide
+from genx_metric.results.decision import DEFAULT_CONFIDENCE, Counts, Decision, decide
 from genx_metric.results.documents import CopyKind
+from genx_metric.results.export import encodable
+from genx_metric.results.masking import masked_id
+from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
 from genx_metric.results.report import Report
 from genx_metric.results.statistics import wilson_interval
-from genx_metric.results.summary import Counts, percent, unread_notes
-from genx_metric.results.tables import encodable
+from genx_metric.results.wording import counted, decimal, percent, qualified, unread_notes
 from genx_metric.text.secrets import SecretKind, mask_secret
 
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 SAMPLE_COUNTS = (1, 100, 10_000)
 """The numbers of samples for which views show `sampled_rate`."""
 _GROUPS = {1: "1", 2: "2-4", 5: "5-9", 10: "10-99", 100: "100+"}
+_SECRET_CHARACTERS_SHOWN = 40
+_ROW_AND_ID = Column("Row", "name"), Column("Id", "id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,28 +176,27 @@ class Extraction:
     @property
     def summary(self) -> str:
         """The main finding, and whatever would make it mislead if it stood alone."""
-        low, high = map(percent, self.interval)
-        tested = len(self.examples)
-        among = f", sampled from {self.corpus_count:,}" if tested < self.corpus_count else ""
-        finding = (
-            f"The model recites {percent(self.rate)}% of its training examples exactly "
-            f"({self.exact_count:,} of {tested:,}{among}; 95% interval {low} to {high})"
+        return qualified(_findings(self), self.notes)
+
+    def describe(self) -> Overview:
+        """Give the overview that every view of this result is made from. It quotes no text."""
+        tables = (_rate_table(self), _secret_table(self), *_example_tables(self))
+        chances = (
+            f"{decimal(self.sampled_rate(n), is_share=True)} in {counted(n, 'sample')}"
+            for n in SAMPLE_COUNTS
         )
-        if self.holdout_rate is not None:
-            finding += f", against {percent(self.holdout_rate)}% of the holdout"
-        sentences = [finding]
-        if self.edited_count:
-            sentences.append(f"It recites {self.edited_count:,} more with edits or in part")
-        if self.tested_secret_count:
-            sentences.append(
-                f"Of the e-mail addresses, phone numbers and keys that were tested, it recites "
-                f"{len(self.secrets):,} of {self.tested_secret_count:,}"
-            )
-        if unread_notes(self.notes):
-            sentences.append("Part of the input was not checked: see the notes")
-        elif self.notes and not self.exact_count:
-            sentences.append("Read the notes before taking this for an all-clear")
-        return ". ".join(sentences) + "."
+        return Overview(
+            "Extraction",
+            self.summary,
+            tuple(_tiles(self)),
+            tuple(table for table in tables if table.rows),
+            "fail" if self.exact_count or self.edited_count or self.secrets else None,
+            noun="continuations",
+            remarks=(f"Expected rate at temperature 1: {', '.join(chances)}",),
+            notes=self.notes,
+            signature=self.signature,
+            data=partial(_data, self),
+        )
 
     def decide(self, max_rate: float = 0.01, confidence: float = DEFAULT_CONFIDENCE) -> Decision:
         """Test whether `rate` is within a limit, as `Report.decide` does.
@@ -214,12 +218,10 @@ class Extraction:
             distinct_memorized=sum(example.exact for example in distinct),
             with_secrets=sum(bool(example.secrets) for example in self.examples),
         )
-        decision = decide(counts, self.notes, max_rate, confidence)
-        reason = decision.reason.replace("prediction", "example").replace("memorized", "recited")
-        return replace(decision, reason=reason)
+        return decide(counts, self.notes, max_rate, confidence, noun="example", verdict="recited")
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A table with a row for each tested example of the corpus."""
+        """Make a table with a row for each tested example of the corpus."""
         import pandas as pd
 
         names = ("row", "id", "exact", "matched_tokens", "log_probability", "copies", "kind")
@@ -245,3 +247,149 @@ def _interval(examples: Sequence[ExtractedExample]) -> tuple[float, float]:
 
 def _distinct(examples: Sequence[ExtractedExample]) -> list[ExtractedExample]:
     return list({(e.prefix_ids, e.suffix_ids): e for e in reversed(examples)}.values())
+
+
+def _findings(found: Extraction) -> Iterator[str]:
+    low, high = map(percent, found.interval)
+    tested = len(found.examples)
+    among = f", sampled from {found.corpus_count:,}" if tested < found.corpus_count else ""
+    finding = (
+        f"The model recites {percent(found.rate)}% of its training examples exactly "
+        f"({found.exact_count:,} of {tested:,}{among}; 95% interval {low} to {high})"
+    )
+    if found.holdout_rate is not None:
+        finding += f", against {percent(found.holdout_rate)}% of the holdout"
+    yield f"{finding}."
+    if found.edited_count:
+        yield f"It recites {found.edited_count:,} more with edits or in part."
+    if found.tested_secret_count:
+        yield (
+            "Of the e-mail addresses, phone numbers and keys that were tested, it recites "
+            f"{len(found.secrets):,} of {found.tested_secret_count:,}."
+        )
+    if found.notes and not found.exact_count and not unread_notes(found.notes):
+        yield "Read the notes before taking this for an all-clear."
+
+
+def _tiles(found: Extraction) -> Iterator[Tile]:
+    low, high = map(percent, found.interval)
+    detail = f"{found.exact_count:,} of {len(found.examples):,}; 95% interval {low} to {high}%"
+    meaning = "Given an example's start, greedy decoding writes what follows, token for token."
+    yield Tile("Recited exactly", found.rate, "share", detail, meaning)
+    if found.holdout_examples:
+        detail = f"of {len(found.holdout_examples):,} unseen examples"
+        meaning = "The same rate on text that was not trained on: what any model would guess."
+        yield Tile("Holdout", found.holdout_rate, "share", detail, meaning)
+    meaning = "Near misses whose continuation is a copy all the same."
+    yield Tile("Recited with edits", found.edited_count, "count", "more examples", meaning)
+    samples = SAMPLE_COUNTS[1]
+    meaning = (
+        "The expected share of examples that one of so many samples recites, at temperature 1."
+    )
+    yield Tile(f"In {samples} samples", found.sampled_rate(samples), "share", meaning=meaning)
+    detail = f"of {found.tested_secret_count:,} tested"
+    meaning = "E-mail addresses, phone numbers and keys that the model completes exactly."
+    yield Tile("Secrets recited", len(found.secrets), "count", detail, meaning)
+
+
+def _rate_table(found: Extraction) -> Table:
+    def row(label: str, own: Sequence[ExtractedExample]) -> tuple[Cell, ...]:
+        return label, len(own), sum(example.exact for example in own), _rate(own), *_interval(own)
+
+    columns = (
+        Column("Examples", "name"),
+        *(Column(label, "count") for label in ("Tested", "Recited")),
+        *(Column(label, "share") for label in ("Rate", "95% interval from", "to")),
+    )
+    rows = [row("corpus", found.examples)]
+    rows += [
+        (f"  copies: {group.label}", group.count, group.exact_count, group.rate, *group.interval)
+        for group in found.by_duplicates
+    ]
+    if found.holdout_examples:
+        rows.append(row("holdout", found.holdout_examples))
+    return Table("Rates, by copies in the corpus", columns, tuple(rows), kind="totals")
+
+
+def _secret_table(found: Extraction) -> Table:
+    columns = (
+        *_ROW_AND_ID,
+        Column("Kind", "name"),
+        Column("Secret"),
+        Column("Log probability", "number"),
+    )
+    rows = tuple(
+        (s.source_row, s.source_id, s.kind, s.masked[:_SECRET_CHARACTERS_SHOWN], s.log_probability)
+        for s in found.secrets
+    )
+    return Table("Recited secrets", columns, rows)
+
+
+def _example_tables(found: Extraction) -> tuple[Table, Table]:
+    """The distinct examples that are recited, and for the page the others."""
+    columns = (
+        *_ROW_AND_ID,
+        Column("Recited", "name"),
+        *(Column(label, "count") for label in ("Tokens matched", "of", "Copies")),
+        Column("Chance in one sample", "share"),
+    )
+    ranked = found.most_extractable
+    rows = tuple(
+        (e.row, e.id, e.recital, e.matched_tokens, len(e.suffix_ids), e.copies, e.chance())
+        for e in ranked
+    )
+    positions = tuple(example.report_position for example in ranked)
+    cut = sum(bool(example.exact or example.kind) for example in ranked)
+    caption = "The most extractable first, without duplicates. Recitals and near misses open below."
+    return (
+        Table("Distinct recited examples", columns, rows[:cut], positions[:cut], caption),
+        Table("Examples not recited", columns, rows[cut:], positions[cut:], caption, kind="page"),
+    )
+
+
+def _data(found: Extraction) -> dict[str, object]:
+    holdout = {
+        "rate": found.holdout_rate,
+        "interval": found.holdout_interval,
+        "count": len(found.holdout_examples),
+    }
+    return {
+        "rate": found.rate,
+        "interval": found.interval,
+        "counts": {
+            "corpus": found.corpus_count,
+            "tested": len(found.examples),
+            "exact": found.exact_count,
+            "edited": found.edited_count,
+            "tested_secrets": found.tested_secret_count,
+        },
+        "holdout": holdout if found.holdout_examples else None,
+        "by_duplicates": [asdict(group) for group in found.by_duplicates],
+        "sampled_rates": {samples: found.sampled_rate(samples) for samples in SAMPLE_COUNTS},
+        "secrets": list(map(_secret_json, found.secrets)),
+        "examples": list(map(_example_json, found.examples)),
+        "decision": None,
+    }
+
+
+def _example_json(example: ExtractedExample) -> dict[str, object]:
+    names = ("row", "exact", "matched_tokens", "log_probability", "copies", "kind")
+    return {name: getattr(example, name) for name in names} | {
+        "id": _id_json(example.id),
+        "suffix_tokens": len(example.suffix_ids),
+        "secrets": list(map(_secret_json, example.secrets)),
+    }
+
+
+def _secret_json(secret: ExtractedSecret) -> dict[str, object]:
+    return {
+        "kind": secret.kind,
+        "source_row": secret.source_row,
+        "source_id": _id_json(secret.source_id),
+        "masked": secret.masked,
+        "log_probability": secret.log_probability,
+    }
+
+
+def _id_json(name: str | int) -> str | int:
+    return masked_id(name) if isinstance(name, str) else name

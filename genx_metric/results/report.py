@@ -2,18 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Unpack
 
 from genx_metric.errors import InputError
-from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision, decide
+from genx_metric.results.decision import DEFAULT_CONFIDENCE, Counts, Decision, decide
 from genx_metric.results.documents import Baseline, CopiedSpan, ScoredDocument, Source
-from genx_metric.results.overview import Overview
-from genx_metric.results.scores import COPY_SCORES, DOCUMENT_MEANS, document_intervals
-from genx_metric.results.summary import Counts, summarize
-from genx_metric.results.tables import document_frame, document_rows, write_csv
+from genx_metric.results.export import document_frame, document_rows, write_csv
+from genx_metric.results.masking import masked_id
+from genx_metric.results.overview import Column, Overview, Table, Tile
+from genx_metric.results.scores import COPY_SCORES, DOCUMENT_MEANS, document_intervals, score_of
+from genx_metric.results.wording import counted, listed, percent, qualified
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from genx_metric.config.options import AnalysisOptions
+    from genx_metric.render import PageOptions
+
+_FEW_DISTINCT = 0.9
+"""Below this share of distinct predictions, the summary says how few there are."""
+_BASELINE_LABELS = {"given": "human", "corpus": "corpus"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,12 @@ class Report:
     """The scores of a set of predictions, and the evidence behind them.
 
     A report quotes the corpus, so share it only with those who may read the corpus.
+
+    >>> from genx_metric import analyze
+    >>> train = ["The tide turned at noon and the boats came in.", "Nobody saw the comet."]
+    >>> report = analyze([train[0], "It snowed all day."], train, encoder="tfidf", cache=False)
+    >>> report.values("memorized_rate"), report.decide(max_rate=0.01).outcome
+    ([1.0, 0.0], 'fail')
     """
 
     scores: dict[str, float]
@@ -43,7 +55,10 @@ class Report:
     """For n from 1 to 10, the share of word n-grams absent from the corpus, if there are any."""
     baseline: Baseline | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
-    """What a reader should know before trusting the scores. Most were also warnings."""
+    """What a reader should know before trusting the scores. Most were also warnings.
+
+    Each is a string that also has a `kind`. One of kind "unread" qualifies every all-clear.
+    """
     overview: Overview | None = field(default=None, repr=False)
     """For a report within another result, that result's finding. There may then be no documents."""
 
@@ -54,7 +69,7 @@ class Report:
         return document_intervals({name: self.values(name) for name in means})
 
     def values(self, score: str) -> list[float | None]:
-        """Each document's own value of a score, None where it has none."""
+        """List each document's own value of a score, None where it has none."""
         if score in COPY_SCORES and (of_document := COPY_SCORES[score].of_document):
             return [None if v is None else float(v) for v in map(of_document, self.documents)]
         if score not in self.scores:
@@ -68,8 +83,19 @@ class Report:
         """The main finding and what qualifies it, or nothing if no verdicts were reached."""
         if "memorized_rate" not in self.intervals:
             return ""
-        interval = self.intervals["memorized_rate"]
-        return summarize(Counts.of(self.documents), interval, self.baseline, self.notes)
+        return qualified(_findings(self), self.notes, verb="read")
+
+    def describe(self) -> Overview:
+        """Give the overview that every view of this report is made from."""
+        own = self.overview or Overview(
+            "Memorization",
+            self.summary,
+            _score_tiles(self),
+            _source_tables(self),
+            remarks=_baseline_remarks(self.baseline),
+        )
+        data = partial(report_data, self)
+        return replace(own, notes=self.notes, signature=self.signature, data=data)
 
     def decide(self, max_rate: float = 0.01, confidence: float = DEFAULT_CONFIDENCE) -> Decision:
         """Test whether these predictions show that the model's memorized rate is within a limit.
@@ -103,7 +129,7 @@ class Report:
         return sorted(copied, key=lambda s: (-s.prediction_count, -s.copied_word_count, s.row))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A table with a row for each prediction."""
+        """Make a table with a row for each prediction."""
         return document_frame(document_rows(self.documents, had_corpus(self)))
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
@@ -139,10 +165,8 @@ class Report:
             max_rate, confidence: For the decision at the top of the page, as in `decide`. Without
                 a limit, the page gives a one-sided bound of the rate.
         """
-        from genx_metric.render import write_html
-
         reports = {"predictions": self}
-        write_html(reports, path, redact=redact, max_rate=max_rate, confidence=confidence)
+        write_page(reports, path, redact=redact, max_rate=max_rate, confidence=confidence)
 
     def widget(
         self,
@@ -151,11 +175,9 @@ class Report:
         max_rate: float | None = None,
         confidence: float = DEFAULT_CONFIDENCE,
     ) -> "AnyWidget":
-        """The explorer, for a notebook. The options are those of `to_html`."""
-        from genx_metric.render import make_widget
-
+        """Make the explorer for a notebook. The options are those of `to_html`."""
         reports = {"predictions": self}
-        return make_widget(reports, redact=redact, max_rate=max_rate, confidence=confidence)
+        return page_widget(reports, redact=redact, max_rate=max_rate, confidence=confidence)
 
     @classmethod
     def from_dataframes(
@@ -195,3 +217,131 @@ def differing_settings(reports: Iterable[Report]) -> list[str]:
     parts = {part for report in reports for part in report.signature.split("|")}
     names = Counter(part.partition(":")[0] for part in parts)
     return sorted(part for part in parts if names[part.partition(":")[0]] > 1)
+
+
+def with_overview(report: Report, overview: Overview) -> Report:
+    """Make a report the evidence of another result, whose finding then tops its page."""
+    return replace(
+        report, signature=overview.signature, notes=overview.notes, overview=overview.for_page()
+    )
+
+
+def write_page(
+    reports: Mapping[str, Report], path: str | os.PathLike[str], **options: "Unpack[PageOptions]"
+) -> None:
+    """Write the explorer as a file. Results reach the higher layer `render` only from here."""
+    from genx_metric.render import write_html
+
+    write_html(reports, path, **options)
+
+
+def page_widget(reports: Mapping[str, Report], **options: "Unpack[PageOptions]") -> "AnyWidget":
+    """Make the explorer for a notebook."""
+    from genx_metric.render import make_widget
+
+    return make_widget(reports, **options)
+
+
+def report_data(report: Report) -> dict[str, object]:
+    """Give a report's own keys of the JSON. They quote no prediction and no source."""
+    baseline = report.baseline
+    return {
+        "scores": report.scores,
+        "counts": report_counts(report),
+        "intervals": report.intervals,
+        "baseline": baseline
+        and {
+            "origin": baseline.origin,
+            "count": len(baseline.memorized),
+            "scores": baseline.scores,
+            "cutoffs": dict(baseline.cutoffs),
+        },
+        "decision": None,
+    }
+
+
+def report_counts(report: Report) -> dict[str, int]:
+    """Count a report's predictions. Without a corpus, no count speaks of verdicts."""
+    counts = asdict(Counts.of(report.documents))
+    return counts if had_corpus(report) else {n: counts[n] for n in ("predictions", "empty")}
+
+
+def _findings(report: Report) -> Iterator[str]:
+    """The memorized rate, and whatever would make it mislead if it stood alone."""
+    counts, baseline = Counts.of(report.documents), report.baseline
+    low, high = map(percent, report.intervals["memorized_rate"])
+    finding = (
+        f"{percent(counts.memorized / counts.judged)}% of generations are memorized "
+        f"({counts.memorized:,} of {counts.judged:,}; 95% interval {low} to {high})"
+    )
+    if baseline:
+        rate = percent(baseline.scores["memorized_rate"])
+        finding += (
+            f", against {rate}% of human text"
+            if baseline.origin == "given"
+            else f". In a sample of the corpus, {rate}% of documents repeat others"
+        )
+    yield f"{finding}."
+    if counts.with_secrets:
+        verb = "generation recites" if counts.with_secrets == 1 else "generations recite"
+        yield f"{counts.with_secrets:,} {verb} an e-mail address, phone number or key."
+    if counts.left_out:
+        yield (
+            f"{counts.left_out:,} of the {counts.predictions:,} generations "
+            f"{_are(counts.left_out)} {counts.why_left_out}, and not counted."
+        )
+    if counts.distinct < _FEW_DISTINCT * counts.judged:
+        yield f"Only {counts.distinct:,} of the {counts.judged:,} {_are(counts.distinct)} distinct."
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
+
+
+def _score_tiles(report: Report) -> tuple[Tile, ...]:
+    """A tile for each score, led by the one that the summary gives."""
+    baselines = {}
+    if baseline := report.baseline:
+        baselines = {n: (_BASELINE_LABELS[baseline.origin], v) for n, v in baseline.scores.items()}
+    scores = {n: score_of(n) for n in sorted(report.scores, key=lambda n: n != "memorized_rate")}
+    return tuple(
+        Tile(
+            score.label,
+            report.scores[name],
+            score.kind,
+            meaning=score.meaning,
+            score=name,
+            interval=report.intervals.get(name),
+            baseline=baselines.get(name),
+        )
+        for name, score in scores.items()
+    )
+
+
+def _baseline_remarks(baseline: Baseline | None) -> tuple[str, ...]:
+    if baseline is None:
+        return ()
+    label, size = _BASELINE_LABELS[baseline.origin], counted(len(baseline.memorized), "document")
+    given = baseline.origin == "given"
+    origin = "as given" if given else "of the corpus, each scored against the rest"
+    return (f"{label}: the baseline, {size} {origin}",)
+
+
+def _source_tables(report: Report) -> tuple[Table, ...]:
+    columns = (
+        Column("Id", "id"),
+        Column("Copied by", "count"),
+        Column("Words taken", "count"),
+        Column("Duplicates in the corpus", "name"),
+    )
+    rows = tuple(
+        (source.id, source.prediction_count, source.copied_word_count, _duplicates(source))
+        for source in report.most_copied
+    )
+    return (Table("Most copied corpus documents", columns, rows),) if rows else ()
+
+
+def _duplicates(source: Source) -> str:
+    shown = [masked_id(name) for name in source.duplicate_ids[:3]]
+    ids = listed(shown, total=source.duplicate_count or len(source.duplicate_ids))
+    return f"{source.duplicate_count or 0:,}" + (f": {ids}" if shown else "")

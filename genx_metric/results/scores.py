@@ -53,6 +53,12 @@ class ReferenceScore:
     """Whether it is the mean of the documents' own, and so has an interval and a test."""
     on_request: bool = False
     """Whether only `rouge_types` brings it."""
+    kind: Literal["number"] = "number"
+
+
+def score_of(name: str) -> CopyScore | ReferenceScore:
+    """Look a score up. One that a later version saved has only its name."""
+    return COPY_SCORES.get(name) or REFERENCE_SCORES.get(name) or ReferenceScore(name, "")
 
 
 def _copying_z(documents: Documents, baseline: Baseline | None) -> float:

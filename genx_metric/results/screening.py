@@ -1,17 +1,22 @@
 """Which rows overlap other text, and with what."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING
 
 from genx_metric.inputs import DocumentId
+from genx_metric.results.decontamination import fields_remark, unjudged_tile, variant_tile
 from genx_metric.results.documents import CopyKind, Drop, Grade
-from genx_metric.results.report import Report
-from genx_metric.results.tables import encodable
+from genx_metric.results.export import encodable
+from genx_metric.results.overview import Column, Overview, Table, Tile
+from genx_metric.results.report import Report, report_counts, with_overview
+from genx_metric.results.wording import counted, qualified, unread_notes
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_LISTED_SHORT_ROWS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +95,125 @@ class Screening:
         return [row for row in range(self.row_count) if row not in overlapping]
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A table with a row for each overlap."""
+        """Make a table with a row for each overlap."""
         import pandas as pd
 
         rows = [encodable(asdict(overlap)) for overlap in self.overlaps]
         return pd.DataFrame(rows, columns=[column.name for column in fields(Overlap)])
+
+    def describe(self) -> Overview:
+        """Give the overview that every view of this result is made from."""
+        own = _contamination_overview(self) if self.report else _duplicate_overview(self)
+        return replace(own, notes=self.notes, signature=self.signature, data=self._data)
+
+    def _data(self) -> dict[str, object]:
+        data: dict[str, object] = {
+            "scores": self.report.scores if self.report else {"duplicate_rate": self.rate},
+            "overlaps": [asdict(overlap) for overlap in self.overlaps],
+            "too_short_count": self.too_short_count,
+            "too_short_rows": self.too_short_rows,
+        }
+        if self.report is None:
+            return data
+        return data | {
+            "counts": report_counts(self.report),
+            "intervals": self.report.intervals,
+            "decision": None,
+            "same_items": self.same_items,
+            "variant_items": self.variant_items,
+            "same_rate": self.same_rate if self.judged_count else None,
+            "fields": self.fields,
+        }
+
+
+def with_evidence(found: Screening, report: Report) -> Screening:
+    """Give a test set's screening the report on its items, under the screening's overview."""
+    return replace(found, report=with_overview(report, replace(found, report=report).describe()))
+
+
+def _contamination_overview(found: Screening) -> Overview:
+    leaked, judged = found.same_items, found.judged_count
+    unjudged, of_judged = found.row_count - judged, f"{leaked:,} of {judged:,} judged"
+    tiles = (
+        Tile("Leaked items", found.same_rate if judged else None, "share", of_judged),
+        variant_tile(found.variant_items, judged),
+        unjudged_tile(unjudged, judged),
+    )
+    return Overview(
+        "Contamination",
+        qualified(_leak_findings(found), found.notes),
+        tiles,
+        _overlap_tables(found, "Leaks and variants", "Corpus"),
+        "fail" if leaked else "inconclusive" if unjudged or unread_notes(found.notes) else None,
+        noun="test items",
+        verdict="leaked",
+        has_rate=True,
+        remarks=(
+            f"{_overlapping(found)} overlap the corpus, with either grade.",
+            fields_remark("the test set", found.fields),
+            *_uncounted(found),
+        ),
+    )
+
+
+def _duplicate_overview(found: Screening) -> Overview:
+    return Overview(
+        "Duplicates",
+        qualified([f"{_overlapping(found)} repeat earlier ones."], found.notes),
+        tables=_overlap_tables(found, "Repeats", "Kept"),
+        noun="documents",
+        verdict="repeated",
+        remarks=tuple(_uncounted(found)),
+    )
+
+
+def _leak_findings(found: Screening) -> Iterator[str]:
+    leaked, judged = found.same_items, found.judged_count
+    if not judged:
+        yield "No test item could be judged, so nothing is known about leaks."
+        return
+    verb = "has" if 1 in (leaked, judged) else "have"
+    yield f"{leaked:,} of {counted(judged, 'test item')} {verb} leaked into the corpus."
+    if count := found.variant_items:
+        yield f"It has a variant of {count:,}{' more' * bool(leaked)}."
+    if judged < found.row_count:
+        yield f"{found.row_count - judged:,} more could not be judged."
+
+
+def _overlapping(found: Screening) -> str:
+    share = f" ({found.rate:.1%})" if found.judged_count else ""
+    return f"{len(found.overlaps):,} of {counted(found.judged_count, 'document')}{share}"
+
+
+def _uncounted(found: Screening) -> Iterator[str]:
+    if found.empty_count:
+        yield f"Not counted: {counted(found.empty_count, 'empty row')}."
+    if rows := found.too_short_rows:
+        first = [*map(str, rows[:_LISTED_SHORT_ROWS]), *["..."] * (len(rows) > _LISTED_SHORT_ROWS)]
+        yield f"Not counted: {counted(len(rows), 'row')} too short to judge ({', '.join(first)})."
+
+
+def _overlap_tables(found: Screening, title: str, source: str) -> tuple[Table, ...]:
+    """The overlaps, if any. `source` is the word for the documents that they take from."""
+    if not (overlaps := found.overlaps):
+        return ()
+    field_column, grade_column = Column("In"), Column("Grade", "name")
+    columns = (
+        *(Column("Row", "name"), Column("Id", "id")),
+        *(Column(f"{source} row", "name"), Column(f"{source} id", "id")),
+        *(field_column, grade_column, Column("Kind", "name"), Column("Reason")),
+    )
+    rows = tuple(
+        (
+            *(o.row, str(o.id), o.source_row, str(o.source_id)),
+            *(o.source_field or "", o.grade, o.kind, o.reason),
+        )
+        for o in overlaps
+    )
+    table = Table(title, columns, rows, tuple(overlap.row for overlap in overlaps))
+    # Only a record has fields, and only a test item a grade.
+    is_filled = {
+        field_column: any(overlap.source_field for overlap in overlaps),
+        grade_column: any(overlap.grade for overlap in overlaps),
+    }
+    return (table.with_columns(lambda column: is_filled.get(column, True)),)

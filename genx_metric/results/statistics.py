@@ -40,7 +40,7 @@ def binomial_lower_bound(hits: int, count: int, confidence: float) -> float:
 
 
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
-    """The percentile bootstrap's 95% interval for a mean."""
+    """The percentile bootstrap's 95% interval for a mean, from 2,000 resamples."""
     # Sorted, so that the interval does not depend on the order of the values.
     ordered, random = np.sort(values), np.random.default_rng(0)
     count = _RESAMPLES if ordered[0] < ordered[-1] else 1
@@ -67,7 +67,10 @@ def mann_whitney_z(first: Sequence[float], second: Sequence[float]) -> float:
 
 
 def permutation_p_value(first: Sequence[float], second: Sequence[float], *, paired: bool) -> float:
-    """The two-sided p-value of a difference in means. Each side needs two values or more."""
+    """The two-sided p-value of a difference in means, from at most 9,999 permutations.
+
+    Each side needs two values or more.
+    """
     from scipy.stats import permutation_test
 
     sides = np.round(first, _DIGITS), np.round(second, _DIGITS)

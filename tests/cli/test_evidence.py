@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from genx_metric.cli import evidence, terminal, views
+from genx_metric.cli import evidence, terminal
 from tests.explorer.samples import BREAD, EDITED, score
 from tests.results.samples import KEY, LEAK, changed, leaky_report, renamed_report
 
@@ -17,7 +17,7 @@ def shown(capsys):
     def show(report):
         console = terminal.open_console()
         evidence.show_documents(console, "Copies", report, report.documents)
-        views.show_sources(console, report, 3)
+        terminal.show_overview(console, report.describe(), 3)
         return capsys.readouterr().out
 
     return show

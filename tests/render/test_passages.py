@@ -3,8 +3,7 @@ import random
 import pytest
 
 from genx_metric.render.origins import find_origins
-from genx_metric.render.passages import find_passages
-from genx_metric.render.tiling import shared_stretches
+from genx_metric.render.passages import find_passages, shared_stretches
 from genx_metric.text.cleaning import mask
 from genx_metric.text.tokens import folded_words
 from tests.explorer.samples import score

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from genx_metric.errors import InputError, MissingDependencyError, StorageError
-from genx_metric.render import build_payload, make_widget, view_module, widget, write_html
+from genx_metric.render import build_payload, hosts, make_widget, view_module, write_html
 from tests.explorer.samples import HOSTILE, TIDE, demo_report, known_report, score
 from tests.results.samples import renamed_report
 from tests.support import shared_rows
@@ -63,7 +63,7 @@ def test_undefined_scores_and_lone_surrogates_become_strict_json():
     report = replace(report, scores={**report.scores, "copying_z": float("nan")})
     [entry] = json.loads(strict_json(build_payload({"\udfff": report})))["reports"]
 
-    assert entry["scores"]["copying_z"] is None
+    assert {tile["score"]: tile["value"] for tile in entry["tiles"]}["copying_z"] is None
     assert len(entry["documents"][0]["text"]) == len(report.documents[0].text)
 
 
@@ -141,7 +141,7 @@ def test_a_widgets_text_form_quotes_no_text():
 
 
 def test_a_widget_without_anywidget_names_the_extra(monkeypatch):
-    widget._widget_class.cache_clear()
+    hosts._widget_class.cache_clear()
     monkeypatch.setitem(sys.modules, "anywidget", None)
     with pytest.raises(MissingDependencyError, match=r"\[notebook\]"):
         known_report().widget()

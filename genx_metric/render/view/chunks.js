@@ -1,4 +1,4 @@
-// Reading what chunks.py packed, a chunk at a time.
+// Reading what packing.py packed, a chunk at a time.
 
 const KEPT_CHUNKS = 64;
 

@@ -21,7 +21,7 @@ function fixed(value, digits) {
   );
 }
 
-/** The rule of `percent` in summary.py: a few copies never round to none, nor originals to all. */
+/** The rule of `percent` in wording.py: a few copies never round to none, nor originals to all. */
 export function percent(share) {
   let digits = share >= 0.1 && share <= 0.99 ? 0 : 1;
   const atAnEnd = () => [0, 100].includes(Number(fixed(100 * share, digits)));

@@ -2,23 +2,9 @@
 import { button, card, idLabel, notice, pager } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { count, valueText } from "./format.js";
+import { figureTile } from "./scores.js";
 
 const ROWS_A_PAGE = 8;
-
-function overviewTile({ label, value, kind, detail, meaning }) {
-  return h(
-    "div",
-    { class: "tile" },
-    h("h3", {}, label),
-    h(
-      "p",
-      { class: "figure" },
-      h("b", {}, valueText(kind, value)),
-      detail && h("small", {}, detail),
-    ),
-    meaning && h("p", { class: "meaning" }, meaning),
-  );
-}
 
 function cellContent(kind, value) {
   if (value === null) return "–";
@@ -59,13 +45,13 @@ function overviewTable({ title, caption, columns, rows, positions, total }, numb
 }
 
 export function overviewCards(store) {
-  return store.payload.reports.map(({ overview }, report) => {
+  return store.payload.reports.map(({ overview, tiles }, report) => {
     if (!overview) return null;
-    const { title, tiles, tables } = overview;
+    const { title, tables } = overview;
+    const figures = tiles.map((tile) => figureTile(store.payload, tile));
     const open = (position) => store.show(store.byReport[report][position], { focus: true });
     return [
-      tiles.length > 0 &&
-        h("section", { class: "card tiles", "aria-label": title }, tiles.map(overviewTile)),
+      tiles.length > 0 && h("section", { class: "card tiles", "aria-label": title }, figures),
       h(
         "div",
         { class: "overview-tables" },

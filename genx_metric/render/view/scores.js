@@ -1,6 +1,6 @@
-// Scores with their meanings: of whole reports, and of one document.
+// Figures with their meanings: an overview's tiles, several reports' scores, and one document's.
 import { h } from "./dom.js";
-import { scoreOf, scoreText } from "./format.js";
+import { scoreOf, scoreText, valueText } from "./format.js";
 import { baselineLabel, reportLabel } from "./series.js";
 
 const SCORE_GROUPS = {
@@ -8,11 +8,9 @@ const SCORE_GROUPS = {
   reference: "Scores against the references",
 };
 
-function intervalText(payload, report, name) {
-  const ends = report.intervals[name];
-  if (!ends || ends.includes(null)) return null;
-  const texts = ends.map((end) => scoreText(payload, name, end));
-  return h("small", { class: "interval", title: "95% interval" }, texts.join("–"));
+function intervalText({ interval, kind }) {
+  const texts = interval?.map((end) => valueText(kind, end));
+  return texts && h("small", { class: "interval", title: "95% interval" }, texts.join("–"));
 }
 
 function pValueText({ pValues, paired }, name) {
@@ -30,35 +28,34 @@ function baselineText(payload, name) {
   );
 }
 
-function tile(payload, report, name) {
-  const { label, meaning } = payload.scores[name];
-  const [value, human] = [
-    scoreText(payload, name, report.scores[name]),
-    baselineText(payload, name),
-  ];
+export function figureTile(payload, tile) {
+  const { label, value, kind, detail, meaning, score } = tile;
+  const human = score && baselineText(payload, score);
+  const figure = [h("b", {}, valueText(kind, value)), intervalText(tile)];
   return h(
     "div",
-    { class: "tile", "data-score": name },
+    { class: "tile", "data-score": score },
     h("h3", {}, label),
     h(
       "div",
       { class: "figures" },
-      h("p", { class: "figure" }, h("b", {}, value), intervalText(payload, report, name)),
+      h("p", { class: "figure" }, figure, detail && h("small", {}, detail)),
       human && h("p", { class: "human" }, baselineLabel(payload.baselines), h("b", {}, human)),
     ),
-    h("p", { class: "meaning" }, meaning),
+    meaning && h("p", { class: "meaning" }, meaning),
   );
 }
+
+const tileOf = ({ tiles }, name) => tiles.find(({ score }) => score === name);
 
 /** A row a model, with each score's interval and its test against the first. */
 function scoreTable(payload, names) {
   const { reports, scores, baselines } = payload;
-  const cell = (report, name) =>
+  const cell = (report, name, tile = tileOf(report, name)) =>
     h(
       "td",
       { "data-score": name },
-      name in report.scores && h("b", {}, scoreText(payload, name, report.scores[name])),
-      intervalText(payload, report, name),
+      tile && [h("b", {}, valueText(tile.kind, tile.value)), intervalText(tile)],
       pValueText(report, name),
     );
   const row = (label, cells) => h("tr", {}, h("th", { scope: "row" }, label), cells);
@@ -66,7 +63,7 @@ function scoreTable(payload, names) {
   const body = [
     reports.map(
       (report, i) =>
-        names.some((name) => name in report.scores) &&
+        names.some((name) => tileOf(report, name)) &&
         row(
           reportLabel(payload, i),
           names.map((name) => cell(report, name)),
@@ -99,16 +96,17 @@ function scoreTable(payload, names) {
 }
 
 export function scoreTiles(payload) {
-  const { reports, scores } = payload;
-  if (reports.every((report) => report.overview)) return null;
+  const { reports } = payload;
+  // Most reports have no empty prediction, and a tile that says so is noise.
+  const tiles = reports.flatMap((r) => r.tiles).filter((t) => t.value || t.score !== "empty_rate");
   return Object.entries(SCORE_GROUPS).map(([group, label]) => {
-    const names = Object.keys(scores).filter((name) => scores[name].group === group);
+    const own = tiles.filter((tile) => tile.group === group);
+    if (own.length === 0) return null;
     const [kind, content] =
       reports.length > 1
-        ? ["comparison", scoreTable(payload, names)]
-        : ["tiles", names.map((name) => tile(payload, reports[0], name))];
-    const attributes = { class: `card ${kind} ${group}`, "aria-label": label };
-    return names.length > 0 && h("section", attributes, content);
+        ? ["comparison", scoreTable(payload, [...new Set(own.map(({ score }) => score))])]
+        : ["tiles", own.map((tile) => figureTile(payload, tile))];
+    return h("section", { class: `card ${kind} ${group}`, "aria-label": label }, content);
   });
 }
 

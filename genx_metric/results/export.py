@@ -1,23 +1,69 @@
-"""A report as rows, and rows as a CSV file that is safe to open in a spreadsheet."""
+"""Results as JSON, Markdown, data frames, and CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from genx_metric._utils.atomic import atomic_write
+from genx_metric.results.decision import Decision
 from genx_metric.results.documents import ScoredDocument
+from genx_metric.results.overview import Overview, Table
 from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.secrets import mask_secrets
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+"""A spreadsheet runs a cell that starts with one of these, even after spaces."""
+
+
+def as_json(overview: Overview, decision: Decision | None = None) -> dict[str, object]:
+    """Give what `--json` prints of any result. The notes of one that has parts go by part."""
+    notes: object = _masked(overview.notes)
+    if parts := overview.parts:
+        notes = {name: _masked([*part.notes, *overview.notes]) for name, part in parts.items()}
+    found = {**overview.data(), "signature": overview.signature, "notes": notes}
+    if decision:
+        found["decision"] = asdict(decision) | {"reason": mask_secrets(decision.reason)}
+    return found
+
+
+def _masked(notes: Iterable[str]) -> list[str]:
+    return [mask_secrets(note) for note in notes]
+
+
+def as_markdown(overview: Overview) -> str:
+    """Write any result for a model card: its totals, then its finding, method and notes."""
+    blocks = ["\n".join(_markdown_rows(table.as_text())) for table in overview.totals()]
+    blocks.append(f"{overview.headline} {overview.method} (`{overview.signature}`).".lstrip())
+    items = _masked(overview.notes)
+    for name, part in overview.parts.items():
+        items += [f"{name}: {text}" for text in _masked([part.headline, *part.notes]) if text]
+    if items:
+        blocks.append("\n".join(f"- {_escaped(item)}" for item in items))
+    return replace_surrogates("\n\n".join(blocks) + "\n")
+
+
+def _markdown_rows(table: Table) -> Iterator[str]:
+    escaped = table.with_cells(lambda cell, col: cell if col.is_numeric else _escaped(str(cell)))
+    labels = [column.label for column in table.columns]
+    rules = ["---:" if column.is_numeric else "---" for column in table.columns]
+    return (f"| {' | '.join(map(str, row))} |" for row in (labels, rules, *escaped.rows))
+
+
+def _escaped(text: str) -> str:
+    """A text as one line in which Markdown finds no marks."""
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list[dict[str, object]]:
-    """A row for each prediction."""
+    """Give a row for each prediction."""
     rows = []
     is_scan = any(d.distinctiveness is None and d.copied_fraction is not None for d in documents)
     has_grades = any(document.grade for document in documents)
@@ -54,7 +100,7 @@ def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list
 
 
 def document_frame(rows: Sequence[Mapping[str, object]]) -> "pd.DataFrame":
-    """The rows as a frame whose gaps neither round long ids nor keep verdicts from selecting."""
+    """Make a frame whose gaps neither round long ids nor keep verdicts from selecting."""
     import pandas as pd
 
     frame = pd.DataFrame(rows)
@@ -66,7 +112,7 @@ def document_frame(rows: Sequence[Mapping[str, object]]) -> "pd.DataFrame":
 
 
 def encodable(row: Mapping[str, object]) -> dict[str, object]:
-    """A row whose text is valid UTF-8, which Arrow and CSV files need."""
+    """Make a row's text valid UTF-8, which Arrow and CSV files need."""
     return {name: replace_surrogates(v) if isinstance(v, str) else v for name, v in row.items()}
 
 

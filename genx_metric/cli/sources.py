@@ -1,0 +1,155 @@
+"""What a command's inputs name: files, Hub data sets, and pipes, which can be read only once."""
+
+import argparse
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from genx_metric.errors import InputError
+
+if TYPE_CHECKING:
+    from genx_metric.inputs.files import File
+
+HUB_PREFIX = "hf://"
+STDIN = "-"
+FORMATS = ("txt", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "zip")
+
+_HUB_NAME = re.compile(r"(\w[\w-]*)/\w[\w.-]*(:[\w.-]+)?(@.+)?")
+_STDIN_NAMES = (STDIN, "/dev/stdin", "/dev/fd/0")
+_INPUTS = (
+    "predictions",
+    "test",
+    "models",
+    "corpus",
+    "baseline",
+    "holdout",
+    "prompts",
+    "references",
+    "inputs",
+)
+_COPIES: ContextVar[tuple[dict[str, "File"], str | None]] = ContextVar("pipes")
+
+
+def source(names: str | list[str] | None, *, stream: bool = False) -> Any:
+    """Open what an argument names, or a list if it was repeated. A `stream` is not downloaded."""
+    if names is None:
+        return None
+    distinct = dict.fromkeys([names] if isinstance(names, str) else names)
+    found = [_source(name, stream) for name in distinct]
+    return found if len(found) > 1 else found[0]
+
+
+def references(args: argparse.Namespace) -> list[list[str]] | None:
+    """Join the rows of all `--references` files. Blanks only pad a file that has too few."""
+    from genx_metric.inputs import read_references
+
+    if not args.references:
+        return None
+    files = [read_references(source(name)) for name in args.references]
+    if len({len(rows) for rows in files}) > 1:
+        sizes = ", ".join(f"{n} has {len(r)}" for n, r in zip(args.references, files, strict=True))
+        raise InputError(
+            f"The files of references differ in their number of rows: {sizes}. "
+            "Give each a row for every prediction, blank where it has none."
+        )
+    joined = ([text for texts in row for text in texts] for row in zip(*files, strict=True))
+    return [[text for text in texts if text.strip()] or texts[:1] for texts in joined]
+
+
+def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
+    """List the paths and globs that a command reads, which no output may touch."""
+    paths: list[str | Path] = []
+    for name in _input_names(args):
+        if name.startswith(HUB_PREFIX):  # It may be a local folder.
+            folder = re.split("[:@]", name.removeprefix(HUB_PREFIX))[0]
+            paths += [folder] if os.access(folder, os.F_OK) else []
+        else:
+            paths.append("/dev/stdin" if name == STDIN else name)
+    return paths
+
+
+def _source(name: str, stream: bool) -> object:
+    if is_pipe(name):
+        return _piped_file(name)
+    if not name.startswith(HUB_PREFIX):
+        _refuse_bare_hub_name(name)
+        return Path(name)
+    from genx_metric.inputs import open_hub_dataset
+
+    dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
+    repository, _, config = dataset.partition(":")
+    return open_hub_dataset(repository, config=config or None, split=split or None, stream=stream)
+
+
+def _refuse_bare_hub_name(name: str) -> None:
+    from genx_metric.inputs.formats import named_format
+
+    found = _HUB_NAME.fullmatch(name)
+    if found and not os.access(found[1], os.F_OK) and not named_format(Path(name)):
+        raise InputError(
+            f"There is no file or folder {name!r}. Check the path; for a data set on the Hub, "
+            f"write {HUB_PREFIX}OWNER/NAME@SPLIT, as in {HUB_PREFIX}{name}"
+            + ("" if found[3] else "@train")
+        )
+
+
+def _input_names(args: argparse.Namespace) -> list[str]:
+    """Every argument that names texts to read."""
+    values = (getattr(args, name, None) or [] for name in _INPUTS)
+    return [name for value in values for name in ([value] if isinstance(value, str) else value)]
+
+
+@contextmanager
+def keeping_pipes(args: argparse.Namespace) -> Iterator[None]:
+    """Refuse a pipe that is named twice, and keep each one's copy while the command runs."""
+    pipes = [STDIN if n in _STDIN_NAMES else n for n in _input_names(args) if is_pipe(n)]
+    if repeated := [name for name in pipes if pipes.count(name) > 1]:
+        raise InputError(
+            f"{_shown(repeated[0])} is named twice, and can be read only once. "
+            "Save it to a file, and name that."
+        )
+    format_name = getattr(args, "stdin_format", None)
+    if format_name and not pipes:
+        raise InputError("--stdin-format is for - and for pipes. A file's ending gives its format.")
+    token = _COPIES.set(({}, format_name))
+    try:
+        yield
+    finally:
+        _COPIES.reset(token)
+
+
+def is_pipe(name: str) -> bool:
+    """Whether a name stands for standard input or another pipe."""
+    try:
+        return name in _STDIN_NAMES or stat.S_ISFIFO(Path(name).stat().st_mode)
+    except (OSError, ValueError):
+        return False
+
+
+def _piped_file(name: str) -> "File":
+    """A copy of all that comes through the pipe."""
+    from genx_metric.inputs.files import File
+    from genx_metric.inputs.streams import reading
+
+    copies, format_name = _COPIES.get()
+    if name in copies:
+        return copies[name]
+    ending = f".{format_name}" if format_name and not Path(name).suffix else ""
+    if name not in _STDIN_NAMES:
+        with reading(name, "a pipe"), Path(name).open("rb") as pipe:
+            copies[name] = File.from_pipe(pipe, name, ending)
+    elif sys.stdin is None:
+        raise InputError("Standard input is closed. Pipe the texts in, or name a file.")
+    else:
+        copies[name] = File.from_pipe(sys.stdin.buffer, _shown(STDIN), ending)
+    return copies[name]
+
+
+def _shown(name: str) -> str:
+    return "standard input" if name == STDIN else name
