@@ -3,7 +3,7 @@ import { button, card, chooser, documentBadge, idLabel, notice, pager } from "./
 import { h, refill } from "./dom.js";
 import { exportFavorites, star } from "./favorites.js";
 import { capitalized, count, plural, preview, scoreOf, scoreText, wording } from "./format.js";
-import { glyph } from "./series.js";
+import { glyph } from "./plot.js";
 import { NO_FILTERS, PAGE_SIZE } from "./store.js";
 
 const verdictFilters = ({ verdict }, documents) => [

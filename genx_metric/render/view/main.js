@@ -21,9 +21,52 @@
  *
  * The host element is `.genx-explorer`. Its `data-state` is one of these three, or "ready".
  */
+import { documentPanel } from "./document.js";
 import { h } from "./dom.js";
-import { explorer } from "./explorer.js";
+import { documentList } from "./list.js";
+import { noveltyCard } from "./novelty.js";
+import { colophon, masthead, overviewCards, reportNotes } from "./overview.js";
+import { scatterCard } from "./scatter.js";
+import { scoreTiles } from "./scores.js";
+import { sourcesCard } from "./sources.js";
+import { createStore } from "./store.js";
 import { followTheme } from "./theme.js";
+
+// Notebooks take plain keys as commands ("d d" deletes a cell), and cannot see that a control
+// inside a shadow root has the focus.
+function keepPlainKeys(event) {
+  if (!event.ctrlKey && !event.metaKey && !event.altKey) event.stopPropagation();
+}
+
+function workbench(store) {
+  // An overview's documents are a selection, such as the leaked items, so charts of them mislead.
+  const charted = !store.payload.reports.every((report) => report.overview);
+  return h(
+    "div",
+    { class: "workbench" },
+    h("div", { class: "browse" }, charted && scatterCard(store), documentList(store)),
+    h(
+      "div",
+      { class: "inspect" },
+      documentPanel(store),
+      h("div", { class: "evidence" }, charted && noveltyCard(store), sourcesCard(store)),
+    ),
+  );
+}
+
+function explorer(payload, toggleTheme, signal) {
+  const store = createStore(payload, signal);
+  return h(
+    "div",
+    { class: "explorer", "data-lm-suppress-shortcuts": "true", onkeydown: keepPlainKeys },
+    masthead(store, toggleTheme),
+    reportNotes(payload),
+    scoreTiles(payload),
+    overviewCards(store),
+    store.documents.length > 0 && workbench(store),
+    colophon(payload),
+  );
+}
 
 const STATE_TEXTS = {
   empty: ["No report yet", "Score some predictions against a corpus, and they will appear here."],

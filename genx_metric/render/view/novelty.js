@@ -2,8 +2,15 @@
 import { card } from "./controls.js";
 import { fill, h, svg } from "./dom.js";
 import { percent } from "./format.js";
-import { axes, linear } from "./plot.js";
-import { baselineLabel, reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
+import {
+  axes,
+  baselineLabel,
+  linear,
+  reportLabel,
+  seriesClass,
+  shape,
+  shownBaselines,
+} from "./plot.js";
 
 const CURVE_FIELD = { left: 52, right: 412, top: 8, bottom: 172 };
 const RUN_AXIS = {

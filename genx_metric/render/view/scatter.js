@@ -2,8 +2,19 @@
 import { button, card } from "./controls.js";
 import { fill, h, refill, svg } from "./dom.js";
 import { percent, plural, scoreOf, scoreText } from "./format.js";
-import { axes, brushable, clamp, linear, roundTicks } from "./plot.js";
-import { baselineLabel, glyph, reportLabel, seriesClass, shape, shownBaselines } from "./series.js";
+import {
+  axes,
+  baselineLabel,
+  brushable,
+  clamp,
+  glyph,
+  linear,
+  reportLabel,
+  roundTicks,
+  seriesClass,
+  shape,
+  shownBaselines,
+} from "./plot.js";
 import { flipped } from "./store.js";
 
 const FIELD = { left: 42, right: 352, top: 4, bottom: 252 };

@@ -1,7 +1,7 @@
 // Figures with their meanings: an overview's tiles, several reports' scores, and one document's.
 import { h } from "./dom.js";
 import { scoreOf, scoreText, valueText } from "./format.js";
-import { baselineLabel, reportLabel } from "./series.js";
+import { baselineLabel, reportLabel } from "./plot.js";
 
 const SCORE_GROUPS = {
   copying: "Scores against the corpus",

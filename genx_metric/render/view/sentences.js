@@ -1,12 +1,41 @@
 // The paper's view: the text, a sentence a row, marked against its neighbours.
-import { neighborBars } from "./bars.js";
-import { button, idLabel, pager, sentenceBadge, toggle } from "./controls.js";
+import { arrowKeys, button, idLabel, pager, sentenceBadge, toggle } from "./controls.js";
 import { fill, h, refill, scrollInside } from "./dom.js";
 import { directionOf, plural } from "./format.js";
-import { SPAN_NAMES, readTokens, spanLayers, tokenLayer } from "./marks.js";
+import { readTokens, SPAN_NAMES, spanLayers, tokenLayer } from "./marks.js";
 import { firstRank, matchOf, pairPanel } from "./pair.js";
 import { stepChart } from "./steps.js";
 import { templateLayer } from "./text.js";
+
+/**
+ * The small chart after a sentence: a bar for each neighbour's distance, nearest at the left.
+ * `top` is the distance of a full bar. `choose` gets a rank, and whether it was only hovered.
+ */
+function neighborBars(distances, top, sentenceNumber, choose) {
+  const bars = distances.map((distance, rank) => {
+    const label = `Neighbour ${rank + 1}, distance ${distance.toFixed(3)}`;
+    return button(
+      {
+        class: "bar",
+        "aria-label": label,
+        "aria-pressed": "false",
+        title: label,
+        // Not pointerenter, which also fires when the page scrolls under a resting pointer.
+        onpointermove: (event) => event.pointerType === "mouse" && choose(rank, true),
+        onfocus: (event) => event.target.matches(":focus-visible") && choose(rank, false),
+        onclick: () => choose(rank, false),
+      },
+      h("i", { style: `height: ${top ? Math.min(100, (100 * distance) / top) : 0}%` }),
+    );
+  });
+  const onkeydown = arrowKeys(bars, "ArrowLeft", "ArrowRight");
+  const label = `Neighbours of sentence ${sentenceNumber}`;
+  return h(
+    "span",
+    { class: "bars", dir: "ltr", role: "toolbar", "aria-label": label, onkeydown },
+    bars,
+  );
+}
 
 const SENTENCES_A_PAGE = 50;
 const TWO_COLUMNS_FROM = 600;

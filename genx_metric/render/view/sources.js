@@ -2,7 +2,7 @@
 import { button, card, idLabel, notice } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { capitalized, count, plural, wording } from "./format.js";
-import { glyph, seriesClass } from "./series.js";
+import { glyph, seriesClass } from "./plot.js";
 import { NO_FILTERS } from "./store.js";
 
 function sourceRow(store, source, most) {

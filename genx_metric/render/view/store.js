@@ -1,7 +1,43 @@
-// The view's state, and which documents its filters let through.
-import { openChunks } from "./chunks.js";
-import { recall, remember } from "./memory.js";
+// The view's data and state: the packed payload, the filters, and what the browser remembers.
 import { readText } from "./text.js";
+
+/** The value kept from a visit, or `fallback`. Sandboxed frames and private windows keep none. */
+export function recall(name, fallback) {
+  try {
+    return JSON.parse(localStorage.getItem(`genx-${name}`)) ?? fallback;
+  } catch {
+    return fallback;
+  }
+}
+
+export function remember(name, value) {
+  try {
+    localStorage.setItem(`genx-${name}`, JSON.stringify(value));
+  } catch {}
+}
+
+const KEPT_CHUNKS = 64;
+
+async function unpack(chunk) {
+  const binary = atob(chunk);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Response(stream).json();
+}
+
+/** Opens what packing.py packed. Gives a function from a position to a promise of its value. */
+function openChunks({ starts, chunks }) {
+  const unpacked = new Map();
+  return async (position) => {
+    const index = starts.findLastIndex((start) => start <= position);
+    if (!unpacked.has(index)) {
+      if (unpacked.size >= KEPT_CHUNKS) unpacked.delete(unpacked.keys().next().value);
+      unpacked.set(index, unpack(chunks[index]));
+    }
+    return (await unpacked.get(index))[position - starts[index]];
+  };
+}
 
 export const PAGE_SIZE = 8;
 export const NO_FILTERS = { query: "", verdict: "", picked: null, onlyFavorites: false };

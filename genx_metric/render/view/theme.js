@@ -1,5 +1,5 @@
 // Light or dark: the reader's choice, else the model's, else the host page's, else the system's.
-import { recall, remember } from "./memory.js";
+import { recall, remember } from "./store.js";
 
 function hostIsDark(system) {
   const { classList, dataset } = document.body;
