@@ -10,9 +10,8 @@ from jinja2 import TemplateError
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.chat import as_chat
-from genx_metric.inputs.field_names import meaning
+from genx_metric.inputs.column_names import is_system_prompt_name
 from genx_metric.inputs.nested import from_json, from_printed, plain
-from genx_metric.inputs.roles import normal_name
 from genx_metric.text.cleaning import replace_surrogates
 
 Message = dict[str, Any]
@@ -62,8 +61,7 @@ def template_settings(row: Mapping[str, Any]) -> dict[str, Any]:
 def system_prompt(row: Mapping[str, object]) -> str:
     """The system prompt that a row has in a column of its own, as in ShareGPT's layout."""
     for name, value in row.items():
-        is_named = normal_name(name).startswith("system") and meaning(name).kind == "system"
-        if is_named and isinstance(value, str):
+        if is_system_prompt_name(name) and isinstance(value, str):
             return replace_surrogates(value)
     return ""
 

@@ -27,11 +27,12 @@ from genx_metric.extraction.chat_template import (
     with_system,
 )
 from genx_metric.extraction.settings import Settings
-from genx_metric.extraction.token_rows import TOKEN_COLUMNS, Tokens, is_tokenized, read_tokens
+from genx_metric.extraction.token_rows import Tokens, is_tokenized, read_tokens
 from genx_metric.extraction.tokenization import ModelTokenizer
 from genx_metric.index.storage import is_index_folder
 from genx_metric.inputs import DEFAULT_LIMITS, Document, DocumentId, Unread, read_documents
 from genx_metric.inputs.chat import SYSTEM
+from genx_metric.inputs.column_names import CHAT_TEMPLATE_COLUMNS, SUMMARY_WORDS, TOKEN_COLUMNS
 from genx_metric.inputs.field_names import meaning
 from genx_metric.inputs.fields import SEPARATOR, Field
 from genx_metric.inputs.nested import leaves, plain
@@ -41,9 +42,6 @@ from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row, Table
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.secrets import SecretKind, find_secrets, normal_form
-
-_TEMPLATE_COLUMNS = ("tools", "chat_template_kwargs")
-_SUMMARY_WORDS = ("summar", "highlight", "abstract", "tldr", "synopsis")
 
 _EXAMPLES_A_SECRET = 3
 """A secret is tried in this many different examples, and in every sampled one."""
@@ -199,8 +197,8 @@ def read_examples(
             first_row = example.row + 1
             yield example
     unread.turns.pop(SYSTEM, None)  # Documents lack them, but examples do not.
-    if message := unread.note(f"the {what}", column_option=role.column_option or "column="):
-        note(message, quiet=settings.column is not None)
+    if found := unread.note(f"the {what}", column_option=role.column_option or "column="):
+        note(found, quiet=settings.column is not None)
 
 
 def _peeked(table: Table) -> tuple[Table, object]:
@@ -238,7 +236,7 @@ def _text_examples(
     latest: list[Row] = []
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
-        more = [name for name in table.columns or () if name in _TEMPLATE_COLUMNS]
+        more = [name for name in table.columns or () if name in CHAT_TEMPLATE_COLUMNS]
         for row in table.read(list(dict.fromkeys([*wanted, *more]))):
             latest[:] = [row]
             yield row
@@ -327,7 +325,7 @@ def _answers(fields: Sequence[Field], *, in_order: bool) -> Sequence[Field]:
     if in_order:
         return fields[next((n for n, f in enumerate(fields) if n and f.role == "answer"), -1) :]
     answers = [field for field in fields if field.role == "answer"]
-    summaries = [f for word in _SUMMARY_WORDS for f in fields if word in normal_name(f.name)]
+    summaries = [f for word in SUMMARY_WORDS for f in fields if word in normal_name(f.name)]
     # Beside an `output`, a `text` is what the instruction is about.
     named = [field for field in answers if meaning(field.name).kind in ("answer", "calls")]
     found = named or summaries[:1] or answers

@@ -9,13 +9,12 @@ from typing import Any
 from genx_metric.errors import InputError
 from genx_metric.extraction.chat_template import Conversation
 from genx_metric.extraction.tokenization import Ids, ModelTokenizer
+from genx_metric.inputs.column_names import LOSS_MASKS, TOKEN_COLUMNS
 from genx_metric.inputs.nested import from_json, plain
 from genx_metric.inputs.paths import ColumnNames
 
 _IGNORED = -100
 """The label of a token that the loss leaves out."""
-_MASKS = ("completion_mask", "assistant_masks")
-TOKEN_COLUMNS = ("input_ids", "labels", "attention_mask", "seq_lengths", "position_ids", *_MASKS)
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ def read_tokens(
     if check_range:
         _check_range([*ids, *(target or ())], tokenizer)
     trained = trained or [True] * len(ids)
-    for mask in (cells[name] or [] for name in _MASKS):
+    for mask in (cells[name] or [] for name in LOSS_MASKS):
         if len(mask) >= len(ids):  # Truncation may have cut the ids alone.
             trained = [a and bool(b) for a, b in zip(trained, mask, strict=False)]
     seen = cells["attention_mask"] or []

@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from genx_metric.errors import GenxWarning, warn
+from genx_metric._utils.notes import Note, note
+from genx_metric.errors import GenxWarning
 from genx_metric.extraction.models import is_fsdp1, is_fsdp2
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ def harmless_warnings() -> Iterator[None]:
             warnings.showwarning(found.message, found.category, found.filename, found.lineno)
             continue
         try:
-            warn(str(found.message))
+            note(Note(str(found.message), kind="run"))
         except GenxWarning:
             logging.getLogger("genx_metric").warning("%s", found.message)
 

@@ -37,6 +37,7 @@ from genx_metric.integrations.trainer.environment import (
 )
 
 _NEW_TOKENS = 64
+"""How many tokens are generated, unless the caller says."""
 
 
 class Prompt(NamedTuple):
@@ -60,8 +61,19 @@ def read_prompts(source: object) -> list[Prompt]:
     return [Prompt(found.text, _chat_of(row, found) or found.text) for found, row in pairs]
 
 
+def _chat_of(row: object, document: Document) -> Chat | None:
+    settings, system = {}, ""
+    if isinstance(row, Mapping) and document.fields:
+        settings, system = template_settings(row), system_prompt(row)
+        row = row.get(document.fields[0].name.rpartition("[")[0])
+    messages = as_messages(row) or []
+    while messages and messages[-1]["role"] == "assistant":
+        messages.pop()
+    return Chat(with_system(messages, system), settings) if messages else None
+
+
 def encode_prompt(tokenizer: Any, prompt: Prompt, *, causal: bool) -> list[int]:
-    """A prompt's tokens. A chat's end with the header of the assistant's turn."""
+    """A prompt's tokens. Those of a chat end with the header of the assistant's turn."""
     text, given = prompt
     if isinstance(given, list):
         return given
@@ -76,17 +88,6 @@ def encode_prompt(tokenizer: Any, prompt: Prompt, *, causal: bool) -> list[int]:
         note(Note(finding, kind="caveat", advice="Set `tokenizer.chat_template`, or pass texts."))
         given = text
     return opening_ids(tokenizer, given) if causal else tokenizer(given)["input_ids"]
-
-
-def _chat_of(row: object, document: Document) -> Chat | None:
-    settings, system = {}, ""
-    if isinstance(row, Mapping) and document.fields:
-        settings, system = template_settings(row), system_prompt(row)
-        row = row.get(document.fields[0].name.rpartition("[")[0])
-    messages = as_messages(row) or []
-    while messages and messages[-1]["role"] == "assistant":
-        messages.pop()
-    return Chat(with_system(messages, system), settings) if messages else None
 
 
 def opening_ids(tokenizer: Any, prompt: str) -> list[int]:
