@@ -1,5 +1,6 @@
 """Notes: what a reader must know before trusting a result. `note` is the one way to give one."""
 
+import logging
 import os
 import re
 import sys
@@ -12,6 +13,7 @@ from typing import Literal, Self
 from genx_metric.errors import GenxWarning
 
 NoteKind = Literal["unread", "caveat", "run"]
+WarningMode = Literal["warn", "never_raise", "only_run"]
 
 
 class Note(str):
@@ -43,6 +45,7 @@ class Note(str):
 
 
 _notes: ContextVar[list[Note] | None] = ContextVar("genx_notes", default=None)
+_mode: ContextVar[WarningMode] = ContextVar("genx_warning_mode", default="warn")
 _UNREAD = re.compile(r"\b(?:not read|not checked|left out|only .* (?:was|were) read)\b")  # forward
 
 
@@ -57,6 +60,21 @@ def collecting_notes(*, inherit: bool = True) -> Iterator[list[Note]]:
         _notes.reset(token)
 
 
+@contextmanager
+def warning_mode(mode: WarningMode) -> Iterator[None]:
+    """Choose how the block's notes warn. Unlike a warnings filter, it holds for one thread only.
+
+    Args:
+        mode: With "never_raise", a warning that a filter makes an error is logged instead. With
+            "only_run", the notes that a result keeps give no warning.
+    """
+    token = _mode.set(mode)
+    try:
+        yield
+    finally:
+        _mode.reset(token)
+
+
 def note(found: Note | str, *, quiet: bool = False) -> None:
     """Add a note to the result that is being made, and warn unless the user chose what it says."""
     if not isinstance(found, Note):  # forward
@@ -65,8 +83,14 @@ def note(found: Note | str, *, quiet: bool = False) -> None:
         if found in notes:
             return
         notes.append(found)
-    if not quiet:
+    if quiet or (_mode.get() == "only_run" and found.kind != "run"):
+        return
+    try:
         warnings.warn(found, GenxWarning, stacklevel=_level_of_caller())
+    except GenxWarning:
+        if _mode.get() != "never_raise":
+            raise
+        logging.getLogger("genx_metric").warning("%s", found)
 
 
 def _level_of_caller() -> int:
