@@ -1,17 +1,44 @@
-"""ROUGE as evaluate defines it: F1 against the best reference, for each type separately."""
+"""ROUGE as evaluate defines it: F1 against the best reference, for each type separately.
 
+evaluate's tokenizer sees only a-z and 0-9. It is used for a pair of texts in Latin script, and any
+other pair is cut into Unicode words, or into characters where the script has no spaces. Both
+tokenizers put spaces between tokens, and keep the newlines at which ROUGE-Lsum splits.
+"""
+
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Self
 
-from genx_metric.reference.cache import REFERENCES
+import regex
+
+from genx_metric.reference.base import (
+    REFERENCES,
+    Column,
+    Row,
+    averaged,
+    clipped_matches,
+    count_ngrams,
+    load_stemmer,
+)
 from genx_metric.reference.keywords import EvaluateKeywords
-from genx_metric.reference.lcs import check_word_pairs, lcs_length
-from genx_metric.reference.ngrams import clipped_matches, count_ngrams
-from genx_metric.reference.result import Column, Row, averaged
-from genx_metric.reference.rouge_tokens import ascii_words, is_latin, unicode_words
-from genx_metric.reference.union_lcs import union_lcs
+from genx_metric.reference.lcs import check_word_pairs, lcs_length, union_lcs
+
+_UNSPACED = (
+    r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+    r"&&[\p{L}\p{N}]]"
+)
+_SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_SPACED}[{_SPACED}\p{{M}}]*", regex.V1)
+# A Greek letter with no other beside it is a symbol in a formula, and no sign of Greek text.
+_OTHER_SCRIPT = regex.compile(
+    r"[[\p{L}\p{N}]--[\p{Latin}\p{Common}\p{Greek}]]|\p{Greek}\p{M}*\p{Greek}", regex.V1
+)
+_ASCII_WORD = re.compile(r"[a-z0-9]+|\n")
+_OTHER_SCRIPT_SHARE = 0.2
+"""Below this share of a text's words, another script is a quotation in a Latin-script text."""
 
 
 class _Text:
@@ -36,12 +63,6 @@ class _Text:
         return self._ngrams[order]
 
 
-def _stemmed_words(tokenized: str) -> list[str]:
-    from genx_metric.reference.stemmer import STEMMER
-
-    return [STEMMER.stem(word) if len(word) > 3 else word for word in tokenized.split()]
-
-
 def score_rouge(
     rows: Sequence[Row], names: Sequence[str], keywords: EvaluateKeywords
 ) -> dict[str, Column]:
@@ -62,9 +83,9 @@ def _tokenized_pairs(row: Row, keywords: EvaluateKeywords) -> list[tuple[_Text, 
             _Text(own(t), map(own, filter(None, t.split("\n")))) for t in (prediction, *references)
         ]
         return [(texts[0], reference) for reference in texts[1:]]
-    latin, read = is_latin(prediction), partial(_Text.of_spaced, use_stemmer=keywords.use_stemmer)
+    latin, read = _is_latin(prediction), partial(_Text.of_spaced, use_stemmer=keywords.use_stemmer)
     tokenizers = [
-        ascii_words if latin and REFERENCES.get(is_latin, text) else unicode_words
+        _ascii_words if latin and REFERENCES.get(_is_latin, text) else _unicode_words
         for text in references
     ]
     predicted = {tokenize: read(tokenize(prediction)) for tokenize in set(tokenizers)}
@@ -72,6 +93,31 @@ def _tokenized_pairs(row: Row, keywords: EvaluateKeywords) -> list[tuple[_Text, 
         (predicted[tokenize], read(REFERENCES.get(tokenize, text)))
         for tokenize, text in zip(tokenizers, references, strict=True)
     ]
+
+
+def _is_latin(text: str) -> bool:
+    """Whether under a fifth of the text's words are in other scripts."""
+    if text.isascii() or not _OTHER_SCRIPT.search(text):
+        return True
+    words = _WORD.findall(text)
+    others = sum(1 for word in words if _OTHER_SCRIPT.search(word))
+    return others < _OTHER_SCRIPT_SHARE * len(words)
+
+
+def _ascii_words(text: str) -> str:
+    """Lower-cased runs of a-z and 0-9; all else separates words, accented letters too."""
+    return " ".join(_ASCII_WORD.findall(text.lower()))
+
+
+def _unicode_words(text: str) -> str:
+    """Case-folded words of any script, and single characters of scripts without spaces."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "\n".join(" ".join(_WORD.findall(line)) for line in folded.split("\n"))
+
+
+def _stemmed_words(tokenized: str) -> list[str]:
+    stem = load_stemmer().stem
+    return [stem(word) if len(word) > 3 else word for word in tokenized.split()]
 
 
 def _f1(hits: int, predicted: _Text, reference: _Text, order: int = 1) -> float:

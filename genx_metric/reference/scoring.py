@@ -1,15 +1,24 @@
-"""Checks the options, and sends the texts to the metrics that were asked for."""
+"""Checks the options, and sends the texts to the metrics that were asked for.
+
+Each metric's module is imported when it is needed, since NLTK and its like are slow to load.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from genx_metric.errors import InputError
+from genx_metric.reference.base import Column, Row
 from genx_metric.reference.keywords import ROUGE_TYPES, EvaluateKeywords
-from genx_metric.reference.result import Column, ReferenceScores, Row
-from genx_metric.results.scores import REFERENCE_METRICS
 from genx_metric.text.cleaning import replace_surrogates
 
 _DEFAULTS = EvaluateKeywords()
-_COCO_BLEU = [name for name in REFERENCE_METRICS["coco"] if name.startswith("Bleu")]
+
+
+class ReferenceScores(NamedTuple):
+    """Scores by metric name, for all predictions together and for each one. All lie in 0 to 1."""
+
+    corpus: dict[str, float]
+    documents: list[dict[str, float]]
 
 
 def check_reference_options(
@@ -20,7 +29,7 @@ def check_reference_options(
     keywords: EvaluateKeywords = _DEFAULTS,
 ) -> None:
     """Raise now what `score_references` would raise for these options and this installation."""
-    from genx_metric.reference import bleu, coco, java_meteor
+    from genx_metric.reference import bleu, coco
 
     bleu.check_tokenizer_name(bleu_tokenizer)
     if style == "coco" and bleu_tokenizer != "13a":
@@ -35,10 +44,7 @@ def check_reference_options(
         )
     if "bleu" in metrics and bleu_tokenizer.endswith("-mecab"):  # The others come with sacrebleu.
         bleu.load_tokenizer(bleu_tokenizer)
-    if any(name in metrics for name in _COCO_BLEU):
-        coco.toolkit_bleu()
-    if "METEOR" in metrics:
-        java_meteor.command()
+    coco.check_installed(metrics)
 
 
 def score_references(
@@ -69,7 +75,9 @@ def score_references(
     ]
     names = [name for name in keywords.metrics(style) if name in metrics]
     if style == "coco":
-        columns = _coco_columns(rows, names)
+        from genx_metric.reference.coco import score_coco
+
+        columns = score_coco(rows, names)
     else:
         columns = _huggingface_columns(rows, names, bleu_tokenizer, language, keywords)
     return ReferenceScores(
@@ -101,19 +109,6 @@ def _huggingface_columns(
         from genx_metric.reference.meteor import score_meteor
 
         columns["meteor"] = score_meteor(rows, language, keywords)
-    return columns
-
-
-def _coco_columns(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Column]:
-    from genx_metric.reference import coco, java_meteor
-
-    columns: dict[str, Column] = {}
-    if any(name in names for name in _COCO_BLEU):
-        columns.update(zip(_COCO_BLEU, coco.score_bleu(rows), strict=True))
-    if "ROUGE_L" in names:
-        columns["ROUGE_L"] = coco.score_rouge_l(rows)
-    if "METEOR" in names:
-        columns["METEOR"] = java_meteor.score_meteor(rows)
     return columns
 
 

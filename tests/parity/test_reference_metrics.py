@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from genx_metric.reference import REFERENCE_METRICS, score_references, union_lcs
+from genx_metric.reference import REFERENCE_METRICS, lcs, score_references
 from genx_metric.reference.wordnet import can_match, load_wordnet
 from tests.reference import peers
 from tests.support import require, require_program, shared_path, shared_rows
@@ -84,8 +84,8 @@ def test_rouge_equals_rouge_score(words, gaps):
 
 
 def test_rouge_lsum_is_the_same_when_lines_are_cut_into_blocks_and_stretches(monkeypatch):
-    monkeypatch.setattr(union_lcs, "_BLOCK_BITS", 16)
-    monkeypatch.setattr(union_lcs, "_STRETCH_WORDS", 3)
+    monkeypatch.setattr(lcs, "_BLOCK_BITS", 16)
+    monkeypatch.setattr(lcs, "_STRETCH_WORDS", 3)
     gaps = [" "] * 12 + ["\n"]
     assert_rouge_parity(*random_rows(3, words=list("abcdefgh"), gaps=gaps, longest=60, count=80))
 

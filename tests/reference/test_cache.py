@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from genx_metric.reference import REFERENCE_METRICS, cache, score_references
-from genx_metric.reference.cache import TextCache
+from genx_metric.reference import REFERENCE_METRICS, base, score_references
+from genx_metric.reference.base import TextCache
 
 
 def recording(calls):
@@ -37,8 +37,8 @@ def test_threads_that_evict_each_others_texts_get_their_own_results():
 
 
 def test_a_second_call_prepares_no_reference_again(monkeypatch):
-    kept, keep = [], cache.REFERENCES._keep
-    monkeypatch.setattr(cache.REFERENCES, "_keep", lambda *entry: kept.append(keep(*entry)))
+    kept, keep = [], base.REFERENCES._keep
+    monkeypatch.setattr(base.REFERENCES, "_keep", lambda *entry: kept.append(keep(*entry)))
     references, metrics = [["only this test has it"]], REFERENCE_METRICS["huggingface"]
     score_references(["first"], references, metrics=metrics)
     assert kept

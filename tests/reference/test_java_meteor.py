@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from genx_metric.errors import GenxError, MissingDependencyError
-from genx_metric.reference import check_reference_options, java_meteor, score_references
+from genx_metric.reference import check_reference_options, coco, score_references
 from tests.support import require_program
 
 SENTENCE = "the cat sat on the mat"
@@ -61,7 +61,7 @@ def test_separators_and_blanks_in_texts_leave_every_row_its_own_score(processes)
     ],
 )
 def test_a_failing_program_is_reported_and_closed(monkeypatch, processes, program, message):
-    monkeypatch.setattr(java_meteor, "command", lambda: [sys.executable, "-c", program])
+    monkeypatch.setattr(coco, "_meteor_command", lambda: [sys.executable, "-c", program])
     with pytest.raises(GenxError, match=message):
         meteor([SENTENCE * 10_000], [[SENTENCE]])
     assert_closed(processes)
@@ -69,8 +69,8 @@ def test_a_failing_program_is_reported_and_closed(monkeypatch, processes, progra
 
 def test_a_program_that_stops_reading_is_given_up_on_and_closed(monkeypatch, processes):
     asleep = [sys.executable, "-c", "import time; time.sleep(60)"]
-    monkeypatch.setattr(java_meteor, "command", lambda: asleep)
-    monkeypatch.setattr(java_meteor, "_ANSWER_LIMIT_SECONDS", 0.2)
+    monkeypatch.setattr(coco, "_meteor_command", lambda: asleep)
+    monkeypatch.setattr(coco, "_ANSWER_LIMIT_SECONDS", 0.2)
     with pytest.raises(GenxError, match=r"row 0: no answer in 0\.2 seconds"):
         meteor([SENTENCE * 10_000], [[SENTENCE]])
     assert_closed(processes)

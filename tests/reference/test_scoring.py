@@ -18,7 +18,6 @@ from genx_metric.reference import (
     lcs,
     score_references,
     scoring,
-    union_lcs,
 )
 
 DEFAULT = REFERENCE_METRICS["huggingface"]
@@ -176,8 +175,8 @@ def test_rouge_lsum_of_long_lines_keeps_no_quadratic_table():
 @pytest.mark.parametrize("share", [0, 0.02, 1], ids=["no line", "some lines", "every line"])
 def test_the_shortcuts_for_long_texts_give_rouge_scores_values(share, monkeypatch):
     monkeypatch.setattr(lcs, "_FEW_WORD_PAIRS", 0)
-    monkeypatch.setattr(union_lcs, "_FEW_WORDS", 0)
-    monkeypatch.setattr(union_lcs, "_ALONE_SHARE", share)
+    monkeypatch.setattr(lcs, "_FEW_WORDS", 0)
+    monkeypatch.setattr(lcs, "_ALONE_SHARE", share)
     rng, names = random.Random(0), ["rougeL", "rougeLsum"]
 
     def line():

@@ -1,8 +1,7 @@
 import pytest
 
-from genx_metric.reference.bleu import score_bleu
+from genx_metric.reference.bleu import bleu_script_note, score_bleu
 from genx_metric.reference.keywords import EvaluateKeywords
-from genx_metric.reference.script_warning import bleu_script_note
 
 
 @pytest.mark.parametrize(
@@ -36,3 +35,11 @@ def test_text_with_spaces_needs_no_note(text):
 
 def test_the_note_names_the_callers_option():
     assert "(--bleu-tokenizer zh)." in bleu_script_note(["今天天气很好"])
+
+
+def test_the_note_is_a_caveat_with_its_advice_apart():
+    found = bleu_script_note(["今天天气很好"])
+    assert (found.kind, found.advice) == (
+        "caveat",
+        "Pass bleu_tokenizer='zh' (--bleu-tokenizer zh).",
+    )
