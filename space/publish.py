@@ -13,7 +13,11 @@ PACKAGE = "genx_metric"
 
 
 def assemble(owner: str, folder: Path) -> None:
-    """Write the Space's files to a new or empty folder, which pip can also install."""
+    """Write the Space's files to a new or empty folder, which pip can also install.
+
+    They are the metric card (README.md), the app (app.py), what `evaluate.load("OWNER/genx")` runs
+    (genx.py), the requirements, and the package with its pyproject.toml and licence.
+    """
     # A Space installs its requirements before its files arrive, so the package lies beside app.py.
     shutil.copytree(
         ROOT / PACKAGE, folder / PACKAGE, ignore=shutil.ignore_patterns("__pycache__", ".*")

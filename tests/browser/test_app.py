@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from genx_metric import Report, demo
 from genx_metric.explorer.app import AppLimits, serve
-from genx_metric.explorer.app.results import Result
+from genx_metric.explorer.app.jobs import Result
 from tests.browser.app_gestures import (
     choose,
     download,

@@ -1,17 +1,17 @@
 """Checking a test set against training data, and cleaning either of the leaks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
+from genx_metric._utils.notes import Note
 from genx_metric.api.decontamination import decontaminate
 from genx_metric.api.reading import noting_unread
 from genx_metric.api.types import Texts
-from genx_metric.explorer.app.jobs import Job
+from genx_metric.explorer.app.jobs import Attachment, Job, JobOutput
 from genx_metric.explorer.app.limits import LIFTED, AppLimits
-from genx_metric.explorer.app.results import Attachment, Finding
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.sources import Source, count_sentences, stream_documents
+from genx_metric.explorer.app.sources import TextSource, count_sentences, stream_documents
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.inputs import Document, Unread, write_rows
 from genx_metric.inputs.files import File
@@ -21,8 +21,8 @@ from genx_metric.inputs.files import File
 class BenchmarkRequest:
     """The training data, and the test set that must stay out of it."""
 
-    training: Source
-    test: Source
+    training: TextSource
+    test: TextSource
     settings: Settings = field(default_factory=Settings)
 
 
@@ -40,9 +40,12 @@ def read_items(request: BenchmarkRequest, limits: AppLimits) -> list[Document]:
 
 
 def check_benchmark(
-    request: BenchmarkRequest, items: list[Document], uploads: Uploads, job: Job
-) -> Finding:
-    """Find the leaks, and write a copy of each source without them."""
+    request: BenchmarkRequest, items: list[Document], notes: list[Note], uploads: Uploads, job: Job
+) -> JobOutput:
+    """Find the leaks, and write a copy of each source without them.
+
+    `notes` are those from reading the items. One on unread text qualifies the all-clear.
+    """
     settings = request.settings
     training = _as_file(request.training, "training-data.txt", uploads)
     test = _as_file(request.test, "test-set.txt", uploads)
@@ -62,6 +65,7 @@ def check_benchmark(
         workers=1,
         progress=job.progress("Looking for leaks"),
     )
+    result = replace(result, notes=(*notes, *result.notes))
     leaked = {leak.item_row for leak in result.leaks}
     write_rows(test, set(range(len(items))) - leaked, unleaked)
     attachments = [
@@ -69,10 +73,10 @@ def check_benchmark(
         Attachment("Test set without leaks", unleaked),
     ]
     name = request.test.against(request.training.name("training data"), "test set")
-    return Finding(result.report, name, name, attachments)
+    return JobOutput(result.report, name, name, attachments)
 
 
-def _as_file(source: Source, name: str, uploads: Uploads) -> Path:
+def _as_file(source: TextSource, name: str, uploads: Uploads) -> Path:
     """Give the uploaded file, or else write the pasted lines to a file of that name."""
     if isinstance(source.content, Path):
         return source.content

@@ -12,11 +12,19 @@ REMEDY = "Send less, or run GenX on your own machine: genx explore --no-limits"
 
 @dataclass(frozen=True, kw_only=True)
 class AppLimits:
-    """The defaults suit a public machine with two cores."""
+    """The limits on one visitor's requests. The defaults suit a public machine with two cores.
+
+    A document counts as at least one sentence, and as at least one for every 400 characters.
+    `LIFTED` has no limit on size or time, and keeps those on waiting jobs and on visitors.
+
+    >>> AppLimits(corpus_sentences=50_000).waiting_jobs
+    8
+    """
 
     upload_bytes: int = 10 * 2**20
     """One file, or all the text of one request."""
     unpacked_bytes: int = 20 * 2**20
+    """One file, once it is unpacked."""
     stored_bytes: int = 2**30
     """All visitors' uploads together."""
     document_chars: int = 100_000
@@ -25,6 +33,7 @@ class AppLimits:
     """The baseline and a test set have the same limit."""
     reference_sentences: int = 10_000
     waiting_jobs: int = 8
+    """In each of the two queues."""
     job_seconds: float = 600
     visitors: int = 32
     """How many visitors' last index and report stay in memory, with LRU eviction."""

@@ -1,36 +1,88 @@
-"""Sends each warning to the visitor whose input caused it, and not to the server's log.
+"""Collects the notes that a visitor's texts cause, and words their advice for the page.
 
-`warnings.catch_warnings` is shared by all threads, so it would mix visitors up.
+The library advises keywords and flags, which a visitor cannot pass. The page names its controls.
 """
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from genx_metric._utils.notes import Note, collecting_notes
 from genx_metric.errors import GenxWarning
+from genx_metric.explorer.app.settings import CONTROLS
+from genx_metric.inputs import option_names
 
-_notes: ContextVar[list[str] | None] = ContextVar("genx_notes", default=None)
+_MENUS = ("its “Text columns” menu", "its “Id column” menu")
+_COLUMN_MENUS = {
+    **dict.fromkeys(("corpus", "predictions", "baseline", "test"), _MENUS),
+    "references": ("its “References column” menu", None),
+}
+_NAME = "|".join(CONTROLS)
+_VALUE = r"""(?:=(?:["'](?P<quoted>[^"']*)["']|\w+(?:\.\d+)?))"""
+_FLAG = r"(?: \((?:or )?--[^)]*\))"
+_ADVICE = re.compile(rf"\b(?P<name>{_NAME})(?:{_VALUE}{_FLAG}?|{_FLAG})")
+_VERB = re.compile(r"\b[Pp]ass(?= (?:a \w+ )?“)")
+_BASELINE_BOX = "the Baseline box of “Score a set”"
+_PHRASES = {
+    "Pass human texts as the baseline": f"Put human texts in {_BASELINE_BOX}",
+    "or your own baseline": f"or put your own human texts in {_BASELINE_BOX}",
+    "Pass human documents that": "Give human documents that",
+    "leave `baseline` out": f"empty {_BASELINE_BOX}",
+    'pass search="scan" (--search scan)': "use `--search scan` in a terminal",
+    "a column of unique ids": "a column of unique ids in the “Id column” menu",
+    "Pass their arguments as text": "Paste their arguments as text",
+    ', or "keep"': ", or “Keep”",
+}
+
+_warned: ContextVar[list[Note] | None] = ContextVar("genx_visitor_notes", default=None)
 _show_as_usual = warnings.showwarning
 
 
 @contextmanager
-def collect_warnings(notes: list[str]) -> Iterator[None]:
-    """Append this thread's `GenxWarning`s to `notes`."""
-    # By default a warning shows once, and a second visitor would miss it.
+def visitor_notes() -> Iterator[list[Note]]:
+    """Gather this thread's notes, and keep them out of the server's log, as they quote the texts.
+
+    Notes about the run, such as on the cache or the GPU, are the operator's and go to the log.
+    `warnings.catch_warnings` is shared by all threads, so it would mix visitors up.
+    """
+    # By default, Python keeps the text of each warning for ever, to show it only once.
     warnings.simplefilter("always", GenxWarning)
     warnings.showwarning = _show
-    token = _notes.set(notes)
-    try:
-        yield
-    finally:
-        _notes.reset(token)
+    with collecting_notes(inherit=False) as notes, option_names(**_COLUMN_MENUS):
+        token = _warned.set(notes)
+        try:
+            yield notes
+        finally:
+            _warned.reset(token)
 
 
-def _show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-    notes = _notes.get()
-    if notes is not None and issubclass(category, GenxWarning):
-        notes.append(str(message))
-    else:
-        _show_as_usual(message, category, *place, **more)
+def _show(message: Warning | str, *details: Any, **more: Any) -> None:
+    found = message.args[0] if isinstance(message, GenxWarning) else None
+    if type(found) is str:  # forward
+        found = Note(found, "caveat")  # forward
+    if (notes := _warned.get()) is None or found is None or found.kind == "run":
+        _show_as_usual(message, *details, **more)
+    elif found not in notes:
+        notes.append(found)
+
+
+def for_the_page(message: str) -> str:
+    """Give a note or an error with each option called by its control's label.
+
+    >>> for_the_page('Pass reasoning="drop" (--reasoning drop) to leave it out.')
+    'Use “Reasoning: Drop” under Options to leave it out.'
+    """
+    message = _ADVICE.sub(_control, message)
+    message = _VERB.sub(lambda verb: "Use" if verb[0] == "Pass" else "use", message)
+    for phrase, replacement in _PHRASES.items():
+        message = message.replace(phrase, replacement)
+    return message
+
+
+def _control(advice: re.Match[str]) -> str:
+    control = CONTROLS[advice["name"]]
+    choice = control.choices.get(advice["quoted"])
+    return f"“{control.label}{f': {choice}' if choice else ''}” under Options"

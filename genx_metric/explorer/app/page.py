@@ -1,4 +1,4 @@
-"""The page's layout, and which control does what.
+"""The page's layout and colours, and which control does what.
 
 No event here uses Gradio's queue, whose stream does not survive a lost connection. A request only
 starts a job, which static/panel.js then follows.
@@ -9,23 +9,29 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import gradio as gr
 from gradio.blocks import Block
 from gradio.events import Dependency
 
 from genx_metric import demo
-from genx_metric.explorer.app.api import add_api
-from genx_metric.explorer.app.assets import read_static
-from genx_metric.explorer.app.cards import SourceCard, Updates, Values
-from genx_metric.explorer.app.form import BenchmarkForm, SetForm, TextForm
-from genx_metric.explorer.app.jobs import Job
-from genx_metric.explorer.app.options_form import OptionsForm
-from genx_metric.explorer.app.request import ScoreRequest
-from genx_metric.explorer.app.service import Request, ScoringService
+from genx_metric.errors import GenxError
+from genx_metric.explorer.app.forms import (
+    BenchmarkForm,
+    OptionsForm,
+    SetForm,
+    SourceCard,
+    TextForm,
+    Updates,
+    Values,
+    read_static,
+)
+from genx_metric.explorer.app.jobs import Slot
+from genx_metric.explorer.app.routes import add_api
+from genx_metric.explorer.app.scoring import ScoreRequest
+from genx_metric.explorer.app.service import Request, ScoringService, Update
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.updates import Update, started
-from genx_metric.explorer.app.visitors import Slot
 
 _Listen = Callable[..., Dependency]
 _MakeRequest = Callable[[Values, Settings], Request]
@@ -33,6 +39,37 @@ _MakeRequest = Callable[[Values, Settings], Request]
 _PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "queue": False}
 _HEADER = """<h1>Gen<span>X</span></h1>
 <p>How much of a generator's output is copied from its training text, and from where.</p>"""
+
+_PAGE = ("#f4f5f8", "#0f1218")
+_CARD = ("#ffffff", "#181c25")
+_WELL = ("#f6f7fa", "#1f2430")
+_LINE = ("#e1e4eb", "#2d3341")
+_EDGE = ("#c3c9d6", "#465063")
+_INK = ("#1a2030", "#e7eaf1")
+_SOFT = ("#5a6377", "#9ea7ba")
+_ACCENT = ("#3450cf", "#8fa6ff")
+_LIGHT_AND_DARK = {
+    "body_background_fill": _PAGE,
+    "body_text_color": _INK,
+    "body_text_color_subdued": _SOFT,
+    "background_fill_primary": _CARD,
+    "background_fill_secondary": _WELL,
+    "block_background_fill": _CARD,
+    "block_title_text_color": _SOFT,
+    "border_color_primary": _LINE,
+    "input_background_fill": _CARD,
+    "input_border_color": _EDGE,
+    "input_border_color_focus": _ACCENT,
+    "input_placeholder_color": _SOFT,
+    "button_primary_background_fill": _ACCENT,
+    "button_primary_background_fill_hover": ("#2a42b0", "#a9baff"),
+    "button_primary_border_color": _ACCENT,
+    "button_primary_text_color": ("#ffffff", "#0f1218"),
+    "button_secondary_background_fill": _CARD,
+    "button_secondary_background_fill_hover": _WELL,
+    "button_secondary_border_color": _EDGE,
+    "button_secondary_text_color": _INK,
+}
 
 
 def build_page(service: ScoringService) -> gr.Blocks:
@@ -60,6 +97,29 @@ def build_page(service: ScoringService) -> gr.Blocks:
     # The API's jobs wait in the service, which can refuse them at once, so Gradio must let them by.
     at_once = 2 * (service.limits.waiting_jobs + 1) + 4
     return page.queue(max_size=at_once, default_concurrency_limit=at_once, api_open=False)
+
+
+def theme() -> gr.themes.Base:
+    """Give Gradio's controls the view's colours, and the reader's own fonts: none is fetched."""
+    colours = {
+        name + suffix: colour
+        for name, pair in _LIGHT_AND_DARK.items()
+        for suffix, colour in zip(("", "_dark"), pair, strict=True)
+    }
+    return gr.themes.Base(
+        primary_hue="indigo",
+        neutral_hue="slate",
+        font=["system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    ).set(
+        **colours,
+        input_border_width="1px",
+        input_radius="8px",
+        button_border_width="1px",
+        button_large_radius="8px",
+        button_large_padding="8px 16px",
+        button_large_text_size="14px",
+    )
 
 
 def _tab(label: str, slot: Slot) -> gr.Tab:
@@ -141,11 +201,14 @@ class _Events:
 
     def _submit(self, listen: _Listen, slot: Slot, make: _MakeRequest, inputs: set[Block]) -> None:
         def submit(values: Values, client: gr.Request) -> Update:
-            def job() -> Job:
+            try:
                 request = make(values, self._options.settings(values))
-                return self._service.submit(client.session_hash, request, slot)
-
-            return started(self._service, slot, job)
+                job = self._service.submit(client.session_hash, request, slot)
+                update: Update = {"job": job.token}
+            except GenxError as error:
+                update = self._service.refusal(error)
+            # Gradio only passes on changed values, so the nonce lets the same error show twice.
+            return {**update, "slot": slot, "nonce": uuid4().hex}
 
         _tell_page(listen, "start", slot)
         event = listen(submit, inputs | self._options.inputs, self._view, **_PRIVATE)

@@ -1,22 +1,39 @@
-"""The app's own routes: the view's source, each job's status, and each result's files.
+"""What the server offers beside the page: the public `/score`, and the page's own routes.
 
-Reports go this way because Gradio would keep a copy of each, in memory or on disk, with no limit.
-Jobs do because Gradio's stream of events does not survive a lost connection.
+Reports have their own route because Gradio would keep a copy of each, in memory or on disk, with no
+limit. Jobs do because Gradio's stream of events does not survive a lost connection.
 """
 
 import gzip
 import json
 import os
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from typing import Any
 
+import gradio as gr
 from anyio import Lock, to_thread
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from genx_metric.errors import GenxError
+from genx_metric.explorer.app.scoring import ScoreRequest
 from genx_metric.explorer.app.service import ScoringService
-from genx_metric.explorer.app.updates import status_of
+from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
+from genx_metric.explorer.app.sources import TextSource
 from genx_metric.render import view_module
+from genx_metric.render.values import safe_numbers
+from genx_metric.results.report import Report
 
+_DOCUMENT_KEYS = (
+    "distinctiveness",
+    "diversity",
+    "copied_fraction",
+    "memorized",
+    "reason",
+    "source_id",
+)
 _GONE = "This report is no longer on the server. Score the texts again, or reload the page."
 _PRIVATE = {
     "Cache-Control": "no-store",
@@ -25,7 +42,8 @@ _PRIVATE = {
 }
 
 
-def routes(service: ScoringService) -> list[Route]:
+def page_routes(service: ScoringService) -> list[Route]:
+    """Make the routes for the view's source, each result's files, and each job's status."""
     build_lock = Lock()
 
     async def view(_: Request) -> Response:
@@ -56,7 +74,7 @@ def routes(service: ScoringService) -> list[Route]:
         elif action == "leave":
             service.visitors.forget(session)
         # `JSONResponse` cannot encode the lone surrogates that an error may quote.
-        return Response(json.dumps(status_of(service, job)), 200, _PRIVATE, "application/json")
+        return Response(json.dumps(service.status(job)), 200, _PRIVATE, "application/json")
 
     return [
         Route("/genx/view.js", view),
@@ -64,3 +82,52 @@ def routes(service: ScoringService) -> list[Route]:
         Route("/genx/jobs/{token}", job),
         Route("/genx/jobs/{token}/{action}", job, methods=["POST"]),
     ]
+
+
+def add_api(service: ScoringService) -> None:
+    """Add `/score` to the Blocks being built."""
+
+    def score(
+        client: gr.Request,
+        predictions: list[str],
+        corpus: list[str] | None = None,
+        references: list[str | list[str]] | None = None,
+        baseline: list[str] | None = None,
+        encoder: str = DEFAULT_ENCODER,
+        language: str = "en",
+    ) -> dict[str, Any]:
+        """Find how much of the predictions is copied from the corpus, or else from the demo's."""
+        try:
+            request = ScoreRequest(
+                predictions=TextSource(predictions),
+                corpus=_optional(corpus),
+                references=_optional(references),
+                baseline=_optional(baseline),
+                settings=Settings(encoder=encoder, language=language),
+            )
+            result = service.submit(client.session_hash, request, "api").future.result()
+        except GenxError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+        except CancelledError:
+            raise gr.Error("The job was stopped.", print_exception=False) from None
+        (report,) = result.reports.values()
+        return _answer(report)
+
+    gr.api(score, api_name="score", concurrency_id="scoring")
+
+
+def _optional(rows: Sequence[object] | None) -> TextSource | None:
+    return None if rows is None else TextSource(rows)
+
+
+def _answer(report: Report) -> dict[str, object]:
+    return {
+        "scores": safe_numbers(report.scores),
+        "signature": report.signature,
+        "notes": list(report.notes),
+        "documents": [
+            {name: getattr(document, name) for name in _DOCUMENT_KEYS}
+            | safe_numbers(document.reference_scores)
+            for document in report.documents
+        ],
+    }

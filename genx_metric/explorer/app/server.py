@@ -14,9 +14,8 @@ from typing import TYPE_CHECKING
 
 from genx_metric import demo
 from genx_metric.errors import InputError, missing_extra
-from genx_metric.explorer.app.assets import STATIC
+from genx_metric.explorer.app.jobs import PAYLOAD, Result
 from genx_metric.explorer.app.limits import LIFTED, PUBLIC, AppLimits
-from genx_metric.explorer.app.results import PAYLOAD, Result
 from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.uploads import private_uploads
@@ -52,6 +51,19 @@ def serve(
     """Run the app during the block, opening on `reports` or else on the demo.
 
     Gradio has one upload folder for a whole process, so run one app at a time.
+
+    Args:
+        reports: The reports that every visitor sees first, by name.
+        limits: How much one visitor may ask.
+        host: The address to listen on.
+        port: By default, the first free one from 7860.
+
+    Returns:
+        A context manager for the running app, whose `url` is its address.
+
+    Example:
+        with serve(limits=AppLimits(corpus_sentences=50_000)) as app:
+            wait_for_interrupt(lambda: print(app.url))
     """
     if not (find_spec("gradio") and find_spec("babel")):
         raise missing_extra("The app", "space")
@@ -68,7 +80,11 @@ def serve(
 
 
 def wait_for_interrupt(announce: Callable[[], object]) -> None:
-    """Announce the app, and return at Ctrl-C or SIGTERM, so that either deletes the uploads."""
+    """Announce the app, and return at Ctrl-C or SIGTERM, so that either deletes the uploads.
+
+    Args:
+        announce: Called once both signals are handled, as to print the app's address.
+    """
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
@@ -92,10 +108,10 @@ def _launch(service: ScoringService, host: str, port: int | None) -> "Blocks":
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+    from genx_metric.explorer.app.forms import STATIC
     from genx_metric.explorer.app.guard import Guard
-    from genx_metric.explorer.app.page import build_page
-    from genx_metric.explorer.app.routes import routes
-    from genx_metric.explorer.app.theme import theme
+    from genx_metric.explorer.app.page import build_page, theme
+    from genx_metric.explorer.app.routes import page_routes
 
     # Otherwise Gradio summarises its last 10,000 events after each one, for its monitoring page.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
@@ -107,7 +123,7 @@ def _launch(service: ScoringService, host: str, port: int | None) -> "Blocks":
         page.launch(
             server_name=host,
             server_port=port,
-            app_kwargs={"routes": routes(service), "middleware": middleware},
+            app_kwargs={"routes": page_routes(service), "middleware": middleware},
             max_file_size=None if limits == LIFTED else limits.upload_bytes,
             state_session_capacity=limits.visitors,
             theme=theme(),

@@ -1,52 +1,64 @@
 """Queues visitors' requests and keeps their results, independently of Gradio."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from functools import partial
 from threading import Lock
 
-from genx_metric._utils.notes import collecting_notes
+from genx_metric._utils.notes import Note
 from genx_metric._utils.progress import reporting
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
-from genx_metric.explorer.app.advice import for_the_page
+from genx_metric.errors import GenxError
 from genx_metric.explorer.app.benchmark import BenchmarkRequest, check_benchmark, read_items
-from genx_metric.explorer.app.jobs import Job, JobQueue
+from genx_metric.explorer.app.jobs import (
+    PAYLOAD,
+    Job,
+    JobOutput,
+    JobQueue,
+    Result,
+    Slot,
+    Visitor,
+    Visitors,
+)
 from genx_metric.explorer.app.limits import AppLimits
-from genx_metric.explorer.app.notes import collect_warnings
-from genx_metric.explorer.app.request import ScoreRequest, Texts, read_request
-from genx_metric.explorer.app.results import PAYLOAD, Finding, Result
-from genx_metric.explorer.app.scoring import score
+from genx_metric.explorer.app.notes import for_the_page, visitor_notes
+from genx_metric.explorer.app.scoring import ScoreInputs, ScoreRequest, read_request, score
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.sources import inspect_file, naming_menus
+from genx_metric.explorer.app.sources import inspect_file
 from genx_metric.explorer.app.uploads import Uploads
-from genx_metric.explorer.app.visitors import Slot, Visitor, Visitors
 
 Request = ScoreRequest | BenchmarkRequest
-_Work = Callable[[Job], Finding]
+Update = dict[str, object]
+"""What static/panel.js is told about a job."""
 
 _SMALL_SENTENCES = 100
+"""A request of up to so many sentences, against an index that is ready, takes the fast queue."""
+_FAULT = "GenX failed on these texts, through a fault of its own. The server's log has the details."
 
 
 class ScoringService:
-    """Holds the job queues and each visitor's state. Every visitor sees `opening` first."""
+    """Holds the job queues and each visitor's state. Every visitor sees `opening` first.
+
+    There are two queues of one worker each, so that one pasted text need not wait for somebody's
+    corpus to be encoded. A request's sizes are checked before it joins either.
+    """
 
     def __init__(self, opening: Result, limits: AppLimits, uploads: Uploads) -> None:
         self.opening = opening
         self.limits = limits
         self.uploads = uploads
         self.visitors = Visitors(limits)
-        # One pasted text should not wait for somebody's corpus to be encoded.
         self._small, self._large = JobQueue(limits), JobQueue(limits)
         self._reading = Lock()  # A file can take many times its size in memory while it is parsed.
 
     def submit(self, session: str, request: Request, slot: Slot = "set") -> Job:
         """Queue a request, or raise at once. In a tab of the page, it stops that tab's last one."""
-        notes: list[str] = []
         with self._reading:
             visitor = self.visitors.find(session) or Visitor()
-            with _noting(notes):
-                work, queue = self._prepare(request, visitor)
+            with visitor_notes() as notes:
+                work, queue = self._prepare(request, visitor, notes)
             job = queue.submit(partial(self._run, work, request.settings, notes, visitor, slot))
             if slot != "api" and slot in visitor.jobs:
                 visitor.jobs[slot].stop()
@@ -56,12 +68,29 @@ class ScoringService:
 
     def columns(self, upload: str) -> list[str]:
         """Give an upload's columns, or raise if it cannot be used."""
-        # Any warning comes again, and is shown, when the file is scored.
-        with self._reading, _noting([]):
+        # Any note comes again, and is shown, when the file is scored.
+        with self._reading, visitor_notes():
             return inspect_file(self.uploads.find(upload), self.limits)
 
     def result(self, token: str) -> Result | None:
         return self.opening if token == self.opening.token else self.visitors.result(token)
+
+    def status(self, job: Job) -> Update:
+        """Give a job's progress, or how it ended."""
+        if not job.future.done():
+            return {"status": "loading", "message": job.status.message, "share": job.status.share}
+        error = CancelledError() if job.future.cancelled() else job.future.exception()
+        if error is None:
+            return {"status": "ready", "result": job.future.result().describe()}
+        if isinstance(error, CancelledError):
+            return {"status": "stopped"}
+        if isinstance(error, GenxError):
+            return self.refusal(error)
+        logging.getLogger(__name__).error("A job failed.", exc_info=error)
+        return {"status": "error", "message": _FAULT}
+
+    def refusal(self, error: GenxError) -> Update:
+        return {"status": "error", "message": self.page_wording(str(error))}
 
     def page_wording(self, message: str) -> str:
         """Give a note or an error with the names of files and controls that the visitor knows."""
@@ -71,28 +100,30 @@ class ScoringService:
         self._small.close()
         self._large.close()
 
-    def _prepare(self, request: Request, visitor: Visitor) -> tuple[_Work, JobQueue]:
+    def _prepare(
+        self, request: Request, visitor: Visitor, notes: list[Note]
+    ) -> tuple[Callable[[Job], JobOutput], JobQueue]:
         if isinstance(request, BenchmarkRequest):
             items = read_items(request, self.limits)
-            return partial(check_benchmark, request, items, self.uploads), self._large
-        texts = read_request(request, self.limits, visitor.indexes)
-        queue = self._small if _is_small(request, texts, visitor) else self._large
-        return partial(score, request, texts, visitor), queue
+            return partial(check_benchmark, request, items, notes, self.uploads), self._large
+        inputs = read_request(request, self.limits, visitor.indexes)
+        queue = self._small if _is_small(request, inputs, visitor) else self._large
+        return partial(score, request, inputs, visitor), queue
 
     def _run(
         self,
-        work: _Work,
+        work: Callable[[Job], JobOutput],
         settings: Settings,
-        earlier_notes: list[str],
+        earlier_notes: list[Note],
         visitor: Visitor,
         slot: Slot,
         job: Job,
     ) -> Result:
         job.report("Starting")
-        notes: list[str] = []
-        with _noting(notes):
+        # The work starts without the earlier notes, which the demo's shared index must not keep.
+        with visitor_notes() as notes:
             found = work(job)
-        reworded = map(self.page_wording, (*earlier_notes, *notes, *found.report.notes))
+        reworded = map(self._page_note, (*earlier_notes, *notes, *found.report.notes))
         reports = {found.name: replace(found.report, notes=tuple(dict.fromkeys(reworded)))}
         result = Result(reports, found.title, settings, found.attachments)
         if slot != "api":
@@ -103,17 +134,14 @@ class ScoringService:
         visitor.touch()
         return result
 
-
-@contextmanager
-def _noting(notes: list[str]) -> Iterator[None]:
-    """Append the block's warnings and notes to `notes`."""
-    with naming_menus(), collect_warnings(notes), collecting_notes(inherit=False) as quiet:
-        yield
-    notes += quiet
+    def _page_note(self, found: Note) -> Note:
+        if not isinstance(found, Note):  # forward
+            found = Note(found, "caveat")  # forward
+        return Note(self.page_wording(found.finding), found.kind, self.page_wording(found.advice))
 
 
-def _is_small(request: ScoreRequest, texts: Texts, visitor: Visitor) -> bool:
-    indexed = texts.corpus is None or texts.index_key in visitor.indexes
+def _is_small(request: ScoreRequest, inputs: ScoreInputs, visitor: Visitor) -> bool:
+    indexed = inputs.corpus is None or inputs.index_key in visitor.indexes
     # That model's tokenizer is not thread-safe, so only the large queue may use it.
     shareable = request.settings.encoder != MULTILINGUAL_MODEL
-    return indexed and shareable and texts.sentence_count <= _SMALL_SENTENCES
+    return indexed and shareable and inputs.sentence_count <= _SMALL_SENTENCES

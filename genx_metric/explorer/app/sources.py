@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -15,7 +14,6 @@ from genx_metric.inputs import (
     Turns,
     Unread,
     list_columns,
-    option_names,
     read_documents,
     read_references,
 )
@@ -25,11 +23,9 @@ from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row
 from genx_metric.text.sentences import split_text
 
-_MENUS = ("its “Text columns” menu", "its “Id column” menu")
-
 
 @dataclass(frozen=True)
-class Source:
+class TextSource:
     """Rows or an uploaded file. Never a bare string, which the reader would take for a path."""
 
     content: Sequence[object] | Path
@@ -62,12 +58,6 @@ class Source:
         return f"{name if isinstance(self.content, Path) else name.capitalize()} against {corpus}"
 
 
-def naming_menus() -> AbstractContextManager[None]:
-    """Have the reader's notes and errors name the page's column menus."""
-    roles = dict.fromkeys(("corpus", "predictions", "baseline", "test"), _MENUS)
-    return option_names(**roles, references=("its “References column” menu", None))
-
-
 def inspect_file(path: Path, limits: AppLimits) -> list[str]:
     """Give a file's columns, or raise if it cannot be read or holds nothing."""
     values = (row.value for row in _rows(path, "corpus", limits))
@@ -77,7 +67,7 @@ def inspect_file(path: Path, limits: AppLimits) -> list[str]:
 
 
 def stream_documents(
-    source: Source,
+    source: TextSource,
     role: str,
     limits: AppLimits,
     turns: Turns = "assistant",
@@ -101,7 +91,7 @@ def stream_documents(
         raise InputError(f"There are no documents in {source.name(role)}. Give one or more.")
 
 
-def load_references(source: Source, limits: AppLimits) -> list[list[str]]:
+def load_references(source: TextSource, limits: AppLimits) -> list[list[str]]:
     """Give each row's references."""
     # These are read all at once, so their number is checked first.
     for count, _ in enumerate(_rows(source.content, "references", limits), 1):

@@ -1,15 +1,15 @@
 """Asking the service for a report, as the page does."""
 
-from genx_metric.explorer.app.request import ScoreRequest
+from genx_metric.explorer.app.scoring import ScoreRequest
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.sources import Source
+from genx_metric.explorer.app.sources import TextSource
 from tests.explorer.samples import CORPUS, TIDE
 
 
 def make_request(predictions=TIDE[:1], corpus=CORPUS, encoder="tfidf", settings=(), **more):
     given = {"predictions": predictions, "corpus": corpus, **more}
     sources = {
-        role: rows if rows is None or isinstance(rows, Source) else Source(rows)
+        role: rows if rows is None or isinstance(rows, TextSource) else TextSource(rows)
         for role, rows in given.items()
     }
     return ScoreRequest(settings=Settings(encoder=encoder, **dict(settings)), **sources)

@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from genx_metric.explorer.app import AppLimits
-from genx_metric.explorer.app.results import Result
+from genx_metric.explorer.app.jobs import Result
 from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.uploads import Uploads
 from tests.explorer.samples import known_report

@@ -9,7 +9,7 @@ import pytest
 from genx_metric import InputError
 from genx_metric.explorer.app.benchmark import BenchmarkRequest
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.sources import Source
+from genx_metric.explorer.app.sources import TextSource
 from genx_metric.inputs import read_documents
 from tests.explorer.app.asking import upload
 from tests.explorer.samples import BREAD, COMET, TIDE
@@ -28,7 +28,10 @@ def written(result):
 
 def test_pasted_lines_come_back_without_the_leaks_and_expire_as_uploads_do(open_service):
     service = open_service()
-    training, test = Source.pasted("\n\n".join(TIDE)), Source.pasted(f"{COMET}\n\n{TIDE[1]}")
+    training, test = (
+        TextSource.pasted("\n\n".join(TIDE)),
+        TextSource.pasted(f"{COMET}\n\n{TIDE[1]}"),
+    )
     cleaned, unleaked = written(check(service, training, test))
 
     assert cleaned.read_text().splitlines() == [TIDE[0], TIDE[2]]
@@ -40,7 +43,7 @@ def test_pasted_lines_come_back_without_the_leaks_and_expire_as_uploads_do(open_
 def test_a_file_keeps_its_format_and_its_unread_column_is_noted(open_service):
     service, rows = open_service(), [f"1,{TIDE[0]},{COMET}\n", f"2,{BREAD[0]},{BREAD[1]}\n"]
     file = upload(service, "t.csv.gz", gzip.compress("".join(["id,a,b\n", *rows]).encode()))
-    result = check(service, Source(file, ["a"]), Source.pasted(f"{BREAD[0]}\n{COMET}"))
+    result = check(service, TextSource(file, ["a"]), TextSource.pasted(f"{BREAD[0]}\n{COMET}"))
     (report,) = result.reports.values()
 
     assert gzip.decompress(written(result)[0].read_bytes()).decode() == f"id,a,b\n{rows[0]}"
@@ -56,13 +59,23 @@ def test_shards_in_an_archive_come_back_in_one(open_service):
         shards.writestr("a.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in TIDE))
         shards.writestr("b.jsonl", json.dumps({"text": COMET}))
     assert service.columns(str(archive)) == ["text"]
-    cleaned, _ = written(check(service, Source(archive), Source.pasted(TIDE[0])))
+    cleaned, _ = written(check(service, TextSource(archive), TextSource.pasted(TIDE[0])))
 
     assert [document.text for document in read_documents(cleaned)] == [*TIDE[1:], COMET]
 
 
 @pytest.mark.parametrize(("limit", "what"), [("corpus", "corpus"), ("prediction", "test set")])
 def test_both_sides_are_held_to_the_limits(open_service, limit, what):
-    service, source = open_service(**{f"{limit}_sentences": 2}), Source.pasted(" ".join(TIDE))
+    service, source = open_service(**{f"{limit}_sentences": 2}), TextSource.pasted(" ".join(TIDE))
     with pytest.raises(InputError, match=f"more than 2 sentences in the {what}"):
         check(service, source, source)
+
+
+def test_an_unread_column_of_the_test_set_qualifies_the_all_clear(open_service):
+    service = open_service()
+    test = upload(service, "t.csv", f"a,b\n{BREAD[0]},{TIDE[0]}\n".encode())
+    training = TextSource.pasted(TIDE[0])
+    (partly,) = check(service, training, TextSource(test, ["a"])).reports.values()
+    (wholly,) = check(service, training, TextSource.pasted(BREAD[0])).reports.values()
+
+    assert (partly.overview.outcome, wholly.overview.outcome) == ("inconclusive", "pass")

@@ -11,10 +11,9 @@ import pytest
 from genx_metric import InputError, demo
 from genx_metric.explorer.app import LIFTED
 from genx_metric.explorer.app.jobs import BusyError, Job
-from genx_metric.explorer.app.request import read_request
+from genx_metric.explorer.app.scoring import read_request
 from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
-from genx_metric.explorer.app.sources import Source
-from genx_metric.explorer.app.updates import started, status_of
+from genx_metric.explorer.app.sources import TextSource
 from tests.explorer.app.asking import make_request, only_report, report_of, upload
 from tests.explorer.app.holding import eventually, held
 from tests.explorer.samples import BREAD, TIDE, demo_report
@@ -95,7 +94,9 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused_by_its_own_name(open_s
     service = open_service(unpacked_bytes=5000)
     packed = upload(service, "big.txt.gz", gzip.compress(b"A line.\n" * 1000))
 
-    last = started(service, "set", lambda: service.submit("a", make_request(**{role: packed})))
+    with pytest.raises(InputError) as refused:
+        service.submit("a", make_request(**{role: packed}))
+    last = service.refusal(refused.value)
     assert last["status"] == "error"
     assert last["message"].startswith("big.txt.gz holds more than the limit of 5,000 bytes")
 
@@ -191,7 +192,7 @@ def test_a_file_outside_the_uploads_is_not_read(open_service, tmp_path_factory):
 def test_a_pasted_blank_line_is_a_row_only_opposite_a_text(
     open_service, predictions, references, ids, rouge
 ):
-    asked = make_request(Source.pasted(predictions), references=Source.pasted(references))
+    asked = make_request(TextSource.pasted(predictions), references=TextSource.pasted(references))
     report = report_of(open_service(), asked)
 
     assert [document.id for document in report.documents] == [f"line {n}" for n in ids]
@@ -223,5 +224,5 @@ def test_a_fault_in_a_job_is_logged_and_shown_without_its_details(open_service, 
     job = service._large.submit(lambda _: {}["private words"])
     job.future.exception()
 
-    assert "fault of its own" in status_of(service, job)["message"]
+    assert "fault of its own" in service.status(job)["message"]
     assert "private words" in caplog.text

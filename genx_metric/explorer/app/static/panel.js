@@ -1,4 +1,4 @@
-// One tab's job and result, with the explorer's view. updates.py writes what it is told.
+// One tab's job and result, with the explorer's view. service.py writes what it is told.
 // A report is on display only while it answers the tab's last request, or the visitor asks for it.
 
 const POLL_MILLISECONDS = 300;
