@@ -17,7 +17,7 @@ from benchmarks.caching import ENCODERS, cached_encoder
 from benchmarks.labelled import texts, unseen
 from benchmarks.planted import plant
 from genx_metric import analyze
-from genx_metric.scan.search import limits
+from genx_metric.scan.search import queries as scan_queries
 
 TARGET = 0.98
 PLANTED = 40
@@ -51,7 +51,7 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     if args.shortlist_always:
-        limits.SCAN_LIMITS = replace(limits.SCAN_LIMITS, all_encoded=0)
+        scan_queries.SCAN_LIMITS = replace(scan_queries.SCAN_LIMITS, all_encoded=0)
     encoder, missed = cached_encoder(args.encoder, args.folder), False
     print(
         "| set | documents | spans | verdicts | and kinds | only the index flags | only the scan |"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import Note, note
 from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import NO_CORPUS
 from genx_metric.api.reading import note_unread
@@ -17,15 +17,17 @@ from genx_metric.results.documents import Baseline
 if TYPE_CHECKING:
     from genx_metric.scan.corpus import Corpus
 
-_FOR_ITEMS = (
+_FOR_ITEMS = Note(
     "A scan finds the same leaks as an index. It knows no true nearest neighbours, so a saved "
-    "report has no distinctiveness, diversity or copying_z."
+    "report has no distinctiveness, diversity or copying_z.",
+    kind="caveat",
 )
-_FOR_PREDICTIONS = (
+_FOR_PREDICTIONS = Note(
     "A scan gives no distinctiveness, diversity or copying_z, because it cannot know a sentence's "
     "true nearest neighbour: it keeps only the documents that share words with the texts. Spans, "
     "copied_fraction and novelty are exact, but a rephrasing with few of its source's words can "
-    "be missed."
+    "be missed.",
+    kind="caveat",
 )
 
 
@@ -55,16 +57,15 @@ def scan_source(
     source: object, human: object, options: Options, expected: Expected
 ) -> tuple[SearchView, Baseline | None]:
     """Scan what was passed as `corpus`, for the expected texts and for the `human` baseline."""
-    from genx_metric.scan.search.limits import SCAN_LIMITS
+    from genx_metric.scan.search.queries import SCAN_LIMITS, QueryPatterns
     from genx_metric.scan.search.scanning import scan_for
-    from genx_metric.scan.search.sought import Sought
 
     corpus = open_source(source, options)
     baseline = read_baseline(human, options, decode=options.decodes)
-    sought, documents = Sought(options, SCAN_LIMITS), expected.documents
+    patterns, documents = QueryPatterns(options, SCAN_LIMITS), expected.documents
     for document, prompt in zip(documents, expected.prompts or repeat(""), strict=False):
-        sought.add(document, prompt)
-    found = scan_for(sought, corpus, baseline)
+        patterns.add(document, prompt)
+    found = scan_for(patterns, corpus, baseline)
     note_unread(corpus.unread, "corpus", chosen=bool(options.turns or options.column))
     note(_FOR_ITEMS if options.job == "contamination" else _FOR_PREDICTIONS, quiet=True)
     return found

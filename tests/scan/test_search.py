@@ -14,7 +14,7 @@ import genx_metric
 from genx_metric import Index, InputError, Report, analyze, cli, compare, demo, find_contamination
 from genx_metric.api import estimate
 from genx_metric.scan.running import scan_corpus
-from genx_metric.scan.search import limits, scanning
+from genx_metric.scan.search import queries, scanning
 from genx_metric.scan.search.automaton import Automaton
 from tests.scan.reading import use_small_pieces
 from tests.support import CountingEncoder, demo_texts, made_up_texts
@@ -38,7 +38,7 @@ def limit(monkeypatch):
     """A sample of a few documents, so that the others are kept only if the scan finds them."""
 
     def change(**changes):
-        monkeypatch.setattr(limits, "SCAN_LIMITS", replace(limits.SCAN_LIMITS, **changes))
+        monkeypatch.setattr(queries, "SCAN_LIMITS", replace(queries.SCAN_LIMITS, **changes))
 
     change(sample_chars=600, all_encoded=0)
     return change

@@ -1,9 +1,10 @@
-"""A scan's candidates as a small index, which is told what it lacks of the whole corpus."""
+"""Searching a scan's candidates: a small index, corrected by the whole corpus's counts."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from genx_metric.corpus.strings import StringList
 from genx_metric.corpus.tables import pack_corpus
 from genx_metric.corpus.view import Match
 from genx_metric.corpus.words import Allowed, WordQuery
+from genx_metric.detection.verdicts import Verdict, judge
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.base import Vectors
 from genx_metric.index.building import finish_tables
@@ -31,10 +33,14 @@ from genx_metric.index.shards import cut_shards
 from genx_metric.index.view import IndexView, SentenceHits
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
-from genx_metric.scan.search.facts import CorpusFacts
+from genx_metric.scan.search.queries import ScanLimits
+from genx_metric.scan.search.wording import CorpusFacts
 from genx_metric.text.cleaning import mask
 from genx_metric.text.sentences import WORD_WINDOW, SplitText, Window, split_text
 from genx_metric.text.tokens import folded_words
+
+_Query = TypeVar("_Query")
+_Searcher = Callable[[IndexView, Sequence[_Query]], Iterable[Match]]
 
 
 def index_candidates(
@@ -67,7 +73,7 @@ def _split_shard(documents: Sequence[Document], language: str, window: Window) -
 
 
 class CandidateView(IndexView):
-    """Its rows count the candidates. Rarities, n-grams and boilerplate are the whole corpus's."""
+    """The candidates' index, with the whole corpus's rarities, n-grams and boilerplate."""
 
     def __init__(self, corpus: IndexedCorpus, options: Options, facts: CorpusFacts) -> None:
         super().__init__(corpus, options)
@@ -95,7 +101,7 @@ class CandidateView(IndexView):
         )
 
 
-class EncodedView(CandidateView):
+class _EncodedView(CandidateView):
     """Searches by the encoder's vectors, among the sentences of its `backend.shortlist`."""
 
     backend: "_ShortlistBackend"
@@ -129,3 +135,83 @@ class _ShortlistBackend(ExactBackend):
         rows = self.shortlist if among is None else among
         places, cosines = ExactBackend(self.stored(rows)).top(queries, count)
         return rows[places], cosines
+
+
+class CandidateMatcher:
+    """Matches texts with the candidates: all by TF-IDF, and a few by the encoder too.
+
+    Encoding costs a hundred times what judging does. So `judge` is first asked for a score by words
+    alone, and only a *suspect*, which comes near a copy without clearly being one, is encoded.
+    """
+
+    def __init__(
+        self,
+        corpus: IndexedCorpus,
+        options: Options,
+        facts: CorpusFacts,
+        encoder: Encoder | None,
+        limits: ScanLimits,
+    ) -> None:
+        self._options, self._limits = options, limits
+        self._lexical = CandidateView(corpus, options, facts)
+        self._wide = CandidateView(corpus, replace(options, k=limits.wide), facts)
+        self._encoded = _EncodedView(corpus, options, facts, encoder) if encoder else None
+        self.view: CandidateView = self._encoded or self._lexical
+        """The one to judge these matches against."""
+
+    def match(
+        self, texts: Sequence[_Query], search: _Searcher[_Query], spare: int = 0
+    ) -> list[Match]:
+        """What `search` finds for each text, in the one view or the other.
+
+        With `spare` sentences to encode, the next nearest texts are compared too, and close calls
+        get a longer shortlist.
+        """
+        if (encoded := self._encoded) is None:
+            return list(search(self._lexical, texts))
+        if encoded.backend.size <= self._limits.all_encoded:
+            encoded.backend.add(np.arange(encoded.backend.size))
+            return list(search(encoded, texts))
+        limits, matches = self._limits, dict(enumerate(search(self._lexical, texts)))
+
+        def encode(numbers: list[int], rows: Iterable[int]) -> dict[int, Match]:
+            encoded.backend.add(np.fromiter(rows, np.int64))
+            found = search(encoded, [texts[number] for number in numbers]) if numbers else ()
+            return dict(zip(numbers, found, strict=True))
+
+        matches |= (suspects := encode(*self._suspects(matches, spare)))
+        verdicts = self._verdicts(suspects if spare else {}, encoded)
+        if close := [n for n, own in verdicts if abs(own.score - 0.5) <= limits.close_margin]:
+            wider = search(self._wide, [texts[number] for number in close])
+            matches |= encode(close, (row for own in wider for row in _near(own, limits.wide)))
+        return list(matches.values())
+
+    def _suspects(self, matches: Mapping[int, Match], spare: int) -> tuple[list[int], set[int]]:
+        """The texts to encode, and their shortlist."""
+        limits, suspects, rows = self._limits, [], set[int]()
+        verdicts = self._verdicts(matches, self._lexical)
+        scores = {n: v.score for n, v in verdicts if v.inexact or v.score < limits.clear_score}
+        for number in sorted(scores, key=scores.__getitem__, reverse=True):
+            is_spare, before = scores[number] < limits.suspect_score, len(rows)
+            if is_spare and spare <= 0:
+                break
+            suspects.append(number)
+            rows.update(_near(matches[number], self._lexical.search.k))
+            spare -= (len(rows) - before) * is_spare
+        return suspects, rows
+
+    def _verdicts(
+        self, matches: Mapping[int, Match], view: IndexView
+    ) -> Iterator[tuple[int, Verdict]]:
+        with step("Shortlisting", len(matches), "documents") as advance:
+            for number, match in matches.items():
+                if match.sentences:
+                    yield number, judge(match, view, self._options)
+                advance(1)
+
+
+def _near(match: Match, count: int) -> Iterator[int]:
+    """The rows of each sentence's first neighbours."""
+    for sentence in match.sentences:
+        for near in sentence.neighbors[:count]:
+            yield next(iter(near.occurrences.values())).sentence
