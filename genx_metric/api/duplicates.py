@@ -1,9 +1,10 @@
 """Documents that repeat earlier ones in the same corpus."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Unpack
 
-from genx_metric._utils.notes import collecting_notes
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.index import Index, open_corpus
 from genx_metric.api.reading import note_templates, read_corpus
@@ -13,10 +14,14 @@ from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.errors import InputError
 from genx_metric.index.storage import is_index_folder
 from genx_metric.results.screening import Screening
-from genx_metric.scan.duplicates.corpus import SplitCorpus
+from genx_metric.scan.duplicates.corpus import SplitCorpus, corpus_templates
 from genx_metric.scan.duplicates.exhaustive import exhaustive_repeats
-from genx_metric.scan.duplicates.records import Records
-from genx_metric.scan.duplicates.templates import corpus_templates
+
+_USED_OPTIONS = {
+    *("column", "id_column", "turns", "language", "search", "cache", "progress"),
+    *("min_span", "ignore_common", "text_type", "tie_tolerance"),
+}
+_ENCODER_OPTIONS = {"encoder", "device"}
 
 
 def find_duplicates(
@@ -30,7 +35,8 @@ def find_duplicates(
         corpus: The documents, as `analyze` takes them.
         wording_only: Load no model. Otherwise the encoder picks the neighbours in close calls.
         **options: As for `analyze`. `ignore_common=True` overlooks boilerplate, and
-            `search="exact"` compares all pairs of sentences instead of shortlists.
+            `search="exact"` compares all pairs of sentences instead of shortlists. Those that
+            bear only on predictions or on scores, such as `false_alarm_rate`, get a warning.
 
     Returns:
         The repeats. The first of each group stays, and every overlap names a document that stays.
@@ -43,6 +49,7 @@ def find_duplicates(
     is_index = isinstance(corpus, Index) or is_index_folder(corpus)
     if wording_only not in (True, False):
         raise InputError(f"`wording_only` is {wording_only!r}. It must be True or False.")
+    _note_ignored(options, wording_only=wording_only)
     if wording_only:
         chosen = replace(chosen, encoder=None if is_index else "tfidf")
     is_exact = chosen.search == "exact"
@@ -55,7 +62,7 @@ def find_duplicates(
         templates = corpus_templates(split)
         note_templates(zip(split.tables.texts, templates.ranges, strict=True), "documents")
         if is_exact:
-            repeats = exhaustive_repeats(index, chosen, Records(split, templates))
+            repeats = exhaustive_repeats(index, chosen, templates)
         else:
             from genx_metric.scan.duplicates.shortlisted import shortlisted_repeats  # Numba
 
@@ -70,3 +77,19 @@ def find_duplicates(
     settings = signature(identity | chosen.matching | {"items": ITEM_LIMITS})
     counts = split.tables.sentence_counts()
     return Screening(len(counts), int((counts == 0).sum()), overlaps, settings, notes=tuple(notes))
+
+
+def _note_ignored(given: Mapping[str, object], *, wording_only: bool) -> None:
+    """Say which of the given options change nothing. Those that are unset or off do not count."""
+    for name, value in given.items():
+        if name in _USED_OPTIONS or value is None or value is False:
+            continue
+        if name == "false_alarm_rate":
+            effect = "on de-duplication, which has no baseline to set cutoffs by"
+        elif name not in _ENCODER_OPTIONS:
+            effect = "on de-duplication"
+        elif wording_only and value != "tfidf":
+            effect = "with `wording_only`, which loads no model"
+        else:
+            continue
+        note(Note(f"`{name}` has no effect {effect}.", kind="run", advice="Leave it out."))

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from benchmarks.planted import plant
-from genx_metric import Index, InputError, demo, find_duplicates
+from genx_metric import GenxWarning, Index, InputError, cli, demo, find_duplicates
 from genx_metric.config.options import Options
+from genx_metric.detection import duplicates
 from genx_metric.detection.item_limits import ITEM_LIMITS
 from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.sharing import sharing_levels
 from genx_metric.detection.templates import templates_of
 from genx_metric.inputs import read_documents
-from genx_metric.scan.duplicates import kernels, records, shortlisted
-from genx_metric.scan.duplicates.corpus import SplitCorpus
-from genx_metric.scan.duplicates.templates import corpus_templates
+from genx_metric.scan.duplicates import postings, shortlisted
+from genx_metric.scan.duplicates.corpus import SplitCorpus, corpus_templates
 from tests.support import CountingEncoder, demo_texts, made_up_texts, run_python, shared_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
@@ -115,7 +115,7 @@ def test_rows_that_fill_a_templates_slots_stay_however_short_or_empty(form):
     language = ["Basque", *["English"] * 6]
     texts = [form.format(CORPUS[7], f, language[n % 7], CORPUS[8]) for n, f in enumerate(fills)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(records, "differ_by_edits", lambda *_: False)
+        patch.setattr(duplicates, "_differ_by_edits", lambda *_: False)
         expected = pairs(texts)
     assert pairs(texts) == expected
     assert pairs([TEMPLATE.format(fill) for fill in fills]) == []
@@ -134,7 +134,7 @@ def test_a_late_copy_is_found_behind_a_template_that_every_row_has(judged):
     found = dict(pairs(texts))
     assert (found[600], found[601]) == (500, 550)
     assert len(found) < 30 and len(judged) < 60
-    assert all(len(run.documents) <= kernels.POSTINGS for m in judged for run in m.runs)
+    assert all(len(run.documents) <= postings._POSTINGS for m in judged for run in m.runs)
 
 
 def test_rows_that_differ_in_numbers_alone_cost_no_verdict(judged):
@@ -183,3 +183,40 @@ assert not {"tokenizers", "onnxruntime", "torch"} & set(sys.modules)
 def test_wording_only_is_true_or_false():
     with pytest.raises(InputError, match="`wording_only` is 'no'"):
         find_duplicates(CORPUS, wording_only="no")
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"false_alarm_rate": 0.01},
+        {"false_alarm_rate": 0},
+        {"k": 3},
+        {"ties": "first"},
+        {"partial": "paper"},
+        {"reasoning": "drop"},
+        {"prediction_column": "text"},
+        {"metrics": ["bleu"]},
+        {"max_order": 2},
+        {"sketch": True},
+        {"encoder": "all-MiniLM-L6-v2"},
+    ],
+    ids=str,
+)
+def test_an_option_without_effect_gets_a_warning_that_the_result_does_not_keep(option):
+    texts, [name] = [*CORPUS[:3], CORPUS[1]], option
+    with pytest.warns(GenxWarning, match=f"`{name}` has no effect"):
+        found = find_duplicates(texts, wording_only=True, **option)
+    assert found.overlaps == find_duplicates(texts, wording_only=True).overlaps
+    assert found.notes == ()
+
+
+@pytest.mark.filterwarnings("error::genx_metric.GenxWarning")
+def test_options_that_count_or_are_unset_get_no_warning():
+    options = {"encoder": "tfidf", "min_span": 5, "cache": False, "sketch": False, "metrics": None}
+    assert pairs([*CORPUS[:3], CORPUS[1]], **options) == [(3, 1)]
+
+
+def test_the_command_says_that_a_false_alarm_rate_does_nothing(tmp_path, capsys):
+    (path := tmp_path / "in.txt").write_text("\n".join(CORPUS[:3]), "utf-8")
+    assert cli.main(["dedupe", str(path), "--wording-only", "--false-alarm-rate", "5%"]) == 0
+    assert "`false_alarm_rate` has no effect" in capsys.readouterr().err

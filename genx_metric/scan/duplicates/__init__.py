@@ -1,1 +1,1 @@
-"""Finding the documents of a corpus that repeat earlier ones. docs/deduplication.md explains it."""
+"""Finding what each document of a corpus may repeat. `detection.duplicates` decides."""

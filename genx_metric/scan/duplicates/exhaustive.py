@@ -10,11 +10,12 @@ from genx_metric._utils.progress import reporting, step
 from genx_metric.backends.base import Hit
 from genx_metric.config.options import Options
 from genx_metric.corpus.tables import Occurrence
+from genx_metric.detection.duplicates import DuplicateJudge
 from genx_metric.detection.verdicts import judge
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.view import IndexView, SentenceHits
 from genx_metric.results.screening import Overlap
-from genx_metric.scan.duplicates.records import Records
+from genx_metric.scan.duplicates.corpus import Templates
 
 _BLOCK_SENTENCES = 1024
 _ALIKE = 3
@@ -22,16 +23,17 @@ _ALIKE = 3
 
 
 def exhaustive_repeats(
-    corpus: IndexedCorpus, options: Options, records: Records
+    corpus: IndexedCorpus, options: Options, templates: Templates
 ) -> Iterator[Overlap]:
     """The documents that are mostly copied from those that were kept before them."""
+    duplicates = DuplicateJudge(corpus.arrays, templates.ranges, templates.frequencies)
     counts = corpus.tables.sentence_counts()
     kept, kept_sentences = np.zeros(len(counts), bool), np.zeros(len(corpus.tables.sentences), bool)
     with step("Comparing", int(np.count_nonzero(counts)), "documents") as advance:
         for block in _blocks(counts.tolist()):
             with reporting(False):
                 view = IndexView(corpus, options)
-                overlaps = list(_sift(view, records, block, kept, kept_sentences))
+                overlaps = list(_repeats_in(view, duplicates, block, kept, kept_sentences))
             yield from overlaps
             advance(len(block))
 
@@ -49,8 +51,8 @@ def _blocks(sentence_counts: list[int]) -> Iterator[list[int]]:
         yield block
 
 
-def _sift(
-    view: IndexView, records: Records, rows: list[int], kept: Mask, kept_sentences: Mask
+def _repeats_in(
+    view: IndexView, duplicates: DuplicateJudge, rows: list[int], kept: Mask, kept_sentences: Mask
 ) -> Iterator[Overlap]:
     """Search a block among all that was kept before it, and each document among those since."""
 
@@ -72,14 +74,14 @@ def _sift(
     for row, own, query in zip(rows, sentences, view.own_queries(rows), strict=True):
         recent = search(own, np.array(sorted(since), np.int64))
         match = view.assemble(view.text(row), query, [*map(joined, own, recent, earlier)], kept)
-        overlap = records.same_but_for_templates(row)
-        if not overlap and match.sentences and (found := judge(match, view, view.options)).kind:
+        overlap = duplicates.same_but_for_templates(row)
+        if not overlap and match.sentences:
             alike = [source for run in match.runs for source in run.documents[:_ALIKE]]
-            overlap = records.repeated(row, found.words_by_source, found.reason, alike)
+            overlap = duplicates.repeated(row, judge(match, view, view.options), alike)
         if overlap:
             yield overlap
             continue
-        records.keep(row)
+        duplicates.keep(row)
         new = sorted({s.sentence for s in own if not kept_sentences[s.sentence]})
         kept[row] = kept_sentences[new] = True
         since += new
