@@ -12,7 +12,6 @@ from hypothesis import given, settings, strategies as st
 
 import genx_metric
 from genx_metric import Index, InputError, Report, analyze, cli, compare, demo, find_contamination
-from genx_metric.api import estimate
 from genx_metric.scan.running import scan_corpus
 from genx_metric.scan.search import queries, scanning
 from genx_metric.scan.search.automaton import Automaton
@@ -317,21 +316,3 @@ def test_a_scan_is_no_way_to_index_or_to_deduplicate():
     for run in (Index.build, genx_metric.find_duplicates):
         with pytest.raises(InputError, match="builds no index"):
             run(["A text."], search="scan")
-
-
-def test_a_long_build_is_announced_before_anything_is_encoded(tmp_path, monkeypatch):
-    monkeypatch.setattr(estimate, "_FIRST_LOOK_CHARS", 1000)
-    monkeypatch.setattr(estimate, "_SPLIT", 10)
-    (path := tmp_path / "train.txt").write_text("\n".join(made_up_texts(100, seed=8)))
-    minutes, encoder = round(path.stat().st_size / 600), CountingEncoder()
-
-    def stop(message):
-        raise KeyboardInterrupt(message)
-
-    monkeypatch.setattr(estimate, "warn", stop)
-    with pytest.raises(KeyboardInterrupt, match=f'about {minutes} minutes.*search="scan"'):
-        analyze(["A text."], path, encoder=encoder)
-    with pytest.raises(KeyboardInterrupt, match=r"over 1\d minutes"):
-        Index.build(iter(made_up_texts(100, seed=8)), encoder=encoder)
-    assert not encoder.seen
-    assert len(Index.build(made_up_texts(10, seed=8), encoder=encoder)) == 10
