@@ -7,9 +7,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from genx_metric.corpus.suffixes import Ranks, as_bytes
 from genx_metric.corpus.view import Run
-from genx_metric.corpus.words import Allowed, WordIndex, WordQuery
+from genx_metric.corpus.words import Allowed, Ranks, WordIndex, WordQuery, as_bytes
 
 _MODULUS = 2**127 - 1
 _BASE = 3**79

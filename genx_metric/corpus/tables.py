@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Arrays, Integers, offsets_of, ranges
 from genx_metric.corpus.strings import StringList, StringSet, to_bytes
-from genx_metric.corpus.suffixes import first_at_least
-from genx_metric.corpus.words import pack_words
+from genx_metric.corpus.words import first_at_least, pack_words
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
 from genx_metric.text.cleaning import loosen

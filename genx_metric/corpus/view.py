@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
-from genx_metric.corpus.code_windows import WindowHits
+from genx_metric.corpus.code_and_secrets import WindowHits
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.words import Allowed
 from genx_metric.encoders.base import Vectors

@@ -1,7 +1,13 @@
-"""A corpus as one run of word numbers with its suffixes, to find any sequence of words in it."""
+"""A corpus as one run of word numbers with a suffix array, to find any sequence of words in it.
+
+The suffix array is in parts that can each be sorted in memory. A part holds whole documents, and
+its suffixes lie at the same offsets as its words. A *rank* is a position in the suffixes of all the
+parts, laid end to end.
+"""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -10,18 +16,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric._utils.arrays import Arrays, Integers, Mask, offsets_of
+from genx_metric._utils.arrays import Arrays, Integers, Mask, offsets_of, ranges
 from genx_metric.corpus.strings import StringSet
-from genx_metric.corpus.suffixes import END, Ranks, Suffixes, as_bytes
 
 MAX_NGRAM = 10
+"""The longest n-gram whose novelty is measured."""
+_END = 0
+"""Follows every corpus document, so that no match crosses into the next."""
+PART_WORDS = 2**24
+"""Sorting takes about 30 bytes of memory a word."""
 
 _SHINGLE = 8
+"""The length of the runs by which near-duplicates are told."""
 _SEARCHES_AT_ONCE = 2**20
 _FIRST_LOOK = 32
 """Boilerplate stands in so many places that a few of them settle most questions about it."""
 _UNKNOWN = 2**32 - 1
 """A word that the corpus lacks. It also follows every query."""
+
+Ranks = list[tuple[int, int]]
+"""Half-open ranges of ranks."""
 
 
 def pack_words(
@@ -29,13 +43,28 @@ def pack_words(
 ) -> dict[str, NDArray[Any]]:
     """Documents' words as arrays. `words` are positions in `vocabulary`, for all documents."""
     arrays, rows = StringSet.pack_distinct("vocabulary", vocabulary)
-    stream = np.insert(rows[words] + 1, offsets_of(word_counts)[1:], END).astype(np.uint32)
+    stream = np.insert(rows[words] + 1, offsets_of(word_counts)[1:], _END).astype(np.uint32)
     return {
         **arrays,
         "words": stream,
         "document_word_offsets": offsets_of(count + 1 for count in word_counts),
         "word_suffix_offsets": offsets_of(np.bincount(stream)),
     }
+
+
+def part_offsets(document_offsets: Integers) -> Integers:
+    """Where the parts start, and where the last ends."""
+    total = document_offsets.item(-1)
+    cuts = document_offsets[document_offsets.searchsorted(np.arange(0, total, PART_WORDS))]
+    return np.unique(np.append(cuts, total))
+
+
+def sort_suffixes(words: Integers) -> Integers:
+    """One part's suffixes in order, as positions in that part."""
+    from pydivsufsort import divsufsort
+
+    found = divsufsort(np.array(words)) if words.any() else np.arange(len(words))[::-1]
+    return found.astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -81,12 +110,64 @@ class WordQuery:
         return WordQuery(self.words[:count], self.min_span, low, high, depth)
 
 
+class _SuffixArray:
+    """Finds sequences of word numbers in all the parts."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._words, self._suffixes = arrays["words"], arrays["suffixes"]
+        offsets = arrays["part_offsets"]
+        self.starts, self.ends = offsets[:-1], offsets[1:]
+
+    def narrow(
+        self, words: Integers, depth: int, low: Integers, high: Integers
+    ) -> tuple[Integers, Integers]:
+        """Of suffixes that share `depth` words, those that go on with a word.
+
+        `low` and `high` have a row for each of `words`, and a column for each part.
+        """
+        parts = len(self.starts)
+        wanted, shift = np.repeat(words, parts), np.tile(self.starts + depth, len(words))
+
+        def following(searches: Integers, ranks: Integers) -> Integers:
+            return self._words[self._suffixes[ranks] + shift[searches]]
+
+        first = first_at_least(following, wanted, low.ravel(), high.ravel())
+        # Most searches have found nothing, which one look shows.
+        last, hits = first.copy(), np.flatnonzero(first < high.ravel())
+        hits = hits[following(hits, first[hits]) == wanted[hits]]
+        last[hits] = high.ravel()[hits]
+        last = first_at_least(following, wanted + 1, np.minimum(first + 1, last), last)
+        return first.reshape(low.shape), last.reshape(low.shape)
+
+    def find(self, words: bytes, low: Integers, high: Integers) -> Ranks:
+        """The suffixes that start with `words`, among a range of ranks in each part."""
+        found = []
+        for start, first, last in zip(
+            self.starts.tolist(), low.tolist(), high.tolist(), strict=True
+        ):
+
+            def prefix(suffix: Any, start: int = start) -> bytes:
+                position = start + int(suffix)
+                return as_bytes(self._words[position : position + len(words) // 4])
+
+            first = bisect_left(self._suffixes, words, first, last, key=prefix)
+            if first < last and prefix(self._suffixes[first]) == words:
+                found.append((first, bisect_right(self._suffixes, words, first, last, key=prefix)))
+        return found
+
+    def positions(self, low: Integers, high: Integers) -> tuple[Integers, Integers]:
+        """For the suffixes in some ranges of ranks: which range each is in, and where it starts."""
+        owners, ranks = ranges(low, high)
+        starts = self.starts[self.starts.searchsorted(low, "right") - 1]
+        return owners, self._suffixes[ranks] + starts[owners]
+
+
 class WordIndex:
     """Searches in the arrays of `pack_words` and their suffixes."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.vocabulary = StringSet(arrays, "vocabulary")
-        self.suffixes = Suffixes(arrays)
+        self.suffixes = _SuffixArray(arrays)
         self._words = arrays["words"]
         self._offsets = arrays["document_word_offsets"]
         self._word_offsets = arrays["word_suffix_offsets"]
@@ -105,7 +186,7 @@ class WordIndex:
             last = np.partition(words, wanted - 1)[wanted - 1]
             first += documents[words < last].tolist()
             documents = documents[words == last]
-            if last == END or len(first) + len(documents) == count:
+            if last == _END or len(first) + len(documents) == count:
                 break
         return [*first, *documents.tolist()][:count]
 
@@ -177,7 +258,7 @@ class WordIndex:
         length = len(query.words)
         if not length or query.depth[0] < min(length, MAX_NGRAM):
             return []
-        ending = as_bytes(np.append(query.words, END))
+        ending = as_bytes(np.append(query.words, _END))
         ranks = self.suffixes.find(ending, self.suffixes.starts, self.suffixes.ends)
         documents, _ = self._places(ranks, allowed)
         sizes = self._offsets[documents + 1] - self._offsets[documents] - 1
@@ -252,6 +333,27 @@ class WordIndex:
     def _in_documents(self, positions: Integers) -> tuple[Integers, Integers]:
         documents = self._offsets.searchsorted(positions, "right") - 1
         return documents, positions - self._offsets[documents]
+
+
+def as_bytes(words: Integers) -> bytes:
+    """Four bytes a word, big-endian, so that runs of words compare as their bytes do."""
+    return words.astype(">u4").tobytes()
+
+
+def first_at_least(
+    value: Callable[[Integers, Integers], Integers], wanted: Integers, low: Integers, high: Integers
+) -> Integers:
+    """Many binary searches at once. `value` gives what some of them see at some positions."""
+    found, open_ = low.copy(), np.flatnonzero(low < high)
+    low, high, wanted = low[open_], high[open_], wanted[open_]
+    while open_.size:
+        middle = (low + high) >> 1
+        before = value(open_, middle) < wanted
+        low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
+        if len(going := np.flatnonzero(low < high)) < len(open_):
+            found[open_] = low
+            open_, low, high, wanted = open_[going], low[going], high[going], wanted[going]
+    return found
 
 
 def _own_counts(positions: Integers, grams: Integers, starts: Integers) -> Integers:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 from genx_metric import Index, analyze
-from genx_metric.corpus import suffixes, words as word_index
+from genx_metric.corpus import words as word_index
 from tests.support import hashed_vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
@@ -19,7 +19,7 @@ corpus_words = st.lists(st.integers(0, 2), min_size=1, max_size=25)
 query_words = st.lists(st.sampled_from([0, 1, 2, 0, 1, 0, 3]), min_size=1, max_size=30)
 
 
-def holders(run, corpus):
+def containing_rows(run, corpus):
     return tuple(
         row
         for row, words in enumerate(corpus)
@@ -29,7 +29,9 @@ def holders(run, corpus):
 
 def maximal_runs(words, corpus, least):
     ends = range(len(words) + 1)
-    found = {(a, b) for a in ends for b in ends if b - a >= least and holders(words[a:b], corpus)}
+    found = {
+        (a, b) for a in ends for b in ends if b - a >= least and containing_rows(words[a:b], corpus)
+    }
     return sorted((a, b) for a, b in found if (a - 1, b) not in found and (a, b + 1) not in found)
 
 
@@ -37,7 +39,7 @@ def novelty(documents, corpora):
     shares = {}
     for n in range(1, 11):
         absent = [
-            not holders(words[i : i + n], corpus)
+            not containing_rows(words[i : i + n], corpus)
             for words, corpus in zip(documents, corpora, strict=True)
             for i in range(len(words) - n + 1)
         ]
@@ -64,12 +66,12 @@ def test_spans_and_novelty_are_those_that_brute_force_finds(corpus, queries, lea
         return script[1].join(script[0][word] for word in words)
 
     texts = [write(words) for words in corpus]
-    with patch.object(suffixes, "PART_WORDS", part), patch.object(word_index, "_FIRST_LOOK", 2):
+    with patch.object(word_index, "PART_WORDS", part), patch.object(word_index, "_FIRST_LOOK", 2):
         report = analyze(map(write, queries), texts, encoder=hashed_vectors, min_span=least)
     for words, document in zip(queries, report.documents, strict=True):
         runs = maximal_runs(words, corpus, least)
         assert [(s.text, s.word_count, s.document_ids) for s in document.spans] == [
-            (write(words[a:b]), b - a, holders(words[a:b], corpus)) for a, b in runs
+            (write(words[a:b]), b - a, containing_rows(words[a:b], corpus)) for a, b in runs
         ]
         for span in document.spans:
             assert texts[span.source_row][span.source_start : span.source_end] == span.text

@@ -18,7 +18,7 @@ from genx_metric._utils.arrays import Arrays, Integers, Mask, blocks, joined, of
 from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.config.options import Options
-from genx_metric.corpus.code_windows import CodeWindows, WindowHits
+from genx_metric.corpus.code_and_secrets import CodeWindows, WindowHits
 from genx_metric.corpus.strings import text_hash
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch

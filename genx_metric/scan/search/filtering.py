@@ -120,7 +120,7 @@ class CandidateFilter:
         if patterns.code and len((code := skeletons(Texts.of(patterns.code))).hashes):
             index = StemIndex.build(*code[:2], always_kept=_ALWAYS_KEPT_WINDOWS)
             self._shortlists.append(_Shortlist(index, limits.per_code, is_code=True))
-        self._merged: _Merged | None = None
+        self._so_far: _Merged | None = None
         self._bars = [np.zeros(len(own.queries.needed), np.float32) for own in self._shortlists]
 
     def _nothing(self) -> Findings:
@@ -129,8 +129,8 @@ class CandidateFilter:
 
     def __call__(self, batches: Iterator[Batch]) -> Findings:
         found = self._nothing()
-        if merged := self._merged:
-            found.counts.longest[:], found.counts.rows_before[:] = merged
+        if so_far := self._so_far:
+            found.counts.longest[:], found.counts.rows_before[:] = so_far
         waiting: list[Batch] = []
         parts: list[tuple[ContainingRows, list[Entries]]] = []
 
@@ -161,7 +161,7 @@ class CandidateFilter:
             if rows >= _SETTLED_GROWTH * settled_rows or size >= _SETTLED_BYTES:
                 self._merge(found, waiting)
                 waiting, size, settled_rows = [], 0, rows
-            self._merged = _Merged(found.counts.longest, found.counts.row_counts)
+            self._so_far = _Merged(found.counts.longest, found.counts.row_counts)
         self._merge(found, waiting)
         return found
 

@@ -15,29 +15,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.kernels.characters import (
-    CLASS_SHIFT,
-    CODE,
-    FLAG_BITS,
-    FOLDS_TO_NOTHING,
-    HAS_IOTA_SUBSCRIPT,
-    IS_DECIMAL,
-    IS_LAST,
-    IS_MASKED,
-    IS_SPACE,
-    IS_WORDLIKE,
-    JOINS_ALONE,
-    JOINS_WORD,
-    STANDS_ALONE,
-    STARTS_LETTER,
-    STARTS_WITH_DIGIT,
-    STARTS_WORD,
-    Characters,
-    character_at,
-    put_utf8,
-    starts_letter,
-    with_characters,
-)
 from genx_metric.kernels.hash_table import Hashes
 from genx_metric.kernels.native import (
     BLOCK,
@@ -60,7 +37,30 @@ from genx_metric.kernels.native import (
     put,
     same_bytes,
 )
-from genx_metric.kernels.texts import Texts
+from genx_metric.kernels.texts import (
+    CLASS_SHIFT,
+    CODE,
+    FLAG_BITS,
+    FOLDS_TO_NOTHING,
+    HAS_IOTA_SUBSCRIPT,
+    IS_DECIMAL,
+    IS_LAST,
+    IS_MASKED,
+    IS_SPACE,
+    IS_WORDLIKE,
+    JOINS_ALONE,
+    JOINS_WORD,
+    STANDS_ALONE,
+    STARTS_LETTER,
+    STARTS_WITH_DIGIT,
+    STARTS_WORD,
+    Characters,
+    Texts,
+    character_at,
+    put_utf8,
+    starts_letter,
+    with_characters,
+)
 from genx_metric.text.cleaning import fold
 
 _LOWER_CASE = 0x2020202020202020
