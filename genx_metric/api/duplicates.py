@@ -10,7 +10,7 @@ from genx_metric.api.index import Index, open_corpus
 from genx_metric.api.reading import note_templates, read_corpus
 from genx_metric.api.types import Texts
 from genx_metric.config.options import AnalysisOptions, Options, signature
-from genx_metric.detection.item_limits import ITEM_LIMITS
+from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.errors import InputError
 from genx_metric.index.storage import is_index_folder
 from genx_metric.results.screening import Screening

@@ -5,9 +5,8 @@ from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 from genx_metric._utils.notes import Note, note
-from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import NO_CORPUS
-from genx_metric.api.reading import note_unread
+from genx_metric.api.reading import note_unread, read_baseline
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.index.view import SearchView

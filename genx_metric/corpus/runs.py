@@ -1,4 +1,11 @@
-"""The maximal runs of words that a document shares with the corpus."""
+"""The maximal runs of words that a document shares with the corpus, from its suffix array.
+
+Of the ways to find shared runs, only this one serves texts that come after the corpus was read. On
+17,903 ACL abstracts (2.4 million words, one core), `prepare` and `find_runs` took 5 ms for one more
+abstract, and a scan's automaton 87 ms, since it reads the corpus again. The price is 8 bytes for
+each of the corpus's words. Between just two texts, `text.words.shared_runs` is quicker: 200 pairs
+of abstracts took it 15 ms, and 500 ms with a suffix array for each pair.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator

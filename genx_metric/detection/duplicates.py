@@ -1,38 +1,82 @@
 """Whether a document that is mostly copied is a duplicate, and of which kept document.
 
-It must repeat one kept document in all that is its own, and not only in a template or a field. Or
-else both are plain texts in a cluster of edited copies.
+It must repeat one kept document in all that is its own, and not only in a template or a field.
+`ItemLimits` has the shares.
 
-Such a cluster shares most of its words, as a template's documents do. But those differ in the same
-slots, so there each of two has words of its own. Edited copies differ in scattered places, so there
-one of two has the wording that most of them have. Records get no such rule, since one word may be
-their answer. A cluster can keep a few members.
+| document | it repeats a kept one if |
+| --- | --- |
+| a record | each field has most of its content words there, in order; its options, in any order |
+| a long chat | likewise, but later turns that hold few of its words may differ |
+| a plain text with a template | its own words do likewise, or far outweigh the template |
+| a plain text in a cluster | most of the words in which the two differ are edits |
+
+A cluster of edited copies shares most of its words, as a template's documents do. But those differ
+in the same slots, so there each of two has words of its own. Edited copies differ in scattered
+places, so there one of two has the wording that most of them have. Records get no such rule, since
+one word may be their answer. A cluster can keep a few members.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, LCSseq, Levenshtein
 
 from genx_metric._utils.arrays import Arrays, Integers
+from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.corpus.strings import to_bytes
 from genx_metric.corpus.tables import CorpusTables
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.item_words import is_distinctive
-from genx_metric.detection.repeats import OwnText, repeats
+from genx_metric.detection.reasons import Reason, TextReason
+from genx_metric.detection.templates import is_distinctive
 from genx_metric.detection.verdicts import Verdict
+from genx_metric.inputs.fields import Field, FieldRole
 from genx_metric.results.documents import CopyKind
 from genx_metric.results.screening import Overlap
+from genx_metric.text.cleaning import blank
 from genx_metric.text.secrets import mask_secrets
-from genx_metric.text.tokens import Span
+from genx_metric.text.tokens import Span, symbols
+from genx_metric.text.words import LocatedWords, content_words, size_in_words
 
 EDIT_WORDS = 3
 """An edit changes at most this many words in a row."""
 _USUAL_SHARE, _OWN_SHARE = 0.4, 0.05
 """Wording is a cluster's if this share of its documents have it, and an edit's up to this share."""
+_SHORT_CHAT_TURNS = 4
+"""A chat with more turns may differ in a few later ones: see `ItemLimits.stray_share`."""
+
+
+class _OwnField(NamedTuple):
+    """A field's words outside templates. Options and stock replies tell records apart, so stay."""
+
+    name: str | None
+    role: FieldRole
+    words: list[str]
+
+
+class OwnText(NamedTuple):
+    """A document without its templates. A plain text is one field."""
+
+    fields: list[_OwnField]
+    signs: list[str]
+    template_share: float
+
+    @classmethod
+    def of(cls, text: str, fields: Sequence[Field], template: Sequence[Span]) -> "OwnText":
+        whole = LocatedWords.of(text)
+        own = whole.without(template)
+        parts = []
+        for name, start, end, role in fields:
+            words = [] if role == "options" else own.within([(start, end)]).words
+            parts.append(_OwnField(name, role, words or whole.within([(start, end)]).words))
+        parts = [part for part in parts if part.words] or [_OwnField(None, "prompt", own.words)]
+        return cls(parts, symbols(blank(text, template)), 1 - len(own) / max(1, len(whole)))
+
+    @property
+    def words(self) -> list[str]:
+        return [word for field in self.fields for word in field.words]
 
 
 class DuplicateJudge:
@@ -64,11 +108,11 @@ class DuplicateJudge:
         same = self._kept.get(_digest(self._own(row)))
         if same is None or not (self._templates[row] or self._templates[same]):
             return None
-        return self._overlap(row, same, "Templates aside, it repeats a whole document.")
+        return self._overlap(row, same, TextReason.WHOLE_BUT_TEMPLATES())
 
     def identical(self, row: int, earlier: int) -> Overlap | None:
         """The verdict on a row whose text and fields are those of an `earlier`, kept one."""
-        return self._first_repeated(row, [earlier], (), "It repeats a whole corpus document.")
+        return self._first_repeated(row, [earlier], (), TextReason.WHOLE_DOCUMENT())
 
     def may_repeat(self, row: int, sources: Iterable[int]) -> bool:
         """Whether it would be a duplicate of one of some documents, were it judged a copy."""
@@ -83,10 +127,10 @@ class DuplicateJudge:
         """
         if not verdict.memorized:
             return None
-        return self._first_repeated(row, [*verdict.words_by_source], alike, verdict.reason)
+        return self._first_repeated(row, [*verdict.words_by_source], alike, verdict.why)
 
     def _first_repeated(
-        self, row: int, sources: Sequence[int], alike: Sequence[int], reason: str
+        self, row: int, sources: Sequence[int], alike: Sequence[int], reason: Reason
     ) -> Overlap | None:
         found = chain(
             (source for source in sources if self._repeats(row, source)),
@@ -95,7 +139,7 @@ class DuplicateJudge:
         return None if (source := next(found, None)) is None else self._overlap(row, source, reason)
 
     def _repeats(self, row: int, source: int) -> bool:
-        return repeats(self._own(row), self._own(source), ITEM_LIMITS)
+        return _repeats_own_text(self._own(row), self._own(source))
 
     def _is_edit(self, row: int, source: int) -> bool:
         is_plain = len(self._own(row).fields) == 1 and len(self._own(source).fields) == 1
@@ -108,16 +152,78 @@ class DuplicateJudge:
     def _read(self, row: int) -> OwnText:
         return OwnText.of(self._tables.texts[row], self._tables.fields(row), self._templates[row])
 
-    def _overlap(self, row: int, source: int, reason: str) -> Overlap:
+    def _overlap(self, row: int, source: int, reason: Reason) -> Overlap:
         own, other, name = self._own(row), self._own(source), self._tables.document_id
         kind: CopyKind = "verbatim" if _digest(own) == _digest(other) else "edited"
         words = set(own.words)
         field = max(other.fields, key=lambda field: len(words.intersection(field.words)))
-        return Overlap(row, name(row), source, name(source), mask_secrets(reason), kind, field.name)
+        masked = mask_secrets(str(reason))
+        return Overlap(row, name(row), source, name(source), masked, kind, field.name)
 
 
 def _digest(own: OwnText) -> int:
     return xxhash.xxh3_128_intdigest(to_bytes(" ".join([*own.words, *own.signs])))
+
+
+def _repeats_own_text(own: OwnText, source: OwnText) -> bool:
+    """Whether a document that is mostly copied is a duplicate of one of its sources."""
+    if len(own.fields) == 1:
+        is_long = len(own.words) >= ITEM_LIMITS.passage_words
+        is_plain = own.template_share <= ITEM_LIMITS.template_share * is_long
+        return is_plain or _is_inside(own.words, source.words)
+    if len(source.fields) == 1:
+        return all(_is_inside(field.words, source.words) for field in own.fields)
+    if not _same_options(own, source):
+        return False
+    texts = [field for field in own.fields if field.role != "options"]
+    others = [_key_words(field.words) for field in source.fields]
+    # The source may hold in one turn what this record has in two columns.
+    joined = [word for field in texts if field.role == "prompt" for word in field.words]
+    same_prompt = _has_like(joined, others)
+    new = [
+        field
+        for field in texts
+        if not _has_like(field.words, others)
+        and not (same_prompt and field.role == "prompt" and _is_run(field.words, source))
+    ]
+    if not new:
+        return True
+    is_stray = sum(len(field.words) for field in new) <= ITEM_LIMITS.stray_share * len(own.words)
+    return is_stray and len(texts) > _SHORT_CHAT_TURNS and texts[0] not in new
+
+
+def _key_words(words: list[str]) -> list[str]:
+    return content_words(words) or words
+
+
+def _least_similarity(words: list[str]) -> float:
+    is_short = size_in_words(words) < ITEM_LIMITS.short_field_words
+    return ITEM_LIMITS.short_field_similarity if is_short else ITEM_LIMITS.field_similarity
+
+
+def _is_inside(words: list[str], other: list[str]) -> bool:
+    """Whether most of some words' content stands in order among the others."""
+    own = _key_words(words)
+    return LCSseq.similarity(own, other) >= _least_similarity(own) * len(own)
+
+
+def _is_run(words: list[str], source: OwnText) -> bool:
+    return f" {' '.join(words)} " in f" {' '.join(source.words)} "
+
+
+def _has_like(words: list[str], others: Sequence[list[str]]) -> bool:
+    own = _key_words(words)
+    least = _least_similarity(own)
+    return any(Indel.normalized_similarity(own, other) >= least for other in others)
+
+
+def _same_options(own: OwnText, source: OwnText) -> bool:
+    """In any order."""
+    first, second = (
+        sorted(word for field in text.fields if field.role == "options" for word in field.words)
+        for text in (own, source)
+    )
+    return Indel.normalized_similarity(first, second) >= ITEM_LIMITS.option_similarity
 
 
 def _differ_by_edits(
@@ -130,12 +236,8 @@ def _differ_by_edits(
     size, balance = float(np.median(counts)), 0
     for start, end, other_start, other_end in _differences(words, other):
         length = max(end - start, other_end - other_start)
-        fewer, more = sorted(
-            (
-                _frequency_across(frequencies, start, end),
-                _frequency_across(other_frequencies, other_start, other_end),
-            )
-        )
+        own = _frequency_across(frequencies, start, end)
+        fewer, more = sorted((own, _frequency_across(other_frequencies, other_start, other_end)))
         is_lopsided = fewer <= max(1, _OWN_SHARE * size) and more >= max(2, _USUAL_SHARE * size)
         balance += length if is_lopsided and length <= EDIT_WORDS else -length
     return balance > 0
@@ -155,10 +257,7 @@ def _differences(words: Integers, other: Integers) -> list[tuple[int, int, int, 
 
 def _frequency_across(frequencies: Integers, start: int, end: int) -> int:
     """The most documents that have an n-gram across a range and the word on either side of it."""
-    if start == end and start in (
-        0,
-        len(frequencies),
-    ):  # Any template may have an empty slot there.
-        return 0
+    if start == end and start in (0, len(frequencies)):
+        return 0  # Any template may have an empty slot there.
     first = min(end + 1, len(frequencies)) - ITEM_LIMITS.gram_words
     return int(frequencies[max(0, first) : max(1, start)].max(initial=0))

@@ -9,14 +9,14 @@ import pytest
 from benchmarks.planted import plant
 from genx_metric import GenxWarning, Index, InputError, cli, demo, find_duplicates
 from genx_metric.config.options import Options
+from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.detection import duplicates
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.item_words import ItemWords
 from genx_metric.detection.sharing import sharing_levels
 from genx_metric.detection.templates import templates_of
 from genx_metric.inputs import read_documents
 from genx_metric.scan.duplicates import postings, shortlisted
 from genx_metric.scan.duplicates.corpus import SplitCorpus, corpus_templates
+from genx_metric.text.words import LocatedWords
 from tests.support import CountingEncoder, demo_texts, made_up_texts, run_python, shared_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
@@ -85,7 +85,7 @@ def test_templates_are_those_of_the_plain_method(small_sizes, monkeypatch):
     corpus = SplitCorpus.of_documents(read_documents(texts), Options(encoder="tfidf"))
     found = corpus_templates(corpus).ranges
     monkeypatch.undo()
-    assert found == plain_templates([*map(ItemWords.of, texts)])
+    assert found == plain_templates([*map(LocatedWords.of, texts)])
     assert sum(map(bool, found)) == 40
 
 

@@ -3,11 +3,11 @@ import random
 import numpy as np
 from hypothesis import given, settings, strategies as st
 
-from genx_metric.detection.passages import stem
 from genx_metric.kernels.texts import Texts
 from genx_metric.scan.search.words import hash_words, split_words
 from genx_metric.text import cleaning
 from genx_metric.text.tokens import folded_words
+from genx_metric.text.words import stem
 from tests.support import run_python
 
 BITS = [

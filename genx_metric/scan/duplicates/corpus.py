@@ -16,12 +16,11 @@ from genx_metric._utils.arrays import Arrays, Integers, Mask, blocks
 from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import reporting, step
 from genx_metric.config.options import Options
+from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.corpus.strings import StringList, text_hash
 from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
 from genx_metric.corpus.words import WordIndex
-from genx_metric.detection.item_limits import ITEM_LIMITS
-from genx_metric.detection.item_words import ItemWords
-from genx_metric.detection.repeats import OwnText
+from genx_metric.detection.duplicates import OwnText
 from genx_metric.detection.sharing import digest, sharing_levels
 from genx_metric.detection.templates import templates_of
 from genx_metric.encoders import Encoder, resolve_encoder
@@ -34,6 +33,7 @@ from genx_metric.index.shards import SHARD_SIZE, cut_shards
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import Field
 from genx_metric.text.tokens import Span
+from genx_metric.text.words import LocatedWords
 
 
 @dataclass
@@ -180,7 +180,7 @@ def _short_clauses(job: tuple[list[str], list[int]]) -> Integers:
     found = (
         (first + start, first + end)
         for text, first in zip(*job, strict=True)
-        for start, end in ItemWords.of(text).clauses
+        for start, end in LocatedWords.of(text).clauses
         if end - start < ITEM_LIMITS.gram_words
     )
     return np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 2)
@@ -189,7 +189,7 @@ def _short_clauses(job: tuple[list[str], list[int]]) -> Integers:
 def _find_templates(items: list[_Shared]) -> list[_Template]:
     found = []
     for row, text, fields, level, total in items:
-        words = ItemWords.of(text)
+        words = LocatedWords.of(text)
         if ranges := templates_of(words, level[:-1], total, ITEM_LIMITS):
             shared = set(words.within(ranges).spans)
             is_template = np.array([span in shared for span in words.spans])

@@ -7,6 +7,11 @@
 
 Every n-gram keeps a bounded number of postings, and dropped documents get none. So the work for a
 document does not grow with the corpus, with a template's use, or with a cluster of duplicates.
+
+An `Index` is far slower at both jobs. On 4,000 starts of ACL abstracts behind one instruction, its
+suffix array took 4.3 s to find each row's runs among the earlier rows, and these kernels 0.15 s for
+the runs and the shortlists. Its TF-IDF search compares all pairs of sentences: `find_duplicates`
+took 9.3 s on 1,000 abstracts with `search="exact"`, and 0.7 s without.
 """
 
 from typing import NamedTuple

@@ -21,12 +21,11 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.corpus.strings import to_bytes
-from genx_metric.detection.item_words import complement
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
 from genx_metric.kernels.skeletons import skeletons
 from genx_metric.kernels.texts import Texts
-from genx_metric.scan.batches import Batch
+from genx_metric.scan.reading.batches import Batch
 from genx_metric.scan.running import Done
 from genx_metric.scan.search.queries import FoldedWords, QueryPatterns
 from genx_metric.scan.search.shortlist import ENTRY, Entries, StemIndex, best_entries, raise_bars
@@ -39,6 +38,7 @@ from genx_metric.scan.search.wording import (
 )
 from genx_metric.scan.search.words import Words, split_words
 from genx_metric.text.tokens import Span
+from genx_metric.text.words import complement
 
 GAP = "\n\n[omitted]\n\n"
 """Stands for what was cut out of a long candidate."""

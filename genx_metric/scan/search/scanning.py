@@ -11,7 +11,7 @@ from genx_metric._utils.arrays import Integers
 from genx_metric._utils.notes import Note, note
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Excerpt, Match, NearSentence, Run
-from genx_metric.detection.baseline import baseline_of
+from genx_metric.detection.scores import baseline_of
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
 from genx_metric.index.baseline import against_the_rest, draw_sample

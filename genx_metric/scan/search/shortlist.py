@@ -3,6 +3,17 @@
 A window scores the summed IDF of the shared stems, over the fourth root of its length. The IDF is
 fixed beforehand, so one pass is enough, and the outcome does not depend on how the corpus is
 divided.
+
+Of the shortlists, only this one ranks a stream, and so keeps a fixed number of rows for a query. An
+index's TF-IDF search needs the corpus in memory. The leak matcher's pairs of stems give every row
+that reaches a bar, and miss more of what people have reworded. For so many of the texts that were
+derived from a corpus row, each way names that row:
+
+| set | texts | a shared run of 8 words | pairs of stems | this, with 12 rows a text |
+| --- | --- | --- | --- | --- |
+| GSM8K, rephrased by a model | 325 | 17 | 320 | 323 |
+| PAN, reworded by people | 400 | 137 | 377 | 393 |
+| OneStopEnglish, simplified | 236 | 214 | 236 | 236 |
 """
 
 from collections.abc import Sequence
@@ -12,11 +23,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
-from genx_metric.detection.item_words import ORDINARY_WORDS
 from genx_metric.kernels.hash_table import Hashes, HashTable, sorted_set
 from genx_metric.kernels.native import kernel
 from genx_metric.kernels.texts import Texts
 from genx_metric.scan.search.words import split_words
+from genx_metric.text.words import ORDINARY_WORDS
 
 ENTRY = np.dtype(
     [
