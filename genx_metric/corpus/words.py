@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,27 @@ class WordQuery:
         return WordQuery(self.words[:count], self.min_span, low, high, depth)
 
 
+class RarityScale(NamedTuple):
+    """How surprising a word is: minus its log frequency, on a capped scale from 0 to 1."""
+
+    total: int
+    """One more than the corpus's number of words."""
+    least: int
+    """The count of its rarest word."""
+
+    @classmethod
+    def of(cls, counts: Integers) -> "RarityScale":
+        return cls(int(counts.sum()) + 1, int(counts.min()) if len(counts) else 1)
+
+    def rarities(self, known: Mask, counts: Integers, rare_one_in: float) -> NDArray[np.float64]:
+        """For some words, given the `counts` of the `known` ones. All others get 1."""
+        # In a small corpus no word is rare by the fixed scale, so its rarest word sets the scale.
+        full, rarities = np.log(min(rare_one_in, self.total / self.least)), np.ones(len(known))
+        with np.errstate(divide="ignore"):
+            rarities[known] = np.minimum(np.log(self.total / counts) / full, 1)
+        return rarities
+
+
 class _SuffixArray:
     """Finds sequences of word numbers in all the parts."""
 
@@ -200,20 +221,14 @@ class WordIndex:
         ]
 
     def rarities(self, words: Integers, rare_one_in: float) -> NDArray[np.float64]:
-        """From 0 to 1, how surprising each word is: minus its log frequency, on a capped scale."""
-        total, least = self._extremes
-        # In a small corpus no word is rare by the fixed scale, so its rarest word sets the scale.
-        full = np.log(min(rare_one_in, total / least))
-        rarities, known = np.ones(len(words)), words != _UNKNOWN
+        """From 0 to 1, how rare each word is in the corpus."""
+        known = words != _UNKNOWN
         counts = self._word_offsets[words[known] + 1] - self._word_offsets[words[known]]
-        rarities[known] = np.minimum(np.log(total / counts) / full, 1)
-        return rarities
+        return self._scale.rarities(known, counts, rare_one_in)
 
     @cached_property
-    def _extremes(self) -> tuple[int, int]:
-        """One more than the number of words, and the count of the rarest."""
-        counts = np.diff(self._word_offsets)[1:]
-        return counts.sum() + 1, counts.min() if len(counts) else 1
+    def _scale(self) -> RarityScale:
+        return RarityScale.of(np.diff(self._word_offsets)[1:])
 
     def prepare(
         self, documents: Sequence[Integers], min_span: int, *, in_corpus: bool = False

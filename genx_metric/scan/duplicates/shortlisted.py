@@ -51,10 +51,8 @@ def shortlisted_repeats(
     corpus: SplitCorpus, options: Options, templates: Templates
 ) -> Iterator[Overlap]:
     """The documents that are mostly copied from those that were kept before them."""
-    deduplicator, counts = (
-        _Deduplicator(corpus, options, templates),
-        corpus.tables.sentence_counts(),
-    )
+    deduplicator = _Deduplicator(corpus, options, templates)
+    counts = corpus.tables.sentence_counts()
     with step("Comparing", int(np.count_nonzero(counts)), "documents") as advance:
         for block in blocks(len(counts), _ROWS_AT_ONCE):
             row = block.start - 1

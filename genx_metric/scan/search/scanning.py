@@ -188,10 +188,8 @@ class ScanView(SearchView):
         return [self._rows[place] for place in places]
 
     def _renumbered(self, match: Match) -> Match:
-        words, rows = (
-            self._own.numbers(match.text) if match.runs else np.zeros(0, np.int32),
-            self._in_corpus,
-        )
+        words = self._own.numbers(match.text) if match.runs else np.zeros(0, np.int32)
+        rows = self._in_corpus
         containing_rows = cache(
             lambda run, known: self._containing_rows(np.frombuffer(run, np.int32).copy(), known)
         )

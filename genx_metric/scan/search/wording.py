@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
+from genx_metric.corpus.words import RarityScale
 from genx_metric.kernels.hash_table import Hashes, HashTable
 from genx_metric.kernels.native import kernel
 from genx_metric.kernels.texts import Texts
@@ -262,8 +263,7 @@ class CorpusFacts:
         )
         states = len(search.automaton.link)
         _, self._suffixes = search.automaton.longest_suffixes(counts.longest[:states])
-        buckets = counts.buckets
-        self._total, self._least = int(buckets.sum()) + 1, int(buckets[buckets > 0].min())
+        self._scale = RarityScale.of(counts.buckets[counts.buckets > 0])
 
     def numbers(self, folded: Sequence[str]) -> Integers:
         return self._search.numbers(folded)
@@ -271,10 +271,7 @@ class CorpusFacts:
     def rarities(self, words: Integers, rare_one_in: float) -> NDArray[np.float64]:
         """As `WordIndex.rarities`."""
         counts = self._counts.word_counts[words[words >= 0]]
-        full, rarities = np.log(min(rare_one_in, self._total / self._least)), np.ones(len(words))
-        with np.errstate(divide="ignore"):
-            rarities[words >= 0] = np.minimum(np.log(self._total / counts) / full, 1)
-        return rarities
+        return self._scale.rarities(words >= 0, counts, rare_one_in)
 
     def depths(self, words: Integers) -> Integers:
         """From each word on, the length of the longest run that an unsampled document has."""
