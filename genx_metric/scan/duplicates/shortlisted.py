@@ -23,7 +23,7 @@ from genx_metric.corpus.strings import text_hash
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.duplicates import DuplicateJudge
-from genx_metric.detection.sharing import covering, digest, gram_holders
+from genx_metric.detection.sharing import covering, digest, ngram_sharers
 from genx_metric.detection.verdicts import judge
 from genx_metric.inputs import DocumentId
 from genx_metric.results.screening import Overlap
@@ -282,7 +282,7 @@ def _boilerplate(corpus: SplitCorpus, options: Options) -> Mask:
     )
     span, above = min(options.min_span, len(words)), options.thresholds.common_above
     rows = np.arange(len(offsets) - 1)
-    common = covering(gram_holders(words, offsets, rows, span), span) > above
+    common = covering(ngram_sharers(words, offsets, rows, span), span) > above
     frequencies = np.bincount(np.unique(places[:, 0] * len(rows) + places[:, 1]) // len(rows))
     _, documents, _, _, starts, ends = places[frequencies[places[:, 0]] > above].T
     common[ranges(offsets[documents] + starts, offsets[documents] + ends)[1]] = True
