@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
         # These take seconds to import, so a wrong path or flag shows first.
         from transformers.utils.logging import disable_progress_bar
 
-        from genx_metric.integrations.extraction import find_extractable
+        from genx_metric.extraction import find_extractable
 
         if args.quiet:
             disable_progress_bar()

@@ -76,6 +76,7 @@ def test_repeated_metrics_are_each_taken_once():
     ("line", "message"),
     [
         ("score --corpus shards/0.txt shards/1.txt out.txt", "Put a glob in quotes"),
+        ("compare --corpus shards/0.txt shards/1.txt out.txt train.txt", "Put a glob in quotes"),
         ("score out.txt --references shards/0.txt shards/1.txt", "Put a glob in quotes"),
         ("compare out.txt train.txt --paired --no-paired", "given twice"),
         ("score out.txt --corpus shards/*.csv", "that matches 'shards/*.csv'"),
@@ -97,7 +98,7 @@ def test_unclear_or_harmful_lines_are_refused(genx, shards, pipe_in, line, messa
 
 
 def test_compare_warns_that_the_files_after_the_corpus_are_models(genx, shards):
-    printed = genx("compare --corpus shards/0.txt shards/1.txt out.txt --encoder tfidf --json")
+    printed = genx("compare --corpus train.txt shards/1.txt out.txt --encoder tfidf --json")
     assert list(json.loads(printed.out)["scores"]) == ["shards/1.txt", "out.txt"]
     assert "as predictions: shards/1.txt out.txt. Put a glob in quotes" in printed.err
     assert "glob" not in genx(f"compare shards/1.txt out.txt {FAST}").err

@@ -269,3 +269,11 @@ def test_an_index_keeps_its_way_of_searching_as_it_is_added_to(genx, flag, searc
     assert f"|search:{search}|" in genx(f"score out.txt --corpus first.txt {flag} --json").out
     assert "Leave out --s" in genx(f"index out.txt -o ix --add {flag}", 2).err
     assert "no index in other" in genx("index out.txt -o other --add", 2).err
+
+
+@pytest.mark.parametrize("flag", ["", "--json"])
+def test_dedupe_says_once_that_a_false_alarm_rate_has_no_effect(genx, flag):
+    line = f"dedupe out.txt --wording-only {flag}"
+    assert genx(f"{line} --false-alarm-rate 0.05").err.count("--false-alarm-rate") == 1
+    assert "alarm" not in genx(line).err
+    assert "--false-alarm-rate RATE has no effect" in " ".join(genx("dedupe --help").out.split())
