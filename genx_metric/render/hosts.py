@@ -87,6 +87,9 @@ def write_html(
     """Write one file that works offline. Several named reports overlay in one plot.
 
     Unless it is redacted, the file quotes the corpus. `build_payload` explains the options.
+    For 2,000 ACL abstracts against 17,903, `python -m benchmarks.explorer` measured a first paint
+    1.4 times that of a page that only parses the data, and 57 ms to open a document (the median of
+    100 clicks; the slowest took 111 ms), in headless Chromium on two AMD EPYC cores.
     """
     payload = json.dumps(
         build_payload(reports, **options), ensure_ascii=False, separators=(",", ":")

@@ -274,6 +274,6 @@ def test_an_index_keeps_its_way_of_searching_as_it_is_added_to(genx, flag, searc
 @pytest.mark.parametrize("flag", ["", "--json"])
 def test_dedupe_says_once_that_a_false_alarm_rate_has_no_effect(genx, flag):
     line = f"dedupe out.txt --wording-only {flag}"
-    assert genx(f"{line} --false-alarm-rate 0.05").err.count("--false-alarm-rate") == 1
+    assert genx(f"{line} --false-alarm-rate 0.05").err.count("rate` has no effect") == 1
     assert "alarm" not in genx(line).err
     assert "--false-alarm-rate RATE has no effect" in " ".join(genx("dedupe --help").out.split())
