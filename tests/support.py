@@ -92,7 +92,7 @@ SMALL_SIZES = {
     "corpus.suffixes.PART_WORDS": 700,
     "backends.tfidf._TERMS_AT_ONCE": 500,
     "backends.tfidf._BLOCK_CELLS": 1000,
-    "_utils.processes._FIRST_HERE": 1000,
+    "runtime.executor._FIRST_HERE": 1000,
 }
 """Sizes at which the demo's corpus takes the paths that a large one does."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import xxhash
 
-from genx_metric._utils.notes import Note
+from genx_metric._utils.notes import Note, NoteKind
 from genx_metric._version import __version__
 from genx_metric.errors import StorageError
 
@@ -60,12 +60,15 @@ def damaged(kind: str, path: Path, fault: str, remedy: str) -> StorageError:
 def upgrade_note(text: str) -> Note:
     """Give a kind to a note that an earlier format saved as plain text.
 
-    Only migrations may go by a note's wording. This is the rule of the releases that wrote it.
+    Only migrations may go by a note's wording. This is the rule of the releases that wrote it,
+    which also took the first sentence for the finding.
 
     >>> upgrade_note("3 files were not read.").kind, upgrade_note("The corpus is small.").kind
     ('unread', 'caveat')
     """
-    return Note(text, "unread" if _UNREAD.search(text) else "caveat")
+    kind: NoteKind = "unread" if _UNREAD.search(text) else "caveat"
+    finding, _, advice = text.partition(". ")
+    return Note(f"{finding}.", kind, advice) if advice else Note(text, kind)
 
 
 def _dump(value: Any) -> bytes:

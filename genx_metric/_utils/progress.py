@@ -14,9 +14,6 @@ Where the total is not known beforehand, the function gets the count in its plac
 
 _listener: ContextVar[Progress] = ContextVar("genx_progress", default=True)
 _QUIET_SECONDS = 1.5
-_SETTLED_SECONDS = 20
-"""By then, loading a model no longer weighs much in a step's speed."""
-_LONG_MINUTES = 30
 
 
 @contextmanager
@@ -30,32 +27,20 @@ def reporting(progress: Progress) -> Iterator[None]:
 
 
 @contextmanager
-def step(
-    name: str, total: int | None, unit: str, *, shortcut: str | None = None
-) -> Iterator[Callable[[int], None]]:
-    """Give a function that counts finished work. A step that ends quickly shows no bar.
-
-    The `shortcut` is mentioned, once, if the step is going to take over half an hour.
-    """
+def step(name: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
+    """Give a function that counts finished work. A step that ends quickly shows no bar."""
     listener, started = _listener.get(), monotonic()
     done = 0
     bar: Any = None
 
     def advance(count: int) -> None:
-        nonlocal done, bar, shortcut
+        nonlocal done, bar
         done += count
-        seconds = monotonic() - started
-        if shortcut and total and seconds > _SETTLED_SECONDS:
-            minutes = seconds * total / max(1, done) / 60
-            if minutes > _LONG_MINUTES:
-                length = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
-                notify(f"{name} {total:,} {unit} will take about {length}. {shortcut}")
-                shortcut = None
         if callable(listener):
             listener(name, done, done if total is None else total)
         elif bar is not None:
             bar.update(count)
-        elif listener and _is_slow(seconds, done, total):
+        elif listener and _is_slow(monotonic() - started, done, total):
             bar = _open_bar(name, done, total, unit)
 
     try:

@@ -3,10 +3,9 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sized
 
-from genx_metric._utils.cores import core_count
+from genx_metric._utils.notes import Note, note
 from genx_metric.config.options import Options
 from genx_metric.encoders import resolve_encoder
-from genx_metric.errors import warn
 from genx_metric.inputs import Document
 from genx_metric.inputs.compression import decompressing
 from genx_metric.inputs.files import File
@@ -14,8 +13,10 @@ from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.shards import Shards
 from genx_metric.inputs.sources import find_source
 from genx_metric.inputs.streams import compression_of
+from genx_metric.runtime.cores import core_count
 
 LONG_SECONDS = 600
+"""A build that is going to take longer gets a warning, with an estimate."""
 _ENCODED_A_CORE = 15_000
 _SPLIT = 1_200_000
 """Characters a second: the default model's on one core, and the rest of a build's."""
@@ -37,10 +38,11 @@ def announcing_long_build(
             distinct[hash(document.text)], seen = len(document.text), size
         if size >= look_at:
             # Repeated text is encoded once.
-            each = 1 / _SPLIT + sum(distinct.values()) / seen * _encoding_seconds(options)
+            encoding = sum(distinct.values()) / seen * _encoding_seconds(options)
+            each = 1 / _SPLIT + encoding
             total = _total_chars(source, size / rows)
             if (seconds := each * max(size, total or 0)) > LONG_SECONDS:
-                warn(_message(seconds, total is not None, may_be_cached))
+                note(_long_build(seconds, total is not None, may_be_cached, encoding > 0))
                 yield document
                 break
             look_at = max(int(LONG_SECONDS / each), size + _FIRST_LOOK_CHARS)
@@ -81,12 +83,16 @@ def _expansion(file: File) -> float:
         return size / max(1, stored.tell())
 
 
-def _message(seconds: float, is_known: bool, may_be_cached: bool) -> str:
+def _long_build(seconds: float, is_known: bool, may_be_cached: bool, encodes_all: bool) -> Note:
     minutes = seconds / 60
     length = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:,.0f} hours"
-    return (
+    finding = (
         f"Indexing this corpus will take {'about' if is_known else 'over'} {length}"
-        f"{', unless its index is cached' * may_be_cached}. A scan needs no index, and takes a "
-        'few minutes for a gigabyte: pass search="scan" (--search scan) when you score or '
-        "check for contamination."
+        f"{', unless its index is cached' * may_be_cached}."
     )
+    scan = (
+        'A scan needs no index, and takes a few minutes for a gigabyte: pass search="scan" '
+        "(--search scan) when you score or check for contamination."
+    )
+    sketch = " With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
+    return Note(finding, "run", scan + sketch * encodes_all)

@@ -1,7 +1,7 @@
 """`Index`, and getting the index for whatever was passed as `corpus`."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -40,10 +40,10 @@ from genx_metric.index.storage import (
     read_index,
     write_index,
 )
-from genx_metric.index.workers import Workers
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.paths import ColumnNames
+from genx_metric.runtime.executor import Executor, open_executor
 
 NO_CORPUS = (
     "GenX needs the training texts to compare the predictions with. Pass them as `corpus`, as in\n"
@@ -106,12 +106,16 @@ class Index:
         code, place = language_code(language), device_name(device)
         # A cluster's GPUs say nothing about this machine's.
         here = place if ray is None or place == "cpu" else None
-        with reporting(progress), collecting_notes() as notes, _workers(ray, place) as workers:
+        with (
+            reporting(progress),
+            collecting_notes() as notes,
+            build_executor(ray, place) as executor,
+        ):
             documents = read_corpus(corpus, options, decode=turns == "all")
             if ray is None:
                 chosen = replace(options, encoder=encoder, device=place)
                 documents = announcing_long_build(documents, corpus, chosen)
-            config = BuildConfig(resolve_encoder(encoder, here), code, search, sketch, workers)
+            config = BuildConfig(resolve_encoder(encoder, here), code, search, sketch, executor)
             return cls._make(documents, config, output, None, options.turns_to_read, notes)
 
     @classmethod
@@ -216,9 +220,9 @@ class Index:
             encoder, device = (
                 (old.encoder.load(), old.encoder.device) if old.encoder else (None, None)
             )
-            with _workers(ray, device) as workers:
+            with build_executor(ray, device) as executor:
                 config = BuildConfig(
-                    encoder, old.language, old.search, self.search == "sketch", workers
+                    encoder, old.language, old.search, self.search == "sketch", executor
                 )
                 grown = self._make(chain([first], more), config, output, self, old.turns, notes)
         if self._corpus is not old:
@@ -285,12 +289,16 @@ def _index_options(**given: Unpack[AnalysisOptions]) -> Options:
     return options
 
 
-def _workers(address: str | None, device: str | None) -> AbstractContextManager[Workers]:
-    if address is None:
-        return nullcontext(Workers())
-    from genx_metric.index.ray_workers import ray_workers  # slow to import
-
-    return ray_workers(address, device)
+@contextmanager
+def build_executor(ray: str | None, device: str | None) -> Iterator[Executor]:
+    """This machine's processes, or a cluster's cores, and its GPUs unless the device is "cpu"."""
+    with open_executor(Executor.processes(), ray) as executor:
+        if executor.cluster and device not in (None, "cpu") and not executor.gpus:
+            raise InputError(
+                f"The device is {device!r}, and the Ray cluster has no GPUs. "
+                "Leave the device out, or add a node that has one."
+            )
+        yield replace(executor, gpus=0) if device == "cpu" else executor
 
 
 def _replaced_corpus(folder: Path, saved: dict[Path, Digests]) -> IndexedCorpus | None:

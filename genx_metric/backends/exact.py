@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, blocks
-from genx_metric._utils.cores import core_count, core_threads
 from genx_metric.backends.base import Backend, Encode, Found, largest
 from genx_metric.encoders.base import Vectors
+from genx_metric.runtime.cores import core_count
+from genx_metric.runtime.executor import in_threads
 
 _BLOCK_CELLS = 2**24
 _LEAST_PART = 2048
@@ -77,8 +78,7 @@ def _search(queries: Vectors, corpus: Matrix, count: int, among: Integers | None
     # A core to each part of the corpus is a fifth faster than FAISS's own threads.
     total, cores = len(corpus if among is None else among), core_count()
     size = max(_LEAST_PART, math.ceil(total / cores / math.ceil(total / cores / _MOST_PART)))
-    with core_threads() as pool:
-        rows, _ = reduce(join, pool.map(search_part, blocks(total, size)))
+    rows, _ = reduce(join, in_threads(search_part, blocks(total, size)))
     return rows if among is None else among[rows]
 
 

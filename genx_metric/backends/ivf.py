@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, joined
-from genx_metric._utils.cores import core_count, core_threads
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Encode, Found, Hit, Rows, Search, SearchMode, hits_of, largest
 from genx_metric.backends.exact import ExactBackend, Matrix, measure
 from genx_metric.backends.ivf_index import IvfIndex, pack_ivf
 from genx_metric.encoders.base import Vectors
 from genx_metric.errors import warn
+from genx_metric.runtime.cores import core_count
+from genx_metric.runtime.executor import in_threads
 
 _WANTED_RECALL = 0.985
 _LOW_RECALL = 0.95
@@ -63,8 +64,8 @@ class IvfBackend(ExactBackend):
         rows, cosines = np.empty((len(queries), count), np.int64), np.empty((len(queries), count))
         ivf = self.ivf
         _ = ivf.index  # once, before the threads share it
-        with _random_access(self._vectors), core_threads() as pool:
-            list(pool.map(search, blocks(len(queries), math.ceil(len(queries) / core_count()))))
+        with _random_access(self._vectors):
+            list(in_threads(search, blocks(len(queries), math.ceil(len(queries) / core_count()))))
         if len(short := np.flatnonzero((rows < 0).any(axis=1))):
             rows[short], cosines[short] = super().top(queries[short], count, among)
         return rows, cosines

@@ -6,24 +6,23 @@ depend on the version of FAISS that made it, and FAISS parses no file.
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of, ranges
-from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
 from genx_metric.backends.exact import Matrix
 from genx_metric.encoders.base import Vectors
+from genx_metric.runtime.executor import in_threads
 
 _TRAINING_PER_LIST = 40
 _CODEBOOK_TRAINING = 8192
 _BITS = 4
 _PROJECTIONS = 4
 _BLOCK_SIZE = 2**13
-_BLOCKS_AT_ONCE = 16
 
 
 def pack_ivf(vectors: Matrix) -> Iterator[Arrays]:
@@ -40,13 +39,12 @@ def pack_ivf(vectors: Matrix) -> Iterator[Arrays]:
             "list_projections": _projections(turned),
         }
 
-    with step("Compressing", len(vectors), "vectors") as advance, core_threads() as pool:
+    with step("Compressing", len(vectors), "vectors") as advance:
         yield (trained := _train(vectors))
-        quantizer, every = _quantizer(trained["list_codebook"]), blocks(len(vectors), _BLOCK_SIZE)
-        for some in blocks(len(every), _BLOCKS_AT_ONCE):
-            for chunk in pool.map(compress, every[some]):
-                yield chunk
-                advance(len(chunk["list_codes"]))
+        quantizer = _quantizer(trained["list_codebook"])
+        for chunk in in_threads(compress, blocks(len(vectors), _BLOCK_SIZE)):
+            yield chunk
+            advance(len(chunk["list_codes"]))
 
 
 def _list_count(size: int) -> int:
@@ -64,8 +62,7 @@ def _train(vectors: Matrix) -> Arrays:
     sample, dimensions = _products(sample, rotation), len(rotation)
     options = {"spherical": True, "min_points_per_centroid": 1, "max_points_per_centroid": 2**14}
     means: Any = faiss.Kmeans(dimensions, count, niter=8, **options)
-    with core_threads() as pool:
-        codebook = pool.submit(_codebook, sample, width).result()
+    (codebook,) = in_threads(partial(_codebook, width=width), [sample])
     means.train(sample)
     return {"list_rotation": rotation, "list_centroids": means.centroids, "list_codebook": codebook}
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of, ranges
-from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
 from genx_metric.corpus.strings import StringList, text_hash
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.encoders.base import Vectors
+from genx_metric.runtime.executor import in_threads
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
 _MOST_SAMPLED = 20_000
@@ -139,5 +139,4 @@ def _ridge(bags: Any, vectors: Vectors) -> Vectors:
 
     turned = bags.T.tocsr()
     diagonal = turned.power(2).sum(axis=1)[:, None] + _PENALTY
-    with core_threads() as pool:
-        return np.hstack(list(pool.map(solve, blocks(vectors.shape[1], _COLUMNS_AT_ONCE))))
+    return np.hstack(list(in_threads(solve, blocks(vectors.shape[1], _COLUMNS_AT_ONCE))))

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, joined, offsets_of, ranges
-from genx_metric._utils.cores import core_count, core_threads
 from genx_metric.backends.base import Backend, Found, Queries, largest
 from genx_metric.corpus.strings import StringList, hash_ranges, text_hash
+from genx_metric.runtime.cores import core_count
+from genx_metric.runtime.executor import in_threads
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.tokens import folded_words
 
@@ -122,9 +123,8 @@ class TfidfBackend(Backend):
         rows = np.arange(len(self._sentences)) if among is None else among
         size = queries.shape[0]
         cores = min(core_count(), 1 + size * len(rows) // _BLOCK_CELLS)
-        with core_threads() as pool:
-            parts = blocks(size, math.ceil(size / cores))
-            found = list(pool.map(lambda part: self._top(queries[part], count, rows), parts))
+        parts = blocks(size, math.ceil(size / cores))
+        found = list(in_threads(lambda part: self._top(queries[part], count, rows), parts))
         best, cosines = (np.concatenate(columns) for columns in zip(*found, strict=True))
         return best, cosines
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field, replace
-from itertools import islice, pairwise
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays
-from genx_metric._utils.cores import core_threads
 from genx_metric._utils.progress import step
 from genx_metric._version import __version__
 from genx_metric.backends import BackendName, exact
@@ -30,10 +30,10 @@ from genx_metric.index.encoding import Encoding, inherited_vectors, weigh_terms
 from genx_metric.index.files import checksum
 from genx_metric.index.layout import FORMAT_VERSION
 from genx_metric.index.merging import merge
-from genx_metric.index.shards import BatchDigest, Shard, key_of
-from genx_metric.index.workers import Workers
+from genx_metric.index.shards import BatchDigest, Shard, key_of, split_shard
 from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
+from genx_metric.runtime.executor import Executor, in_threads
 from genx_metric.text.sentences import WORD_WINDOW
 
 _SORTED_AT_ONCE = 2
@@ -50,7 +50,8 @@ class BuildConfig:
     language: str
     search: SearchOption = "auto"
     sketch: bool = False
-    workers: Workers = field(default_factory=Workers)
+    executor: Executor = field(default_factory=Executor.processes)
+    """It splits the shards, and a cluster's also encodes."""
     exact_up_to: int = 250_000
     """At this many sentences, an exact search for one costs about half of encoding it."""
 
@@ -116,7 +117,7 @@ def build_corpus(
             warn(note)
         own = key_of(own, base and base.arrays["vectors"][0].tolist())
         count = sample_size(len(sentences)) if config.sketch else len(sentences)
-        vectors = Encoding(arrays, count, encoder, config.workers, earlier).run(workspace, own)
+        vectors = Encoding(arrays, count, encoder, config.executor, earlier).run(workspace, own)
         arrays = {**arrays, "vectors": vectors}
         key = key_of(key, own, config.sketch, vectors[0].tolist())
         if config.sketch:
@@ -145,11 +146,12 @@ def merged_tables(
 
     def split(jobs: Iterator[list[Document]]) -> Iterator[Arrays]:
         with step("Splitting", None, "documents") as advance:
-            for arrays in config.workers.split(jobs, config.language, window):
+            for arrays in config.executor.map(work, jobs):
                 yield arrays
                 advance(len(arrays["presplit"]))
 
     window = config.encoder.window if config.encoder else WORD_WINDOW
+    work = partial(split_shard, language=config.language, window=window)
     jobs = ((key_of(config.key, key), documents) for key, documents in shards)
     stage = workspace.run("shards", jobs, split)
     pieces = [*([base.arrays] if base else []), *stage.shards()]
@@ -169,11 +171,11 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
 
     def sort(parts: Iterator[tuple[int, int]]) -> Iterator[Arrays]:
         words = tables["words"]
-        with step("Sorting words", len(words), "words") as advance, core_threads() as pool:
-            while some := [words[start:end] for start, end in islice(parts, _SORTED_AT_ONCE)]:
-                for suffixes in pool.map(sort_suffixes, some):
-                    yield {"suffixes": suffixes}
-                    advance(len(suffixes))
+        with step("Sorting words", len(words), "words") as advance:
+            some = (words[start:end] for start, end in parts)
+            for suffixes in in_threads(sort_suffixes, some, _SORTED_AT_ONCE):
+                yield {"suffixes": suffixes}
+                advance(len(suffixes))
 
     offsets = part_offsets(tables["document_word_offsets"])
     jobs = ((key_of(key, part), part) for part in pairwise(offsets.tolist()))

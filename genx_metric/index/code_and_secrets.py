@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from genx_metric._utils.arrays import Arrays, blocks, offsets_of
-from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.corpus.secrets import merge_secrets, pack_secrets
 from genx_metric.corpus.strings import StringList
 from genx_metric.index.shards import SHARD_SIZE, key_of
 from genx_metric.index.workspace import Workspace
+from genx_metric.runtime.executor import in_processes
 from genx_metric.text.code import TextType
 
 

@@ -1,14 +1,15 @@
 """The long stage of a build: a vector for each distinct sentence, a block at a time."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks
-from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.backends.tfidf import count_terms, pack_terms, pack_weights
 from genx_metric.backends.vector_cache import VectorCache
@@ -16,6 +17,7 @@ from genx_metric.corpus.strings import StringList
 from genx_metric.encoders.base import (
     BLOCK_SIZE,
     PROBE_COUNT,
+    Advance,
     Encoder,
     Vectors,
     check_dimensions,
@@ -23,10 +25,11 @@ from genx_metric.encoders.base import (
 )
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.shards import key_of
-from genx_metric.index.workers import Workers
 from genx_metric.index.workspace import Workspace
+from genx_metric.runtime.executor import Executor, in_processes
 
-SKETCH_HINT = "With sketch=True (--sketch), a build encodes only a sample, and reports come sooner."
+_CORE_PIECE, _GPU_PIECE = 1024, 4096
+"""Sentences in a task on Ray: seconds of work, so that a sketch's sample is spread too."""
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Encoding:
     tables: Arrays
     count: int
     encoder: Encoder
-    workers: Workers
+    executor: Executor
     earlier: IndexedCorpus | None
 
     def __post_init__(self) -> None:
@@ -57,17 +60,14 @@ class Encoding:
     def _work(self, jobs: Iterator[slice]) -> Iterator[Arrays]:
         first = next(jobs)
         jobs = chain([first], jobs)
-        hint = SKETCH_HINT if self.count == len(self._sentences) else None
         if self.earlier is None:
-            with step("Encoding", self.count - first.start, "sentences", shortcut=hint) as advance:
+            with step("Encoding", self.count - first.start, "sentences") as advance:
                 texts = map(self._sentences.some, jobs)
-                yield from _checked(self.workers.encode(texts, self.encoder, advance))
+                yield from _checked(encode_blocks(self.executor, texts, self.encoder, advance))
         else:
-            yield from _checked(self._with_earlier(list(jobs), self.earlier, hint))
+            yield from _checked(self._with_earlier(list(jobs), self.earlier))
 
-    def _with_earlier(
-        self, jobs: list[slice], earlier: IndexedCorpus, hint: str | None
-    ) -> Iterator[Vectors]:
+    def _with_earlier(self, jobs: list[slice], earlier: IndexedCorpus) -> Iterator[Vectors]:
         """New sentences are spread thinly over the blocks, so they get blocks of their own."""
         hashes = self.tables["sentence_hashes"]
         old: list[Integers] = []
@@ -76,23 +76,64 @@ class Encoding:
             for block in jobs:
                 sentences = self._sentences.some(block)
                 old.append(earlier.tables.sentences.find(sentences, hashes[block]))
-                known = known_vectors(earlier, old[-1])
+                known = _known_vectors(earlier, old[-1])
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
         texts = ([self._sentences[r] for r in rows[b]] for b in blocks(len(rows), BLOCK_SIZE))
-        with step("Encoding", len(rows), "sentences", shortcut=hint) as advance:
-            made = self.workers.encode(texts, self.encoder, advance) if len(rows) else ()
+        with step("Encoding", len(rows), "sentences") as advance:
+            made = encode_blocks(self.executor, texts, self.encoder, advance) if len(rows) else ()
             encoded = chain.from_iterable(made)
             for block, old_rows, own in zip(jobs, old, new, strict=True):
-                vectors: list[Any] = known_vectors(earlier, old_rows)
+                vectors: list[Any] = _known_vectors(earlier, old_rows)
                 for row in own.tolist():
                     vectors[row - block.start] = next(encoded)
                     check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])
                 yield np.array(vectors)
 
 
-def known_vectors(corpus: IndexedCorpus, rows: Integers) -> list[Vectors | None]:
+def encode_blocks(
+    executor: Executor, texts: Iterator[list[str]], encoder: Encoder, advance: Advance
+) -> Iterator[Vectors]:
+    """Encode blocks that are not empty: on a cluster, or here, where an encoder has all cores."""
+
+    def pieces() -> Iterator[list[str]]:
+        for block in texts:
+            sizes.append(len(block))
+            size = _GPU_PIECE if executor.gpus else _CORE_PIECE
+            yield from (block[piece] for piece in blocks(len(block), size))
+
+    if executor.cluster is None:
+        yield from (encoder.encode(block, advance) for block in texts)
+        return
+    sizes: deque[int] = deque()
+    parts: list[Vectors] = []
+    work = _OnWorker(encoder.for_worker("cuda" if executor.gpus else "cpu"))
+    for vectors in executor.map(work, pieces(), on_gpus=True):
+        parts.append(vectors)
+        check_dimensions(parts[0], vectors)
+        advance(len(vectors))
+        if sum(map(len, parts)) == sizes[0]:
+            sizes.popleft()
+            yield np.concatenate(parts)
+            parts = []
+
+
+class _OnWorker:
+    """Encodes with an encoder that is made at the first call, on the worker's device."""
+
+    def __init__(self, make: Callable[[], Encoder]) -> None:
+        self._make = make
+
+    def __call__(self, sentences: list[str]) -> Vectors:
+        return self._encoder.encode(sentences, lambda _: None)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self._make()
+
+
+def _known_vectors(corpus: IndexedCorpus, rows: Integers) -> list[Vectors | None]:
     """The vector of each row that has one without encoding. A row of -1 has none."""
     vectors = corpus.arrays["vectors"]
     known = [vectors[row] if 0 <= row < len(vectors) else None for row in rows.tolist()]

@@ -1,12 +1,15 @@
 """A stream of documents, cut into shards that can be told apart by their digests."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import xxhash
 
+from genx_metric._utils.arrays import Arrays
+from genx_metric.corpus.tables import pack_corpus
 from genx_metric.inputs import Document
+from genx_metric.text.sentences import Window, split_text
 
 SHARD_SIZE = 2**20
 """In characters: about 7,000 sentences."""
@@ -37,6 +40,13 @@ def cut_shards(documents: Iterable[Document]) -> Iterator[Shard]:
 def _shard(documents: list[Document]) -> Shard:
     rows = [(d.id, d.text if d.sentences is None else d.sentences, d.fields) for d in documents]
     return Shard(key_of(rows), documents)
+
+
+def split_shard(documents: Sequence[Document], language: str, window: Window) -> Arrays:
+    """Split some documents, and pack them as a corpus of their own."""
+    return pack_corpus(
+        (d, split_text(d.text, d.sentences, language=language, window=window)) for d in documents
+    )
 
 
 class BatchDigest:

@@ -2,30 +2,40 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from inspect import isroutine
+from itertools import chain, islice
+from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
 
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import step
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.documents import Document, DocumentReader
 from genx_metric.inputs.skipped import Unread
+from genx_metric.runtime.codec import Codec
+from genx_metric.runtime.executor import Executor, open_executor, raise_if_stopped
 from genx_metric.scan.batches import BATCH_BYTES, Batch, PieceRow
+from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import Corpus, Part, Shard
-from genx_metric.scan.journal import Journal
 from genx_metric.scan.reading.batching import BatchMaker, IrregularError, Reading, Tally
 from genx_metric.scan.reading.pieces import Piece
 from genx_metric.scan.reading.shards import Division
-from genx_metric.scan.workers import Workers, open_workers, raise_if_stopped
 
 Value = TypeVar("Value")
 Job = Callable[[Iterator[Batch]], Value]
 
 _PIECE_BYTES = 16 * 2**20
+"""A piece has from `BATCH_BYTES` to so many."""
 _LEAST_PIECES = 32
+_SLOW_SHARE = 0.05
+"""A row that Python reads takes ten times as long as a kernel's. From this share of such rows,
+they hold the GIL for a third of the time, and processes are used in place of threads."""
+_WORTH_PROCESSES = 16 * 2**20
+"""In stored bytes. A smaller corpus is done in the few seconds that processes take to start."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +61,14 @@ def scan_corpus(
     *,
     workers: int | None = None,
     ray: str | None = None,
-    journal: Journal | None = None,
+    journal: Checkpoint | None = None,
     name: str = "Scanning",
 ) -> Iterator[Done[Value]]:
     """Call `job` with the batches of each piece, and yield the results in the corpus's order.
 
     The job runs in several threads at once, or is pickled to processes or to a Ray cluster. Errors
-    and notes about the input are those of `read_documents`.
+    and notes about the input are those of `read_documents`. With a `journal`, the job's return
+    annotation must name the classes in its results, which a `Codec` saves.
 
     >>> from genx_metric.scan.corpus import open_corpus
     >>> done = scan_corpus(open_corpus(["One.", "Two."]), lambda batches: sum(map(len, batches)))
@@ -66,14 +77,13 @@ def scan_corpus(
     """
     total = corpus.total_bytes
     with ExitStack() as stack:
+        executor = stack.enter_context(open_executor(Executor.threads(workers), ray))
         paths = [shard.file.path for shard in corpus.shards if shard.file and shard.file.path]
-        pool = stack.enter_context(open_workers(workers, ray, paths))
+        batches = max(1, (total or 2**28) // _LEAST_PIECES // BATCH_BYTES)
         division = Division(
-            min(
-                _PIECE_BYTES, BATCH_BYTES * max(1, (total or 2**28) // _LEAST_PIECES // BATCH_BYTES)
-            ),
-            pool.sees_files,
-            busy_workers=min(len(corpus.shards), pool.count),
+            min(_PIECE_BYTES, BATCH_BYTES * batches),
+            executor.cluster is None or executor.cluster.sees(paths),
+            busy_workers=min(len(corpus.shards), executor.count),
         )
         advance = stack.enter_context(step(name, total, "rows" if total is None else "bytes"))
         if journal:
@@ -88,7 +98,7 @@ def scan_corpus(
                 advance(count - shown)
                 shown = count
 
-        for done, stored_bytes in stack.enter_context(closing(scan.run(pool, show))):
+        for done, stored_bytes in stack.enter_context(closing(scan.run(executor, show))):
             finished = corpus.rows if total is None else finished + stored_bytes
             show()
             if done:
@@ -102,7 +112,7 @@ def first_batches(corpus: Corpus, size: int) -> list[Batch]:
     """
     scan: _Scan[list[Batch]] = _Scan(corpus, list, Division(BATCH_BYTES, False, 1), None)
     found: list[Batch] = []
-    with open_workers(1, None, []) as pool, scan.putting_back(), closing(scan.run(pool)) as pieces:
+    with scan.putting_back(), closing(scan.run(Executor.threads(1))) as pieces:
         for done, _ in pieces:
             for batch in done.value if done else ():
                 found.append(_renumbered(batch, done))
@@ -167,17 +177,44 @@ class _Progress:
     """How far the results of one shard have come."""
 
     shard: Shard
-    is_saved: bool
+    saved: Iterator[bytes] | None
+    """Its records, if an earlier run has finished it."""
     rows: int = 0
     positions: int = 0
     stored_bytes: int = 0
     is_irregular: bool = False
     """Its remaining rows are read by the ordinary reader, and its pieces are void."""
+    notes: list[Note] = field(default_factory=list)
+
+    def noting(self, read: Callable[[], Iterator[Piece]]) -> Iterator[Piece]:
+        """Read pieces and keep the notes on them, since a resumed shard is not opened again."""
+        pieces, piece = None, None
+        while pieces is None or piece is not None:
+            with collecting_notes() as notes:
+                known, pieces = len(notes), read() if pieces is None else pieces
+                piece = next(pieces, None)
+            for found in notes[known:]:
+                self.notes.append(found)
+                note(found, quiet=True)
+            if piece is not None:
+                yield piece
+
+
+_Event = tuple[_Progress, Piece | Exception | None]
+"""A shard's next piece, or its error, or None for its end."""
+
+
+def _has_slow_rows(task: _Task) -> bool:
+    """Whether Python, and not a kernel, reads many of the rows in a piece's first batch."""
+    maker = BatchMaker(task.reading)
+    with suppress(InputError, IrregularError):  # The scan meets these in their turn.
+        next(task.piece.batches(maker), None)
+    return maker.tally.slow_rows > _SLOW_SHARE * maker.tally.rows
 
 
 class _Scan(Generic[Value]):
     def __init__(
-        self, corpus: Corpus, job: Job[Value], division: Division, journal: Journal | None
+        self, corpus: Corpus, job: Job[Value], division: Division, journal: Checkpoint | None
     ) -> None:
         self._corpus, self._work = corpus, _Work(job)
         self._division, self._journal = division, journal
@@ -187,11 +224,11 @@ class _Scan(Generic[Value]):
         self._under_way: deque[Tally] = deque()
 
     def run(
-        self, pool: Workers, while_waiting: Callable[[], None] = lambda: None
+        self, executor: Executor, while_waiting: Callable[[], None] = lambda: None
     ) -> Generator[tuple[Done[Value] | None, int], None, None]:
         """Each result with the stored bytes that it stands for."""
         self._corpus.rows, self._corpus.unread = 0, Unread()
-        with closing(pool.map(self._work, self._steps(), while_waiting)) as results:
+        with closing(self._results(executor, while_waiting)) as results:
             for (progress, event), result in results:
                 if not (event is None or isinstance(event, Exception)):
                     self._under_way.popleft()
@@ -219,15 +256,38 @@ class _Scan(Generic[Value]):
         for shard, (taken, rest) in self._taken.items():
             shard.put_back(taken, rest)
 
-    def _steps(self) -> Iterator[tuple[tuple[_Progress, Piece | Exception | None], _Task | None]]:
+    def _results(
+        self, executor: Executor, while_waiting: Callable[[], None]
+    ) -> Generator[tuple[_Event, tuple[Tally, Value] | None], None, None]:
+        """Run the steps. Threads or processes are chosen once, by the first rows to be read."""
+        steps, total = self._steps(), self._corpus.total_bytes
+        for event, task in steps:
+            if task is None:
+                yield event, None
+                continue
+            first: list[tuple[_Event, _Task | None]] = [(event, task)]
+            if executor.kind == "threads" and (total is None or total >= _WORTH_PROCESSES):
+                first += islice(steps, 2)
+                if any(other for _, other in first[1:]) and _has_slow_rows(task):
+                    executor = replace(executor, kind="processes")
+            yield from executor.map_steps(self._work, chain(first, steps), while_waiting)
+
+    @cached_property
+    def _codec(self) -> Codec:
+        job: Any = self._work.job
+        declared = get_type_hints(job if isroutine(job) else job.__call__).get("return")
+        return Codec(Tally, PieceRow, declared)
+
+    def _steps(self) -> Iterator[tuple[_Event, _Task | None]]:
         """Each shard's pieces and then None. An error takes its turn after the pieces before it."""
         for part in self._corpus.parts:
             reader = None
             for shard in part.shards:
-                progress = _Progress(shard, bool(self._journal and self._journal.has(shard)))
+                progress = _Progress(shard, self._journal.records(shard) if self._journal else None)
                 try:
                     reader = reader or part.reading.reader()
-                    for piece in () if progress.is_saved else self._pieces(shard, reader):
+                    pieces = progress.noting(partial(self._pieces, shard, reader))
+                    for piece in () if progress.saved else pieces:
                         self._under_way.append(tally := Tally())
                         yield (progress, piece), _Task(part.reading, piece, tally)
                         if progress.is_irregular:
@@ -260,8 +320,7 @@ class _Scan(Generic[Value]):
             place = at if isinstance(at, str) else f"{tally.place} {progress.positions + at}"
             checker.check_keys(keys, place)
         checker.records.found |= tally.found
-        if self._journal and not progress.is_saved:
-            self._journal.add(shard, (tally, value))
+        self._save(progress, tally, value)
         done = Done(value, corpus.rows, tally.rows, shard.name, progress.rows)
         stored_bytes = min(tally.stored_bytes, (shard.stored_bytes or 0) - progress.stored_bytes)
         corpus.rows += tally.rows
@@ -294,15 +353,33 @@ class _Scan(Generic[Value]):
     def _read_rest(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
         progress.is_irregular, shard = True, progress.shard
         checker = self._checker(shard.part)
-        for piece in shard.ordinary_pieces(self._division, checker, progress.rows):
+        rest = partial(shard.ordinary_pieces, self._division, checker, progress.rows)
+        for piece in progress.noting(rest):
             yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reading)))
+
+    def _save(self, progress: _Progress, tally: Tally | None, value: object) -> None:
+        """Add a piece's result to the journal, or without a tally, a note's parts."""
+        if self._journal and self._journal.wants(progress.shard) and not progress.saved:
+            self._journal.add(self._codec.encode((tally, value)))
+
+    def _replay(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
+        for record in progress.saved or ():
+            try:
+                tally, value = self._codec.decode(record)
+            except ValueError:  # Other code has written it.
+                yield from self._read_rest(progress)
+                return
+            if tally is None:
+                note(Note(*value))
+            else:
+                yield self._accept(progress, tally, value)
 
     def _finish(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
         shard, part = progress.shard, progress.shard.part
-        if self._journal and progress.is_saved:
-            for record in self._journal.records(shard):
-                yield self._accept(progress, *cast(tuple[Tally, Value], record))
+        yield from self._replay(progress)
         shard.check_unchanged()
+        for found in progress.notes:
+            self._save(progress, None, (found.finding, found.kind, found.advice))
         if self._journal:
             self._journal.finish(shard)
         shard.rows = progress.rows

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from genx_metric import Index, InputError, StorageError, analyze, demo, find_duplicates
-from genx_metric._utils import progress
 from genx_metric.index import files
 from genx_metric.index.folders import output_lock
 from tests.support import (
@@ -73,7 +72,7 @@ def test_shards_give_the_index_that_one_piece_does(at_once, small_sizes):
 
 
 def test_other_processes_split_alike(at_once, small_sizes, monkeypatch):
-    monkeypatch.setattr("genx_metric._utils.processes._FIRST_HERE", 1)
+    monkeypatch.setattr("genx_metric.runtime.executor._FIRST_HERE", 1)
     assert_same(Index.build(CORPUS, encoder=hashed_vectors), at_once)
 
 
@@ -244,7 +243,7 @@ def test_building_over_an_index_reuses_its_vectors(demo_index, tmp_path):
 
 def test_a_build_holds_a_few_shards_of_text_at_a_time(monkeypatch):
     monkeypatch.setattr("genx_metric.index.shards.SHARD_SIZE", 100_000)
-    monkeypatch.setattr("genx_metric._utils.processes._FIRST_HERE", 1000)
+    monkeypatch.setattr("genx_metric.runtime.executor._FIRST_HERE", 1000)
     texts = (f"Text {number} is{' ' * 20_000}wide." for number in range(500))
     tracemalloc.start()
     with pytest.raises(KeyboardInterrupt):
@@ -272,14 +271,6 @@ def test_a_large_file_is_checked_once_and_again_when_it_changes(at_once, tmp_pat
         file.write(b"oops")
     with pytest.raises(StorageError, match=r"vectors.*has changed"):
         Index.load(copy)
-
-
-@pytest.mark.parametrize(("seconds_each", "mentions"), [(1, 0), (10, 1)])
-def test_a_long_build_mentions_sketches(small_sizes, monkeypatch, capsys, seconds_each, mentions):
-    encoder = CountingEncoder()
-    monkeypatch.setattr(progress, "monotonic", lambda: seconds_each * len(encoder.seen))
-    Index.build(CORPUS, encoder=encoder)
-    assert capsys.readouterr().err.count("minutes. With sketch=True (--sketch)") == mentions
 
 
 def test_a_small_addition_to_a_large_index_is_built_on_disk(small_sizes):

@@ -17,14 +17,14 @@ import psutil
 import pytest
 
 from genx_metric import Index, analyze, decontaminate, demo
-from genx_metric._utils.cores import core_count
-from genx_metric._utils.ray import stream
-from genx_metric._utils.ray.nodes import nodes_see
+from genx_metric.api.index import build_executor
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.errors import EncoderError, GenxError, InputError, MissingDependencyError
-from genx_metric.index.ray_workers import ray_workers
-from genx_metric.index.workers import Workers
+from genx_metric.index.encoding import encode_blocks
+from genx_metric.runtime import cluster as ray_cluster
+from genx_metric.runtime.cores import core_count
+from genx_metric.runtime.executor import Executor
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
 from tests.scan import reading
 from tests.support import demo_texts, hashed_vectors, needs_gpu
@@ -64,8 +64,8 @@ def callers_connection(address, **options):
 def small_shards(monkeypatch):
     monkeypatch.setattr("genx_metric.index.shards.SHARD_SIZE", 6000)
     monkeypatch.setattr("genx_metric.index.encoding.BLOCK_SIZE", 90)
-    monkeypatch.setattr("genx_metric.index.ray_workers._CORE_PIECE", 50)
-    monkeypatch.setattr("genx_metric._utils.processes._FIRST_HERE", 100)
+    monkeypatch.setattr("genx_metric.index.encoding._CORE_PIECE", 50)
+    monkeypatch.setattr("genx_metric.runtime.executor._FIRST_HERE", 100)
 
 
 def assert_same(index, local, tolerance=0):
@@ -137,11 +137,10 @@ def test_a_malformed_address_is_refused(address):
 
 
 @pytest.mark.parametrize("answer", [None, b"", b"HTTP/1.1 400 Bad Request\r\n\r\n"])
-def test_a_port_without_a_cluster_is_named(answer, monkeypatch):
+def test_a_port_without_a_cluster_is_named(answer):
     def reply():
         stack.enter_context(server.accept()[0]).sendall(answer)
 
-    monkeypatch.setattr("genx_metric._utils.ray.connection._ANSWER_SECONDS", 0.5)
     with ExitStack() as stack:
         server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         address = f"127.0.0.1:{server.getsockname()[1]}"
@@ -153,6 +152,26 @@ def test_a_port_without_a_cluster_is_named(answer, monkeypatch):
             Index.build(TEXTS, ray=address)
         with pytest.raises(InputError, match="Ray Client address"):
             Index.build(TEXTS, ray=f"ray://{address}")
+
+
+def test_another_server_is_named_on_a_node_of_a_cluster_too(cluster):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"No Ray cluster answers at {address}"):
+            Index.build(TEXTS, ray=address)
+
+
+def test_a_loopback_address_stays_on_loopback(cluster, monkeypatch):
+    def outward(*_):
+        pytest.fail("Ray looked for this machine's outward address.")
+
+    monkeypatch.setattr("ray._private.services.node_ip_address_from_perspective", outward)
+    for host in ("127.0.0.1", "localhost"):
+        with ray_cluster.connected(f"{host}:{cluster.address.rpartition(':')[2]}") as connected:
+            assert connected.cpu_count() == 2
+            found = psutil.Process().net_connections()
+            hosts = [one.laddr.ip for one in found if one.status == psutil.CONN_LISTEN]
+            assert {host.removeprefix("::ffff:") for host in hosts} == {"127.0.0.1"}
 
 
 def test_the_missing_extra_is_named(monkeypatch):
@@ -240,8 +259,10 @@ class TestOnTheCallersConnection:
         return Index.build(texts, encoder=encoder, ray="auto", device="cpu", **options)
 
     def encode(self, function, blocks, device="cpu"):
-        with ray_workers("auto", device) as workers:
-            return list(workers.encode(iter(blocks), resolve_encoder(function), lambda _: None))
+        with build_executor("auto", device) as executor:
+            return list(
+                encode_blocks(executor, iter(blocks), resolve_encoder(function), lambda _: None)
+            )
 
     def test_a_build_and_an_addition_equal_local_ones(self, ray, cluster, tmp_path):
         level = logging.getLogger("ray").level
@@ -277,8 +298,10 @@ class TestOnTheCallersConnection:
                 read.append(threading.current_thread())
                 yield [f"sentence {number}"]
 
-        with ray_workers("auto", "cpu") as workers:
-            results = workers.encode(blocks(), resolve_encoder(hashed_vectors), lambda _: None)
+        with build_executor("auto", "cpu") as executor:
+            results = encode_blocks(
+                executor, blocks(), resolve_encoder(hashed_vectors), lambda _: None
+            )
             ahead = [len(read) - given for given, _ in enumerate(results)]
         assert len(ahead) == 12 and max(ahead) <= 6
         assert set(read) == {threading.current_thread()}
@@ -310,7 +333,10 @@ class TestOnTheCallersConnection:
         np.testing.assert_allclose(index._corpus.arrays["vectors"], local, rtol=0, atol=2e-6)
 
     def test_a_clusters_gpu_is_not_looked_for_on_this_machine(self, monkeypatch):
-        monkeypatch.setattr("genx_metric.index.ray_workers.RayWorkers.encode", Workers.encode)
+        def here(executor, *rest):
+            return encode_blocks(Executor.threads(1), *rest)
+
+        monkeypatch.setattr("genx_metric.index.encoding.encode_blocks", here)
         index = Index.build(TEXTS[:2], ray="auto", device="cuda:99")
         assert analyze(["Goats stopped the trams."], index).scores["distinctiveness"] > 0
 
@@ -330,7 +356,7 @@ class TestOnTheCallersConnection:
             self.encode(__import__("only_here").encode, [["Tide."]])
 
     def test_another_version_of_genx_is_refused(self, monkeypatch):
-        monkeypatch.setattr(stream, "__version__", "0.0.0")
+        monkeypatch.setattr(ray_cluster, "__version__", "0.0.0")
         with pytest.raises(MissingDependencyError, match=r"It needs GenX 0\.0\.0 .* every node"):
             self.build("tfidf")
 
@@ -347,8 +373,8 @@ class TestOnTheCallersConnection:
         model.save(str(tmp_path / "model"), create_model_card=False)
         encoder = resolve_encoder(tmp_path / "model")
         (tmp_path / "model").rename(tmp_path / "gone")
-        with ray_workers("auto", "cpu") as workers:
-            (found,) = workers.encode(iter([TEXTS[:3]]), encoder, lambda _: None)
+        with build_executor("auto", "cpu") as executor:
+            (found,) = encode_blocks(executor, iter([TEXTS[:3]]), encoder, lambda _: None)
         np.testing.assert_allclose(found, encoder.encode(TEXTS[:3]), atol=1e-6)
 
     @pytest.mark.parametrize("device", ["cpu", None])
@@ -360,7 +386,7 @@ class TestOnTheCallersConnection:
 
     @pytest.mark.parametrize("device", ["cpu", None])
     def test_an_encoder_that_always_crashes_is_given_up(self, device, monkeypatch):
-        monkeypatch.setattr(stream, "_ATTEMPTS", 2)
+        monkeypatch.setattr(ray_cluster, "_ATTEMPTS", 2)
         with pytest.raises(GenxError, match="workers keep dying"):
             self.encode(lambda sentences: os._exit(1), [["Tide."]], device)
 
@@ -385,8 +411,9 @@ class TestOnTheCallersConnection:
             with killing(tmp_path / "worker", lambda: [raylet, *raylet.children(recursive=True)]):
                 assert reading.scanned(shards, job=job, ray="auto") == expected
             wait_for(lambda: "GPU" not in ray.cluster_resources())
-            assert nodes_see([shards / "a.jsonl"])
-            monkeypatch.setattr("genx_metric._utils.ray.nodes.nodes_see", lambda _: False)
+            with ray_cluster.connected("auto") as connected:
+                assert connected.sees([shards / "a.jsonl"])
+            monkeypatch.setattr(ray_cluster.Cluster, "sees", lambda *_: False)
             assert reading.scanned(shards, ray="auto") == expected
         finally:
             cluster.second = cluster.add_node(gpus=1)

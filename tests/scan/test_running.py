@@ -2,20 +2,24 @@
 
 import json
 import os
+import shutil
+import subprocess
+import sys
 import threading
-import time
+import warnings
 
 import pytest
 
-from genx_metric._utils import cores
+from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import reporting
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs.compression import compress
-from genx_metric.scan import workers
+from genx_metric.scan import running
+from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import open_corpus
-from genx_metric.scan.journal import Journal
 from genx_metric.scan.running import scan_corpus
 from tests.scan.reading import texts, use_small_pieces
+from tests.support import ROOT, require
 
 
 @pytest.fixture
@@ -31,7 +35,7 @@ def shards(tmp_path, monkeypatch):
 
 def run(source, job=texts, *, key=None, **options):
     corpus = open_corpus(source)
-    done = list(scan_corpus(corpus, job, journal=key and Journal(corpus, key), **options))
+    done = list(scan_corpus(corpus, job, journal=key and Checkpoint(corpus, key), **options))
     return done, corpus.unread
 
 
@@ -53,43 +57,23 @@ def test_a_piece_knows_its_file_and_its_row_there(shards):
         assert done.value[0] == f"{os.path.relpath(done.file, shards)} {done.first_file_row}"
 
 
-def blocking(task):
-    time.sleep(0.02)
-    return task, os.getpid()
+def process_of(batches):
+    return os.getpid()
 
 
-def test_work_that_blocks_threads_moves_to_processes(monkeypatch):
-    monkeypatch.setattr(workers, "_BLOCKED_SECONDS", 0.005)
-    monkeypatch.setattr(workers, "_BLOCKED_SHARE", 0.001)
-    steps = [(n, n if n % 5 else None) for n in range(20)]
-    found = list(workers.Workers(2).map(blocking, steps))
-    assert [(tag, result and result[0]) for tag, result in found] == steps
-    assert found[1][1][1] == os.getpid() != found[-1][1][1]
-
-
-def test_a_long_task_ends_when_its_result_is_no_longer_wanted():
-    started, ended = threading.Event(), []
-
-    def work(task):
-        if task == 1:
-            return started.wait(60)
-        started.set()
-        for _ in range(6000):
-            workers.raise_if_stopped()
-            time.sleep(0.01)
-        return ended.append(task)
-
-    results = workers.Workers(2).map(work, [(1, 1), (2, 2)])
-    assert next(results) == (1, True)
-    results.close()
-    assert not ended
-
-
-def test_few_pieces_are_read_ahead():
-    taken = []
-    steps = ((n, taken.append(n) or n) for n in range(1, 100))
-    for tag, _ in workers.Workers(2).map(abs, steps):
-        assert len(taken) <= tag + 5
+@pytest.mark.parametrize(
+    ("text", "least", "is_here"),
+    [
+        ("a b", 1000, True),
+        ("<p>a</p><p>b</p>", 1000, False),
+        ("<p>a</p><p>b</p>", 10**6, True),
+    ],
+)
+def test_many_rows_that_need_python_go_to_processes(shards, monkeypatch, text, least, is_here):
+    monkeypatch.setattr(running, "_WORTH_PROCESSES", least)
+    (path := shards / "a.jsonl").write_text((json.dumps({"text": text}) + "\n") * 200)
+    done, _ = run(path, process_of, workers=2)
+    assert {piece.value == os.getpid() for piece in done} == {is_here}
 
 
 def test_progress_counts_the_stored_bytes(shards):
@@ -106,27 +90,6 @@ def test_progress_counts_the_stored_bytes(shards):
 def test_a_bad_number_of_workers_is_refused(count):
     with pytest.raises(InputError, match="whole number from 1"):
         run(["a"], workers=count)
-
-
-@pytest.mark.parametrize(
-    ("group", "files", "quota"),
-    [
-        ("0::/", {"cpu.max": "150000 100000"}, 2),
-        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "50000 100000"}, 1),
-        ("0::/", {"cpu.max": "max 100000"}, None),
-        ("2:cpu,cpuacct:/x", {"cpu/cpu.cfs_quota_us": "300", "cpu/cpu.cfs_period_us": "100"}, 3),
-        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, None),
-    ],
-)
-def test_a_containers_cpu_quota_limits_the_cores(tmp_path, monkeypatch, group, files, quota):
-    named = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in {"proc/self/cgroup": group, **named}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    found = cores.cpu_quota(tmp_path)
-    monkeypatch.setattr(cores, "cpu_quota", lambda: found)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    assert cores.core_count() == (quota or 64)
 
 
 class Noting:
@@ -159,7 +122,7 @@ def test_nothing_is_resumed_for_another_job_or_changed_or_damaged_files(shards, 
     (shards / "c.jsonl").write_text('{"text": "changed"}\n')
     assert run(shards, job := Noting(), key="job") == run(shards)
     assert job.shards == {"c"}
-    for path in cache.glob("scans/*/*"):
+    for path in cache.glob("scans/*/*/records.npy"):
         path.write_bytes(path.read_bytes()[:-1])
     assert run(shards, job := Noting(), key="job") == run(shards)
     assert job.shards == set("abc")
@@ -169,3 +132,64 @@ def test_a_scan_goes_on_without_a_cache_folder(shards, monkeypatch):
     monkeypatch.setenv("GENX_CACHE", str(shards / "a.jsonl"))
     with pytest.warns(GenxWarning, match="could not be resumed"):
         assert run(shards, key="job") == run(shards)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_scan_goes_on_when_its_cache_is_deleted(shards, monkeypatch, count, is_resumed):
+    monkeypatch.setenv("GENX_CACHE", str(cache := shards.parent / "cache"))
+    expected, _ = run(shards, key="job" if is_resumed else None, workers=count)
+    corpus, found = open_corpus(shards), []
+    checkpoint = Checkpoint(corpus, "job")
+    with warnings.catch_warnings(action="ignore", category=GenxWarning):
+        for done in scan_corpus(corpus, texts, journal=checkpoint, workers=count):
+            found.append(done)
+            shutil.rmtree(cache, ignore_errors=True)
+    checkpoint.clear()
+    assert found == expected
+
+
+def test_records_that_cannot_be_decoded_are_made_again(shards, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(running.Codec, "encode", lambda *_: b'{"Other": []}')
+        expected, _ = run(shards, key="job")
+    found, _ = run(shards, key="job")
+    assert [t for done in found for t in done.value] == [t for done in expected for t in done.value]
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+def test_a_resumed_shard_keeps_its_notes(shards):
+    (shards / "b2.jsonl").write_bytes('{"text": "café au lait"}\n'.encode("cp1252"))
+    with collecting_notes() as first:
+        run(shards, key="job")
+    with collecting_notes() as second:
+        run(shards, job := Noting(), key="job")
+    assert not job.shards
+    assert first and [(n, n.kind) for n in second] == [(n, n.kind) for n in first]
+
+
+SMALL_DISK = """
+import os, subprocess, sys, warnings
+from genx_metric.scan import running
+from tests.scan.test_running import run
+
+running._PIECE_BYTES = 1024
+shards, disk = sys.argv[1:]
+os.environ["GENX_CACHE"] = f"{disk}/cache"
+for options in ("size=4k", "size=8k", "size=20k", "nr_inodes=2", "nr_inodes=6", "ro"):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", options, "none", disk], check=True)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert run(shards, key="job") == run(shards, key="job") == run(shards)
+    assert any("could not be resumed" in str(one.message) for one in caught), options
+"""
+
+
+def test_a_scan_goes_on_when_its_cache_is_full_or_read_only(shards):
+    (disk := shards.parent / "disk").mkdir()
+    private = ["unshare", "--map-root-user", "--mount"]
+    trial = [*private, "mount", "-t", "tmpfs", "none", disk]
+    possible = shutil.which("unshare") and not subprocess.run(trial).returncode
+    require(possible, "a small disk cannot be mounted here")
+    command = [*private, sys.executable, "-c", SMALL_DISK, shards, disk]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

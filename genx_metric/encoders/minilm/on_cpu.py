@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from genx_metric._utils.cores import core_threads
 from genx_metric.encoders.base import Advance, Vectors
 from genx_metric.encoders.minilm.graph import INPUT, Embedder, build_graph
 from genx_metric.encoders.minilm.published import WIDTH, read_weights, tokenize
+from genx_metric.runtime.executor import in_threads
 
 _BATCH_TOKENS = 360
 
@@ -35,10 +35,9 @@ def embed(sentences: list[str], advance: Advance) -> Vectors:
 
     batches = list(_batches(token_ids))
     vectors = np.empty((len(sentences), WIDTH), np.float32)
-    with core_threads() as pool:
-        for batch, result in zip(batches, pool.map(run, batches), strict=True):
-            vectors[batch] = result
-            advance(len(batch))
+    for batch, result in zip(batches, in_threads(run, batches), strict=True):
+        vectors[batch] = result
+        advance(len(batch))
     return vectors
 
 

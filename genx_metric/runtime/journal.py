@@ -1,4 +1,4 @@
-"""Arrays on disk that grow a shard at a time, with a record that outlives a killed process.
+"""The journal: arrays on disk that grow a shard at a time, so that a killed run can resume.
 
 A shard counts once its line is in the journal and its bytes still have the checksums in that line.
 So nothing is flushed while writing: whatever a crash loses or garbles is found, and made again.
@@ -7,16 +7,23 @@ So nothing is flushed while writing: whatever a crash loses or garbles is found,
 import json
 import math
 import shutil
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from genx_metric._utils.arrays import Arrays, blocks
+from genx_metric._utils.arrays import Arrays, blocks, joined
+from genx_metric._utils.progress import notify
+
+Job = TypeVar("Job")
 
 _HEADER_SIZE = 128
 """Room for the header of a NumPy file, which is written last, when the shape is known."""
@@ -27,10 +34,9 @@ Entry = dict[str, Any]
 
 
 class Journal:
-    """One stage of a build. Shards are first skipped, for as long as they can be, then written."""
+    """One folder of arrays. Shards are first skipped, for as long as they can be, then written."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._path = folder, folder / "journal.jsonl"
         self._recorded: list[Entry] | None = self._read()
         self._entries: list[Entry] = []
@@ -39,26 +45,26 @@ class Journal:
 
     def _read(self) -> list[Entry]:
         entries = []
-        with suppress(FileNotFoundError, ValueError, RecursionError):  # A line may be cut off.
+        with suppress(OSError, ValueError, RecursionError):  # A line may be cut off.
             for line in self._path.read_bytes().splitlines():
                 entries.append(json.loads(line))
         return entries
 
-    def skips(self, key: str, trusts: Callable[[Arrays], bool] | None = None) -> bool:
-        """Take the next shard as done, if an earlier run finished it under this key."""
+    def skip(self, key: str, trusts: Callable[[Arrays], bool] | None = None) -> Arrays | None:
+        """Take the next shard as done and map its rows, if a run has finished it under this key."""
         if self._recorded is None or len(self._entries) >= len(self._recorded):
-            return False
+            return None
         entry = self._recorded[len(self._entries)]
         try:
             if entry["key"] != key:
-                return False
+                return None
             found = {name: self._checked(name, *about) for name, about in entry["arrays"].items()}
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
-            return False
+            return None
         if trusts and not trusts(found):
-            return False
+            return None
         self._count(entry)
-        return True
+        return found
 
     def _checked(self, name: str, dtype: str, shape: list[int], checksum: str) -> NDArray[Any]:
         start, size = _HEADER_SIZE + self._sizes.get(name, 0), _byte_count(dtype, shape)
@@ -76,6 +82,7 @@ class Journal:
         if self._recorded is None:
             return
         self._recorded = None
+        self._folder.mkdir(parents=True, exist_ok=True)
         with self._path.open("ab") as file:
             file.truncate(sum(len(_line(entry)) for entry in self._entries))
             if self._entries:  # The last line may have lost its end.
@@ -129,6 +136,102 @@ class Journal:
 
     def _file(self, name: str) -> Path:
         return self._folder / f"{name}.npy"
+
+
+class _MemoryJournal:
+    """A `Journal` that starts empty and writes nothing."""
+
+    def __init__(self) -> None:
+        self._chunks: list[Arrays] = []
+        self._rows: list[dict[str, int]] = [{}]
+
+    def skip(self, key: str, trusts: object = None) -> Arrays | None:
+        return None
+
+    def write(self, arrays: Arrays) -> None:
+        self._chunks.append(arrays)
+        for name, array in arrays.items():
+            self._rows[-1][name] = self._rows[-1].get(name, 0) + len(array)
+
+    def commit(self, key: str) -> None:
+        self._rows.append({})
+
+    def finish(self) -> tuple[Arrays, list[dict[str, int]]]:
+        return joined(self._chunks), self._rows[:-1]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What one stage of a `Workspace` made."""
+
+    arrays: Arrays
+    rows: list[dict[str, int]]
+    """How many rows each shard gave to each array."""
+    key: str
+    """A digest of the shards' keys."""
+
+    def shards(self) -> Iterator[Arrays]:
+        """Each shard's own rows."""
+        ends = dict.fromkeys(self.arrays, 0)
+        for counts in self.rows:
+            for name, count in counts.items():
+                ends[name] += count
+            yield {n: self.arrays[n][ends[n] - count : ends[n]] for n, count in counts.items()}
+
+
+class Workspace:
+    """Runs stages, each with a journal: in a folder, from which they resume, or else in memory.
+
+    A key must cover all that the result of its job depends on.
+    """
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._resumed = False
+
+    def run(
+        self,
+        name: str,
+        jobs: Iterable[tuple[str, Job]],
+        work: Callable[[Iterator[Job]], Iterable[Arrays]],
+        trusts: Callable[[Job, Arrays], bool] | None = None,
+    ) -> Stage:
+        """Have `work` make a shard for each job, in order, from the first that is not done yet.
+
+        `trusts` may refuse what an earlier run made, by its first shard.
+        """
+        journal = self._journal(name)
+        jobs, digest, waiting = iter(jobs), xxhash.xxh3_128(), deque[str]()
+
+        def handed_out(jobs: Iterable[tuple[str, Job]]) -> Iterator[Job]:
+            for key, job in jobs:
+                waiting.append(key)
+                yield job
+
+        for key, job in jobs:
+            if journal.skip(key, partial(trusts, job) if trusts else None) is None:
+                for arrays in work(handed_out(chain([(key, job)], jobs))):
+                    journal.write(arrays)
+                    journal.commit(waiting[0])
+                    digest.update(waiting.popleft().encode())
+                break
+            if not self._resumed:
+                notify(f"Resuming the unfinished work in {self._folder}")
+            trusts, self._resumed = None, True
+            digest.update(key.encode())
+        return Stage(*journal.finish(), digest.hexdigest())
+
+    def once(self, name: str, key: str, chunks: Iterable[Arrays]) -> Arrays:
+        """Join chunks into arrays. A generator of them is not started if that is already done."""
+        journal = self._journal(name)
+        if journal.skip(key) is None:
+            for arrays in chunks:
+                journal.write(arrays)
+            journal.commit(key)
+        return journal.finish()[0]
+
+    def _journal(self, name: str) -> Journal | _MemoryJournal:
+        return _MemoryJournal() if self._folder is None else Journal(self._folder / name)
 
 
 def _line(entry: Entry) -> bytes:

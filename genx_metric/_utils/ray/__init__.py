@@ -1,1 +1,0 @@
-"""Connects to a Ray cluster, and maps work over it."""
