@@ -9,7 +9,7 @@ from typing import Self, Unpack
 
 from numpy.typing import ArrayLike
 
-from genx_metric._utils.notes import collecting_notes
+from genx_metric._utils.notes import Note, collecting_notes
 from genx_metric._utils.progress import Progress, notify, reporting
 from genx_metric.api.estimate import announcing_long_build
 from genx_metric.api.reading import note_what_an_index_lacks, read_corpus
@@ -25,7 +25,7 @@ from genx_metric.config.options import (
     language_code,
 )
 from genx_metric.encoders import EncoderLike, resolve_encoder
-from genx_metric.encoders.devices import check_device
+from genx_metric.encoders.base import check_device
 from genx_metric.errors import InputError, StorageError
 from genx_metric.index.building import BuildConfig, build_corpus
 from genx_metric.index.cache import index_documents
@@ -126,7 +126,7 @@ class Index:
         output: Location | None = None,
         base: "Index | None" = None,
         turns: Turns | None = "all",
-        notes: Sequence[str] = (),
+        notes: Sequence[Note] = (),
     ) -> Self:
         folder = None if output is None else check_destination(output)
         old, saved = (base._corpus, dict(base._saved)) if base else (None, {})
@@ -134,7 +134,8 @@ class Index:
         with workspace_for(cut_shards(documents), config.key, folder, size) as (shards, workspace):
             earlier = _replaced_corpus(folder, saved) if folder else None
             corpus = build_corpus(shards, config, workspace, old, earlier)
-            corpus.turns, corpus.notes = turns, (*(old.notes if old else ()), *notes)
+            corpus.turns = turns
+            corpus.notes = tuple(dict.fromkeys([*(old.notes if old else ()), *notes]))
             corpus.is_decoded = old.is_decoded if old else turns == "all"
             if folder:
                 saved[folder.resolve()] = write_index(folder, corpus, link=True)
@@ -163,7 +164,10 @@ class Index:
         """
         _index_options(search=search)  # refuses a bad value
         documents, vectors = group_sentences(sentences, embeddings, document_ids, "corpus")
-        return cls(adopt_vectors(documents, vectors, language_code(language), encoder, search))
+        with collecting_notes(inherit=False) as notes:
+            corpus = adopt_vectors(documents, vectors, language_code(language), encoder, search)
+        corpus.notes = tuple(notes)
+        return cls(corpus)
 
     @classmethod
     def load(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from genx_metric._utils.notes import collecting_notes, note
+from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import Index, open_corpus
 from genx_metric.api.scanned import Expected, scan_source
@@ -30,12 +30,12 @@ _INDEX_KEYWORDS = {
 
 
 class PreparedCorpus:
-    """`source` and `human` are what the caller passed as `corpus` and `baseline`."""
+    """Opens a corpus and its baseline once. `source` and `human` are `corpus` and `baseline`."""
 
     def __init__(self, source: object, human: object) -> None:
         self._source, self._human = source, human
         self._corpus: IndexedCorpus | None = None
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
         self._baselines: dict[tuple[str, str], Baseline | None] = {}
         self._scanned: tuple[SearchView, Baseline | None] | None = None
         # While the last index is alive, a call that passes the same corpus finds it in memory.
@@ -80,8 +80,8 @@ class PreparedCorpus:
             )
         if self._scanned is None:
             return scan_source(self._source, self._human, options, expected)
-        for message in self._notes:
-            note(message, quiet=True)
+        for found in self._notes:
+            note(found, quiet=True)
         return self._scanned
 
     def _read_baseline(self, options: Options) -> list[Document] | None:
@@ -95,8 +95,8 @@ class PreparedCorpus:
         if corpus is None or (isinstance(source, Index) and len(source) > len(corpus.tables.texts)):
             human = self._read_baseline(options)  # A bad one shows before the build.
             corpus = self._load(options)
-        for message in self._notes:
-            note(message, quiet=True)
+        for found in self._notes:
+            note(found, quiet=True)
         view = IndexView(corpus, options)
         if (key := (corpus.fingerprint, view.baseline_key)) not in self._baselines:
             if human := human or self._read_baseline(options):

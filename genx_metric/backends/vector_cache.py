@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
+from genx_metric._utils.notes import Note, note
 from genx_metric.corpus.strings import to_bytes
 from genx_metric.encoders.base import Vectors
-from genx_metric.errors import warn
 
 _CREATE = "CREATE TABLE IF NOT EXISTS vectors (sentence BLOB PRIMARY KEY, vector BLOB)"
 _INSERT = "INSERT OR REPLACE INTO vectors VALUES (?, ?)"
@@ -74,11 +74,15 @@ class VectorCache:
         except sqlite3.Error as error:
             if not self._warned:
                 self._warned = True
-                warn(
+                finding = (
                     f"This sketch's new vectors cannot be kept in {self._path} ({error}), "
-                    "so another run will encode them again. If that file is damaged, delete it; "
+                    "so another run will encode them again."
+                )
+                advice = (
+                    "If that file is damaged, delete it; "
                     "otherwise put the index in a folder that you can write to."
                 )
+                note(Note(finding, "run", advice))
 
 
 @contextmanager

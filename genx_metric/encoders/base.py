@@ -1,4 +1,4 @@
-"""What the rest of GenX knows about an encoder, and the checks on what it returns."""
+"""The `Encoder` protocol, and the checks on an encoder's vectors and its device."""
 
 import os
 import re
@@ -22,6 +22,9 @@ PROBE_COUNT = 8
 """How many sentences are encoded to tell whether an encoder is the one that made an index."""
 _SAME_COSINE = 0.9995
 """Leaves room for one model run in half precision or on other hardware."""
+
+DEVICE_FAULTS = (RuntimeError, AssertionError, ImportError)
+"""What torch raises for a device that is absent, misspelled or full."""
 
 
 class EncodingModel(Protocol):
@@ -171,3 +174,28 @@ def check_dimensions(indexed: Vectors, new: Vectors) -> None:
 def same_vectors(first: Vectors, second: Vectors) -> bool:
     """Whether two matrices for the same sentences come from one encoder."""
     return first.shape == second.shape and bool((first * second).sum(axis=1).min() >= _SAME_COSINE)
+
+
+def gist(error: Exception) -> str:
+    """The first sentence of torch's message. The rest is advice on debugging kernels."""
+    return str(error).partition("\n")[0].partition(". ")[0].rstrip(".") + "."
+
+
+def device_error(device: str, error: Exception) -> EncoderError:
+    """The error for an encoder that failed on a device."""
+    return EncoderError(
+        f"Cannot encode on the device {device!r}: {gist(error)} "
+        'Choose a device that is there and has room, or pass device="cpu" (--device cpu).'
+    )
+
+
+def check_device(device: str) -> None:
+    """Refuse now a device that torch cannot use."""
+    if device == "cpu":
+        return
+    import torch
+
+    try:
+        torch.empty(0, device=device)
+    except DEVICE_FAULTS as error:
+        raise device_error(device, error) from error

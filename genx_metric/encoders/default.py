@@ -7,10 +7,17 @@ from functools import partial
 
 import regex
 
-from genx_metric.encoders.base import Advance, Encoder, EncoderInfo, Vectors
-from genx_metric.encoders.devices import DEVICE_FAULTS, device_error, gist
+from genx_metric._utils.notes import Note, note
+from genx_metric.encoders.base import (
+    DEVICE_FAULTS,
+    Advance,
+    Encoder,
+    EncoderInfo,
+    Vectors,
+    device_error,
+    gist,
+)
 from genx_metric.encoders.minilm import on_cpu, published
-from genx_metric.errors import warn
 from genx_metric.text.sentences import Window
 
 DEFAULT_INFO = EncoderInfo("default", published.REPOSITORY, published.REVISION)
@@ -18,7 +25,8 @@ DEFAULT_NAMES = (DEFAULT_INFO.name, "all-MiniLM-L6-v2")
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _WORTH_IMPORTING_TORCH = 4000
-"""For fewer sentences, a CPU finishes in about the time that torch takes to start."""
+"""For fewer sentences, a CPU finishes in about the time that torch takes to start. If torch is
+imported already, any number goes to a GPU."""
 _LETTER = regex.compile(r"\p{L}")
 _LATIN = regex.compile(r"\p{Latin}")
 
@@ -47,7 +55,8 @@ class DefaultEncoder(Encoder):
             if device:
                 raise device_error(device, error) from error
             # A GPU that nobody asked for may be full of the caller's model, or lost in a fork.
-            warn(f"GenX encodes on the CPU, because the GPU cannot be used: {gist(error)}")
+            finding = f"GenX encodes on the CPU, because the GPU cannot be used: {gist(error)}"
+            note(Note(finding, "run"))
             return on_cpu.embed(sentences, advance)
         advance(len(sentences))
         return vectors
@@ -62,14 +71,15 @@ def _gpu_pays(sentence_count: int) -> bool:
     return torch.cuda.is_available()
 
 
-def script_note(info: EncoderInfo | None, texts: Sequence[str]) -> str | None:
+def script_note(info: EncoderInfo | None, texts: Sequence[str]) -> Note | None:
     """What to tell someone who gives the default model text mostly in another script."""
     if not (info and info.capabilities.english_only):
         return None
     sample = " ".join(text[:500] for text in texts[:: len(texts) // 200 + 1])
     if 2 * len(_LATIN.findall(sample)) >= len(_LETTER.findall(sample)):
         return None
-    return (
+    finding = (
         "The default encoder knows only English, and this text is mostly in another script, so its "
-        f'distances mean little. Pass encoder="{MULTILINGUAL_MODEL}" (or --encoder).'
+        "distances mean little."
     )
+    return Note(finding, "caveat", f'Pass encoder="{MULTILINGUAL_MODEL}" (or --encoder).')

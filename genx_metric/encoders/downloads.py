@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import Note, note
 from genx_metric.errors import EncoderError
 
 _MODULES = "modules.json"
@@ -36,7 +36,11 @@ def cached_snapshot(name: str, revision: str | None) -> Snapshot | None:
 
 
 def fetch_settings(snapshot: Snapshot) -> None:
-    """Download the files of a model's pooling, window and prompts that the cache lacks."""
+    """Download the files of a model's pooling, window and prompts that the cache lacks.
+
+    Without the Hub, it is an error to lack a file that modules.json calls for, or modules.json
+    itself under sentence-transformers/. Any other model without it gets mean pooling, and a note.
+    """
     from huggingface_hub import hf_hub_download
 
     repository, commit = snapshot
@@ -56,10 +60,11 @@ def fetch_settings(snapshot: Snapshot) -> None:
             f"Only a part of {repository} is downloaded, and without {', '.join(missing)} it "
             f"would give other vectors. {remedy}"
         )
-    note(
+    finding = (
         f"The download of {repository} has no {_MODULES}, and the Hub cannot be asked for one, so "
-        f"it runs with mean pooling. If the model has its own, the distances are off. {remedy}"
+        "it runs with mean pooling."
     )
+    note(Note(finding, "caveat", f"If the model has its own, the distances are off. {remedy}"))
 
 
 def link_transformer_files(snapshot: Snapshot, folder: Path) -> None:

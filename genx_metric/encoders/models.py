@@ -1,6 +1,7 @@
 """Any sentence-transformers model: by name, from a folder, or as an object."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -11,20 +12,26 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from genx_metric.encoders.base import Advance, Encoder, EncoderInfo
-from genx_metric.encoders.devices import DEVICE_FAULTS, device_error
+from genx_metric.encoders.base import DEVICE_FAULTS, Advance, Encoder, EncoderInfo, device_error
 from genx_metric.encoders.downloads import (
     Snapshot,
     cached_snapshot,
     fetch_settings,
     link_transformer_files,
 )
-from genx_metric.encoders.prefixes import expected_prefix
 from genx_metric.errors import EncoderError
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.sentences import Window
 
 _STEP_SIZE = 512
+
+_SIMILARITY_PROMPTS = ("sts", "similarity", "sentence-similarity", "text-matching", "clustering")
+_DOCUMENT_PROMPTS = ("document", "passage", "corpus")
+_UNDECLARED = {
+    re.compile(r"(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)"): "query: ",
+    re.compile(r"nomic-embed-text|modernbert-embed"): "clustering: ",
+}
+"""Families whose files may name no prompt, though they were trained with one."""
 
 
 def named_encoder(name: str, revision: str | None, device: str | None) -> Encoder:
@@ -184,3 +191,23 @@ def _encode(model: Any, device: str | None, texts: list[str], prefix: str) -> An
         raise device_error(place, error) from error
     finally:
         model.train(was_training)
+
+
+def expected_prefix(model: Any, name: str) -> str:
+    """Choose what goes before each sentence, on both sides alike. The first fitting case decides.
+
+    A default prompt is applied by the model itself. Next come a prompt for similarity, the prefix
+    of a known family, and the prompt for queries if there is one for documents too. To choose
+    another or none, pass a `SentenceTransformer` that has a `default_prompt_name`.
+    """
+    if model.default_prompt_name is not None:
+        return ""
+    prompts = {key.lower(): prompt for key, prompt in model.prompts.items() if prompt}
+    if declared := next(filter(None, map(prompts.get, _SIMILARITY_PROMPTS)), None):
+        return declared
+    base = getattr(model.model_card_data, "base_model", None)
+    for family, prefix in _UNDECLARED.items():
+        if any(family.search(own.lower()) for own in (name, base) if isinstance(own, str)):
+            return prefix
+    # A model that has a prompt for queries alone reads other text as it stands.
+    return prompts.get("query", "") if any(map(prompts.get, _DOCUMENT_PROMPTS)) else ""

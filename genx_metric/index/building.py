@@ -1,4 +1,17 @@
-"""The stages from shards of documents to a searchable corpus."""
+"""Building an index, in stages that a stopped build resumes.
+
+| stage            | makes                                                  | resumes at      |
+| split            | a small corpus of each million characters              | a shard         |
+| merge            | one corpus of the shards, a range of hashes at a time  | its start       |
+| sort             | a suffix array for each 17 million words               | an array        |
+| code and secrets | the hashes of code's windows and of secrets            | a shard         |
+| encode           | vectors of all sentences or of a sample, or TF-IDF     | 8,192 sentences |
+| fit              | a sketch's table, and an IVF index with its recall     | each of these   |
+| baseline         | a sample of the corpus against the rest                | its start       |
+
+The result does not depend on where shards end, or on who made them. An addition is a build whose
+first shard is the old index.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field, replace
@@ -8,12 +21,12 @@ from itertools import pairwise
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays
+from genx_metric._utils.notes import Note, note
 from genx_metric._utils.progress import step
 from genx_metric._version import __version__
 from genx_metric.backends import BackendName, exact
-from genx_metric.backends.ivf import tune
-from genx_metric.backends.ivf_index import pack_ivf
-from genx_metric.backends.sketch_table import Sketches, pack_sketches, sample_size
+from genx_metric.backends.ivf import pack_ivf, tune
+from genx_metric.backends.sketch import Sketches, pack_sketches, sample_size
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config.options import Options, SearchOption
 from genx_metric.corpus.strings import StringList, text_hash
@@ -21,19 +34,22 @@ from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
 from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
-from genx_metric.errors import InputError, warn
+from genx_metric.errors import InputError
 from genx_metric.index.baseline import corpus_baseline
-from genx_metric.index.code_and_secrets import pack_code_and_secrets
-from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.encoder import IndexEncoder
+from genx_metric.index.corpus import IndexedCorpus, IndexEncoder
 from genx_metric.index.encoding import Encoding, inherited_vectors, weigh_terms
-from genx_metric.index.files import checksum
-from genx_metric.index.layout import FORMAT_VERSION
-from genx_metric.index.merging import merge
-from genx_metric.index.shards import BatchDigest, Shard, key_of, split_shard
-from genx_metric.index.workspace import Workspace
+from genx_metric.index.layout import FORMAT_VERSION, checksum
+from genx_metric.index.shards import (
+    BatchDigest,
+    Shard,
+    key_of,
+    merge,
+    pack_code_and_secrets,
+    split_shard,
+)
 from genx_metric.inputs import Document
 from genx_metric.runtime.executor import Executor, in_threads
+from genx_metric.runtime.journal import Workspace
 from genx_metric.text.sentences import WORD_WINDOW
 
 _SORTED_AT_ONCE = 2
@@ -95,28 +111,29 @@ def build_corpus(
     alike = made_by and encoder and encoder.info.revision and made_by.is_same_model(encoder)
     earlier = base or (earlier if alike else None)
     if encoder is None and (config.sketch or config.search == "approximate"):
-        warn("The encoder tfidf has nothing to sketch or approximate, so the search is exact.")
+        finding = "The encoder tfidf has nothing to sketch or approximate, so the search is exact."
+        note(Note(finding, "run"))
     tables, key = merged_tables(map(batch.add, shards) if base else shards, config, workspace, base)
     if base and str(batch) in done:
-        warn(f"An earlier run has added these {batch.count:,} documents, so nothing is added now.")
+        finding = (
+            f"An earlier run has added these {batch.count:,} documents, so nothing is added now."
+        )
+        note(Note(finding, "run"))
         return replace(base)
     arrays, digest = finish_tables(tables, workspace, key)
     arrays = {
         **arrays,
         **pack_code_and_secrets(arrays, workspace, key, base.arrays if base else None),
     }
-    texts, sentences = StringList(arrays, "text"), StringList(arrays, "sentence")
-    backend = config.backend(len(sentences))
+    backend = config.backend(total := len(arrays["sentence_hashes"]))
     # Vectors follow from the sentences alone, so they outlast a change of ids or of order.
     own = key_of(config.key, _checksums(arrays, "sentence_bytes", "sentence_offsets"))
     if encoder is None:
-        arrays = {**arrays, **weigh_terms(sentences, workspace, own)}
+        arrays = {**arrays, **weigh_terms(StringList(arrays, "sentence"), workspace, own)}
     else:
-        spread = range(0, len(texts), len(texts) // 199 + 1)
-        if note := script_note(encoder.info, [texts[row][:500] for row in spread]):
-            warn(note)
+        _note_script(encoder, StringList(arrays, "text"))
         own = key_of(own, base and base.arrays["vectors"][0].tolist())
-        count = sample_size(len(sentences)) if config.sketch else len(sentences)
+        count = sample_size(total) if config.sketch else total
         vectors = Encoding(arrays, count, encoder, config.executor, earlier).run(workspace, own)
         arrays = {**arrays, "vectors": vectors}
         key = key_of(key, own, config.sketch, vectors[0].tolist())
@@ -130,6 +147,12 @@ def build_corpus(
     corpus.additions = (*base.additions, str(batch)) if base else ()
     corpus_baseline(corpus, Options())
     return corpus
+
+
+def _note_script(encoder: Encoder, texts: StringList) -> None:
+    spread = range(0, len(texts), len(texts) // 199 + 1)
+    if found := script_note(encoder.info, [texts[row][:500] for row in spread]):
+        note(found)
 
 
 def _checksums(arrays: Arrays, *names: str) -> list[str]:
@@ -201,12 +224,14 @@ def with_ivf(arrays: Arrays, backend: BackendName, workspace: Workspace, key: st
 
 
 def warn_of_shared_ids(tables: CorpusTables) -> None:
-    """Warn if an id does not tell which document is meant."""
+    """Give a note if an id does not tell which document is meant."""
     hashes = np.fromiter(map(text_hash, tables.ids), np.uint64, len(tables.ids))
     _, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
     if (count := counts.max()) > 1:
         name = tables.document_id(rows[counts == count].min())
-        warn(
-            f"{count} corpus documents have the id {name!r}. They stay separate documents; "
+        finding = f"{count} corpus documents have the id {name!r}."
+        advice = (
+            "They stay separate documents; "
             "tell them apart by `source_row`, or choose a column of unique ids."
         )
+        note(Note(finding, "caveat", advice))

@@ -25,8 +25,8 @@ from genx_metric.encoders.base import (
 )
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.shards import key_of
-from genx_metric.index.workspace import Workspace
 from genx_metric.runtime.executor import Executor, in_processes
+from genx_metric.runtime.journal import Workspace
 
 _CORE_PIECE, _GPU_PIECE = 1024, 4096
 """Sentences in a task on Ray: seconds of work, so that a sketch's sample is spread too."""
@@ -76,7 +76,7 @@ class Encoding:
             for block in jobs:
                 sentences = self._sentences.some(block)
                 old.append(earlier.tables.sentences.find(sentences, hashes[block]))
-                known = _known_vectors(earlier, old[-1])
+                known = known_vectors(earlier, old[-1])
                 new.append(block.start + np.flatnonzero([vector is None for vector in known]))
                 advance(len(known))
         rows = np.concatenate(new)
@@ -85,7 +85,7 @@ class Encoding:
             made = encode_blocks(self.executor, texts, self.encoder, advance) if len(rows) else ()
             encoded = chain.from_iterable(made)
             for block, old_rows, own in zip(jobs, old, new, strict=True):
-                vectors: list[Any] = _known_vectors(earlier, old_rows)
+                vectors: list[Any] = known_vectors(earlier, old_rows)
                 for row in own.tolist():
                     vectors[row - block.start] = next(encoded)
                     check_dimensions(earlier.arrays["vectors"], vectors[row - block.start][None])
@@ -133,7 +133,7 @@ class _OnWorker:
         return self._make()
 
 
-def _known_vectors(corpus: IndexedCorpus, rows: Integers) -> list[Vectors | None]:
+def known_vectors(corpus: IndexedCorpus, rows: Integers) -> list[Vectors | None]:
     """The vector of each row that has one without encoding. A row of -1 has none."""
     vectors = corpus.arrays["vectors"]
     known = [vectors[row] if 0 <= row < len(vectors) else None for row in rows.tolist()]

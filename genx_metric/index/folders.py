@@ -13,9 +13,10 @@ from genx_metric._utils.progress import notify
 from genx_metric.errors import InputError, StorageError
 from genx_metric.index.shards import Shard, key_of
 from genx_metric.index.storage import BUILD_FOLDER
-from genx_metric.index.workspace import Workspace
+from genx_metric.runtime.journal import Workspace
 
 SMALL_BASE = 2**20
+"""An addition of one shard to an index of less text than this, in bytes, is built in memory."""
 
 BUILDS = "builds"
 """The cache's folder for unfinished builds that have no output."""

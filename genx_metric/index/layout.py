@@ -1,11 +1,35 @@
-"""Which arrays an index has."""
+"""The index's format: which arrays it has, and how an earlier version is upgraded in memory.
 
+Version 1 has texts, sentences, words, one suffix array and vectors. Version 2 adds the choice of
+search, suffix arrays in parts, IVF indexes, sketches and TF-IDF weights. Version 3 adds the back
+end's name, `turns`, the build's notes, records' fields, code and secrets, the added batches and the
+encoder's prefix and settings, and folds half-width kana. Version 4 adds the notes' kinds.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from genx_metric._utils.arrays import Arrays
-from genx_metric.backends import BackendName
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
 
-FORMAT_VERSION = 3
+from genx_metric._utils.arrays import Arrays, joined
+from genx_metric._utils.envelope import upgrade_note
+from genx_metric.backends import BackendName
+from genx_metric.backends.ivf import pack_ivf
+from genx_metric.backends.sketch import Sketches, pack_sketches
+from genx_metric.backends.tfidf import tfidf_arrays
+from genx_metric.corpus.strings import StringList
+from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
+from genx_metric.corpus.tables import CorpusTables, pack_corpus
+from genx_metric.inputs import Document
+from genx_metric.text.cleaning import has_kana_variants
+from genx_metric.text.sentences import WORD_WINDOW, Segment, SplitText, split_text
+
+FORMAT_VERSION = 4
 
 _Group = dict[str, tuple[str, tuple[str | int, ...]]]
 _TABLES: _Group = {
@@ -44,7 +68,7 @@ _SKETCH: _Group = {
     "sketch_table": ("f", ("pieces", "dimensions")),
     "word_pieces": ("i", ("word pieces",)),
 }
-BACKEND_ARRAYS: dict[BackendName, _Group] = {
+_BACKEND_ARRAYS: dict[BackendName, _Group] = {
     "sketch-ivf": _VECTORS | _SKETCH | _IVF,
     "sketch": _VECTORS | _SKETCH,
     "ivf": _VECTORS | _IVF | {"list_effort": ("f", (2,)), "list_recall": ("f", (1,))},
@@ -71,12 +95,21 @@ _OFFSETS = {
 }
 """What each array of offsets has a row for, how many more rows it has, and where it ends."""
 
+_KANA_BYTES = re.compile(rb"\xe3[\x81-\x83]")
+
+
+def checksum(array: NDArray[Any]) -> str:
+    """A digest of an array's type, shape and content."""
+    digest = xxhash.xxh3_64(f"{array.dtype.str} {array.shape}".encode())
+    digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
 
 def fit_together(arrays: Arrays, backend: BackendName) -> bool:
     """Whether arrays are one index's, by their types and shapes. A missing one is a KeyError."""
     sizes: dict[str | int, int] = {}
     optional = _CODE_AND_SECRETS if _CODE_AND_SECRETS.keys() & arrays.keys() else {}
-    for name, (kind, shape) in (_TABLES | BACKEND_ARRAYS[backend] | optional).items():
+    for name, (kind, shape) in (_TABLES | _BACKEND_ARRAYS[backend] | optional).items():
         array = arrays[name]
         if array.dtype.kind != kind or array.ndim != len(shape):
             return False
@@ -96,3 +129,49 @@ def fit_together(arrays: Arrays, backend: BackendName) -> bool:
 
 def _are_offsets(array: Any, length: int, end: int) -> bool:
     return array.dtype.kind == "i" and array.shape == (length,) and array[-1:].tolist() == [end]
+
+
+def upgrade(arrays: Arrays, about: dict[str, Any]) -> tuple[Arrays, dict[str, Any]]:
+    """Bring the arrays and the manifest of an index up to date. Its files stay as they are."""
+    if "search" not in about:  # Format 1 has its suffixes in one part, and no TF-IDF weights.
+        weights = {} if "vectors" in arrays else tfidf_arrays(StringList(arrays, "sentence"))
+        arrays = {**arrays, **weights, "part_offsets": np.array([0, len(arrays["words"])])}
+        about = {**about, "search": "auto"}
+    if "backend" not in about:  # Format 2 names no back end, and its baselines no thresholds.
+        fits = [name for name, group in _BACKEND_ARRAYS.items() if group.keys() <= arrays.keys()]
+        encoder = None if fits[0] == "tfidf" else about["encoder"]
+        about = {**about, "backend": fits[0], "encoder": encoder, "baselines": {}}
+        no_fields = np.zeros(len(arrays["presplit"]) + 1, np.int64)
+        arrays = {**arrays, "field_bytes": np.zeros(0, np.uint8), "field_offsets": no_fields}
+        # The vocabulary is small, and rules out most corpora without a look at their text.
+        has_kana = _KANA_BYTES.search(arrays["vocabulary_bytes"].data)
+        if has_kana and any(map(has_kana_variants, StringList(arrays, "text"))):
+            arrays = _with_todays_words(arrays, fits[0])
+    if any(isinstance(saved, str) for saved in about.get("notes", ())):  # Format 3 has their text.
+        notes = map(upgrade_note, about["notes"])
+        about = {**about, "notes": [(own.finding, own.kind, own.advice) for own in notes]}
+    return arrays, about
+
+
+def _with_todays_words(arrays: Arrays, backend: BackendName) -> Arrays:
+    """Cut and fold the words again. The sentences, their order and their vectors stay."""
+    arrays = {**arrays, **pack_corpus(_refolded(CorpusTables(arrays)))}
+    offsets = part_offsets(arrays["document_word_offsets"])
+    suffixes = [sort_suffixes(words) for words in np.split(arrays["words"], offsets[1:-1])]
+    arrays = {**arrays, "part_offsets": offsets, "suffixes": np.concatenate(suffixes)}
+    if backend == "tfidf":
+        return {**arrays, **tfidf_arrays(StringList(arrays, "sentence"))}
+    if backend in ("sketch", "sketch-ivf"):  # Pieces of a few letters serve any encoder.
+        arrays = {**arrays, **joined(pack_sketches(arrays, WORD_WINDOW))}
+    return {**arrays, **joined(pack_ivf(Sketches(arrays)))} if backend == "sketch-ivf" else arrays
+
+
+def _refolded(tables: CorpusTables) -> Iterator[tuple[Document, SplitText]]:
+    for row, document in enumerate(tables.documents()):
+        whole = split_text(document.text, ())
+        starts = [start for start, _ in whole.word_spans]
+        segments = [
+            Segment(a, b, bisect_left(starts, a), bisect_left(starts, b), tables.sentences[key])
+            for key, _, a, b, _, _ in tables.occurrences_in(row)
+        ]
+        yield document, replace(whole, presplit=document.sentences is not None, segments=segments)

@@ -6,18 +6,17 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
+from genx_metric._utils.notes import Note, note
 from genx_metric.config.options import Options, SearchOption
 from genx_metric.encoders import EncoderInfo, EncoderLike, resolve_encoder
 from genx_metric.encoders.base import Vectors, unit_vectors
-from genx_metric.errors import InputError, warn
+from genx_metric.errors import InputError
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.building import BuildConfig, dense_backend, finish_tables, with_ivf
-from genx_metric.index.code_and_secrets import pack_code_and_secrets
-from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.encoder import IndexEncoder, other_encoder
-from genx_metric.index.workers import split_shard
-from genx_metric.index.workspace import Workspace
+from genx_metric.index.corpus import IndexedCorpus, IndexEncoder, other_encoder
+from genx_metric.index.shards import pack_code_and_secrets, split_shard
 from genx_metric.inputs import Document, DocumentId, read_documents
+from genx_metric.runtime.journal import Workspace
 from genx_metric.text.sentences import WORD_WINDOW
 
 PRECOMPUTED = EncoderInfo("vectors", "precomputed vectors")
@@ -100,10 +99,11 @@ def _one_per_sentence(vectors: Vectors, rows: NDArray[np.int64]) -> Vectors:
     np.add.at(sums, repeated.searchsorted(rows[later]), vectors[later])
     lengths = np.linalg.norm(sums, axis=1)
     if (lengths < 0.99 * counts[repeated]).any():
-        warn(
-            "Some sentences come more than once with different vectors, and get the mean of those. "
-            "Check that the rows of the embeddings are in the order of the sentences."
+        finding = (
+            "Some sentences come more than once with different vectors, and get the mean of those."
         )
+        advice = "Check that the rows of the embeddings are in the order of the sentences."
+        note(Note(finding, "caveat", advice))
     usable = lengths > 0
     merged[repeated[usable]] = sums[usable] / lengths[usable, None]
     return merged

@@ -32,15 +32,15 @@ def thin_crowds(
     """
     offsets, places = arrays["sentence_place_offsets"], arrays["places"]
 
-    def holders(sentences: Integers) -> tuple[Integers, Integers]:
+    def containing_rows(sentences: Integers) -> tuple[Integers, Integers]:
         which, at = ranges(offsets[sentences], offsets[sentences + 1])
         rows = places[arrays["sentence_places"][at], 1]
         kept = slice(None) if allowed is None else allowed[rows]
         return sentences[which][kept], rows[kept]
 
-    listed = [holders(np.array([hit.sentence for hit in own], np.int64)) for own in ties]
+    listed = [containing_rows(np.array([hit.sentence for hit in own], np.int64)) for own in ties]
     crowds = {id(own.ties): own.ties for own in ties if isinstance(own, CrowdedHits)}
-    in_crowds = {key: holders(sentences) for key, sentences in crowds.items()}
+    in_crowds = {key: containing_rows(sentences) for key, sentences in crowds.items()}
     groups = [rows for _, rows in (*listed, *in_crowds.values())]
     kinds = np.zeros(len(arrays["presplit"]), np.uint64)
     marks = np.random.default_rng(0).integers(1, 2**63, len(groups), np.uint64)

@@ -1,20 +1,44 @@
-"""A stream of documents, cut into shards that can be told apart by their digests."""
+"""Packing a corpus a shard at a time, and merging the shards' arrays in bounded memory.
+
+Distinct sentences and words are stored in the order of their hashes. That finds them without a
+dictionary in memory, and keeps the corpus's order, and where shards end, out of every tie.
+"""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import xxhash
 
-from genx_metric._utils.arrays import Arrays
+from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of
+from genx_metric._utils.progress import step
+from genx_metric.corpus.code_windows import CodeWindows
+from genx_metric.corpus.secrets import merge_secrets, pack_secrets
+from genx_metric.corpus.strings import StringList, hash_order, hash_ranges
 from genx_metric.corpus.tables import pack_corpus
 from genx_metric.inputs import Document
+from genx_metric.runtime.executor import in_processes
+from genx_metric.runtime.journal import Workspace
+from genx_metric.text.code import TextType
 from genx_metric.text.sentences import Window, split_text
 
 SHARD_SIZE = 2**20
 """In characters: about 7,000 sentences."""
 _DOCUMENT_SIZE = 50
 """What a document costs beside its text, so that empty ones fill a shard too."""
+
+_STRINGS_AT_ONCE = 250_000
+_ROWS_AT_ONCE = 2**20
+_OFFSETS = (
+    "id_offsets",
+    "text_offsets",
+    "field_offsets",
+    "document_place_offsets",
+    "document_word_offsets",
+)
 
 
 class Shard(NamedTuple):
@@ -25,7 +49,7 @@ class Shard(NamedTuple):
 
 
 def cut_shards(documents: Iterable[Document]) -> Iterator[Shard]:
-    """The documents in their order. Where a shard ends depends only on those before."""
+    """Cut documents into shards, in order. Where a shard ends depends only on those before."""
     waiting: list[Document] = []
     size = 0
     for document in documents:
@@ -71,3 +95,97 @@ class BatchDigest:
 def key_of(*parts: object) -> str:
     """A digest of anything that JSON can hold."""
     return xxhash.xxh3_128_hexdigest(json.dumps(parts).encode())
+
+
+def merge(shards: Sequence[Arrays]) -> Iterator[Arrays]:
+    """Merge shards, yielding chunks of what `pack_corpus` would give for all their documents."""
+    total = sum(len(shard["sentence_hashes"]) + len(shard["vocabulary_hashes"]) for shard in shards)
+    with step("Merging", total, "sentences and words") as advance:
+        sentence_rows = yield from _merge_sets(shards, "sentence", advance)
+        word_rows = yield from _merge_sets(shards, "vocabulary", advance)
+    yield {name: np.zeros(1, np.int64) for name in _OFFSETS}
+    ends = dict.fromkeys(_OFFSETS, 0)
+    counts = np.zeros(2 + max(rows.max(initial=-1) for rows in word_rows), np.int64)
+    documents = 0
+    for shard, sentences, words in zip(shards, sentence_rows, word_rows, strict=True):
+        yield {name: shard[name] for name in ("id_bytes", "text_bytes", "field_bytes", "presplit")}
+        for name in _OFFSETS:
+            yield {name: shard[name][1:] + ends[name]}
+            ends[name] += shard[name].item(-1)
+        for rows in blocks(len(shard["places"]), _ROWS_AT_ONCE):
+            places = shard["places"][rows].copy()
+            places[:, 0], places[:, 1] = sentences[places[:, 0]], places[:, 1] + documents
+            yield {"places": places}
+        numbers = np.concatenate([[0], words + 1]).astype(np.uint32)
+        for rows in blocks(len(shard["words"]), _ROWS_AT_ONCE):
+            yield {"words": numbers[shard["words"][rows]]}
+        counts[numbers] += np.diff(shard["word_suffix_offsets"])
+        documents += len(shard["presplit"])
+    yield {"word_suffix_offsets": offsets_of(counts)}
+
+
+def _merge_sets(
+    shards: Sequence[Arrays], name: str, advance: Callable[[int], None]
+) -> Generator[Arrays, None, list[Integers]]:
+    """The union of `StringSet`s, a range of hashes at a time. Returns each set's new rows."""
+    sets = [(StringList(shard, name), shard[f"{name}_hashes"]) for shard in shards]
+    cuts = hash_ranges([hashes for _, hashes in sets], _STRINGS_AT_ONCE)
+    new_rows: list[Integers] = [np.empty(len(hashes), np.int64) for _, hashes in sets]
+    row_count = byte_count = 0
+    yield {f"{name}_offsets": np.zeros(1, np.int64)}
+    for starts, ends in pairwise(cuts):
+        parts = list(zip(sets, starts, ends, strict=True))
+        seen: dict[bytes, int] = {}
+        numbers = [
+            np.array([seen.setdefault(text, len(seen)) for text in texts.encoded(a, b)], np.int64)
+            for (texts, _), a, b in parts
+        ]
+        distinct, hashes = list(seen), np.empty(len(seen), np.uint64)
+        hashes[np.concatenate(numbers)] = np.concatenate([own[a:b] for (_, own), a, b in parts])
+        order = hash_order(hashes, distinct)
+        rows = np.argsort(order) + row_count
+        for own, found, start, end in zip(new_rows, numbers, starts, ends, strict=True):
+            own[start:end] = rows[found]
+        texts = [distinct[number] for number in order.tolist()]
+        offsets = offsets_of(map(len, texts)) + byte_count
+        yield {
+            f"{name}_bytes": np.frombuffer(b"".join(texts), np.uint8),
+            f"{name}_offsets": offsets[1:],
+            f"{name}_hashes": hashes[order],
+        }
+        row_count, byte_count = row_count + len(texts), offsets.item(-1)
+        advance(sum(ends) - sum(starts))
+    return new_rows
+
+
+def pack_code_and_secrets(
+    arrays: Arrays,
+    workspace: Workspace,
+    key: str = "",
+    base: Arrays | None = None,
+    text_type: TextType = "auto",
+) -> Arrays:
+    """Find a corpus's code and secrets. It may start with `base`, whose own are then kept."""
+    texts = StringList(arrays, "text")
+    known = [base] if base and CodeWindows.is_current(base) else []
+    done = sum(len(part["code_digests"]) for part in known)
+    size = SHARD_SIZE * len(texts) // max(1, len(arrays["text_bytes"]))
+    rows = [slice(done + b.start, done + b.stop) for b in blocks(len(texts) - done, size)]
+
+    def work(jobs: Iterator[slice]) -> Iterator[Arrays]:
+        with step("Finding code and secrets", len(texts) - done, "documents") as advance:
+            for found in in_processes(
+                partial(_find_code_and_secrets, text_type), map(texts.some, jobs)
+            ):
+                yield found
+                advance(len(found["code_digests"]))
+
+    jobs = ((key_of(key, block.start, block.stop), block) for block in rows)
+    parts = [*known, *workspace.run("code-shards", jobs, work).shards()]
+    first_rows = offsets_of(len(part["code_digests"]) for part in parts).tolist()
+    secrets = merge_secrets(parts, first_rows)
+    return {**workspace.once("code", key, CodeWindows.merge(parts)), **secrets}
+
+
+def _find_code_and_secrets(text_type: TextType, texts: list[str]) -> Arrays:
+    return {**CodeWindows.pack(texts, text_type), **pack_secrets(texts)}

@@ -1,9 +1,10 @@
-"""An index's folder: NumPy arrays named by their content, and a manifest that lists them.
+"""Saving and opening an index: NumPy arrays named by their checksums, and a manifest of them.
 
 Replacing the manifest is the one step that changes what the folder holds, so a reader sees the old
 index or the new one, whenever a writer stops.
 """
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -13,20 +14,20 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.envelope import damaged, seal, unseal
+from genx_metric._utils.notes import Note, NoteKind
 from genx_metric.backends import BackendName
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config.options import Options, SearchOption
 from genx_metric.encoders import EncoderInfo
 from genx_metric.errors import EncoderError, StorageError
 from genx_metric.index.baseline import corpus_baseline
-from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.encoder import IndexEncoder
-from genx_metric.index.files import ARRAY_FILE, REMEDY, ArrayFiles, filename
-from genx_metric.index.layout import FORMAT_VERSION, fit_together
-from genx_metric.index.migration import upgrade
+from genx_metric.index.corpus import IndexedCorpus, IndexEncoder
+from genx_metric.index.layout import FORMAT_VERSION, checksum, fit_together, upgrade
 from genx_metric.inputs.fields import Turns
 from genx_metric.results.schema import baseline_from_json
 
@@ -36,12 +37,18 @@ BUILD_FOLDER = ".genx-build"
 Digests = Mapping[str, str]
 """The checksums of an index's arrays, which tell it from any other."""
 
+_REMEDY = "Build it again with Index.build and save, or with `genx index`."
+_ARRAY_FILE = re.compile(r"[a-z_]+\.[0-9a-f]{16}\.npy")
 _URL = re.compile(r"[a-z][a-z0-9]+:/")
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError)
 _LOCK = ".genx-index.lock"
 _OWN_FILE = re.compile(
-    rf"{ARRAY_FILE.pattern}|\.[0-9a-f]{{32}}\.tmp|kept\.[0-9a-f]{{16}}\.sqlite(-journal)?"
+    rf"{_ARRAY_FILE.pattern}|\.[0-9a-f]{{32}}\.tmp|kept\.[0-9a-f]{{16}}\.sqlite(-journal)?"
 )
+
+ALWAYS_CHECKED_BYTES = 2**26
+"""A larger file is checked once, and again if its size, time or inode differs from its stamp."""
+_STAMPS = ".genx-checked.json"
 
 
 class _Manifest(msgspec.Struct):
@@ -51,7 +58,8 @@ class _Manifest(msgspec.Struct):
     backend: BackendName
     encoder: EncoderInfo | None
     turns: Turns | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[tuple[str, NoteKind, str], ...] = ()
+    """Each one's finding, kind and advice."""
     additions: tuple[str, ...] = ()
     is_decoded: bool = False
 
@@ -62,7 +70,9 @@ def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
         return False
     try:
         names = (path.name for path in Path(source).expanduser().iterdir())
-        return any(name in (MANIFEST, BUILD_FOLDER) or ARRAY_FILE.fullmatch(name) for name in names)
+        return any(
+            name in (MANIFEST, BUILD_FOLDER) or _ARRAY_FILE.fullmatch(name) for name in names
+        )
     except (OSError, ValueError, RuntimeError):
         return False
 
@@ -108,7 +118,7 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
                 "backend": corpus.backend_name,
                 "search": corpus.search,
                 "turns": corpus.turns,
-                "notes": corpus.notes,
+                "notes": [(own.finding, own.kind, own.advice) for own in corpus.notes],
                 "additions": corpus.additions,
                 "is_decoded": corpus.is_decoded,
                 "baselines": {key: own and asdict(own) for key, own in corpus.baselines.items()},
@@ -117,7 +127,7 @@ def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bo
             with atomic_write(folder / MANIFEST, follow_link=False) as file:
                 file.write(seal("index", FORMAT_VERSION, about))
             files.keep_stamps()
-            wanted = [filename(*pair) for pair in digests.items()]
+            wanted = [_filename(*pair) for pair in digests.items()]
             if kept := _vector_cache_file(folder, digests):
                 corpus.vector_cache.move_to(kept)
                 wanted.append(kept.name)
@@ -135,14 +145,14 @@ def read_index(path: str | os.PathLike[str]) -> tuple[IndexedCorpus, Digests]:
     folder = Path(path).expanduser()
     while True:
         manifest = _read_manifest(folder)
-        about = unseal("index", FORMAT_VERSION, manifest, folder, REMEDY)
+        about = unseal("index", FORMAT_VERSION, manifest, folder, _REMEDY)
         try:
             return _open(folder, about)
         except StorageError:
             if _read_manifest(folder) == manifest:  # Otherwise a writer has just replaced it.
                 raise
         except _MALFORMED as error:
-            raise damaged("index", folder, "its manifest is malformed", REMEDY) from error
+            raise damaged("index", folder, "its manifest is malformed", _REMEDY) from error
 
 
 def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
@@ -151,7 +161,7 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
     files.keep_stamps()
     saved = msgspec.convert(about, _Manifest)
     if not fit_together(arrays, saved.backend) or (saved.backend == "tfidf") == bool(saved.encoder):
-        raise damaged("index", folder, "its arrays do not fit together", REMEDY)
+        raise damaged("index", folder, "its arrays do not fit together", _REMEDY)
     return IndexedCorpus(
         arrays,
         saved.fingerprint,
@@ -162,7 +172,7 @@ def _open(folder: Path, about: dict[str, Any]) -> tuple[IndexedCorpus, Digests]:
         VectorCache(_vector_cache_file(folder, digests)),
         {key: baseline_from_json(found) for key, found in about["baselines"].items()},
         saved.turns,
-        saved.notes,
+        tuple(Note(*parts) for parts in saved.notes),
         saved.additions,
         saved.is_decoded,
     ), digests
@@ -185,7 +195,7 @@ def _read_manifest(folder: Path) -> bytes:
                 "stopped, run it again: it goes on from its last shard."
             ) from error
         raise StorageError(
-            f"There is no saved index at {folder}: {MANIFEST} cannot be read. {REMEDY}"
+            f"There is no saved index at {folder}: {MANIFEST} cannot be read. {_REMEDY}"
         ) from error
 
 
@@ -194,3 +204,88 @@ def _unwritable(folder: Path, error: OSError) -> StorageError:
         f"Cannot save an index in {folder}: {error.strerror or error}. "
         "Choose a folder that you can write to, on a disk with room."
     )
+
+
+def _filename(name: str, digest: str) -> str:
+    """The name of an array's file."""
+    return f"{name}.{digest}.npy"
+
+
+class ArrayFiles:
+    """Reads and writes the arrays in one folder.
+
+    Reading gigabytes at every opening would take too long. So a large file that has passed its
+    check gets a stamp, and is checked again only once it has been written to, copied or replaced.
+    Delete the stamps' file to have every byte checked. A read-only copy is checked every time.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._old: Any = {}
+        with suppress(OSError, ValueError, TypeError, RecursionError):
+            self._old = dict(json.loads((folder / _STAMPS).read_bytes()))
+        self._stamps: dict[str, list[int]] = {}
+
+    def read(self, name: str, digest: str) -> NDArray[Any]:
+        """An array, checked and memory-mapped."""
+        file = _filename(name, digest)
+        if not _ARRAY_FILE.fullmatch(file):
+            raise damaged("index", self._folder, "its manifest is malformed", _REMEDY)
+        try:
+            stamp = _stamp(self._folder / file)
+            array = np.asarray(np.load(self._folder / file, mmap_mode="r", allow_pickle=False))
+        except Exception as error:  # NumPy passes on the errors of the parsers of its header.
+            raise damaged(
+                "index", self._folder, f"{file} is missing or cut off", _REMEDY
+            ) from error
+        large = array.nbytes > ALWAYS_CHECKED_BYTES
+        stamped = large and self._old.get(file) == stamp
+        if not (array.flags.c_contiguous and (stamped or checksum(array) == digest)):
+            raise damaged("index", self._folder, f"{file} has changed", _REMEDY)
+        if large:
+            self._stamps[file] = stamp
+        return array
+
+    def write(self, name: str, array: NDArray[Any], *, link: bool) -> str:
+        """Save an array unless it is there already, and give its checksum.
+
+        With `link`, a file that the array maps is shared, so that a disk need not hold two copies.
+        """
+        digest = checksum(array)
+        path = self._folder / _filename(name, digest)
+        with suppress(StorageError):
+            self.read(name, digest)
+            return digest
+        if not (link and _link(array, path)):
+            with atomic_write(path, follow_link=False) as file:
+                np.save(file, array, allow_pickle=False)
+        if array.nbytes > ALWAYS_CHECKED_BYTES:
+            self._stamps[path.name] = _stamp(path)
+        return digest
+
+    def keep_stamps(self) -> None:
+        """Note which large files are known to be whole, if the folder can be written to."""
+        if self._stamps != self._old:
+            with (
+                suppress(StorageError),
+                atomic_write(self._folder / _STAMPS, follow_link=False) as file,
+            ):
+                file.write(json.dumps(self._stamps).encode())
+
+
+def _link(array: NDArray[Any], path: Path) -> bool:
+    whole = array.base
+    if not (isinstance(whole, np.memmap) and whole.filename and whole.shape == array.shape):
+        return False
+    try:
+        with Path(whole.filename).open("r+b") as file:
+            os.fsync(file.fileno())
+        os.link(whole.filename, path)
+    except OSError:  # Not every file system has links.
+        return False
+    return True
+
+
+def _stamp(path: Path) -> list[int]:
+    found = path.stat()
+    return [found.st_size, found.st_mtime_ns, found.st_ino]

@@ -9,8 +9,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from genx_metric._utils.arrays import Integers, Mask
+from genx_metric._utils.notes import note
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import CrowdedHits, Hit, Queries, Search
+from genx_metric.backends.ivf import recall_note
 from genx_metric.config.options import Options
 from genx_metric.corpus.code_windows import CodeWindows
 from genx_metric.corpus.runs import find_runs
@@ -161,6 +163,8 @@ class IndexView(SearchView):
         return max(split(), split(see_invisible=True), key=known)
 
     def match(self, texts: Sequence[SplitText]) -> Iterator[Match]:
+        if caveat := recall_note(self.backend.recall):
+            note(caveat, quiet=True)
         words = self.corpus.words
         queries = [*words.prepare(words.numbers([t.words for t in texts]), self.options.min_span)]
         scored = [[s for s in text.segments if s.key is not None] for text in texts]

@@ -219,7 +219,7 @@ def test_a_sketch_with_lists_finds_about_the_same(exact):
 
 
 def test_a_sketch_of_the_real_model_finds_the_demos_copies(demo_index, monkeypatch):
-    monkeypatch.setattr("genx_metric.backends.sketch_table._LEAST_SAMPLED", 100)
+    monkeypatch.setattr("genx_metric.backends.sketch._LEAST_SAMPLED", 100)
     found = analyze(demo_texts(demo.PREDICTIONS), demo.CORPUS, sketch=True, cache=False)
     expected = analyze(demo_texts(demo.PREDICTIONS), demo_index)
     copies = [row for row, document in enumerate(expected.documents) if document.spans]

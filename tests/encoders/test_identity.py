@@ -12,7 +12,7 @@ import pytest
 from genx_metric import EncoderError, GenxWarning, Index, analyze, demo
 from genx_metric.encoders import models, resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
-from genx_metric.encoders.prefixes import expected_prefix
+from genx_metric.encoders.models import expected_prefix
 from tests.support import demo_texts
 
 CORPUS = demo_texts(demo.CORPUS)[:3]

@@ -13,7 +13,7 @@ CORPUS = demo_texts(demo.CORPUS)
 _DIE_AFTER_COMMIT = """
 import os, sys
 from genx_metric.cli import main
-from genx_metric.index.files import ArrayFiles
+from genx_metric.index.storage import ArrayFiles
 real = ArrayFiles.keep_stamps
 def die(files):
     if sys._getframe(1).f_code.co_name == "write_index":

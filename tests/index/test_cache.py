@@ -106,3 +106,14 @@ def test_a_cache_that_fills_up_costs_only_a_warning(small_sizes, folder, monkeyp
     with pytest.warns(GenxWarning, match="No space left.*GENX_CACHE"):
         assert score() == expected
     assert not list(folder.rglob("*.npy"))
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+def test_a_result_has_its_builds_notes_whether_or_not_the_index_was_cached():
+    corpus = [{"id": "twin", "text": f"The {bird} left at noon."} for bird in ("gull", "tern")]
+    notes = [
+        analyze(["A gull."], corpus, encoder="tfidf", cache=cache).notes
+        for cache in (True, True, False)
+    ]
+    assert notes[0] == notes[1] == notes[2]
+    assert any("have the id 'twin'" in found for found in notes[0])

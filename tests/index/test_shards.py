@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from genx_metric import Index, InputError, StorageError, analyze, demo, find_duplicates
-from genx_metric.index import files
+from genx_metric.index import storage
 from genx_metric.index.folders import output_lock
 from tests.support import (
     ROOT,
@@ -254,10 +254,10 @@ def test_a_build_holds_a_few_shards_of_text_at_a_time(monkeypatch):
 
 
 def test_a_large_file_is_checked_once_and_again_when_it_changes(at_once, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "ALWAYS_CHECKED_BYTES", 100)
+    monkeypatch.setattr(storage, "ALWAYS_CHECKED_BYTES", 100)
     at_once.save(tmp_path / "first")
-    real, checked = files.checksum, []
-    monkeypatch.setattr(files, "checksum", lambda a: checked.append(a.nbytes > 100) or real(a))
+    real, checked = storage.checksum, []
+    monkeypatch.setattr(storage, "checksum", lambda a: checked.append(a.nbytes > 100) or real(a))
     Index.load(tmp_path / "first")
     assert not any(checked)
     copy = shutil.copytree(tmp_path / "first", tmp_path / "copy")

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from genx_metric import Index, analyze, find_contamination
+from genx_metric.index.layout import FORMAT_VERSION
 from tests.support import hashed_vectors
 from tests.test_saved_samples import MIXED, SAMPLES, envelope
 
@@ -45,3 +46,19 @@ def test_it_still_says_that_it_lacks_the_other_turns(tmp_path):
     Index.load(SAMPLES / "index-v2-tfidf").save(tmp_path)
     for index in (tmp_path, Index.load(tmp_path).add(["One more text."])):
         assert "earlier format" in find_contamination(["Who saw the comet?"], index).notes[0]
+
+
+def test_notes_that_were_saved_as_text_get_their_kinds(tmp_path):
+    (text,) = envelope(SAMPLES / "index-v3-mixed")["content"]["notes"]
+    Index.load(SAMPLES / "index-v3-mixed").save(tmp_path)
+    assert envelope(tmp_path)["version"] == FORMAT_VERSION
+    for path in (SAMPLES / "index-v3-mixed", tmp_path):
+        (found,) = Index.load(path)._corpus.notes
+        assert (found, found.kind) == (text, "unread")
+
+
+def test_format_4_keeps_each_notes_kind_and_advice():
+    unread, caveat = Index.load(SAMPLES / "index-v4-notes")._corpus.notes
+    assert (unread.kind, caveat.kind) == ("unread", "caveat")
+    assert caveat.finding == "2 corpus documents have the id 'tide'."
+    assert caveat.advice.startswith("They stay separate documents")

@@ -1,25 +1,46 @@
-"""The default model on ONNX Runtime, without torch.
+"""The default model on ONNX Runtime, without torch, as a graph made from its published weights.
 
-Sentences of one length run together in small batches, one single-threaded call a core. No work goes
-to padding, a batch stays in the core's cache, and no core waits for another.
+Sentences of one length run together in small batches, one single-threaded call a core. There is no
+padding and no mask, a batch stays in the core's cache, and no core waits for another. The graph
+computes what the model does, with less work than a general export:
+
+- The first layer's queries, keys and values are linear in a token's and a position's embedding,
+  but for one scale. So they are looked up, in a table of the distinct tokens at hand.
+- A residual is the starting value of a matrix product, and that product's bias is moved into the
+  normalization before it. No addition is left as a pass of its own.
+
+It stays in float32, because 8-bit weights move the distances.
 """
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import chain
 from math import ceil
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from genx_metric.encoders.base import Advance, Vectors
-from genx_metric.encoders.minilm.graph import INPUT, Embedder, build_graph
-from genx_metric.encoders.minilm.published import WIDTH, read_weights, tokenize
+from genx_metric.encoders.minilm.onnx_writer import Graph
+from genx_metric.encoders.minilm.published import (
+    EPSILON,
+    HEADS,
+    LAYERS,
+    WIDTH,
+    read_weights,
+    tokenize,
+)
 from genx_metric.runtime.executor import in_threads
 
 _BATCH_TOKENS = 360
+
+Array = NDArray[Any]
+Weights = Mapping[str, Array]
+
+_INPUT = "embedded"
 
 
 def embed(sentences: list[str], advance: Advance) -> Vectors:
@@ -31,7 +52,7 @@ def embed(sentences: list[str], advance: Advance) -> Vectors:
 
     def run(batch: list[int]) -> Vectors:
         rows = distinct.searchsorted([token_ids[number] for number in batch])
-        return session.run(None, {INPUT: embedder.embed(table, rows)})[0]
+        return session.run(None, {_INPUT: embedder.embed(table, rows)})[0]
 
     batches = list(_batches(token_ids))
     vectors = np.empty((len(sentences), WIDTH), np.float32)
@@ -52,7 +73,7 @@ def _batches(token_ids: list[list[int]]) -> Iterator[list[int]]:
 
 
 @cache
-def _model() -> tuple[Embedder, Any]:
+def _model() -> "tuple[_Embedder, Any]":
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -61,5 +82,100 @@ def _model() -> tuple[Embedder, Any]:
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(build_graph(weights), options, ["CPUExecutionProvider"])
-    return Embedder(weights), session
+    session = onnxruntime.InferenceSession(_build_graph(weights), options, ["CPUExecutionProvider"])
+    return _Embedder(weights), session
+
+
+class _Embedder:
+    """Makes the graph's input: each token's first state, beside its query, key and value."""
+
+    def __init__(self, weights: Weights) -> None:
+        scale, shift = _pair(weights, "embeddings.LayerNorm")
+        projection, bias = _projection(weights, 0)
+        self._words = weights["embeddings.word_embeddings.weight"]
+        self._scale, self._projection = scale, scale[:, None] * projection
+        self._shift = np.concatenate([shift + _moved_bias(weights, 0), shift @ projection + bias])
+        segment = weights["embeddings.token_type_embeddings.weight"][0]
+        self._positions = self._rows(weights["embeddings.position_embeddings.weight"] + segment)
+
+    def table(self, token_ids: Array) -> tuple[Array, Array]:
+        """The part of the input that depends on these tokens alone."""
+        return self._rows(self._words[token_ids])
+
+    def _rows(self, embeddings: Array) -> tuple[Array, Array]:
+        centred = embeddings - embeddings.mean(axis=1, keepdims=True)
+        return centred, np.hstack([centred * self._scale, centred @ self._projection])
+
+    def embed(self, table: tuple[Array, Array], rows: Array) -> Array:
+        """The input for a batch of sentences, given as rows of the table."""
+        centred, values = table[0][rows], table[1][rows]
+        centred += self._positions[0][: rows.shape[1]]
+        values += self._positions[1][: rows.shape[1]]
+        variance = np.einsum("btd,btd->bt", centred, centred) / WIDTH
+        values *= (variance[..., None] + EPSILON) ** -0.5
+        values += self._shift
+        return values
+
+
+def _build_graph(weights: Weights) -> bytes:
+    """A serialized model from `_Embedder.embed` to the mean of each sentence's last states."""
+    op = Graph()
+    batch_shape = op("Shape", _INPUT, end=2)
+    flat = op("Flatten", _INPUT, axis=2)
+    state, projected = op("Split", flat, [WIDTH, 3 * WIDTH], axis=1, outputs=2)
+    for layer in range(LAYERS):
+        name = f"encoder.layer.{layer}"
+        mixed = _attend(op, projected, batch_shape)
+        state = op("Gemm", mixed, _linear(weights, f"{name}.attention.output.dense")[0], state)
+        up, up_bias = _linear(weights, f"{name}.intermediate.dense")
+        down, moved = _linear(weights, f"{name}.output.dense")
+        state = _normalize(op, state, _pair(weights, f"{name}.attention.output.LayerNorm"), moved)
+        state = op("Gemm", op("Gelu", op("Gemm", state, up, up_bias - moved @ up)), down, state)
+        moved = _moved_bias(weights, layer + 1)
+        state = _normalize(op, state, _pair(weights, f"{name}.output.LayerNorm"), moved)
+        if layer + 1 < LAYERS:
+            projection, bias = _projection(weights, layer + 1)
+            projected = op("Gemm", state, projection, bias - moved @ projection)
+    by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
+    means = op("ReduceMean", by_sentence, [1], keepdims=0)
+    return op.serialize({_INPUT: ["rows", "tokens", 4 * WIDTH]}, {means: ["rows", WIDTH]})
+
+
+def _attend(op: Graph, projected: str, batch_shape: str) -> str:
+    shape = op("Concat", batch_shape, [3 * HEADS, WIDTH // HEADS], axis=0)
+    heads = op("Transpose", op("Reshape", projected, shape), perm=[0, 2, 1, 3])
+    queries, keys, values = op("Split", heads, [HEADS] * 3, axis=1, outputs=3)
+    attention = op("Softmax", op("FusedMatMul", queries, keys, transB=1, domain="com.microsoft"))
+    mixed = op("Transpose", op("MatMul", attention, values), perm=[0, 2, 1, 3])
+    return op("Reshape", mixed, [-1, WIDTH])
+
+
+def _normalize(op: Graph, state: str, norm: tuple[Array, Array], moved_bias: Array) -> str:
+    return op("LayerNormalization", state, norm[0], norm[1] + moved_bias, epsilon=EPSILON)
+
+
+def _pair(weights: Weights, name: str) -> tuple[Array, Array]:
+    return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+
+def _linear(weights: Weights, name: str) -> tuple[Array, Array]:
+    matrix, bias = _pair(weights, name)
+    return matrix.T, bias
+
+
+def _projection(weights: Weights, layer: int) -> tuple[Array, Array]:
+    """A layer's queries, keys and values as one product, with attention's scale in the queries."""
+    scales = {"query": (WIDTH // HEADS) ** -0.5, "key": 1, "value": 1}
+    matrices, biases = [], []
+    for part, scale in scales.items():
+        matrix, bias = _linear(weights, f"encoder.layer.{layer}.attention.self.{part}")
+        matrices.append(matrix * scale)
+        biases.append(bias * scale)
+    return np.hstack(matrices), np.concatenate(biases)
+
+
+def _moved_bias(weights: Weights, layer: int) -> Array:
+    """The bias of a layer's attention output, which the state that enters the layer carries."""
+    if layer == LAYERS:
+        return np.zeros(WIDTH, np.float32)
+    return weights[f"encoder.layer.{layer}.attention.output.dense.bias"]

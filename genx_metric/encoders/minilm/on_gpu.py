@@ -1,7 +1,8 @@
 """The default model on torch, in float32, for a GPU.
 
 sentence-transformers would take seconds longer to import, and would need files that a first run on
-a CPU has not downloaded, so it would fail offline.
+a CPU has not downloaded, so it would fail offline. The caller's TF32 setting reaches it, and
+autocast does not.
 """
 
 from collections.abc import Iterator
