@@ -29,7 +29,7 @@ _CONNECT_SECONDS = 8
 _NODE_SECONDS = 60
 _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    # Ray would try twenty times to reach a server that is not its own.
+    # One try at a server that is not Ray's takes up to 40 seconds, and Ray would make twenty.
     "RAY_gcs_server_port_wait_time_s": "1",
 }
 _CHECK_ADDRESS = (

@@ -15,15 +15,21 @@ from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import step
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.documents import Document, DocumentReader
-from genx_metric.inputs.skipped import Unread
+from genx_metric.inputs.unread import Unread
 from genx_metric.runtime.codec import Codec
 from genx_metric.runtime.executor import Executor, open_executor, raise_if_stopped
-from genx_metric.scan.batches import BATCH_BYTES, Batch, PieceRow
 from genx_metric.scan.checkpoint import Checkpoint
-from genx_metric.scan.corpus import Corpus, Part, Shard
-from genx_metric.scan.reading.batching import BatchMaker, IrregularError, Reading, Tally
-from genx_metric.scan.reading.pieces import Piece
-from genx_metric.scan.reading.shards import Division
+from genx_metric.scan.corpus import Corpus, CorpusPart, Shard
+from genx_metric.scan.reading.batches import (
+    BATCH_BYTES,
+    Batch,
+    BatchMaker,
+    KernelFallbackError,
+    PieceRow,
+    PieceSummary,
+    ReaderSpec,
+)
+from genx_metric.scan.reading.pieces import Piece, PieceOptions
 
 Value = TypeVar("Value")
 Job = Callable[[Iterator[Batch]], Value]
@@ -80,7 +86,7 @@ def scan_corpus(
         executor = stack.enter_context(open_executor(Executor.threads(workers), ray))
         paths = [shard.file.path for shard in corpus.shards if shard.file and shard.file.path]
         batches = max(1, (total or 2**28) // _LEAST_PIECES // BATCH_BYTES)
-        division = Division(
+        division = PieceOptions(
             min(_PIECE_BYTES, BATCH_BYTES * batches),
             executor.cluster is None or executor.cluster.sees(paths),
             busy_workers=min(len(corpus.shards), executor.count),
@@ -110,7 +116,7 @@ def first_batches(corpus: Corpus, size: int) -> list[Batch]:
 
     Each batch's `first_row` and ids are those in the whole corpus.
     """
-    scan: _Scan[list[Batch]] = _Scan(corpus, list, Division(BATCH_BYTES, False, 1), None)
+    scan: _Scan[list[Batch]] = _Scan(corpus, list, PieceOptions(BATCH_BYTES, False, 1), None)
     found: list[Batch] = []
     with scan.putting_back(), closing(scan.run(Executor.threads(1))) as pieces:
         for done, _ in pieces:
@@ -140,9 +146,9 @@ def _keep_freed_memory() -> None:
 
 
 class _Task(NamedTuple):
-    reading: Reading
+    reading: ReaderSpec
     piece: Piece
-    tally: Tally
+    tally: PieceSummary
     """A thread fills it in as it reads, so that a long piece shows progress."""
 
 
@@ -150,14 +156,14 @@ class _Task(NamedTuple):
 class _Work(Generic[Value]):
     job: Job[Value]
 
-    def __call__(self, task: _Task) -> tuple[Tally, Value] | None:
+    def __call__(self, task: _Task) -> tuple[PieceSummary, Value] | None:
         """None at a fault in the input, whose line only the main process can tell."""
         try:
             return self.run(task.piece, BatchMaker(task.reading, tally=task.tally))
-        except (InputError, IrregularError):
+        except (InputError, KernelFallbackError):
             return None
 
-    def run(self, piece: Piece, maker: BatchMaker) -> tuple[Tally, Value]:
+    def run(self, piece: Piece, maker: BatchMaker) -> tuple[PieceSummary, Value]:
         _keep_freed_memory()
         batches = _until_stopped(piece.batches(maker))
         value = self.job(batches)
@@ -207,21 +213,21 @@ _Event = tuple[_Progress, Piece | Exception | None]
 def _has_slow_rows(task: _Task) -> bool:
     """Whether Python, and not a kernel, reads many of the rows in a piece's first batch."""
     maker = BatchMaker(task.reading)
-    with suppress(InputError, IrregularError):  # The scan meets these in their turn.
+    with suppress(InputError, KernelFallbackError):  # The scan meets these in their turn.
         next(task.piece.batches(maker), None)
     return maker.tally.slow_rows > _SLOW_SHARE * maker.tally.rows
 
 
 class _Scan(Generic[Value]):
     def __init__(
-        self, corpus: Corpus, job: Job[Value], division: Division, journal: Checkpoint | None
+        self, corpus: Corpus, job: Job[Value], division: PieceOptions, journal: Checkpoint | None
     ) -> None:
         self._corpus, self._work = corpus, _Work(job)
         self._division, self._journal = division, journal
-        self._checkers: dict[Part, DocumentReader] = {}
+        self._checkers: dict[CorpusPart, DocumentReader] = {}
         self._taken: dict[Shard, tuple[list[Piece], Iterator[Piece]]] = {}
         self._puts_back = False
-        self._under_way: deque[Tally] = deque()
+        self._under_way: deque[PieceSummary] = deque()
 
     def run(
         self, executor: Executor, while_waiting: Callable[[], None] = lambda: None
@@ -236,7 +242,7 @@ class _Scan(Generic[Value]):
                     yield from self._finish(progress)
                 elif progress.is_irregular:
                     continue
-                elif isinstance(event, IrregularError):
+                elif isinstance(event, KernelFallbackError):
                     yield from self._read_rest(progress)
                 elif isinstance(event, Exception):
                     raise event
@@ -258,7 +264,7 @@ class _Scan(Generic[Value]):
 
     def _results(
         self, executor: Executor, while_waiting: Callable[[], None]
-    ) -> Generator[tuple[_Event, tuple[Tally, Value] | None], None, None]:
+    ) -> Generator[tuple[_Event, tuple[PieceSummary, Value] | None], None, None]:
         """Run the steps. Threads or processes are chosen once, by the first rows to be read."""
         steps, total = self._steps(), self._corpus.total_bytes
         for event, task in steps:
@@ -276,7 +282,7 @@ class _Scan(Generic[Value]):
     def _codec(self) -> Codec:
         job: Any = self._work.job
         declared = get_type_hints(job if isroutine(job) else job.__call__).get("return")
-        return Codec(Tally, PieceRow, declared)
+        return Codec(PieceSummary, PieceRow, declared)
 
     def _steps(self) -> Iterator[tuple[_Event, _Task | None]]:
         """Each shard's pieces and then None. An error takes its turn after the pieces before it."""
@@ -288,11 +294,11 @@ class _Scan(Generic[Value]):
                     reader = reader or part.reading.reader()
                     pieces = progress.noting(partial(self._pieces, shard, reader))
                     for piece in () if progress.saved else pieces:
-                        self._under_way.append(tally := Tally())
+                        self._under_way.append(tally := PieceSummary())
                         yield (progress, piece), _Task(part.reading, piece, tally)
                         if progress.is_irregular:
                             break
-                except (GenxError, IrregularError) as error:
+                except (GenxError, KernelFallbackError) as error:
                     yield (progress, error), None
                 yield (progress, None), None
 
@@ -305,14 +311,14 @@ class _Scan(Generic[Value]):
             taken += [piece] * is_kept
             yield piece
 
-    def _checker(self, part: Part) -> DocumentReader:
+    def _checker(self, part: CorpusPart) -> DocumentReader:
         """The reader that has seen the keys of all the part's rows so far."""
         if part not in self._checkers:
             self._checkers = {part: part.reading.reader()}
         return self._checkers[part]
 
     def _accept(
-        self, progress: _Progress, tally: Tally, value: Value
+        self, progress: _Progress, tally: PieceSummary, value: Value
     ) -> tuple[Done[Value] | None, int]:
         corpus, shard = self._corpus, progress.shard
         checker = self._checker(shard.part)
@@ -339,7 +345,7 @@ class _Scan(Generic[Value]):
         maker.tally.positions = progress.positions
         try:
             tally, value = self._work.run(piece, maker)
-        except IrregularError:
+        except KernelFallbackError:
             yield from self._read_rest(progress)
             return
         # There is none if only the worker could not open the file.
@@ -357,7 +363,7 @@ class _Scan(Generic[Value]):
         for piece in progress.noting(rest):
             yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reading)))
 
-    def _save(self, progress: _Progress, tally: Tally | None, value: object) -> None:
+    def _save(self, progress: _Progress, tally: PieceSummary | None, value: object) -> None:
         """Add a piece's result to the journal, or without a tally, a note's parts."""
         if self._journal and self._journal.wants(progress.shard) and not progress.saved:
             self._journal.add(self._codec.encode((tally, value)))
