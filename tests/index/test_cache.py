@@ -102,7 +102,7 @@ def test_a_cache_that_fills_up_costs_only_a_warning(small_sizes, folder, monkeyp
         raise OSError(28, "No space left on device")
 
     expected = score(cache=False)
-    monkeypatch.setattr("genx_metric.index.journal.Journal.commit", full)
+    monkeypatch.setattr("genx_metric.runtime.journal.Journal.commit", full)
     with pytest.warns(GenxWarning, match="No space left.*GENX_CACHE"):
         assert score() == expected
     assert not list(folder.rglob("*.npy"))
