@@ -49,10 +49,10 @@ def test_it_still_says_that_it_lacks_the_other_turns(tmp_path):
 
 
 def test_notes_that_were_saved_as_text_get_their_kinds(tmp_path):
-    (text,) = envelope(SAMPLES / "index-v3-mixed")["content"]["notes"]
-    Index.load(SAMPLES / "index-v3-mixed").save(tmp_path)
+    (text,) = envelope(SAMPLES / "index-v3-notes")["content"]["notes"]
+    Index.load(SAMPLES / "index-v3-notes").save(tmp_path)
     assert envelope(tmp_path)["version"] == FORMAT_VERSION
-    for path in (SAMPLES / "index-v3-mixed", tmp_path):
+    for path in (SAMPLES / "index-v3-notes", tmp_path):
         (found,) = Index.load(path)._corpus.notes
         assert (found, found.kind) == (text, "unread")
 
