@@ -89,7 +89,7 @@ SMALL_SIZES = {
     "index.shards._STRINGS_AT_ONCE": 200,
     "index.shards._ROWS_AT_ONCE": 100,
     "corpus.words._SEARCHES_AT_ONCE": 2000,
-    "corpus.suffixes.PART_WORDS": 700,
+    "corpus.words.PART_WORDS": 700,
     "backends.tfidf._TERMS_AT_ONCE": 500,
     "backends.tfidf._BLOCK_CELLS": 1000,
     "runtime.executor._FIRST_HERE": 1000,

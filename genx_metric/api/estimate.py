@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sized
 
+from genx_metric._utils.cores import core_count
 from genx_metric._utils.notes import Note, note
 from genx_metric.config.options import Options
 from genx_metric.encoders import resolve_encoder
@@ -13,7 +14,6 @@ from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.shards import Shards
 from genx_metric.inputs.sources import find_source
 from genx_metric.inputs.streams import compression_of
-from genx_metric.runtime.cores import core_count
 
 LONG_SECONDS = 600
 """A build that is going to take longer gets a warning, with an estimate."""

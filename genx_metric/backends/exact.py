@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, blocks
+from genx_metric._utils.cores import core_count
 from genx_metric.backends.base import Backend, Encode, Found, largest
 from genx_metric.encoders.base import Vectors
-from genx_metric.runtime.cores import core_count
 from genx_metric.runtime.executor import in_threads
 
 _BLOCK_CELLS = 2**24

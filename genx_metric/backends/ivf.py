@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, joined, offsets_of, ranges
+from genx_metric._utils.cores import core_count
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Encode, Found, Hit, Rows, Search, SearchMode, hits_of, largest
 from genx_metric.backends.exact import ExactBackend, Matrix, measure
 from genx_metric.encoders.base import Vectors
-from genx_metric.runtime.cores import core_count
 from genx_metric.runtime.executor import in_threads
 
 _WANTED_RECALL = 0.985

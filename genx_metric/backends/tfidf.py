@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, joined, offsets_of, ranges
+from genx_metric._utils.cores import core_count
 from genx_metric.backends.base import Backend, Found, Queries, largest
 from genx_metric.corpus.strings import StringList, hash_ranges, text_hash
-from genx_metric.runtime.cores import core_count
 from genx_metric.runtime.executor import in_threads
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.tokens import folded_words

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from genx_metric._utils.cores import limit_cores
 from genx_metric._version import __version__
 from genx_metric.errors import GenxError, InputError, MissingDependencyError, missing_extra
-from genx_metric.runtime.cores import limit_cores
 from genx_metric.runtime.processes import Work, pack_answer, unpack_answer
 
 if TYPE_CHECKING:

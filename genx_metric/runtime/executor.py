@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
+from genx_metric._utils.cores import core_count
 from genx_metric.errors import InputError
-from genx_metric.runtime.cores import core_count
 from genx_metric.runtime.processes import WorkerProcesses
 
 if TYPE_CHECKING:

@@ -17,13 +17,13 @@ import psutil
 import pytest
 
 from genx_metric import Index, analyze, decontaminate, demo
+from genx_metric._utils.cores import core_count
 from genx_metric.api.index import build_executor
 from genx_metric.encoders import resolve_encoder
 from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.errors import EncoderError, GenxError, InputError, MissingDependencyError
 from genx_metric.index.encoding import encode_blocks
 from genx_metric.runtime import cluster as ray_cluster
-from genx_metric.runtime.cores import core_count
 from genx_metric.runtime.executor import Executor
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
 from tests.scan import reading

@@ -10,8 +10,8 @@ from operator import call
 
 import pytest
 
+from genx_metric._utils import cores
 from genx_metric.errors import GenxError
-from genx_metric.runtime import cores
 from genx_metric.runtime.executor import Executor, in_threads, raise_if_stopped
 
 PROCESSES = Executor("processes", 2)
