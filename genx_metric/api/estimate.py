@@ -9,11 +9,10 @@ from genx_metric.config.options import Options
 from genx_metric.encoders import resolve_encoder
 from genx_metric.inputs import Document
 from genx_metric.inputs.compression import decompressing
-from genx_metric.inputs.files import File
+from genx_metric.inputs.files import File, compression_of
 from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.shards import Shards
 from genx_metric.inputs.sources import find_source
-from genx_metric.inputs.streams import compression_of
 
 LONG_SECONDS = 600
 """A build that is going to take longer gets a warning, with an estimate."""

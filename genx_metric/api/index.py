@@ -41,8 +41,8 @@ from genx_metric.index.storage import (
     write_index,
 )
 from genx_metric.inputs import Document, DocumentId
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.fields import Turns
-from genx_metric.inputs.paths import ColumnNames
 from genx_metric.runtime.executor import Executor, open_executor
 
 NO_CORPUS = (

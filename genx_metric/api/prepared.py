@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from genx_metric._utils.notes import Note, collecting_notes, note
-from genx_metric.api.batch import read_baseline
 from genx_metric.api.index import Index, open_corpus
+from genx_metric.api.reading import read_baseline
 from genx_metric.api.scanned import Expected, scan_source
 from genx_metric.config.options import Options
 from genx_metric.detection.baseline import baseline_of

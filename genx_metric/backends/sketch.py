@@ -166,7 +166,7 @@ def _ridge(bags: Any, vectors: Vectors) -> Vectors:
     return np.hstack(list(in_threads(solve, blocks(vectors.shape[1], _COLUMNS_AT_ONCE))))
 
 
-class _LazyVectors:
+class LazyVectors:
     """A corpus's true vectors as a matrix: its sample's, those cached, and others encoded now."""
 
     def __init__(
@@ -211,7 +211,7 @@ class SketchBackend(ExactBackend):
     def __init__(self, arrays: Arrays, encode: Encode, cache: VectorCache, *, ivf: bool) -> None:
         self._tables, self._words = CorpusTables(arrays), WordIndex(arrays)
         sample, sketches = arrays["vectors"], Sketches(arrays)
-        super().__init__(_LazyVectors(sample, self._tables.sentences, cache, encode), encode)
+        super().__init__(LazyVectors(sample, self._tables.sentences, cache, encode), encode)
         self._sample = ExactBackend(sample)
         self._sketches = IvfBackend(sketches, arrays) if ivf else ExactBackend(sketches)
 
