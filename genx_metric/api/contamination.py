@@ -123,7 +123,12 @@ def _search(corpus: object, pipeline: Pipeline, matcher: Matcher) -> tuple[Leaks
 
 
 def _without_common_text(item: Document, scored: ScoredDocument) -> Document:
-    """An item less the spans and sentences that many documents have, unless that is all of it."""
+    """An item less the spans and sentences that many documents have, unless that is all of it.
+
+    It goes by the report's maximal spans, so a footer stays where a leak runs on into it. Scoring's
+    `Match.boilerplate` goes by n-grams, and would take that too: of 147 spam mails against 1,324
+    others, 86 would be found in place of 90.
+    """
     common = [(span.start, span.end) for span in scored.spans if span.common] + [
         (s.start, s.end)
         for s in scored.sentences

@@ -16,6 +16,7 @@ from genx_metric.results.documents import Baseline, CopyKind
 
 InexactRule = Literal["wording", "rephrasing"]
 
+
 _SIGNIFICANT = 2.33
 """Standard deviations: a baseline at just the allowed rate passes this once in a hundred times."""
 

@@ -3,12 +3,14 @@
 import json
 import pickle
 import random
+from dataclasses import replace
 
 import datasets
 import pytest
 
 from genx_metric import InputError, LeakMatcher, Report, decontaminate, find_contamination
 from genx_metric.cli import main
+from genx_metric.detection.leaks import grader, matcher as matcher_module
 from genx_metric.inputs import read_documents
 from tests.support import shared_path, shared_rows
 
@@ -171,3 +173,38 @@ def test_a_folder_may_have_ids_in_one_file_and_the_fields_are_printed(
         ("page-9", "same"),
     ]
     assert (found["dropped_count"], found["benchmarks"][0]["same_items"]) == (1, 1)
+
+
+def counting(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or original(*a, **k))
+    return calls
+
+
+def test_overlooking_boilerplate_builds_one_matcher(monkeypatch):
+    built = counting(monkeypatch, matcher_module.Matcher, "__init__")
+    footer = "This message is confidential, and meant only for the person that it is addressed to."
+    train = [ITEM, *(f"Parcel {n} has left the depot. {footer}" for n in range(12))]
+    test = [f"{ITEM} {footer}", f"{OTHER_ITEM} {footer}"]
+    found = find_contamination(test, train, encoder="tfidf", cache=False, ignore_common=True)
+    assert ([overlap.row for overlap in found.overlaps], len(built)) == ([0], 1)
+
+
+def test_an_item_is_hashed_once_however_many_rows_leak_it(monkeypatch):
+    hashed = counting(monkeypatch, matcher_module, "text_hash")
+    matcher = LeakMatcher({"quiz": [ITEM]}, rephrased=False)
+    assert matcher.keep([VARIANT] * 5) == [False] * 5
+    assert hashed.count((ITEM,)) == 1
+
+
+def test_the_digest_covers_the_limits_of_candidates(monkeypatch):
+    usual = grader.grader().digest
+    monkeypatch.setattr(grader, "LEAK_LIMITS", replace(grader.LEAK_LIMITS, chain_gap=25))
+    assert grader.grader.__wrapped__().digest != usual
+
+
+def test_items_that_are_too_short_qualify_an_all_clear():
+    found = find_contamination(
+        ["What is it?", ITEM], [CLEAN, OTHER_ITEM], encoder="tfidf", cache=False
+    )
+    assert [note.kind for note in found.notes if "Too short" in note] == ["unread"]

@@ -34,6 +34,7 @@ from genx_metric.kernels.texts import Texts
 
 _MOST_TERMS = 32
 _AHEAD = 12
+"""How many hits ahead the postings are prefetched."""
 _FULL = 250
 """What a query's weights add up to."""
 

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import lru_cache
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.inputs import Document
-from genx_metric.inputs.field_names import meaning, name_words
+from genx_metric.inputs.column_names import is_passage_name, is_test_name, meaning
 from genx_metric.inputs.fields import SEPARATOR, Field
 
 
@@ -29,21 +28,6 @@ class ItemSegment(NamedTuple):
     text: str
 
 
-_PASSAGE_WORDS = {
-    *(
-        "passage",
-        "premise",
-        "paragraph",
-        "context",
-        "ctx",
-        "article",
-        "story",
-        "evidence",
-        "document",
-        "table",
-    )
-}
-_TEST_WORDS = {"test", "tests", "assert", "asserts", "assertions"}
 _LABEL = re.compile(
     r"\A[#\s]{0,5}(?:question|problem|q|instruction|input) ?\d{0,4}:"
     r"|(?:\b(?:answer|a|solution|response|output|options|choices):\s{0,9})+\Z",
@@ -67,7 +51,7 @@ def segments(document: Document) -> list[ItemSegment]:
     # Sentences that came split have lost their line breaks. The length stays.
     text = document.text if document.sentences is None else "\n".join(document.sentences)
     fields = document.fields or (Field("text", 0, len(text), "prompt"),)
-    others = [f for f in fields if f.role != "options" and not _is_test(f.name)]
+    others = [f for f in fields if f.role != "options" and not is_test_name(f.name)]
     question = list(takewhile(_poses, dropwhile(lambda f: not _poses(f), others))) or others[:1]
     if question and _is_turn(question[0].name):
         question = question[:1]
@@ -94,25 +78,13 @@ def segments(document: Document) -> list[ItemSegment]:
                 ItemSegment(ItemRole.OPTION, field.name, option) for option in _listed_options(own)
             )
         elif field not in question:
-            asks = field.role == "prompt" and not _is_test(field.name)
+            asks = field.role == "prompt" and not is_test_name(field.name)
             found.append(ItemSegment(ItemRole.TURN if asks else ItemRole.ANSWER, field.name, own))
     return found
 
 
-@lru_cache(maxsize=1024)
-def _is_test(name: str) -> bool:
-    """A coding task's tests are no part of its question, whatever side the reader gave them."""
-    return not _TEST_WORDS.isdisjoint(name_words(name)) and meaning(name).kind == "unknown"
-
-
 def _poses(field: Field) -> bool:
-    return field.role == "prompt" or _is_passage(field.name) or field.name == "hypothesis"
-
-
-@lru_cache(maxsize=1024)
-def _is_passage(name: str) -> bool:
-    """By whole words, since a chat's `history` is no story."""
-    return not _PASSAGE_WORDS.isdisjoint(word.removesuffix("s") for word in name_words(name))
+    return field.role == "prompt" or is_passage_name(field.name) or field.name == "hypothesis"
 
 
 def _is_turn(name: str) -> bool:
@@ -123,7 +95,7 @@ def _in_asking_order(fields: list[Field]) -> list[tuple[ItemRole, Field]]:
     """Beside a field that is named as asking, the others are what it asks about."""
     if len(fields) < 2:
         return [(ItemRole.QUESTION, field) for field in fields]
-    rest = [field for field in fields if not _is_passage(field.name)]
+    rest = [field for field in fields if not is_passage_name(field.name)]
     named = [field for field in rest if meaning(field.name).kind == "prompt"]
     inputs = [field for field in named[1:] if "input" in field.name.lower()]
     asking = [field for field in named or rest or fields[:1] if field not in inputs]

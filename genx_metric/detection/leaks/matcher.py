@@ -41,17 +41,16 @@ from genx_metric.text.words import LocatedWords, content_words
 
 _PAIRS_AT_ONCE = 4096
 _QUOTED_BYTES = 400
-
-_WORDING_FEATURES = (
-    *("item_tokens", "longest_run", "item_token_disorder", "row_token_disorder", "code_share"),
-    "options_near",
-    *("item_lost_numbers", "row_lost_numbers"),
-)
 _NAMED_WORDS, _NAMED_LETTERS = 3, 20
+_WORDING_FEATURES = (
+    *("item_tokens", "longest_run", "item_token_disorder", "row_token_disorder"),
+    *("code_share", "options_near", "item_lost_numbers", "row_lost_numbers"),
+)
+"""Those that give a leak its kind and its reason."""
 
 
 class Screened(NamedTuple):
-    """The pairs that may leak, by their words. It has no entry at all if there is none."""
+    """The pairs that may leak, by their words. Without any, even `columns` is empty."""
 
     columns: Features
     """Some features, the log-odds, `row`, `part`, and the window's `start` and `end` in bytes."""
@@ -172,7 +171,7 @@ class Matcher:
         return SecondOpinion(encoder, stage) if encoder and stage else None
 
     def screen(self, texts: Texts) -> Screened:
-        """The pairs that may leak, by their words."""
+        """Find and grade the pairs that some rows make with the items, without an encoder."""
         rows = self._finder.rows(texts)
         chains, found = self._finder.chains(rows)
         pairs = self._finder.windows(rows, chains.only(is_promising(grader().screen, found)))

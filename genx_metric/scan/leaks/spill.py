@@ -1,4 +1,8 @@
-"""Lists that move to a nameless temporary file when they grow large."""
+"""Lists that move to a nameless temporary file when they grow large.
+
+A caller's rows can be any objects, so they are pickled. Only the process that wrote the file can
+read it, and it goes when that ends.
+"""
 
 import pickle
 import threading
