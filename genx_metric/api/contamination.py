@@ -24,10 +24,9 @@ from genx_metric.errors import InputError
 from genx_metric.index.view import IndexView
 from genx_metric.inputs import Document
 from genx_metric.results.documents import COMMON_ABOVE, Drop, ScoredDocument, Source
-from genx_metric.results.leak_overview import leak_overview
 from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
-from genx_metric.results.screening import Overlap, Screening
+from genx_metric.results.screening import Overlap, Screening, with_evidence
 from genx_metric.scan.corpus import is_repeatable, open_corpus
 from genx_metric.scan.leaks.review import as_leaked, with_counts
 from genx_metric.scan.leaks.search import LeakExample, Leaks, find_leaks
@@ -86,21 +85,24 @@ def find_contamination(
         report = _with_grades(report, suite, found, index, {*empty}, {*short})
         note_templates([(item.text, item.ignored) for item in items], "test items")
         if short:
-            finding = (
-                f"Too short and too ordinary to judge: {len(short):,} of the {len(items):,} test "
-                "items. They count neither as leaked nor as clean in the rate, and are kept "
-                "among the clean rows."
-            )
-            note(Note(finding, kind="unread"))
+            note(_too_short_note(len(short), len(items)))
     notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
     signature = f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}"
-    report = replace(report, notes=notes, signature=signature)
     overlaps = tuple(_overlap(report, own[0]) for _, own in sorted(found.examples.items()))
     fields = suite.benchmarks[0].fields
     screening = Screening(
         len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
     )
-    return replace(screening, report=replace(report, overview=leak_overview(screening)))
+    return with_evidence(screening, report)
+
+
+def _too_short_note(count: int, total: int) -> Note:
+    return Note(
+        f"Too short and too ordinary to judge: {count:,} of the {total:,} test items.",
+        kind="unread",
+        advice="They count neither as leaked nor as clean in the rate, and are kept among the "
+        "clean rows.",
+    )
 
 
 def _search(corpus: object, pipeline: Pipeline, matcher: Matcher) -> tuple[Leaks, IndexView | None]:

@@ -224,11 +224,10 @@ def _read(name: str, source: object, column: ColumnNames | None, *, decode: bool
 def _note_unjudged(name: str, size: int, empty: list[int], short: list[int]) -> None:
     for rows, why in ((short, "too short and too ordinary to judge"), (empty, "empty")):
         if rows:
-            finding = (
-                f"Of the {size:,} items of {name}, {len(rows):,} {'are' if rows[1:] else 'is'} "
-                f"{why}, and not checked. Such items count neither as leaked nor as clean."
-            )
-            note(Note(finding, kind="unread"))
+            count = f"{len(rows):,} {'are' if rows[1:] else 'is'}"
+            finding = f"Of the {size:,} items of {name}, {count} {why}, and not checked."
+            advice = "Such items count neither as leaked nor as clean."
+            note(Note(finding, kind="unread", advice=advice))
 
 
 def _rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
