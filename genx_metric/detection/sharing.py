@@ -88,6 +88,3 @@ def _count_owners(hashes: Integers, owners: Integers) -> Integers:
     pairs = np.sort(groups << 32 | owners.astype(np.int64))
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]
     return np.bincount(pairs >> 32, minlength=len(distinct))[groups]
-
-
-gram_holders = ngram_sharers  # forward

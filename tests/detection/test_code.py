@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from genx_metric._utils.arrays import joined
-from genx_metric.corpus import code_windows
-from genx_metric.corpus.code_windows import CodeWindows
+from genx_metric.corpus import code_and_secrets
+from genx_metric.corpus.code_and_secrets import CodeWindows
 from genx_metric.corpus.words import AllBut
 from genx_metric.detection.code import judge_code
 from genx_metric.text.code import find_code
@@ -101,7 +101,7 @@ def test_a_look_up_does_not_grow_with_the_holders():
 
 @pytest.mark.parametrize("cut", range(5))
 def test_merged_parts_equal_one_packing(cut, monkeypatch):
-    monkeypatch.setattr(code_windows, "_WINDOWS_AT_ONCE", 50)
+    monkeypatch.setattr(code_and_secrets, "_WINDOWS_AT_ONCE", 50)
     texts = [*CORPUS, RENAMED]
     merged = joined(CodeWindows.merge([*map(CodeWindows.pack, (texts[:cut], texts[cut:]))]))
     whole = CodeWindows.pack(texts)
