@@ -1,5 +1,6 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run and print what it shows, and its links lead somewhere."""
 
+import inspect
 import re
 import shlex
 from contextlib import ExitStack
@@ -7,6 +8,7 @@ from itertools import groupby
 
 import pytest
 
+import genx_metric
 from genx_metric import cli
 from genx_metric.explorer.app import serve
 from tests import manual
@@ -19,6 +21,12 @@ APP_URL = "http://127.0.0.1:7860"
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def examples(page):
+    """Each Python block, and the output that is pasted under it or else None."""
+    pattern = r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
+    return [found.groups() for found in re.finditer(pattern, page.read_text("utf-8"), re.S | re.M)]
 
 
 def commands(page):
@@ -38,17 +46,23 @@ def pages_with(find):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
-@pages_with(lambda page: blocks(page, "python"))
-def test_the_python_examples_run(page, tmp_path, monkeypatch):
+@pages_with(examples)
+def test_the_python_examples_run_and_print_what_is_pasted(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
     names = manual.Namespace(__name__="__main__")
     with ExitStack() as stack:
-        for block in blocks(page, "python"):
+        for block, pasted in examples(page):
             if APP_URL in block:
                 app = stack.enter_context(serve({"known": known_report()}))
                 block = block.replace(APP_URL, app.url)
-            exec(compile(block, page.name, "exec"), names)
+            # An example with output is there to be pasted, so it may take nothing for granted.
+            own = names if pasted is None else {"__name__": "__main__"}
+            capsys.readouterr()
+            exec(compile(block, page.name, "exec"), own)
+            if pasted is not None:  # The manual wraps long lines.
+                assert capsys.readouterr().out.split() == pasted.split()
+                names.update(own)
             if client := names.pop("client", None):
                 client.close()
             if trainer := names.pop("trainer", None):
@@ -76,3 +90,26 @@ def test_every_link_has_a_target(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_page_that_the_source_names_exists():
+    folders = ("genx_metric", "examples", "scripts", "benchmarks", "space")
+    for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
+        for page in re.findall(r"\bdocs/[\w-]+\.md", path.read_text("utf-8")):
+            assert (ROOT / page).exists(), f"{path} names {page}"
+
+
+def test_the_api_page_lists_every_name_argument_and_flag():
+    wanted = {*genx_metric.__all__, *genx_metric.AnalysisOptions.__annotations__}
+    for name in genx_metric.__all__:
+        if inspect.isfunction(value := getattr(genx_metric, name)):
+            wanted.update(inspect.signature(value).parameters)
+    for name, command in cli._parser()._subparsers._group_actions[0].choices.items():
+        wanted.update([name], *(action.option_strings for action in command._actions))
+    listed = re.findall(r"[\w-]+", (ROOT / "docs" / "api.md").read_text("utf-8"))
+    assert wanted - {*listed, "-h"} == set()
