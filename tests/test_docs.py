@@ -113,3 +113,9 @@ def test_the_api_page_lists_every_name_argument_and_flag():
         wanted.update([name], *(action.option_strings for action in command._actions))
     listed = re.findall(r"[\w-]+", (ROOT / "docs" / "api.md").read_text("utf-8"))
     assert wanted - {*listed, "-h"} == set()
+
+
+def test_every_file_that_the_architecture_page_names_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    for path in re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", page):
+        assert (ROOT / path).exists() or (ROOT / "genx_metric" / path).exists(), path
