@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from genx_metric import Index, analyze, demo
+from genx_metric import Index, demo
 from tests.support import demo_texts
 
 CORPUS = demo_texts(demo.CORPUS)[:8]
@@ -48,7 +48,6 @@ def other_metric():
 ASSUMED = {
     "train_texts": lambda: CORPUS,
     "train_targets": lambda: CORPUS,
-    "held_out_texts": lambda: GENERATIONS[1:],
     "generations": lambda: GENERATIONS,
     "own_generations": lambda: GENERATIONS,
     "gold": lambda: CORPUS[: len(GENERATIONS)],
@@ -60,8 +59,6 @@ ASSUMED = {
     "epochs": lambda: 2,
     "world_size": lambda: 1,
     "rank": lambda: 0,
-    "early_report": lambda: analyze(GENERATIONS, CORPUS),
-    "late_report": lambda: analyze(CORPUS, CORPUS),
     "model": lambda: tiny().causal_model(),
     "tokenizer": lambda: tiny().tokenizer(),
     "Trainer": lambda: trainer_class("Trainer", tiny().causal_model),
