@@ -1,4 +1,4 @@
-"""The one reader: lists, frames, data sets, files and folders to documents."""
+"""The one reader and the one writer: lists, frames, data sets and files to documents, and back."""
 
 from genx_metric.inputs.column_names import option_names
 from genx_metric.inputs.documents import (
@@ -12,7 +12,7 @@ from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.hub import open_hub_dataset
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.unread import Unread
-from genx_metric.inputs.writing import check_output, write_rows
+from genx_metric.inputs.writing import write_rows
 
 __all__ = [
     "DEFAULT_LIMITS",
@@ -22,7 +22,6 @@ __all__ = [
     "Limits",
     "Turns",
     "Unread",
-    "check_output",
     "list_columns",
     "open_hub_dataset",
     "option_names",

@@ -8,12 +8,12 @@ import shutil
 import tempfile
 import weakref
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePath
-from typing import IO, TYPE_CHECKING, Self
+from typing import IO, TYPE_CHECKING, Self, TypeVar
 
 from genx_metric.errors import GenxError, InputError, StorageError
 from genx_metric.inputs.compression import DAMAGE, compression_in, decompressing
@@ -21,6 +21,7 @@ from genx_metric.inputs.limits import Limits
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
+_Item = TypeVar("_Item")
 CHUNK_BYTES = 2**20
 _DAMAGE: tuple[type[Exception], ...] = (EOFError, UnicodeError, zipfile.BadZipFile, *DAMAGE)
 
@@ -99,6 +100,27 @@ class ArchiveSize:
         return self.total
 
 
+class ReadProgress:
+    """Follows how far a file has been read, in stored bytes."""
+
+    def __init__(self, file: File) -> None:
+        self._stream: IO[bytes] | None = None
+        self._size, self._counted = file.stored_size(), 0
+
+        def open_file() -> IO[bytes]:
+            self._stream = file.open()
+            return self._stream
+
+        self.file = replace(file, open=open_file)
+
+    def advance(self) -> int:
+        """The bytes since the last call."""
+        stream, before = self._stream, self._counted
+        position = self._size if stream is None or stream.closed else stream.tell()
+        self._counted = max(before, min(position, self._size))
+        return self._counted - before
+
+
 @contextmanager
 def reading(source: File | Path | str, kind: str, *also: type[Exception]) -> Iterator[None]:
     """Report a failure to read `source` as an `InputError`."""
@@ -153,6 +175,21 @@ def checked_chunks(
             if advance:
                 advance(packed)
             yield chunk
+
+
+def grouped(
+    items: Iterable[_Item], size_of: Callable[[_Item], int], size: int
+) -> Iterator[list[_Item]]:
+    """Lists of neighbouring chunks, each of which comes to about `size` bytes."""
+    held, total = [], 0
+    for item in items:
+        held.append(item)
+        total += size_of(item)
+        if total >= size * 0.9:
+            yield held
+            held, total = [], 0
+    if held:
+        yield held
 
 
 def seekable(file: File, limits: Limits) -> IO[bytes]:

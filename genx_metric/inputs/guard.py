@@ -1,12 +1,41 @@
-"""Refusing, before the long work, an output that would harm an input or cannot be written."""
+"""Refusing an output that would harm an input, cannot be written, or is of a changed input."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import xxhash
+
 from genx_metric.errors import InputError, StorageError
-from genx_metric.inputs.sources import expand_glob
+from genx_metric.inputs.files import File, stored_chunks
+from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.shards import Source
+from genx_metric.inputs.sources import expand_glob, find_again
+from genx_metric.runtime.executor import Executor, raise_if_stopped
+
+
+class InputChecksums:
+    """The checksums of a source's files, to tell later if one has changed, come or gone.
+
+    A size and a time would miss a file that was rewritten with both kept. An archive is hashed as
+    it is stored, and a file that is streamed from the Hub is not fetched to be hashed.
+    """
+
+    def __init__(self, source: Source, limits: Limits) -> None:
+        self._source, self._limits = source, limits
+        self._known = _checksums(source)
+
+    def check(self) -> None:
+        """Look for the source's files again, and hash them all."""
+        now = _checksums(find_again(self._source, self._limits))
+        if differences := now.items() ^ self._known.items():
+            raise _changed(min(name for name, _ in differences))
+
+    def check_file(self, file: File) -> None:
+        """Hash one file again. An archive's member was checked by its CRC as it was read."""
+        if not file.archive and _checksum(file) != self._known[file.name]:
+            raise _changed(file.name)
 
 
 def guard_output(
@@ -98,3 +127,27 @@ def _obstacle(output: Path, is_folder: bool) -> str | None:
 
 def _is_writable_folder(path: Path) -> bool:
     return path.is_dir() and os.access(path, os.W_OK)
+
+
+def _checksums(source: Source) -> dict[str, int]:
+    files = (file for part in source.parts for file in part.files.values())
+    stored = list(dict.fromkeys(file.archive.file if file.archive else file for file in files))
+    checksums = list(Executor.threads().map(_checksum, stored))
+    return {file.name: checksum for file, checksum in zip(stored, checksums, strict=True)}
+
+
+def _checksum(file: File) -> int:
+    if file.path is None:  # It is remote, or our own copy of a pipe.
+        return file.stored_size()
+    digest = xxhash.xxh3_128()
+    for chunk in stored_chunks(file):
+        raise_if_stopped()
+        digest.update(chunk)
+    return digest.intdigest()
+
+
+def _changed(name: str) -> InputError:
+    return InputError(
+        f"{name} has changed since it was read, so the wrong rows might be kept. "
+        "Nothing was written for it. Run again when nothing else is writing to the input."
+    )

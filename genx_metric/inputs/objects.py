@@ -3,7 +3,16 @@
 import io
 import json
 import sys
-from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import (
+    Callable,
+    ItemsView,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+    ValuesView,
+)
 from functools import partial
 from typing import Any
 
@@ -21,6 +30,12 @@ def is_a(value: object, module: str, *classes: str) -> bool:
     """`isinstance`, for a library that nobody may have imported."""
     types = (getattr(sys.modules.get(module), name, None) for name in classes)
     return any(kind is not None and isinstance(value, kind) for kind in types)
+
+
+def is_repeatable(source: object) -> bool:
+    """Whether an object gives its rows again. An iterable such as tqdm may wrap a generator."""
+    is_stream = isinstance(source, Iterable) and not isinstance(source, Set | ValuesView)
+    return not is_stream or hasattr(source, "__getitem__")
 
 
 def object_table(source: Any, role: Role, name: str | None = None) -> Table:
@@ -53,6 +68,21 @@ def arrow_batches(source: Any, wanted: Sequence[str]) -> Iterator[Any] | None:
     if is_a(source, "pyarrow", "Table"):
         return iter(source.select(columns).to_batches())
     return iter([source.select(columns)]) if is_a(source, "pyarrow", "RecordBatch") else None
+
+
+def arrow_records(batch: Any) -> list[dict[str, Any]]:
+    """The rows of an Arrow table or record batch, as JSON Lines would have given them."""
+    records = batch.to_pylist()
+    decode = _struct_decoder(batch.schema)
+    return records if decode is None else [decode(record) for record in records]
+
+
+def as_text(value: bytes | None) -> str | bytes | None:
+    """The text of bytes that are valid UTF-8; any other value as it is."""
+    try:
+        return None if value is None else value.decode()
+    except UnicodeDecodeError:
+        return value
 
 
 def numbered(values: Iterable[Any], name: str) -> Iterator[Row]:
@@ -147,21 +177,6 @@ def _check_iterable(source: Any, role: Role, name: str) -> None:
     if not is_iterable or isinstance(source, bytes | bytearray) or getattr(source, "ndim", 1) == 0:
         found = "None" if source is None else f"an object of type {type(source).__name__}"
         raise InputError(f"{name}: got {found}. {expected}")
-
-
-def arrow_records(batch: Any) -> list[dict[str, Any]]:
-    """The rows of an Arrow table or record batch, as JSON Lines would have given them."""
-    records = batch.to_pylist()
-    decode = _struct_decoder(batch.schema)
-    return records if decode is None else [decode(record) for record in records]
-
-
-def as_text(value: bytes | None) -> str | bytes | None:
-    """The text of bytes that are valid UTF-8; any other value as it is."""
-    try:
-        return None if value is None else value.decode()
-    except UnicodeDecodeError:
-        return value
 
 
 def _decoder(field: Any) -> _Decoder | None:

@@ -84,6 +84,8 @@ class Source:
     parts: Sequence[Shards]
     root: Path | None = None
     """For a list or a glob, the folder that holds all its paths."""
+    given: Sequence[Any] = ()
+    """The paths and globs from which the parts were found, and can be found again."""
 
     def table(self, role: Role, limits: Limits) -> Table:
         openers = [partial(part.table, role, limits) for part in self.parts]

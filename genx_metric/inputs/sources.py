@@ -47,6 +47,11 @@ def find_source(source: object, what: str, limits: Limits) -> Source:
     return _find_all(source, what, limits)
 
 
+def find_again(source: Source, limits: Limits) -> Source:
+    """The files that the source's paths and globs stand for now."""
+    return _find_all(source.given, "input", limits) if source.given else source
+
+
 def expand_glob(pattern: Path) -> tuple[list[Path], Path]:
     """The matches in natural order, and the folder that the pattern starts from."""
     # A folder that really has brackets in its name is no pattern.
@@ -96,11 +101,11 @@ def _find_all(
                     folder_shards(path) if is_folder else _file_shards(File.at(path), limits)
                 )
     if not is_several:
-        return Source(parts[0].name, parts)
+        return Source(parts[0].name, parts, given=items)
     name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
     note_missing_shards(name, [part.name for part in parts if part.kind in ("file", "zip")])
     root = Path(os.path.commonpath(list(map(os.path.abspath, starts)))) if starts else None
-    return Source(name, parts, root)
+    return Source(name, parts, root, items)
 
 
 def _expand_path(source: str | os.PathLike[str], what: str) -> tuple[list[Path], Path | None]:

@@ -1,87 +1,259 @@
-"""Writing a source again with only some of its rows."""
+"""The one writer: a source again, with only some of its rows.
+
+The output's name chooses between the source's own layout and one merged file. Kept rows of text,
+JSON Lines, CSV and TSV stay byte for byte. A file is written under a hidden name, synced and
+renamed, so that one under its final name is whole.
+"""
 
 import os
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
-from typing import BinaryIO, Literal
-
-import xxhash
+from threading import Lock
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol
 
 from genx_metric._utils.atomic import atomic_folder, atomic_write, is_draft
 from genx_metric._utils.notes import collecting_notes
+from genx_metric._utils.progress import step
 from genx_metric.errors import GenxWarning, InputError, StorageError
-from genx_metric.inputs import formats, merging, mirroring
-from genx_metric.inputs.compression import COMPRESSION_ENDINGS, compressing
-from genx_metric.inputs.files import File, compression_of, stored_chunks
+from genx_metric.inputs import copying, formats
+from genx_metric.inputs.compression import COMPRESSION_ENDINGS, compress, compressing
+from genx_metric.inputs.files import File, ReadProgress, compression_of, grouped, stored_chunks
+from genx_metric.inputs.formats import arrow
 from genx_metric.inputs.formats.text import Keep
-from genx_metric.inputs.guard import guard_output, guard_replaced_folder
+from genx_metric.inputs.guard import InputChecksums, guard_output, guard_replaced_folder
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
+from genx_metric.inputs.objects import is_repeatable
 from genx_metric.inputs.shards import Source
 from genx_metric.inputs.sources import find_source
+from genx_metric.runtime.executor import Executor, raise_if_stopped
 
-Layout = Literal["file", "folder", "zip", "jsonl", "parquet"]
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+    _Rows = NDArray[np.int64]
+
+_OutputKind = Literal["file", "folder", "zip", "jsonl", "parquet"]
+_Tick = Callable[[], None]
+"""Reports progress, and raises if the writing has been stopped."""
 
 _SAVED_DATASET_FILE = re.compile(r"(state|dataset_(info|dict))\.json|data-\d+-of-\d+\.arrow")
+_MEMBER_BYTES = 4 * 2**20
+"""So much is compressed apart from the rest. Standard tools read a series of streams as one."""
+_FLUSHED_BYTES = 16 * 2**20
+_TICK_ROWS = 4096
 
 
-class Output:
-    """A path that a source's rows can be written to, and the layout that its name asks for."""
+class ScannedShard(Protocol):
+    """A shard whose rows a scan counts, and can find again without parsing them."""
+
+    file: File | None
+    rows: int | None
+
+    def copy_kept(
+        self, file: File, dropped: "_Rows", write: Callable[[Iterator[memoryview]], None]
+    ) -> bool:
+        """Give `write` the file's unpacked bytes less those rows. False if that cannot be done."""
+
+
+class WrittenShards(Protocol):
+    """Remembers the finished files of a run that may be killed."""
+
+    def is_written(self, shard: Any, output: Path, dropped: bytes) -> bool: ...
+    def mark_written(self, shard: Any, output: Path, dropped: bytes) -> None: ...
+
+
+class _Target(NamedTuple):
+    """A shard that becomes a file of its own."""
+
+    shard: ScannedShard
+    file: File
+    path: Path
+    compression: str | None
+    dropped: "_Rows"
+
+
+class CleanCopy:
+    """An output for the rows of a source that stay.
+
+    Make it before the source is read: it refuses an output that cannot be written, and hashes the
+    source's files. Nothing is written of a source in which a file has since changed, come or gone.
+
+    With the `shards` of a scan, a folder is filled a file at a time, so it may be a mount point,
+    and a killed run can go on. Otherwise the output appears all at once.
+    """
 
     def __init__(
         self,
-        source: Source,
+        source: object,
         output: str | os.PathLike[str],
         limits: Limits = DEFAULT_LIMITS,
         *,
-        by_file: bool = False,
+        shards: Sequence[ScannedShard] = (),
     ) -> None:
-        """With `by_file`, the caller fills a folder itself, so it may be a mount point."""
-        self._source, self._limits, self._by_file = source, limits, by_file
         self.output = Path(output).expanduser()
-        with quiet():
-            self.layout = _layout(source, output)
-            self._check(source)
+        self._limits, self._shards = limits, shards
+        with _quiet():
+            self._source = find_source(source, "input", limits)
+            self._kind = _output_kind(self._source, output)
+            are_files = bool(shards) and all(shard.file for shard in shards)
+            self._file_names = copying.file_names(self._source) if are_files else None
+            self._check_output()
+        if not all(is_repeatable(part.content) for part in self._source.parts):
+            raise InputError(
+                "The corpus is an iterator, which cannot be read again to be written. "
+                "Pass a list, a data set or files, or leave the output out."
+            )
+        self._checksums = InputChecksums(self._source, limits)
 
-    def write_rows(self, keep: Keep, check_result: Callable[[], None]) -> None:
-        """Write the whole output or nothing. `check_result` may still raise to prevent it."""
-        with quiet():
-            self._check(self._source)
-            if self.layout == "folder":
+    def write(self, keep: Collection[int]) -> None:
+        """Write the rows numbered in `keep`, from 0, in their order and with all their columns."""
+        unseen = set(keep)
+
+        def is_kept(row: int) -> bool:
+            wanted = row in unseen
+            unseen.discard(row)
+            return wanted
+
+        with self._writing_at_once() as write:
+            write(is_kept)
+            if unseen:
+                raise InputError(f"There is no row {min(unseen):,} to keep. Rows count from 0.")
+
+    def write_without(
+        self,
+        dropped: "ArrayLike",
+        *,
+        checkpoint: WrittenShards | None = None,
+        workers: int | None = None,
+    ) -> None:
+        """Write all but the rows with these numbers, once the shards have been scanned.
+
+        A file that loses no row is copied as it is, and one that `checkpoint` has is left alone.
+        Folders of texts, saved data sets, archives and merged files still appear all at once.
+        """
+        import numpy as np
+
+        rows = np.unique(np.asarray(dropped, np.int64))
+        if any(shard.rows is None for shard in self._shards):
+            raise RuntimeError("The corpus has not been scanned to its end.")
+        firsts = [0, *accumulate(shard.rows or 0 for shard in self._shards)]
+        if len(rows) and not 0 <= rows[0] <= rows[-1] < firsts[-1]:
+            raise InputError(f"The rows to drop must lie from 0 to {firsts[-1] - 1:,}.")
+        if (targets := self._targets(rows, firsts)) is None:
+            with self._writing_at_once() as write:
+                write(_keeping(rows))
+            return
+        total = sum(target.file.stored_size() for target in targets)
+        with _quiet(), step("Writing", total, "bytes") as advance:
+            self._checksums.check()
+            self._write_targets(targets, checkpoint, Executor.threads(workers), advance)
+
+    @contextmanager
+    def _writing_at_once(self) -> Iterator[Callable[[Keep], None]]:
+        """Give a function that writes the output, which appears if the block ends well."""
+        with _quiet():
+            self._checksums.check()
+            self._check_output()
+            if self._kind == "folder":
                 with atomic_folder(self.output) as folder:
-                    mirroring.write_mirror(self._source, keep, folder, self._limits)
-                    check_result()
+                    yield partial(
+                        copying.write_mirror, self._source, folder=folder, limits=self._limits
+                    )
+                    self._checksums.check()
             else:
                 with atomic_write(self.output) as file:
-                    self._write_file(self._source, keep, file)
-                    check_result()
+                    yield partial(self._write_file, output=file)
+                    self._checksums.check()
 
-    def compression_for(self, file: File) -> str | None:
+    def _write_file(self, keep: Keep, output: BinaryIO) -> None:
+        source, limits = self._source, self._limits
+        if self._kind == "zip":
+            (part,) = source.parts
+            copying.write_archive(part, copying.running(part, keep, count()), output, limits)
+        elif self._kind == "file":
+            file = _only_file(source)
+            copying.write_file(file, keep, output, limits, self._compression_for(file))
+        else:
+            write = copying.write_json_lines if self._kind == "jsonl" else copying.write_parquet
+            with compressing(output, COMPRESSION_ENDINGS.get(self.output.suffix.lower())) as stream:
+                write(source, keep, stream, limits)
+
+    def _targets(self, dropped: "_Rows", firsts: list[int]) -> list[_Target] | None:
+        """Where each shard goes, if each becomes a file of its own."""
+        files = [(shard, shard.file) for shard in self._shards if shard.file]
+        if self._kind == "file":
+            [(shard, file)] = files
+            return [_Target(shard, file, self.output, self._compression_for(file), dropped)]
+        if self._kind != "folder" or self._file_names is None:
+            return None
+        cuts, targets = dropped.searchsorted(firsts), []
+        for n, ((shard, file), name) in enumerate(zip(files, self._file_names, strict=True)):
+            own = dropped[cuts[n] : cuts[n + 1]] - firsts[n]
+            targets.append(_Target(shard, file, self.output / name, compression_of(file), own))
+        return targets
+
+    def _write_targets(
+        self,
+        targets: list[_Target],
+        checkpoint: WrittenShards | None,
+        threads: Executor,
+        advance: Callable[[int], None],
+    ) -> None:
+        """Write several shards at once, or one at a time with its compression divided."""
+        are_many = len(targets) >= threads.count and all(target.file.path for target in targets)
+        inline, advancing = Executor.threads(1), Lock()
+        by_shard, by_member = (threads, inline) if are_many else (inline, threads)
+
+        def write(target: _Target) -> None:
+            progress = ReadProgress(target.file)
+            marks = target.shard, target.path, target.dropped.tobytes()
+
+            def tick() -> None:
+                raise_if_stopped()
+                with advancing:
+                    advance(progress.advance())
+
+            if not (checkpoint and checkpoint.is_written(*marks)):
+                with atomic_write(target.path, follow_link=target.path == self.output) as output:
+                    _fill(
+                        target._replace(file=progress.file), output, self._limits, by_member, tick
+                    )
+                    self._checksums.check_file(target.file)
+                if checkpoint:
+                    checkpoint.mark_written(*marks)
+            tick()
+
+        list(by_shard.map(write, targets))
+
+    def _compression_for(self, file: File) -> str | None:
         """That of the output's name; the file's own if the name has no known ending."""
         compression = COMPRESSION_ENDINGS.get(self.output.suffix.lower())
         if compression or formats.named_format(self.output):
             return compression
         return compression_of(file)
 
-    def _check(self, source: Source) -> None:
+    def _check_output(self) -> None:
+        source, limits = self._source, self._limits
         in_use = [part.path for part in source.parts if part.path]
         in_use += [f.path for p in source.parts if not p.path for f in p.files.values() if f.path]
-        guard_output(self.output, in_use, is_folder=self.layout == "folder")
-        if self.layout == "folder":
+        guard_output(self.output, in_use, is_folder=self._kind == "folder")
+        if self._kind == "folder":
             guard_replaced_folder(self.output, in_use)
-            self._check_folder(source, mirroring.check_mirror(source, self._limits))
-        elif self.layout == "zip":
-            mirroring.check_mirror(source, self._limits)
-        elif self.layout == "file":
+            self._check_folder(copying.check_mirror(source, limits))
+        elif self._kind == "zip":
+            copying.check_mirror(source, limits)
+        elif self._kind == "file":
             self._check_format(_only_file(source))
-        elif self.layout == "jsonl":
-            merging.check_json_lines(source, self._limits)
+        elif self._kind == "jsonl":
+            copying.check_json_lines(source, limits)
         else:
-            merging.common_schema(source, self._limits)
+            copying.common_schema(source, limits)
 
     def _check_format(self, file: File) -> None:
         actual, named = formats.file_format(file), formats.named_format(self.output)
@@ -95,17 +267,17 @@ class Output:
                 f"The rows of {file} are written in its own format, but {self.output.name} names "
                 f"another. End the name in {ending}."
             )
-        mirroring.check_file(file, self._limits)
+        copying.check_file(file, self._limits)
 
-    def _check_folder(self, source: Source, names: set[str]) -> None:
+    def _check_folder(self, names: set[str]) -> None:
         """An earlier copy may be replaced, but no folder that holds anything else."""
         target = Path(os.path.realpath(self.output))
         if not target.exists():
             return
         is_fixed = os.path.ismount(target) or target == Path.cwd()
-        if not self._by_file and (is_fixed or not os.access(target.parent, os.W_OK)):
+        if not self._file_names and (is_fixed or not os.access(target.parent, os.W_OK)):
             raise StorageError(f"{self.output} cannot be replaced. Name a new folder inside it.")
-        has_dataset = any(part.content is not None for part in source.parts)
+        has_dataset = any(part.content is not None for part in self._source.parts)
         for path in target.rglob("*"):
             name = path.relative_to(target).as_posix()
             is_own = name in names or (has_dataset and _SAVED_DATASET_FILE.fullmatch(path.name))
@@ -114,105 +286,19 @@ class Output:
                     f"{self.output} holds other files, such as {name}. Name a new or empty folder."
                 )
 
-    def _write_file(self, source: Source, keep: Keep, output: BinaryIO) -> None:
-        compression = COMPRESSION_ENDINGS.get(self.output.suffix.lower())
-        if self.layout == "zip":
-            (part,) = source.parts
-            is_kept = mirroring.running(part, keep, count())
-            mirroring.write_archive(part, is_kept, output, self._limits)
-        elif self.layout == "file":
-            file = _only_file(source)
-            mirroring.write_file(file, keep, output, self._limits, self.compression_for(file))
-        else:
-            write = merging.write_json_lines if self.layout == "jsonl" else merging.write_parquet
-            with compressing(output, compression) as stream:
-                write(source, keep, stream, self._limits)
-
-
-class CleanCopy(Output):
-    """An output that is known to be possible, of a source whose content has been noted.
-
-    Make it before the source is read, and call `write` once the rows to keep are known.
-    """
-
-    def __init__(
-        self, source: object, output: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS
-    ) -> None:
-        self._find = partial(find_source, source, "input", limits)
-        with quiet():
-            super().__init__(self._find(), output, limits)
-            self._digests = _digests(self._source)
-
-    def write(self, keep: Collection[int]) -> None:
-        """Write the rows numbered in `keep`, from 0, in their order and with all their columns.
-
-        The output appears whole or not at all, and not if the source's content has changed.
-        """
-        unseen = set(keep)
-
-        def is_kept(row: int) -> bool:
-            wanted = row in unseen
-            unseen.discard(row)
-            return wanted
-
-        def check_result() -> None:
-            self._unchanged_source()
-            if unseen:
-                raise InputError(f"There is no row {min(unseen):,} to keep. Rows count from 0.")
-
-        with quiet():
-            self._source = self._unchanged_source()
-        self.write_rows(is_kept, check_result)
-
-    def _unchanged_source(self) -> Source:
-        source = self._find()
-        if (digests := _digests(source)) != self._digests:
-            name = min(set(digests) ^ set(self._digests) or digests)[0]
-            raise InputError(
-                f"{name} has changed since it was read, so the wrong rows might be kept. "
-                "Nothing was written. Run again when nothing else is writing to the input."
-            )
-        return source
-
-
-def check_output(source_path: object, output_path: str | os.PathLike[str]) -> None:
-    """Raise now what `write_rows` would raise about these paths."""
-    CleanCopy(source_path, output_path)
-
 
 def write_rows(
-    source_path: object,
+    source: object,
     keep: Collection[int],
-    output_path: str | os.PathLike[str],
+    output: str | os.PathLike[str],
     *,
     limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Write the rows numbered in `keep`, of the source as it is now."""
-    CleanCopy(source_path, output_path, limits).write(keep)
+    CleanCopy(source, output, limits).write(keep)
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Drop the reader's notes. The caller reads the source too, and gets them then."""
-    with (
-        collecting_notes(inherit=False),
-        warnings.catch_warnings(action="ignore", category=GenxWarning),
-    ):
-        yield
-
-
-def _digests(source: Source) -> list[tuple[str, bytes]]:
-    digests = []
-    for part in source.parts:
-        for file in part.files.values():
-            digest = xxhash.xxh3_128()
-            for chunk in stored_chunks(file):
-                digest.update(chunk)
-            digests.append((file.name, digest.digest()))
-    return digests
-
-
-def _layout(source: Source, output: str | os.PathLike[str]) -> Layout:
+def _output_kind(source: Source, output: str | os.PathLike[str]) -> _OutputKind:
     path, kinds = Path(output).expanduser(), [part.kind for part in source.parts]
     named, ending = formats.named_format(path), path.suffix.lower()
     if os.fspath(output).endswith(("/", os.sep)):
@@ -237,3 +323,70 @@ def _layout(source: Source, output: str | os.PathLike[str]) -> Layout:
 def _only_file(source: Source) -> File:
     (file,) = source.parts[0].files.values()
     return file
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Drop the reader's notes. The caller reads the source too, and gets them then."""
+    with (
+        collecting_notes(inherit=False),
+        warnings.catch_warnings(action="ignore", category=GenxWarning),
+    ):
+        yield
+
+
+def _fill(
+    target: _Target, output: BinaryIO, limits: Limits, threads: Executor, tick: _Tick
+) -> None:
+    """Write a scanned shard's kept rows, in the fastest way that its format allows."""
+    file, compression = target.file, target.compression
+
+    def write(chunks: Iterator[memoryview]) -> None:
+        if compression is None:
+            _write_chunks(chunks, output, tick)
+            return
+        members = map(b"".join, grouped(chunks, len, _MEMBER_BYTES))
+        with closing(threads.map(partial(compress, compression=compression), members)) as packed:
+            _write_chunks(packed, output, tick)
+
+    if not len(target.dropped) and compression == compression_of(file):
+        _write_chunks(stored_chunks(file), output, tick)
+    elif not target.shard.copy_kept(file, target.dropped, write):
+        output.seek(0)  # It may have given up midway.
+        output.truncate()
+        keep = _keeping(target.dropped, tick)
+        if formats.file_format(file) in ("parquet", "arrow"):
+            with compressing(output, compression) as stream:
+                batches = arrow.scan_batches(file, None, limits)
+                arrow.write_batches(file, batches, keep, stream, limits)
+        else:
+            copying.write_file(file, keep, output, limits, compression)
+
+
+def _keeping(dropped: "_Rows", tick: _Tick = lambda: None) -> Keep:
+    """`Keep` for sorted rows to drop. It is asked in the rows' order, so it holds one at a time."""
+    rows = map(int, dropped)
+    coming = next(rows, None)
+
+    def is_kept(row: int) -> bool:
+        nonlocal coming
+        if not row % _TICK_ROWS:
+            tick()
+        if row != coming:
+            return True
+        coming = next(rows, None)
+        return False
+
+    return is_kept
+
+
+def _write_chunks(chunks: Iterable[bytes | memoryview], output: BinaryIO, tick: _Tick) -> None:
+    flushed = size = 0
+    for chunk in chunks:
+        size += output.write(chunk)
+        if size - flushed >= _FLUSHED_BYTES:
+            if hasattr(os, "posix_fadvise"):  # The disk starts now, and not at the final fsync.
+                with suppress(OSError):
+                    os.posix_fadvise(output.fileno(), 0, size, os.POSIX_FADV_DONTNEED)
+            flushed = size
+            tick()

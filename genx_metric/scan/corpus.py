@@ -1,6 +1,7 @@
 """A corpus as shards and pieces, and the checks that span them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
@@ -10,23 +11,24 @@ from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.documents import DocumentReader, checked_options
 from genx_metric.inputs.fields import Turns
-from genx_metric.inputs.files import File, reading
+from genx_metric.inputs.files import File, ReadProgress, reading
 from genx_metric.inputs.formats import file_format, file_table
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
-from genx_metric.inputs.objects import arrow_batches
+from genx_metric.inputs.objects import arrow_batches, is_repeatable
 from genx_metric.inputs.shards import Shards, Source, later_columns
 from genx_metric.inputs.sources import find_source
 from genx_metric.inputs.table import Row, Table
 from genx_metric.inputs.unread import Unread
-from genx_metric.scan.reading.batches import ReaderSpec
+from genx_metric.kernels.native import Int64s
+from genx_metric.scan.reading.batches import KernelFallbackError, ReaderSpec
 from genx_metric.scan.reading.delimited import Delimited
 from genx_metric.scan.reading.pieces import (
     Piece,
     PieceOptions,
-    ReadProgress,
     arrow_pieces,
     document_pieces,
+    kept_bytes,
     table_pieces,
     text_format,
     text_pieces,
@@ -78,12 +80,6 @@ class Corpus:
         self.rows, self.unread = 0, Unread()
 
 
-def is_repeatable(source: object) -> bool:
-    """What merely is iterable may wrap a generator, as a progress bar does."""
-    is_stream = isinstance(source, Iterable) and not isinstance(source, Set | ValuesView)
-    return not is_stream or hasattr(source, "__getitem__")
-
-
 class CorpusPart:
     """The shards that one name stands for, which must agree on their columns."""
 
@@ -133,7 +129,7 @@ class Shard:
     rows: int | None = None
     """Known after a scan."""
     identity: str | None = field(init=False)
-    """It changes with the content. None if there is no telling."""
+    """Paths, sizes and times, under which findings are saved. None if there is no telling."""
     stored_bytes: int | None = field(init=False)
     _begun: Iterator[Piece] | None = None
 
@@ -148,6 +144,7 @@ class Shard:
         return str(self.file) if self.file else self.part.source.name or None
 
     def check_unchanged(self) -> None:
+        """Refuse findings that would be saved under an identity which is no longer the shard's."""
         with reading(self.name or "the corpus", "a file"):
             if self._identity() != self.identity:
                 raise InputError(
@@ -179,6 +176,16 @@ class Shard:
             table = file_table(progress.file, self.part.corpus.limits)
             rows, advance = table.read(self._columns(table)), progress.advance
         return document_pieces(islice(rows, first_row, None), reader, options, advance)
+
+    def copy_kept(
+        self, file: File, dropped: Int64s, write: Callable[[Iterator[memoryview]], None]
+    ) -> bool:
+        """Give `write` the file's unpacked bytes less those rows. False if no kernel finds them."""
+        with suppress(KernelFallbackError):
+            if form := text_format(file, self.part.corpus.limits):
+                write(kept_bytes(file, form, dropped, self.rows or 0))
+                return True
+        return False
 
     def _pieces(self, options: PieceOptions, reader: DocumentReader) -> Iterator[Piece]:
         part, file, limits = self.part, self.file, self.part.corpus.limits

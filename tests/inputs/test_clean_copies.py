@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from genx_metric.errors import InputError, StorageError
-from genx_metric.inputs import check_output, mirroring, write_rows
+from genx_metric.inputs import copying, write_rows
 from genx_metric.inputs.formats import arrow
 from genx_metric.inputs.writing import CleanCopy
 
@@ -65,7 +65,7 @@ def test_shards_keep_their_schema_and_nothing_of_a_dropped_row(name, write, read
     write_rows(source, [0, 5], tmp_path / "one.parquet")
     assert pq.read_table(tmp_path / "one.parquet").to_pylist() == before.to_pylist()[::2]
     with pytest.raises(InputError, match=r"JSON cannot hold the column 'at'.*Name a folder"):
-        check_output(source, tmp_path / "one.jsonl")
+        CleanCopy(source, tmp_path / "one.jsonl")
 
 
 def test_folders_globs_and_lists_keep_names_formats_and_compression(save, tmp_path):
@@ -94,7 +94,7 @@ def test_a_folder_of_texts_loses_whole_files_and_replaces_its_earlier_copy(save,
     assert output.stat().st_mode & 0o777 == 0o750
     save("out/notes.txt", "mine")
     with pytest.raises(StorageError, match=r"other files, such as notes\.txt"):
-        check_output(tmp_path / "in", output)
+        CleanCopy(tmp_path / "in", output)
 
 
 def test_an_archive_becomes_an_archive_or_a_folder(save, save_zip, tmp_path, texts):
@@ -109,7 +109,7 @@ def test_an_archive_becomes_an_archive_or_a_folder(save, save_zip, tmp_path, tex
     write_rows([source, save("more.txt", "m")], [1, 4], tmp_path / "both")
     assert texts(tmp_path / "both/*") == ["a", "m"]
     with pytest.raises(InputError, match="outside the output"):
-        check_output(save_zip("odd.zip", {"../a.jsonl": '"a"'}), tmp_path / "odd")
+        CleanCopy(save_zip("odd.zip", {"../a.jsonl": '"a"'}), tmp_path / "odd")
 
 
 @pytest.mark.parametrize("kept", [[1], []])
@@ -128,7 +128,7 @@ def test_an_output_folder_may_not_hold_its_inputs(save, tmp_path):
     (tmp_path / "link").symlink_to("data")
     for output in ("data", "link"):
         with pytest.raises(InputError, match="in use here"):
-            check_output(paths, tmp_path / output)
+            CleanCopy(paths, tmp_path / output)
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out"])
@@ -142,8 +142,8 @@ def test_a_changed_input_is_refused(name, change, save, tmp_path, monkeypatch):
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     if change == "during the writing":
-        compressing = mirroring.compressing
-        for module in ("mirroring", "writing"):
+        compressing = copying.compressing
+        for module in ("copying", "writing"):
             target = f"genx_metric.inputs.{module}.compressing"
             monkeypatch.setattr(target, lambda *given: swap() or compressing(*given))
     else:

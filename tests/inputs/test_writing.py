@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from genx_metric.errors import InputError, StorageError
-from genx_metric.inputs import check_output, write_rows
+from genx_metric.inputs import write_rows
+from genx_metric.inputs.writing import CleanCopy
 
 FRAME = pd.DataFrame({"id": ["007", "b", "c"], "text": ["a", "b", "c"], "n": [1.5, 2.0, None]})
 
@@ -119,11 +120,11 @@ def test_unusable_outputs_are_refused_before_any_work(save, tmp_path):
     source = save("data/in.jsonl", '"a"')
     for given, name in ((source, "out.csv"), (source, "out.zip"), (source.parent, "out.parquet")):
         with pytest.raises(InputError, match=r"End the name in \.jsonl"):
-            check_output(given, tmp_path / name)
+            CleanCopy(given, tmp_path / name)
     os.mkfifo(pipe := tmp_path / "pipe")
     for output in (tmp_path, pipe, save("file", "") / "out.jsonl"):
         with pytest.raises(StorageError):
-            check_output(source, output)
+            CleanCopy(source, output)
 
 
 def test_a_failure_leaves_the_old_output_and_nothing_else(save, tmp_path):

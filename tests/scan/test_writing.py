@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -10,24 +11,29 @@ import zipfile
 import pyarrow.parquet
 import pytest
 
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import GenxWarning, InputError, StorageError
-from genx_metric.inputs import read_documents, write_rows
+from genx_metric.inputs import read_documents, write_rows, writing
 from genx_metric.inputs.compression import compress, compression_in, decompressing
 from genx_metric.inputs.files import File
+from genx_metric.inputs.writing import CleanCopy
 from genx_metric.scan.corpus import open_corpus
 from genx_metric.scan.journal import Journal
 from genx_metric.scan.running import scan_corpus
-from genx_metric.scan.writing import CleanOutput
 from tests.scan.reading import save, texts
 
 ROWS = [{"question": f'Is "{n}",\nthen, odd?', "answer": f"Row {n}."} for n in range(50)]
 
 
+def copy_of(corpus, output):
+    return CleanCopy(corpus.source, output, shards=corpus.shards)
+
+
 def clean(source, output, dropped, workers=2):
     corpus = open_corpus(source)
-    out, journal = CleanOutput(corpus, output), Journal(corpus, "job")
+    out, journal = copy_of(corpus, output), Journal(corpus, "job")
     list(scan_corpus(corpus, texts, journal=journal))
-    out.write(dropped, journal=journal, workers=workers)
+    out.write_without(dropped, checkpoint=journal, workers=workers)
     journal.clear()
     return corpus
 
@@ -42,7 +48,7 @@ def unpacked(path):
 @pytest.mark.parametrize("compression", [None, "gzip", "zstd", "bz2", "xz"])
 def test_kept_lines_stay_byte_for_byte(tmp_path, monkeypatch, compression):
     monkeypatch.setattr("genx_metric.inputs.files.CHUNK_BYTES", 64)
-    monkeypatch.setattr("genx_metric.scan.writing._MEMBER_BYTES", 100)
+    monkeypatch.setattr("genx_metric.inputs.writing._MEMBER_BYTES", 100)
     lines = [b' {"text":"\\u00e9 %d" ,"n":1.10}%s' % (n, b"\r\n"[n % 2 :]) for n in range(20)]
     lines[-1] = lines[-1].strip()
 
@@ -95,19 +101,52 @@ def test_a_bad_output_or_a_changed_input_is_refused(tmp_path):
     (tmp_path / "in").mkdir()
     save(ROWS, path := tmp_path / "in" / "a.jsonl")
     with pytest.raises(InputError, match="would overwrite"):
-        CleanOutput(open_corpus(path), path)
+        copy_of(open_corpus(path), path)
     with pytest.raises(InputError, match="iterator"):
-        CleanOutput(open_corpus(iter(ROWS)), tmp_path / "b.jsonl")
+        copy_of(open_corpus(iter(ROWS)), tmp_path / "b.jsonl")
     (tmp_path / "other").mkdir()
     (tmp_path / "other" / "notes.txt").touch()
     with pytest.raises(StorageError, match="holds other files"):
-        CleanOutput(open_corpus(path.parent), tmp_path / "other")
-    out = CleanOutput(corpus := open_corpus(path), tmp_path / "b.jsonl")
+        copy_of(open_corpus(path.parent), tmp_path / "other")
+    out = copy_of(corpus := open_corpus(path), tmp_path / "b.jsonl")
     list(scan_corpus(corpus, texts))
     save(ROWS[1:], path)
     with pytest.raises(InputError, match="has changed"):
-        out.write([3])
+        out.write_without([3])
     assert not (tmp_path / "b.jsonl").exists()
+
+
+@pytest.mark.parametrize("change", ["same size and time", "new file", "during the writing"])
+def test_a_change_that_sizes_and_times_miss_is_refused(tmp_path, monkeypatch, change):
+    (tmp_path / "in").mkdir()
+    save(ROWS, path := tmp_path / "in" / "a.jsonl")
+    status, out = path.stat(), copy_of(corpus := open_corpus(path.parent), tmp_path / "out")
+    list(scan_corpus(corpus, texts))
+
+    def swap():
+        save(ROWS[::-1], path)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    if change == "during the writing":
+        write = writing._write_chunks
+        monkeypatch.setattr(writing, "_write_chunks", lambda *given: swap() or write(*given))
+    else:
+        save(ROWS, path.with_stem("b")) if change == "new file" else swap()
+    with pytest.raises(InputError, match=r"\.jsonl has changed"):
+        out.write_without([3])
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_making_the_output_first_does_not_use_up_the_readers_notes(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/western.txt").write_bytes(b"one\ncaf\xe9\nthree\n")
+    (tmp_path / "in/a.pdf").touch()
+    with collecting_notes() as notes:
+        CleanCopy(tmp_path / "in", tmp_path / "out")
+        with pytest.warns(GenxWarning) as caught:
+            list(read_documents(tmp_path / "in"))
+    assert [found.kind for found in notes] == ["unread", "caveat", "caveat"]
+    assert [str(warning.message) for warning in caught] == notes
 
 
 def test_a_folder_that_cannot_be_renamed_is_filled_where_it_is(tmp_path, monkeypatch):
@@ -120,7 +159,7 @@ def test_a_folder_that_cannot_be_renamed_is_filled_where_it_is(tmp_path, monkeyp
 
 KILLED = """
 import os, signal, sys
-from genx_metric.scan import writing
+from genx_metric.inputs import writing
 from tests.scan.test_writing import clean
 
 def write_or_die(chunks, output, tick, write=writing._write_chunks, calls=[]):

@@ -1,4 +1,11 @@
-"""CSV and TSV, parsed in a kernel as Python's `csv` parses them."""
+"""CSV and TSV, parsed in a kernel as Python's `csv` parses them.
+
+`pyarrow.csv` cannot take its place. On the 250 odd tables of tests/scan/test_reading.py, and told
+their dialect and header, pyarrow 27 gave the same rows for 115 and refused 77. It gave other rows
+for 36, whose delimiters are padded, and accepted 22 whose quotes do not pair up: after an open
+quote, all later rows silently become one cell. Nor does it tell a record's line or bytes, which
+errors and cleaned copies need.
+"""
 
 import io
 from collections.abc import Iterable, Iterator

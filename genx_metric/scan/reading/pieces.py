@@ -11,10 +11,10 @@
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,9 +23,12 @@ from genx_metric.inputs.documents import Document, DocumentReader
 from genx_metric.inputs.files import (
     CHUNK_BYTES,
     File,
+    ReadProgress,
     check_size,
     checked_chunks,
     compression_of,
+    grouped,
+    head_of,
     reading,
 )
 from genx_metric.inputs.formats import arrow, delimited, file_format, json_file
@@ -33,14 +36,13 @@ from genx_metric.inputs.formats.text import BOM, TextFile
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import arrow_records
 from genx_metric.inputs.table import Row
-from genx_metric.kernels.native import Bytes
+from genx_metric.kernels.native import PADDING, Bytes, Int64s
 from genx_metric.kernels.texts import Texts
 from genx_metric.scan.reading.batches import BATCH_BYTES, Batch, BatchMaker, PieceRow, PieceSummary
 from genx_metric.scan.reading.delimited import Delimited
 from genx_metric.scan.reading.json_lines import JsonLines
 from genx_metric.scan.reading.lines import TextFormat, text_of
 
-Item = TypeVar("Item")
 _DOCUMENT_BYTES = 400
 """What Python's objects add to a text."""
 _FED_WORKERS = 4
@@ -63,27 +65,6 @@ class PieceOptions:
     def takes_whole(self, compression: str | None) -> bool:
         """Whether workers unpack files of their own, because one process could not feed them."""
         return self.busy_workers > (1 if compression in ("bz2", "xz") else _FED_WORKERS)
-
-
-class ReadProgress:
-    """Follows how far a file has been read, in stored bytes."""
-
-    def __init__(self, file: File) -> None:
-        self._stream: IO[bytes] | None = None
-        self._size, self._counted = file.stored_size(), 0
-
-        def open_file() -> IO[bytes]:
-            self._stream = file.open()
-            return self._stream
-
-        self.file = replace(file, open=open_file)
-
-    def advance(self) -> int:
-        """The bytes since the last call."""
-        stream, before = self._stream, self._counted
-        position = self._size if stream is None or stream.closed else stream.tell()
-        self._counted = max(before, min(position, self._size))
-        return self._counted - before
 
 
 def text_format(source: File, limits: Limits) -> TextFormat | None:
@@ -122,7 +103,7 @@ def text_pieces(file: File, form: TextFormat, options: PieceOptions) -> Iterator
         yield _WholeFile(form, path)
     else:
         progress = ReadProgress(file)
-        blocks = form.blocks(after_header(form, checked_chunks(progress.file, form.limits)))
+        blocks = form.blocks(_after_header(form, checked_chunks(progress.file, form.limits)))
         for number, some in enumerate(grouped(blocks, len, options.piece_bytes)):
             yield _Blocks(form, some, number == 0, progress.advance())
 
@@ -259,7 +240,7 @@ class _WholeFile:
         def advance(count: int) -> None:
             maker.tally.stored_bytes += count
 
-        chunks = after_header(self.form, checked_chunks(file, maker.limits, advance))
+        chunks = _after_header(self.form, checked_chunks(file, maker.limits, advance))
         return _text_batches(self.form, self.form.blocks(chunks), True, maker)
 
 
@@ -303,7 +284,7 @@ class _RowGroups:
         return _arrow_batches(self.name, tables, maker)
 
 
-def after_header(form: TextFormat, chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _after_header(form: TextFormat, chunks: Iterator[bytes]) -> Iterator[bytes]:
     return chain([next(chunks, b"")[form.header_bytes :]], chunks)
 
 
@@ -370,16 +351,23 @@ def _shared_path(file: File, options: PieceOptions) -> Path | None:
     return file.path.absolute() if file.path and options.by_path else None
 
 
-def grouped(
-    items: Iterable[Item], size_of: Callable[[Item], int], size: int
-) -> Iterator[list[Item]]:
-    """Neighbours, until they come to about `size`."""
-    held, total = [], 0
-    for item in items:
-        held.append(item)
-        total += size_of(item)
-        if total >= size * 0.9:
-            yield held
-            held, total = [], 0
-    if held:
-        yield held
+def kept_bytes(
+    file: File, form: TextFormat, dropped: Int64s, row_count: int
+) -> Iterator[memoryview]:
+    """The file's unpacked bytes, but for those of the dropped rows."""
+    yield memoryview(head_of(file)[: form.header_bytes])
+    first = 0
+    for block in form.blocks(_after_header(form, checked_chunks(file, form.limits))):
+        spans = form.spans(block)
+        low, high = dropped.searchsorted([first, first + len(spans.starts)])
+        own, first = dropped[low:high] - first, first + len(spans.starts)
+        starts = np.append(0, spans.ends[own])
+        ends = np.append(spans.starts[own], len(block) - PADDING)
+        is_filled = starts < ends
+        for start, end in zip(starts[is_filled].tolist(), ends[is_filled].tolist(), strict=True):
+            yield block.data[start:end]
+    if first != row_count:
+        raise InputError(
+            f"{file} has {first:,} rows, and had {row_count:,} when it was read. "
+            "Run again when nothing else is writing to the input."
+        )
