@@ -9,7 +9,7 @@ from genx_metric.cli.streams import print_json, printable
 from genx_metric.errors import InputError, StorageError
 
 if TYPE_CHECKING:
-    from genx_metric.index.cache_entries import CacheEntry
+    from genx_metric.index.cache import CacheEntry
 
 _KEY_SHOWN = 8
 
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.index import cache_entries as cache
+    from genx_metric.index import cache
     from genx_metric.index.folders import cache_folder
 
     limit, removed = cache.size_limit(), None
@@ -74,7 +74,7 @@ def _show(
     entries: list["CacheEntry"], removed: list["CacheEntry"] | None, folder: str, limit: int
 ) -> None:
     from genx_metric.cli.terminal import open_console, table
-    from genx_metric.index.cache_entries import format_size
+    from genx_metric.index.cache import format_size
 
     def amount(some: list["CacheEntry"]) -> str:
         size = format_size(sum(entry.byte_count for entry in some))

@@ -14,7 +14,7 @@ from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, 
 from genx_metric.results.masking import Masker, masked_id
 from genx_metric.results.report import Report
 from genx_metric.results.wording import decimal, listed
-from genx_metric.text.alignment import Alignment, Match, Token
+from genx_metric.text.alignment import Alignment, Token, TokenMatch
 
 _SENTENCES_SHOWN = 2
 _SECRET_WIDTH = 60
@@ -26,7 +26,7 @@ _STYLES = {"exact": "", "partial": "yellow", "none": "bold red"}
 _MARKS = {"exact": " ", "partial": "~", "none": "^"}
 _MAX_ROWS = 4
 
-_Column = tuple[int | None, int | None, Match]
+_Column = tuple[int | None, int | None, TokenMatch]
 """Positions in a sentence's tokens and in its neighbour's, and how well the two match."""
 
 

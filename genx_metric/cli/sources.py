@@ -134,8 +134,7 @@ def is_pipe(name: str) -> bool:
 
 def _piped_file(name: str) -> "File":
     """A copy of all that comes through the pipe."""
-    from genx_metric.inputs.files import File
-    from genx_metric.inputs.streams import reading
+    from genx_metric.inputs.files import File, reading
 
     copies, format_name = _COPIES.get()
     if name in copies:

@@ -10,9 +10,16 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric.text.alignment import Alignment, Token, aligned_tokens, is_near, tokenize
+from genx_metric.text.alignment import (
+    Alignment,
+    Paths,
+    Token,
+    aligned_tokens,
+    is_near,
+    tokenize,
+    warp,
+)
 from genx_metric.text.tokens import Span
-from genx_metric.text.warping import Paths, warp
 
 Marks = tuple[str, str, str]
 """The path, a letter a step, then the grades of each side's paired tokens, a digit each.

@@ -16,12 +16,11 @@ from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from genx_metric.detection.item_words import ORDINARY_WORDS
-from genx_metric.detection.passages import stem
 from genx_metric.results.documents import ScoredDocument, Source
 from genx_metric.text.cleaning import blank, mask
 from genx_metric.text.secrets import find_secrets, normal_form
 from genx_metric.text.tokens import Span, folded_words
+from genx_metric.text.words import ORDINARY_WORDS, stem
 
 INPUT = -1
 """Stands for the prediction's own input, in place of a corpus row."""
