@@ -1,9 +1,10 @@
 """The one reader of tokenized rows, which trainers keep padded, masked and packed."""
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, compress, groupby, pairwise
 from typing import Any
 
 from genx_metric.errors import InputError
@@ -134,12 +135,7 @@ def read_tokens(
     """
     given = row if isinstance(row, Mapping) else {"input_ids": row}
     cells = {name: _numbers(given.get(name)) for name in TOKEN_COLUMNS}
-    ids, labels = cells["input_ids"], cells["labels"] or []
-    if ids is None or not all(isinstance(token, int) for token in (*ids, *labels)):
-        raise InputError(
-            "the token ids are not a list of whole numbers. Give every row one, or name a column "
-            "of text."
-        )
+    ids, labels = _token_ids(cells["input_ids"]), _token_ids(cells["labels"] or [])
     trained = _label_mask(ids, labels) if causal or not labels else None
     target = None if trained is not None else tuple(n for n in labels if n != _IGNORED)
     if check_range:
@@ -164,9 +160,19 @@ def _numbers(cell: object) -> list[Any] | None:
     return list(numbers[0] if numbers and isinstance(numbers[0], list) else numbers)
 
 
+def _token_ids(numbers: Any) -> list[int]:
+    try:
+        return list(map(operator.index, numbers))  # It takes NumPy's integers too, and no floats.
+    except TypeError:
+        raise InputError(
+            "the token ids are not a list of whole numbers. Give every row one, or name a column "
+            "of text."
+        ) from None
+
+
 def _label_mask(ids: list[int], labels: list[int]) -> list[bool] | None:
     """Which tokens a causal model's labels train on. None if the labels are another text."""
-    if not labels:
+    if not labels or labels == ids:
         return [True] * len(ids)
     if abs(len(labels) - len(ids)) > 1:
         return None
@@ -181,7 +187,7 @@ def _label_mask(ids: list[int], labels: list[int]) -> list[bool] | None:
 def _unpadded(values: list[Any], attention_mask: list[Any]) -> tuple[Any, ...]:
     if len(attention_mask) != len(values):
         return tuple(values)
-    return tuple(value for value, seen in zip(values, attention_mask, strict=True) if seen)
+    return tuple(compress(values, attention_mask))
 
 
 def _check_range(ids: list[int], tokenizer: ModelTokenizer) -> None:

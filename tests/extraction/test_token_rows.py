@@ -1,5 +1,6 @@
 """Extraction and the Trainer callback find the same examples in a tokenized row."""
 
+import numpy as np
 import pytest
 
 from genx_metric import InputError
@@ -77,6 +78,11 @@ def test_the_callback_refuses_ids_that_are_no_numbers_and_allows_a_models_own():
     with pytest.raises(InputError, match="not a list of whole numbers"):
         contents({"input_ids": "text"})
     assert contents({"input_ids": [*FIRST, 5000]}) == TEXTS[:1]
+
+
+def test_a_list_of_numpy_integers_is_read():
+    row = {"input_ids": list(np.array(FIRST))}
+    assert (prefixes(row), contents(row)) == ([FIRST[:4]], TEXTS[:1])
 
 
 def test_a_prompt_with_a_lone_surrogate_is_rendered():
