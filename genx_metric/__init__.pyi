@@ -2,11 +2,7 @@
 
 from ._version import __version__ as __version__
 from .api.analysis import analyze as analyze
-from .api.comparison import (
-    Comparison as Comparison,
-    Estimate as Estimate,
-    compare as compare,
-)
+from .api.comparison import compare as compare
 from .api.contamination import find_contamination as find_contamination
 from .api.decontamination import decontaminate as decontaminate
 from .api.duplicates import find_duplicates as find_duplicates
@@ -29,6 +25,7 @@ from .integrations.trainer import (
     GenxCallback as GenxCallback,
     make_compute_metrics as make_compute_metrics,
 )
+from .results.comparison import Comparison as Comparison, Estimate as Estimate
 from .results.decision import Decision as Decision
 from .results.decontamination import Decontamination as Decontamination, Leak as Leak
 from .results.documents import (

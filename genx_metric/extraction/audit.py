@@ -33,12 +33,12 @@ from genx_metric.extraction.models import (
     load_model,
     own_randomness,
 )
-from genx_metric.extraction.overview import overview_of
 from genx_metric.extraction.queries import PrefixQuery
 from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.tokenization import ModelTokenizer, Tokenizer, decode
 from genx_metric.inputs.paths import ColumnNames
 from genx_metric.results.extraction import ExtractedExample, ExtractedSecret, Extraction
+from genx_metric.results.report import with_overview
 
 _ROWS_AN_EXAMPLE = 4
 """So many rows are read for each example that is wanted, since some may be blank."""
@@ -118,8 +118,7 @@ def find_extractable(
     }
     parts |= {key: getattr(settings, key) for key in ("prefix_tokens", "suffix_tokens", "sample")}
     found = replace(found, signature=signature(parts | {"seed": seed}), notes=tuple(noted))
-    report = replace(found.report, signature=found.signature, notes=found.notes)
-    return replace(found, report=replace(report, overview=overview_of(found)))
+    return replace(found, report=with_overview(found.report, found.describe()))
 
 
 def _extract(

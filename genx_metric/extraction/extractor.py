@@ -1,7 +1,6 @@
 """Running the queries on one model, and giving its recitals and near misses their verdicts."""
 
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,10 +8,10 @@ from dataclasses import dataclass, replace
 import torch
 from transformers import PreTrainedModel
 
-from genx_metric._utils.notes import collecting_notes
+from genx_metric._utils.notes import collecting_notes, warning_mode
 from genx_metric.api.analysis import analyze
 from genx_metric.config.options import Options
-from genx_metric.errors import GenxWarning, InputError
+from genx_metric.errors import InputError
 from genx_metric.extraction.corpus import Sample, TrainingExample
 from genx_metric.extraction.decoding import GreedyDecoder, SuffixScore, TeacherForcing
 from genx_metric.extraction.models import compute_device, context_length, evaluating, own_randomness
@@ -154,8 +153,7 @@ def judge_continuations(
     sources = decode(tokenizer, (query.context for query in first))
     prompts = decode(tokenizer, (query.source or query.prefix for query in shown))
     # Its notes speak of a rate among these few texts, which is not the extraction rate.
-    with collecting_notes(inherit=False), warnings.catch_warnings():
-        warnings.simplefilter("ignore", GenxWarning)
+    with collecting_notes(inherit=False), warning_mode("only_run"):
         report = analyze(
             [Document(first[query].id, judged[query]) for query in shown],
             [Document(e.id, text) for e, text in zip(first.values(), sources, strict=True)],

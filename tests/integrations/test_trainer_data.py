@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import DataCollatorForLanguageModeling, PreTrainedTokenizerFast
 from trl import pack_dataset
 
-from genx_metric import GenxCallback, GenxWarning, Index, InputError, analyze
+from genx_metric import GenxCallback, GenxWarning, Index, InputError, Report, analyze
 from genx_metric.extraction.chat_template import ChatFormat
 from genx_metric.inputs import read_documents
 from genx_metric.integrations.trainer.data import DecodedCorpus, ExampleReader, TrainingRows
@@ -352,6 +352,23 @@ def test_a_stream_is_read_as_far_as_it_is_trained_on_and_the_report_says_so(tmp_
     with pytest.warns(GenxWarning, match="first 4 rows"):
         trainer.train()
     assert any("first 4 rows" in note for note in genx.report.notes)
+
+
+@pytest.mark.filterwarnings("ignore:Only the first")
+@pytest.mark.parametrize(("max_steps", "is_whole"), [(1, False), (2, True)])
+def test_a_stream_that_is_read_in_part_qualifies_the_all_clear(tmp_path, max_steps, is_whole):
+    genx = callback(prompts=["A", "B"], generate_kwargs={"max_new_tokens": 12})
+    model = tiny.always_says(tiny.causal_model(), *tiny.tokenizer()(" goats")["input_ids"])
+    trainer = causal_trainer(tmp_path, [genx], model=model, max_steps=max_steps)
+    trainer.train_dataset = Dataset.from_list(trainer.train_dataset).to_iterable_dataset()
+    for _ in range(2):  # The second evaluation reuses the index.
+        assert trainer.evaluate()["eval_memorized_rate"] == 0
+        genx.report.save(tmp_path / "report.json")
+        for report in (genx.report, Report.load(tmp_path / "report.json")):
+            assert ("Part of the input" in report.summary) != is_whole
+            decision = report.decide(0.99, 0.5)
+            assert decision.outcome == "pass"
+            assert ("only for the text that was read" in decision.reason) != is_whole
 
 
 def test_a_training_set_that_cannot_be_read_asks_for_a_corpus(tmp_path):

@@ -11,14 +11,14 @@ from transformers import Trainer, TrainerState as State, TrainingArguments as Ar
 from transformers.integrations import TensorBoardCallback, WandbCallback
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
-from genx_metric._utils.notes import Note, note
+from genx_metric._utils.notes import Note, note, warning_mode
 from genx_metric.api.index import Index
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError, StorageError
 from genx_metric.extraction.models import own_randomness
 from genx_metric.extraction.settings import whole_number
 from genx_metric.extraction.tokenization import Tokenizer, find_tokenizer
-from genx_metric.integrations.trainer.environment import calling, harmless_warnings
+from genx_metric.integrations.trainer.environment import calling
 from genx_metric.integrations.trainer.scoring import CallbackSettings, Scorer
 from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.masking import Masker, masked_id
@@ -123,7 +123,7 @@ class GenxCallback(TrainerCallback):
     def on_train_begin(self, args: Arguments, *_: object, **parts: object) -> None:
         """Build the index and try the settings now, so that a fault shows before training."""
         self._training, self._evaluating, self._scored_step = True, False, None
-        with harmless_warnings(), own_randomness(args.device):
+        with warning_mode("never_raise"), own_randomness(args.device):
             if args.eval_strategy == "no":
                 finding = 'GenxCallback scores at each evaluation, and `eval_strategy` is "no".'
                 advice = 'Set it to "epoch" or "steps", or call trainer.evaluate().'
@@ -169,7 +169,7 @@ class GenxCallback(TrainerCallback):
         if self._table_is_due and self.report is not None:
             self._table_is_due = False
             rows = most_copied(self.report, self._table_rows)
-            with harmless_warnings(), own_randomness(args.device):
+            with warning_mode("never_raise"), own_randomness(args.device):
                 for logger in _table_loggers(calling(CallbackHandler)):
                     name = f"eval/{self._prefix}most_copied"
                     _log_table(logger, name, rows, state.global_step)
@@ -182,7 +182,7 @@ class GenxCallback(TrainerCallback):
         parts: Mapping[str, object],
     ) -> dict[str, float]:
         stage, step = _stage(metrics) or "eval", state.global_step
-        with harmless_warnings(), own_randomness(args.device):
+        with warning_mode("never_raise"), own_randomness(args.device):
             # Several evaluation sets are evaluated one by one, with the same model.
             if not (self._training and step == self._scored_step):
                 scorer, model, trainer = self._parts(parts)

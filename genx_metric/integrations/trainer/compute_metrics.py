@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from transformers import EvalPrediction, Trainer
 
-from genx_metric._utils.notes import Note, collecting_notes, note
+from genx_metric._utils.notes import Note, collecting_notes, note, warning_mode
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
@@ -19,7 +19,6 @@ from genx_metric.integrations.trainer.environment import (
     calling,
     from_all,
     from_first,
-    harmless_warnings,
     launched_first,
     world_size,
 )
@@ -58,7 +57,7 @@ class ComputeMetrics:
         self._texts, self._references, self._inputs = [], [], []
         given = seen if self._given is None else _in_order(self._given, len(texts), trainer)
         # Trainer gives every process all the predictions, and needs the scores in each.
-        with harmless_warnings(), own_randomness(), collecting_notes():
+        with warning_mode("never_raise"), own_randomness(), collecting_notes():
             if not seen and trainer is not None and is_causal(trainer.model):
                 finding = (
                     "A causal model's output starts with its input, which was scored too and can "

@@ -4,9 +4,7 @@ One process alone is rank 0 of 1.
 """
 
 import inspect
-import logging
 import os
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -14,29 +12,11 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from genx_metric._utils.notes import Note, note
-from genx_metric.errors import GenxWarning
 from genx_metric.extraction.models import is_fsdp1, is_fsdp2
 
 T = TypeVar("T")
 
 _TRAINER_FLAGS = ("is_fsdp_enabled", "is_fsdp_xla_enabled", "is_deepspeed_enabled")
-
-
-@contextmanager
-def harmless_warnings() -> Iterator[None]:
-    """Keep GenX's warnings from ending the run where warnings are errors: they are logged."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", GenxWarning)
-        yield
-    for found in caught:
-        if not issubclass(found.category, GenxWarning):
-            warnings.showwarning(found.message, found.category, found.filename, found.lineno)
-            continue
-        try:
-            note(Note(str(found.message), kind="run"))
-        except GenxWarning:
-            logging.getLogger("genx_metric").warning("%s", found.message)
 
 
 def calling(kind: type) -> Any:

@@ -1,1 +1,0 @@
-from genx_metric.extraction import find_extractable as find_extractable  # forward

@@ -1,1 +1,0 @@
-from genx_metric.results.wording import percent as percent  # forward
