@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Arrays, Integers, Mask, blocks
-from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import reporting, step
 from genx_metric.config.options import Options
 from genx_metric.config.thresholds import ITEM_LIMITS
@@ -26,12 +25,12 @@ from genx_metric.detection.templates import templates_of
 from genx_metric.encoders import Encoder, resolve_encoder
 from genx_metric.encoders.base import Vectors
 from genx_metric.index.building import BuildConfig, merged_tables, warn_of_shared_ids
-from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.encoder import TFIDF_NAME
+from genx_metric.index.corpus import TFIDF_NAME, IndexedCorpus
 from genx_metric.index.folders import workspace_for
 from genx_metric.index.shards import SHARD_SIZE, cut_shards
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import Field
+from genx_metric.runtime.executor import in_processes
 from genx_metric.text.tokens import Span
 from genx_metric.text.words import LocatedWords
 

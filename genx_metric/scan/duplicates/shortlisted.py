@@ -15,7 +15,6 @@ from operator import itemgetter
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers, Mask, blocks, joined, offsets_of, ranges
-from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.config.options import Options
 from genx_metric.corpus.code_and_secrets import CodeWindows, WindowHits
@@ -27,6 +26,7 @@ from genx_metric.detection.sharing import covering, digest, ngram_sharers
 from genx_metric.detection.verdicts import judge
 from genx_metric.inputs import DocumentId
 from genx_metric.results.screening import Overlap
+from genx_metric.runtime.executor import in_processes
 from genx_metric.scan.duplicates.corpus import SplitCorpus, Templates
 from genx_metric.scan.duplicates.postings import Floats, KeptWording
 from genx_metric.text.code import CodeBlock, TextType, find_code

@@ -9,7 +9,6 @@ from typing import TypeVar
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers, joined
-from genx_metric._utils.processes import in_processes
 from genx_metric._utils.progress import step
 from genx_metric.backends.base import Found, Hit, Rows, Search
 from genx_metric.backends.exact import ExactBackend
@@ -24,15 +23,13 @@ from genx_metric.detection.verdicts import Verdict, judge
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.base import Vectors
 from genx_metric.index.building import finish_tables
-from genx_metric.index.code_and_secrets import pack_code_and_secrets
-from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.encoder import IndexEncoder
+from genx_metric.index.corpus import IndexedCorpus, IndexEncoder
 from genx_metric.index.encoding import weigh_terms
-from genx_metric.index.merging import merge
-from genx_metric.index.shards import cut_shards
+from genx_metric.index.shards import cut_shards, merge, pack_code_and_secrets
 from genx_metric.index.view import IndexView, SentenceHits
-from genx_metric.index.workspace import Workspace
 from genx_metric.inputs import Document
+from genx_metric.runtime.executor import in_processes
+from genx_metric.runtime.journal import Workspace
 from genx_metric.scan.search.queries import ScanLimits
 from genx_metric.scan.search.wording import CorpusFacts
 from genx_metric.text.cleaning import mask
