@@ -17,7 +17,7 @@ from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.settings import CONTROLS, Settings, language_names
 from genx_metric.explorer.app.sources import TextSource
 from genx_metric.inputs import read_documents
-from genx_metric.inputs.roles import is_reference_name
+from genx_metric.inputs.column_names import is_reference_name
 
 Values = Mapping[Block, Any]
 """Each control's value, as Gradio passes them."""

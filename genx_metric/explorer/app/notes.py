@@ -4,14 +4,10 @@ The library advises keywords and flags, which a visitor cannot pass. The page na
 """
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any
 
-from genx_metric._utils.notes import Note, collecting_notes
-from genx_metric.errors import GenxWarning
+from genx_metric._utils.notes import Note, collecting_notes, warning_mode
 from genx_metric.explorer.app.settings import CONTROLS
 from genx_metric.inputs import option_names
 
@@ -37,36 +33,19 @@ _PHRASES = {
     ', or "keep"': ", or “Keep”",
 }
 
-_warned: ContextVar[list[Note] | None] = ContextVar("genx_visitor_notes", default=None)
-_show_as_usual = warnings.showwarning
-
 
 @contextmanager
 def visitor_notes() -> Iterator[list[Note]]:
     """Gather this thread's notes, and keep them out of the server's log, as they quote the texts.
 
     Notes about the run, such as on the cache or the GPU, are the operator's and go to the log.
-    `warnings.catch_warnings` is shared by all threads, so it would mix visitors up.
     """
-    # By default, Python keeps the text of each warning for ever, to show it only once.
-    warnings.simplefilter("always", GenxWarning)
-    warnings.showwarning = _show
-    with collecting_notes(inherit=False) as notes, option_names(**_COLUMN_MENUS):
-        token = _warned.set(notes)
-        try:
-            yield notes
-        finally:
-            _warned.reset(token)
-
-
-def _show(message: Warning | str, *details: Any, **more: Any) -> None:
-    found = message.args[0] if isinstance(message, GenxWarning) else None
-    if type(found) is str:  # forward
-        found = Note(found, "caveat")  # forward
-    if (notes := _warned.get()) is None or found is None or found.kind == "run":
-        _show_as_usual(message, *details, **more)
-    elif found not in notes:
-        notes.append(found)
+    with (
+        warning_mode("only_run"),
+        option_names(**_COLUMN_MENUS),
+        collecting_notes(inherit=False) as notes,
+    ):
+        yield notes
 
 
 def for_the_page(message: str) -> str:

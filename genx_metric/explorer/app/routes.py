@@ -23,7 +23,7 @@ from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
 from genx_metric.explorer.app.sources import TextSource
 from genx_metric.render import view_module
-from genx_metric.render.values import safe_numbers
+from genx_metric.render.packing import safe_numbers
 from genx_metric.results.report import Report
 
 _DOCUMENT_KEYS = (

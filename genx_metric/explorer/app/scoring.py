@@ -11,9 +11,13 @@ from genx_metric import demo
 from genx_metric._utils.notes import Note, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.analysis import analyze
-from genx_metric.api.batch import read_aligned_references, read_baseline, read_predictions
 from genx_metric.api.index import Index, open_corpus
-from genx_metric.api.reading import noting_unread
+from genx_metric.api.reading import (
+    noting_unread,
+    read_aligned_references,
+    read_baseline,
+    read_predictions,
+)
 from genx_metric.config.options import Options
 from genx_metric.explorer.app.jobs import Job, JobOutput, Visitor
 from genx_metric.explorer.app.limits import AppLimits

@@ -28,6 +28,7 @@ from genx_metric.explorer.app.scoring import ScoreInputs, ScoreRequest, read_req
 from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.sources import inspect_file
 from genx_metric.explorer.app.uploads import Uploads
+from genx_metric.results.wording import as_note
 
 Request = ScoreRequest | BenchmarkRequest
 Update = dict[str, object]
@@ -123,7 +124,7 @@ class ScoringService:
         # The work starts without the earlier notes, which the demo's shared index must not keep.
         with visitor_notes() as notes:
             found = work(job)
-        reworded = map(self._page_note, (*earlier_notes, *notes, *found.report.notes))
+        reworded = map(self._page_note, (*earlier_notes, *notes, *map(as_note, found.report.notes)))
         reports = {found.name: replace(found.report, notes=tuple(dict.fromkeys(reworded)))}
         result = Result(reports, found.title, settings, found.attachments)
         if slot != "api":
@@ -135,8 +136,7 @@ class ScoringService:
         return result
 
     def _page_note(self, found: Note) -> Note:
-        if not isinstance(found, Note):  # forward
-            found = Note(found, "caveat")  # forward
+        """Reword a note and keep its kind, by which unread text qualifies an all-clear."""
         return Note(self.page_wording(found.finding), found.kind, self.page_wording(found.advice))
 
 

@@ -17,8 +17,8 @@ from genx_metric.inputs import (
     read_documents,
     read_references,
 )
-from genx_metric.inputs.paths import ColumnNames
-from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.column_names import get_role
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row
 from genx_metric.text.sentences import split_text

@@ -3,10 +3,12 @@
 import gzip
 import json
 import zipfile
+from dataclasses import asdict
 
 import pytest
 
 from genx_metric import InputError
+from genx_metric.explorer.app import LIFTED
 from genx_metric.explorer.app.benchmark import BenchmarkRequest
 from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.sources import TextSource
@@ -79,3 +81,12 @@ def test_an_unread_column_of_the_test_set_qualifies_the_all_clear(open_service):
     (wholly,) = check(service, training, TextSource.pasted(BREAD[0])).reports.values()
 
     assert (partly.overview.outcome, wholly.overview.outcome) == ("inconclusive", "pass")
+
+
+def test_notes_from_the_scan_reach_the_visitor_and_not_the_log(open_service, recwarn):
+    service = open_service(**asdict(LIFTED))
+    legacy = upload(service, "old.txt", "The café was shut.".encode("cp1252"))
+    (report,) = check(service, TextSource(legacy), TextSource.pasted(COMET)).reports.values()
+
+    assert any(note.startswith("old.txt") and "1252" in note for note in report.notes)
+    assert not recwarn.list

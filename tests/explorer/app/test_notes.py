@@ -7,7 +7,8 @@ from threading import Barrier
 
 import pytest
 
-from genx_metric._utils.notes import Note, collecting_notes, note
+from genx_metric import GenxWarning
+from genx_metric._utils.notes import Note, note
 from genx_metric.config.options import AnalysisOptions
 from genx_metric.explorer.app.notes import for_the_page, visitor_notes
 from genx_metric.explorer.app.settings import DEFAULT_ENCODER
@@ -116,8 +117,7 @@ def test_visitors_who_are_served_at_once_get_only_their_own_notes(recwarn):
         with visitor_notes() as notes:
             both_inside.wait()
             note(Note("Both cause this.", kind="caveat"))
-            with collecting_notes(inherit=False):
-                note(Note(f"Only {name} causes this.", kind="unread"))
+            note(Note(f"Only {name} causes this.", kind="unread"))
             both_inside.wait()
         return notes
 
@@ -127,15 +127,18 @@ def test_visitors_who_are_served_at_once_get_only_their_own_notes(recwarn):
     assert not recwarn.list
 
 
-def test_a_note_about_the_run_goes_to_the_log_and_not_to_the_visitor(monkeypatch):
-    logged = []
-    monkeypatch.setattr(
-        "genx_metric.explorer.app.notes._show_as_usual", lambda *w: logged.append(w)
-    )
-    with visitor_notes() as notes:
+def test_a_note_about_the_run_goes_to_the_log_and_not_to_the_visitor():
+    with pytest.warns(GenxWarning, match="cache is full"), visitor_notes() as notes:
         note(Note("The cache is full.", kind="run"))
 
-    assert (notes, [str(warning[0]) for warning in logged]) == ([], ["The cache is full."])
+    assert notes == []
+
+
+def test_notes_from_building_the_index_reach_the_visitor_and_not_the_log(open_service, recwarn):
+    twins = [{"id": "twin", "text": text} for text in TIDE]
+
+    assert "in the “Id column” menu" in notes_of(open_service(), corpus=twins)
+    assert not recwarn.list
 
 
 def test_the_demos_shared_index_keeps_no_visitors_notes(open_service, monkeypatch, tmp_path):

@@ -1,1 +1,0 @@
-from genx_metric.render.packing import safe_numbers as safe_numbers  # forward
