@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 
-from genx_metric._utils.envelope import upgrade_note  # forward
 from genx_metric._utils.notes import Note, note
 from genx_metric.config.options import Options
 from genx_metric.detection.own_input import OwnInput
@@ -224,7 +223,6 @@ def note_what_an_index_lacks(corpus: IndexedCorpus, options: Options) -> None:
     """Repeat what was left unread when a saved index was built."""
     wanted = options.turns_to_read
     for old in corpus.notes:
-        old = old if isinstance(old, Note) else upgrade_note(old)  # forward
         repeated = Note(f"When the index was built: {old.finding}", old.kind, old.advice)
         note(repeated, quiet=wanted == corpus.turns == "assistant")
     if corpus.turns is None and wanted != "assistant":

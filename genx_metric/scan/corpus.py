@@ -224,6 +224,3 @@ class Shard:
                 return None
             marks += [file.name, file.stored_size()]
         return repr(marks) if len(marks) > 1 else None
-
-
-Part = CorpusPart  # forward

@@ -2,6 +2,7 @@ import datasets
 import pandas as pd
 import pytest
 
+from genx_metric import Index, analyze
 from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import GenxWarning
 
@@ -55,3 +56,12 @@ def test_a_saved_data_set_is_read_one_split_at_a_time(tmp_path, texts, refusal):
     assert "'train', 'test'" in refusal(tmp_path)
     next((tmp_path / "test").glob("*.arrow")).write_bytes(b"cut")
     assert "damaged" in refusal(tmp_path / "test")
+
+
+def test_what_the_reader_guessed_reaches_the_result_and_a_saved_index(save, tmp_path):
+    corpus = save("train.txt", b"The caf\xe9 opens at nine.\nShe said nothing at all.\n")
+    with pytest.warns(GenxWarning, match="Windows-1252"):
+        Index.build(corpus, encoder="tfidf").save(tmp_path / "index")
+    report = analyze(["She said nothing at all."], tmp_path / "index")
+    [found] = [found for found in report.notes if "Windows-1252" in found]
+    assert (found.kind, found.advice) == ("caveat", "If it is not, save as UTF-8.")

@@ -17,8 +17,8 @@ from genx_metric.inputs import read_documents, write_rows, writing
 from genx_metric.inputs.compression import compress, compression_in, decompressing
 from genx_metric.inputs.files import File
 from genx_metric.inputs.writing import CleanCopy
+from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import open_corpus
-from genx_metric.scan.journal import Journal
 from genx_metric.scan.running import scan_corpus
 from tests.scan.reading import save, texts
 
@@ -31,7 +31,7 @@ def copy_of(corpus, output):
 
 def clean(source, output, dropped, workers=2):
     corpus = open_corpus(source)
-    out, journal = copy_of(corpus, output), Journal(corpus, "job")
+    out, journal = copy_of(corpus, output), Checkpoint(corpus, "job")
     list(scan_corpus(corpus, texts, journal=journal))
     out.write_without(dropped, checkpoint=journal, workers=workers)
     journal.clear()

@@ -1,2 +1,0 @@
-# forward
-from genx_metric.scan.reading.pieces import PieceOptions as Division  # noqa: F401  # forward
