@@ -26,7 +26,7 @@ _SHOWN_COLUMNS = 30
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
 _POSITION = re.compile(r", (?:line|row) \d+(?: \(line \d+\))?$")
-_Layout = TypeVar("Layout")
+_Layout = TypeVar("_Layout")
 _CACHED_LAYOUTS = 1024
 
 
