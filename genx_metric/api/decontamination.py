@@ -17,13 +17,13 @@ from genx_metric.encoders import EncoderLike
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
 from genx_metric.inputs.paths import ColumnNames
+from genx_metric.inputs.writing import CleanCopy
 from genx_metric.results.decontamination import BenchmarkLeaks, Decontamination
 from genx_metric.results.documents import Drop
+from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import open_corpus
-from genx_metric.scan.journal import Journal
 from genx_metric.scan.leaks.review import review
 from genx_metric.scan.leaks.search import Leaks, find_leaks
-from genx_metric.scan.writing import CleanOutput
 
 
 def decontaminate(
@@ -81,21 +81,24 @@ def decontaminate(
         training = open_corpus(
             corpus, column=column, id_column=id_column, turns=turns, with_system=True
         )
-        clean = None if output is None else CleanOutput(training, output)
-        if clean:
+        clean = None
+        if output is not None:
+            clean = CleanCopy(training.source, output, training.limits, shards=training.shards)
             _guard_benchmarks(clean.output, [source for source, _ in sources.values()])
         matcher, opinion, signature = prepare_benchmarks(
             sources, rephrased, drop, turns, encoder, device
         )
-        journal = Journal(training, signature + matcher.suite.digest) if cache else None
-        found = find_leaks(training, matcher, opinion, workers=workers, ray=ray, journal=journal)
+        checkpoint = Checkpoint(training, signature + matcher.suite.digest) if cache else None
+        found = find_leaks(
+            training, matcher, opinion, workers=workers, ray=ray, checkpoint=checkpoint
+        )
         note_unread(training.unread, "corpus", chosen=bool(column) or turns != "all")
         dropped = [rows for grade, rows in found.rows.items() if drop in ("all", grade)]
         rows = np.sort(np.concatenate(dropped))
         if clean:
-            clean.write(rows, journal=journal, workers=workers)
-        if journal:
-            journal.clear()
+            clean.write_without(rows, checkpoint=checkpoint, workers=workers)
+        if checkpoint:
+            checkpoint.clear()
     return Decontamination(
         training.rows,
         len(rows),

@@ -15,8 +15,8 @@ from genx_metric.inputs import Document, DocumentId
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import Grade
 from genx_metric.scan.batches import Batch, PieceRow
+from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import Corpus
-from genx_metric.scan.journal import Journal
 from genx_metric.scan.leaks.spill import SpilledLeaks
 from genx_metric.scan.running import Done, scan_corpus
 from genx_metric.text.cleaning import replace_surrogates
@@ -123,11 +123,13 @@ def find_leaks(
     *,
     workers: int | None = None,
     ray: str | None = None,
-    journal: Journal | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Leaks:
     """Workers screen the rows. This process encodes what they leave in doubt."""
     found, spilled, has_words = Leaks(), SpilledLeaks(), False
-    for done in scan_corpus(corpus, LeakSearch(matcher), workers=workers, ray=ray, journal=journal):
+    for done in scan_corpus(
+        corpus, LeakSearch(matcher), workers=workers, ray=ray, journal=checkpoint
+    ):
         has_words |= done.value.has_words
         for batch in done.value.batches:
             matches = matcher.settle(batch.screened, opinion)
