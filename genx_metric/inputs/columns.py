@@ -76,11 +76,11 @@ def find_paths(columns: Sequence[str], names: ColumnNames) -> dict[str, list[Col
             lengths = range(len(pieces), 1, -1)
             length = next((n for n in lengths if _is_whole(columns, pieces[:n])), 1)
             wanted, pieces = ",".join(pieces[:length]), pieces[length:]
-            found[wanted] = find_path(columns, wanted)
+            found[wanted] = _find_path(columns, wanted)
     return found
 
 
-def find_path(columns: Sequence[str], name: str) -> list[ColumnPath]:
+def _find_path(columns: Sequence[str], name: str) -> list[ColumnPath]:
     """The columns of that name, else those with the longest name that it starts with."""
     steps = str(name).split(".")
     for length in range(len(steps), 0, -1):
@@ -91,7 +91,7 @@ def find_path(columns: Sequence[str], name: str) -> list[ColumnPath]:
 
 def named_path(table: Table, columns: Sequence[str], wanted: str, option: str | None) -> ColumnPath:
     """The one column, or path into a column, of that name."""
-    found = find_path(columns, wanted)
+    found = _find_path(columns, wanted)
     if len(found) == 1:
         return found[0]
     problem = f"{len(found)} columns are" if found else "no column is"
@@ -244,7 +244,7 @@ def listed(names: Sequence[object]) -> str:
 
 def _is_whole(columns: Sequence[str], pieces: Sequence[str]) -> bool:
     """Whether every comma between these pieces lies in a column's own name."""
-    found = find_path(columns, ",".join(pieces))
+    found = _find_path(columns, ",".join(pieces))
     return bool(found) and "," not in "".join(found[0].steps)
 
 
@@ -262,7 +262,7 @@ def _follow(value: Any, steps: tuple[str, ...]) -> Any:
     if isinstance(value, Mapping):
         if len(steps) == 1 and steps[0] in value:
             return value[steps[0]]
-        found = find_path(list(value), ".".join(steps))
+        found = _find_path(list(value), ".".join(steps))
         return _follow(value[found[0].column], found[0].steps) if len(found) == 1 else ABSENT
     if not isinstance(value, list | tuple):
         return ABSENT

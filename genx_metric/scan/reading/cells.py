@@ -53,7 +53,7 @@ IS_REPEATED = 4
 LITERAL_KEYS = ("role", "from", "type")
 CONTENT_KEYS = ("content", "value", "text")
 
-PROSE_WORDS = 4
+_PROSE_WORDS = 4
 _SAMPLE_CHARS = 400
 _MAX_PAIRS = 2**16
 _WIDE_STOP, _WIDE_QUESTION = (int.from_bytes(mark.encode(), "little") for mark in "。？")
@@ -117,7 +117,7 @@ def add_strings_to_shapes(cells: Cells, given: Int64s, characters: Characters) -
             elif kind & LITERAL == CONTENT:
                 shape = mix(shape, 1)
             else:
-                shape = mix(shape, 2 + is_text(data, start, end, PROSE_WORDS, characters))
+                shape = mix(shape, 2 + is_text(data, start, end, _PROSE_WORDS, characters))
             if get(columns, n) != get(columns, column_start):
                 column_start = n
             pairs += column_start - first

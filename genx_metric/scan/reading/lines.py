@@ -74,7 +74,7 @@ class TextFormat:
         size = len(block) - PADDING
         ends = np.empty(size, np.int64)
         ends = ends[: _find_lines(block, size, ends)]
-        if not is_utf8(block, size):
+        if not _is_utf8(block, size):
             raise KernelFallbackError
         if size > self.limits.line_chars:
             self.check_length(np.diff(ends, prepend=0).max())
@@ -108,7 +108,7 @@ def _find_lines(data: Bytes, size: int, ends: Int64s) -> int:
 
 
 @flat_kernel
-def is_utf8(data: Bytes, size: int) -> bool:
+def _is_utf8(data: Bytes, size: int) -> bool:
     """Surrogates pass, as they do in the ordinary reader."""
     at = 0
     while at < size:
