@@ -37,7 +37,7 @@ class Hit(NamedTuple):
     sentence: int
 
 
-class CrowdedHits(list[Hit]):
+class TiedHits(list[Hit]):
     """The k nearest hits of a query that has too many ties to list."""
 
     ties: Integers
@@ -56,8 +56,8 @@ class Search:
     """Rows to leave out."""
     hints: Rows | None = None
     """Likely neighbours, from `Backend.hints`."""
-    crowds: bool = False
-    """Whether the caller takes `CrowdedHits`."""
+    takes_ties: bool = False
+    """Whether the caller takes `TiedHits`."""
 
 
 class Backend(Protocol):
@@ -89,7 +89,7 @@ class Backend(Protocol):
         results: list[list[Hit]] = [[] for _ in same]
         pending = list(range(len(same))) if size else []
         count = search.k + _SPARE
-        crowds: dict[bytes, Integers] = {}
+        tie_sets: dict[bytes, Integers] = {}
         with step("Searching", len(pending), "sentences") as advance:
             while pending:
                 count = min(count, size)
@@ -105,14 +105,14 @@ class Backend(Protocol):
                             results[query] = nearest[i]
                             continue
                         found = rows[i], cosines[i], same[query], skipped
-                        if crowd := self._crowded(search, *found):
-                            results[query] = crowd
-                            if count < size and len(crowd.ties) == count:
-                                crowd.ties = crowd.ties[:0].copy()
+                        if many := self._tied_hits(search, *found):
+                            results[query] = many
+                            if count < size and len(many.ties) == count:
+                                many.ties = many.ties[:0].copy()
                                 unsettled.append(query)
                             else:
-                                key = xxhash.xxh3_128_digest(crowd.ties.data)
-                                crowd.ties = crowds.setdefault(key, crowd.ties)
+                                key = xxhash.xxh3_128_digest(many.ties.data)
+                                many.ties = tie_sets.setdefault(key, many.ties)
                             continue
                         hits = hits_of(*found)
                         results[query] = self.best(search, hits, same[query])
@@ -122,17 +122,17 @@ class Backend(Protocol):
                 pending, count = unsettled, count * 8
         return results
 
-    def _crowded(
+    def _tied_hits(
         self,
         search: Search,
         rows: Integers,
         cosines: NDArray[np.float64],
         same: Collection[int],
         hidden: Collection[int],
-    ) -> CrowdedHits | None:
+    ) -> TiedHits | None:
         """The hits of a query with many ties, found without a Python object for each of those."""
         most = max(search.k, _LISTED_TIES)
-        if not search.crowds or len(rows) <= most + len(hidden):
+        if not search.takes_ties or len(rows) <= most + len(hidden):
             return None
         distances, shown = np.maximum(1 - cosines, 0), np.isin(rows, [*hidden], invert=True)
         limit = (0 if same else distances[shown].min()) + search.tie_tolerance
@@ -144,9 +144,9 @@ class Backend(Protocol):
         first = level[np.argpartition(rows[level], min(search.k, len(level)) - 1)[: search.k]]
         near = np.append(tied[distances[tied] < edge], first)
         hits = self.best(search, hits_of(rows[near], cosines[near], same, hidden), same)
-        crowd = CrowdedHits(hits[: max(search.k, len(same))])
-        crowd.ties = np.sort(rows[is_tied])
-        return crowd
+        many = TiedHits(hits[: max(search.k, len(same))])
+        many.ties = np.sort(rows[is_tied])
+        return many
 
     def best(self, search: Search, hits: Iterable[Hit], same: Collection[int]) -> list[Hit]:
         """The k nearest of some hits, and any others that tie with the nearest."""

@@ -242,7 +242,7 @@ class SketchBackend(ExactBackend):
         self, search: Search, queries: Vectors, count: int, same: Rows, hidden: Rows, hints: Rows
     ) -> list[list[Hit]]:
         among = None if search.among is None else search.among[search.among < self._sample.size]
-        in_sample = replace(search, among=among, hidden=hidden, crowds=False)
+        in_sample = replace(search, among=among, hidden=hidden, takes_ties=False)
         sampled = self._sample.search(in_sample, queries, [()] * len(same))
         shortlists = self._shortlists(search.among, queries, hidden, count)
         wanted = zip(shortlists, self._alike(search, same), same, hints, hidden, strict=True)
@@ -252,7 +252,7 @@ class SketchBackend(ExactBackend):
         ]
         rows = np.unique(np.concatenate(measured))
         vectors = self.stored(rows)
-        results, crowded = [], []
+        results, all_tied = [], []
         for number, own in enumerate(measured):
             cosines = measure(queries[number, None], vectors[None, rows.searchsorted(own)])[0]
             hits = hits_of(own, cosines, same[number], hidden[number])
@@ -260,11 +260,11 @@ class SketchBackend(ExactBackend):
             results.append(self.best(search, hits, same[number]))
             tied = {hit.sentence for hit in self.tied(search, results[-1])}
             if len(shortlists[number]) == count and tied.issuperset(shortlists[number]):
-                crowded.append(number)
-        if crowded:  # A whole shortlist ties with the nearest, so there may be more that do.
-            again = ([rows[number] for number in crowded] for rows in (same, hidden, hints))
-            wider = self._measure(search, queries[crowded], 8 * count, *again)
-            for number, hits in zip(crowded, wider, strict=True):
+                all_tied.append(number)
+        if all_tied:  # A whole shortlist ties with the nearest, so there may be more that do.
+            again = ([rows[number] for number in all_tied] for rows in (same, hidden, hints))
+            wider = self._measure(search, queries[all_tied], 8 * count, *again)
+            for number, hits in zip(all_tied, wider, strict=True):
                 results[number] = hits
         return results
 

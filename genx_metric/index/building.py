@@ -209,7 +209,7 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
         "part_offsets": offsets,
     }
     finished = CorpusTables(arrays)
-    warn_of_shared_ids(finished)
+    note_shared_ids(finished)
     return arrays, fingerprint(finished.documents())
 
 
@@ -223,7 +223,7 @@ def with_ivf(arrays: Arrays, backend: BackendName, workspace: Workspace, key: st
     return {**arrays, **lists, **workspace.once("recall", key, tune(arrays["vectors"], lists))}
 
 
-def warn_of_shared_ids(tables: CorpusTables) -> None:
+def note_shared_ids(tables: CorpusTables) -> None:
     """Give a note if an id does not tell which document is meant."""
     hashes = np.fromiter(map(text_hash, tables.ids), np.uint64, len(tables.ids))
     _, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
@@ -235,3 +235,6 @@ def warn_of_shared_ids(tables: CorpusTables) -> None:
             "tell them apart by `source_row`, or choose a column of unique ids."
         )
         note(Note(finding, "caveat", advice))
+
+
+warn_of_shared_ids = note_shared_ids  # forward

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
@@ -148,7 +149,7 @@ def upgrade(arrays: Arrays, about: dict[str, Any]) -> tuple[Arrays, dict[str, An
         if has_kana and any(map(has_kana_variants, StringList(arrays, "text"))):
             arrays = _with_todays_words(arrays, fits[0])
     if any(isinstance(saved, str) for saved in about.get("notes", ())):  # Format 3 has their text.
-        notes = map(upgrade_note, about["notes"])
+        notes = map(upgrade_note, msgspec.convert(about["notes"], list[str]))
         about = {**about, "notes": [(own.finding, own.kind, own.advice) for own in notes]}
     return arrays, about
 

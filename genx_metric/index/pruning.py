@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from genx_metric._utils.arrays import Arrays, Integers, ranges
-from genx_metric.backends.base import CrowdedHits, Hit
+from genx_metric.backends.base import Hit, TiedHits
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.corpus.view import Run
 from genx_metric.corpus.words import Allowed, WordIndex
@@ -22,12 +22,12 @@ def as_group(rows: Collection[int]) -> list[int] | Integers:
     return np.array([*rows]) if len(rows) > _MANY else [*rows]
 
 
-def thin_crowds(
+def prune_ties(
     ties: Sequence[list[Hit]], runs: Sequence[Run], arrays: Arrays, allowed: Allowed
 ) -> list[list[Hit]]:
     """For each sentence of a text, those of its unlisted ties that can change its sources.
 
-    `ties` has each sentence's `CrowdedHits`, or else its hits that tie. Documents that tie for
+    `ties` has each sentence's `TiedHits`, or else its hits that tie. Documents that tie for
     just the same sentences are alike to the minimum cover, so the first of them stands for all.
     """
     offsets, places = arrays["sentence_place_offsets"], arrays["places"]
@@ -39,9 +39,9 @@ def thin_crowds(
         return sentences[which][kept], rows[kept]
 
     listed = [containing_rows(np.array([hit.sentence for hit in own], np.int64)) for own in ties]
-    crowds = {id(own.ties): own.ties for own in ties if isinstance(own, CrowdedHits)}
-    in_crowds = {key: containing_rows(sentences) for key, sentences in crowds.items()}
-    groups = [rows for _, rows in (*listed, *in_crowds.values())]
+    tie_sets = {id(own.ties): own.ties for own in ties if isinstance(own, TiedHits)}
+    in_ties = {key: containing_rows(sentences) for key, sentences in tie_sets.items()}
+    groups = [rows for _, rows in (*listed, *in_ties.values())]
     kinds = np.zeros(len(arrays["presplit"]), np.uint64)
     marks = np.random.default_rng(0).integers(1, 2**63, len(groups), np.uint64)
     for rows, mark in zip(groups, marks, strict=True):
@@ -50,13 +50,13 @@ def thin_crowds(
     chosen[rows[np.unique(kinds[rows], return_index=True)[1]]] = True
     chosen[[row for run in runs for row in run.documents[:_FIRST_SOURCES]]] = True
     chosen[[row for _, own in listed for row in own[:_FIRST_SOURCES]]] = True
-    needed = {key: set(found[chosen[rows]].tolist()) for key, (found, rows) in in_crowds.items()}
+    needed = {key: set(found[chosen[rows]].tolist()) for key, (found, rows) in in_ties.items()}
     return [
         [
             Hit(own[-1].distance, row)
             for row in sorted(needed[id(own.ties)].difference(hit.sentence for hit in own))
         ]
-        if isinstance(own, CrowdedHits)
+        if isinstance(own, TiedHits)
         else []
         for own in ties
     ]

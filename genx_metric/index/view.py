@@ -11,7 +11,7 @@ import numpy as np
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric._utils.notes import note
 from genx_metric._utils.progress import step
-from genx_metric.backends.base import CrowdedHits, Hit, Queries, Search
+from genx_metric.backends.base import Hit, Queries, Search, TiedHits
 from genx_metric.backends.ivf import recall_note
 from genx_metric.config.options import Options
 from genx_metric.corpus.code_windows import CodeWindows
@@ -22,7 +22,7 @@ from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, Ru
 from genx_metric.corpus.words import Allowed, WordQuery
 from genx_metric.encoders.base import EncoderInfo, Vectors, check_dimensions
 from genx_metric.index.corpus import IndexedCorpus
-from genx_metric.index.pruning import as_group, prune_equivalent_sources, thin_crowds
+from genx_metric.index.pruning import as_group, prune_equivalent_sources, prune_ties
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.inputs.fields import Field
 from genx_metric.results.documents import Source
@@ -70,7 +70,7 @@ class IndexView(SearchView):
         self.corpus, self.options, self._vectors = corpus, options, vectors
         self.backend = corpus.backend(options.index_search)
         k = max(options.k, options.thresholds.neighbor_count)
-        self.search = Search(k, options.tie_tolerance, crowds=True)
+        self.search = Search(k, options.tie_tolerance, takes_ties=True)
         self.language, self.encoder_info = corpus.language, corpus.encoder_info
         self.encoder_name = corpus.encoder_info.name if corpus.encoder_info else ""
         self._spelling = cache(lambda word: corpus.words.vocabulary[word - 1])
@@ -243,14 +243,12 @@ class IndexView(SearchView):
     def _with_ties(
         self, found: Sequence[SentenceHits], runs: Sequence[Run], allowed: Allowed
     ) -> Sequence[SentenceHits]:
-        """The hits, with those of any `CrowdedHits`' unlisted ties that can change a result."""
+        """The hits, with those of any `TiedHits`' unlisted ties that can change a result."""
         hits = [own.hits for own in found]
-        if not any(isinstance(own, CrowdedHits) for own in hits):
+        if not any(isinstance(own, TiedHits) for own in hits):
             return found
-        ties = [
-            h if isinstance(h, CrowdedHits) else self.backend.tied(self.search, h) for h in hits
-        ]
-        more = zip(found, thin_crowds(ties, runs, self.corpus.arrays, allowed), strict=True)
+        ties = [h if isinstance(h, TiedHits) else self.backend.tied(self.search, h) for h in hits]
+        more = zip(found, prune_ties(ties, runs, self.corpus.arrays, allowed), strict=True)
         return [own._replace(hits=[*own.hits, *tied]) for own, tied in more]
 
     def _look_up(self, found: Sequence[SentenceHits]) -> list[int]:

@@ -37,11 +37,10 @@ Job = Callable[[Iterator[Batch]], Value]
 _PIECE_BYTES = 16 * 2**20
 """A piece has from `BATCH_BYTES` to so many."""
 _LEAST_PIECES = 32
-_SLOW_SHARE = 0.05
-"""A row that Python reads takes ten times as long as a kernel's. From this share of such rows,
-they hold the GIL for a third of the time, and processes are used in place of threads."""
-_WORTH_PROCESSES = 16 * 2**20
-"""In stored bytes. A smaller corpus is done in the few seconds that processes take to start."""
+_WORTH_PROCESSES = 128 * 2**20
+"""Rows that no kernel can read hold the GIL. From so many stored bytes of them, processes repay
+their start, and are used in place of threads. Decontaminating rows of HTML against GSM8K on two
+cores took 2.1 s on threads and 4.9 s on processes for 40 MB, and 10.7 s and 7.8 s for 200 MB."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +85,7 @@ def scan_corpus(
         executor = stack.enter_context(open_executor(Executor.threads(workers), ray))
         paths = [shard.file.path for shard in corpus.shards if shard.file and shard.file.path]
         batches = max(1, (total or 2**28) // _LEAST_PIECES // BATCH_BYTES)
-        division = PieceOptions(
+        options = PieceOptions(
             min(_PIECE_BYTES, BATCH_BYTES * batches),
             executor.cluster is None or executor.cluster.sees(paths),
             busy_workers=min(len(corpus.shards), executor.count),
@@ -94,7 +93,7 @@ def scan_corpus(
         advance = stack.enter_context(step(name, total, "rows" if total is None else "bytes"))
         if journal:
             stack.callback(journal.abandon)
-        scan = _Scan(corpus, job, division, journal)
+        scan = _Scan(corpus, job, options, journal)
         finished = shown = 0
 
         def show() -> None:
@@ -138,9 +137,11 @@ def _renumbered(batch: Batch, done: Any) -> Batch:
 
 @cache
 def _keep_freed_memory() -> None:
-    """Have glibc reuse each batch's arrays: fresh pages take as long as the kernels do.
+    """Have glibc reuse each batch's arrays, and not map fresh pages for them.
 
-    Freeing one large block raises its thresholds for `mmap` and for trimming the heap.
+    Freeing one large block raises its thresholds for `mmap` and for trimming the heap. Scoring by
+    scan against 100 MB of the corpus of benchmarks/scan_speed.py, on two cores, takes 2.47 s of
+    CPU and 28,000 page faults with this, and 2.69 s and 62,000 without (means of three runs).
     """
     np.empty(31 * 2**20, np.uint8)
 
@@ -210,20 +211,20 @@ _Event = tuple[_Progress, Piece | Exception | None]
 """A shard's next piece, or its error, or None for its end."""
 
 
-def _has_slow_rows(task: _Task) -> bool:
-    """Whether Python, and not a kernel, reads many of the rows in a piece's first batch."""
+def _slow_share(task: _Task) -> float:
+    """The share of the rows in a piece's first batch that Python reads, and not a kernel."""
     maker = BatchMaker(task.reading)
     with suppress(InputError, KernelFallbackError):  # The scan meets these in their turn.
         next(task.piece.batches(maker), None)
-    return maker.tally.slow_rows > _SLOW_SHARE * maker.tally.rows
+    return maker.tally.slow_rows / max(1, maker.tally.rows)
 
 
 class _Scan(Generic[Value]):
     def __init__(
-        self, corpus: Corpus, job: Job[Value], division: PieceOptions, journal: Checkpoint | None
+        self, corpus: Corpus, job: Job[Value], options: PieceOptions, journal: Checkpoint | None
     ) -> None:
         self._corpus, self._work = corpus, _Work(job)
-        self._division, self._journal = division, journal
+        self._options, self._journal = options, journal
         self._checkers: dict[CorpusPart, DocumentReader] = {}
         self._taken: dict[Shard, tuple[list[Piece], Iterator[Piece]]] = {}
         self._puts_back = False
@@ -272,9 +273,13 @@ class _Scan(Generic[Value]):
                 yield event, None
                 continue
             first: list[tuple[_Event, _Task | None]] = [(event, task)]
-            if executor.kind == "threads" and (total is None or total >= _WORTH_PROCESSES):
-                first += islice(steps, 2)
-                if any(other for _, other in first[1:]) and _has_slow_rows(task):
+            may_pay = executor.kind == "threads" and (total is None or total >= _WORTH_PROCESSES)
+            if may_pay and (share := _slow_share(task)):
+                if total is None:  # These pieces are slices of an Arrow table, and free to count.
+                    size = self._options.piece_bytes
+                    first += islice(steps, 2 * _WORTH_PROCESSES // size)
+                    total = size * len(first)
+                if share * total >= _WORTH_PROCESSES:
                     executor = replace(executor, kind="processes")
             yield from executor.map_steps(self._work, chain(first, steps), while_waiting)
 
@@ -303,7 +308,7 @@ class _Scan(Generic[Value]):
                 yield (progress, None), None
 
     def _pieces(self, shard: Shard, reader: DocumentReader) -> Iterator[Piece]:
-        pieces = shard.pieces(self._division, reader)
+        pieces = shard.pieces(self._options, reader)
         taken: list[Piece] = []
         if is_kept := self._puts_back and shard.stored_bytes is None:
             self._taken[shard] = taken, pieces
@@ -359,7 +364,7 @@ class _Scan(Generic[Value]):
     def _read_rest(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
         progress.is_irregular, shard = True, progress.shard
         checker = self._checker(shard.part)
-        rest = partial(shard.ordinary_pieces, self._division, checker, progress.rows)
+        rest = partial(shard.ordinary_pieces, self._options, checker, progress.rows)
         for piece in progress.noting(rest):
             yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reading)))
 

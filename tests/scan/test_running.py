@@ -8,6 +8,7 @@ import sys
 import threading
 import warnings
 
+import pyarrow
 import pytest
 
 from genx_metric._utils.notes import collecting_notes
@@ -73,6 +74,16 @@ def test_many_rows_that_need_python_go_to_processes(shards, monkeypatch, text, l
     monkeypatch.setattr(running, "_WORTH_PROCESSES", least)
     (path := shards / "a.jsonl").write_text((json.dumps({"text": text}) + "\n") * 200)
     done, _ = run(path, process_of, workers=2)
+    assert {piece.value == os.getpid() for piece in done} == {is_here}
+
+
+@pytest.mark.parametrize(("least", "is_here"), [(3000, False), (10**6, True)])
+def test_so_do_those_of_a_table_in_memory(shards, monkeypatch, least, is_here):
+    monkeypatch.setattr(running, "_WORTH_PROCESSES", least)
+    table = pyarrow.Table.from_batches(
+        [pyarrow.record_batch({"text": ["<p>a</p><p>b</p>"] * 60})] * 9
+    )
+    done, _ = run(table, process_of, workers=2)
     assert {piece.value == os.getpid() for piece in done} == {is_here}
 
 
