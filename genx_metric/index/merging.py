@@ -1,1 +1,0 @@
-from genx_metric.index.shards import merge  # noqa: F401  # forward

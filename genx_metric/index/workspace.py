@@ -1,1 +1,0 @@
-from genx_metric.runtime.journal import Workspace  # noqa: F401  # forward

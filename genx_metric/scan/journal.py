@@ -1,1 +1,0 @@
-from genx_metric.scan.checkpoint import Checkpoint as Journal  # noqa: F401  # forward
