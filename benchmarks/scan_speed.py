@@ -214,7 +214,7 @@ def formats(args):
     from genx_metric.inputs.compression import compress
     from genx_metric.scan.corpus import open_corpus
     from genx_metric.scan.running import scan_corpus
-    from genx_metric.scan.words import split_words
+    from genx_metric.scan.search.words import split_words
 
     def scan(path):
         def count(batches):

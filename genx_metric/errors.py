@@ -1,9 +1,5 @@
 """The exceptions and the warning that GenX raises."""
 
-import os
-import sys
-import warnings
-
 
 class GenxError(Exception):
     """The base of every error that GenX raises on purpose."""
@@ -27,15 +23,6 @@ class MissingDependencyError(GenxError, ImportError):
 
 class GenxWarning(UserWarning):
     """A result that is undefined, or less reliable than it looks."""
-
-
-def warn(message: str) -> None:
-    """Issue a `GenxWarning` that points at the first caller outside this package."""
-    package = __file__.rpartition(os.sep)[0] + os.sep
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, GenxWarning, stacklevel=level)
 
 
 def missing_extra(feature: str, extra: str) -> MissingDependencyError:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -46,7 +45,6 @@ class Note(str):
 
 _notes: ContextVar[list[Note] | None] = ContextVar("genx_notes", default=None)
 _mode: ContextVar[WarningMode] = ContextVar("genx_warning_mode", default="warn")
-_UNREAD = re.compile(r"\b(?:not read|not checked|left out|only .* (?:was|were) read)\b")  # forward
 
 
 @contextmanager
@@ -75,10 +73,8 @@ def warning_mode(mode: WarningMode) -> Iterator[None]:
         _mode.reset(token)
 
 
-def note(found: Note | str, *, quiet: bool = False) -> None:
+def note(found: Note, *, quiet: bool = False) -> None:
     """Add a note to the result that is being made, and warn unless the user chose what it says."""
-    if not isinstance(found, Note):  # forward
-        found = Note(found, "unread" if _UNREAD.search(found) else "caveat")
     if found.kind != "run" and (notes := _notes.get()) is not None:
         if found in notes:
             return

@@ -23,11 +23,12 @@ from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
 from genx_metric.index.view import IndexView
 from genx_metric.inputs import Document
+from genx_metric.inputs.objects import is_repeatable
 from genx_metric.results.documents import COMMON_ABOVE, Drop, ScoredDocument, Source
 from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
 from genx_metric.results.screening import Overlap, Screening, with_evidence
-from genx_metric.scan.corpus import is_repeatable, open_corpus
+from genx_metric.scan.corpus import open_corpus
 from genx_metric.scan.leaks.review import as_leaked, with_counts
 from genx_metric.scan.leaks.search import LeakExample, Leaks, find_leaks
 from genx_metric.scan.leaks.spill import SpilledRows

@@ -14,9 +14,9 @@ from genx_metric.api.types import Location, Texts
 from genx_metric.config.options import Device, Options
 from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
-from genx_metric.inputs.paths import ColumnNames
 from genx_metric.inputs.writing import CleanCopy
 from genx_metric.results.decontamination import BenchmarkLeaks, Decontamination
 from genx_metric.results.documents import Drop

@@ -17,8 +17,8 @@ from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, Unread, option_names, read_documents
 from genx_metric.inputs.chat import is_turn
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.fields import Turns
-from genx_metric.inputs.paths import ColumnNames
 from genx_metric.kernels.texts import Texts as Buffer
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import Drop

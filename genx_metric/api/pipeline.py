@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from genx_metric._utils.cores import core_count, limit_cores
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import reporting
-from genx_metric.api.batch import Batch, decoded_batch, read_batch
 from genx_metric.api.index import NO_CORPUS, Index
 from genx_metric.api.prepared import PreparedCorpus
+from genx_metric.api.reading import PredictionBatch, decoded_batch, read_batch
 from genx_metric.api.scanned import Expected, open_source
 from genx_metric.config.options import Job, Options, signature
 from genx_metric.detection.documents import caveats, detect
@@ -21,7 +21,7 @@ from genx_metric.errors import InputError
 from genx_metric.index.storage import is_index_folder
 from genx_metric.index.view import IndexView
 from genx_metric.reference import score_references
-from genx_metric.reference.script_warning import bleu_script_note
+from genx_metric.reference.bleu import bleu_script_note
 from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
@@ -89,11 +89,13 @@ class Pipeline:
         with reporting(self.options.progress), limit:
             yield
 
-    def _read(self, given: Given) -> tuple[Batch, list[Note]]:
+    def _read(self, given: Given) -> tuple[PredictionBatch, list[Note]]:
         with reporting(self.options.progress), collecting_notes() as notes:
             return read_batch(*given[:3], self.options, given.inputs), notes
 
-    def _score(self, batch: Batch, earlier: list[Note], embeddings: object = None) -> Report:
+    def _score(
+        self, batch: PredictionBatch, earlier: list[Note], embeddings: object = None
+    ) -> Report:
         options, written = self.options, [document.text for document in batch.documents]
         with self._working(), collecting_notes(inherit=False) as notes:
             notes += earlier
@@ -121,7 +123,9 @@ class Pipeline:
                 )
         return replace(report, notes=tuple(notes))
 
-    def _against_corpus(self, batch: Batch, embeddings: object) -> tuple[Report, str | None]:
+    def _against_corpus(
+        self, batch: PredictionBatch, embeddings: object
+    ) -> tuple[Report, str | None]:
         options = self.options
         view, baseline = self._corpus.open(
             options, Expected(batch.documents, batch.prompts), embeddings

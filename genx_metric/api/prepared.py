@@ -7,7 +7,7 @@ from genx_metric.api.index import Index, open_corpus
 from genx_metric.api.reading import read_baseline
 from genx_metric.api.scanned import Expected, scan_source
 from genx_metric.config.options import Options
-from genx_metric.detection.baseline import baseline_of
+from genx_metric.detection.scores import baseline_of
 from genx_metric.encoders.base import Vectors, unit_vectors
 from genx_metric.errors import InputError
 from genx_metric.index.baseline import corpus_baseline

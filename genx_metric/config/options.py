@@ -11,8 +11,8 @@ from genx_metric._version import __version__
 from genx_metric.config.thresholds import Thresholds
 from genx_metric.encoders import EncoderLike
 from genx_metric.errors import InputError
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.fields import Turns
-from genx_metric.inputs.paths import ColumnNames
 from genx_metric.reference import check_reference_options
 from genx_metric.reference.keywords import EvaluateKeywords, EvaluateOptions
 from genx_metric.results.scores import COPY_SCORES

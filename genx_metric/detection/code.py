@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.config.thresholds import CodeThresholds
-from genx_metric.corpus.code_windows import WindowHits
+from genx_metric.corpus.code_and_secrets import WindowHits
 from genx_metric.detection.reasons import Reason, Renamings, TextReason
 from genx_metric.text.code import CodeBlock, TextType, find_code
 from genx_metric.text.code.blocks import WINDOW

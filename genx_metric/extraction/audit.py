@@ -36,7 +36,7 @@ from genx_metric.extraction.models import (
 from genx_metric.extraction.queries import PrefixQuery
 from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.tokenization import ModelTokenizer, Tokenizer, decode
-from genx_metric.inputs.paths import ColumnNames
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.results.extraction import ExtractedExample, ExtractedSecret, Extraction
 from genx_metric.results.report import with_overview
 

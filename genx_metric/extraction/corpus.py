@@ -32,12 +32,17 @@ from genx_metric.extraction.tokenization import ModelTokenizer
 from genx_metric.index.storage import is_index_folder
 from genx_metric.inputs import DEFAULT_LIMITS, Document, DocumentId, Unread, read_documents
 from genx_metric.inputs.chat import SYSTEM
-from genx_metric.inputs.column_names import CHAT_TEMPLATE_COLUMNS, SUMMARY_WORDS, TOKEN_COLUMNS
-from genx_metric.inputs.field_names import meaning
+from genx_metric.inputs.column_names import (
+    CHAT_TEMPLATE_COLUMNS,
+    SUMMARY_WORDS,
+    TOKEN_COLUMNS,
+    get_role,
+    meaning,
+    normal_name,
+)
+from genx_metric.inputs.columns import ColumnNames, find_paths
 from genx_metric.inputs.fields import SEPARATOR, Field
 from genx_metric.inputs.nested import leaves, plain
-from genx_metric.inputs.paths import ColumnNames, find_paths
-from genx_metric.inputs.roles import get_role, normal_name
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row, Table
 from genx_metric.text.cleaning import replace_surrogates

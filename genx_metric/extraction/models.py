@@ -22,7 +22,7 @@ from transformers import (
 from transformers.utils import find_adapter_config_file, is_peft_available
 
 from genx_metric.config.options import device_name
-from genx_metric.encoders.devices import DEVICE_FAULTS, gist
+from genx_metric.encoders.base import DEVICE_FAULTS, gist
 from genx_metric.errors import InputError, MissingDependencyError
 from genx_metric.extraction.tokenization import ModelTokenizer
 

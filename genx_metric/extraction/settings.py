@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.paths import ColumnNames
+from genx_metric.inputs.columns import ColumnNames
 
 
 @dataclass(frozen=True, kw_only=True)

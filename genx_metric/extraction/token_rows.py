@@ -11,8 +11,8 @@ from genx_metric.errors import InputError
 from genx_metric.extraction.chat_template import Conversation
 from genx_metric.extraction.tokenization import Ids, ModelTokenizer
 from genx_metric.inputs.column_names import LOSS_MASKS, TOKEN_COLUMNS
+from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.nested import from_json, plain
-from genx_metric.inputs.paths import ColumnNames
 
 _IGNORED = -100
 """The label of a token that the loss leaves out."""

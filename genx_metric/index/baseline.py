@@ -13,7 +13,7 @@ from genx_metric.corpus.strings import StringList, text_hash
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Match
 from genx_metric.corpus.words import AllBut
-from genx_metric.detection.baseline import baseline_of
+from genx_metric.detection.scores import baseline_of
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.view import IndexView, SentenceHits
 from genx_metric.results.documents import Baseline

@@ -30,8 +30,8 @@ from genx_metric.backends.sketch import Sketches, pack_sketches, sample_size
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config.options import Options, SearchOption
 from genx_metric.corpus.strings import StringList, text_hash
-from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
 from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
+from genx_metric.corpus.words import part_offsets, sort_suffixes
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError

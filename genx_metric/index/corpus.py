@@ -12,7 +12,7 @@ from genx_metric.backends import BackendName, open_backend
 from genx_metric.backends.base import Backend
 from genx_metric.backends.vector_cache import VectorCache
 from genx_metric.config.options import SearchOption
-from genx_metric.corpus.code_windows import CodeWindows
+from genx_metric.corpus.code_and_secrets import CodeWindows
 from genx_metric.corpus.strings import StringList
 from genx_metric.corpus.tables import CorpusTables
 from genx_metric.corpus.words import WordIndex

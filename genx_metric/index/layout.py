@@ -24,8 +24,8 @@ from genx_metric.backends.ivf import pack_ivf
 from genx_metric.backends.sketch import Sketches, pack_sketches
 from genx_metric.backends.tfidf import tfidf_arrays
 from genx_metric.corpus.strings import StringList
-from genx_metric.corpus.suffixes import part_offsets, sort_suffixes
 from genx_metric.corpus.tables import CorpusTables, pack_corpus
+from genx_metric.corpus.words import part_offsets, sort_suffixes
 from genx_metric.inputs import Document
 from genx_metric.text.cleaning import has_kana_variants
 from genx_metric.text.sentences import WORD_WINDOW, Segment, SplitText, split_text

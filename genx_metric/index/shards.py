@@ -15,8 +15,7 @@ import xxhash
 
 from genx_metric._utils.arrays import Arrays, Integers, blocks, offsets_of
 from genx_metric._utils.progress import step
-from genx_metric.corpus.code_windows import CodeWindows
-from genx_metric.corpus.secrets import merge_secrets, pack_secrets
+from genx_metric.corpus.code_and_secrets import CodeWindows, merge_secrets, pack_secrets
 from genx_metric.corpus.strings import StringList, hash_order, hash_ranges
 from genx_metric.corpus.tables import pack_corpus
 from genx_metric.inputs import Document

@@ -29,7 +29,7 @@ from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.corpus import IndexedCorpus, IndexEncoder
 from genx_metric.index.layout import FORMAT_VERSION, checksum, fit_together, upgrade
 from genx_metric.inputs.fields import Turns
-from genx_metric.results.schema import baseline_from_json
+from genx_metric.results.storage import baseline_from_json
 
 MANIFEST = "genx-index.json"
 BUILD_FOLDER = ".genx-build"

@@ -14,9 +14,8 @@ from genx_metric._utils.progress import step
 from genx_metric.backends.base import Hit, Queries, Search, TiedHits
 from genx_metric.backends.ivf import recall_note
 from genx_metric.config.options import Options
-from genx_metric.corpus.code_windows import CodeWindows
+from genx_metric.corpus.code_and_secrets import CodeWindows, documents_with_secret
 from genx_metric.corpus.runs import find_runs
-from genx_metric.corpus.secrets import documents_with_secret
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Excerpt, Match, NearSentence, Run, SentenceMatch
 from genx_metric.corpus.words import Allowed, WordQuery

@@ -13,9 +13,9 @@ import datasets
 import evaluate
 
 from genx_metric._utils.notes import Note, collecting_notes
-from genx_metric.api.batch import read_predictions
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.reading import read_predictions
 from genx_metric.api.types import BaselineOptions, Row as Text, Texts
 from genx_metric.errors import InputError
 from genx_metric.integrations.metric_rows import (

@@ -12,7 +12,7 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from genx_metric._utils.atomic import atomic_write
-from genx_metric.api.batch import read_aligned_references, read_inputs, read_prompts
+from genx_metric.api.reading import read_aligned_references, read_inputs, read_prompts
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import Field

@@ -16,7 +16,7 @@ ROUGE_TYPES = tuple(name for name in REFERENCE_SCORES if name.startswith("rouge"
 
 
 class EvaluateOptions(TypedDict, total=False):
-    """docs/reference-metrics.md describes each.
+    """docs/api.md describes each.
 
     Only the `evaluate` module declares `tokenizer`, since the callback's is the model's.
     """

@@ -203,6 +203,3 @@ def _trace_back(steps: _Numbers, ends: NDArray[np.intp]) -> tuple[NDArray[np.int
     moves_on = np.ones(cells.shape, bool)
     moves_on[:, :-1] = cells[:, :-1] != cells[:, 1:]
     return cells[moves_on], moves_on.sum(axis=1).tolist()
-
-
-Match = TokenMatch  # forward

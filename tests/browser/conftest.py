@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.explorer.app import serve
-from genx_metric.explorer.app.results import Result
+from genx_metric.explorer.app.jobs import Result
 from genx_metric.render import write_html
 from tests.browser.chromium import chromium
 from tests.browser.firefox import firefox

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from genx_metric import Index, InputError, analyze
 from genx_metric.index import cache
-from genx_metric.index.cache_entries import cache_entries
+from genx_metric.index.cache import cache_entries
 from genx_metric.index.folders import lock_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")

@@ -14,21 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genx_metric.inputs.nested import UNSPACED
-from genx_metric.kernels.characters import (
-    CODE,
-    FLAG_BITS,
-    FOLDS_TO_NOTHING,
-    IS_DECIMAL,
-    IS_LAST,
-    JOINS_ALONE,
-    JOINS_WORD,
-    STANDS_ALONE,
-    STARTS_WITH_DIGIT,
-    STARTS_WORD,
-    Characters,
-    character_at,
-    with_characters,
-)
 from genx_metric.kernels.hash_table import Hashes, HashTable, number_of
 from genx_metric.kernels.native import (
     Bytes,
@@ -43,7 +28,22 @@ from genx_metric.kernels.native import (
     mix,
     put,
 )
-from genx_metric.kernels.texts import Texts
+from genx_metric.kernels.texts import (
+    CODE,
+    FLAG_BITS,
+    FOLDS_TO_NOTHING,
+    IS_DECIMAL,
+    IS_LAST,
+    JOINS_ALONE,
+    JOINS_WORD,
+    STANDS_ALONE,
+    STARTS_WITH_DIGIT,
+    STARTS_WORD,
+    Characters,
+    Texts,
+    character_at,
+    with_characters,
+)
 from genx_metric.text.words import ORDINARY_WORDS
 
 WORD, NAME, LETTER, NUMBER, SIGN, CHARACTER = range(6)

@@ -26,7 +26,7 @@ from genx_metric.extraction.models import (
 )
 from genx_metric.extraction.tokenization import decode
 from genx_metric.inputs import DEFAULT_LIMITS, Document, read_documents
-from genx_metric.inputs.roles import get_role
+from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.sources import open_table
 from genx_metric.integrations.trainer.environment import (
     from_all,

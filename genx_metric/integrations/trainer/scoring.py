@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from genx_metric._utils.notes import Note, collecting_notes, note
-from genx_metric.api.batch import read_aligned_references, read_batch
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
+from genx_metric.api.reading import read_aligned_references, read_batch
 from genx_metric.errors import InputError
 from genx_metric.extraction.audit import ExtractionRate
 from genx_metric.extraction.models import context_length, is_causal

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 from genx_metric._utils.arrays import Integers
 from genx_metric._utils.progress import reporting
 from genx_metric.config.options import Options
-from genx_metric.corpus.code_windows import CodeWindows
+from genx_metric.corpus.code_and_secrets import CodeWindows
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.documents import detect, source_of

@@ -14,10 +14,10 @@ from genx_metric.errors import InputError
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import Grade
-from genx_metric.scan.batches import Batch, PieceRow
 from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import Corpus
 from genx_metric.scan.leaks.spill import SpilledLeaks
+from genx_metric.scan.reading.batches import Batch, PieceRow
 from genx_metric.scan.running import Done, scan_corpus
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.tokens import has_word

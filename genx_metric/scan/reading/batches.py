@@ -16,9 +16,8 @@ from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import Row
 from genx_metric.inputs.unread import Unread
-from genx_metric.kernels.characters import with_characters
 from genx_metric.kernels.native import PADDING, Int64s
-from genx_metric.kernels.texts import Texts
+from genx_metric.kernels.texts import Texts, with_characters
 from genx_metric.scan.reading.cells import NO_SHAPE, Cells, add_strings_to_shapes
 from genx_metric.scan.reading.plans import (
     MAX_UNREAD_COLUMNS,

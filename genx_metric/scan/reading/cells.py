@@ -16,13 +16,6 @@ import numpy as np
 import xxhash
 
 from genx_metric.inputs.markup import LATEX_COMMANDS, NAME_LETTERS, TAGS
-from genx_metric.kernels.characters import (
-    IS_LETTER,
-    IS_SPACE,
-    IS_UNSPACED,
-    Characters,
-    character_at,
-)
 from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
@@ -41,6 +34,7 @@ from genx_metric.kernels.native import (
     put,
     same_bytes,
 )
+from genx_metric.kernels.texts import IS_LETTER, IS_SPACE, IS_UNSPACED, Characters, character_at
 
 NO_SHAPE = 0
 """Of a row that only Python can read."""

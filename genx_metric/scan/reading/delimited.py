@@ -20,7 +20,6 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.formats import grid
 from genx_metric.inputs.formats.delimited import NO_DELIMITER, Dialect, parse_records
 from genx_metric.inputs.table import Row
-from genx_metric.kernels.characters import IS_SPACE, Characters, character_at, with_characters
 from genx_metric.kernels.native import (
     BLOCK,
     PADDING,
@@ -38,7 +37,7 @@ from genx_metric.kernels.native import (
     put,
     same_bytes,
 )
-from genx_metric.kernels.texts import Texts
+from genx_metric.kernels.texts import IS_SPACE, Characters, Texts, character_at, with_characters
 from genx_metric.scan.reading.batches import KernelFallbackError
 from genx_metric.scan.reading.cells import NO_SHAPE, TOP, Cells, first_shape
 from genx_metric.scan.reading.lines import LINE_FEED, RETURN, Spans, TextFormat, text_of

@@ -8,7 +8,6 @@ import numpy as np
 
 from genx_metric.inputs.formats.json_file import is_blank, line_row
 from genx_metric.inputs.table import Row
-from genx_metric.kernels.characters import put_utf8
 from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
@@ -26,6 +25,7 @@ from genx_metric.kernels.native import (
     mix,
     put,
 )
+from genx_metric.kernels.texts import put_utf8
 from genx_metric.scan.reading.cells import (
     CONTENT_KEYS,
     LITERAL_KEYS,

@@ -18,7 +18,6 @@ from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.nested import is_number, is_prose
 from genx_metric.inputs.table import Row
 from genx_metric.inputs.unread import binary_columns, possibly_unread
-from genx_metric.kernels.characters import Characters
 from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
@@ -33,6 +32,7 @@ from genx_metric.kernels.native import (
     put,
     same_bytes,
 )
+from genx_metric.kernels.texts import Characters
 from genx_metric.scan.reading.cells import CONTENT, IS_REPEATED, LITERAL, Cells, is_text
 
 MAX_UNREAD_COLUMNS = 40

@@ -1,1 +1,0 @@
-from genx_metric.text.words import stem as stem  # forward

@@ -1,1 +1,0 @@
-from genx_metric.explorer.app.jobs import Result  # noqa: F401  # forward

@@ -1,4 +1,0 @@
-from genx_metric.text.alignment import (
-    Paths as Paths,  # forward
-    warp as warp,  # forward
-)
