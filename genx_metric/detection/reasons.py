@@ -103,6 +103,8 @@ class RowReason(ReasonKind):
     RENAMED_CODE = "The row has {share:.0%} of its code, up to renaming."
     WHOLE_TEXT = "The row has its whole text."
     WHOLE_TEXT_EDITED = "The row has its whole text, with edits."
+    ADDED = "{grader} gives the pair this grade. GenX had not found it."
+    REGRADED = "{found} {grader} gives the pair this grade."
 
 
 class ItemReason(ReasonKind):
@@ -110,6 +112,7 @@ class ItemReason(ReasonKind):
 
     TOO_SHORT = "It is too short and too ordinary to judge."
     NO_LEAK = "It shares wording with the corpus, but no document has this item or a variant of it."
+    OVERRIDDEN = "An override says that the corpus does not have this item."
 
 
 # The fields that are more than a number
