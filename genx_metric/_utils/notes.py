@@ -11,7 +11,7 @@ from typing import Literal, Self
 
 from genx_metric.errors import GenxWarning
 
-NoteKind = Literal["unread", "caveat", "run"]
+NoteKind = Literal["unread", "excluded", "caveat", "run"]
 WarningMode = Literal["warn", "never_raise", "only_run"]
 
 
@@ -20,8 +20,10 @@ class Note(str):
 
     Attributes:
         kind: "unread" if part of the input was not read or not checked, which qualifies every
-            all-clear. "caveat" for anything else that bears on the result. "run" for what bears
-            only on this run, such as its speed, cache or device; no result keeps such a note.
+            all-clear, and keeps a decision from passing. "excluded" if the user chose to leave that
+            part out, or it has nothing to judge, as blank rows have; this only qualifies. "caveat"
+            for anything else that bears on the result. "run" for what bears only on this run, such
+            as its speed, cache or device; no result keeps such a note.
         finding: What is the case, in whole sentences.
         advice: What the user can do about it, or "".
 

@@ -25,6 +25,7 @@ from genx_metric.reference.bleu import bleu_script_note
 from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
+from genx_metric.text.secret_patterns import masking
 
 _INPUTS = ("corpus", "baseline")
 _NOT_SCANNED = Note(
@@ -86,7 +87,7 @@ class Pipeline:
     def _working(self) -> Iterator[None]:
         cores = None if self.options.ray else self.options.workers
         limit = limit_cores(min(cores, core_count())) if cores else nullcontext()
-        with reporting(self.options.progress), limit:
+        with reporting(self.options.progress), limit, masking(self.options.secret_patterns):
             yield
 
     def _read(self, given: Given) -> tuple[PredictionBatch, list[Note]]:
@@ -121,7 +122,8 @@ class Pipeline:
                 report = _with_references(
                     report, written, batch.references, options, language or "en"
                 )
-        return replace(report, notes=tuple(notes))
+        patterns = {"secret_patterns": options.secret_patterns} if options.secret_patterns else {}
+        return replace(report, notes=tuple(notes), options={**report.options, **patterns})
 
     def _against_corpus(
         self, batch: PredictionBatch, embeddings: object

@@ -12,6 +12,7 @@ from typing import Any
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.cli.sources import FORMATS, HUB_PREFIX, source
 from genx_metric.errors import InputError
+from genx_metric.text.secret_patterns import checked_patterns, masking
 
 SOURCE_HELP = (
     "a file, a folder, a zip archive, a glob, - for standard input, "
@@ -26,6 +27,7 @@ _SAME_NAME = (
     *("encoder", "language", "device", "cache", "progress", "k", "tie_tolerance", "ties"),
     *("min_span", "ignore_common", "partial", "metrics", "style", "bleu_tokenizer"),
     *("search", "sketch", "turns", "reasoning", "text_type", "false_alarm_rate", "use_stemmer"),
+    "secret_patterns",
 )
 
 
@@ -125,6 +127,28 @@ class _Names(argparse.Action):
         setattr(namespace, self.dest, ",".join(names))
 
 
+class _Patterns(argparse.Action):
+    """Gathers `NAME=REGEX` values into a dict."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        name, sign, pattern = str(values).partition("=")
+        known = getattr(namespace, self.dest) or {}
+        if not sign:
+            raise argparse.ArgumentError(self, r"write NAME=REGEX, as in 'ticket=TCK-\d{8}'")
+        if known.get(name, pattern) != pattern:
+            raise argparse.ArgumentError(self, f"two patterns are named {name!r}. Rename one.")
+        try:
+            setattr(namespace, self.dest, checked_patterns({**known, name: pattern}))
+        except InputError as error:
+            raise argparse.ArgumentError(self, str(error)) from error
+
+
 def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
     """Add the flags for the text and id columns of a command's main input."""
     parser.add_argument(
@@ -222,6 +246,7 @@ def add_matching(parser: argparse.ArgumentParser, *, has_baseline: bool = True) 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
     """Add the further inputs and options of `score` and `compare`."""
     group = add_matching(parser)
+    add_secret_patterns(group)
     group.add_argument("--k", "-k", type=int, help="neighbours kept for a sentence (default: 10)")
     group.add_argument("--ties", choices=("cover", "first"), help="how tied sources are chosen")
     group.add_argument("--tie-tolerance", type=float, metavar="DISTANCE", help="default: 1e-5")
@@ -281,8 +306,28 @@ def add_drop(group: argparse._ActionsContainer, noun: str) -> None:
     )
 
 
+def add_secret_patterns(group: Any) -> None:
+    """Add `--secret-pattern`, which becomes the option `secret_patterns`."""
+    group.add_argument(
+        "--secret-pattern",
+        dest="secret_patterns",
+        action=_Patterns,
+        metavar="NAME=REGEX",
+        help="a kind of secret of your own, to look for and to mask; repeat it for more",
+    )
+
+
+def add_secrets_gate(group: Any) -> None:
+    """Add `--fail-on-secrets`, which `gates.secrets_check` tests."""
+    group.add_argument(
+        "--fail-on-secrets",
+        action="store_true",
+        help="exit with status 1 if a secret is recited, and 3 if not all could be looked for",
+    )
+
+
 def add_gate(group: Any, what: str) -> None:
-    """Add `--fail-above` and `--confidence`, which `outputs.gate` turns into an exit status."""
+    """Add `--fail-above` and `--confidence`, which `gates.rate_check` tests."""
     help_text = f"exit with status 1 if the share of {what} is above this (0 to 1)"
     group.add_argument("--fail-above", type=_rate, metavar="RATE", help=help_text)
     group.add_argument(
@@ -290,7 +335,7 @@ def add_gate(group: Any, what: str) -> None:
         type=_confidence,
         metavar="LEVEL",
         help="pass or fail only with this confidence, such as 0.95, and exit with status 3 "
-        "if there are too few texts to tell",
+        "if there are too few texts to tell, or text was left unread that you did not exclude",
     )
 
 
@@ -336,14 +381,28 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
 
 @contextmanager
 def flag_names(args: argparse.Namespace) -> Iterator[None]:
-    """Have the reader's errors name this command's flags."""
+    """Have the reader's errors name this command's flags, and mask its `--secret-pattern`s."""
     from genx_metric.inputs import option_names
+    from genx_metric.text.secrets import mask_secrets
 
     main = "--column", "--id-column"
     corpus = ("--corpus-column", "--corpus-id-column") if "corpus_column" in args else main
     # A Hub data set is opened before the library's call, and its notes belong to the result.
-    with option_names(predictions=main, test=main, corpus=corpus), collecting_notes():
-        yield
+    with (
+        option_names(predictions=main, test=main, corpus=corpus),
+        collecting_notes(),
+        masking(secret_patterns(args)),
+    ):
+        try:
+            yield
+        except InputError as error:  # It is printed after the block, and may quote a row.
+            error.args = (mask_secrets(str(error)),)
+            raise
+
+
+def secret_patterns(args: argparse.Namespace) -> dict[str, str]:
+    """The command's `--secret-pattern`s, if it takes any."""
+    return getattr(args, "secret_patterns", None) or {}
 
 
 def corpus(args: argparse.Namespace) -> Any:

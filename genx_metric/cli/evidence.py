@@ -12,13 +12,13 @@ from genx_metric.cli.streams import printable
 from genx_metric.cli.terminal import heading
 from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence
 from genx_metric.results.masking import Masker, masked_id
-from genx_metric.results.report import Report
+from genx_metric.results.report import Report, patterns_of
 from genx_metric.results.wording import decimal, listed
 from genx_metric.text.alignment import Alignment, Token, TokenMatch
+from genx_metric.text.secret_patterns import masking, secret_name
 
 _SENTENCES_SHOWN = 2
 _SECRET_WIDTH = 60
-_SECRET_NAMES = {"email": "e-mail address", "phone": "phone number", "key": "key"}
 
 _LEGEND = "Under the words, ^ marks a difference and ~ a near match."
 _LABELS = ("  generated  ", "  source     ", " " * 13)
@@ -60,18 +60,23 @@ def show_documents(
         return
     heading(console, title)
     console.print(Text(_LEGEND, "dim"))
-    for document in documents:
-        masker = Masker(document, report.sources)
-        name = f"Prediction {printable(masked_id(document.id))}"
-        scores = f"  {_scores(document)}"
-        verdict = "Memorized" if document.memorized else "Not memorized"
-        kind = f" ({document.kind})" if document.kind else ""
-        console.print()
-        console.print(Text.assemble((name, "bold"), scores))
-        console.print(printable(f"{verdict}{kind}. {masker.text(document.reason or '')}"))
-        for fact in _facts(report, document, masker):
-            console.print(Padding.indent(printable(fact), 2))
-        _show_evidence(console, document, masker)
+    with masking(patterns_of(report)):
+        for document in documents:
+            _show_document(console, report, document)
+
+
+def _show_document(console: Console, report: Report, document: ScoredDocument) -> None:
+    masker = Masker(document, report.sources)
+    name = f"Prediction {printable(masked_id(document.id))}"
+    scores = f"  {_scores(document)}"
+    verdict = "Memorized" if document.memorized else "Not memorized"
+    kind = f" ({document.kind})" if document.kind else ""
+    console.print()
+    console.print(Text.assemble((name, "bold"), scores))
+    console.print(printable(f"{verdict}{kind}. {masker.text(document.reason or '')}"))
+    for fact in _facts(report, document, masker):
+        console.print(Padding.indent(printable(fact), 2))
+    _show_evidence(console, document, masker)
 
 
 def _facts(report: Report, document: ScoredDocument, masker: Masker) -> Iterator[str]:
@@ -83,7 +88,7 @@ def _facts(report: Report, document: ScoredDocument, masker: Masker) -> Iterator
             ids = [masked_id(duplicate) for duplicate in source.duplicate_ids]
             yield f"Its near-duplicates: {listed(ids, total=source.duplicate_count)}"
     if secrets := [
-        f"{_SECRET_NAMES[s.kind]} {s.masked[:_SECRET_WIDTH]} "
+        f"{secret_name(s.kind).partition(' ')[2]} {s.masked[:_SECRET_WIDTH]} "
         f"(corpus document {masked_id(s.source_id)})"
         for s in document.secrets
     ]:

@@ -1,17 +1,18 @@
 """What a command does with its result: the files, what it prints, and the exit status."""
 
 import argparse
-import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from rich.console import Console
 
+from genx_metric.cli.arguments import secret_patterns
+from genx_metric.cli.gates import Check, exit_status, rate_check
 from genx_metric.cli.sources import paths_in_use
-from genx_metric.cli.streams import announce, print_json, tell, tell_notes
+from genx_metric.cli.streams import print_json, tell, tell_notes
 from genx_metric.cli.terminal import open_console, show_overview, show_signature
 from genx_metric.errors import InputError
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
@@ -20,8 +21,7 @@ from genx_metric.results.export import as_json
 from genx_metric.results.overview import Overview
 from genx_metric.results.report import Report
 from genx_metric.results.wording import counted
-
-_STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
+from genx_metric.text.secret_patterns import masking
 
 
 class _Decides(Protocol):
@@ -51,8 +51,10 @@ def _is_folder(output: str) -> bool:
     return os.path.isdir(os.path.expanduser(output))  # noqa: PTH111, PTH112 (pathlib would raise)
 
 
-def write_report(args: argparse.Namespace, report: Report) -> None:
-    """Write the files that `--save`, `--html` and `--csv` ask for."""
+def write_report(
+    args: argparse.Namespace, report: Report, checks: Sequence[Check | None] = ()
+) -> None:
+    """Write the files that `--save`, `--html` and `--csv` ask for. `checks` set the badge."""
     to_html = partial(
         report.to_html,
         redact=getattr(args, "redact", False),
@@ -86,19 +88,20 @@ def show(
         row_count: How many rows of each table of findings a person sees. By default, all.
         more: Prints the command's own part, before the signature.
     """
-    if args.json:
-        print_json(as_json(overview, decision))
-    else:
-        console = open_console()
-        show_overview(console, overview, row_count)
-        if more:
-            more(console)
-        show_signature(console, overview.signature)
-    tell_notes(overview.notes)
-    parts = overview.parts
-    for note in dict.fromkeys(note for part in parts.values() for note in part.notes):
-        names = [name for name, part in parts.items() if note in part.notes]
-        tell_notes([note], ", ".join(names) if len(names) < len(parts) else "")
+    with masking(secret_patterns(args)):
+        if args.json:
+            print_json(as_json(overview, decision))
+        else:
+            console = open_console()
+            show_overview(console, overview, row_count)
+            if more:
+                more(console)
+            show_signature(console, overview.signature)
+        tell_notes(overview.notes)
+        parts = overview.parts
+        for note in dict.fromkeys(note for part in parts.values() for note in part.notes):
+            names = [name for name, part in parts.items() if note in part.notes]
+            tell_notes([note], ", ".join(names) if len(names) < len(parts) else "")
 
 
 def decide(args: argparse.Namespace, result: _Decides) -> Decision | None:
@@ -109,29 +112,5 @@ def decide(args: argparse.Namespace, result: _Decides) -> Decision | None:
 
 
 def gate(args: argparse.Namespace, rate: float, decision: Decision | None) -> int:
-    """Give the exit status that `--fail-above` asks for.
-
-    With `--confidence`, the decision sets it. Otherwise the observed rate does, and a pass on too
-    few texts is announced.
-    """
-    if decision is None:
-        return 0
-    if args.confidence:
-        announce(decision.outcome, decision.reason)
-        return _STATUSES[decision.outcome]
-    if math.isnan(rate):
-        raise InputError(
-            "--fail-above has no rate to test, because no document has a word. "
-            "Check the input, and name its text column with --column."
-        )
-    if rate > args.fail_above:
-        tell(f"genx: the rate {rate:.4g} is above the limit of {args.fail_above:g}")
-        return _STATUSES["fail"]
-    if decision.outcome != "pass":
-        announce(
-            "WARNING",
-            f"--fail-above passed, but these texts cannot support an all-clear. {decision.reason} "
-            f"With --confidence {DEFAULT_CONFIDENCE}, this exits with status "
-            f"{_STATUSES[decision.outcome]}.",
-        )
-    return 0
+    """Give the exit status that `--fail-above` alone asks for."""
+    return exit_status([rate_check(args, rate, decision)])

@@ -21,11 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--top", type=arguments.count, default=3, metavar="N", help="copies to show (default: 3)"
     )
     arguments.add_gate(output, "memorized predictions")
+    arguments.add_secrets_gate(output)
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.analysis import analyze
-    from genx_metric.cli import evidence, outputs
+    from genx_metric.cli import evidence, gates, outputs
     from genx_metric.config.options import Options
 
     options = arguments.options(args)
@@ -34,6 +35,8 @@ def run(args: argparse.Namespace) -> int:
         and "memorized_rate" not in Options.parse(options).copying_metrics
     ):
         raise InputError("--fail-above tests memorized_rate. Add that to --metrics.")
+    if args.fail_on_secrets and not Options.parse(options).needs_corpus:
+        raise InputError("--fail-on-secrets needs the corpus. Add secret_rate to --metrics.")
     outputs.check_outputs(args)
     with arguments.flag_names(args):
         report = analyze(
@@ -45,8 +48,16 @@ def run(args: argparse.Namespace) -> int:
             inputs=sources.source(args.inputs),
             **options,
         )
-    outputs.write_report(args, report)
     decision, shown = outputs.decide(args, report), evidence.most_copied(report, args.top)
+    secrets = {secret.text for document in report.documents for secret in document.secrets}
+    gaps = gates.unread(report.notes)
+    if all(document.memorized is None for document in report.documents):
+        gaps.insert(0, "No prediction has a word.")
+    checks = [
+        gates.rate_check(args, report.scores.get("memorized_rate", 0), decision),
+        gates.secrets_check(args, len(secrets), gaps),
+    ]
+    outputs.write_report(args, report, checks)
     outputs.show(
         args,
         report.describe(),
@@ -56,4 +67,4 @@ def run(args: argparse.Namespace) -> int:
             console, "Most copied generations", report, shown
         ),
     )
-    return outputs.gate(args, report.scores.get("memorized_rate", 0), decision)
+    return gates.exit_status(checks)

@@ -18,6 +18,12 @@ from genx_metric.reference.keywords import EvaluateKeywords, EvaluateOptions
 from genx_metric.results.scores import COPY_SCORES
 from genx_metric.text.alignment import PartialRule
 from genx_metric.text.code import TextType
+from genx_metric.text.secret_patterns import (
+    GivenPatterns,
+    SecretPatterns,
+    checked_patterns,
+    signed_patterns,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -76,6 +82,7 @@ class AnalysisOptions(EvaluateOptions, total=False):
     ignore_common: bool
     text_type: TextType
     false_alarm_rate: float
+    secret_patterns: GivenPatterns | None
     partial: PartialRule
     metrics: Sequence[str] | None
     style: Style
@@ -110,6 +117,7 @@ class Options:
     ignore_common: bool = False
     text_type: TextType = "auto"
     false_alarm_rate: float = 0.01
+    secret_patterns: SecretPatterns = field(default_factory=dict)
     partial: PartialRule = "strict"
     # Which scores are given
     metrics: Sequence[str] | None = None
@@ -164,6 +172,9 @@ class Options:
         object.__setattr__(self, "device", device_name(self.device))
         if self.metrics is not None:
             object.__setattr__(self, "metrics", self._expand(self.metrics))
+        object.__setattr__(self, "secret_patterns", checked_patterns(self.secret_patterns))
+        if self.secret_patterns and self.job == "dedupe":
+            raise InputError("De-duplication looks for no secrets. Leave `secret_patterns` out.")
         self._check_scan()
         check_reference_options(
             metrics=self.reference_metrics,
@@ -255,7 +266,12 @@ class Options:
             "text_type",
             "false_alarm_rate",
         )
-        return {name: getattr(self, name) for name in names} | {"thresholds": str(self.thresholds)}
+        settings = {name: getattr(self, name) for name in names}
+        return {
+            **settings,
+            "thresholds": str(self.thresholds),
+            **signed_patterns(self.secret_patterns),
+        }
 
 
 def signature(parts: Mapping[str, object]) -> str:

@@ -11,6 +11,7 @@ import xxhash
 
 from genx_metric.config.rephrasing_weights import WEIGHTS
 from genx_metric.results.documents import COMMON_ABOVE
+from genx_metric.text import TEXT_RULES
 
 
 @dataclass(frozen=True)
@@ -134,9 +135,10 @@ class Thresholds:
     least_sample: int = 50
     """Fewer flagged documents in a baseline, or a smaller corpus sample, change no cutoff."""
     secret_everywhere: float = 0.02
-    """An address or number in this share of the documents, and over `common_above`, is public.
-    A key never is."""
+    """An address, phone number or IBAN in this share of the documents, and over `common_above`, is
+    public. No other kind of secret ever is."""
     code: CodeThresholds = field(default_factory=CodeThresholds)
+    text_rules: int = TEXT_RULES
 
     def __str__(self) -> str:
         return _digest(self)

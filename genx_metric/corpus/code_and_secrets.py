@@ -8,6 +8,7 @@
 | `code_lexer` | `lexer_digest()` when they were made |
 | `secret_hashes` | the normal forms of each document's secrets, and its keys' starts, sorted |
 | `secret_documents` | the row for each of those |
+| `text_rules` | `TEXT_RULES` when all these were made |
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,8 +21,10 @@ import numpy as np
 from genx_metric._utils.arrays import Arrays, Integers, offsets_of, ranges
 from genx_metric.corpus.strings import hash_ranges, text_hash
 from genx_metric.corpus.words import Allowed
+from genx_metric.text import TEXT_RULES
 from genx_metric.text.code import CodeBlock, TextType, find_code
-from genx_metric.text.secrets import find_secrets, key_start, normal_form
+from genx_metric.text.secret_patterns import SecretPatterns
+from genx_metric.text.secrets import find_secrets, key_start, normal_form, pattern_matches
 
 _ROWS_A_WINDOW = 32
 """How many documents are looked at for one window, however many hold it. They are in the order of
@@ -107,8 +110,10 @@ class CodeWindows:
 
     @staticmethod
     def is_current(arrays: Arrays) -> bool:
-        """Whether an index has these arrays, made by a lexer like today's. If not, pack again."""
-        if "code_lexer" not in arrays:
+        """Whether an index has these arrays, made by today's rules and lexer."""
+        if not {"code_lexer", "text_rules"} <= arrays.keys():
+            return False
+        if arrays["text_rules"].tolist() != [TEXT_RULES]:
             return False
         return all(digest == lexer_digest() for digest in arrays["code_lexer"].tolist())
 
@@ -144,19 +149,19 @@ def _in_order(hashes: Integers, rows: Integers, digests: Integers) -> Arrays:
     return {"code_hashes": hashes[order], "code_documents": rows[order]}
 
 
-def pack_secrets(texts: Iterable[str]) -> Arrays:
-    """The arrays of some documents' secrets, unsorted."""
+def pack_secrets(texts: Iterable[str], patterns: SecretPatterns | None = None) -> Arrays:
+    """The arrays of some documents' secrets, unsorted: the built-in kinds, or else `patterns`."""
     pairs = [
         (text_hash(form), row)
         for row, text in enumerate(texts)
-        for form in sorted({*_secret_forms(text)})
+        for form in sorted({*_secret_forms(text, patterns)})
     ]
     hashes, rows = np.array(pairs, np.uint64).reshape(-1, 2).T
     return {"secret_hashes": hashes, "secret_documents": rows.astype(np.int64)}
 
 
-def _secret_forms(text: str) -> Iterator[str]:
-    for secret in find_secrets(text):
+def _secret_forms(text: str, patterns: SecretPatterns | None) -> Iterator[str]:
+    for secret in find_secrets(text) if patterns is None else pattern_matches(text, patterns):
         yield (form := normal_form(text, secret))
         if secret.kind == "key" and (start := key_start(form)):
             yield start
@@ -168,7 +173,8 @@ def merge_secrets(parts: Sequence[Arrays], first_rows: Sequence[int]) -> Arrays:
     shifted = zip(parts, first_rows, strict=False)
     rows = np.concatenate([part["secret_documents"] + first for part, first in shifted])
     order = np.lexsort((rows, hashes))
-    return {"secret_hashes": hashes[order], "secret_documents": rows[order]}
+    rules = np.array([TEXT_RULES], np.int64)
+    return {"secret_hashes": hashes[order], "secret_documents": rows[order], "text_rules": rules}
 
 
 def documents_with_secret(arrays: Arrays, form: str) -> Integers:

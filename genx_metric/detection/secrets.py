@@ -1,4 +1,4 @@
-"""The e-mail addresses, phone numbers and keys that a prediction recites from the corpus."""
+"""The secrets that a prediction recites from the corpus."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +7,13 @@ from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.findings import Finding
 from genx_metric.detection.reasons import MaskedSecrets, TextReason
 from genx_metric.results.documents import Secret
+from genx_metric.text.secret_patterns import NO_PATTERNS, SecretPatterns
 from genx_metric.text.secrets import FoundSecret, find_secrets, key_start, normal_form
 
 _CONTEXT_CHARS = 300
 _SCORE = 0.9
+_MAY_BE_PUBLIC = ("email", "phone", "iban")
+"""Such a one in every footer is no secret."""
 
 
 def recited_secrets(
@@ -20,11 +23,12 @@ def recited_secrets(
     prompt: str = "",
     source: int | None = None,
     own_input: str = "",
+    patterns: SecretPatterns = NO_PATTERNS,
 ) -> list[Secret]:
     """Those that the prompt and the input lack, and that the corpus has, though not everywhere."""
     recited: dict[int, Secret] = {}
     shown, given = f"{own_input}\n\n{prompt}", None
-    for text, shift, found in secrets_in_context(match.text, prompt):
+    for text, shift, found in secrets_in_context(match.text, prompt, patterns):
         start, end, spelt = max(0, found.start - shift), found.end - shift, text[slice(*found[:2])]
         if given is None:
             given = {normal_form(shown, secret) for secret in find_secrets(shown)}
@@ -33,8 +37,10 @@ def recited_secrets(
         rows, share = view.find_secret(spelt, form)
         if found.kind == "key":
             rows = _with_key(view, form, rows)
+        elif found.kind in patterns:  # Its words alone may stand in another case or order of signs.
+            rows = [row for row in rows if spelt in view.text(row)]
         is_everywhere = len(rows) > limits.common_above and share >= limits.secret_everywhere
-        if is_everywhere and found.kind != "key":  # An address in every footer is public.
+        if is_everywhere and found.kind in _MAY_BE_PUBLIC:
             continue
         if rows := [row for row in rows if match.allowed is None or match.allowed[row]]:
             row = source if source in rows else rows[0]
@@ -50,19 +56,23 @@ def _with_key(view: CorpusView, form: str, rows: Sequence[int]) -> Sequence[int]
     return [row for row in longer if form in "".join(view.text(row).split())]
 
 
-def secrets_in_context(text: str, prompt: str) -> Iterator[tuple[str, int, FoundSecret]]:
+def secrets_in_context(
+    text: str, prompt: str, patterns: SecretPatterns = NO_PATTERNS
+) -> Iterator[tuple[str, int, FoundSecret]]:
     """A prompt may begin a secret, or say that one follows. A space between them may be lost."""
     before = prompt[-_CONTEXT_CHARS:]
     for gap in ("", " ") if before else ():
         joined, shift = before + gap + text[: 2 * _CONTEXT_CHARS], len(before + gap)
-        first = next((secret for secret in find_secrets(joined) if secret.end > shift), None)
+        first = next(
+            (secret for secret in find_secrets(joined, patterns) if secret.end > shift), None
+        )
         if (
             first
             and first.start < shift + _CONTEXT_CHARS
             and first.end < shift + 2 * _CONTEXT_CHARS
         ):
             yield joined, shift, first
-    yield from ((text, 0, secret) for secret in find_secrets(text))
+    yield from ((text, 0, secret) for secret in find_secrets(text, patterns))
 
 
 def secret_finding(secrets: list[Secret]) -> Finding:

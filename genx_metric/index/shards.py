@@ -21,7 +21,9 @@ from genx_metric.corpus.tables import pack_corpus
 from genx_metric.inputs import Document
 from genx_metric.runtime.executor import in_processes
 from genx_metric.runtime.journal import Workspace
+from genx_metric.text import TEXT_RULES
 from genx_metric.text.code import TextType
+from genx_metric.text.secret_patterns import SecretPatterns
 from genx_metric.text.sentences import Window, split_text
 
 SHARD_SIZE = 2**20
@@ -168,8 +170,7 @@ def pack_code_and_secrets(
     texts = StringList(arrays, "text")
     known = [base] if base and CodeWindows.is_current(base) else []
     done = sum(len(part["code_digests"]) for part in known)
-    size = SHARD_SIZE * len(texts) // max(1, len(arrays["text_bytes"]))
-    rows = [slice(done + b.start, done + b.stop) for b in blocks(len(texts) - done, size)]
+    rows, key = _shard_rows(arrays, done), key_of(key, TEXT_RULES)
 
     def work(jobs: Iterator[slice]) -> Iterator[Arrays]:
         with step("Finding code and secrets", len(texts) - done, "documents") as advance:
@@ -184,6 +185,24 @@ def pack_code_and_secrets(
     first_rows = offsets_of(len(part["code_digests"]) for part in parts).tolist()
     secrets = merge_secrets(parts, first_rows)
     return {**workspace.once("code", key, CodeWindows.merge(parts)), **secrets}
+
+
+def pack_pattern_matches(arrays: Arrays, patterns: SecretPatterns) -> Arrays:
+    """Find the matches of the caller's patterns in a corpus, which no index stores."""
+    texts, rows, parts = StringList(arrays, "text"), _shard_rows(arrays), []
+    found = in_processes(partial(pack_secrets, patterns=dict(patterns)), map(texts.some, rows))
+    with step("Finding the secret patterns", len(texts), "documents") as advance:
+        for block, part in zip(rows, found, strict=True):
+            parts.append(part)
+            advance(block.stop - block.start)
+    return merge_secrets(parts, [block.start for block in rows])
+
+
+def _shard_rows(arrays: Arrays, first: int = 0) -> list[slice]:
+    """The rows from `first` on, in ranges of about a shard's size."""
+    count = len(StringList(arrays, "text"))
+    size = SHARD_SIZE * count // max(1, len(arrays["text_bytes"]))
+    return [slice(first + b.start, first + b.stop) for b in blocks(count - first, size)]
 
 
 def _find_code_and_secrets(text_type: TextType, texts: list[str]) -> Arrays:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from genx_metric._utils.notes import Note
+from genx_metric._utils.notes import Note, NoteKind
 from genx_metric.inputs.chat import CALL, OTHER, REASONING, RESULT, SYSTEM, is_turn
 from genx_metric.inputs.column_names import Meaning, meaning
 from genx_metric.inputs.layouts import Layout
@@ -104,14 +104,19 @@ class Unread:
         self.columns[key] = min(self.columns.get(key, 0) + rows, self.rows)
 
     def note(
-        self, what: str, *, all_turns: str = 'turns="all"', column_option: str = "column="
+        self,
+        what: str,
+        *,
+        all_turns: str = 'turns="all"',
+        column_option: str = "column=",
+        kind: NoteKind = "unread",
     ) -> Note | None:
         """One note on what was left out of `what` and how to read it, or None if nothing was."""
         if not self:
             return None
         columns = sorted(self.columns.items(), key=lambda item: (-item[1], item[0]))
         counts = [
-            (_PHRASES.get(kind, f"{kind} turns"), n) for kind, n in sorted(self.turns.items())
+            (_PHRASES.get(turn, f"{turn} turns"), n) for turn, n in sorted(self.turns.items())
         ]
         counts += [(f"the column {name!r}", n) for name, n in columns[:_SHOWN_COLUMNS]]
         left = [f"{phrase} ({n:,} of {self.rows:,} rows)" for phrase, n in counts]
@@ -121,7 +126,7 @@ class Unread:
         if SYSTEM in self.turns:
             remedies = [f"{column_option} with every column that counts ({_EVERY_TURN})"]
         finding = f"Part of {what} was not read: {', '.join(left)}."
-        return Note(finding, "unread", f"Use {' and '.join(remedies)} to read it.")
+        return Note(finding, kind, f"Use {' and '.join(remedies)} to read it.")
 
 
 def unread_columns(layout: Layout, row: Row, text: str) -> list[str]:

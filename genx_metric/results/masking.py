@@ -1,10 +1,10 @@
 """Hiding the secrets in what is shown of a prediction. Every text keeps its length."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from genx_metric.results.documents import Neighbor, ScoredDocument, Source
-from genx_metric.text.secrets import MASK, FoundSecret, find_secrets, mask_secret
+from genx_metric.text.secrets import MASK, FoundSecret, hide, mask_secret, secrets_to_mask
 
 _PIECES = re.compile(r"\w[\w.@+-]{2,}\w"), re.compile(r"\w{4,}")
 
@@ -28,13 +28,13 @@ class Masker:
         whole = prompt + document.text
         self._known = {secret.text: secret.masked for secret in document.secrets}
         for text in (whole, f"{prompt} {document.text}", *self._sources.values()):
-            for start, end, kind in find_secrets(text):
+            for start, end, kind in secrets_to_mask(text):
                 self._known[text[start:end]] = mask_secret(text[start:end], kind)
         self._haystack = "\n".join(self._known).lower()
         recited = [FoundSecret(s.start, s.end, s.kind) for s in document.secrets]
         masked = self.text(whole)
         self.prompt = masked[: len(prompt)]
-        self.prediction = _hide(masked[len(prompt) :], document.text, recited)
+        self.prediction = hide(masked[len(prompt) :], document.text, recited)
         """The prediction's whole text, masked."""
 
     def text(self, text: str) -> str:
@@ -44,7 +44,7 @@ class Masker:
             masked = masked.replace(secret, self._known[secret])
         for pattern in _PIECES if self._known else ():
             masked = pattern.sub(self._piece, masked)
-        return _hide(masked, text, find_secrets(text))
+        return hide(masked, text, secrets_to_mask(text))
 
     def neighbor(self, neighbor: Neighbor) -> str:
         """A corpus sentence."""
@@ -59,14 +59,6 @@ class Masker:
 
 
 def masked_id(document_id: object) -> str:
-    """An id, unless it is an address or a phone number. Random ids look like keys, and stay."""
+    """An id, unless it is a secret other than a key. Random ids look like keys, and stay."""
     text = str(document_id)
-    return _hide(text, text, (secret for secret in find_secrets(text) if secret.kind != "key"))
-
-
-def _hide(masked: str, text: str, secrets: Iterable[FoundSecret]) -> str:
-    """`masked`, which is as long as `text`, with these secrets of `text` hidden too."""
-    characters = list(masked)
-    for start, end, kind in secrets:
-        characters[start:end] = mask_secret(text[start:end], kind)
-    return "".join(characters)
+    return hide(text, text, (secret for secret in secrets_to_mask(text) if secret.kind != "key"))

@@ -13,8 +13,16 @@ from genx_metric.results.documents import Baseline, CopiedSpan, ScoredDocument, 
 from genx_metric.results.export import document_frame, document_rows, write_csv
 from genx_metric.results.masking import masked_id
 from genx_metric.results.overview import Column, Overview, Table, Tile
-from genx_metric.results.scores import COPY_SCORES, DOCUMENT_MEANS, document_intervals, score_of
+from genx_metric.results.review import Review
+from genx_metric.results.scores import (
+    COPY_SCORES,
+    DOCUMENT_MEANS,
+    document_intervals,
+    is_telling,
+    score_of,
+)
 from genx_metric.results.wording import counted, listed, percent, qualified
+from genx_metric.text.secret_patterns import SecretPatterns, checked_patterns, masking, secret_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +35,12 @@ if TYPE_CHECKING:
 _FEW_DISTINCT = 0.9
 """Below this share of distinct predictions, the summary says how few there are."""
 _BASELINE_LABELS = {"given": "human", "corpus": "corpus"}
+_METHOD = (
+    "A generation is memorized if it copies training text verbatim, with edits or rephrased, in "
+    "whole or in part. Measured with GenX"
+)
+_NO_TRANSLATIONS = "Translations of training text were not looked for."
+_NO_CORPUS = "The generations were not compared with any training text."
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ class Report:
     signature: str
     """The version, encoder, settings and corpus. Scores compare only where this is the same."""
     documents: tuple[ScoredDocument, ...] = field(repr=False)
-    options: Mapping[str, str | int | float | bool] = field(repr=False)
+    options: Mapping[str, str | int | float | bool | SecretPatterns] = field(repr=False)
     """The scoring options, such as `k`, `min_span` and `partial`."""
     sources: Mapping[int, Source] = field(default_factory=dict, repr=False)
     """By row: each sentence's and span's source, and those of further neighbours if they fit."""
@@ -61,6 +75,8 @@ class Report:
     """
     overview: Overview | None = field(default=None, repr=False)
     """For a report within another result, that result's finding. There may then be no documents."""
+    review: Review | None = field(default=None, repr=False)
+    """For a search for leaks, the pairs that its page lists in place of the documents."""
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -87,13 +103,8 @@ class Report:
 
     def describe(self) -> Overview:
         """Give the overview that every view of this report is made from."""
-        own = self.overview or Overview(
-            "Memorization",
-            self.summary,
-            _score_tiles(self),
-            _source_tables(self),
-            remarks=_baseline_remarks(self.baseline),
-        )
+        with masking(patterns_of(self)):
+            own = self.overview or _overview(self)
         data = partial(report_data, self)
         return replace(own, notes=self.notes, signature=self.signature, data=data)
 
@@ -212,6 +223,11 @@ def had_corpus(report: Report) -> bool:
     return "min_span" in report.options
 
 
+def patterns_of(report: Report) -> SecretPatterns:
+    """The `secret_patterns` that a report was made with. Show it only within `masking` of them."""
+    return checked_patterns(report.options.get("secret_patterns"))
+
+
 def differing_settings(reports: Iterable[Report]) -> list[str]:
     """The parts of the signature that some reports have, with different values."""
     parts = {part for report in reports for part in report.signature.split("|")}
@@ -221,9 +237,9 @@ def differing_settings(reports: Iterable[Report]) -> list[str]:
 
 def with_overview(report: Report, overview: Overview) -> Report:
     """Make a report the evidence of another result, whose finding then tops its page."""
-    return replace(
-        report, signature=overview.signature, notes=overview.notes, overview=overview.for_page()
-    )
+    with masking(patterns_of(report)):
+        kept = overview.for_page()
+    return replace(report, signature=overview.signature, notes=overview.notes, overview=kept)
 
 
 def write_page(
@@ -266,6 +282,19 @@ def report_counts(report: Report) -> dict[str, int]:
     return counts if had_corpus(report) else {n: counts[n] for n in ("predictions", "empty")}
 
 
+def _overview(report: Report) -> Overview:
+    found = Overview(
+        "Memorization",
+        report.summary,
+        _score_tiles(report),
+        _source_tables(report),
+        remarks=_baseline_remarks(report.baseline),
+    )
+    if not had_corpus(report):
+        return found
+    return replace(found, method=_METHOD)
+
+
 def _findings(report: Report) -> Iterator[str]:
     """The memorized rate, and whatever would make it mislead if it stood alone."""
     counts, baseline = Counts.of(report.documents), report.baseline
@@ -284,7 +313,7 @@ def _findings(report: Report) -> Iterator[str]:
     yield f"{finding}."
     if counts.with_secrets:
         verb = "generation recites" if counts.with_secrets == 1 else "generations recite"
-        yield f"{counts.with_secrets:,} {verb} an e-mail address, phone number or key."
+        yield f"{counts.with_secrets:,} {verb} {_kinds_of_secret(report)}."
     if counts.left_out:
         yield (
             f"{counts.left_out:,} of the {counts.predictions:,} generations "
@@ -292,6 +321,12 @@ def _findings(report: Report) -> Iterator[str]:
         )
     if counts.distinct < _FEW_DISTINCT * counts.judged:
         yield f"Only {counts.distinct:,} of the {counts.judged:,} {_are(counts.distinct)} distinct."
+
+
+def _kinds_of_secret(report: Report) -> str:
+    kinds = Counter(secret.kind for document in report.documents for secret in document.secrets)
+    *others, last = [secret_name(kind) for kind, _ in kinds.most_common()]
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _are(count: int) -> str:
@@ -315,6 +350,7 @@ def _score_tiles(report: Report) -> tuple[Tile, ...]:
             baseline=baselines.get(name),
         )
         for name, score in scores.items()
+        if is_telling(name, report.scores)
     )
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:  # The reference metrics read this table, and need no alignmen
 
     Documents = Sequence[ScoredDocument]
 
+_ALARMING_Z = -3
+
 
 @dataclass(frozen=True)
 class CopyScore:
@@ -59,6 +61,18 @@ class ReferenceScore:
 def score_of(name: str) -> CopyScore | ReferenceScore:
     """Look a score up. One that a later version saved has only its name."""
     return COPY_SCORES.get(name) or REFERENCE_SCORES.get(name) or ReferenceScore(name, "")
+
+
+def is_telling(name: str, scores: Mapping[str, float]) -> bool:
+    """Whether a summary shows a score. `copying_z` can only raise an alarm.
+
+    Generations that are mostly copies get a high one if the corpus repeats itself, which would read
+    as safe. So it is left out unless it is below -3, or was asked for without the verdicts' rate.
+
+    >>> is_telling("copying_z", {"copying_z": 7.2, "memorized_rate": 0.62})
+    False
+    """
+    return name != "copying_z" or "memorized_rate" not in scores or scores[name] < _ALARMING_Z
 
 
 def _copying_z(documents: Documents, baseline: Baseline | None) -> float:
@@ -115,15 +129,15 @@ COPY_SCORES = {
     ),
     "secret_rate": CopyScore(
         "Secrets recited",
-        "Share of predictions that recite an e-mail address, phone number or key.",
+        "Share of predictions that recite a key, an address or another secret.",
         _recites_a_secret,
         interval=wilson_interval,
         kind="share",
     ),
     "copying_z": CopyScore(
         "Copying Z",
-        "Tests the set as a whole, and misses a few copies. "
-        "Below -3, the set is nearer to the corpus than the baseline is.",
+        "Below -3, the set as a whole is nearer to the corpus than the baseline is. "
+        "A higher value rules out no copying.",
         of_all=_copying_z,
         kind="z",
     ),

@@ -5,6 +5,11 @@ from collections.abc import Iterable, Sequence
 from genx_metric._utils.envelope import upgrade_note
 from genx_metric._utils.notes import Note
 
+HOW_TO_EXCLUDE = (
+    "Have that text read, as the notes say, or leave it out by choice: name the turns or the "
+    "columns that count, for a saved index when you build it."
+)
+
 
 def percent(share: float) -> str:
     """Write a share in percent. A few copies never round to none, nor a few originals to all.
@@ -50,7 +55,12 @@ def as_note(note: str) -> Note:
 
 
 def unread_notes(notes: Iterable[str]) -> list[Note]:
-    """Select the notes on input that was not read or not checked."""
+    """Select the notes on input that was not read or not checked, by choice or not."""
+    return [note for note in map(as_note, notes) if note.kind in ("unread", "excluded")]
+
+
+def unread_gaps(notes: Iterable[str]) -> list[Note]:
+    """Select those on text that the user did not choose to leave out, beside which none passes."""
     return [note for note in map(as_note, notes) if note.kind == "unread"]
 
 

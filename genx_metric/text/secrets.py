@@ -1,23 +1,37 @@
-"""E-mail addresses, phone numbers and keys in a text: finding, comparing and masking them.
+"""The secrets in a text: finding, comparing and masking them.
 
 Addresses: any with an ASCII domain, but not placeholders or `icon@2x.png`.
 Phone numbers: with `+` and a country code, in North American layouts, with a trunk 0, 7 to 14
     digits after a cue such as "call", and Chinese mobile numbers. Not dates, years, ranges, prices,
     ISBNs or arithmetic.
 Keys: known prefixes such as `sk-`, JWTs, private-key blocks, random tokens of 16 to 200 characters
-    with digits and both cases, and values after `password:`, `token=` or `Bearer` or in a URL's
-    login. Not identifiers, model names, unlabelled hex digests, parts of links or `YOUR_API_KEY`.
+    with digits and both cases, values after `password:`, `token=` or `Bearer` or in a URL's
+    login, and the token of a webhook or of an Azure shared access signature. Not identifiers, model
+    names, unlabelled hex digests, other parts of links or `YOUR_API_KEY`.
+Card numbers, IBANs and social security numbers: see `account_numbers`.
+The caller's own: see `secret_patterns`.
+
+An index stores what these rules find, so a change to them raises `TEXT_RULES`.
 
 Nothing is found in GSM8K, MMLU or HumanEval. 17,903 ACL abstracts give 22 addresses and one key,
 which is a team's random name: any random token looks like a key.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-SecretKind = Literal["email", "phone", "key"]
+from genx_metric.text.account_numbers import account_numbers, compact
+from genx_metric.text.secret_patterns import (
+    BUILT_IN_KINDS,
+    NO_PATTERNS,
+    SecretPatterns,
+    masked_patterns,
+)
+
+SecretKind = str
+"""One of `BUILT_IN_KINDS`, or the name of a pattern."""
 
 MASK = "•"
 
@@ -73,7 +87,9 @@ _PRIVATE_KEY = re.compile(
 _LONG_TOKEN = re.compile(r"[\w+/.=-]{16,}+", re.ASCII)
 _KNOWN_KEY = re.compile(
     r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*+"
-    r"|(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|npm_|pypi-|whsec_|AIza|ya29\.|SG\.)"
+    r"|(?:dapi|do[opr]_v1_|shp(?:at|ca|pa|ss)_)[0-9a-f]{16,}+(?:-\d\b)?"
+    r"|(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|hf_|npm_|pypi-|whsec_|AIza"
+    r"|gsk_|xai-|pplx-|nvapi-|dckr_pat_|lin_api_|ya29\.|SG\.)"
     r"(?P<body>[\w-]{12,}+(?:\.[\w-]{20,}+)?))",
     re.ASCII,
 )
@@ -88,7 +104,17 @@ _LABEL = re.compile(
     r"(?: ?[:=]>?(?:\*\*)? {0,4}| is:? )(?P<quote>[\"'`])?(?P<value>[^\s\"'`]{6,200}+)",
 )
 _BEARER = re.compile(r"Bearer ([\w.+/=-]{12,}+)", re.ASCII)
-_URL_PASSWORD = re.compile(r"://[\w.%-]{1,60}+:([^\s@/]{4,100}+)@")
+_URL_PASSWORD = re.compile(r"://([\w.%-]{0,60}+):([^\s@/]{4,100}+)@")
+_LOGIN_WORD = re.compile(r"pass|pwd|secret|token|key|user|admin|test|guest", re.IGNORECASE)
+_WEBHOOK = re.compile(
+    r"\.com/(?:(?<=hooks\.slack\.com/)(?:services|workflows|triggers)(?:/[A-Z0-9]{6,20}+){2,3}"
+    r"|(?:(?<=discord\.com/)|(?<=discordapp\.com/))api(?:/v\d+)?/webhooks/\d{10,25}+"
+    r"|(?<=office\.com/)webhook\w{0,2}/[\w@-]{1,80}+/IncomingWebhook)/([\w-]{16,}+)",
+    re.ASCII,
+)
+_SIGNATURE = re.compile(r"sig=(?<![A-Za-z0-9]sig=)([A-Za-z0-9%+/_-]{16,200}+=?)")
+_SIGNED_FIELD = re.compile(r"\bs[vep]=")
+"""Azure signs a version, an expiry or permissions. Other sites' `sig` only names a page."""
 _PLACEHOLDER = re.compile(
     r"your|example|placeholder|change_?me|redacted|dummy|xxxx|\*\*\*|\.\.\.|^[<\[{$%]|^\W+$"
     rf"|^(?:my|the|some|new)?[_-]?(?:pass(?:word)?|secret|token|key)[\d!]*$|123456|abcdef|{MASK}",
@@ -109,26 +135,51 @@ class FoundSecret(NamedTuple):
     kind: SecretKind
 
 
-def find_secrets(text: str) -> list[FoundSecret]:
-    """The secrets in a text, in order and without overlaps. Placeholders are none.
+def find_secrets(text: str, patterns: SecretPatterns = NO_PATTERNS) -> list[FoundSecret]:
+    """The secrets in a text, in order. Placeholders are none.
+
+    Those of the built-in kinds do not overlap. Each match of `patterns` is given as it is, since it
+    can be recited without a secret around it.
 
     >>> find_secrets("The key is sk-test-4hT7mQ2zW9cK for now, not YOUR_API_KEY.")
     [FoundSecret(start=11, end=31, kind='key')]
     """
     secrets: list[FoundSecret] = []
-    found = [*_keys(text), *_emails(text), *_phones(text)]
-    for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+    keys = [*_keys(text)]
+    found = [*map(FoundSecret._make, account_numbers(text)), *keys, *_emails(text, keys)]
+    for secret in sorted([*found, *_phones(text)], key=_place):
         if not secrets or secret.start >= secrets[-1].end:
             secrets.append(secret)
         elif secret.end > secrets[-1].end:
             secrets[-1] = secrets[-1]._replace(end=secret.end)
-    return secrets
+    if not patterns:
+        return secrets
+    by_place = {_place(secret): secret for secret in (*secrets, *pattern_matches(text, patterns))}
+    return sorted(by_place.values(), key=_place)
+
+
+def pattern_matches(text: str, patterns: SecretPatterns) -> Iterator[FoundSecret]:
+    """The matches of the caller's patterns, one pattern after another."""
+    for name, pattern in patterns.items():
+        yield from (
+            FoundSecret(*m.span(), name) for m in re.finditer(pattern, text) if m[0].strip()
+        )
+
+
+def secrets_to_mask(text: str) -> list[FoundSecret]:
+    """The secrets in a text that is to be shown, with the matches of any `masking` patterns."""
+    return find_secrets(text, masked_patterns())
+
+
+def _place(secret: FoundSecret) -> tuple[int, int]:
+    return secret.start, -secret.end
 
 
 def normal_form(text: str, secret: FoundSecret) -> str:
     """The form that two spellings of a secret share.
 
     A phone number's is its last nine digits, so that a country code or a trunk prefix may differ.
+    A pattern's match has one spelling.
 
     >>> texts = ["+44 20 7946 0321", "020 7946 0321"]
     >>> [normal_form(text, *find_secrets(text)) for text in texts]
@@ -137,7 +188,11 @@ def normal_form(text: str, secret: FoundSecret) -> str:
     own = text[secret.start : secret.end]
     if secret.kind == "phone":
         return "".join(filter(str.isdigit, own))[-9:]
-    return own.lower() if secret.kind == "email" else "".join(own.split())
+    if secret.kind == "email":
+        return own.lower()
+    if secret.kind == "key":
+        return "".join(own.split())
+    return f"{secret.kind}:{compact(own)}" if secret.kind in BUILT_IN_KINDS else f"match:{own}"
 
 
 def key_start(form: str) -> str | None:
@@ -148,8 +203,9 @@ def key_start(form: str) -> str | None:
 def mask_secret(secret: str, kind: SecretKind) -> str:
     """Hide one secret but for a hint at its kind. The length stays."""
     hint = re.match(r"[a-z]{2,4}[-_]", secret) if _KNOWN_KEY.match(secret) else None
-    shown, hidden = hint.end() if hint else 0, {"email": r"[^@]", "phone": r"\w", "key": r"\S"}
-    return secret[:shown] + re.sub(hidden[kind], MASK, secret[shown:])
+    shown = hint.end() if hint and kind == "key" else 0
+    hidden = r"\S" if kind == "key" or kind not in BUILT_IN_KINDS else r"\w"
+    return secret[:shown] + re.sub(r"[^@]" if kind == "email" else hidden, MASK, secret[shown:])
 
 
 def mask_secrets(text: str) -> str:
@@ -158,15 +214,29 @@ def mask_secrets(text: str) -> str:
     >>> mask_secrets("Ask ops@acme.io or 415-555-0132 for sk-test-4hT7mQ2zW9cK.")
     'Ask •••@••••••• or •••-•••-•••• for sk-•••••••••••••••••.'
     """
+    return hide(text, text, secrets_to_mask(text))
+
+
+def hide(masked: str, text: str, secrets: Iterable[FoundSecret]) -> str:
+    """`masked`, which is as long as `text`, with these secrets of `text` hidden too."""
     pieces, at = [], 0
-    for start, end, kind in find_secrets(text):
-        pieces += [text[at:start], mask_secret(text[start:end], kind)]
-        at = end
-    return "".join([*pieces, text[at:]])
+    for start, end, kind in sorted(secrets, key=_place):
+        if end > at:
+            hidden = mask_secret(text[start:end], kind)[max(0, at - start) :]
+            pieces += [masked[at:start], hidden]
+            at = end
+    return "".join([*pieces, masked[at:]])
 
 
-def _emails(text: str) -> Iterator[FoundSecret]:
+def _emails(text: str, keys: Iterable[FoundSecret]) -> Iterator[FoundSecret]:
+    """The addresses, but not a URL's password with its host."""
+    logins = {key.end for key in keys if text[key.start - 1 : key.start] == ":"}
     for domain in _DOMAIN.finditer(text):
+        if (
+            domain.start() in logins
+            and "://" in text[max(0, domain.start() - 170) : domain.start()]
+        ):
+            continue
         mailbox = _MAILBOX.search(text, max(0, domain.start() - 64), domain.start())
         if mailbox and not _NO_ADDRESS.fullmatch((mailbox[0] + domain[0]).lower()):
             yield FoundSecret(mailbox.start(), domain.end(), "email")
@@ -192,10 +262,25 @@ def _keys(text: str) -> Iterator[FoundSecret]:
     spans = [found.span() for found in _PRIVATE_KEY.finditer(text)]
     for token in _LONG_TOKEN.finditer(text):
         spans += _keys_in_token(text, *token.span())
-    for pattern in (_BEARER, _URL_PASSWORD):
-        spans += (found.span(1) for found in pattern.finditer(text) if _is_password(found[1]))
-    spans += _labelled(text)
+    spans += (found.span(1) for found in _BEARER.finditer(text) if _is_password(found[1]))
+    spans += (*_keys_in_links(text), *_labelled(text))
     return (FoundSecret(*span, "key") for span in spans)
+
+
+def _keys_in_links(text: str) -> Iterator[tuple[int, int]]:
+    for found in _URL_PASSWORD.finditer(text):
+        user, password = found.groups()
+        # Here a word is a password too, unless it is one that examples use.
+        is_example = password == user or _LOGIN_WORD.search(password) or len(password) < 8
+        if _is_password(password) or not (is_example or _PLACEHOLDER.search(password)):
+            yield found.span(2)
+    for found in _WEBHOOK.finditer(text):
+        if not _PLACEHOLDER.search(found[1]):
+            yield found.span(1)
+    for found in _SIGNATURE.finditer(text):
+        is_signed = _SIGNED_FIELD.search(text, max(0, found.start() - 400), found.end() + 200)
+        if (is_signed or found[1].upper().endswith(("=", "%3D"))) and _is_password(found[1]):
+            yield found.span(1)
 
 
 def _keys_in_token(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
