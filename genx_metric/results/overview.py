@@ -10,8 +10,11 @@ Each result has a method `describe` that gives its `Overview`, and a new result 
 | "findings" tables | their first rows     |                      | yes     |      |
 | "page" tables     |                      |                      | yes     |      |
 | remarks           | yes                  |                      |         |      |
-| notes, signature  | yes                  | yes                  | yes     | yes  |
+| notes, signature  | yes                  | without the advice   | yes     | yes  |
+| unchecked         |                      | yes                  |         |      |
 | data              |                      |                      |         | yes  |
+
+The JSON also has all that the Markdown shows, under `card`, from which `genx card` writes it.
 
 The renderers are `show_overview` in cli/terminal.py, `as_markdown` and `as_json` in
 results/export.py, and `findings` in render/findings.py. Each masks the secrets in notes and in
@@ -139,7 +142,9 @@ class Overview:
     parts: Mapping[str, "Overview"] = field(default_factory=dict, repr=False, hash=False)
     """By name, the results that this one compares. Their headlines and notes are shown too."""
     data: Callable[[], Mapping[str, object]] = field(default=dict, repr=False, compare=False)
-    """Gives the keys of the JSON other than `signature` and `notes`, only when that is wanted."""
+    """Gives the JSON's keys other than `signature`, `notes` and `card`, only when it is wanted."""
+    unchecked: tuple[str, ...] = field(default=(), repr=False)
+    """What the method does not look for, in sentences. A model card lists it."""
 
     def totals(self) -> list[Table]:
         """The figures for the terminal and Markdown: the tables of totals, or else the tiles."""
