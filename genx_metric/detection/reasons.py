@@ -9,10 +9,10 @@ from enum import Enum
 from typing import Literal
 
 from genx_metric.results.documents import Secret
+from genx_metric.text.secret_patterns import secret_name
 
 _RENAMINGS_SHOWN = 3
 _SECRET_CHARS_SHOWN = 40
-_SECRET_NAMES = {"email": "an e-mail address", "phone": "a phone number", "key": "a key"}
 _PART_NAMES = ("its question", "one of its questions", "its answer", *["a passage of it"] * 2)
 """In the order of the kinds of part, in `detection/leaks/suite.py`."""
 
@@ -161,7 +161,7 @@ class MaskedSecrets:
     def __str__(self) -> str:
         first, more = self.secrets[0], _and_more(len(self.secrets) - 1)
         masked = first.masked[:_SECRET_CHARS_SHOWN]
-        return f"{_SECRET_NAMES[first.kind]} from the corpus: {masked}{more}"
+        return f"{secret_name(first.kind)} from the corpus: {masked}{more}"
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ from genx_metric.detection.reasons import SharedTerms, TextReason
 from genx_metric.detection.wording import Wording
 from genx_metric.text.cleaning import blank, mask
 from genx_metric.text.code import code_similarity
-from genx_metric.text.secrets import find_secrets
+from genx_metric.text.secret_patterns import masked_patterns
+from genx_metric.text.secrets import find_secrets, secrets_to_mask
 from genx_metric.text.tokens import folded_words
 from genx_metric.text.words import ORDINARY_WORDS, function_words, is_number, stem
 
@@ -294,17 +295,17 @@ def _likeness(first: Mapping[str, float], second: Mapping[str, float]) -> float:
 
 
 @lru_cache(16)
-def _stems_of_secrets(text: str) -> frozenset[str]:
-    secrets = " ".join(text[start:end] for start, end, _ in find_secrets(text))
+def _stems_of_secrets(text: str, patterns: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    secrets = " ".join(text[start:end] for start, end, _ in find_secrets(text, dict(patterns)))
     return frozenset(map(stem, folded_words(secrets)[0]))
 
 
 def _shared_terms(text: StemmedText, passage: ComparedPassage, source: str) -> SharedTerms:
     """The numbers, names and rare words that the two share, as the text spells them."""
     whole = text.match.text
-    public = blank(whole, [secret[:2] for secret in find_secrets(whole)])
+    public = blank(whole, [secret[:2] for secret in secrets_to_mask(whole)])
     # Only the source may have the label that shows a word to be a secret.
-    shown = passage.stems.keys() - _stems_of_secrets(source)
+    shown = passage.stems.keys() - _stems_of_secrets(source, (*masked_patterns().items(),))
     spelt: dict[str, str] = {}
     for position, own in zip(text.positions, text.stems, strict=True):
         if own in shown and (word := public[slice(*text.spans[position])].strip()):

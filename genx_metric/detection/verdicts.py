@@ -105,6 +105,7 @@ class _Rules:
         self._limits = limits = options.thresholds
         self._match = match = with_nearest(match, limits.neighbor_count)
         self._view, self._job, self._input = view, options.job, own_input
+        self._patterns = options.secret_patterns
         self._is_all_input = own_input is not None and own_input.is_all_of_it(limits)
         self._sources = likeliest_sources(match, view, limits)
         self.wording = Wording(
@@ -174,7 +175,9 @@ class _Rules:
             return found, []
         words, given = found.words_by_source, self._input.given if self._input else ""
         source = next(iter(words), None)
-        secrets = recited_secrets(self._match, self._view, self._limits, prompt, source, given)
+        secrets = recited_secrets(
+            self._match, self._view, self._limits, prompt, source, given, self._patterns
+        )
         if not secrets:
             return found, []
         recited = secret_finding(secrets)

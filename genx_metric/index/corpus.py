@@ -20,11 +20,12 @@ from genx_metric.encoders import Encoder, EncoderInfo, EncoderLike, reload_encod
 from genx_metric.encoders.base import PROBE_COUNT, Advance, Vectors, check_dimensions, same_vectors
 from genx_metric.encoders.default import DefaultEncoder
 from genx_metric.errors import EncoderError
-from genx_metric.index.shards import pack_code_and_secrets
+from genx_metric.index.shards import pack_code_and_secrets, pack_pattern_matches
 from genx_metric.inputs.fields import Turns
 from genx_metric.results.documents import Baseline
 from genx_metric.runtime.journal import Workspace
 from genx_metric.text.code import TextType
+from genx_metric.text.secret_patterns import SecretPatterns
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
 TFIDF_NAME = "tfidf@1"
@@ -147,6 +148,7 @@ class IndexedCorpus:
         self.tables, self.words = CorpusTables(self.arrays), WordIndex(self.arrays)
         self._backends: dict[SearchOption, Backend] = {}
         self._code_and_secrets: dict[TextType, Arrays] = {}
+        self._pattern_matches: dict[frozenset[str], Arrays] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """FAISS's objects cannot be pickled, and are made again from the arrays."""
@@ -175,6 +177,12 @@ class IndexedCorpus:
             made = pack_code_and_secrets(self.arrays, Workspace(), text_type=text_type)
             self._code_and_secrets[text_type] = made
         return self._code_and_secrets[text_type]
+
+    def pattern_matches(self, patterns: SecretPatterns) -> Arrays:
+        """The arrays of secrets for the caller's patterns, made when they are first needed."""
+        if (key := frozenset(patterns.values())) not in self._pattern_matches:
+            self._pattern_matches[key] = pack_pattern_matches(self.arrays, patterns)
+        return self._pattern_matches[key]
 
     def use(self, encoder: EncoderLike | None, device: str | None) -> None:
         """Take the caller's encoder and device, if given. A different encoder is refused."""

@@ -3,7 +3,8 @@
 Version 1 has texts, sentences, words, one suffix array and vectors. Version 2 adds the choice of
 search, suffix arrays in parts, IVF indexes, sketches and TF-IDF weights. Version 3 adds the back
 end's name, `turns`, the build's notes, records' fields, code and secrets, the added batches and the
-encoder's prefix and settings, and folds half-width kana. Version 4 adds the notes' kinds.
+encoder's prefix and settings, and folds half-width kana. Version 4 adds the notes' kinds, and
+`text_rules`, without which the arrays of code and secrets are made again.
 """
 
 import re

@@ -129,6 +129,9 @@ class IndexView(SearchView):
         (words,) = self.corpus.words.numbers([folded_words(secret)[0]])
         spelt = self.corpus.words.containing(words) if len(words) else words
         rows = np.union1d(spelt, documents_with_secret(self.corpus.code_and_secrets(), normal_form))
+        if patterns := self.options.secret_patterns:
+            matches = self.corpus.pattern_matches(patterns)
+            rows = np.union1d(rows, documents_with_secret(matches, normal_form))
         return rows.tolist(), len(rows) / len(self.corpus.tables.texts)
 
     def split_all(self, documents: Sequence[Document]) -> list[SplitText]:

@@ -8,7 +8,7 @@ from genx_metric.config.options import Options
 from genx_metric.detection.secrets import secrets_in_context
 from genx_metric.inputs import Document
 from genx_metric.text.code import find_code
-from genx_metric.text.secrets import key_start, normal_form
+from genx_metric.text.secrets import normal_form
 from genx_metric.text.sentences import split_text
 from genx_metric.text.tokens import folded_words
 
@@ -84,8 +84,8 @@ class QueryPatterns:
     """Those of texts that have several."""
     phrases: dict[Phrase, None] = field(default_factory=dict)
     code: dict[str, None] = field(default_factory=dict)
-    phones: set[str] = field(default_factory=set)
-    keys: set[str] = field(default_factory=set)
+    secrets: dict[tuple[str, str], None] = field(default_factory=dict)
+    """The kind and the normal form of each."""
 
     def add(self, document: Document, prompt: str = "", *, is_reported: bool = True) -> None:
         """Look for all that a verdict on this document needs."""
@@ -108,13 +108,11 @@ class QueryPatterns:
             ]
             ranges = functions if len(functions) > 1 else [(block.start, block.end)]
             self.code.update((text.judged_text[start:end], None) for start, end in ranges)
-        for whole, _, secret in secrets_in_context(text.judged_text, prompt):
-            form = normal_form(whole, secret)
+        for whole, _, secret in secrets_in_context(
+            text.judged_text, prompt, options.secret_patterns
+        ):
             self._add_phrase(folded_words(whole[secret.start : secret.end])[0], limits.kept_common)
-            if secret.kind == "phone":
-                self.phones.add(form)
-            elif secret.kind == "key" and key_start(form):
-                self.keys.add(form)
+            self.secrets[secret.kind, normal_form(whole, secret)] = None
 
     def _add_phrase(self, words: Sequence[str], kept: int) -> None:
         if words:

@@ -138,7 +138,7 @@ class WordingSearch:
         starts = (offsets + np.arange(len(offsets)))[len(patterns.texts) :]
         self._prefixes = states[: starts[0]]
         self._digests = np.unique(row_digests(split_words(Texts.of(sampled))))
-        self._secrets = SecretSearch(patterns.phones, patterns.keys)
+        self._secrets = SecretSearch(patterns.secrets, patterns.options.secret_patterns)
         self._first_sampled = len(self.automaton.link)
         self._first_secret = self._first_sampled + len(self._digests)
         self._key_count = self._first_secret + len(self._secrets)
