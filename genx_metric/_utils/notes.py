@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ class Note(str):
 
 _notes: ContextVar[list[Note] | None] = ContextVar("genx_notes", default=None)
 _mode: ContextVar[WarningMode] = ContextVar("genx_warning_mode", default="warn")
+_warned: ContextVar[set[str] | None] = ContextVar("genx_warned", default=None)
 
 
 @contextmanager
@@ -75,6 +77,19 @@ def warning_mode(mode: WarningMode) -> Iterator[None]:
         _mode.reset(token)
 
 
+@contextmanager
+def warning_once(warned: set[str]) -> Iterator[None]:
+    """Give no warning that `warned` records, and record the others. Results still keep each note.
+
+    Notes that differ only in their figures count as one.
+    """
+    token = _warned.set(warned)
+    try:
+        yield
+    finally:
+        _warned.reset(token)
+
+
 def note(found: Note, *, quiet: bool = False) -> None:
     """Add a note to the result that is being made, and warn unless the user chose what it says."""
     if found.kind != "run" and (notes := _notes.get()) is not None:
@@ -83,6 +98,10 @@ def note(found: Note, *, quiet: bool = False) -> None:
         notes.append(found)
     if quiet or (_mode.get() == "only_run" and found.kind != "run"):
         return
+    if (warned := _warned.get()) is not None:
+        if (key := re.sub(r"\d[\d,.]*", "", found.finding)) in warned:
+            return
+        warned.add(key)
     try:
         warnings.warn(found, GenxWarning, stacklevel=_level_of_caller())
     except GenxWarning:

@@ -113,8 +113,9 @@ def caveats(found: Detection, baseline: Baseline | None, options: Options) -> It
     if count := sum(not document.exact_cover for document in found.documents):
         yield Note(
             f"The sources of {count} of the predictions were too entangled for an exact minimum, "
-            "so their diversity may be a little high. `exact_cover` is False for those.",
+            "so their diversity may be a little high.",
             kind="caveat",
+            advice="`exact_cover` is False for those.",
         )
 
 

@@ -112,7 +112,6 @@ class ItemReason(ReasonKind):
 
     TOO_SHORT = "It is too short and too ordinary to judge."
     NO_LEAK = "It shares wording with the corpus, but no document has this item or a variant of it."
-    OVERRIDDEN = "An override says that the corpus does not have this item."
 
 
 # The fields that are more than a number
