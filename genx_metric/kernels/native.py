@@ -6,6 +6,7 @@ one. They look at 64 bytes at once, as simdjson does, so a buffer ends with `PAD
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +16,7 @@ import numpy as np
 import xxhash
 from llvmlite import ir
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -59,10 +61,31 @@ def _uncached(function: Function, **options: object) -> Function:
 def _cached(function: Function, **options: object) -> Function:
     # Numba's cache would miss a change in another file's helpers, but it goes by this name.
     function.__qualname__ += f"_{_helpers_digest(function.__module__)}"
-    try:
-        return numba.njit(function, cache=True, nogil=True, no_cfunc_wrapper=True, **options)
-    except RuntimeError:  # No folder can be written to.
-        return numba.njit(function, nogil=True, **options)
+    compiled: Any = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
+    with suppress(RuntimeError):  # No folder can be written to.
+        compiled._cache = _KernelCache(function)  # as `cache=True` does with Numba's own class
+    return compiled
+
+
+class _KernelCache(FunctionCache):
+    """Numba's cache, in which a full disk or a damaged file costs only a compilation."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # A file that is cut off or garbled may raise anything.
+            self._forget()
+            return None
+
+    def save_overload(self, sig: object, data: object) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:  # Its index may now name the file of an earlier version of the kernel.
+            self._forget()
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.flush()
 
 
 @cache
