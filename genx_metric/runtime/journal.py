@@ -1,9 +1,10 @@
 """The journal: arrays on disk that grow a shard at a time, so that a killed run can resume.
 
-A shard counts once its line is in the journal and its bytes still have the checksums in that line.
+A shard counts once the journal has its whole line, and its bytes still have that line's checksums.
 So nothing is flushed while writing: whatever a crash loses or garbles is found, and made again.
 """
 
+import errno
 import json
 import math
 import shutil
@@ -45,9 +46,12 @@ class Journal:
 
     def _read(self) -> list[Entry]:
         entries = []
-        with suppress(OSError, ValueError, RecursionError):  # A line may be cut off.
-            for line in self._path.read_bytes().splitlines():
-                entries.append(json.loads(line))
+        with suppress(OSError, ValueError, TypeError, RecursionError):
+            for line in self._path.read_bytes().splitlines(keepends=True):
+                _, entry = json.loads(line)
+                if line != _line(entry):
+                    break
+                entries.append(entry)
         return entries
 
     def skip(self, key: str, trusts: Callable[[Arrays], bool] | None = None) -> Arrays | None:
@@ -85,9 +89,6 @@ class Journal:
         self._folder.mkdir(parents=True, exist_ok=True)
         with self._path.open("ab") as file:
             file.truncate(sum(len(_line(entry)) for entry in self._entries))
-            if self._entries:  # The last line may have lost its end.
-                file.truncate(file.seek(0, 2) - 1)
-                file.write(b"\n")
         for path in self._folder.glob("*.npy"):
             if path.stem not in self._sizes:
                 path.unlink()
@@ -130,6 +131,8 @@ class Journal:
         for name, (dtype, shape, _) in last.items():
             shape = (sum(counts.get(name, 0) for counts in rows), *shape[1:])
             with self._file(name).open("r+b") as file:
+                if self._file(name).stat().st_size != _HEADER_SIZE + self._sizes[name]:
+                    raise OSError(errno.ENOENT, "A file was deleted midway", file.name)
                 file.write(_header(dtype, shape))
             arrays[name] = np.asarray(np.load(self._file(name), mmap_mode="r"))
         return arrays, rows
@@ -235,7 +238,9 @@ class Workspace:
 
 
 def _line(entry: Entry) -> bytes:
-    return json.dumps(entry).encode() + b"\n"
+    """An entry after its own checksum, since one wrong bit can give an array another type."""
+    checksum = xxhash.xxh3_64_hexdigest(json.dumps(entry).encode())
+    return json.dumps([checksum, entry]).encode() + b"\n"
 
 
 def _byte_count(dtype: str, shape: list[int]) -> int:
