@@ -30,6 +30,7 @@ def analyze(
         predictions: The documents under test. One that is a list of strings is already split.
         corpus: An `Index`, a saved index's path, or anything that `Index.build` takes.
         references: One gold text or several for each prediction, for BLEU, ROUGE and METEOR.
+            These, `prompts` and `inputs` are paired by id if both sides have the same ids.
         baseline: Human documents that are not in the corpus. By default, a sample of the corpus.
         prompts: A prompt for each prediction. Where one is echoed, it is left out of all scores.
         inputs: What the model was given for each prediction, such as an article to summarize.

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.api.index import Index
+from genx_metric.api.pairing import order_by_id
 from genx_metric.api.pipeline import Given, Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError
@@ -29,8 +30,9 @@ def compare(
     Args:
         models: By name, predictions as `analyze` takes them, or a `Report`.
         corpus, references, prompts, inputs, **options: As for `analyze`, shared by all the models.
-        paired: Whether row i of every model answers the same input. By default, models are paired
-            where their prompts are the same, in any order, or else their references are.
+        paired: Whether every model answers the same inputs: those with the same id, or else in the
+            same row. By default, models are paired where their prompts are the same, in any order,
+            or else their references are.
 
     Returns:
         Each model's report, and each of its scores with an interval and a test against the first.
@@ -107,7 +109,10 @@ def _pairs(first: Report, other: Report, paired: bool | None) -> list[tuple[int,
             f"{counts[1]}. Give each a prediction for every input, or leave `paired` out."
         )
     if paired is not None:
-        return [(row, row) for row in range(counts[0])] if paired else None
+        ids = [[document.id for document in report.documents] for report in (first, other)]
+        rows = list(range(counts[0]))  # A report cannot tell such ids from row numbers.
+        order = None if rows in ids else order_by_id(*ids)
+        return list(enumerate(order or rows)) if paired else None
     for field_name in ("prompt", "references"):
         left, right = (_inputs(report, field_name) for report in (first, other))
         if left and right:

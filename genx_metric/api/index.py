@@ -214,7 +214,10 @@ class Index:
             This index.
         """
         old = self._corpus
-        options = Options(column=column, id_column=id_column, turns=old.turns)
+        is_default = old.turns == "assistant" and all(n.kind != "excluded" for n in old.notes)
+        options = Options(
+            column=column, id_column=id_column, turns=None if is_default else old.turns
+        )
         with reporting(progress), collecting_notes() as notes:
             more = read_corpus(documents, options, first_row=len(self), decode=old.is_decoded)
             if (first := next(more, None)) is None:

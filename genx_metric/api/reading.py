@@ -1,11 +1,11 @@
 """Reading the public functions' inputs by their options, with notes on what was left out."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from genx_metric._utils.notes import Note, note
+from genx_metric._utils.notes import Note, NoteKind, note
+from genx_metric.api.pairing import Pairing, check_reference_count
 from genx_metric.config.options import Options
 from genx_metric.detection.own_input import OwnInput
 from genx_metric.errors import InputError
@@ -47,19 +47,20 @@ def read_batch(
     documents = read_predictions(predictions, options)
     if not documents:
         raise InputError("There are no predictions. Pass a list with one text or more.")
-    gold = read_aligned_references(references, len(documents))
+    pairing = Pairing(documents, options.prediction_id_column)
+    gold = pairing.references(references)
     if gold is None and options.metrics and options.reference_metrics:
         raise InputError(
             f"The metric {options.reference_metrics[0]} needs references. Pass one or several for "
             "each prediction as `references`, or take it out of `metrics`."
         )
-    given = read_inputs(inputs, len(documents))
+    given = pairing.texts(inputs, "inputs")
     if given is None and "input_copied_fraction" in (options.metrics or ()):
         raise InputError(
             "The metric input_copied_fraction needs inputs. Pass the text that the model was given "
             "for each prediction as `inputs`, or take it out of `metrics`."
         )
-    starts = read_prompts(prompts, len(documents))
+    starts = pairing.texts(prompts, "prompts")
     if starts is not None:
         lengths = echo_lengths([document.text for document in documents], starts)
         documents = list(map(_without_echo, documents, lengths))
@@ -109,31 +110,11 @@ def read_predictions(predictions: object, options: Options, first_row: int = 0) 
 
 
 def read_aligned_references(references: object, count: int) -> list[list[str]] | None:
-    """The references of `count` predictions, if there are any."""
+    """The references of `count` predictions, if there are any. They keep their ids, for pairing."""
     if references is None:
         return None
-    rows = read_references(references)
-    remedy = "Give a row for each prediction; where one has several references, its row is a list."
-    _check_count(rows, "rows of references", count, remedy)
-    return rows
-
-
-def read_prompts(prompts: object, count: int) -> list[str] | None:
-    """The prompts of `count` predictions, if there are any."""
-    if prompts is None:
-        return None
-    texts = [document.text for document in read_documents(prompts, role="prompts")]
-    _check_count(texts, "prompts", count, "Give one for each prediction, repeating it if need be.")
-    return texts
-
-
-def read_inputs(inputs: object, count: int) -> list[str] | None:
-    """The inputs of `count` predictions, if there are any. A list of passages is one input."""
-    if inputs is None:
-        return None
-    texts = [document.text for document in read_documents(inputs, role="inputs")]
-    _check_count(texts, "inputs", count, "Give one for each prediction, repeating it if need be.")
-    return texts
+    check_reference_count(rows := read_references(references), count)
+    return [*rows]
 
 
 def read_baseline(
@@ -168,7 +149,12 @@ def read_corpus(
         unread=unread,
         first_row=first_row,
     )
-    return noting_unread(documents, unread, "corpus", chosen=bool(options.turns or options.column))
+
+    def noted() -> Iterator[Document]:
+        yield from documents
+        note_unread_corpus(unread, options)
+
+    return noted()
 
 
 def read_test_set(source: object, options: Options, *, decode: bool) -> list[Document]:
@@ -213,25 +199,39 @@ def noting_unread(
 
 def note_unread(unread: Unread, role: str, *, chosen: bool) -> None:
     """Note what was left out of records that have all been read."""
+    _note_unread(unread, role, "excluded" if chosen else "unread", quiet=chosen)
+
+
+def note_unread_corpus(unread: Unread, options: Options) -> None:
+    """The same for a corpus. Choosing a side excludes the other side, and no further column."""
+    is_other_side = options.turns in ("user", "assistant") and not unread.needs_column
+    kind: NoteKind = "excluded" if options.column or is_other_side else "unread"
+    _note_unread(unread, "corpus", kind, quiet=bool(options.turns or options.column))
+
+
+def _note_unread(unread: Unread, role: str, kind: NoteKind, *, quiet: bool) -> None:
     what = "the test set" if role == "test" else f"the {role}"
     option = get_role(role).column_option or "column="
-    if found := unread.note(what, all_turns=_ALL_TURNS, column_option=option):
-        note(found, quiet=chosen)
+    if found := unread.note(what, all_turns=_ALL_TURNS, column_option=option, kind=kind):
+        note(found, quiet=quiet)
 
 
 def note_what_an_index_lacks(corpus: IndexedCorpus, options: Options) -> None:
     """Repeat what was left unread when a saved index was built."""
     wanted = options.turns_to_read
     for old in corpus.notes:
-        repeated = Note(f"When the index was built: {old.finding}", old.kind, old.advice)
+        # A side that was left out by choice may be the very one that this job is about.
+        is_needed = old.kind == "excluded" and corpus.turns not in ("all", wanted)
+        kind = "unread" if is_needed else old.kind
+        repeated = Note(f"When the index was built: {old.finding}", kind, old.advice)
         note(repeated, quiet=wanted == corpus.turns == "assistant")
     if corpus.turns is None and wanted != "assistant":
         finding = (
             "This index is of an earlier format, which holds one column of each record and only "
             "the assistant's turns of a chat. If the corpus has questions, instructions or user "
-            f"turns, they were not checked: index it again with {_ALL_TURNS}."
+            "turns, they were not checked."
         )
-        note(Note(finding, "unread"))
+        note(Note(finding, "unread", f"Index it again with {_ALL_TURNS}."))
     elif options.turns and options.turns != (corpus.turns or "assistant"):
         finding = (
             f"The index was built with turns={corpus.turns!r}, so turns={options.turns!r} has no "
@@ -256,16 +256,9 @@ def _handle_reasoning(documents: list[Document], options: Options) -> list[Docum
         note(Note(finding, "caveat", advice))
         return documents
     finding = f"The reasoning in {count} was dropped, and not checked for copies."
-    note(Note(finding, "unread"), quiet=True)
+    note(Note(finding, "excluded"), quiet=True)
     pairs = zip(documents, reasons, strict=True)
     return [Document(d.id, drop_reasoning(d.text)) if found else d for d, found in pairs]
-
-
-def _check_count(rows: Sized, what: str, count: int, remedy: str) -> None:
-    if len(rows) != count:
-        ours = "is 1 prediction" if count == 1 else f"are {count} predictions"
-        what = re.sub(r"s\b", "", what, count=1) if len(rows) == 1 else what
-        raise InputError(f"There {ours} and {len(rows)} {what}. {remedy}")
 
 
 def _without_echo(document: Document, length: int) -> Document:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from genx_metric._utils.notes import Note, note
 from genx_metric.api.index import NO_CORPUS
-from genx_metric.api.reading import note_unread, read_baseline
+from genx_metric.api.reading import note_unread_corpus, read_baseline
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.index.view import SearchView
@@ -65,6 +65,6 @@ def scan_source(
     for document, prompt in zip(documents, expected.prompts or repeat(""), strict=False):
         patterns.add(document, prompt)
     found = scan_for(patterns, corpus, baseline)
-    note_unread(corpus.unread, "corpus", chosen=bool(options.turns or options.column))
+    note_unread_corpus(corpus.unread, options)
     note(_FOR_ITEMS if options.job == "contamination" else _FOR_PREDICTIONS, quiet=True)
     return found

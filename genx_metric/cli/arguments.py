@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric.cli.sources import FORMATS, HUB_PREFIX, source
@@ -149,6 +149,20 @@ class _Patterns(argparse.Action):
             raise argparse.ArgumentError(self, str(error)) from error
 
 
+class _FileAndColumn(str):
+    """The file of a `FILE#COLUMN`, which knows its column. A file's own name may have a `#`."""
+
+    column: str | None
+
+    def __new__(cls, value: str) -> Self:
+        from genx_metric.api.leak_matcher import split_columns
+
+        name, column = split_columns(value)
+        self = super().__new__(cls, name)
+        self.column = column
+        return self
+
+
 def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
     """Add the flags for the text and id columns of a command's main input."""
     parser.add_argument(
@@ -166,7 +180,7 @@ def add_columns(parser: argparse.ArgumentParser, what: str) -> None:
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     """Add the flag for what the model was given."""
     help_text = "articles or passages, a row a prediction; what they explain is not memorized"
-    parser.add_argument("--inputs", metavar="FILE", help=help_text)
+    parser.add_argument("--inputs", type=_FileAndColumn, metavar="FILE[#COLUMN]", help=help_text)
 
 
 def add_corpus(parser: argparse.ArgumentParser) -> None:
@@ -264,8 +278,9 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--references",
         action="append",
-        metavar="FILE",
-        help="gold texts, a row a prediction, for BLEU, ROUGE and METEOR; repeat it for more",
+        type=_FileAndColumn,
+        metavar="FILE[#COLUMN]",
+        help="gold texts, paired by id or by row, for BLEU, ROUGE and METEOR; repeat it for more",
     )
     group.add_argument(
         "--metrics",
@@ -388,8 +403,9 @@ def flag_names(args: argparse.Namespace) -> Iterator[None]:
     main = "--column", "--id-column"
     corpus = ("--corpus-column", "--corpus-id-column") if "corpus_column" in args else main
     # A Hub data set is opened before the library's call, and its notes belong to the result.
+    beside = {role: (f"--{role} FILE#COLUMN", None) for role in ("references", "inputs")}
     with (
-        option_names(predictions=main, test=main, corpus=corpus),
+        option_names(predictions=main, test=main, corpus=corpus, **beside),
         collecting_notes(),
         masking(secret_patterns(args)),
     ):
@@ -403,6 +419,16 @@ def flag_names(args: argparse.Namespace) -> Iterator[None]:
 def secret_patterns(args: argparse.Namespace) -> dict[str, str]:
     """The command's `--secret-pattern`s, if it takes any."""
     return getattr(args, "secret_patterns", None) or {}
+
+
+def references_and_inputs(args: argparse.Namespace) -> tuple[Any, Any]:
+    """Open `--references` and `--inputs`, each with its column."""
+    from genx_metric.api.pairing import NamedSource
+
+    def named(file: _FileAndColumn) -> NamedSource:
+        return NamedSource(str(file), source(str(file)), file.column)
+
+    return args.references and [*map(named, args.references)], args.inputs and named(args.inputs)
 
 
 def corpus(args: argparse.Namespace) -> Any:

@@ -27,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--paired",
         action=argparse.BooleanOptionalAction,
-        help="whether row i of every file answers the same input (default: told from the prompts "
-        "or references)",
+        help="whether every file answers the same inputs, by id or by row (default: told from the "
+        "prompts or references)",
     )
     arguments.add_inputs(parser)
     arguments.add_corpus(parser)
@@ -69,9 +69,10 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
         note_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))
         return saved
     bound = {"corpus": arguments.corpus(args), "baseline": sources.source(args.baseline)}
-    pipeline, references = Pipeline(arguments.options(args) | bound), sources.references(args)
+    pipeline = Pipeline(arguments.options(args) | bound)
+    references, given = arguments.references_and_inputs(args)
     sets = [
-        Given(sources.source(name), references, *map(sources.source, (own, args.inputs)))
+        Given(sources.source(name), references, sources.source(own), given)
         for name, own in zip(args.models, cycle(prompts))
         if name not in saved
     ]

@@ -39,13 +39,14 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--fail-on-secrets needs the corpus. Add secret_rate to --metrics.")
     outputs.check_outputs(args)
     with arguments.flag_names(args):
+        references, inputs = arguments.references_and_inputs(args)
         report = analyze(
             sources.source(args.predictions),
             arguments.corpus(args),
-            sources.references(args),
+            references,
             baseline=sources.source(args.baseline),
             prompts=sources.source(args.prompts),
-            inputs=sources.source(args.inputs),
+            inputs=inputs,
             **options,
         )
     decision, shown = outputs.decide(args, report), evidence.most_copied(report, args.top)

@@ -7,7 +7,7 @@ Names match whatever their case, spaces and hyphens. They are looked up in two w
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -89,7 +89,7 @@ _TEST_WORDS = frozenset({"test", "tests", "assert", "asserts", "assertions"})
 
 # The rows that a model is trained on.
 
-SUMMARY_WORDS = ("summar", "highlight", "abstract", "tldr", "synopsis")
+SUMMARY_WORDS = ("summar", "highlight", "abstract", "tldr", "synopsis", "headline")
 """Parts of the names under which a summarizer's target stands, likeliest first."""
 CHAT_TEMPLATE_COLUMNS = ("tools", "chat_template_kwargs")
 """They are passed to a chat template, beside the messages."""
@@ -238,6 +238,20 @@ def is_reference_name(column: object) -> bool:
 def is_text_name(column: object) -> bool:
     """Whether some role would take this column for its text."""
     return normal_name(column) in _TEXT_NAMES or is_reference_name(column)
+
+
+def is_source_name(column: object) -> bool:
+    """Whether a column with a usual name may hold what a model is given to summarize or answer."""
+    name = normal_name(column)
+    return name in _TEXT + _PROSE and name not in (*CHAT_NAMES, "summary")
+
+
+def summary_column(columns: Iterable[str]) -> str | None:
+    """The likeliest column for a summary of another, if any. A `summary_id` is none."""
+    texts = [name for name in columns if meaning(name).kind not in ("meta", "prompt", "system")]
+    found = (name for word in SUMMARY_WORDS for name in texts if word in normal_name(name))
+    summaries = sorted(found, key=lambda name: normal_name(name) == "abstract")
+    return next(iter(summaries), None)
 
 
 def is_usual_name(column: object) -> bool:

@@ -109,20 +109,27 @@ def if_present(columns: Sequence[str], names: ColumnNames | None) -> ColumnNames
 
 
 def id_path(
-    table: Table, columns: Sequence[str], wanted: str | None, role: Role
+    table: Table, columns: Sequence[str], wanted: str | None, role: Role, likely: str | None = None
 ) -> ColumnPath | None:
+    """The id's column: the `wanted` one, else the `likely` one if it is there, else any `id`."""
+    if wanted is None and if_present(columns, likely):
+        wanted = likely
     if wanted is None and not _matches(columns, ["id"]):
         return None
     return named_path(table, columns, "id" if wanted is None else wanted, role.id_option)
 
 
+def usual_columns(columns: Sequence[str], role: Role) -> list[str]:
+    """The columns with the likeliest of a role's usual names."""
+    return next(filter(None, (_matches(columns, group) for group in role.usual_names)), [])
+
+
 def text_column(table: Table, columns: Sequence[str], role: Role) -> str:
     """The one column that a usual name, or the lack of any other, shows to be the text."""
-    for group in role.usual_names:
-        if found := _matches(columns, group):
-            if len(found) == 1:
-                return found[0]
-            raise _undecided(table, columns, role, f"the text could be in any of {listed(found)}")
+    if found := usual_columns(columns, role):
+        if len(found) == 1:
+            return found[0]
+        raise undecided(table, columns, role, f"the text could be in any of {listed(found)}")
     others = [name for name in columns if normal_name(name) != "id"]
     if len(others) == 1 and (len(columns) > 1 or not table.header_is_assumed):
         if table.header_is_assumed:  # Here every cell is text, so scores or labels would pass.
@@ -133,7 +140,7 @@ def text_column(table: Table, columns: Sequence[str], role: Role) -> str:
             ending = f", or choose it with {role.column_option}" if role.column_option else "."
             note(Note(finding, "caveat", f"If that is right, name it 'text'{ending}"))
         return others[0]
-    raise _undecided(table, columns, role, f"no column has a usual name for the {role.name}")
+    raise undecided(table, columns, role, f"no column has a usual name for the {role.name}")
 
 
 def refuse_column_option(
@@ -279,7 +286,7 @@ def _origin(row: Row) -> str:
     return _POSITION.sub("", row.place)
 
 
-def _undecided(table: Table, columns: Sequence[str], role: Role, problem: str) -> InputError:
+def undecided(table: Table, columns: Sequence[str], role: Role, problem: str) -> InputError:
     remedy = f"Choose one with {role.column_option}"
     if role.column_option is None:
         remedy = f"Give only the column that you mean, or name only it {role.usual_names[0][0]!r}"

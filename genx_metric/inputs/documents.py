@@ -1,6 +1,7 @@
 """The one reader: any source as a stream of documents, or as rows of references."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import get_args
@@ -14,6 +15,8 @@ from genx_metric.inputs.columns import (
     at_row,
     cached_layouts,
     checked_names,
+    find_paths,
+    id_path,
     laid_out_rows,
     named_path,
     refuse_column_option,
@@ -45,6 +48,16 @@ class Document:
     fields: tuple[Field, ...] = field(default=(), compare=False)
     ignored: tuple[tuple[int, int], ...] = ()
     """Ranges of characters that are shown and not judged, such as a template."""
+    has_own_id: bool = field(default=False, compare=False, repr=False)
+    """Whether the id was read from its row, and is not that row's number."""
+
+
+class References(list[str]):
+    """One prediction's references, with their row's id if it has one."""
+
+    def __init__(self, texts: Iterable[str], row_id: DocumentId | None = None) -> None:
+        super().__init__(texts)
+        self.id = row_id
 
 
 def read_documents(
@@ -54,6 +67,7 @@ def read_documents(
     column: ColumnNames | None = None,
     id_column: str | None = None,
     likely_column: ColumnNames | None = None,
+    likely_id_column: str | None = None,
     turns: Turns = "assistant",
     decode: bool | None = None,
     with_system: bool = False,
@@ -68,10 +82,10 @@ def read_documents(
     they are row numbers counted from `first_row`. Anything that is not text raises `InputError`.
 
     `column` is one name or dotted path, or several. `likely_column` goes before the usual names,
-    but need not be there. `turns` chooses the side of a chat or a record. `unread` counts the
-    text that was left out, as the rows go by. `decode` undoes JSON escapes and HTML inside the
-    texts, by default if `turns` is "all". Texts that are compared must agree on it. With
-    `with_system`, turns="all" also reads system prompts and tool definitions.
+    and `likely_id_column` before `id`, but they need not be there. `turns` chooses the side of a
+    chat or a record. `unread` counts the text that was left out, as the rows go by. `decode` undoes
+    JSON escapes and HTML inside the texts, by default if `turns` is "all". Texts that are compared
+    must agree on it. With `with_system`, turns="all" also reads system prompts and tools.
 
     >>> [document] = read_documents([{"question": "Why?", "answer": "Because."}], turns="all")
     >>> document.text, document.fields[1]
@@ -93,6 +107,7 @@ def read_documents(
                 id_column,
                 decode=decode,
                 with_system=with_system,
+                likely_id_column=likely_id_column,
             )
             reader = DocumentReader(layouts, limits)
             for row in part.read(layouts.wanted_columns(with_unread=unread is not None)):
@@ -103,16 +118,23 @@ def read_documents(
 
 
 def read_references(
-    source: object, *, column: str | None = None, limits: Limits = DEFAULT_LIMITS
-) -> list[list[str]]:
+    source: object,
+    *,
+    column: str | None = None,
+    likely_id_column: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> list[References]:
     """Each row's references, from any source that `read_documents` takes.
 
     A row is a string or a list of them. Numbered columns (`ref1`, `ref2`) are read together,
     without their empty cells. A blank line or an empty list is a row whose one reference is "".
+    `column` may name several, with commas between them. Ids are found as for documents.
     """
     role = get_role("references")
     parts = open_table(source, role, limits).parts()
-    return [row for part in parts for row in _references(part, role, column, limits)]
+    return [
+        row for part in parts for row in _references(part, role, column, likely_id_column, limits)
+    ]
 
 
 def list_columns(source: object, *, limits: Limits = DEFAULT_LIMITS) -> list[str]:
@@ -162,7 +184,7 @@ class DocumentReader:
                 )
         except RecursionError as error:
             raise InputError(f"{row.place}: the row is nested too deeply. Flatten it.") from error
-        document = Document(name, *content)
+        document = Document(name, *content, has_own_id=bool(layout and layout.id))
         return decoded_document(document) if layouts.decode else document
 
     def check_keys(self, keys: Sequence[str], place: str) -> None:
@@ -190,12 +212,15 @@ def checked_options(turns: Turns, column: ColumnNames | None, role: Role) -> Col
     return checked_names(column, role.column_option)
 
 
-def _references(table: Table, role: Role, column: str | None, limits: Limits) -> list[list[str]]:
+def _references(
+    table: Table, role: Role, column: str | None, id_column: str | None, limits: Limits
+) -> list[References]:
     agreement = ColumnAgreement(table, "the references", role.column_option)
 
     def choose(columns: Sequence[str], row: Row | None = None) -> list[ColumnPath]:
         if column is not None:
-            return [named_path(at_row(table, row), columns, column, role.column_option)]
+            names, here = find_paths(columns, column), at_row(table, row)
+            return [named_path(here, columns, name, role.column_option) for name in names]
         named = [name for name in columns if is_reference_name(name)]
         if any(str(name).rstrip()[-1].isdigit() for name in named):
             if row is not None:  # Rows may have more or fewer of these, so they count as one.
@@ -211,17 +236,29 @@ def _references(table: Table, role: Role, column: str | None, limits: Limits) ->
         found = cell_text(value.text if isinstance(value, Document) else value, place, limits)
         return [found] if isinstance(found, str) else list(found)
 
-    references = []
-    wanted = [] if table.columns is None else [path.column for path in choose(table.columns)]
-    for row, paths in laid_out_rows(table.read(wanted), choose):
-        if paths is None:
+    def lay_out(
+        columns: Sequence[str], row: Row | None = None
+    ) -> tuple[list[ColumnPath], ColumnPath | None]:
+        return choose(columns, row), id_path(at_row(table, row), columns, None, role, id_column)
+
+    references, wanted = [], []
+    if table.columns is not None:
+        paths, ids = lay_out(table.columns)
+        wanted = [*dict.fromkeys(path.column for path in (*paths, ids) if path)]
+    for row, layout in laid_out_rows(table.read(wanted), lay_out):
+        if layout is None:
             refuse_column_option(table, row, column if table.is_file else None, role.column_option)
-            references.append(texts(row.value, row.place))
+            row_id = row.value.id if isinstance(row.value, References) else None
+            references.append(References(texts(row.value, row.place) or [""], row_id))
             continue
+        (paths, ids), row_id = layout, None
+        with suppress(InputError):  # Without usable ids, references are paired by position.
+            row_id = cell_id(ids.require(row), row.place, role) if ids else None
         if column is None:
             name = paths[0].column
             agreement.check_next("references" if is_reference_name(name) else name, row)
         values = [restore_list(path.require(row), path.name, row.place) for path in paths]
         filled = [v for v in values if not (is_missing(v) or (isinstance(v, str) and not v))]
-        references.append([text for v in filled or values[:1] for text in texts(v, row.place)])
-    return [row or [""] for row in references]
+        found = [text for v in filled or values[:1] for text in texts(v, row.place)]
+        references.append(References(found or [""], row_id))
+    return references

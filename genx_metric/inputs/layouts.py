@@ -12,8 +12,10 @@ from genx_metric.inputs.column_names import (
     Meaning,
     Role,
     is_bulky_name,
+    is_source_name,
     meaning,
     normal_name,
+    summary_column,
 )
 from genx_metric.inputs.columns import (
     ColumnAgreement,
@@ -26,6 +28,8 @@ from genx_metric.inputs.columns import (
     listed,
     named_path,
     text_column,
+    undecided,
+    usual_columns,
 )
 from genx_metric.inputs.fields import FieldRole, Turns
 from genx_metric.inputs.table import Row, Table
@@ -78,6 +82,7 @@ class Layouts:
         *,
         with_system: bool = False,
         decode: bool | None = None,
+        likely_id_column: str | None = None,
     ) -> None:
         self.decode = turns == "all" if decode is None else decode
         """Whether JSON escapes and HTML inside the texts are decoded."""
@@ -85,6 +90,7 @@ class Layouts:
         """Whether system prompts and tool definitions are read, as part of the prompt."""
         self.table, self.role, self.column, self.id_column = table, role, column, id_column
         self.turns, self._likely_column = turns, likely_column
+        self._likely_id_column = likely_id_column
         self._texts = ColumnAgreement(table, "the text", role.column_option)
         self._ids = ColumnAgreement(table, "the id", None, by_file=True)
         self._asked: dict[str, str | None] = {}
@@ -112,7 +118,7 @@ class Layouts:
             layout = self._whole(table, keys)
         if row is not None and layout.usual is not None:
             self._texts.check_choice(layout.usual, row)
-        ids = id_path(table, keys, self.id_column, self.role)
+        ids = id_path(table, keys, self.id_column, self.role, self._likely_id_column)
         read = {column.path.column: column for column in layout.columns if not column.path.steps}
         is_whole = layout.is_single or layout.is_named or self.turns == "all"
         others = tuple(
@@ -157,6 +163,8 @@ class Layouts:
         """One column with a usual name, or else the answers of a record that has both sides."""
         kinds = {found.kind for found in map(meaning, keys) if found.is_text}
         names = set(map(normal_name, keys))
+        if layout := self._written_from_source(table, keys):
+            return layout
         if all(map(names.isdisjoint, self.role.usual_names)):
             # Beside predictions, an `answer` is as likely to be the gold one.
             if self.role.name in ("corpus", "baseline", "test") and kinds >= {"prompt", "answer"}:
@@ -165,6 +173,37 @@ class Layouts:
                 self._texts.check_next(None, row)  # Its error names what the earlier rows had.
         name = self._text_column(table, keys)
         return Layout(_single(name), is_single=True, is_one_side=len(kinds) > 1, usual=name)
+
+    def _written_from_source(self, table: Table, keys: Sequence[str]) -> Layout | None:
+        """The layout for a text with a usual name beside what a model would write from it.
+
+        An article's summary is read alone. Where either may be what was trained on, as with `text`
+        and `summary`, or `passage` and `answer`, both are. Among predictions, it is an error.
+        """
+        summary = summary_column(keys)
+        usual = usual_columns([key for key in keys if key != summary], self.role)
+        if len(usual) != 1 or not is_source_name(source := usual[0]):
+            return None
+        is_plain = normal_name(source) in PLAIN_TEXT_NAMES
+        if self.role.name == "predictions" and summary and not is_plain:
+            raise undecided(
+                table, keys, self.role, f"the text could be in {listed([source, summary])}"
+            )
+        if self.role.name not in ("corpus", "baseline"):
+            return None
+        meanings = _record_meanings([key for key in keys if key != self.id_column])
+        answers = [key for key, found in meanings.items() if found.kind == "answer"]
+        if summary and not is_plain and set(answers) <= {summary}:
+            return Layout(_single(summary), is_single=True, is_one_side=True, usual=summary)
+        asking = (found for key, found in meanings.items() if key != source and found.is_text)
+        if is_plain and any(found.kind in ("prompt", "chat") for found in asking):
+            return None  # The text is the whole record, as a template renders it.
+        written = sorted({*answers, *filter(None, [summary])} - {source}, key=normal_name)
+        columns = tuple(
+            Column(ColumnPath(key), key, meanings.get(key, meaning(key)), "answer")
+            for key in (source, *written)
+        )
+        return Layout(columns, is_one_side=True, usual=source) if written else None
 
     def _text_column(self, table: Table, keys: Sequence[str]) -> str:
         if self.table.columns is None:

@@ -180,7 +180,7 @@ class Genx(evaluate.Metric):
             beside = nothing
         if self.num_process > 1:
             if rows and any(column is not None for column in beside):
-                rows = as_rows(*as_columns(rows, beside))
+                rows = as_rows(*as_columns(rows, beside), pipeline.options.prediction_id_column)
             rows = self._gather(rows)
             self._rows, beside = [], nothing
         if self.process_id > 0:
@@ -203,7 +203,7 @@ class Genx(evaluate.Metric):
     def _read(self, predictions: object, beside: Sequence[object], pipeline: Pipeline) -> list[Row]:
         with collecting_notes(inherit=False) as notes:
             documents = read_predictions(predictions, pipeline.options, first_row=len(self._rows))
-            rows = as_rows(documents, beside)
+            rows = as_rows(documents, beside, pipeline.options.prediction_id_column)
         self._notes += notes
         if self._rows and rows and (self._rows[0][1] is None) != (rows[0][1] is None):
             raise some_lack("references")

@@ -12,7 +12,7 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from genx_metric._utils.atomic import atomic_write
-from genx_metric.api.reading import read_aligned_references, read_inputs, read_prompts
+from genx_metric.api.pairing import Pairing
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document
 from genx_metric.inputs.fields import Field
@@ -25,12 +25,15 @@ BESIDE = ("references", "prompts", "inputs")
 _POLL_SECONDS = 0.02
 
 
-def as_rows(documents: Sequence[Document], beside: Sequence[object]) -> list[Row]:
+def as_rows(
+    documents: Sequence[Document], beside: Sequence[object], id_column: str | None
+) -> list[Row]:
     """Predictions with those of the columns `BESIDE` them that are given."""
-    count, (references, prompts, inputs) = len(documents), beside
-    absent = [None] * count
-    gold = read_aligned_references(references, count) or absent
-    starts, given = read_prompts(prompts, count) or absent, read_inputs(inputs, count) or absent
+    pairing, (references, prompts, inputs) = Pairing(documents, id_column), beside
+    absent = [None] * len(documents)
+    gold = pairing.references(references) or absent
+    starts = pairing.texts(prompts, "prompts") or absent
+    given = pairing.texts(inputs, "inputs") or absent
     return list(zip(documents, gold, starts, given, strict=True))
 
 
@@ -69,7 +72,7 @@ def decode_rows(messages: list[str]) -> Iterator[Row]:
     before = 0
     for rows in map(json.loads, messages):
         numbered = all(row[0][0] == number for number, row in enumerate(rows))
-        for (name, text, sentences, fields, _), references, prompt, given in rows:
+        for (name, text, sentences, fields, *_), references, prompt, given in rows:
             split = None if sentences is None else tuple(sentences)
             name, own = name + before if numbered else name, tuple(map(Field._make, fields))
             yield Document(name, text, split, own), references, prompt, given

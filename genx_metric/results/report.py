@@ -291,8 +291,8 @@ def _overview(report: Report) -> Overview:
         remarks=_baseline_remarks(report.baseline),
     )
     if not had_corpus(report):
-        return found
-    return replace(found, method=_METHOD)
+        return replace(found, unchecked=(_NO_CORPUS,))
+    return replace(found, method=_METHOD, unchecked=(_NO_TRANSLATIONS,))
 
 
 def _findings(report: Report) -> Iterator[str]:

@@ -41,7 +41,8 @@ def top_of_page(report, **options):
 
 
 def test_an_unread_note_of_any_wording_qualifies_an_all_clear(noted):
-    report = noted(UNREAD)
+    assert noted(UNREAD).decide(0.9).outcome == "inconclusive"
+    report = noted(Note(UNREAD.finding, "excluded", UNREAD.advice))
     decision = report.decide(0.9)
     caveat = f"but only for the text that was read ({FINDING})."
 
@@ -66,7 +67,7 @@ def test_a_caveat_is_not_taken_for_unread_input_by_its_wording(noted):
 
 def test_a_plain_string_gets_its_kind_from_its_wording(noted):
     report = noted("2 shards were not read. Download them.")
-    assert report.decide(0.9).reason.endswith("that was read (2 shards were not read).")
+    assert report.decide(0.9).outcome == "inconclusive"
     assert report.notes == ("2 shards were not read. Download them.",)
 
 

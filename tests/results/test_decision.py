@@ -69,13 +69,14 @@ def test_a_limit_of_zero_can_fail_but_never_pass():
     assert judged(5000, 1).decide(0).outcome == "fail"
 
 
-def test_a_pass_says_what_was_not_read(tmp_path):
+def test_unread_text_keeps_a_decision_from_passing(tmp_path):
     turns = [{"role": "user", "content": COMET}, {"role": "assistant", "content": TIDE[0]}]
     (tmp_path / "train-00000-of-00002.txt").write_text("\n".join(TIDE))
     for corpus, words in (([{"messages": turns}], "user turns"), (tmp_path, "1 of the 2 shards")):
         report = score(BREAD, corpus)
         decision = report.decide(0.9)
-        assert decision.outcome == "pass" and "only for the text that was read" in decision.reason
+        assert (decision.outcome, decision.more_needed) == ("inconclusive", None)
+        assert "only for the text that was read" in decision.reason
         assert words in decision.reason and "was not read" in report.summary
     assert "notes" in replace(judged(300), notes=("Anything else.",)).decide().reason
 

@@ -165,3 +165,36 @@ def test_a_rewrite_is_more_similar_than_another_program():
     )
     assert code_similarity(code, rewrite) > 0.6 > code_similarity(code, PROGRAMS["python"])
     assert code_similarity(code, "Only prose.") == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "strings"),
+    [
+        ("fn cut<'a>(text: &'a str) -> &'a str {\n    trim(text, 'x', last)\n}", ['"x']),
+        (
+            "fn run() {\n    'outer: loop { if q == '\\'' { break 'outer; } last(\"it's\"); }\n}",
+            ['"', '"its'],
+        ),
+        ("int rate = 1'000 * scale + 0xFF'FFu * last('a');", ['"a']),
+        ("SELECT \"it's\", `o'clock`, [o'neil], 'a' FROM t WHERE last = 1", ['"a']),
+        ("SELECT 'it\\'s' FROM t # don't\nWHERE last = 'b'", ['"its', '"b']),
+        ("const a = () => <p>Don't go {last}</p>;", []),
+        ("const a = b < 'a, b' && c('static x', u8'1', last);", ['"a, b', '"static x', '"1']),
+    ],
+)
+def test_an_apostrophe_that_is_no_quote_starts_no_string(code, strings):
+    [block] = find_code(code, "code")
+    texts = [token.text for token in block.tokens]
+    assert "last" in texts
+    assert [text for text in texts if text[0] == '"' and (text[1:] or text in strings)] == strings
+
+
+def test_lifetimes_may_be_renamed_and_digits_regrouped():
+    def windows(code):
+        return find_code(code, "code")[0].windows.tolist()
+
+    code = "fn cut<'a>(text: &'a str, n: usize) -> &'a str { let k = n * 1'000; &text[k..] }"
+    assert windows(code) == windows(
+        code.replace("'a", "'b").replace("text", "s").replace("1'", "1")
+    )
+    assert windows(code) != windows(code.replace("*", "+"))

@@ -7,6 +7,8 @@ tables and columns can be renamed.
 
 Pygments tells literals and comments from the rest. The rest is split in one way for all languages,
 so a wrong guess of the language can only misread a comment or a literal.
+
+An index stores hashes of these tokens, so a change to them raises `TEXT_RULES`.
 """
 
 import re
@@ -19,9 +21,11 @@ from pygments.lexer import Lexer, inherit
 from pygments.token import Comment, String, Text, _TokenType
 
 Dialect = Literal["python", "braces", "sql"]
-"""By syntax of comments and literals. "braces" is C, C++, Java, JavaScript and their kin."""
+"""By syntax of comments and literals. "braces" is C, C++, Java, JavaScript, Rust and their kin."""
 _LITERAL = '"'
 """A string literal's text starts with this, whichever quotes it had."""
+_NO_QUOTE = "\u02bc"
+"""An apostrophe that counts as a letter."""
 
 _GUESS_CHARACTERS = 20_000
 _SQL_START = re.compile(
@@ -30,15 +34,25 @@ _SQL_START = re.compile(
     r"*(?:\([\w\s,]*\)\s*)?as\s*\(|(?:create|alter|drop|grant|revoke)\s+\w)",
     re.IGNORECASE,
 )
+_RUST = r"\bfn \w++[(<]|(?<![&'])&'[a-z_]\w*+ [\w\[(&]|<'[a-z_]\w*+(?:>|, ?[A-Z']|: ')|\blet mut \w"
+_IS_RUST = re.compile(_RUST)
+_LIFETIME = re.compile(r"'(?:\\.[^'\n]{0,8}+|[^'\\\n])'|(?P<quoteless>')(?=[^\W\d])")
+"""In Rust, an apostrophe before a name starts a lifetime or a label, unless it is a character's."""
+_QUOTELESS = re.compile(
+    r"(?P<quoteless>(?<![\w'])\d[\w.]{0,40}+(?:'[\dA-Fa-f.]++)++(?=[uUlLzZ]{0,3}\b)"
+    r"|(?<=[A-Za-z]{2})'(?=(?:s|t|d|re|ll|ve) ))"
+)
+"""C++'s `1'000`, and a contraction in JSX's text or after `#error`."""
 _SIGNS = re.compile(
     r"(?P<python>\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z)|#[ #].*|\bdef \w|\belif\b"
     r"|^[ \t]*+(?:if|for|while|with|class|try|except)\b.{0,200}:[ \t\r]*+$)"
     r"|(?P<braces>/\*[\s*](?s:.*?)(?:\*/|\Z)|(?:^|[;{},])[ \t]*+//.*|;[ \t\r]*+$|\)\s{0,80}\{|=>|&&"
-    r"|^#(?:include|define)|\b(?:function|const|let|var|public|private|static|void) +\w)",
+    r"|^#(?:include|define)|\b(?:function|const|let|var|public|private|static|void) +\w"
+    rf"|{_RUST})",
     re.MULTILINE,
 )
 _PIECES = re.compile(
-    r"(?:[^\W\d]|\$)[\w$]*|\.?\d(?:[eE][-+]\d|\w|\.(?!\.))*"
+    r"(?:[^\W\d]|\$)[\w$]*|\.?\d(?:[eE][-+]\d|\w|\.(?!\.)|'(?=[\dA-Fa-f]))*"
     r"|\.\.\.|[=!]==?|[-=]>|::|\?\.|&&|\|\||\+\+|--|[-+*/%&|^<>:]=|[^\s\\]"
 )
 _QUOTING = str.maketrans("", "", "\"'`\\\r")
@@ -92,17 +106,29 @@ def _lex(code: str, dialect: Dialect) -> Iterator[_Lexeme]:
     >>> [lexeme.text for lexeme in _lex("x>=0x10 or 'a'  # why", "python")]
     ['x', '>=', '16', 'or', '"a']
     """
-    stream = _lexer(dialect).get_tokens_unprocessed(code)
+    shown = _without_false_quotes(code) if dialect == "braces" and "'" in code else code
+    stream = _lexer(dialect).get_tokens_unprocessed(shown)
     for kind, group in groupby(stream, lambda token: _kind(token[1])):
         pieces = list(group)
         start, end = pieces[0][0], pieces[-1][0] + len(pieces[-1][2])
         if kind is String:
             content = "".join(text for _, own, text in pieces if own is not String.Affix)
+            content = content if shown is code else content.replace(_NO_QUOTE, "")
             yield _Lexeme(_LITERAL + content.translate(_QUOTING), start, end)
         elif kind is Text:
             for found in _PIECES.finditer(code, start, end):
                 text = found[0]
                 yield _Lexeme(_number(text) if text[0] in "0123456789." else text, *found.span())
+
+
+def _without_false_quotes(code: str) -> str:
+    """The code as Pygments is to see it, with a stand-in for each apostrophe that is no quote."""
+
+    def replaced(found: re.Match[str]) -> str:
+        return found[0].replace("'", _NO_QUOTE) if found["quoteless"] else found[0]
+
+    code = _QUOTELESS.sub(replaced, code)
+    return _LIFETIME.sub(replaced, code) if _IS_RUST.search(code) else code
 
 
 @cache
@@ -113,6 +139,7 @@ def _kind(token_type: _TokenType) -> _TokenType:
 @lru_cache(maxsize=4096)
 def _number(text: str) -> str:
     """One spelling for a number, since formatters choose their own."""
+    text = text.replace("'", "")
     try:
         return str(int(text, 0) if text.isdigit() or text[1:2] in ("x", "X") else float(text))
     except ValueError:
@@ -144,7 +171,17 @@ def _lexer(dialect: Dialect) -> Lexer:
                 (r"[^'\"`/}#]{0,200}[\w)\]](?<!return)(?!\w)|\w{200}", Text),
             ],
         ),
-        "sql": (SqlLexer, [comment, (r"[^'/-]+", Text), (r"'[^']*+'?", String)]),
+        "sql": (
+            SqlLexer,
+            [
+                comment,
+                (r"# [^\n]*", Comment),
+                # Quoted names, in which an apostrophe or a dash is a letter.
+                (r"\"[^\"\n]*+\"|`[^`\n]*+`|\[[\w ]++'[\w ]*+\]", Text),
+                (r"[^'\"`\[#/-]+|[\"`\[#]", Text),
+                (r"'(?:\\'(?=\w)|[^'])*+'?", String),
+            ],
+        ),
     }[dialect]
     return type(base.__name__, (base,), {"tokens": {"root": [*rules, inherit]}})()
 
@@ -212,7 +249,7 @@ def code_tokens(code: str, dialect: Dialect, offset: int = 0) -> list[CodeToken]
                     _is_key(before, after, inside, dialect)
                     or _is_attribute(lexemes, at, dialect)
                     or _is_reserved(text, before, after, dialect)
-                    or (dialect == "braces" and _is_type(code, lexemes, at))
+                    or (dialect == "braces" and before != "'" and _is_type(code, lexemes, at))
                 )
         while imports and imports[-1][1] <= start:
             imports.pop()
