@@ -39,9 +39,9 @@ from genx_metric.detection.leaks.grader import (
     can_read,
     chances,
     cosines,
-    is_in_doubt,
     is_leak,
     is_promising,
+    needs_encoder,
     with_copies,
 )
 from genx_metric.detection.leaks.lexicon import DATA
@@ -153,7 +153,7 @@ def fit_words(examples: Examples) -> tuple[Fitted, Features]:
 
 
 def fit_cosines(examples: Examples, found: Features, encoder: Any) -> tuple[Fitted, Features]:
-    asked = is_in_doubt(found) & np.array([can_read(encoder, text) for text, _ in examples.texts])
+    asked = needs_encoder(found) & np.array([can_read(encoder, text) for text, _ in examples.texts])
     found = found | {"cosine": np.zeros(len(asked), np.float32)}
     found["cosine"][asked] = cosines(
         encoder, [examples.texts[n] for n in np.flatnonzero(asked)], {}

@@ -16,7 +16,9 @@ from genx_metric.config.options import AnalysisOptions
 from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.detection.documents import source_of
 from genx_metric.detection.leaks.grader import grader
+from genx_metric.detection.leaks.judge import JUDGE_LIMIT, Judge, JudgeFunction
 from genx_metric.detection.leaks.matcher import Matcher
+from genx_metric.detection.leaks.overrides import Overrides, OverrideSource, read_overrides
 from genx_metric.detection.leaks.suite import Suite
 from genx_metric.detection.reasons import ItemReason
 from genx_metric.encoders import resolve_encoder
@@ -40,7 +42,14 @@ _BELOW_MEMORIZED = 0.49
 
 
 def find_contamination(
-    test: Texts, corpus: Texts | Index, *, drop: Drop = "all", **options: Unpack[AnalysisOptions]
+    test: Texts,
+    corpus: Texts | Index,
+    *,
+    drop: Drop = "all",
+    overrides: OverrideSource | None = None,
+    judge: JudgeFunction | None = None,
+    judge_limit: int = JUDGE_LIMIT,
+    **options: Unpack[AnalysisOptions],
 ) -> Screening:
     """Find the items of a test set that `corpus` has, as the same item or as a variant.
 
@@ -51,6 +60,8 @@ def find_contamination(
             for both unless `prediction_column` and `prediction_id_column` are given.
         corpus: The training documents, as `analyze` takes them.
         drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
+        overrides, judge, judge_limit: As for `decontaminate`. That reads system prompts and this
+            does not, so a row with one has another hash here.
         **options: As for `analyze`; `search="scan"` finds the same leaks without an index.
             `ignore_common=True` overlooks boilerplate, and is the one option that makes a grade
             depend on the corpus's other rows. `false_alarm_rate`, `min_span` and `text_type` bear
@@ -66,6 +77,8 @@ def find_contamination(
     (0.5, [0], 0, 'same')
     """
     check_drop(drop)
+    asked = Judge.of(judge, judge_limit, overrides)
+    given = read_overrides(overrides, missing_ok=bool(asked))
     if options.get("search") == "scan" and not is_repeatable(corpus):
         # One pass scores the items, and another grades the rows.
         corpus = SpilledRows(iter(cast(Iterable[Row], corpus)))
@@ -80,33 +93,38 @@ def find_contamination(
     if pipeline.options.ignore_common:
         trimmed = [*map(_without_common_text, documents, report.documents)]
         suite = suite if trimmed == documents else Suite({"test": trimmed})
-    matcher = Matcher(suite, rephrased=True)
+    matcher = Matcher(suite, rephrased=True, item_texts=[item.text for item in documents])
     with collecting_notes(inherit=False) as unjudged, reporting(pipeline.options.progress):
-        found, index = _search(corpus, pipeline, matcher)
+        grades = Overrides(given, matcher)
+        found, index = _search(corpus, pipeline, matcher, grades, asked)
+        short = [row for row in short if row not in found.examples]
         report = _with_grades(report, suite, found, index, {*empty}, {*short})
         note_templates([(item.text, item.ignored) for item in items], "test items")
         if short:
             note(_too_short_note(len(short), len(items)))
     notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
-    signature = f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}"
+    signature = grades.signed(f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}")
     overlaps = tuple(_overlap(report, own[0]) for _, own in sorted(found.examples.items()))
     fields = suite.benchmarks[0].fields
     screening = Screening(
         len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
     )
+    screening = replace(screening, overrides=grades.counts(found.applied), judge=found.judged)
     return with_evidence(screening, report)
 
 
 def _too_short_note(count: int, total: int) -> Note:
     return Note(
         f"Too short and too ordinary to judge: {count:,} of the {total:,} test items.",
-        kind="unread",
+        kind="excluded",
         advice="They count neither as leaked nor as clean in the rate, and are kept among the "
         "clean rows.",
     )
 
 
-def _search(corpus: object, pipeline: Pipeline, matcher: Matcher) -> tuple[Leaks, IndexView | None]:
+def _search(
+    corpus: object, pipeline: Pipeline, matcher: Matcher, overrides: Overrides, judge: Judge | None
+) -> tuple[Leaks, IndexView | None]:
     """The leaks in the corpus, or in the documents of its index; and that index."""
     options, index = pipeline.options, pipeline.index()
     if index is None:
@@ -122,7 +140,8 @@ def _search(corpus: object, pipeline: Pipeline, matcher: Matcher) -> tuple[Leaks
         rows = open_corpus(documents, decode=False)
         encoder = index.corpus.encoder.load() if index.corpus.encoder else None
     opinion = matcher.second_opinion(encoder)
-    return find_leaks(rows, matcher, opinion, workers=options.workers, ray=options.ray), index
+    workers, ray = options.workers, options.ray
+    return find_leaks(rows, matcher, opinion, overrides, judge, workers=workers, ray=ray), index
 
 
 def _without_common_text(item: Document, scored: ScoredDocument) -> Document:
@@ -181,7 +200,7 @@ def _add_sources(
 ) -> None:
     """An index has whole documents and their duplicates. A scan may have kept only a part."""
     if index is None:
-        for _, leak, document in examples:
+        for _, leak, document, _ in examples:
             own = Source(
                 leak.row_id, leak.corpus_row, document.text, 0, 0, None, (), document.fields
             )
@@ -207,4 +226,6 @@ def _overlap(report: Report, example: LeakExample) -> Overlap:
         item.source_field,
         leak.grade,
         leak.confidence,
+        leak.item_hash,
+        leak.row_hash,
     )

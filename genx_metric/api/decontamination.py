@@ -12,6 +12,13 @@ from genx_metric.api.leak_matcher import benchmark_sources, prepare_benchmarks
 from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Location, Texts
 from genx_metric.config.options import Device, Options
+from genx_metric.detection.leaks.judge import JUDGE_LIMIT, Judge, JudgeFunction
+from genx_metric.detection.leaks.overrides import (
+    Overrides,
+    OverrideSource,
+    overrides_path,
+    read_overrides,
+)
 from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike
 from genx_metric.inputs.columns import ColumnNames
@@ -33,6 +40,9 @@ def decontaminate(
     *,
     rephrased: bool = True,
     drop: Drop = "all",
+    overrides: OverrideSource | None = None,
+    judge: JudgeFunction | None = None,
+    judge_limit: int = JUDGE_LIMIT,
     column: ColumnNames | None = None,
     id_column: str | None = None,
     turns: Turns = "all",
@@ -58,6 +68,14 @@ def decontaminate(
             and compression. Without it, nothing is written.
         rephrased: Whether to look for rephrasings too. Without them, no model is loaded.
         drop: Which rows go: "all" that are found, or those graded "same", which keeps variants.
+        overrides: Grades that take the place of GenX's: a JSON Lines file, or its objects, each
+            with `item_hash`, `row_hash` and `grade`. The last for a pair wins.
+        judge: A function of an item's text and a row's that gives "same", "variant" or "none". It
+            is asked about the pairs in doubt that have no override, the most doubtful first, and
+            sees of a long row the part around the match. Its answers are appended to the file of
+            `overrides`, which need not exist yet. If it raises an error or gives no grade, GenX's
+            own stands.
+        judge_limit: How many pairs it is asked about, at most.
         column, id_column, turns: What is read of the corpus. By default, whole records.
         benchmark_columns: By name, the columns of a benchmark that is no path.
         encoder, language, device, progress: As for `analyze`. The encoder is asked about doubtful
@@ -77,6 +95,8 @@ def decontaminate(
     """
     options = Options(turns=turns, language=language, cache=cache, progress=progress)
     sources = benchmark_sources(against, benchmark_columns or {})
+    asked = Judge.of(judge, judge_limit, overrides)
+    given = read_overrides(overrides, missing_ok=bool(asked))
     with reporting(progress), collecting_notes() as notes:
         training = open_corpus(
             corpus, column=column, id_column=id_column, turns=turns, with_system=True
@@ -85,12 +105,22 @@ def decontaminate(
         if output is not None:
             clean = CleanCopy(training.source, output, training.limits, shards=training.shards)
             _guard_benchmarks(clean.output, [source for source, _ in sources.values()])
+            _guard_benchmarks(clean.output, [overrides_path(overrides)])
         matcher, opinion, signature = prepare_benchmarks(
             sources, rephrased, drop, turns, encoder, device
         )
-        checkpoint = Checkpoint(training, signature + matcher.suite.digest) if cache else None
+        grades = Overrides(given, matcher)
+        key = signature + matcher.suite.digest + "".join(sorted(grades.sought_rows()))
+        checkpoint = Checkpoint(training, key) if cache else None
         found = find_leaks(
-            training, matcher, opinion, workers=workers, ray=ray, checkpoint=checkpoint
+            training,
+            matcher,
+            opinion,
+            grades,
+            asked,
+            workers=workers,
+            ray=ray,
+            checkpoint=checkpoint,
         )
         note_unread(training.unread, "corpus", chosen=bool(column) or turns != "all")
         dropped = [rows for grade, rows in found.rows.items() if drop in ("all", grade)]
@@ -102,16 +132,18 @@ def decontaminate(
     return Decontamination(
         training.rows,
         len(rows),
-        tuple(_counts(matcher.suite, found)),
+        tuple(_counts(matcher.suite, found, grades.benchmark_counts(found.applied))),
         found.leaks,
         rephrased,
         clean.output if clean else None,
-        signature,
+        grades.signed(signature),
         tuple(notes),
         partial(review, matcher.suite, found.examples, options.language or "en"),
         len(found.rows["same"]),
         len(found.rows["variant"]),
         drop,
+        grades.counts(found.applied),
+        found.judged,
     )
 
 
@@ -122,7 +154,7 @@ def _guard_benchmarks(output: Path, sources: list[object]) -> None:
         guard_replaced_folder(output, paths)
 
 
-def _counts(suite: Suite, found: Leaks) -> Iterator[BenchmarkLeaks]:
+def _counts(suite: Suite, found: Leaks, overridden: Mapping[str, int]) -> Iterator[BenchmarkLeaks]:
     best = [found.examples[item][0].leak for item in sorted(found.examples)]
     for benchmark, (empty, short) in zip(suite.benchmarks, suite.unjudged(), strict=True):
         name = benchmark.name
@@ -133,9 +165,11 @@ def _counts(suite: Suite, found: Leaks) -> Iterator[BenchmarkLeaks]:
             len(benchmark.documents),
             same + variants,
             tuple(leak.item_row for leak in own),
-            tuple(short),
+            tuple(row for row in short if benchmark.first_item + row not in found.examples),
             len(empty),
             tuple(leak.item_row for leak in own if leak.grade == "same"),
             same,
             benchmark.fields,
+            empty_rows=tuple(empty),
+            override_count=overridden[name],
         )

@@ -10,7 +10,16 @@ from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Row, Texts
 from genx_metric.config.options import Device, device_name, require, signature
 from genx_metric.detection.leaks.grader import SecondOpinion, grader
-from genx_metric.detection.leaks.matcher import Matcher, RowPlace, text_hash
+from genx_metric.detection.leaks.matcher import Matcher, RowPlace, text_hash, text_hashes
+from genx_metric.detection.leaks.overrides import (
+    PAIR_GRADES,
+    AppliedOverrides,
+    Overrides,
+    OverrideSource,
+    PairGrade,
+    new_override,
+    read_overrides,
+)
 from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.default import script_note
@@ -41,6 +50,8 @@ class LeakMatcher:
             "mmlu.jsonl#question,choices".
         rephrased: Whether to look for rephrasings too. Without them, no model is loaded.
         drop: Which rows `keep` refuses: "all" that are found, or those graded "same".
+        overrides: Grades that take the place of GenX's: a JSON Lines file, or its objects, each
+            with `item_hash`, `row_hash` and `grade`. They are read now, and pickled with it.
         column, id_column, turns: What is read of a row. By default, the whole record.
         benchmark_columns: By name, the columns of a benchmark that is no path.
         encoder, device: As for `analyze`. The encoder is asked about doubtful pairs.
@@ -59,6 +70,7 @@ class LeakMatcher:
         *,
         rephrased: bool = True,
         drop: Drop = "all",
+        overrides: OverrideSource | None = None,
         column: ColumnNames | None = None,
         id_column: str | None = None,
         turns: Turns = "all",
@@ -67,13 +79,15 @@ class LeakMatcher:
         device: "Device | None" = None,
     ) -> None:
         sources = benchmark_sources(against, benchmark_columns or {})
+        given = read_overrides(overrides)
         self._benchmarks = prepare_benchmarks(sources, rephrased, drop, turns, encoder, device)
+        self._overrides = Overrides(given, self._benchmarks.matcher)
         self._drop, self._column, self._id_column, self._turns = drop, column, id_column, turns
 
     @property
     def signature(self) -> str:
         """All that its grades depend on, as `name:value` parts between bars."""
-        return self._benchmarks.signature
+        return self._overrides.signed(self._benchmarks.signature)
 
     def find(self, row: Row) -> list[Leak]:
         """Find the items that one row leaks.
@@ -84,7 +98,27 @@ class LeakMatcher:
         Returns:
             One leak for each item, in the benchmarks' order.
         """
-        return self._leaks(self._documents([dict(row) if isinstance(row, Mapping) else row]))
+        return self._leaks([self._document(row)])
+
+    def override(
+        self, benchmark: str, item_row: int, row: Row, grade: PairGrade = "same"
+    ) -> dict[str, object]:
+        """Make the override of any pair, such as a leak that GenX missed. The matcher is unchanged.
+
+        Args:
+            benchmark, item_row: The item's benchmark, and its row there from 0.
+            row: The training row, as `find` takes it.
+            grade: "same", "variant" or "none".
+
+        Returns:
+            An object for `overrides`, or to write as a line of its file.
+        """
+        require(grade in PAIR_GRADES, "grade", grade, '"same", "variant" or "none"')
+        named = {own.name: own.documents for own in self._benchmarks.matcher.suite.benchmarks}
+        require(benchmark in named, "benchmark", benchmark, f"one of {', '.join(named)}")
+        last = len(named[benchmark]) - 1
+        require(item_row in range(last + 1), "item_row", item_row, f"from 0 to {last}")
+        return new_override(benchmark, named[benchmark][int(item_row)], self._document(row), grade)
 
     def keep(self, batch: Texts | Mapping[str, Sequence[object]]) -> list[bool]:
         """For each row of a batch, whether it stays. For `dataset.filter(..., batched=True)`.
@@ -98,6 +132,9 @@ class LeakMatcher:
         documents = self._documents(_rows(batch) if isinstance(batch, Mapping) else batch)
         gone = {k.row for k in self._leaks(documents) if self._drop in ("all", k.grade)}
         return [row not in gone for row in range(len(documents))]
+
+    def _document(self, row: Row) -> Document:
+        return self._documents([dict(row) if isinstance(row, Mapping) else row])[0]
 
     def _documents(self, rows: object) -> list[Document]:
         unread = Unread()
@@ -114,10 +151,13 @@ class LeakMatcher:
         return documents
 
     def _leaks(self, documents: Sequence[Document]) -> list[Leak]:
-        (matcher, opinion, _), leaks = self._benchmarks, []
+        matcher, opinion, overrides = *self._benchmarks[:2], self._overrides
+        leaks = []
         for rows in _by_size(documents):
-            screened = matcher.screen(Buffer.of(documents[row].text for row in rows))
-            for match in matcher.settle(screened, opinion):
+            texts = Buffer.of(documents[row].text for row in rows)
+            matches = matcher.settle(matcher.screen(texts), opinion, near_misses=bool(overrides))
+            hashes = dict(enumerate(text_hashes(texts))) if overrides else {}
+            for match in overrides.apply(matches, hashes, texts.text, AppliedOverrides()):
                 row = rows[match.row]
                 place = RowPlace(None, row, row, documents[row].id, text_hash(documents[row].text))
                 leaks.append(matcher.leak(match, place))

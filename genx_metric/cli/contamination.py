@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from genx_metric.cli import arguments, sources
+from genx_metric.cli import arguments, judge, sources
 from genx_metric.errors import InputError
 
 
@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_corpus(parser)
     arguments.add_encoding(parser, scan=True)
     arguments.add_matching(parser)
+    judge.add_flags(parser)
     output = arguments.add_output(parser)
     output.add_argument(
         "--clean",
@@ -29,12 +30,13 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.inputs.writing import CleanCopy
 
     outputs.check_outputs(args)
+    grading = judge.options(args)
     with arguments.flag_names(args):
         test = sources.source(args.test)
         copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)
-        screening = find_contamination(test, corpus, drop=args.drop, **options)
+        screening = find_contamination(test, corpus, drop=args.drop, **grading, **options)
     if copy:
         copy.write(rows := screening.clean_rows)
         outputs.tell_rows(len(rows), copy.output)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from genx_metric.cli import arguments, sources
+from genx_metric.cli import arguments, judge, sources
 from genx_metric.cli.streams import tell
 from genx_metric.errors import InputError
 
@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--encoder", metavar="MODEL", help="for doubtful pairs, as for genx score")
     group.add_argument("--language", metavar="CODE", default="en", help="for splitting sentences")
     group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if that pays)")
+    judge.add_flags(parser)
     group = parser.add_argument_group("running")
     group.add_argument("--workers", type=int, metavar="N", help="cores to use (default: all)")
     group.add_argument("--ray", metavar="ADDRESS", help="scan on this Ray cluster")
@@ -83,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
             args.output,
             rephrased=not args.wording_only,
             drop=args.drop,
+            **judge.options(args),
             column=args.column,
             id_column=args.id_column,
             turns=args.turns,

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -14,6 +14,12 @@ from genx_metric._utils.atomic import atomic_write
 from genx_metric.inputs import DocumentId
 from genx_metric.results.documents import CopyKind, Drop, Grade
 from genx_metric.results.export import as_markdown, encodable
+from genx_metric.results.overrides import (
+    JudgeCounts,
+    OverrideCounts,
+    override_data,
+    override_sentences,
+)
 from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
 from genx_metric.results.report import Report, with_overview
 from genx_metric.results.wording import counted, qualified, unread_notes
@@ -25,6 +31,15 @@ GRADES = (
     "A leak poses an item's own question, in any wording, or has its solution. A variant has other "
     "numbers or one changed detail, or the item's passage without its question."
 )
+TRANSLATIONS = "Translations of the items were not looked for."
+
+IN_DOUBT = 0.1
+"""A pair is in doubt if the fitted chance that its grade is wrong is above this.
+
+The grade may be none, so a near miss is in doubt too. A judge is asked about such pairs only.
+"""
+GradedBy = Literal["genx", "override", "judge"]
+
 _LISTED_LEAKS = 5000
 _LEAKS_IN_JSON = 10_000
 
@@ -49,12 +64,20 @@ class Leak:
     grade: Grade = "same"
     """The item itself, or a variant with other numbers or one changed detail."""
     confidence: float = 1.0
-    """The fitted chance that the pair deserves at least its grade."""
+    """The fitted chance that the pair deserves at least its grade, or 1 if that is overridden."""
     row_id: DocumentId = ""
     """The row's own id, or else `corpus_row`."""
     item_hash: str = ""
     row_hash: str = ""
     """Of the texts that were read, so they stay the same when rows are moved or renamed."""
+    doubt: float = 0.0
+    """The fitted chance that its grade is too high or too low, or 0 if that is overridden."""
+    graded_by: GradedBy = "genx"
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether `doubt` is above 10%, so that a judge would be asked."""
+        return self.doubt > IN_DOUBT
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +99,9 @@ class BenchmarkLeaks:
     """How many training rows have one of those."""
     fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False, hash=False)
     """The fields that were taken as its "question", "passage", "options" and "answer"."""
+    empty_rows: tuple[int, ...] = field(default=(), repr=False)
+    override_count: int = 0
+    """How many overrides of its items were applied."""
 
     @property
     def same_items(self) -> int:
@@ -117,6 +143,7 @@ class BenchmarkLeaks:
             "same_rate": self.same_rate,
             "same_row_count": self.same_row_count,
             "variant_row_count": self.leaking_row_count - self.same_row_count,
+            "override_count": self.override_count,
         }
 
 
@@ -147,6 +174,10 @@ class Decontamination:
     variant_row_count: int = 0
     """How many others have a variant of one."""
     drop: Drop = field(default="all", repr=False)
+    overrides: OverrideCounts | None = field(default=None, repr=False)
+    """How many overrides were given and applied, if any were given."""
+    judge: JudgeCounts | None = field(default=None, repr=False)
+    """How many pairs the judge was asked about and answered, if there was one."""
 
     @property
     def too_short_count(self) -> int:
@@ -213,24 +244,33 @@ class Decontamination:
             variant_tile(variants, judged),
             unjudged_tile(self._unjudged_count, judged),
         )
-        totals = _benchmark_table(self.benchmarks)
-        is_whole = not (self._unjudged_count or unread_notes(self.notes))
-        removed = f"GenX removed {counted(self.dropped_count, 'row')}. " * bool(self.output)
+        totals = _benchmark_table(self.benchmarks, has_overrides=self.overrides is not None)
+        removed = f"{counted(self.dropped_count, 'row')} removed. " * bool(self.output)
         kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
         return Overview(
             "Decontamination",
-            self.summary,
+            removed + self.summary,
             tiles,
             (totals, _leak_table(self.leaks, positions)) if self.leaks else (totals,),
-            "fail" if same else "inconclusive" if not is_whole else None if variants else "pass",
+            self._outcome(),
             noun="flagged items",
             verdict="leaked",
             remarks=tuple(fields_remark(own.name, own.fields) for own in self.benchmarks),
-            method=f"{removed}{GRADES} GenX looked for {kinds} copies",
+            method=f"{GRADES} GenX looked for {kinds} copies",
+            unchecked=(TRANSLATIONS,),
             notes=self.notes,
             signature=self.signature,
             data=self._data,
         )
+
+    def _outcome(self) -> Literal["pass", "fail", "inconclusive"] | None:
+        """Leaks that were removed are no failure."""
+        same, variants, _ = self._item_counts
+        if same and not self.output:
+            return "fail"
+        if self._unjudged_count or unread_notes(self.notes):
+            return "inconclusive"
+        return None if same or variants else "pass"
 
     def _findings(self) -> Iterator[str]:
         same, _, judged = self._item_counts
@@ -247,6 +287,7 @@ class Decontamination:
             yield f"{counted(self._unjudged_count, 'more item')} could not be judged."
         if not self.rephrased:
             yield "Rephrasings were not looked for."
+        yield from override_sentences(self.overrides, self.judge)
 
     def _data(self) -> dict[str, object]:
         return {
@@ -268,6 +309,7 @@ class Decontamination:
             ],
             "output": self.output and str(self.output),
             "rephrased": self.rephrased,
+            **override_data(self.overrides, self.judge),
         }
 
 
@@ -288,7 +330,8 @@ def fields_remark(name: str, fields: Mapping[str, Sequence[str]]) -> str:
     return f"In {name}: {'; '.join(taken) or 'no text'}."
 
 
-def _benchmark_table(benchmarks: Sequence[BenchmarkLeaks]) -> Table:
+def _benchmark_table(benchmarks: Sequence[BenchmarkLeaks], *, has_overrides: bool) -> Table:
+    overrides = Column("Overrides", "count")
     columns = (
         Column("Benchmark", "name"),
         Column("Items", "count"),
@@ -298,6 +341,7 @@ def _benchmark_table(benchmarks: Sequence[BenchmarkLeaks]) -> Table:
         Column("Rows that leak", "count"),
         Column("Items with only a variant", "count"),
         Column("Rows with only a variant", "count"),
+        overrides,
     )
     rows = tuple(
         (
@@ -309,10 +353,12 @@ def _benchmark_table(benchmarks: Sequence[BenchmarkLeaks]) -> Table:
             own.same_row_count,
             own.variant_items,
             own.leaking_row_count - own.same_row_count,
+            own.override_count,
         )
         for own in benchmarks
     )
-    return Table("Benchmarks", columns, rows, kind="totals")
+    table = Table("Benchmarks", columns, rows, kind="totals")
+    return table.with_columns(lambda column: has_overrides or column != overrides)
 
 
 def _leaked_cell(benchmark: BenchmarkLeaks) -> str | None:

@@ -6,9 +6,21 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING
 
 from genx_metric.inputs import DocumentId
-from genx_metric.results.decontamination import fields_remark, unjudged_tile, variant_tile
+from genx_metric.results.decontamination import (
+    GRADES,
+    TRANSLATIONS,
+    fields_remark,
+    unjudged_tile,
+    variant_tile,
+)
 from genx_metric.results.documents import CopyKind, Drop, Grade
 from genx_metric.results.export import encodable
+from genx_metric.results.overrides import (
+    JudgeCounts,
+    OverrideCounts,
+    override_data,
+    override_sentences,
+)
 from genx_metric.results.overview import Column, Overview, Table, Tile
 from genx_metric.results.report import Report, report_counts, with_overview
 from genx_metric.results.wording import counted, qualified, unread_notes
@@ -34,7 +46,10 @@ class Overlap:
     grade: Grade | None = None
     """For a test item, whether the source has the same item or a variant. None for a duplicate."""
     confidence: float | None = None
-    """The fitted chance that it deserves at least that grade."""
+    """The fitted chance that it deserves at least that grade, or 1 if that is overridden."""
+    item_hash: str | None = None
+    row_hash: str | None = None
+    """For a test item, those of its text and of its source's, which an override names."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,10 @@ class Screening:
     drop: Drop = field(default="all", repr=False)
     fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False, hash=False)
     """A test set's fields that were taken as "question", "passage", "options" and "answer"."""
+    overrides: OverrideCounts | None = field(default=None, repr=False)
+    """How many overrides were given and applied, if any were given."""
+    judge: JudgeCounts | None = field(default=None, repr=False)
+    """How many pairs the judge was asked about and answered, if there was one."""
 
     @property
     def same_items(self) -> int:
@@ -123,6 +142,7 @@ class Screening:
             "variant_items": self.variant_items,
             "same_rate": self.same_rate if self.judged_count else None,
             "fields": self.fields,
+            **override_data(self.overrides, self.judge),
         }
 
 
@@ -153,6 +173,8 @@ def _contamination_overview(found: Screening) -> Overview:
             fields_remark("the test set", found.fields),
             *_uncounted(found),
         ),
+        method=f"{GRADES} GenX looked for verbatim, edited and rephrased copies",
+        unchecked=(TRANSLATIONS,),
     )
 
 
@@ -178,6 +200,7 @@ def _leak_findings(found: Screening) -> Iterator[str]:
         yield f"It has a variant of {count:,}{' more' * bool(leaked)}."
     if judged < found.row_count:
         yield f"{found.row_count - judged:,} more could not be judged."
+    yield from override_sentences(found.overrides, found.judge)
 
 
 def _overlapping(found: Screening) -> str:

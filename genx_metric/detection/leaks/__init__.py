@@ -7,4 +7,6 @@
 
 `matcher` runs these steps. A grade depends on the row and the benchmark alone, so shards can be
 cleaned apart, a second pass finds nothing, and repeating a leak cannot hide it.
+
+`overrides` puts a reader's grades in place of the matcher's, and `judge` asks for more of them.
 """

@@ -185,7 +185,14 @@ def is_same(features: Features) -> Mask:
     return chances(features)[1] >= LEAK_LIMITS.same_chance
 
 
-def is_in_doubt(features: Features) -> Mask:
+def doubts(features: Features) -> Floats:
+    """The chance that a pair's grade is wrong, be it "same", "variant" or none."""
+    variant, same = chances(features)
+    graded = np.where(is_same(features), same, variant - same)
+    return 1 - np.where(is_leak(features), graded, 1 - variant)
+
+
+def needs_encoder(features: Features) -> Mask:
     """The questions that are worth encoding, which is by far the dearest step."""
     (variant, same), limits = chances(features), LEAK_LIMITS
     low, high = limits.doubt

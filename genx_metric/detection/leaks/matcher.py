@@ -5,13 +5,15 @@ left in doubt. Neither looks at any row but the one that it judges.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
 from genx_metric._utils.arrays import Integers, Mask, blocks, joined
+from genx_metric._version import __version__
 from genx_metric.detection.leaks.alignment import Side, find_windows, weigh_overlaps
 from genx_metric.detection.leaks.candidates import CodeSearch, Pairs, StemSearch
 from genx_metric.detection.leaks.features import Rows, features, whole_clauses
@@ -20,11 +22,12 @@ from genx_metric.detection.leaks.grader import (
     SecondOpinion,
     chance,
     chances,
+    doubts,
     grader,
-    is_in_doubt,
     is_leak,
     is_promising,
     is_same,
+    needs_encoder,
     with_copies,
 )
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
@@ -34,7 +37,7 @@ from genx_metric.detection.reasons import ItemPart, Reason, RowReason, SharedWor
 from genx_metric.encoders import Encoder
 from genx_metric.inputs import DocumentId
 from genx_metric.kernels.texts import Texts
-from genx_metric.results.decontamination import Leak
+from genx_metric.results.decontamination import GradedBy, Leak
 from genx_metric.results.documents import CopyKind, Grade
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.words import LocatedWords, content_words
@@ -70,6 +73,12 @@ class LeakMatch(NamedTuple):
     reason: Reason
     part: int
     evidence: str
+    candidate: int | None = None
+    """Its position in `Screened`, unless only an override has found it."""
+    doubt: float = 0.0
+    is_near_miss: bool = False
+    """It gets neither grade, and is kept only for an override or a judge to give it one."""
+    graded_by: GradedBy = "genx"
 
     @property
     def strength(self) -> tuple[bool, bool, float]:
@@ -157,13 +166,21 @@ def _with_code(pairs: Pairs, items: Integers) -> Pairs:
 
 
 class Matcher:
-    """Some benchmarks, ready to be set beside any rows. Threads may share it."""
+    """Some benchmarks, ready to be set beside any rows. Threads may share it.
 
-    def __init__(self, suite: Suite, *, rephrased: bool) -> None:
+    `item_texts` are for the hashes, if the suite has only a part of what was read.
+    """
+
+    def __init__(self, suite: Suite, *, rephrased: bool, item_texts: Sequence[str] = ()) -> None:
         self.suite, self.parts, self.rephrased = suite, suite.parts, rephrased
         self._finder = PairFinder(suite, rephrased=rephrased)
         self._piece_counts = Counter(self.parts.items[self.parts.kinds == PIECE].tolist())
-        self._item_hashes = [text_hash(d.text) for own in suite.benchmarks for d in own.documents]
+        self.item_hashes = [*map(text_hash, item_texts or map(suite.item_text, range(len(suite))))]
+
+    def candidate_digest(self, item_hash: str, row_hash: str) -> str:
+        """Of all that decides whether `screen` keeps a pair."""
+        settings = __version__, grader().digest, self.suite.digest, self.rephrased
+        return xxhash.xxh32_hexdigest(repr((settings, item_hash, row_hash)).encode())
 
     def second_opinion(self, encoder: Encoder | None) -> SecondOpinion | None:
         """None if the grader was not fitted on this encoder's cosines."""
@@ -185,24 +202,28 @@ class Matcher:
 
         return Screened(found, cut("start", "end"), cut("clause_start", "clause_end"))
 
-    def settle(self, screened: Screened, opinion: SecondOpinion | None) -> list[LeakMatch]:
-        """One match for each row and item that leak, in the order of both."""
+    def settle(
+        self, screened: Screened, opinion: SecondOpinion | None, *, near_misses: bool = False
+    ) -> list[LeakMatch]:
+        """One match for each row and item that leak, or on request nearly do, in their order."""
         if not (found := screened.columns):
             return []
-        if opinion and len(asked := np.flatnonzero(is_in_doubt(found))):
+        if opinion and len(asked := np.flatnonzero(needs_encoder(found))):
             texts = [(self.suite.part_text(found["part"][n]), screened.clauses[n]) for n in asked]
             found = opinion.applied(found, asked, texts)
         (variant, same), are_same = chances(found), is_same(found)
+        are_leaks, doubt = is_leak(found), doubts(found)
         matches = defaultdict[tuple[int, int], list[LeakMatch]](list)
-        for n in np.flatnonzero(is_leak(found)).tolist():
+        for n in np.flatnonzero(are_leaks | near_misses).tolist():
             part, row, window = found["part"].item(n), found["row"].item(n), screened.windows[n]
             item, text = self.parts.items.item(part), self.suite.part_text(part)
             own = {name: found[name].item(n) for name in _WORDING_FEATURES}
             kind, reason = _kind_and_reason(own, self.parts.kinds.item(part), text, window)
             confidence = round((same if are_same[n] else variant).item(n), 3)
             grade: Grade = "same" if are_same[n] else "variant"
+            match = LeakMatch(row, item, grade, confidence, kind, reason, part, window, n)
             matches[row, item].append(
-                LeakMatch(row, item, grade, confidence, kind, reason, part, window)
+                match._replace(doubt=round(doubt.item(n), 3), is_near_miss=not are_leaks[n])
             )
         return [self._strongest(matches[key]) for key in sorted(matches)]
 
@@ -223,8 +244,10 @@ class Matcher:
             grade=match.grade,
             confidence=match.confidence,
             row_id=_encodable(place.id),
-            item_hash=self._item_hashes[match.item],
+            item_hash=self.item_hashes[match.item],
             row_hash=place.hash,
+            doubt=match.doubt,
+            graded_by=match.graded_by,
         )
 
     def _graded(self, rows: Rows, pairs: Pairs) -> Features:
@@ -241,19 +264,23 @@ class Matcher:
         found["row"], found["part"] = pairs.rows, pairs.parts
         found["start"], found["end"] = _bytes(rows, pairs.starts, pairs.ends)
         found["clause_start"], found["clause_end"] = _bytes(rows, *whole_clauses(rows, pairs))
-        kept = is_leak(found) | is_in_doubt(found)
+        kept = is_leak(found) | needs_encoder(found)
         return {name: own[kept] for name, own in found.items()}
 
     def _strongest(self, matches: list[LeakMatch]) -> LeakMatch:
-        best = max(matches, key=lambda match: match.strength)
-        pieces = {m.part: m for m in matches if self.parts.kinds[m.part] == PIECE}
+        if not (leaks := [match for match in matches if not match.is_near_miss]):
+            return max(matches, key=lambda match: match.doubt)
+        best = max(leaks, key=lambda match: match.strength)
+        pieces = {m.part: m for m in leaks if self.parts.kinds[m.part] == PIECE}
         if not pieces or len(pieces) < LEAK_LIMITS.whole_share * self._piece_counts[best.item]:
             return best
         is_exact = len(pieces) == self._piece_counts[best.item]
         is_exact &= all(match.kind == "verbatim" for match in pieces.values())
+        confidence = min(match.confidence for match in pieces.values())
         return best._replace(
             grade="same",
-            confidence=min(match.confidence for match in pieces.values()),
+            confidence=confidence,
+            doubt=round(1 - confidence, 3),
             kind="verbatim" if is_exact else "edited",
             reason=RowReason.WHOLE_TEXT() if is_exact else RowReason.WHOLE_TEXT_EDITED(),
         )
@@ -267,6 +294,12 @@ def _only(found: Features, pairs: Pairs, kept: Mask) -> tuple[Features, Pairs]:
 def text_hash(text: str) -> str:
     """It stays the same when a row is moved, and from one release to the next."""
     return xxhash.xxh3_64_hexdigest(text.encode(errors="surrogatepass"))
+
+
+def text_hashes(texts: Texts) -> list[str]:
+    """`text_hash` of each text, straight from its bytes."""
+    data, spans = texts.data.data, pairwise(texts.offsets.tolist())
+    return [xxhash.xxh3_64_hexdigest(data[start:end]) for start, end in spans]
 
 
 def _encodable(name: DocumentId) -> DocumentId:

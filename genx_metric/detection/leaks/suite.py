@@ -58,6 +58,8 @@ a passage, or an excerpt of any long text; an excerpt of a question too long to 
 A row that has only a passage is at most a variant, and an answer counts only if it is the same.
 """
 
+NO_PART = -1
+"""In place of a part's number, for a pair that only an override has found."""
 
 _Part = tuple[int, int, int, bool]
 """A part's kind, its range of tokens, and whether it is distinctive."""
@@ -96,6 +98,7 @@ class Suite:
         self.first_items = offsets_of(map(len, named.values()))
         self.item_benchmarks = np.repeat(np.arange(len(named)), np.diff(self.first_items))
         item_tokens = self.tokens.offsets[self.item_segments]
+        self.is_empty = np.diff(item_tokens) == 0
         token_segments = np.repeat(np.arange(len(self.roles)), np.diff(self.tokens.offsets))
 
         general = [_general_frequencies([d.text for d in own]) for own in named.values()]
@@ -141,7 +144,12 @@ class Suite:
         return self.texts.between(self.tokens.starts.item(start), self.tokens.ends.item(end - 1))
 
     def part_text(self, part: int) -> str:
-        return self.text(self.parts.starts[part], self.parts.ends[part])
+        return "" if part == NO_PART else self.text(self.parts.starts[part], self.parts.ends[part])
+
+    def item_text(self, item: int) -> str:
+        """All of an item, as it was read."""
+        benchmark, row = self.locate(item)
+        return benchmark.documents[row].text
 
     def document(self, item: int) -> Document:
         """An item, with its templates as `ignored`. Sentences that came split must stay whole."""
@@ -156,7 +164,7 @@ class Suite:
 
     def unjudged(self) -> Iterator[tuple[list[int], list[int]]]:
         """For each benchmark, the rows of its empty items, and of those too short to judge."""
-        is_empty = np.diff(self.tokens.offsets[self.item_segments]) == 0
+        is_empty = self.is_empty
         is_short = ~is_empty & (np.bincount(self.parts.items, minlength=len(self)) == 0)
         for benchmark in self.benchmarks:
             own = slice(benchmark.first_item, benchmark.first_item + len(benchmark.documents))

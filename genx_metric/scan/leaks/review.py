@@ -133,14 +133,14 @@ def _document(
 ) -> ScoredDocument:
     """An item beside its rows, which are added to `sources`."""
     split, passages = partial(split_text, language=options.language or "en"), {}
-    for _, leak, document in examples:
+    for _, leak, document, _ in examples:
         # A long row is quoted in part, and another item may have quoted another part of it.
         number, name = leak.corpus_row, f"{leak.file or ''} row {leak.row}".lstrip()
         while number in sources and sources[number].text != document.text:
             number = -1 - len(sources)
         passages[number] = _QuotedRow(name, split(document.text), document.fields)
         sources.setdefault(number, Source(name, number, document.text, 0, 0, None))
-    (match, leak, _), view = examples[0], _QuotedRowsView(passages)
+    (match, leak, *_), view = examples[0], _QuotedRowsView(passages)
     item = replace(suite.document(match.item), id=f"{leak.benchmark} {leak.item_id}")
     [found] = detect(view, [item], [split(item.text, ignored=item.ignored)], options).documents
     sources |= {number: source_of(view, number, 0, 0, None) for number in passages}

@@ -1,32 +1,60 @@
 """One pass over a corpus, and the list of its leaks, in memory that does not grow with it."""
 
+import heapq
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from genx_metric.detection.leaks.grader import SecondOpinion, is_in_doubt, is_same
-from genx_metric.detection.leaks.matcher import LeakMatch, Matcher, RowPlace, Screened, text_hash
+from genx_metric.detection.leaks.grader import SecondOpinion
+from genx_metric.detection.leaks.judge import Judge, Question
+from genx_metric.detection.leaks.matcher import (
+    LeakMatch,
+    Matcher,
+    RowPlace,
+    Screened,
+    text_hash,
+    text_hashes,
+)
+from genx_metric.detection.leaks.overrides import (
+    ROW_START_CHARS,
+    AppliedOverrides,
+    HashPair,
+    Overrides,
+)
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, DocumentId
-from genx_metric.results.decontamination import Leak
+from genx_metric.results.decontamination import IN_DOUBT, Leak
 from genx_metric.results.documents import Grade
+from genx_metric.results.overrides import JudgeCounts
 from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import Corpus
-from genx_metric.scan.leaks.spill import SpilledLeaks
+from genx_metric.scan.leaks.spill import Spill, SpilledLeaks
 from genx_metric.scan.reading.batches import Batch, PieceRow
 from genx_metric.scan.running import Done, scan_corpus
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.tokens import has_word
 
 _EXAMPLES = 2
-"""How many rows are kept for the review page, for each item."""
-_EXAMPLE_CHARS = 1500
+"""How many rows are kept for the report, for each item."""
+_EXCERPT_CHARS = 4000
+"""How much of a long row is kept on either side of a match."""
+_LEAST_CONTEXT = 1000
+"""A later match shares that excerpt if so much of it follows."""
+_LISTED_PAIRS = 20_000
 
 _LEAKS_IN_MEMORY = 100_000
+
+
+class RowExcerpt(NamedTuple):
+    """A row, or a part of a long one."""
+
+    document: Document
+    cut: tuple[int, int]
+    """How many characters the row has before it, and after it."""
 
 
 class BatchFindings(NamedTuple):
@@ -36,8 +64,10 @@ class BatchFindings(NamedTuple):
     screened: Screened
     names: dict[int, tuple[DocumentId, str]]
     """Each row's id and hash."""
-    examples: dict[tuple[int, int], Document]
-    """By row and item, what the review page may show."""
+    excerpts: dict[int, list[RowExcerpt]]
+    """By row. If an override names the row, the first has its start."""
+    excerpt_numbers: list[int]
+    """For each candidate, which of its row's excerpts has it."""
 
 
 @dataclass
@@ -51,46 +81,80 @@ class LeakSearch:
     """The scan's job: what a worker does with a piece of the corpus."""
 
     matcher: Matcher
+    sought_rows: frozenset[str]
+    """The hashes of the rows to report, whether they have a candidate or not."""
 
     def __call__(self, batches: Iterator[Batch]) -> PieceFindings:
-        piece, counts = PieceFindings(), Counter[tuple[int, bool]]()
+        piece = PieceFindings()
         for batch in batches:
             texts = map(batch.text, range(len(batch)))
             piece.has_words = piece.has_words or any(map(has_word, texts))
-            if (screened := self.matcher.screen(batch)).windows:
-                piece.batches.append(self._findings(batch, screened, counts))
+            if (own := self._findings(batch)).names:
+                piece.batches.append(own)
         return piece
 
-    def _findings(
-        self, batch: Batch, screened: Screened, counts: Counter[tuple[int, bool]]
-    ) -> BatchFindings:
-        """`counts` has the piece's sure examples so far, by item and grade."""
-        found, own = screened.columns, BatchFindings(batch.first_row, screened, {}, {})
-        items, is_sure = self.matcher.parts.items[found["part"]], ~is_in_doubt(found)
-        are_same, document = is_same(found), None
-        for n in np.argsort(found["row"], kind="stable").tolist():
-            row, key = found["row"].item(n), (items.item(n), are_same.item(n))
-            if document is None or row not in own.names:
-                document = batch.document(row)
-                own.names[row] = document.id, text_hash(document.text)
-            if counts[key] < _EXAMPLES and (row, key[0]) not in own.examples:
-                counts[key] += is_sure.item(n)
-                start = len(batch.between(batch.offsets.item(row), found["start"].item(n)))
-                own.examples[row, key[0]] = _around(document, start, len(screened.windows[n]))
-        return own
+    def _findings(self, batch: Batch) -> BatchFindings:
+        screened, documents = self.matcher.screen(batch), dict[int, Document]()
+        excerpts, numbers = dict[int, list[RowExcerpt]](), [0] * len(screened.windows)
+
+        def keep(row: int, start: int, length: int) -> int:
+            if row not in documents:
+                documents[row], excerpts[row] = batch.document(row), []
+            own, size = excerpts[row], len(documents[row].text)
+            if not own or own[-1].cut[1] > max(0, size - start - length - _LEAST_CONTEXT):
+                own.append(_around(documents[row], start, length))
+            return len(own) - 1
+
+        for row, digest in enumerate(text_hashes(batch) if self.sought_rows else ()):
+            if digest in self.sought_rows:
+                keep(row, 0, ROW_START_CHARS)
+        for n, row, start in _window_starts(batch, screened):
+            numbers[n] = keep(row, start, len(screened.windows[n]))
+        names = {row: (own.id, text_hash(own.text)) for row, own in documents.items()}
+        return BatchFindings(batch.first_row, screened, names, excerpts, numbers)
 
 
-def _around(document: Document, start: int, length: int) -> Document:
+def _window_starts(batch: Batch, screened: Screened) -> Iterator[tuple[int, int, int]]:
+    """Each candidate with its row and its window's first character there, in the text's order."""
+    if not screened.windows:
+        return
+    rows, starts, byte, characters = screened.columns["row"], screened.columns["start"], 0, 0
+    for n in np.argsort(starts, kind="stable").tolist():
+        if byte <= (first := batch.offsets.item(rows.item(n))):
+            byte, characters = first, 0
+        characters += len(batch.between(byte, starts.item(n)))
+        byte = starts.item(n)
+        yield n, rows.item(n), characters
+
+
+def _around(document: Document, start: int, length: int) -> RowExcerpt:
     """A row, or of a long one the part around some of its characters."""
-    if len(document.text) <= length + 2 * _EXAMPLE_CHARS:
-        return replace(document, sentences=None)
-    start, end = max(0, start - _EXAMPLE_CHARS), start + length + _EXAMPLE_CHARS
+    if (size := len(document.text)) <= length + 2 * _EXCERPT_CHARS:
+        return RowExcerpt(replace(document, sentences=None), (0, 0))
+    start, end = max(0, start - _EXCERPT_CHARS), min(size, start + length + _EXCERPT_CHARS)
     fields = tuple(
         own._replace(start=max(own.start, start) - start, end=min(own.end, end) - start)
         for own in document.fields
         if own.start < end and own.end > start
     )
-    return Document(document.id, document.text[start:end], None, fields)
+    part = Document(document.id, document.text[start:end], None, fields)
+    return RowExcerpt(part, (start, size - end))
+
+
+class _GradedBatch(NamedTuple):
+    """GenX's own grades of a batch's rows."""
+
+    matches: list[LeakMatch]
+    places: dict[int, RowPlace]
+    excerpts: dict[int, list[RowExcerpt]]
+    excerpt_numbers: list[int]
+
+    def excerpt(self, match: LeakMatch) -> RowExcerpt:
+        number = 0 if match.candidate is None else self.excerpt_numbers[match.candidate]
+        return self.excerpts[match.row][number]
+
+    def row_start(self, row: int) -> str:
+        return self.excerpts[row][0].document.text
 
 
 class LeakExample(NamedTuple):
@@ -99,6 +163,8 @@ class LeakExample(NamedTuple):
     match: LeakMatch
     leak: Leak
     document: Document
+    cut: tuple[int, int] = (0, 0)
+    """How many characters the row has before `document`, and after it."""
 
 
 @dataclass
@@ -114,51 +180,123 @@ class Leaks:
     """By benchmark, and the highest grade there."""
     examples: dict[int, list[LeakExample]] = field(default_factory=dict)
     """For each item that is there, its best, with one of its highest grade first."""
+    listed: list[LeakExample] = field(default_factory=list)
+    """The most doubtful pairs, from the most to the least, and then those that are overridden."""
+    overrides: tuple[str, ...] = ()
+    """Each pair's last override as a line of JSON, applied or not, and the judge's answers."""
+    applied: AppliedOverrides = field(default_factory=AppliedOverrides)
+    judged: JudgeCounts | None = None
 
 
 def find_leaks(
     corpus: Corpus,
     matcher: Matcher,
     opinion: SecondOpinion | None,
+    overrides: Overrides,
+    judge: Judge | None = None,
     *,
     workers: int | None = None,
     ray: str | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> Leaks:
-    """Workers screen the rows. This process encodes what they leave in doubt."""
-    found, spilled, has_words = Leaks(), SpilledLeaks(), False
-    for done in scan_corpus(
-        corpus, LeakSearch(matcher), workers=workers, ray=ray, journal=checkpoint
-    ):
+    """Workers screen the rows. This process encodes, asks the judge, and applies the overrides.
+
+    The judge's answers are added to `overrides`. A checkpoint's key must cover their `sought_rows`.
+    """
+    job, found, spilled = LeakSearch(matcher, overrides.sought_rows()), Leaks(), SpilledLeaks()
+    pieces = scan_corpus(corpus, job, workers=workers, ray=ray, journal=checkpoint)
+    batches: Iterable[_GradedBatch]
+    batches = _graded(corpus, pieces, matcher, opinion, near_misses=bool(overrides or judge))
+    if judge:
+        batches, found.judged = _ask(judge, batches, matcher, overrides)
+    for batch in batches:
+        hashes = {row: place.hash for row, place in batch.places.items()}
+        matches = overrides.apply(batch.matches, hashes, batch.row_start, found.applied)
+        leaks = [matcher.leak(match, batch.places[match.row]) for match in matches]
+        _count_rows(leaks, found)
+        for match, leak in zip(matches, leaks, strict=True):
+            found.listed.append(pair := LeakExample(match, leak, *batch.excerpt(match)))
+            _keep_example(pair, found.examples.setdefault(match.item, []))
+        if len(found.listed) > 1.25 * _LISTED_PAIRS:
+            found.listed = _most_doubtful(found.listed)
+        spilled.extend(leaks)
+    found.listed, found.overrides = _most_doubtful(found.listed), tuple(overrides.lines)
+    return replace(found, leaks=tuple(spilled) if len(spilled) <= _LEAKS_IN_MEMORY else spilled)
+
+
+def _graded(
+    corpus: Corpus,
+    pieces: Iterable[Done[PieceFindings]],
+    matcher: Matcher,
+    opinion: SecondOpinion | None,
+    *,
+    near_misses: bool,
+) -> Iterator[_GradedBatch]:
+    has_words = False
+    for done in pieces:
         has_words |= done.value.has_words
         for batch in done.value.batches:
-            matches = matcher.settle(batch.screened, opinion)
-            leaks = [_placed(matcher, match, batch, done) for match in matches]
-            _count_rows(leaks, found)
-            for match, leak in zip(matches, leaks, strict=True):
-                _keep_example(match, leak, batch, found.examples.setdefault(match.item, []))
-            spilled.extend(leaks)
+            matches = matcher.settle(batch.screened, opinion, near_misses=near_misses)
+            places = {row: _place(row, batch, done) for row in batch.names}
+            yield _GradedBatch(matches, places, batch.excerpts, batch.excerpt_numbers)
     if not has_words:
         what = f"none of its {corpus.rows:,} rows has a word" if corpus.rows else "it has no rows"
         raise InputError(
             f"The corpus is empty: {what}. Pass the training texts, and check the text column. "
             "An iterator can be read only once."
         )
-    return replace(found, leaks=tuple(spilled) if len(spilled) <= _LEAKS_IN_MEMORY else spilled)
 
 
-def _placed(
-    matcher: Matcher, match: LeakMatch, batch: BatchFindings, done: Done[PieceFindings]
-) -> Leak:
-    (name, digest), row = batch.names[match.row], batch.first_row + match.row
-    place = RowPlace(
+def _place(row: int, batch: BatchFindings, done: Done[PieceFindings]) -> RowPlace:
+    (name, digest), row = batch.names[row], batch.first_row + row
+    return RowPlace(
         file=done.file and replace_surrogates(done.file),
         row=done.first_file_row + row,
         corpus_row=done.first_row + row,
         id=done.first_row + row if isinstance(name, PieceRow) else name,
         hash=digest,
     )
-    return matcher.leak(match, place)
+
+
+def _ask(
+    judge: Judge, batches: Iterable[_GradedBatch], matcher: Matcher, overrides: Overrides
+) -> tuple[Iterable[_GradedBatch], JudgeCounts]:
+    """Ask about the whole corpus's most doubtful pairs, and give the batches again.
+
+    Equal doubts go by their hashes, so the order of the rows does not change what is asked.
+    """
+
+    def pairs(batch: _GradedBatch) -> Iterator[tuple[HashPair, LeakMatch]]:
+        for match in batch.matches:
+            pair = matcher.item_hashes[match.item], batch.places[match.row].hash
+            if match.doubt > IN_DOUBT and pair not in overrides:
+                yield pair, match
+
+    kept, doubts = Spill[_GradedBatch](), dict[HashPair, float]()
+    for batch in batches:
+        kept.append(batch)
+        for pair, match in pairs(batch):
+            doubts[pair] = max(match.doubt, doubts.get(pair, 0))
+    chosen = heapq.nlargest(judge.limit, doubts, key=lambda pair: (doubts[pair], pair))
+    waiting, questions = set(chosen), dict[HashPair, Question]()
+    for batch in kept if waiting else ():
+        for pair, match in pairs(batch):
+            if pair in waiting:
+                waiting.remove(pair)
+                questions[pair] = _question(matcher, pair, match, batch)
+    return kept, judge.ask([questions[pair] for pair in chosen], len(doubts), overrides)
+
+
+def _question(matcher: Matcher, pair: HashPair, match: LeakMatch, batch: _GradedBatch) -> Question:
+    leak = matcher.leak(match, batch.places[match.row])
+    details: dict[str, object] = {
+        "benchmark": leak.benchmark,
+        "item_id": leak.item_id,
+        "row_id": leak.row_id,
+        "candidate": matcher.candidate_digest(*pair),
+    }
+    row_text = batch.excerpt(match).document.text
+    return Question(pair, matcher.suite.item_text(match.item), row_text, details)
 
 
 def _count_rows(leaks: Sequence[Leak], found: Leaks) -> None:
@@ -169,12 +307,15 @@ def _count_rows(leaks: Sequence[Leak], found: Leaks) -> None:
     found.row_counts.update((name, grade) for (_, name), grade in grades.items())
 
 
-def _keep_example(
-    match: LeakMatch, leak: Leak, batch: BatchFindings, kept: list[LeakExample]
-) -> None:
+def _keep_example(pair: LeakExample, kept: list[LeakExample]) -> None:
     """Of equally strong ones, the first stay."""
-    if len(kept) < _EXAMPLES or match.strength > kept[-1].match.strength:
-        document = batch.examples.get((match.row, match.item), Document(0, match.evidence))
-        kept.append(LeakExample(match, leak, document))
+    if len(kept) < _EXAMPLES or pair.match.strength > kept[-1].match.strength:
+        kept.append(pair)
         kept.sort(key=lambda example: example.match.strength, reverse=True)
         del kept[_EXAMPLES:]
+
+
+def _most_doubtful(pairs: list[LeakExample]) -> list[LeakExample]:
+    """Of equally doubtful ones, the first stay."""
+    pairs.sort(key=lambda pair: (pair.leak.graded_by != "genx", -pair.leak.doubt))
+    return pairs[:_LISTED_PAIRS]
