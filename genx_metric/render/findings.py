@@ -19,11 +19,19 @@ _COPY_SCORE = {
 
 
 def findings(
-    report: Report, max_rate: float | None, confidence: float, estimates: Sequence[Estimate]
+    report: Report,
+    estimates: Sequence[Estimate],
+    *,
+    max_rate: float | None,
+    confidence: float,
+    badge: tuple[str, str] | None,
 ) -> dict[str, object]:
     """Give any result's overview as the view takes it. `estimates` are the report's own."""
     overview = report.describe()
     decision, summary = _opening(report, overview, max_rate, confidence)
+    if badge:
+        decision = {"outcome": badge[0], "sentence": _masked(badge[1])}
+        summary = _masked(overview.headline)
     intervals = {e.score: (e.low, e.high) for e in estimates}
     return {
         "decision": decision,

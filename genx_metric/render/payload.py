@@ -1,8 +1,9 @@
 """Reports as the JSON that the view displays."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from typing import TypedDict
 
@@ -17,8 +18,10 @@ from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.documents import Baseline, Source
 from genx_metric.results.masking import Masker
-from genx_metric.results.report import Report, differing_settings
+from genx_metric.results.publishing import without_quotations
+from genx_metric.results.report import Report, differing_settings, patterns_of
 from genx_metric.results.scores import COPY_SCORES
+from genx_metric.text.secret_patterns import masking
 
 _LISTED_SOURCES = 50
 _DOCUMENT_SCORES = (
@@ -34,6 +37,7 @@ class PageOptions(TypedDict, total=False):
     max_rate: float | None
     confidence: float
     estimates: Sequence[Estimate]
+    badge: tuple[str, str] | None
 
 
 def build_payload(
@@ -43,6 +47,7 @@ def build_payload(
     max_rate: float | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
     estimates: Sequence[Estimate] = (),
+    badge: tuple[str, str] | None = None,
     size: int = 24_000_000,
 ) -> dict[str, object]:
     """Build what the view displays, as strict JSON values in a layout private to this version.
@@ -52,9 +57,25 @@ def build_payload(
         redact: Leave out all text of the corpus and the predictions.
         max_rate, confidence: For the decision at the top, as in `Report.decide`.
         estimates: A comparison's, for its intervals and p-values.
+        badge: A command's outcome and its reason, shown in place of the decision.
         size: About the most bytes that it may have. Whatever it leaves out, the view says.
     """
     _check(reports)
+    with masking(*map(patterns_of, reports.values())):
+        if badge and redact:
+            badge = badge[0], without_quotations(badge[1])
+        opening = partial(findings, max_rate=max_rate, confidence=confidence, badge=badge)
+        return _payload(reports, opening, estimates, size, redact=redact)
+
+
+def _payload(
+    reports: Mapping[str, Report],
+    opening: Callable[[Report, Sequence[Estimate]], dict[str, object]],
+    estimates: Sequence[Estimate],
+    size: int,
+    *,
+    redact: bool,
+) -> dict[str, object]:
     shown = [redacted(report) if redact else report for report in reports.values()]
     every = [report.baseline for report in shown if report.baseline]
     baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
@@ -66,7 +87,7 @@ def build_payload(
         own = [estimate for estimate in estimates if estimate.model == name]
         tops.append(
             _report(name, report, baselines, quotes)
-            | findings(counted, max_rate, confidence, own)
+            | opening(counted, own)
             | {"longestCopy": _longest_copy(whole)}
         )
     payload: dict[str, object] = {

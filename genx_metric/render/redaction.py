@@ -11,7 +11,6 @@ later is left out unless it is added here too.
   document the report lacks.
 """
 
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -22,15 +21,11 @@ from genx_metric.render.passages import find_passages
 from genx_metric.results.documents import ScoredDocument, Sentence, Source
 from genx_metric.results.masking import masked_id
 from genx_metric.results.overview import Cell, Column, Overview
+from genx_metric.results.publishing import without_quotations
 from genx_metric.results.report import Report
 from genx_metric.results.wording import as_note
-from genx_metric.text.secrets import mask_secrets
 
 _LONG_ID = 16
-# From the first quotation mark to the last, since what is quoted may hold such marks itself.
-_QUOTATION = re.compile(r"""(?<!\w)["'“].*["'”](?!\w)""", re.DOTALL)
-_NAME = re.compile(r"""(?<!\w)(["'])[\w.-]{1,20}\1(?!\w)""")
-_HIDDEN_QUOTES, _SHOWN_QUOTES = str.maketrans("\"'", "\0\1"), str.maketrans("\0\1", "\"'")
 
 
 def redacted(report: Report) -> Report:
@@ -116,20 +111,10 @@ def _document(document: ScoredDocument, row: int, report: Report, ids: _Ids) -> 
     )
 
 
-def without_quotations(remark: str) -> str:
-    """Hide the secrets of a note or a heading, and whatever it quotes but single names.
-
-    >>> without_quotations('''The column 'body' starts "Say "yes" now". Pass turns="all".''')
-    'The column \\'body\\' starts “…”. Pass turns="all".'
-    """
-    names_apart = _NAME.sub(lambda name: name[0].translate(_HIDDEN_QUOTES), mask_secrets(remark))
-    return _QUOTATION.sub("“…”", names_apart).translate(_SHOWN_QUOTES)
-
-
 def _note(note: Note) -> Note:
     # The whole text at once, as a quotation may run from the finding into the advice.
     kept = without_quotations(note)
-    if note.kind == "unread" and kept != note:  # What was hidden may have been the point.
+    if note.kind in ("unread", "excluded") and kept != note:  # It may have hidden the point.
         kept = f"Part of the input was not read. {kept}"
     finding = kept.removesuffix(f" {note.advice}")
     return Note(finding, note.kind, kept[len(finding) + 1 :])

@@ -112,7 +112,7 @@ class CopiedSpan:
 
 @dataclass(frozen=True, slots=True)
 class Secret:
-    """An e-mail address, phone number or key that a prediction recites from a corpus document."""
+    """A key, an address or another secret that a prediction recites from a corpus document."""
 
     kind: SecretKind
     start: int

@@ -60,10 +60,10 @@ def test_code_is_marked_as_code_and_a_corpus_sample_is_not_called_human():
 
 def test_undefined_scores_and_lone_surrogates_become_strict_json():
     report = score({"a\ud800": f"Half \ud83d\udc00 a pair. {TIDE[0]}"})
-    report = replace(report, scores={**report.scores, "copying_z": float("nan")})
+    report = replace(report, scores={**report.scores, "diversity": float("nan")})
     [entry] = json.loads(strict_json(build_payload({"\udfff": report})))["reports"]
 
-    assert {tile["score"]: tile["value"] for tile in entry["tiles"]}["copying_z"] is None
+    assert {tile["score"]: tile["value"] for tile in entry["tiles"]}["diversity"] is None
     assert len(entry["documents"][0]["text"]) == len(report.documents[0].text)
 
 
@@ -158,3 +158,12 @@ def test_the_plot_gets_both_its_axes_when_only_one_score_was_asked_for():
 
     [document] = payload["reports"][0]["documents"]
     assert document["scores"]["diversity"] == pytest.approx(1 / 3)
+
+
+def test_a_commands_badge_takes_the_place_of_the_decision():
+    report, badge = known_report(), ("pass", 'The rate in "my own words" is within the limit.')
+    for redact, quoted in ((False, '"my own words"'), (True, "“…”")):
+        [top] = build_payload({"a": report}, max_rate=0.01, badge=badge, redact=redact)["reports"]
+        sentence = f"The rate in {quoted} is within the limit."
+        assert top["decision"] == {"outcome": "pass", "sentence": sentence}
+        assert top["summary"] == report.summary

@@ -6,9 +6,9 @@ import pytest
 
 from genx_metric import Report, cli
 from genx_metric.render import build_payload
-from genx_metric.render.redaction import without_quotations
 from genx_metric.results.decontamination import GRADES
 from genx_metric.results.overview import Column, Overview, Table
+from genx_metric.results.publishing import without_quotations
 from tests.explorer.kinds import (
     ADDRESS,
     KEY,

@@ -49,7 +49,7 @@ export function readText({ text, secrets = [] }, revealed = false) {
   }
   const slice = (start, end) => points?.slice(start, end).join("") ?? text.slice(start, end);
   const ranges = secrets.map(([start, end]) => ({ start, end }));
-  const hidden = tint(ranges, "private", "An e-mail address, phone number or key");
+  const hidden = tint(ranges, "private", "A key, an address or another secret");
   return {
     slice,
     length: (points ?? text).length,
