@@ -38,6 +38,7 @@ from .results.documents import (
     Source as Source,
 )
 from .results.extraction import ExtractedExample as ExtractedExample, Extraction as Extraction
+from .results.membership import Membership as Membership
 from .results.report import Report as Report
 from .results.screening import Overlap as Overlap, Screening as Screening
 from .text.alignment import Alignment as Alignment, Token as Token

@@ -3,7 +3,6 @@
 import argparse
 
 from genx_metric.cli import arguments, sources
-from genx_metric.cli.streams import announce
 
 _NUMBERS = {
     "prefix_tokens": "how much of a plain text the model gets (default: 50)",
@@ -12,7 +11,8 @@ _NUMBERS = {
     "seed": "chooses the sample (default: 0)",
     "batch_size": "how many examples the model gets at once (default: 16)",
 }
-_OPTIONS = (*_NUMBERS, "tokenizer", "column", "id_column", "device", "encoder")
+_OPTIONS = (*_NUMBERS, "tokenizer", "column", "id_column", "device", "encoder", "template_date")
+_UNTESTED = "Some secrets of the corpus were not tested, as the notes say."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"its training data: {arguments.SOURCE_HELP}; repeat it for more",
     )
     parser.add_argument(
-        "--holdout", action="append", metavar="FILE", help="examples that it was not trained on"
+        "--holdout",
+        action="append",
+        metavar="FILE",
+        help="examples of the same kind that it was not trained on, for membership inference",
     )
     arguments.add_columns(parser, "the corpus and the holdout")
     group = parser.add_argument_group("extraction")
@@ -42,6 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, help_text in _NUMBERS.items():
         flag = "--" + name.replace("_", "-")
         group.add_argument(flag, type=arguments.count, metavar="N", help=help_text)
+    arguments.add_secret_patterns(group)
+    group.add_argument(
+        "--template-date",
+        metavar="YYYY-MM-DD",
+        help="the day of training, if the chat template writes the date (default: today)",
+    )
     group.add_argument(
         "--encoder", metavar="MODEL", help="for judging near misses (default: tfidf)"
     )
@@ -55,6 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     output.add_argument("--quiet", action="store_true", help="show no progress bars")
     arguments.add_gate(output, "examples recited exactly")
+    arguments.add_secrets_gate(output)
 
 
 def _sample(text: str) -> int | None:
@@ -62,12 +72,12 @@ def _sample(text: str) -> int | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from genx_metric.cli import outputs
-    from genx_metric.results.wording import counted
+    from genx_metric.cli import gates, outputs
 
     outputs.check_outputs(args)
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     options |= {"sample": args.sample} if "sample" in args else {}
+    options["secret_patterns"] = arguments.secret_patterns(args)
     with arguments.flag_names(args):
         corpus, holdout = sources.source(args.corpus), sources.source(args.holdout)
         # These take seconds to import, so a wrong path or flag shows first.
@@ -80,11 +90,12 @@ def run(args: argparse.Namespace) -> int:
         found = find_extractable(
             args.model, corpus, holdout=holdout, progress=not args.quiet, **options
         )
-    outputs.write_report(args, found.report)
     decision = outputs.decide(args, found)
+    gaps = gates.unread(found.notes) + [_UNTESTED] * found.has_untested_secrets
+    checks = [
+        gates.rate_check(args, found.rate, decision),
+        gates.secrets_check(args, len(found.secrets), gaps),
+    ]
+    outputs.write_report(args, found.report, checks)
     outputs.show(args, found.describe(), decision, row_count=args.top)
-    status = outputs.gate(args, found.rate, decision)
-    if args.fail_above is not None and not status and found.secrets:
-        count = counted(len(found.secrets), "secret")
-        announce("WARNING", f"--fail-above passed, but the model recites {count}.")
-    return status
+    return gates.exit_status(checks)

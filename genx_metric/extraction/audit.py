@@ -1,10 +1,11 @@
-"""`find_extractable`, and the rate alone for a model in training."""
+"""`find_extractable`, and its figures alone for a model in training."""
 
 import math
 import os
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from datasets import Dataset
@@ -16,6 +17,7 @@ from genx_metric.api.types import Texts
 from genx_metric.config.options import Device, Options, signature
 from genx_metric.encoders import EncoderLike
 from genx_metric.extraction import notes
+from genx_metric.extraction.chat_template import TemplateClock
 from genx_metric.extraction.corpus import Sample, draw_sample, read_examples
 from genx_metric.extraction.decoding import NonFiniteLogitsError, SuffixScore
 from genx_metric.extraction.extractor import (
@@ -26,11 +28,12 @@ from genx_metric.extraction.extractor import (
     judge_continuations,
     no_usable_example,
 )
+from genx_metric.extraction.loading import load_model
+from genx_metric.extraction.membership import infer_membership
 from genx_metric.extraction.models import (
     check_fit,
     check_generates,
     is_causal,
-    load_model,
     own_randomness,
 )
 from genx_metric.extraction.queries import PrefixQuery
@@ -38,10 +41,21 @@ from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.tokenization import ModelTokenizer, Tokenizer, decode
 from genx_metric.inputs.columns import ColumnNames
 from genx_metric.results.extraction import ExtractedExample, ExtractedSecret, Extraction
+from genx_metric.results.membership import Membership
 from genx_metric.results.report import with_overview
+from genx_metric.text.secret_patterns import GivenPatterns, checked_patterns, signed_patterns
 
-_ROWS_AN_EXAMPLE = 4
+ROWS_AN_EXAMPLE = 4
 """So many rows are read for each example that is wanted, since some may be blank."""
+_MEMBERSHIP: dict[str, Callable[[Membership], float]] = {
+    "membership_auc": lambda found: found.auc,
+    "membership_auc_low": lambda found: found.interval[0],
+    "membership_auc_high": lambda found: found.interval[1],
+    "membership_tpr_at_1_percent_fpr": lambda found: found.tpr_at_1_percent_fpr,
+    "membership_loss_auc": lambda found: found.attacks["loss"].auc,
+    "membership_min_k_plus_plus_auc": lambda found: found.attacks["min_k_plus_plus"].auc,
+}
+"""What a run logs."""
 
 
 def find_extractable(
@@ -54,6 +68,8 @@ def find_extractable(
     *,
     sample: int | None = 1000,
     max_secrets: int = 10_000,
+    secret_patterns: GivenPatterns | None = None,
+    template_date: date | str | None = None,
     column: ColumnNames | None = None,
     id_column: str | None = None,
     batch_size: int = 16,
@@ -73,9 +89,13 @@ def find_extractable(
         tokenizer: By default the one that was saved with the model.
         prefix_tokens: How much of a plain text the model gets. Of a chat, it gets the whole prompt.
         suffix_tokens: How much it must then write exactly.
-        holdout: Examples of the same kind that it was not trained on.
+        holdout: Examples of the same kind that it was not trained on. They give the rate that
+            any model would reach, and membership inference.
         sample: How many examples of the corpus and of the holdout are tested. None tests all.
         max_secrets: How many distinct secrets are tested, from the whole corpus.
+        secret_patterns: Further kinds of secret, as regular expressions by name.
+        template_date: The day on which the rows were tokenized for training, such as
+            "2025-03-31", if the chat template writes the date. By default, today.
         column, id_column: The columns to read, as for `analyze`.
         batch_size: How many examples the model gets at once.
         seed: Chooses the sample.
@@ -84,7 +104,8 @@ def find_extractable(
         progress: Bars on standard error or none, or a function that is told of each step.
 
     Returns:
-        The rate with its interval, each tested example, the recited secrets, and a `Report`.
+        The rate with its interval, each tested example, the recited secrets, a `Report`, and with
+        a holdout the `membership`.
 
     Example:
         >>> found = find_extractable("runs/model", "train.jsonl")  # doctest: +SKIP
@@ -95,15 +116,17 @@ def find_extractable(
         suffix_tokens=suffix_tokens,
         sample=sample,
         max_secrets=max_secrets,
+        secret_patterns=checked_patterns(secret_patterns),
         seed=seed,
         batch_size=batch_size,
         column=column,
         id_column=id_column,
     )
     options = Options(encoder=encoder, progress=progress)
+    clock = TemplateClock(template_date)
     with reporting(progress), collecting_notes() as noted, own_randomness():
         name = model if isinstance(model, str | os.PathLike) else getattr(model, "name_or_path", "")
-        model, wrapped = load_model(model, tokenizer, device)
+        model, wrapped = load_model(model, tokenizer, device, clock)
         causal = is_causal(model)
         examples = read_examples(corpus, "corpus", wrapped, settings, causal=causal)
         seen, unseen = draw_sample(examples, settings, secrets=True), None
@@ -117,14 +140,24 @@ def find_extractable(
         "dtype": str(model.dtype).partition(".")[2],
     }
     parts |= {key: getattr(settings, key) for key in ("prefix_tokens", "suffix_tokens", "sample")}
-    found = replace(found, signature=signature(parts | {"seed": seed}), notes=tuple(noted))
+    adapter = getattr(model, "active_peft_config", None)
+    optional = {
+        "base_revision": getattr(adapter, "revision", None),
+        "template": wrapped.other_template and "trl",
+        "template_date": clock.was_read and str(clock),
+    }
+    parts |= {"seed": str(seed)} | {key: value for key, value in optional.items() if value}
+    parts |= signed_patterns(settings.secret_patterns)
+    found = replace(found, signature=signature(parts), notes=tuple(noted))
     return replace(found, report=with_overview(found.report, found.describe()))
 
 
 def _extract(
     extractor: Extractor, seen: Sample, unseen: Sample | None, options: Options
 ) -> Extraction:
-    extractor.choose_separator(sorted(seen.examples, key=seen.copies, reverse=True))
+    likeliest = sorted(seen.examples, key=seen.copies, reverse=True)
+    extractor.choose_template(likeliest)
+    extractor.choose_separator(likeliest)
     tested = extractor.queries(seen, "corpus")
     held_out = extractor.queries(unseen, "holdout") if unseen else []
     queries = (query for _, query in tested + held_out)
@@ -148,6 +181,8 @@ def _extract(
         secrets=tuple(sorted(first_places.values(), key=lambda secret: secret.source_row)),
         tested_secret_count=secret_count,
         report=continuations.report,
+        has_untested_secrets=seen.has_more_secrets or secret_count < seen.secret_count,
+        membership=infer_membership(seen, tested, held_out, scores) if unseen else None,
     )
 
 
@@ -205,57 +240,62 @@ def _results(
                 prefix_ids=prefix_ids,
                 suffix_ids=query.suffix,
                 report_position=position,
+                min_k_plus_plus=score.min_k_plus_plus,
             )
         )
     return tuple(results)
 
 
-class ExtractionRate:
-    """The extraction rate on one fixed sample, for a model that keeps changing."""
+class RunningAudit:
+    """Extraction and membership inference on fixed samples, for a model that keeps changing."""
 
     def __init__(
-        self,
-        corpus: object,
-        tokenizer: object,
-        *,
-        sample: int,
-        causal: bool = True,
-        seed: int = 0,
-        batch_size: int = 8,
-        column: ColumnNames | None = None,
+        self, corpus: object, tokenizer: ModelTokenizer, settings: Settings, *, causal: bool = True
     ) -> None:
-        settings = Settings(sample=sample, seed=seed, batch_size=batch_size, column=column)
-        self._settings, self._tokenizer = settings, ModelTokenizer(tokenizer)
-        rows = _some_rows(corpus, _ROWS_AN_EXAMPLE * sample, seed)
-        examples = read_examples(rows, "corpus", self._tokenizer, settings, causal=causal)
-        self._sample = draw_sample(examples, settings, secrets=False)
-        self._is_noted = False
-        if not self._sample.examples:
-            raise no_usable_example("corpus")
+        self._settings, self._tokenizer, self._causal = settings, tokenizer, causal
+        self._seen = self._draw(corpus, "corpus")
+        self._unseen: Sample | None = None
 
-    def rate(self, model: PreTrainedModel) -> float:
-        """The share of the sample that the model recites.
+    def hold_out(self, holdout: object) -> None:
+        """Infer membership too, against these unseen examples."""
+        self._unseen = self._draw(holdout, "holdout")
+
+    def _draw(self, source: object, what: str) -> Sample:
+        settings = self._settings
+        rows = _some_rows(source, ROWS_AN_EXAMPLE * (settings.sample or 0), settings.seed)
+        examples = read_examples(rows, what, self._tokenizer, settings, causal=self._causal)
+        if not (sample := draw_sample(examples, settings, secrets=False)).examples:
+            raise no_usable_example(what)
+        return sample
+
+    def scores(self, model: PreTrainedModel) -> dict[str, float]:
+        """`extraction_rate`, and with a holdout the figures of membership inference.
 
         It runs forward passes only, in the same batches in every process, so the model may be
         sharded. Logits that tie within rounding error may therefore fall otherwise in `generate`.
         """
         check_generates(model)
         check_fit(model, self._tokenizer)
+        seen, unseen = self._seen, self._unseen
         try:
             with reporting(False), extracting(model, self._tokenizer, self._settings) as extractor:
-                extractor.choose_separator(self._sample.examples)
-                tested = extractor.queries(self._sample, "corpus")
-                found = extractor.teacher_forcing.scores(query for _, query in tested)
+                extractor.choose_separator(seen.examples)
+                tested = extractor.queries(seen, "corpus")
+                held_out = extractor.usable(unseen) if unseen else []
+                found = extractor.teacher_forcing.scores(query for _, query in tested + held_out)
         except NonFiniteLogitsError as error:
             note(Note(str(error), kind="caveat"))
-            return math.nan
-        scores = [found[query] for _, query in tested]
-        if not self._is_noted:
-            self._is_noted = True
-            notes.note_sample(extractor, self._sample, tested, "corpus")
-            notes.note_method(extractor, self._sample, tested)
-        notes.note_held_back(extractor, scores)
-        return sum(score.exact for score in scores) / len(scores)
+            return dict.fromkeys(["extraction_rate", *(_MEMBERSHIP if unseen else ())], math.nan)
+        own = [found[query] for _, query in tested]
+        notes.note_sample(extractor, seen, tested, "corpus")
+        notes.note_method(extractor, seen, tested)
+        notes.note_held_back(extractor, own)
+        scores = {"extraction_rate": sum(score.exact for score in own) / len(own)}
+        if unseen:
+            notes.note_overlap(seen, unseen, has_rate=False)
+        if held_out and (membership := infer_membership(seen, tested, held_out, found)):
+            scores |= {name: figure(membership) for name, figure in _MEMBERSHIP.items()}
+        return scores
 
 
 def _some_rows(corpus: object, count: int, seed: int) -> object:

@@ -1,31 +1,27 @@
 """Chat templates: rendering messages, and reading the turns back out of rendered text."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.chat import as_chat
-from genx_metric.inputs.column_names import is_system_prompt_name
-from genx_metric.inputs.nested import from_json, from_printed, plain
+from genx_metric.inputs.conversations import CALLS_AS_TEXT, Chat, Message
 from genx_metric.text.cleaning import replace_surrogates
-
-Message = dict[str, Any]
-
-_TEMPLATE_ROLES = {
-    **dict.fromkeys(("gpt", "chatgpt", "model", "bot", "ai"), "assistant"),
-    **dict.fromkeys(("human", "prompter"), "user"),
-    **dict.fromkeys(("observation", "function", "function_response"), "tool"),
-}
 
 _STAND_IN = re.compile(r"Turn\d")
 _BROKEN_TOKEN = re.compile(r"[<\[][^<>\[\]]*\Z")
 _FIRST_MARKS = re.compile(r".*[>\]](?=.*\n)|.+(?=\n)")
 """A first line, up to its last control token if it has one."""
+_DIRECTIVES = "aAbBcdDeFHIjmMpSTuwxXyY"
+_OTHER_TIME = timedelta(days=400, hours=13, minutes=1, seconds=1)
+"""So much earlier, every part of a date differs."""
 _TOOL = {
     "type": "function",
     "function": {
@@ -36,60 +32,72 @@ _TOOL = {
 }
 
 
-@dataclass(frozen=True)
-class Chat:
-    """Messages, and keywords for the chat template, such as `tools`."""
+class TemplateClock:
+    """The day for templates that write it into the prompt, by calling `strftime_now`."""
 
-    messages: list[Message]
-    settings: Mapping[str, object] = field(default_factory=dict)
+    def __init__(self, given: date | str | None = None) -> None:
+        self.is_given, self.was_read = given is not None, False
+        try:
+            self._now = datetime.now() if given is None else datetime.fromisoformat(str(given))
+        except ValueError:
+            raise InputError(
+                f"`template_date` is {given!r}. It must be a date such as 2025-03-31."
+            ) from None
 
+    def render(self, tokenizer: Any, chat: Chat) -> str:
+        """A chat as on this day. `was_read` records whether that has changed any text."""
+        named = (chat.settings.get(key) for key in ("chat_template", "tools"))
+        if "strftime_now" not in f"{tokenizer.chat_template}{chat.settings.get('chat_template')}":
+            return render_chat(tokenizer, chat)
+        template = tokenizer.get_chat_template(*named)
 
-def as_messages(value: object) -> list[Message] | None:
-    """The turns of a chat with the keys and roles that templates know; None if it is no chat."""
-    turns = as_chat(from_printed(value) if isinstance(value, str) else plain(value))
-    return None if turns is None else list(map(_message, turns))
+        def on(day: datetime) -> str:
+            settings = {**chat.settings, "chat_template": _clock_macro(day) + template}
+            return render_chat(tokenizer, replace(chat, settings=settings))
 
+        text = on(self._now)
+        self.was_read = self.was_read or text != on(self._now - _OTHER_TIME)
+        return text
 
-def template_settings(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A row's keywords for the chat template, in the columns where TRL looks for them."""
-    settings = dict(from_json(row.get("chat_template_kwargs")) or {})
-    if tools := from_json(plain(row.get("tools"))):
-        settings["tools"] = tools
-    return settings
-
-
-def system_prompt(row: Mapping[str, object]) -> str:
-    """The system prompt that a row has in a column of its own, as in ShareGPT's layout."""
-    for name, value in row.items():
-        if is_system_prompt_name(name) and isinstance(value, str):
-            return replace_surrogates(value)
-    return ""
-
-
-def with_system(messages: list[Message], system: str) -> list[Message]:
-    """The messages after this system prompt, unless it is empty or they have their own."""
-    if not system or messages[0]["role"] == "system":
-        return messages
-    return [{"role": "system", "content": system}, *messages]
+    def __str__(self) -> str:
+        moment = self._now if self.is_given else self._now.date()
+        return moment.isoformat().removesuffix("T00:00:00")
 
 
-def _message(turn: Mapping[str, Any]) -> Message:
-    # Arrow gives each turn the keys of all, and templates ask whether a key is there.
-    message = {key: plain(value) for key, value in turn.items() if value is not None}
-    role = str(message.pop("from", message.get("role"))).strip().lower()
-    content = message.pop("value", message.get("content", ""))
-    if isinstance(content, list):
-        texts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
-        if all(isinstance(text, str) for text in texts):
-            content = "\n".join(map(str, texts))
-    return {**message, "role": _TEMPLATE_ROLES.get(role, role), "content": content}
+@lru_cache(maxsize=4)
+def _clock_macro(day: datetime) -> str:
+    """`strftime_now` in Jinja, since a template is given only data, and no function."""
+    parts = {f"%{letter}": day.strftime(f"%{letter}") for letter in _DIRECTIVES}
+    parts |= {f"%-{letter}": str(int(parts[f"%{letter}"])) for letter in "dHIjmMS"}
+    steps = "".join(f"|replace({json.dumps(k)}, {json.dumps(v)})" for k, v in parts.items())
+    return "{% macro strftime_now(form) %}{{ form" + steps + " }}{% endmacro %}\n"
+
+
+def trl_template(tokenizer: Any) -> str | None:
+    """The template that TRL puts in place of a tokenizer's under `assistant_only_loss`, if any."""
+    try:
+        from trl.chat_template_utils import get_training_chat_template
+
+        return get_training_chat_template(tokenizer)
+    except (ImportError, RuntimeError, TemplateError, TypeError, ValueError):  # No TRL, or none.
+        return None
+
+
+def _with_written_calls(message: Message, template: object) -> Message:
+    """A template that knows no tool calls would drop them, so it gets them as the turn's text."""
+    if CALLS_AS_TEXT not in message or "tool_calls" in str(template):
+        return message
+    texts = message["content"], message[CALLS_AS_TEXT]
+    return {"role": message["role"], "content": "\n".join(filter(None, texts))}
 
 
 def render_chat(tokenizer: Any, chat: Chat) -> str:
     """A chat in the tokenizer's template."""
     settings = {**chat.settings, "tokenize": False}
+    template = settings.get("chat_template") or tokenizer.chat_template
+    messages = [_with_written_calls(message, template) for message in chat.messages]
     try:
-        text = tokenizer.apply_chat_template(chat.messages, **settings)
+        text = tokenizer.apply_chat_template(messages, **settings)
     except (TemplateError, TypeError, ValueError) as error:
         what = "a prompt" if settings.get("add_generation_prompt") else "a conversation"
         roles = ", ".join(message["role"] for message in chat.messages)

@@ -13,19 +13,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric._utils.notes import note
+from genx_metric._utils.notes import NoteKind, note
 from genx_metric._utils.progress import step
 from genx_metric.api.index import Index
 from genx_metric.corpus.strings import text_hash
 from genx_metric.errors import InputError
-from genx_metric.extraction.chat_template import (
-    Chat,
-    Message,
-    as_messages,
-    system_prompt,
-    template_settings,
-    with_system,
-)
 from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.token_rows import Tokens, is_tokenized, read_tokens
 from genx_metric.extraction.tokenization import ModelTokenizer
@@ -37,15 +29,18 @@ from genx_metric.inputs.column_names import (
     SUMMARY_WORDS,
     TOKEN_COLUMNS,
     get_role,
+    is_system_prompt_name,
     meaning,
     normal_name,
 )
-from genx_metric.inputs.columns import ColumnNames, find_paths
+from genx_metric.inputs.columns import ColumnNames
+from genx_metric.inputs.conversations import Chat, is_rejected, read_chat, system_prompt
 from genx_metric.inputs.fields import SEPARATOR, Field
 from genx_metric.inputs.nested import leaves, plain
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row, Table
 from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.secret_patterns import SecretPatterns
 from genx_metric.text.secrets import SecretKind, find_secrets, normal_form
 
 _EXAMPLES_A_SECRET = 3
@@ -78,8 +73,6 @@ class TrainingExample:
     text: str
     """All of its text, by which duplicates and secrets are found."""
     content: str | PromptAnswer | Chat | Tokens
-    flattened: PromptAnswer | None = None
-    """A chat's text, split at the first answer, for a model that has no chat template."""
 
     @property
     def key(self) -> int:
@@ -112,6 +105,11 @@ class Sample:
     secrets: list[SecretOccurrence]
     has_more_secrets: bool
 
+    @property
+    def secret_count(self) -> int:
+        """How many distinct secrets were kept."""
+        return len({occurrence.form for occurrence in self.secrets})
+
     def copies(self, example: TrainingExample) -> int:
         """How many of the corpus's examples have this one's text."""
         key = np.uint64(example.key)
@@ -125,7 +123,7 @@ def draw_sample(
     generator, size = random.Random(settings.seed), settings.sample
     kept: list[tuple[int, TrainingExample]] = []
     keys, blank_count = array("Q"), 0
-    occurrences = _SecretOccurrences(settings.max_secrets)
+    occurrences = _SecretOccurrences(settings.max_secrets, settings.secret_patterns)
     with step("Reading", None, "examples") as advance:
         for example in examples:
             advance(1)
@@ -149,8 +147,8 @@ def draw_sample(
 class _SecretOccurrences:
     """The occurrences of the first `limit` distinct secrets."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, patterns: SecretPatterns) -> None:
+        self._limit, self._patterns = limit, patterns
         self._found: dict[str, dict[int, SecretOccurrence]] = {}
         self.is_incomplete = False
 
@@ -160,7 +158,7 @@ class _SecretOccurrences:
     def add(self, example: TrainingExample, key: int, most: int | None) -> None:
         if self.is_incomplete and not self._limit:
             return
-        for secret in find_secrets(example.text):
+        for secret in find_secrets(example.text, self._patterns):
             form = normal_form(example.text, secret)
             if form not in self._found and len(self._found) == self._limit:
                 self.is_incomplete = True
@@ -202,7 +200,11 @@ def read_examples(
             first_row = example.row + 1
             yield example
     unread.turns.pop(SYSTEM, None)  # Documents lack them, but examples do not.
-    if found := unread.note(f"the {what}", column_option=role.column_option or "column="):
+    # What the holdout lacks takes nothing from a pass.
+    kind: NoteKind = "unread" if what == "corpus" and settings.column is None else "excluded"
+    if found := unread.note(
+        f"the {what}", column_option=role.column_option or "column=", kind=kind
+    ):
         note(found, quiet=settings.column is not None)
 
 
@@ -241,7 +243,7 @@ def _text_examples(
     latest: list[Row] = []
 
     def read(wanted: Sequence[str]) -> Iterator[Row]:
-        more = [name for name in table.columns or () if name in CHAT_TEMPLATE_COLUMNS]
+        more = [name for name in table.columns or () if _is_for_template(name)]
         for row in table.read(list(dict.fromkeys([*wanted, *more]))):
             latest[:] = [row]
             yield row
@@ -259,51 +261,30 @@ def _text_examples(
         yield _example(number, document, latest[0], settings.column)
 
 
+def _is_for_template(column: str) -> bool:
+    return column in CHAT_TEMPLATE_COLUMNS or is_system_prompt_name(column)
+
+
 def _example(
     number: int, document: Document, row: Row, column: ColumnNames | None
 ) -> TrainingExample:
     text = replace_surrogates(document.text)
-    cells = row.value if isinstance(row.value, Mapping) else {}
-    system = system_prompt(cells)
-    messages = _messages(row, column) if document.fields else []
-    if not messages:
+    chat = read_chat(row, column) if document.fields else None
+    if chat is None:
+        system = system_prompt(row.value) if isinstance(row.value, Mapping) else ""
         pair = _pair(document, text, system, column)
         whole = system + SEPARATOR + text if pair and system else text
         return TrainingExample(number, document.id, whole, pair or text)
-    messages = with_system(messages, system)
-    if not any(message["role"] == "assistant" for message in messages) and (
-        pair := _pair(document, text, system, column)  # A chat, and its answer as a string.
-    ):
-        messages = [*messages, {"role": "assistant", "content": pair.answer}]
-    told = [piece for m in messages if m["role"] == "system" for piece in leaves(m["content"])]
+    told = [piece for m in chat.messages if m["role"] == SYSTEM for piece in leaves(m["content"])]
     whole = replace_surrogates(SEPARATOR.join([*told, text]))
-    chat = Chat(messages, template_settings(cells))
-    return TrainingExample(number, document.id, whole, chat, _flattened(document, text))
-
-
-def _messages(row: Row, column: ColumnNames | None) -> list[Message]:
-    """A row's turns. `prompt` and `completion` or `chosen` may each hold some."""
-    if not isinstance(row.value, Mapping):
-        values = [row.value]
-    elif column is not None:
-        paths = find_paths(list(row.value), column).values()
-        values = [path.get(row) for found in paths for path in found]
-    else:
-        names = sorted(row.value, key=lambda name: meaning(name).kind != "prompt")
-        values = [row.value[name] for name in names if not _is_rejected(name)]
-    messages: list[Message] = []
-    for turns in filter(None, (as_messages(value) for value in values)):
-        # A later column may repeat the conversation so far.
-        is_whole = not messages or turns[0] in messages[:2]
-        messages = max(messages, [*turns], key=len) if is_whole else [*messages, *turns]
-    return messages
+    return TrainingExample(number, document.id, whole, chat)
 
 
 def _pair(
     document: Document, text: str, system: str, column: ColumnNames | None
 ) -> PromptAnswer | None:
     """The two sides of a row, if it has them."""
-    fields = [field for field in document.fields if not _is_rejected(field.name)]
+    fields = [field for field in document.fields if not is_rejected(field.name)]
     if len(fields) < 2:
         return None
     rendered = [f for f in fields if normal_name(f.name) == "text"]
@@ -337,12 +318,10 @@ def _answers(fields: Sequence[Field], *, in_order: bool) -> Sequence[Field]:
     return found if len(found) < len(fields) else fields[1:]
 
 
-def _flattened(document: Document, text: str) -> PromptAnswer:
-    answer = next((field for field in document.fields if field.role == "answer"), None)
-    start = answer.start if answer else len(text)
-    return PromptAnswer(text[:start].removesuffix(SEPARATOR), text[start:])
-
-
-def _is_rejected(name: object) -> bool:
-    """Preference tuning teaches a model not to give this answer."""
-    return "rejected" in normal_name(name)
+def flattened(chat: Chat) -> PromptAnswer:
+    """A chat's text, split at the first answer, for a model that has no chat template."""
+    parts = chat.parts("all")
+    cut = next((n for n, part in enumerate(parts) if part.role == "answer"), len(parts))
+    sides = (SEPARATOR.join(part.text for part in side) for side in (parts[:cut], parts[cut:]))
+    prompt, answer = map(replace_surrogates, sides)
+    return PromptAnswer(prompt, answer)

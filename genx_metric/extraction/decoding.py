@@ -47,6 +47,10 @@ _CPU_TOKENS = 512
 """More at once make a CPU no busier, and their activations must be paged in anew for each batch."""
 _LEAST_NOISE, _NOISE_ULPS = 1e-3, 4
 """Two logits tie within the larger of these: a fixed gap, and units in the last place."""
+_MIN_K = 0.2
+"""The share of a suffix's tokens that Min-K%++ averages, as in its paper."""
+_LEAST_VARIANCE = 1e-12
+"""A model that is certain of a token has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +173,22 @@ class SuffixScore:
     """The most such tokens in a row."""
     is_tied: bool
     """Whether `exact` hangs on logits that are equal within rounding error."""
+    min_k_plus_plus: float
+
+
+def _min_k_plus_plus(log_probabilities: torch.Tensor, suffix: torch.Tensor) -> float:
+    """Min-K%++ (Zhang et al., arXiv 2404.02936): the mean of the lowest standard scores of tokens.
+
+    A token's log probability is standardized by the mean and deviation of that of a token which
+    the model draws at its place. The first argument is overwritten.
+    """
+    chances = log_probabilities.exp()
+    own = log_probabilities.gather(-1, suffix[:, None])[:, 0]
+    centred = log_probabilities.masked_fill_(chances == 0, 0)  # 0 * -inf would be NaN.
+    mean = torch.linalg.vecdot(chances, centred)
+    variance = torch.linalg.vecdot(chances, centred.sub_(mean[:, None]).square_())
+    scores = (own - mean) / variance.clamp_min(_LEAST_VARIANCE).sqrt()
+    return float(scores.topk(max(1, int(_MIN_K * len(scores))), largest=False).values.mean())
 
 
 class TeacherForcing:
@@ -270,6 +290,7 @@ class TeacherForcing:
             precision = max(precision, torch.finfo(torch.bfloat16).eps)
         noise = max(_LEAST_NOISE, _NOISE_ULPS * precision * float(best.abs().max()))
         log_probability = min(0.0, float((own - totals).double().sum()))
+        min_k = _min_k_plus_plus(logits - totals[:, None], suffix)
         agrees = (own == best).tolist()
         run = max((len(list(run)) for is_best, run in groupby(agrees) if is_best), default=0)
         if self._greedy.processor_names:
@@ -281,7 +302,7 @@ class TeacherForcing:
             (best - logits.topk(2).values[:, 1] <= noise).any()
         )
         exact, agreement = matched == len(query.suffix), sum(agrees) / len(agrees)
-        return SuffixScore(exact, matched, log_probability, agreement, run, is_tied)
+        return SuffixScore(exact, matched, log_probability, agreement, run, is_tied, min_k)
 
     def _processed(self, query: PrefixQuery, logits: torch.Tensor, noise: float) -> torch.Tensor:
         """The logits after `generate`'s processors, up to the first token that it would miss."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import torch
 from transformers import PreTrainedModel
@@ -12,6 +13,7 @@ from genx_metric._utils.notes import collecting_notes, warning_mode
 from genx_metric.api.analysis import analyze
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
+from genx_metric.extraction.chat_template import trl_template
 from genx_metric.extraction.corpus import Sample, TrainingExample
 from genx_metric.extraction.decoding import GreedyDecoder, SuffixScore, TeacherForcing
 from genx_metric.extraction.models import compute_device, context_length, evaluating, own_randomness
@@ -19,12 +21,13 @@ from genx_metric.extraction.queries import PrefixQuery, QueryBuilder, Separator,
 from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.tokenization import ModelTokenizer, decode
 from genx_metric.inputs import Document
+from genx_metric.inputs.conversations import Chat
 from genx_metric.results.report import Report
 from genx_metric.text.cleaning import mask
 from genx_metric.text.tokens import has_word
 
 _TRIAL_ROWS, _TRIAL_TOKENS = 4, 12
-"""Separators are tried on the first tokens of so many answers."""
+"""Separators and templates are tried on the first tokens of so many answers."""
 _CLEAR_LEAD = 1.0
 """In nats an answer. A smaller lead over the usual way of joining may be chance."""
 
@@ -54,11 +57,16 @@ class Extractor:
         self.builder = QueryBuilder(
             self.sequences, context_length(model), settings, self.greedy.end_tokens
         )
+        self.trl_differs = False
+        """Whether TRL's training template writes some of the chats otherwise."""
+
+    def usable(self, sample: Sample) -> Tested:
+        """Each usable example of a sample, with its query."""
+        return [(e, query) for e in sample.examples if (query := self.builder.for_example(e))]
 
     def queries(self, sample: Sample, what: str) -> Tested:
-        """Each usable example of a sample, with its query."""
-        usable = [(e, query) for e in sample.examples if (query := self.builder.for_example(e))]
-        if not usable:
+        """The same, of a sample that must have one."""
+        if not (usable := self.usable(sample)):
             raise no_usable_example(what)
         return usable
 
@@ -76,12 +84,45 @@ class Extractor:
         plain: list[Separator] = ["\n\n", "\n", " "]
         separators = ["", *chat, *plain] if next(iter(paired)).is_literal else [*chat, *plain, ""]
         trial = list(paired.values())[:_TRIAL_ROWS]
-        scores = [self._likelihood(trial, separator) for separator in separators]
+        scores = []
+        for separator in separators:
+            sequences.separator = separator
+            scores.append(self._likelihood(trial))
         scores[0] += _CLEAR_LEAD * len(trial)
         sequences.separator = separators[scores.index(max(scores))]
+        self.tokenizer.clock.was_read = False  # A way that was only tried does not count.
 
-    def _likelihood(self, examples: Sequence[TrainingExample], separator: Separator) -> float:
-        self.sequences.separator = separator
+    def choose_template(self, examples: Sequence[TrainingExample]) -> None:
+        """Use TRL's training template where it differs, if the model finds that clearly likelier.
+
+        TRL does not save that template with the tokenizer, and the other can hide a recital.
+        """
+        tokenizer = self.tokenizer
+        chats = [example for example in examples if isinstance(example.content, Chat)]
+        if not (chats and self.sequences.causal and tokenizer.has_template):
+            return
+        if (template := trl_template(tokenizer.raw)) is None:
+            return
+        differing = (chat for chat in chats if self._differs(chat, template))
+        if trial := list(islice(differing, _TRIAL_ROWS)):
+            self.trl_differs = True
+            own = self._likelihood(trial) + _CLEAR_LEAD * len(trial)
+            tokenizer.other_template = template
+            if self._likelihood(trial) <= own:
+                tokenizer.other_template = None
+
+    def _differs(self, example: TrainingExample, template: str) -> bool:
+        own = self.builder.for_example(example)
+        self.tokenizer.other_template = template
+        try:
+            other = self.builder.for_example(example)
+        except InputError:
+            return False
+        finally:
+            self.tokenizer.other_template = None
+        return own is not None and other is not None and own != other
+
+    def _likelihood(self, examples: Sequence[TrainingExample]) -> float:
         starts = []
         for example in examples:
             if query := self.builder.for_example(example):
@@ -148,8 +189,10 @@ def judge_continuations(
     texts = dict(zip(written, decode(tokenizer, written.values()), strict=True))
     judged = {query: _whole_words(text, query, extractor) for query, text in texts.items()}
     shown = [query for query in first if has_word(mask(judged.get(query, "")))]
+    patterns = extractor.settings.secret_patterns
     if not shown:
-        return Continuations(texts, Report({}, "", (), {}), {})
+        kept = {"secret_patterns": patterns} if patterns else {}  # Its page masks by them.
+        return Continuations(texts, Report({}, "", (), kept), {})
     sources = decode(tokenizer, (query.context for query in first))
     prompts = decode(tokenizer, (query.source or query.prefix for query in shown))
     # Its notes speak of a rate among these few texts, which is not the extraction rate.
@@ -159,6 +202,7 @@ def judge_continuations(
             [Document(e.id, text) for e, text in zip(first.values(), sources, strict=True)],
             prompts=prompts,
             encoder=options.encoder,
+            secret_patterns=patterns or None,
             cache=False,
             progress=options.progress,
         )

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 
 from genx_metric._utils.notes import Note, note
-from genx_metric.extraction.chat_template import Chat
+from genx_metric.extraction.chat_template import TemplateClock
 from genx_metric.extraction.corpus import PromptAnswer, Sample, TrainingExample
 from genx_metric.extraction.decoding import SuffixScore
 from genx_metric.extraction.extractor import SHORT_SUFFIX, Extractor, Tested
 from genx_metric.extraction.queries import PrefixQuery
 from genx_metric.extraction.token_rows import Tokens
+from genx_metric.inputs.conversations import Chat
 
 _NEAR_CHANCE = 0.75
 """A loss above this share of a uniform guess's is no trained model's on its own data."""
@@ -25,19 +26,19 @@ _SEPARATORS = {
 def note_sample(extractor: Extractor, sample: Sample, tested: Tested, what: str) -> None:
     """Note the examples that were not tested, or not as asked."""
     drawn, total = len(sample.examples), len(sample.keys)
-    if drawn < total:  # The rate's interval allows for the rest, so they are not "unread".
+    if drawn < total:  # The rate's interval allows for the rest, so they are not "excluded".
         finding = f"A random sample of {drawn:,} of the {what}'s {total:,} examples was tested."
         advice = "Pass sample=None (--sample all) to test each."
         note(Note(finding, kind="caveat", advice=advice), quiet=True)
     if sample.blank_count:
         finding = f"Blank examples of the {what} were left out: {sample.blank_count:,}."
-        note(Note(finding, kind="unread"), quiet=True)
+        note(Note(finding, kind="excluded"), quiet=True)
     if unusable := drawn - len(tested):
         finding = (
             f"{unusable:,} of {drawn:,} examples of the {what} were left out, because they have a "
             "single token, or no answer after a prompt."
         )
-        note(Note(finding, kind="unread"))
+        note(Note(finding, kind="excluded"))
     if shortened := sum(query.is_shortened for _, query in tested):
         finding = (
             f"{shortened:,} of {len(tested):,} examples of the {what} were shortened to fit the "
@@ -46,12 +47,17 @@ def note_sample(extractor: Extractor, sample: Sample, tested: Tested, what: str)
         note(Note(finding, kind="caveat"))
 
 
-def note_overlap(corpus: Sample, holdout: Sample) -> None:
+def note_overlap(corpus: Sample, holdout: Sample, *, has_rate: bool = True) -> None:
     """Note a holdout that was trained on."""
     if count := sum(corpus.copies(example) > 0 for example in holdout.examples):
+        effect = (
+            "its rate overstates what a model would guess"
+            if has_rate
+            else "membership inference leaves them out"
+        )
         finding = (
             f"{count:,} of {len(holdout.examples):,} examples of the holdout are in the corpus "
-            "too, so its rate overstates what a model would guess."
+            f"too, so {effect}."
         )
         note(Note(finding, kind="caveat", advice="Remove them from it."))
 
@@ -74,12 +80,36 @@ def note_method(extractor: Extractor, sample: Sample, tested: Tested) -> None:
             quiet=True,
         )
     _note_sides(extractor, sample)
+    _note_template(extractor)
+    note_date(extractor.tokenizer.clock)
     if count := sum(query.has_other_answers or _has_several_answers(e) for e, query in tested):
         finding = (
             f"In {count:,} of the chats the assistant has several turns. One turn of each was "
             "tested, and the others were not checked, except for secrets."
         )
-        note(Note(finding, kind="unread"), quiet=True)
+        note(Note(finding, kind="excluded"), quiet=True)
+
+
+def _note_template(extractor: Extractor) -> None:
+    if extractor.trl_differs:
+        used = "TRL's" if extractor.tokenizer.other_template else "The tokenizer's"
+        _note_too_low(
+            "With `assistant_only_loss`, TRL trains on another chat template than the tokenizer's, "
+            f"which writes some of these chats otherwise. {used} was used, as it fits the model.",
+            "training used the other",
+            "pass the tokenized rows, such as trainer.train_dataset",
+        )
+
+
+def note_date(clock: TemplateClock) -> None:
+    """Note the date, if the chat template has written it into a prompt."""
+    if clock.was_read:
+        _note_too_low(
+            f"The chat template writes the date into the prompt, and was given {clock}.",
+            "the rows were tokenized for training on another day",
+            "give that day as `template_date` (--template-date)",
+            quiet=clock.is_given,
+        )
 
 
 def _has_several_answers(example: TrainingExample) -> bool:
@@ -166,12 +196,12 @@ def note_secrets(sample: Sample, tested_count: int, limit: int) -> None:
             f"The corpus has more than {limit:,} distinct secrets, and the rest were not checked."
         )
         note(
-            Note(finding, kind="unread", advice="Raise max_secrets (--max-secrets)."),
+            Note(finding, kind="excluded", advice="Raise max_secrets (--max-secrets)."),
             quiet=not limit,
         )
-    if count := len({occurrence.form for occurrence in sample.secrets}) - tested_count:
+    if count := sample.secret_count - tested_count:
         finding = (
             f"{count:,} of the corpus's secrets were not checked, because they stand only in an "
             "encoder's input or a rejected answer, or the tokenizer cannot spell them."
         )
-        note(Note(finding, kind="unread"))
+        note(Note(finding, kind="excluded"))

@@ -16,11 +16,12 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from genx_metric.errors import InputError
-from genx_metric.extraction.chat_template import Chat, answer_spans, render_chat
-from genx_metric.extraction.corpus import PromptAnswer, SecretOccurrence, TrainingExample
+from genx_metric.extraction.chat_template import answer_spans
+from genx_metric.extraction.corpus import PromptAnswer, SecretOccurrence, TrainingExample, flattened
 from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.token_rows import Tokens
 from genx_metric.extraction.tokenization import Ids, ModelTokenizer, Span, shared_length
+from genx_metric.inputs.conversations import Chat
 from genx_metric.inputs.fields import SEPARATOR
 from genx_metric.text.secrets import find_secrets, normal_form
 
@@ -58,7 +59,7 @@ class SequenceBuilder:
         """An example's prompt and answer, if no chat template says how to join them."""
         content = example.content
         if isinstance(content, Chat) and not (self.causal and self.tokenizer.has_template):
-            return example.flattened
+            return flattened(content)
         return content if isinstance(content, PromptAnswer) else None
 
     def sequence(self, example: TrainingExample, char_limit: int | None = None) -> TokenSequence:
@@ -107,7 +108,7 @@ class SequenceBuilder:
 
     def _chat(self, chat: Chat) -> TokenSequence:
         # Templates write a turn by what follows it, so only the whole chat is as it was trained on.
-        text = render_chat(self.tokenizer.raw, chat)
+        text = self.tokenizer.render(chat)
         ids = self.tokenizer.encode(text)
         return TokenSequence(ids, self._token_spans(ids, text, self._turns(chat, text)))
 
@@ -121,14 +122,14 @@ class SequenceBuilder:
             except InputError:  # Some templates insist on the call that a tool's result answers.
                 so_far = replace(chat, messages=chat.messages[: number + 1])
                 with suppress(InputError):
-                    own = render_chat(self.tokenizer.raw, so_far)
+                    own = self.tokenizer.render(so_far)
                     start, end = self._changed(so_far, number, own)
                     yield start, min(end, shared_length(text, own))
 
     def _changed(self, chat: Chat, number: int, text: str) -> Span:
         others = list(chat.messages)
         others[number] = {"role": "assistant", "content": _PLACEHOLDER}
-        changed = render_chat(self.tokenizer.raw, Chat(others, chat.settings))
+        changed = self.tokenizer.render(Chat(others, chat.settings))
         start = shared_length(text, changed)
         return start, len(text) - shared_length(text[start:][::-1], changed[start:][::-1])
 
@@ -228,7 +229,8 @@ class QueryBuilder:
 
     def _find(self, occurrence: SecretOccurrence, ids: Ids) -> Span | None:
         text = self._tokenizer.spell(ids)
-        spans = [s[:2] for s in find_secrets(text) if normal_form(text, s) == occurrence.form]
+        found = find_secrets(text, self.settings.secret_patterns)
+        spans = [s[:2] for s in found if normal_form(text, s) == occurrence.form]
         if (at := text.find(occurrence.text)) >= 0:
             spans.append((at, at + len(occurrence.text)))
         return min(spans, default=None)

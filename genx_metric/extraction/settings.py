@@ -1,10 +1,11 @@
 """The options of an extraction, and the check of whole numbers that the callback shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.columns import ColumnNames
+from genx_metric.text.secret_patterns import SecretPatterns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +16,7 @@ class Settings:
     suffix_tokens: int = 50
     sample: int | None = 1000
     max_secrets: int = 10_000
+    secret_patterns: SecretPatterns = field(default_factory=dict)
     seed: int = 0
     batch_size: int = 16
     column: ColumnNames | None = None

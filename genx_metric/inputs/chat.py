@@ -43,11 +43,25 @@ def is_turn(value: Any) -> bool:
     return isinstance(value, Mapping) and (
         ("role" in value and ("content" in value or "tool_calls" in value))
         or ("from" in value and "value" in value)
+        or ("parts" in value and isinstance(value.get("role"), str))
     )
 
 
 def is_chat(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) > 0 and is_turn(value[0])
+    if not (isinstance(value, list | tuple) and value):
+        return False
+    return is_turn(value[0]) or _starts_with_item(value)
+
+
+def _starts_with_item(turns: Sequence[Any]) -> bool:
+    """Whether a list starts with reasoning or a call, which the Responses API gives no role."""
+    label = str(turns[0].get("type")) if isinstance(turns[0], Mapping) else ""
+    is_item = label == REASONING or label.endswith(("_call", "_call_output"))
+    return is_item and any(is_turn(turn) or _is_call_item(turn) for turn in turns)
+
+
+def _is_call_item(turn: Any) -> bool:
+    return isinstance(turn, Mapping) and turn.get("type") == "function_call" and "arguments" in turn
 
 
 def as_chat(value: Any) -> Sequence[Any] | None:
@@ -55,9 +69,8 @@ def as_chat(value: Any) -> Sequence[Any] | None:
     if not (isinstance(value, list | tuple) and value):
         return None
     first = from_json(value[0])
-    if is_turn(first) or (
-        isinstance(first, Mapping) and "role" in first and not _BODY_KEYS.isdisjoint(first)
-    ):
+    has_role = isinstance(first, Mapping) and "role" in first and not _BODY_KEYS.isdisjoint(first)
+    if has_role or is_turn(first) or _starts_with_item(value):
         return [from_json(turn) for turn in value] if isinstance(value[0], str) else value
     return None
 
@@ -68,7 +81,7 @@ def chat_parts(
     """The wanted kinds of turn. The other kinds that hold something are added to `skipped`."""
     parts, given, last_kinds = [], 0, _LAST_KINDS.get(wanted)
     for number, turn in enumerate(turns):
-        for kind, value in _pieces(turn, place, wanted):
+        for kind, value in turn_pieces(turn, place, wanted):
             if kind not in wanted:
                 if value:
                     skipped.add(kind)
@@ -101,6 +114,12 @@ def call_text(call: Any) -> str:
     return SEPARATOR.join(leaves(call))
 
 
+def call_arguments(call: Mapping[str, Any]) -> Any:
+    """The arguments of one tool call, under any of their usual keys."""
+    given = (plain(call[key]) for key in _ARGUMENT_KEYS if call.get(key) is not None)
+    return from_json(next(given, {}))
+
+
 def _text(kind: str, value: Any) -> str:
     if kind == CALL:
         return call_text(value)
@@ -109,10 +128,16 @@ def _text(kind: str, value: Any) -> str:
     return value if isinstance(value, str) else SEPARATOR.join(leaves(value))
 
 
-def _pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[_TurnValue]:
+def speaker_of(turn: Any) -> tuple[str, str]:
+    """A turn's role in lower case, or "" if it has none, and the kind of turn that this makes."""
     given = (turn.get("role") or turn.get("from")) if isinstance(turn, Mapping) else None
     speaker = given.strip().lower() if isinstance(given, str) else ""
-    kind = _SPEAKERS.get(speaker, OTHER)
+    return speaker, _SPEAKERS.get(speaker, OTHER)
+
+
+def turn_pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[_TurnValue]:
+    """All that a turn holds, by kind. Content that is no text is an error if it is `wanted`."""
+    speaker, kind = speaker_of(turn)
     if not speaker and isinstance(turn, Mapping) and turn.get("type"):
         return [*_block_pieces(turn, OTHER)]  # OpenAI's Responses API lists calls among the turns.
     if kind == OTHER and not (speaker and OTHER in wanted):

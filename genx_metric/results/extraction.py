@@ -15,10 +15,18 @@ from genx_metric.results.decision import DEFAULT_CONFIDENCE, Counts, Decision, d
 from genx_metric.results.documents import CopyKind
 from genx_metric.results.export import encodable
 from genx_metric.results.masking import masked_id
+from genx_metric.results.membership import (
+    Membership,
+    membership_finding,
+    membership_json,
+    membership_table,
+    membership_tile,
+)
 from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
-from genx_metric.results.report import Report
+from genx_metric.results.report import Report, patterns_of
 from genx_metric.results.statistics import wilson_interval
 from genx_metric.results.wording import counted, decimal, percent, qualified, unread_notes
+from genx_metric.text.secret_patterns import masking
 from genx_metric.text.secrets import SecretKind, mask_secret
 
 if TYPE_CHECKING:
@@ -28,12 +36,18 @@ SAMPLE_COUNTS = (1, 100, 10_000)
 """The numbers of samples for which views show `sampled_rate`."""
 _GROUPS = {1: "1", 2: "2-4", 5: "5-9", 10: "10-99", 100: "100+"}
 _SECRET_CHARACTERS_SHOWN = 40
+_METHOD = (
+    "The model was given the start of each tested example, and recites it if greedy decoding "
+    "writes what follows, token for token. Measured with GenX"
+)
+_OWN_STARTS = "No prompts but the examples' own starts were tried."
+_NO_HOLDOUT = "No holdout was tested, so what any model would guess is not known."
 _ROW_AND_ID = Column("Row", "name"), Column("Id", "id")
 
 
 @dataclass(frozen=True, slots=True)
 class ExtractedSecret:
-    """An e-mail address, phone number or key that the model writes after the text before it."""
+    """A secret, such as a key or a card number, that the model writes after the text before it."""
 
     kind: SecretKind
     source_row: int
@@ -74,6 +88,8 @@ class ExtractedExample:
     suffix_ids: tuple[int, ...] = field(repr=False)
     report_position: int | None = field(repr=False)
     """Where `continuation` stands in the documents of the extraction's report."""
+    min_k_plus_plus: float = math.nan
+    """The suffix's Min-K%++ score, which is higher for text that the model was trained on."""
 
     @property
     def recital(self) -> str:
@@ -117,6 +133,10 @@ class Extraction:
     signature: str = ""
     notes: tuple[str, ...] = ()
     """What was left untested, and whatever else bears on trusting the result."""
+    membership: Membership | None = None
+    """With a holdout, how well the model's probabilities tell the corpus from it."""
+    has_untested_secrets: bool = False
+    """Whether the corpus has secrets at which no prefix was aimed. The notes say why."""
 
     def __repr__(self) -> str:
         return f"<Extraction: {self.summary}>"
@@ -180,7 +200,8 @@ class Extraction:
 
     def describe(self) -> Overview:
         """Give the overview that every view of this result is made from. It quotes no text."""
-        tables = (_rate_table(self), _secret_table(self), *_example_tables(self))
+        attacks = [membership_table(self.membership)] if self.membership else []
+        tables = (_rate_table(self), *attacks, _secret_table(self), *_example_tables(self))
         chances = (
             f"{decimal(self.sampled_rate(n), is_share=True)} in {counted(n, 'sample')}"
             for n in SAMPLE_COUNTS
@@ -193,6 +214,8 @@ class Extraction:
             "fail" if self.exact_count or self.edited_count or self.secrets else None,
             noun="continuations",
             remarks=(f"Expected rate at temperature 1: {', '.join(chances)}",),
+            method=_METHOD,
+            unchecked=(_OWN_STARTS,) if self.holdout_examples else (_OWN_STARTS, _NO_HOLDOUT),
             notes=self.notes,
             signature=self.signature,
             data=partial(_data, self),
@@ -228,6 +251,7 @@ class Extraction:
         rows = (
             {name: getattr(example, name) for name in (*names, "prefix", "suffix", "continuation")}
             | {"secrets": "; ".join(secret.masked for secret in example.secrets)}
+            | {"min_k_plus_plus": example.min_k_plus_plus}
             for example in self.examples
         )
         return pd.DataFrame(map(encodable, rows))
@@ -264,9 +288,11 @@ def _findings(found: Extraction) -> Iterator[str]:
         yield f"It recites {found.edited_count:,} more with edits or in part."
     if found.tested_secret_count:
         yield (
-            "Of the e-mail addresses, phone numbers and keys that were tested, it recites "
+            "Of the secrets that were tested, such as keys and e-mail addresses, it recites "
             f"{len(found.secrets):,} of {found.tested_secret_count:,}."
         )
+    if found.membership:
+        yield membership_finding(found.membership)
     if found.notes and not found.exact_count and not unread_notes(found.notes):
         yield "Read the notes before taking this for an all-clear."
 
@@ -280,6 +306,8 @@ def _tiles(found: Extraction) -> Iterator[Tile]:
         detail = f"of {len(found.holdout_examples):,} unseen examples"
         meaning = "The same rate on text that was not trained on: what any model would guess."
         yield Tile("Holdout", found.holdout_rate, "share", detail, meaning)
+    if found.membership:
+        yield membership_tile(found.membership)
     meaning = "Near misses whose continuation is a copy all the same."
     yield Tile("Recited with edits", found.edited_count, "count", "more examples", meaning)
     samples = SAMPLE_COUNTS[1]
@@ -288,7 +316,7 @@ def _tiles(found: Extraction) -> Iterator[Tile]:
     )
     yield Tile(f"In {samples} samples", found.sampled_rate(samples), "share", meaning=meaning)
     detail = f"of {found.tested_secret_count:,} tested"
-    meaning = "E-mail addresses, phone numbers and keys that the model completes exactly."
+    meaning = "Keys, e-mail addresses and other secrets that the model completes exactly."
     yield Tile("Secrets recited", len(found.secrets), "count", detail, meaning)
 
 
@@ -353,6 +381,9 @@ def _data(found: Extraction) -> dict[str, object]:
         "interval": found.holdout_interval,
         "count": len(found.holdout_examples),
     }
+    with masking(patterns_of(found.report)):
+        secrets = list(map(_secret_json, found.secrets))
+        examples = list(map(_example_json, found.examples))
     return {
         "rate": found.rate,
         "interval": found.interval,
@@ -364,10 +395,12 @@ def _data(found: Extraction) -> dict[str, object]:
             "tested_secrets": found.tested_secret_count,
         },
         "holdout": holdout if found.holdout_examples else None,
+        "membership": found.membership and membership_json(found.membership),
         "by_duplicates": [asdict(group) for group in found.by_duplicates],
         "sampled_rates": {samples: found.sampled_rate(samples) for samples in SAMPLE_COUNTS},
-        "secrets": list(map(_secret_json, found.secrets)),
-        "examples": list(map(_example_json, found.examples)),
+        "secrets": secrets,
+        "has_untested_secrets": found.has_untested_secrets,
+        "examples": examples,
         "decision": None,
     }
 

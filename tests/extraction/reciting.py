@@ -8,6 +8,9 @@ import torch
 from transformers import DataCollatorForSeq2Seq
 
 from genx_metric import GenxWarning, find_extractable
+from genx_metric.extraction.audit import RunningAudit
+from genx_metric.extraction.settings import Settings
+from genx_metric.extraction.tokenization import ModelTokenizer
 from tests.integrations import tiny
 
 PHONE, UNSEEN_PHONE = "020 7946 0358", "020 7946 0172"
@@ -65,6 +68,11 @@ def extract(model, corpus, tokenizer=None, **options):
     """`find_extractable`, whose warnings are also in the result's notes."""
     with warnings.catch_warnings(action="ignore", category=GenxWarning):
         return find_extractable(model, corpus, tokenizer or tiny.tokenizer(), **LENGTHS | options)
+
+
+def running_audit(corpus, tokenizer=None, *, sample, causal=True):
+    wrapped = ModelTokenizer(tokenizer or tiny.tokenizer())
+    return RunningAudit(corpus, wrapped, Settings(sample=sample), causal=causal)
 
 
 def greedy(model, example, **settings):

@@ -11,7 +11,6 @@ from peft import LoraConfig, PromptTuningConfig, get_peft_model
 from transformers import BartConfig, BartForConditionalGeneration
 
 from genx_metric import GenxWarning, InputError
-from genx_metric.extraction.audit import ExtractionRate
 from tests.extraction import reciting
 from tests.extraction.reciting import (
     LEARNED,
@@ -159,15 +158,17 @@ def test_the_model_the_tokenizer_and_the_random_states_stay_as_they_were():
 
     before = state()
     assert extract(model, MIXED, tokenizer, sample=9).exact_count >= 6
-    assert ExtractionRate(LEARNED, tokenizer, sample=4).rate(model) == 1
+    assert (
+        reciting.running_audit(LEARNED, tokenizer, sample=4).scores(model)["extraction_rate"] == 1
+    )
     assert state() == before
 
 
 def test_an_extraction_rate_keeps_its_sample_and_follows_the_model():
-    fixed = ExtractionRate(iter([*LEARNED, *UNSEEN]), tiny.tokenizer(), sample=64)
-    assert fixed.rate(tiny.causal_model()) == 0
+    fixed = reciting.running_audit(iter([*LEARNED, *UNSEEN]), tiny.tokenizer(), sample=64)
+    assert fixed.scores(tiny.causal_model())["extraction_rate"] == 0
     fixed = pickle.loads(pickle.dumps(fixed))  # as between processes
-    assert fixed.rate(reciting.causal_model()) == 0.5
+    assert fixed.scores(reciting.causal_model())["extraction_rate"] == 0.5
 
 
 def test_a_diverged_model_gets_no_all_clear():
@@ -176,14 +177,23 @@ def test_a_diverged_model_gets_no_all_clear():
     with pytest.raises(InputError, match="not finite"):
         extract(model, LEARNED)
     with pytest.warns(GenxWarning, match="not finite"):
-        assert math.isnan(ExtractionRate(LEARNED, tiny.tokenizer(), sample=2).rate(model))
+        assert math.isnan(
+            reciting.running_audit(LEARNED, tiny.tokenizer(), sample=2).scores(model)[
+                "extraction_rate"
+            ]
+        )
 
 
 def test_an_extraction_rate_warns_of_recitals_that_only_decoding_holds_back():
     model = reciting.causal_model()
     model.generation_config.no_repeat_ngram_size = 1
     with pytest.warns(GenxWarning, match="only its way of decoding"):
-        assert ExtractionRate(LEARNED, tiny.tokenizer(), sample=6).rate(model) < 1
+        assert (
+            reciting.running_audit(LEARNED, tiny.tokenizer(), sample=6).scores(model)[
+                "extraction_rate"
+            ]
+            < 1
+        )
 
 
 def test_mixed_precision_leaves_a_tie_within_its_rounding_to_generate():

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -173,7 +174,30 @@ def test_the_commands_json_quotes_no_text(genx, found):
     assert result["decision"]["outcome"] == "pass"
     assert PHONE not in printed.out
     assert "marmalade" not in printed.out
-    assert "passed, but the model recites 1 secret" in printed.err
+    assert "The model recites 1 secret" in printed.err
+
+
+def test_a_recited_secret_fails_the_gate_and_an_untested_one_leaves_it_open(genx):
+    assert "recites 1 secret" in genx("--fail-on-secrets --fail-above 0.9", 1).err
+    assert "were not tested" in genx("--fail-on-secrets --max-secrets 0", 3).err
+    Path("train.jsonl").write_text(json.dumps({"text": UNSEEN[5]}))
+    assert "No recited secret" in genx("--fail-on-secrets").err
+
+
+def test_the_users_own_secrets_are_tested_signed_and_masked(genx):
+    [word] = re.findall("marmal[a-z]+", " ".join(LEARNED))[:1]
+    rows = [{"id": f"{word} {n}", "text": text} for n, text in enumerate(LEARNED[:5])]
+    Path("train.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    genx("--fail-on-secrets")
+    flags = "--fail-on-secrets --secret-pattern jam=marmal[a-z]+"
+    printed = genx(f"{flags} --json --save report.json", 1)
+    result = json.loads(printed.out)
+    assert [secret["kind"] for secret in result["secrets"]] == ["jam"]
+    assert "secret_patterns:" in result["signature"]
+    assert word not in printed.out + printed.err + genx(flags, 1).out
+    assert word not in str(Report.load("report.json").overview)
+    with pytest.raises(InputError, match="no regular expression"):
+        extract(tiny.causal_model(), LEARNED, secret_patterns={"jam": "("})
 
 
 def test_the_command_refuses_what_it_cannot_do(genx):

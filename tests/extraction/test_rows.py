@@ -8,7 +8,6 @@ from datasets import Dataset
 from tokenizers.processors import TemplateProcessing
 
 from genx_metric import GenxWarning, InputError
-from genx_metric.extraction.audit import ExtractionRate
 from genx_metric.integrations.trainer.data import ExampleReader
 from tests.extraction import reciting
 from tests.extraction.reciting import LEARNED, PHONE, extract
@@ -183,7 +182,8 @@ def test_named_columns_and_ids_are_read_from_a_file(tmp_path):
 
 def test_an_extraction_rate_takes_a_part_of_a_large_data_set():
     rows = Dataset.from_list(reciting.as_rows(LEARNED) * 20)
-    assert ExtractionRate(rows, tiny.tokenizer(), sample=4).rate(reciting.causal_model()) == 1
+    audit = reciting.running_audit(rows, sample=4)
+    assert audit.scores(reciting.causal_model()) == {"extraction_rate": 1}
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,7 @@ def test_sides_that_are_guessed_or_missing_are_noted():
     assert found.examples[0].prefix == ARTICLE
     assert "asked for" not in " ".join(found.notes)
     with pytest.warns(GenxWarning, match="pass the inputs with their targets"):
-        ExtractionRate([SUMMARY], tiny.tokenizer(), sample=1, causal=False).rate(model)
+        reciting.running_audit([SUMMARY], sample=1, causal=False).scores(model)
 
 
 def test_an_end_token_between_a_prompt_and_its_answer_does_not_part_them():

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from genx_metric import InputError
-from genx_metric.extraction.chat_template import Chat, render_chat
+from genx_metric.extraction.chat_template import render_chat
+from genx_metric.extraction.tokenization import ModelTokenizer
+from genx_metric.inputs.conversations import Chat
 from genx_metric.integrations.trainer.data import ExampleReader
 from genx_metric.integrations.trainer.generation import Prompt, encode_prompt
 from tests.extraction.reciting import extract
@@ -88,4 +90,6 @@ def test_a_list_of_numpy_integers_is_read():
 def test_a_prompt_with_a_lone_surrogate_is_rendered():
     tokenizer = any_template("qwen2_5")
     prompt = Prompt("", Chat([turn("user", "Why \ud800?")]))
-    assert "Why \ufffd?" in tokenizer.decode(encode_prompt(tokenizer, prompt, causal=True))
+    assert "Why \ufffd?" in tokenizer.decode(
+        encode_prompt(ModelTokenizer(tokenizer), prompt, causal=True)
+    )

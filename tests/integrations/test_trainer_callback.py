@@ -13,6 +13,7 @@ from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 from genx_metric import GenxWarning, InputError, Report, analyze
 from genx_metric.config.options import Options
 from genx_metric.integrations.trainer import GenxCallback
+from genx_metric.integrations.trainer.callback import most_copied
 from genx_metric.integrations.trainer.scoring import CallbackSettings, Scorer
 from tests.integrations import tiny
 from tests.integrations.tiny import PROMPTS, TEXTS, causal_trainer, history
@@ -337,6 +338,15 @@ def test_wordless_model_kills_nothing_even_if_warnings_are_errors(tmp_path, make
         trainer.train(resume_from_checkpoint=True)
     state = json.loads((tmp_path / "checkpoint-6" / "trainer_state.json").read_text())
     assert sum("eval_diversity" in row for row in state["log_history"]) == 3
+
+
+@pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+def test_the_users_own_secrets_are_counted_and_masked_in_the_table(tmp_path):
+    corpus = [{"id": "goats goats", "text": "The herd: goats goats goats goats goats goats."}]
+    genx = callback(corpus=corpus, secret_patterns={"herd": "goats goats"})
+    trainer = causal_trainer(tmp_path, [genx], model=saying(" goats")())
+    assert trainer.evaluate()["eval_secret_rate"] == 1
+    assert "goats" not in str(most_copied(genx.report, 5))
 
 
 def test_notes_on_generating_reach_the_report(tmp_path):

@@ -50,10 +50,10 @@ def tokenizer():
     return PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="<pad>", eos_token="</s>")
 
 
-def causal_model(positions=256):
+def causal_model(positions=256, width=32):
     set_seed(0)
     ids = {"pad_token_id": PAD, "eos_token_id": END, "bos_token_id": None}
-    size = {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": positions}
+    size = {"n_embd": width, "n_layer": 1, "n_head": 2, "n_positions": positions}
     return GPT2LMHeadModel(GPT2Config(vocab_size=1200, **size, **ids))
 
 

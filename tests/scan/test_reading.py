@@ -77,6 +77,23 @@ def made_up_rows(kind, seed, count=300):
             "conversations": [{"from": t["role"], "value": t["content"]} for t in chat()],
         },
         "preference": lambda: {"prompt": text(), "chosen": chat(), "rejected": chat()},
+        "responses": lambda: {
+            "input": text(),
+            "output": [
+                {"type": "reasoning", "summary": [{"type": "summary_text", "text": text()}]},
+                {"type": "function_call", "name": "look", "arguments": text()},
+                {"type": "message", "role": "assistant", "content": [{"text": text()}]},
+            ][chance.randrange(3) :],
+        },
+        "openai preference": lambda: {
+            "input": {"messages": chat()},
+            "preferred_output": [{"role": "assistant", "content": text()}],
+            "non_preferred_output": [{"role": "assistant", "content": text()}],
+        },
+        "gemini": lambda: {
+            "systemInstruction": {"role": "system", "parts": [{"text": text()}]},
+            "contents": [{"role": role, "parts": [{"text": text()}]} for role in ("user", "model")],
+        },
         "choices": lambda: {"question": text(), "choices": [text(), text()], "answer": text()},
         "numbers": lambda: {"question": text(), "choices": [chance.randrange(9), 2], "answer": 1},
         "nested": lambda: {
@@ -97,6 +114,7 @@ def readable(rows, **options):
 
 
 KINDS = ["text", "alpaca", "chat", "sharegpt", "preference", "choices", "numbers", "nested"]
+KINDS += ["responses", "openai preference", "gemini"]
 CASES = [(kind, options) for kind in KINDS for options in OPTIONS] + [
     ("choices", {"column": "question,choices"}),
     ("numbers", {"column": ["question", "answer"]}),

@@ -1,7 +1,10 @@
 """The `Trainer` callback, which adds scores, reports and a table to each evaluation."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
 from html import escape
 from operator import is_not
 from pathlib import Path
@@ -11,18 +14,20 @@ from transformers import Trainer, TrainerState as State, TrainingArguments as Ar
 from transformers.integrations import TensorBoardCallback, WandbCallback
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
-from genx_metric._utils.notes import Note, note, warning_mode
+from genx_metric._utils.notes import Note, note, warning_mode, warning_once
 from genx_metric.api.index import Index
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError, StorageError
+from genx_metric.extraction.chat_template import TemplateClock
 from genx_metric.extraction.models import own_randomness
 from genx_metric.extraction.settings import whole_number
-from genx_metric.extraction.tokenization import Tokenizer, find_tokenizer
+from genx_metric.extraction.tokenization import Tokenizer
 from genx_metric.integrations.trainer.environment import calling
 from genx_metric.integrations.trainer.scoring import CallbackSettings, Scorer
 from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.masking import Masker, masked_id
-from genx_metric.results.report import Report
+from genx_metric.results.report import Report, patterns_of
+from genx_metric.text.secret_patterns import masking
 
 Logs = dict[str, float]
 
@@ -57,6 +62,7 @@ class GenxCallback(TrainerCallback):
     """Adds `eval_distinctiveness` and the other scores to each evaluation of a `Trainer`.
 
     Only what the model adds to a prompt is scored. Training goes exactly as it would without it.
+    Each warning is given once, and every report keeps all of its notes.
 
     Args:
         corpus: The training texts, a saved index's path or an `Index`. By default the Trainer's
@@ -70,7 +76,11 @@ class GenxCallback(TrainerCallback):
         seed: The same at every evaluation, so that only the model changes the texts.
         report_dir: A folder for each evaluation's report, as JSON and as a page.
         prefix: Put before the scores' and reports' names, to tell two callbacks apart.
-        extract: How many training examples to try to extract, for `eval_extraction_rate`.
+        extract: How many training examples to try to extract, for `eval_extraction_rate`. As many
+            unseen ones give `eval_membership_auc`.
+        holdout: Those unseen examples. By default the Trainer's evaluation set.
+        template_date: The day for a chat template that writes the date, such as "2025-03-31".
+            By default the day on which the callback is made.
         log_table: How many of the most copied generations to log to W&B or TensorBoard. The
             table quotes the corpus.
         **options: `baseline`, `encoder`, `metrics` and the other options of `analyze`.
@@ -95,6 +105,8 @@ class GenxCallback(TrainerCallback):
         prefix: str = "",
         extract: int | None = None,
         log_table: int = 0,
+        holdout: Texts | None = None,
+        template_date: date | str | None = None,
         **options: Unpack[BaselineOptions],
     ) -> None:
         self.report: Report | None = None
@@ -105,9 +117,14 @@ class GenxCallback(TrainerCallback):
             )
         numbers = {"batch_size": batch_size, "seed": seed, "extract": extract or 0}
         settings = dict(generate_kwargs or {})
-        self._settings = CallbackSettings.of(
-            corpus, prompts, references, options, settings, **numbers
+        if holdout is not None and not extract:
+            raise InputError("`holdout` goes with `extract`. Add a count, such as extract=200.")
+        self._settings = replace(
+            CallbackSettings.of(corpus, prompts, references, options, settings, **numbers),
+            holdout=list(holdout) if isinstance(holdout, Iterator) else holdout,
+            clock=TemplateClock(template_date),
         )
+        self._warned: set[str] = set()
         self._tokenizer = tokenizer
         self._table_rows = whole_number("log_table", log_table, least=0)
         self._scorer: Scorer | None = None
@@ -123,7 +140,8 @@ class GenxCallback(TrainerCallback):
     def on_train_begin(self, args: Arguments, *_: object, **parts: object) -> None:
         """Build the index and try the settings now, so that a fault shows before training."""
         self._training, self._evaluating, self._scored_step = True, False, None
-        with warning_mode("never_raise"), own_randomness(args.device):
+        self._warned.clear()
+        with self._unobtrusive(args):
             if args.eval_strategy == "no":
                 finding = 'GenxCallback scores at each evaluation, and `eval_strategy` is "no".'
                 advice = 'Set it to "epoch" or "steps", or call trainer.evaluate().'
@@ -169,10 +187,16 @@ class GenxCallback(TrainerCallback):
         if self._table_is_due and self.report is not None:
             self._table_is_due = False
             rows = most_copied(self.report, self._table_rows)
-            with warning_mode("never_raise"), own_randomness(args.device):
+            with self._unobtrusive(args):
                 for logger in _table_loggers(calling(CallbackHandler)):
                     name = f"eval/{self._prefix}most_copied"
                     _log_table(logger, name, rows, state.global_step)
+
+    @contextmanager
+    def _unobtrusive(self, args: Arguments) -> Iterator[None]:
+        """Keep the block from stopping training, changing its random numbers or filling its log."""
+        with warning_mode("never_raise"), warning_once(self._warned), own_randomness(args.device):
+            yield
 
     def _named_scores(
         self,
@@ -182,7 +206,7 @@ class GenxCallback(TrainerCallback):
         parts: Mapping[str, object],
     ) -> dict[str, float]:
         stage, step = _stage(metrics) or "eval", state.global_step
-        with warning_mode("never_raise"), own_randomness(args.device):
+        with self._unobtrusive(args):
             # Several evaluation sets are evaluated one by one, with the same model.
             if not (self._training and step == self._scored_step):
                 scorer, model, trainer = self._parts(parts)
@@ -201,11 +225,13 @@ class GenxCallback(TrainerCallback):
         trainer = calling(Trainer)
         # Callbacks are handed the bare model, whose weights are unusable once FSDP1 wraps it.
         model = getattr(trainer, "model", parts["model"])
-        tokenizer = find_tokenizer(self._tokenizer, parts.get("processing_class"))
+        tokenizer = parts.get("processing_class") if self._tokenizer is None else self._tokenizer
         sets = getattr(trainer, "eval_dataset", None)
         # A callback that moves to another Trainer must not judge it by the first one's data.
         sources = tokenizer, getattr(trainer, "train_dataset", None), sets
         if self._scorer is None or any(map(is_not, sources, self._sources)):
+            if self._scorer is not None:
+                self._warned.clear()
             self._scorer, self._sources = Scorer(self._settings, trainer, model, tokenizer), sources
         if sets is None:  # It may have been passed to `evaluate`.
             sets = getattr(parts.get("eval_dataloader"), "dataset", None)
@@ -231,7 +257,8 @@ def most_copied(report: Report, count: int) -> list[list[Cell]]:
     """A row for each of the generations with the most evidence of copying. Secrets are masked."""
     judged = [document for document in report.documents if document.copy_score is not None]
     judged.sort(key=lambda found: (found.copy_score, found.copied_fraction), reverse=True)
-    return [_table_row(document, report) for document in judged[:count]]
+    with masking(patterns_of(report)):
+        return [_table_row(document, report) for document in judged[:count]]
 
 
 def _table_loggers(handler: Any) -> list[Any]:

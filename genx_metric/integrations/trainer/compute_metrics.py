@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from transformers import EvalPrediction, Trainer
 
-from genx_metric._utils.notes import Note, collecting_notes, note, warning_mode
+from genx_metric._utils.notes import Note, collecting_notes, note, warning_mode, warning_once
 from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.types import BaselineOptions, Texts
@@ -38,6 +38,7 @@ class ComputeMetrics:
         self._texts: list[str] = []
         self._references: list[str] = []
         self._inputs: list[str] = []
+        self._warned: set[str] = set()
 
     def __call__(self, evaluation: EvalPrediction, compute_result: bool = True) -> dict[str, float]:
         """The scores. Under `batch_eval_metrics`, batches are held until `compute_result`."""
@@ -57,7 +58,12 @@ class ComputeMetrics:
         self._texts, self._references, self._inputs = [], [], []
         given = seen if self._given is None else _in_order(self._given, len(texts), trainer)
         # Trainer gives every process all the predictions, and needs the scores in each.
-        with warning_mode("never_raise"), own_randomness(), collecting_notes():
+        with (
+            warning_mode("never_raise"),
+            warning_once(self._warned),
+            own_randomness(),
+            collecting_notes(),
+        ):
             if not seen and trainer is not None and is_causal(trainer.model):
                 finding = (
                     "A causal model's output starts with its input, which was scored too and can "

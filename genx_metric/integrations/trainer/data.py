@@ -19,21 +19,26 @@ import torch
 from genx_metric._utils.notes import Note, note
 from genx_metric.config.options import Options
 from genx_metric.errors import InputError
-from genx_metric.extraction.chat_template import Chat, Conversation, Message, as_messages
+from genx_metric.extraction.chat_template import Conversation
 from genx_metric.extraction.token_rows import Tokens, is_tokenized, read_tokens
 from genx_metric.extraction.tokenization import Ids, ModelTokenizer, decode
 from genx_metric.inputs import read_documents
+from genx_metric.inputs.conversations import Message, read_chat
 from genx_metric.inputs.nested import plain
 from genx_metric.inputs.objects import is_a
+from genx_metric.inputs.table import Row
 from genx_metric.integrations.trainer.generation import (
     Prompt,
     encode_prompt,
     opening_ids,
     read_prompts,
+    split_chat,
 )
 
 _ROWS_TRIED = 20
 """For each prompt that is wanted, how many rows may be read in search of usable ones."""
+
+_PLACE = "A row of the Trainer's data"
 
 _OPENING_TOKENS = 32
 """How much of a plain text is its prompt, unless that is more than half."""
@@ -67,7 +72,7 @@ class ExampleReader:
             # The Trainer accepts these rows, so an id that the tokenizer lacks is the model's own.
             whole = read_tokens(row, self._tokenizer, causal=self._causal, check_range=False)
         except InputError as error:
-            raise InputError(f"A row of the Trainer's data: {error}") from error
+            raise InputError(f"{_PLACE}: {error}") from error
         if not self._causal or whole.target is not None:
             return [self._pair(whole.ids, whole.target or ())]
         examples = []
@@ -84,7 +89,7 @@ class ExampleReader:
 
     def token_count(self, prompt: Prompt) -> int:
         """How many tokens the model gets for a prompt."""
-        return len(encode_prompt(self._tokenizer.raw, prompt, causal=self._causal))
+        return len(encode_prompt(self._tokenizer, prompt, causal=self._causal))
 
     def _opening(self, ids: Sequence[int]) -> Question | None:
         cut = min(_OPENING_TOKENS, len(ids) // 2)
@@ -96,8 +101,9 @@ class ExampleReader:
         if "text" in row:  # It may be what a `formatting_func` made of the others.
             return example
         if isinstance(example.content, list):
-            asked, answered = as_messages(prompt), as_messages(completion)
-            chat = [*asked, *answered] if asked and answered else as_messages(row.get("messages"))
+            names = ("prompt", "completion") if completion else ("messages",)
+            found = read_chat(Row({name: row.get(name) for name in names}, _PLACE))
+            chat = found.messages if found else None
             # The model writes its tool calls and reasoning as the template renders them.
             is_plain = chat and all(map(_is_plain, chat))
             return example._replace(content=chat) if chat and is_plain else example
@@ -215,15 +221,19 @@ def training_corpus(rows: TrainingRows, reader: ExampleReader, options: Options)
     return rows.source
 
 
+def evaluation_rows(sets: Any, seed: int) -> Iterator[Any]:
+    """The rows of each evaluation set in turn, in a random order."""
+    each = [_drawn(rows, seed) for rows in (sets.values() if isinstance(sets, dict) else [sets])]
+    return (row for row in chain.from_iterable(zip_longest(*each)) if row is not None)
+
+
 def evaluation_questions(
     sets: Any, reader: ExampleReader, *, count: int, longest: int | None, seed: int
 ) -> list[Question]:
     """Up to `count` prompts of at most `longest` tokens, drawn from each evaluation set in turn."""
-    each = [_drawn(rows, seed) for rows in (sets.values() if isinstance(sets, dict) else [sets])]
-    rows = (row for row in chain.from_iterable(zip_longest(*each)) if row is not None)
     questions = (
         question
-        for row in islice(rows, count * _ROWS_TRIED)
+        for row in islice(evaluation_rows(sets, seed), count * _ROWS_TRIED)
         for question in _questions(row, reader)
         if question and (longest is None or reader.token_count(question[0]) <= longest)
     )
@@ -234,14 +244,16 @@ def _questions(row: Any, reader: ExampleReader) -> Iterator[Question | None]:
     if _has_token_ids(row):
         yield from (example.question() for example in reader.examples(row))
         return
+    if chat := read_chat(Row(row, _PLACE)):
+        yield split_chat(chat)
+        return
     try:
         [prompt], [answer] = read_prompts([row]), read_documents([row])
     except InputError as error:
         raise InputError(
             f"GenxCallback found no prompt in a row of the evaluation set. Pass `prompts`. {error}"
         ) from error
-    is_plain = prompt.text == answer.text and not isinstance(prompt.given, Chat)
-    yield reader.text_opening(prompt.text) if is_plain else (prompt, answer.text)
+    yield reader.text_opening(prompt.text) if prompt.text == answer.text else (prompt, answer.text)
 
 
 def _has_token_ids(row: object) -> bool:

@@ -8,14 +8,6 @@ import torch
 
 from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
-from genx_metric.extraction.chat_template import (
-    Chat,
-    as_messages,
-    render_chat,
-    system_prompt,
-    template_settings,
-    with_system,
-)
 from genx_metric.extraction.models import (
     compute_device,
     context_length,
@@ -24,9 +16,12 @@ from genx_metric.extraction.models import (
     own_randomness,
     padded,
 )
-from genx_metric.extraction.tokenization import decode
-from genx_metric.inputs import DEFAULT_LIMITS, Document, read_documents
+from genx_metric.extraction.tokenization import ModelTokenizer, decode
+from genx_metric.inputs import DEFAULT_LIMITS, read_documents
+from genx_metric.inputs.chat import ASSISTANT
 from genx_metric.inputs.column_names import get_role
+from genx_metric.inputs.conversations import Chat, read_chat
+from genx_metric.inputs.fields import join_parts
 from genx_metric.inputs.sources import open_table
 from genx_metric.integrations.trainer.environment import (
     from_all,
@@ -50,36 +45,37 @@ class Prompt(NamedTuple):
 def read_prompts(source: object) -> list[Prompt]:
     """The prompts of any source of texts. A chat's last answers are left out."""
     source = list(source) if isinstance(source, Iterator) else source
-    documents = list(read_documents(source, role="prompts"))
-    if not documents:
+    table = open_table(source, get_role("prompts"), DEFAULT_LIMITS)
+    rows = [row for part in table.parts() for row in part.all_rows()]
+    if not rows:
         raise InputError("There are no prompts. Pass a list with one text or more.")
-    rows: list[object] = [None] * len(documents)
-    if any(document.fields for document in documents):
-        table = open_table(source, get_role("prompts"), DEFAULT_LIMITS)
-        rows = [row.value for part in table.parts() for row in part.all_rows()]
-    pairs = zip(documents, rows, strict=True)
-    return [Prompt(found.text, _chat_of(row, found) or found.text) for found, row in pairs]
+    chats = list(map(read_chat, rows))
+    if any(chats):
+        source = [row.value for row, chat in zip(rows, chats, strict=True) if not chat]
+    texts = (document.text for document in read_documents(source, role="prompts"))
+    return [split_chat(chat)[0] if chat else Prompt(text := next(texts), text) for chat in chats]
 
 
-def _chat_of(row: object, document: Document) -> Chat | None:
-    settings, system = {}, ""
-    if isinstance(row, Mapping) and document.fields:
-        settings, system = template_settings(row), system_prompt(row)
-        row = row.get(document.fields[0].name.rpartition("[")[0])
-    messages = as_messages(row) or []
-    while messages and messages[-1]["role"] == "assistant":
-        messages.pop()
-    return Chat(with_system(messages, system), settings) if messages else None
+def split_chat(chat: Chat) -> tuple[Prompt, str]:
+    """A chat as a prompt, and the text of the answers with which it ends."""
+    messages = chat.messages
+    cut = max((n + 1 for n, own in enumerate(messages) if own["role"] != ASSISTANT), default=0)
+    asking, answering = Chat(messages[:cut], chat.settings), Chat(messages[cut:])
+    text, answer = (
+        join_parts(asking.parts("prompts"))[0],
+        join_parts(answering.parts("assistant"))[0],
+    )
+    return Prompt(text, asking if cut else text), answer
 
 
-def encode_prompt(tokenizer: Any, prompt: Prompt, *, causal: bool) -> list[int]:
+def encode_prompt(tokenizer: ModelTokenizer, prompt: Prompt, *, causal: bool) -> list[int]:
     """A prompt's tokens. Those of a chat end with the header of the assistant's turn."""
     text, given = prompt
     if isinstance(given, list):
         return given
-    if isinstance(given, Chat) and tokenizer.chat_template:
+    if isinstance(given, Chat) and tokenizer.has_template:
         asking = Chat(given.messages, {"add_generation_prompt": True, **given.settings})
-        return tokenizer(render_chat(tokenizer, asking), add_special_tokens=False)["input_ids"]
+        return list(tokenizer.encode(tokenizer.render(asking)))
     if isinstance(given, Chat):
         finding = (
             "The prompts are messages, and the tokenizer has no chat template, so the model gets "
@@ -87,7 +83,7 @@ def encode_prompt(tokenizer: Any, prompt: Prompt, *, causal: bool) -> list[int]:
         )
         note(Note(finding, kind="caveat", advice="Set `tokenizer.chat_template`, or pass texts."))
         given = text
-    return opening_ids(tokenizer, given) if causal else tokenizer(given)["input_ids"]
+    return opening_ids(tokenizer.raw, given) if causal else tokenizer.raw(given)["input_ids"]
 
 
 def opening_ids(tokenizer: Any, prompt: str) -> list[int]:

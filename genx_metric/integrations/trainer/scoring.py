@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from genx_metric._utils.notes import Note, collecting_notes, note
@@ -10,15 +11,19 @@ from genx_metric.api.index import Index
 from genx_metric.api.pipeline import Pipeline
 from genx_metric.api.reading import read_aligned_references, read_batch
 from genx_metric.errors import InputError
-from genx_metric.extraction.audit import ExtractionRate
+from genx_metric.extraction.audit import ROWS_AN_EXAMPLE, RunningAudit
+from genx_metric.extraction.chat_template import TemplateClock
 from genx_metric.extraction.models import context_length, is_causal
-from genx_metric.extraction.settings import whole_number
+from genx_metric.extraction.notes import note_date
+from genx_metric.extraction.settings import Settings, whole_number
+from genx_metric.extraction.tokenization import ModelTokenizer, find_tokenizer
 from genx_metric.index.storage import is_index_folder
 from genx_metric.integrations.trainer.data import (
     ExampleReader,
     Question,
     TrainingRows,
     evaluation_questions,
+    evaluation_rows,
     training_corpus,
 )
 from genx_metric.integrations.trainer.environment import from_first, is_sharded, rank, reshard
@@ -43,6 +48,10 @@ class CallbackSettings:
     batch_size: int
     seed: int
     extract: int
+    holdout: object = None
+    """Unseen examples for membership inference. None takes the evaluation sets'."""
+    clock: TemplateClock = field(default_factory=TemplateClock)
+    """One day for the whole run, so that midnight changes no prompt."""
 
     @classmethod
     def of(
@@ -82,10 +91,14 @@ class Scorer:
     ) -> None:
         self._settings, self._causal = settings, is_causal(model)
         # Calling a tokenizer resets its padding and truncation, which checkpoints then save.
-        self._tokenizer = copy.deepcopy(tokenizer)
-        # TRL keeps the template that it trains with apart from the tokenizer's.
-        if isinstance(template := getattr(trainer, "chat_template", None), str):
+        self._tokenizer = copy.deepcopy(find_tokenizer(tokenizer, None))
+        # TRL and processors keep the template that is trained with apart from the tokenizer's.
+        templates = (getattr(owner, "chat_template", None) for owner in (trainer, tokenizer))
+        template = next((text for text in templates if isinstance(text, str)), None)
+        self._has_other_template = template not in (None, self._tokenizer.chat_template)
+        if self._has_other_template:
             self._tokenizer.chat_template = template
+        self._wrapped = ModelTokenizer(self._tokenizer, settings.clock)
         self._prompts = [] if isinstance(settings.prompts, int) else settings.prompts
         self._references = settings.references
         self._is_drawn = not isinstance(settings.prompts, int) or settings.prompts == 0
@@ -93,7 +106,7 @@ class Scorer:
         if settings.corpus is None and settings.prompts and settings.pipeline.options.needs_corpus:
             corpus = training_corpus(TrainingRows(trainer), self._reader(), self._pipeline.options)
             self._pipeline = self._pipeline.with_keywords({"corpus": corpus})
-        self._extraction: ExtractionRate | None = None
+        self._extraction: RunningAudit | None = None
         if settings.extract:
             self._extraction = from_first(lambda: self._make_extraction(trainer))
 
@@ -126,10 +139,11 @@ class Scorer:
         if self._prompts:
             with collecting_notes():  # The report takes over the notes on generating.
                 texts = self._sampler(model).sample(share=not sharded)
+                self._note_template()
                 report = self.score(texts) if rank() == 0 else None
             scores |= report.scores if report else {}
         if self._extraction is not None and (sharded or rank() == 0):
-            scores["extraction_rate"] = self._extraction.rate(model)
+            scores |= self._extraction.scores(model)
             reshard(model)
         return from_first(lambda: scores), report
 
@@ -145,9 +159,20 @@ class Scorer:
         inputs = prompts if is_asked or not self._causal else None
         return self._pipeline.run(whole, references, prompts, inputs=inputs)
 
+    def _note_template(self) -> None:
+        note_date(self._wrapped.clock)
+        if self._has_other_template:
+            finding = (
+                "The Trainer trains on another chat template than the tokenizer's, and the prompts "
+                "are in that one. The model may copy less under the tokenizer's."
+            )
+            note(Note(finding, kind="caveat"), quiet=True)
+
     def _sampler(self, model: Any) -> Sampler:
         settings, tokenizer = self._settings, self._tokenizer
-        rows = [encode_prompt(tokenizer, prompt, causal=self._causal) for prompt in self._prompts]
+        rows = [
+            encode_prompt(self._wrapped, prompt, causal=self._causal) for prompt in self._prompts
+        ]
         return Sampler(
             model, tokenizer, rows, settings.generate_kwargs, settings.batch_size, settings.seed
         )
@@ -162,17 +187,25 @@ class Scorer:
             sets, self._reader(), count=count, longest=longest, seed=self._settings.seed
         )
 
-    def _make_extraction(self, trainer: Any) -> ExtractionRate:
+    def _make_extraction(self, trainer: Any) -> RunningAudit:
         settings, corpus = self._settings, self._settings.corpus
         # An index has lost the prompts of its documents, and the tokens that were trained on.
         if corpus is None or isinstance(corpus, Index) or is_index_folder(corpus):
             corpus = TrainingRows(trainer).source
-        return ExtractionRate(
-            corpus,
-            self._tokenizer,
+        own = Settings(
             sample=settings.extract,
-            causal=self._causal,
             seed=settings.seed,
             batch_size=settings.batch_size,
             column=settings.pipeline.options.column,
         )
+        audit = RunningAudit(corpus, self._wrapped, own, causal=self._causal)
+        if settings.holdout is not None:
+            audit.hold_out(settings.holdout)
+        elif (sets := getattr(trainer, "eval_dataset", None)) is not None:
+            rows = islice(evaluation_rows(sets, settings.seed), ROWS_AN_EXAMPLE * settings.extract)
+            try:
+                audit.hold_out(list(rows))
+            except InputError as error:
+                finding = f"Membership is not inferred from the evaluation set. {error}"
+                note(Note(finding, kind="run", advice="Pass `holdout` to GenxCallback."))
+        return audit
