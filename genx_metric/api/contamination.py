@@ -6,6 +6,7 @@ from typing import Unpack, cast
 
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import reporting
+from genx_metric.api.benchmarks import open_test_set, origin_of
 from genx_metric.api.index import Index
 from genx_metric.api.leak_matcher import check_drop
 from genx_metric.api.pipeline import Pipeline
@@ -56,8 +57,9 @@ def find_contamination(
     Whole records are read, and each corpus document is graded as `LeakMatcher` grades it.
 
     Args:
-        test: The test documents. They have the corpus's columns, so `column` and `id_column` hold
-            for both unless `prediction_column` and `prediction_id_column` are given.
+        test: A name from `genx benchmarks`, or the test documents. Those have the corpus's columns,
+            so `column` and `id_column` hold for both unless `prediction_column` and
+            `prediction_id_column` are given.
         corpus: The training documents, as `analyze` takes them.
         drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
         overrides, judge, judge_limit: As for `decontaminate`. That reads system prompts and this
@@ -86,6 +88,7 @@ def find_contamination(
     if pipeline.options.metrics is not None:
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
     with collecting_notes() as unread:
+        test = open_test_set(test, pipeline.options.prediction_column)
         documents = read_test_set(test, pipeline.options, decode=pipeline.is_decoded())
     suite = Suite({"test": documents})
     items, [(empty, short)] = [*map(suite.document, range(len(suite)))], suite.unjudged()
@@ -110,7 +113,7 @@ def find_contamination(
         len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
     )
     screening = replace(screening, overrides=grades.counts(found.applied), judge=found.judged)
-    return with_evidence(screening, report)
+    return with_evidence(replace(screening, origin=origin_of(test)), report)
 
 
 def _too_short_note(count: int, total: int) -> Note:

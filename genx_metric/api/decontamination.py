@@ -8,7 +8,8 @@ import numpy as np
 
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import Progress, reporting
-from genx_metric.api.leak_matcher import benchmark_sources, prepare_benchmarks
+from genx_metric.api.benchmark_list import Against, benchmark_paths, benchmark_sources
+from genx_metric.api.leak_matcher import prepare_benchmarks
 from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Location, Texts
 from genx_metric.config.options import Device, Options
@@ -24,6 +25,7 @@ from genx_metric.encoders import EncoderLike
 from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.fields import Turns
 from genx_metric.inputs.guard import guard_output, guard_replaced_folder
+from genx_metric.inputs.hub import HubOrigin
 from genx_metric.inputs.writing import CleanCopy
 from genx_metric.results.decontamination import BenchmarkLeaks, Decontamination
 from genx_metric.results.documents import Drop
@@ -35,7 +37,7 @@ from genx_metric.scan.leaks.search import Leaks, find_leaks
 
 def decontaminate(
     corpus: Texts,
-    against: Mapping[str, Texts],
+    against: Against,
     output: Location | None = None,
     *,
     rephrased: bool = True,
@@ -62,7 +64,8 @@ def decontaminate(
 
     Args:
         corpus: The training rows: a file, a folder, a glob, a data set or a list.
-        against: The benchmarks by name. A path may end in the columns, as in
+        against: Names from `genx benchmarks`, the path of a suite file, or a mapping from your own
+            names to items, paths or such names. A path may end in the columns, as in
             "mmlu.jsonl#question,choices".
         output: Where to write the corpus less every leaking row, with the same file names, formats
             and compression. Without it, nothing is written.
@@ -104,9 +107,8 @@ def decontaminate(
         clean = None
         if output is not None:
             clean = CleanCopy(training.source, output, training.limits, shards=training.shards)
-            _guard_benchmarks(clean.output, [source for source, _ in sources.values()])
-            _guard_benchmarks(clean.output, [overrides_path(overrides)])
-        matcher, opinion, signature = prepare_benchmarks(
+            _guard_benchmarks(clean.output, [*benchmark_paths(sources), overrides_path(overrides)])
+        matcher, opinion, signature, origins = prepare_benchmarks(
             sources, rephrased, drop, turns, encoder, device
         )
         grades = Overrides(given, matcher)
@@ -132,7 +134,7 @@ def decontaminate(
     return Decontamination(
         training.rows,
         len(rows),
-        tuple(_counts(matcher.suite, found, grades.benchmark_counts(found.applied))),
+        tuple(_counts(matcher.suite, found, grades.benchmark_counts(found.applied), origins)),
         found.leaks,
         rephrased,
         clean.output if clean else None,
@@ -147,14 +149,19 @@ def decontaminate(
     )
 
 
-def _guard_benchmarks(output: Path, sources: list[object]) -> None:
-    paths = [source for source in sources if isinstance(source, Path)]
+def _guard_benchmarks(output: Path, given: list[Path | None]) -> None:
+    paths = [path for path in given if path]
     guard_output(output, paths, is_folder=output.is_dir())
     if output.is_dir():
         guard_replaced_folder(output, paths)
 
 
-def _counts(suite: Suite, found: Leaks, overridden: Mapping[str, int]) -> Iterator[BenchmarkLeaks]:
+def _counts(
+    suite: Suite,
+    found: Leaks,
+    overridden: Mapping[str, int],
+    origins: Mapping[str, HubOrigin | None],
+) -> Iterator[BenchmarkLeaks]:
     best = [found.examples[item][0].leak for item in sorted(found.examples)]
     for benchmark, (empty, short) in zip(suite.benchmarks, suite.unjudged(), strict=True):
         name = benchmark.name
@@ -172,4 +179,5 @@ def _counts(suite: Suite, found: Leaks, overridden: Mapping[str, int]) -> Iterat
             benchmark.fields,
             empty_rows=tuple(empty),
             override_count=overridden[name],
+            origin=origins[name],
         )

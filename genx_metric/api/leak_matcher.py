@@ -1,11 +1,11 @@
 """`LeakMatcher`: the judge behind `decontaminate` and `find_contamination`, for any pipeline."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from genx_metric._utils.notes import Note, note
+from genx_metric.api.benchmark_list import Against, BenchmarkSources, benchmark_sources
+from genx_metric.api.benchmarks import read_benchmarks
 from genx_metric.api.reading import note_unread
 from genx_metric.api.types import Row, Texts
 from genx_metric.config.options import Device, device_name, require, signature
@@ -24,19 +24,15 @@ from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError
-from genx_metric.inputs import Document, Unread, option_names, read_documents
+from genx_metric.inputs import Document, Unread, read_documents
 from genx_metric.inputs.chat import is_turn
 from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.fields import Turns
+from genx_metric.inputs.hub import HubOrigin
 from genx_metric.kernels.texts import Texts as Buffer
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import Drop
-from genx_metric.text.cleaning import replace_surrogates
 
-BenchmarkSources = dict[str, tuple[object, ColumnNames | None]]
-"""By name, each benchmark's source and its columns."""
-
-_COLUMN_OPTION = "FILE#COLUMN,COLUMN"
 _CHARS_AT_ONCE = 2**20
 
 
@@ -46,7 +42,8 @@ class LeakMatcher:
     A grade depends on the row and the benchmark alone. A matcher can be pickled.
 
     Args:
-        against: The benchmarks by name. A path may end in the columns, as in
+        against: Names from `genx benchmarks`, the path of a suite file, or a mapping from your own
+            names to items, paths or such names. A path may end in the columns, as in
             "mmlu.jsonl#question,choices".
         rephrased: Whether to look for rephrasings too. Without them, no model is loaded.
         drop: Which rows `keep` refuses: "all" that are found, or those graded "same".
@@ -66,7 +63,7 @@ class LeakMatcher:
 
     def __init__(
         self,
-        against: Mapping[str, Texts],
+        against: Against,
         *,
         rephrased: bool = True,
         drop: Drop = "all",
@@ -170,6 +167,7 @@ class PreparedBenchmarks(NamedTuple):
     matcher: Matcher
     opinion: SecondOpinion | None
     signature: str
+    origins: dict[str, HubOrigin | None]
 
 
 def prepare_benchmarks(
@@ -184,7 +182,8 @@ def prepare_benchmarks(
     require(rephrased in (True, False), "rephrased", rephrased, "True or False")
     check_drop(drop)
     model = resolve_encoder(encoder, device_name(device)) if rephrased else None
-    suite = Suite({name: _read(name, *own, decode=turns == "all") for name, own in sources.items()})
+    read = read_benchmarks(sources, decode=turns == "all")
+    suite = Suite({name: own.documents for name, own in read.items()})
     for (name, documents, *_), rows in zip(suite.benchmarks, suite.unjudged(), strict=True):
         _note_unjudged(name, len(documents), *rows)
         if message := script_note(model.info if model else None, [d.text for d in documents]):
@@ -198,67 +197,12 @@ def prepare_benchmarks(
         "drop": drop,
     }
     matcher = Matcher(suite, rephrased=rephrased)
-    return PreparedBenchmarks(matcher, matcher.second_opinion(model), signature(settings))
+    origins = {name: own.origin for name, own in read.items()}
+    return PreparedBenchmarks(matcher, matcher.second_opinion(model), signature(settings), origins)
 
 
 def check_drop(drop: object) -> None:
     require(drop in ("all", "same"), "drop", drop, '"all", or "same" to keep the variants')
-
-
-def benchmark_sources(against: object, columns: Mapping[str, ColumnNames]) -> BenchmarkSources:
-    """Check `against`, and part the columns from any paths."""
-    if not (isinstance(against, Mapping) and against):
-        raise InputError(
-            "`against` must name one benchmark or more, as in "
-            'against={"gsm8k": items, "mmlu": "mmlu.jsonl#question,choices"}.'
-        )
-    if unknown := [name for name in columns if name not in against]:
-        raise InputError(f"`benchmark_columns` names {unknown[0]!r}, which is not in `against`.")
-    sources: BenchmarkSources = {}
-    for name, source in against.items():
-        if not (isinstance(name, str) and name.strip()):
-            raise InputError(
-                f"A benchmark in `against` is named {name!r}. Give it a name in words."
-            )
-        named = None
-        if isinstance(source, str | os.PathLike):
-            path, named = split_columns(os.fspath(source))
-            source = Path(path)
-        sources[replace_surrogates(name)] = source, columns.get(name, named)
-    return sources
-
-
-def split_columns(name: str) -> tuple[str, str | None]:
-    """A path, and the columns after its "#". A file that really has one in its name wins."""
-    path, mark, columns = name.rpartition("#")
-    if not mark or os.access(os.path.expanduser(name), os.F_OK):  # noqa: PTH111 (Path would raise)
-        return name, None
-    return path, columns or None
-
-
-def _read(name: str, source: object, column: ColumnNames | None, *, decode: bool) -> list[Document]:
-    unread = Unread()
-    try:
-        with option_names(test=(_COLUMN_OPTION, "a column named id")):
-            rows = read_documents(
-                source, role="test", column=column, turns="all", decode=decode, unread=unread
-            )
-            documents = list(rows)
-    except InputError as error:
-        raise InputError(f"In the benchmark {name}: {error}") from error
-    if not documents:
-        raise InputError(f"The benchmark {name} has no rows. Pass one item or more.")
-    what = f"the benchmark {name}"
-    message = unread.note(what, all_turns="", column_option=_COLUMN_OPTION)
-    if message and column:
-        named = column if isinstance(column, str) else ",".join(column)
-        note(
-            Note(f"Of {what}, only the chosen text was looked for: {named}.", kind="unread"),
-            quiet=True,
-        )
-    elif message:
-        note(message)
-    return documents
 
 
 def _note_unjudged(name: str, size: int, empty: list[int], short: list[int]) -> None:

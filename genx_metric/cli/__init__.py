@@ -26,6 +26,7 @@ _COMMANDS = (
     "cache",
     "explore",
     "compare",
+    "benchmarks",
     "contamination",
     "decontaminate",
     "dedupe",

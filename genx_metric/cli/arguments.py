@@ -155,7 +155,7 @@ class _FileAndColumn(str):
     column: str | None
 
     def __new__(cls, value: str) -> Self:
-        from genx_metric.api.leak_matcher import split_columns
+        from genx_metric.api.benchmark_list import split_columns
 
         name, column = split_columns(value)
         self = super().__new__(cls, name)

@@ -8,7 +8,9 @@ from genx_metric.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("test", metavar="TEST", help=arguments.SOURCE_HELP)
+    parser.add_argument(
+        "test", metavar="TEST", help=f"a name from `genx benchmarks`, {arguments.SOURCE_HELP}"
+    )
     arguments.add_columns(parser, "the test split (default: as in the corpus)")
     arguments.add_corpus(parser)
     arguments.add_encoding(parser, scan=True)
@@ -32,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     outputs.check_outputs(args)
     grading = judge.options(args)
     with arguments.flag_names(args):
-        test = sources.source(args.test)
+        test = sources.test_set(args.test, args.column)
         copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)

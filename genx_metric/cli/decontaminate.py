@@ -27,13 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="all",
         help="the side of chats and records to read (default: all)",
     )
-    parser.add_argument(
-        "--against",
-        action="append",
-        required=True,
-        metavar="NAME=FILE[#COLUMN,COLUMN]",
-        help="a benchmark: a file, a folder or an hf:// data set; repeat it for more",
-    )
+    sources.add_benchmarks(parser)
     group = parser.add_argument_group("matching")
     group.add_argument(
         "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
@@ -75,12 +69,12 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.cli.outputs import tell_rows
     from genx_metric.results.wording import counted
 
-    named = _benchmarks(args.against)
-    _check_outputs(args, [source for source, _ in named.values()])
+    _check_outputs(args)
     with arguments.flag_names(args):
+        against = sources.benchmarks(args)
         result = decontaminate(
             sources.source(args.corpus, stream=True),
-            {name: sources.source(source) for name, (source, _) in named.items()},
+            against,
             args.output,
             rephrased=not args.wording_only,
             drop=args.drop,
@@ -88,7 +82,6 @@ def run(args: argparse.Namespace) -> int:
             column=args.column,
             id_column=args.id_column,
             turns=args.turns,
-            benchmark_columns={name: own for name, (_, own) in named.items() if own},
             encoder=args.encoder,
             language=args.language,
             device=args.device,
@@ -113,43 +106,19 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _benchmarks(values: list[str]) -> dict[str, tuple[str, str | None]]:
-    """By name, each benchmark's source and columns. Without a name, it has its file's."""
-    from genx_metric.api.leak_matcher import split_columns
-
-    named: dict[str, tuple[str, str | None]] = {}
-    for value in dict.fromkeys(values):
-        whole, columns = split_columns(value)
-        name, mark, source = whole.partition("=")
-        if not mark or os.access(whole, os.F_OK):
-            name, source = Path(whole).name.split(".")[0] or whole, whole
-        elif os.access(in_full := value.partition("=")[2], os.F_OK):
-            source, columns = in_full, None
-        if not (name and source):
-            raise InputError(
-                f"--against is {value!r}. Write it as NAME=FILE, as in mmlu=mmlu.jsonl."
-            )
-        if name in named:
-            raise InputError(f"Two benchmarks are named {name}. Give each its own: NAME=FILE.")
-        named[name] = source, columns
-    return named
-
-
 def _beside(output: Path, is_folder: bool) -> Path:
     """The list quotes the benchmarks, so it must not pass for a shard in a file's folder."""
     folder = Path(os.path.abspath(output.expanduser()))  # noqa: PTH100 (links stay)
     return folder.parent / (folder.name + (".leaks.jsonl" if is_folder else ".leaks"))
 
 
-def _check_outputs(args: argparse.Namespace, benchmarks: list[str]) -> None:
+def _check_outputs(args: argparse.Namespace) -> None:
     """Refuse, before the long work, a file that is an input, another output, or in the output."""
     from genx_metric.inputs.guard import guard_output
 
     if args.redact and not args.html:
         raise InputError("--redact is for the --html page. Add --html FILE.")
-    if sources.STDIN in benchmarks and sources.STDIN in args.corpus:
-        raise InputError("Standard input is named twice, and can be read only once.")
-    in_use = [*sources.paths_in_use(args), *benchmarks]
+    in_use = sources.paths_in_use(args)
     files = {"--leaks": args.leaks, "--table": args.table, "--html": args.html}
     if args.output and not args.leaks:
         for is_folder in (True, False):

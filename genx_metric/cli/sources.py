@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
+    from genx_metric.api.benchmark_list import BenchmarkSources
     from genx_metric.inputs.files import File
 
 HUB_PREFIX = "hf://"
@@ -32,6 +33,7 @@ _INPUTS = (
     "prompts",
     "references",
     "inputs",
+    "samples",
 )
 _COPIES: ContextVar[tuple[dict[str, "File"], str | None]] = ContextVar("pipes")
 
@@ -43,6 +45,42 @@ def source(names: str | list[str] | None, *, stream: bool = False) -> Any:
     distinct = dict.fromkeys([names] if isinstance(names, str) else names)
     found = [_source(name, stream) for name in distinct]
     return found if len(found) > 1 else found[0]
+
+
+def add_benchmarks(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `benchmarks` reads."""
+    parser.add_argument(
+        "--against",
+        action="append",
+        metavar="[NAME=]SOURCE[#COLUMN,COLUMN]",
+        help="a benchmark: a name from `genx benchmarks`, a file, a folder, an evaluation's log or "
+        f"an {HUB_PREFIX} data set; repeat it for more",
+    )
+    parser.add_argument(
+        "--suite",
+        action="append",
+        metavar="FILE",
+        help='a TOML file of benchmarks, such as against = ["gsm8k", "ours=quiz.jsonl"]',
+    )
+
+
+def benchmarks(args: argparse.Namespace) -> Any:
+    """Give what `--against` and `--suite` list, columns included, as the library's `against`."""
+    if not (listed := _listed_benchmarks(args)):
+        raise InputError(
+            "Name a benchmark, as in --against gsm8k or --against quiz=quiz.jsonl, or give --suite."
+        )
+    return {
+        name: own._replace(content=source(str(own.content))) if own.content else own
+        for name, own in listed.items()
+    }
+
+
+def test_set(name: str, column: str | None) -> Any:
+    """Open a test set, which may be a benchmark by name."""
+    from genx_metric.api.benchmarks import open_test_set
+
+    return source(name) if (opened := open_test_set(name, column)) is name else opened
 
 
 def references(args: argparse.Namespace) -> list[list[str]] | None:
@@ -80,11 +118,10 @@ def _source(name: str, stream: bool) -> object:
     if not name.startswith(HUB_PREFIX):
         _refuse_bare_hub_name(name)
         return Path(name)
-    from genx_metric.inputs import open_hub_dataset
+    from genx_metric.inputs.hub import open_hub_dataset, split_hub_name
 
-    dataset, _, split = name.removeprefix(HUB_PREFIX).partition("@")
-    repository, _, config = dataset.partition(":")
-    return open_hub_dataset(repository, config=config or None, split=split or None, stream=stream)
+    dataset, config, split = split_hub_name(name)
+    return open_hub_dataset(dataset, config=config, split=split, stream=stream)
 
 
 def _refuse_bare_hub_name(name: str) -> None:
@@ -102,7 +139,27 @@ def _refuse_bare_hub_name(name: str) -> None:
 def _input_names(args: argparse.Namespace) -> list[str]:
     """Every argument that names texts to read."""
     values = (getattr(args, name, None) or [] for name in _INPUTS)
-    return [name for value in values for name in ([value] if isinstance(value, str) else value)]
+    names = [name for value in values for name in ([value] if isinstance(value, str) else value)]
+    if listed := _listed_benchmarks(args):
+        from genx_metric.api.benchmark_list import benchmark_paths
+
+        suites = {own.suite for own in listed.values()}
+        paths = [path for path in benchmark_paths(listed) if path not in suites]
+        # One pipe may serve two benchmarks, since its copy is kept.
+        names += dict.fromkeys([*map(str, paths), *(args.suite or ())])
+    return names
+
+
+def _listed_benchmarks(args: argparse.Namespace) -> "BenchmarkSources":
+    """They are kept in `args`, since a suite may come through a pipe."""
+    if not (getattr(args, "against", None) or getattr(args, "suite", None)):
+        return {}
+    if "_benchmarks" not in args:
+        from genx_metric.api.benchmark_list import by_name, named_source, read_suite
+
+        suites = [pair for path in dict.fromkeys(args.suite or ()) for pair in read_suite(path)]
+        args._benchmarks = by_name([*suites, *map(named_source, args.against or ())])
+    return args._benchmarks
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import msgspec
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric.inputs import DocumentId
+from genx_metric.inputs.hub import HubOrigin
 from genx_metric.results.documents import CopyKind, Drop, Grade
 from genx_metric.results.export import as_markdown, encodable
 from genx_metric.results.overrides import (
@@ -102,6 +103,8 @@ class BenchmarkLeaks:
     empty_rows: tuple[int, ...] = field(default=(), repr=False)
     override_count: int = 0
     """How many overrides of its items were applied."""
+    origin: HubOrigin | None = field(default=None, repr=False)
+    """The data set, configurations, split and revision that were read, if it came from the Hub."""
 
     @property
     def same_items(self) -> int:
@@ -255,7 +258,9 @@ class Decontamination:
             self._outcome(),
             noun="flagged items",
             verdict="leaked",
-            remarks=tuple(fields_remark(own.name, own.fields) for own in self.benchmarks),
+            remarks=tuple(
+                fields_remark(own.name, own.fields, own.origin) for own in self.benchmarks
+            ),
             method=f"{GRADES} GenX looked for {kinds} copies",
             unchecked=(TRANSLATIONS,),
             notes=self.notes,
@@ -299,7 +304,12 @@ class Decontamination:
             "drop": self.drop,
             "too_short_count": self.too_short_count,
             "benchmarks": [
-                {**own.counts(), "too_short_rows": own.too_short_rows, "fields": own.fields}
+                {
+                    **own.counts(),
+                    "too_short_rows": own.too_short_rows,
+                    "fields": own.fields,
+                    "origin": own.origin and asdict(own.origin),
+                }
                 for own in self.benchmarks
             ],
             "leak_count": len(self.leaks),
@@ -324,10 +334,13 @@ def unjudged_tile(count: int, judged_count: int) -> Tile:
     return Tile("Not judged", count, detail=f"of {count + judged_count:,}", meaning=meaning)
 
 
-def fields_remark(name: str, fields: Mapping[str, Sequence[str]]) -> str:
-    """Say which fields were taken as a benchmark's question, options and answer."""
+def fields_remark(
+    name: str, fields: Mapping[str, Sequence[str]], origin: HubOrigin | None = None
+) -> str:
+    """Say what was read of a benchmark, and which fields were its question, options and answer."""
     taken = (f"{role} from {', '.join(names)}" for role, names in fields.items() if names)
-    return f"In {name}: {'; '.join(taken) or 'no text'}."
+    place = f"{name}, which is {origin}" if origin else name
+    return f"In {place}: {'; '.join(taken) or 'no text'}."
 
 
 def _benchmark_table(benchmarks: Sequence[BenchmarkLeaks], *, has_overrides: bool) -> Table:

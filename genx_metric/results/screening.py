@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING
 
 from genx_metric.inputs import DocumentId
+from genx_metric.inputs.hub import HubOrigin
 from genx_metric.results.decontamination import (
     GRADES,
     TRANSLATIONS,
@@ -73,6 +74,8 @@ class Screening:
     """How many overrides were given and applied, if any were given."""
     judge: JudgeCounts | None = field(default=None, repr=False)
     """How many pairs the judge was asked about and answered, if there was one."""
+    origin: HubOrigin | None = field(default=None, repr=False)
+    """What was read of the test set, and at which revision, if it came from the Hub."""
 
     @property
     def same_items(self) -> int:
@@ -142,6 +145,7 @@ class Screening:
             "variant_items": self.variant_items,
             "same_rate": self.same_rate if self.judged_count else None,
             "fields": self.fields,
+            "origin": self.origin and asdict(self.origin),
             **override_data(self.overrides, self.judge),
         }
 
@@ -170,7 +174,7 @@ def _contamination_overview(found: Screening) -> Overview:
         has_rate=True,
         remarks=(
             f"{_overlapping(found)} overlap the corpus, with either grade.",
-            fields_remark("the test set", found.fields),
+            fields_remark("the test set", found.fields, found.origin),
             *_uncounted(found),
         ),
         method=f"{GRADES} GenX looked for verbatim, edited and rephrased copies",

@@ -97,7 +97,7 @@ def test_a_streamed_data_set_is_read_where_it_lies(save, texts, tmp_path, monkey
     builder = datasets.load_dataset_builder(str(save("set/train.jsonl", '{"text": "x"}').parent))
     builder.config.data_files = {"train": [f"memory://{name}" for name in remote.find("/set")]}
     with monkeypatch.context() as patch:
-        patch.setattr(datasets, "load_dataset_builder", lambda *_: builder)
+        patch.setattr(datasets, "load_dataset_builder", lambda *_, **__: builder)
         patch.setattr(datasets, "DownloadManager", None)
         source = open_hub_dataset("someone/set", stream=True)
         assert texts(source) == texts(
