@@ -25,6 +25,15 @@ class GenxWarning(UserWarning):
     """A result that is undefined, or less reliable than it looks."""
 
 
+def empty_corpus(count: int, units: str) -> InputError:
+    """The error for a corpus whose `count` rows or documents have no word."""
+    what = f"none of its {count:,} {units} has a word" if count else f"it has no {units}"
+    return InputError(
+        f"The corpus is empty: {what}. Pass the training texts, and check the text column. "
+        "An iterator can be read only once."
+    )
+
+
 def missing_extra(feature: str, extra: str) -> MissingDependencyError:
     """The error for a feature whose packages are in an extra."""
     return MissingDependencyError(

@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of text: files, workers, progress."""
+"""Plumbing that knows nothing of text: arrays, files, cores, notes and progress."""

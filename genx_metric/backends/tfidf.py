@@ -69,13 +69,6 @@ def pack_weights(counted: Sequence[Arrays], known: Arrays) -> Iterator[Arrays]:
         end += len(columns)
 
 
-def tfidf_arrays(sentences: StringList) -> Arrays:
-    """In memory, what an index of format 1 lacks."""
-    counted = [count_terms(sentences.some(block)) for block in blocks(len(sentences), 2**13)]
-    known = joined(pack_terms(counted))
-    return {**known, **joined(pack_weights(counted, known))}
-
-
 def _weigh(block: Arrays, known: Arrays, total: int) -> tuple[Integers, Integers, NDArray[Any]]:
     """A term that the corpus lacks is dropped only after it has counted towards the length.
 

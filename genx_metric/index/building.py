@@ -34,7 +34,7 @@ from genx_metric.corpus.tables import CorpusTables, fingerprint, invert_places
 from genx_metric.corpus.words import part_offsets, sort_suffixes
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.default import script_note
-from genx_metric.errors import InputError
+from genx_metric.errors import empty_corpus
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.corpus import IndexedCorpus, IndexEncoder
 from genx_metric.index.encoding import Encoding, inherited_vectors, weigh_terms
@@ -120,16 +120,12 @@ def build_corpus(
         )
         note(Note(finding, "run"))
         return replace(base)
-    arrays, digest = finish_tables(tables, workspace, key)
-    arrays = {
-        **arrays,
-        **pack_code_and_secrets(arrays, workspace, key, base.arrays if base else None),
-    }
+    arrays, digest = finish_tables(tables, workspace, key, base.arrays if base else None)
     backend = config.backend(total := len(arrays["sentence_hashes"]))
     # Vectors follow from the sentences alone, so they outlast a change of ids or of order.
     own = key_of(config.key, _checksums(arrays, "sentence_bytes", "sentence_offsets"))
     if encoder is None:
-        arrays = {**arrays, **weigh_terms(StringList(arrays, "sentence"), workspace, own)}
+        arrays = {**arrays, **weigh_terms(arrays, workspace, own)}
     else:
         _note_script(encoder, StringList(arrays, "text"))
         own = key_of(own, base and base.arrays["vectors"][0].tolist())
@@ -179,18 +175,18 @@ def merged_tables(
     stage = workspace.run("shards", jobs, split)
     pieces = [*([base.arrays] if base else []), *stage.shards()]
     if not any(len(piece["places"]) for piece in pieces):
-        count = sum(len(piece["presplit"]) for piece in pieces)
-        found = f"none of its {count} documents has a word" if count else "it has no documents"
-        raise InputError(
-            f"The corpus is empty: {found}. Pass the training texts, and check the text column. "
-            "An iterator can be read only once."
-        )
+        raise empty_corpus(sum(len(piece["presplit"]) for piece in pieces), "documents")
     key = key_of(stage.key, base and _checksums(base.arrays, *_IDENTIFYING))
     return pieces[0] if len(pieces) == 1 else workspace.once("tables", key, merge(pieces)), key
 
 
-def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Arrays, str]:
-    """The arrays of `pack_corpus` with those that search them, and the corpus's fingerprint."""
+def finish_tables(
+    tables: Arrays, workspace: Workspace, key: str, base: Arrays | None = None
+) -> tuple[Arrays, str]:
+    """Add the arrays that search words, sentences, code and secrets, and give the fingerprint.
+
+    The corpus may start with a `base`, whose code and secrets are known.
+    """
 
     def sort(parts: Iterator[tuple[int, int]]) -> Iterator[Arrays]:
         words = tables["words"]
@@ -207,6 +203,7 @@ def finish_tables(tables: Arrays, workspace: Workspace, key: str) -> tuple[Array
         **workspace.run("suffixes", jobs, sort).arrays,
         **workspace.once("places", key, map(invert_places, [tables["places"]])),
         "part_offsets": offsets,
+        **pack_code_and_secrets(tables, workspace, key, base),
     }
     finished = CorpusTables(arrays)
     note_shared_ids(finished)
@@ -235,6 +232,3 @@ def note_shared_ids(tables: CorpusTables) -> None:
             "tell them apart by `source_row`, or choose a column of unique ids."
         )
         note(Note(finding, "caveat", advice))
-
-
-warn_of_shared_ids = note_shared_ids  # forward

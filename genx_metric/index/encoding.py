@@ -155,8 +155,9 @@ def inherited_vectors(earlier: IndexedCorpus, arrays: Arrays) -> VectorCache:
     return cache
 
 
-def weigh_terms(sentences: StringList, workspace: Workspace, key: str) -> Arrays:
+def weigh_terms(tables: Arrays, workspace: Workspace, key: str) -> Arrays:
     """The arrays of the TF-IDF back end."""
+    sentences = StringList(tables, "sentence")
 
     def count(jobs: Iterator[slice]) -> Iterator[Arrays]:
         with step("Counting terms", len(sentences), "sentences") as advance:

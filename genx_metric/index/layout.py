@@ -23,11 +23,12 @@ from genx_metric._utils.envelope import upgrade_note
 from genx_metric.backends import BackendName
 from genx_metric.backends.ivf import pack_ivf
 from genx_metric.backends.sketch import Sketches, pack_sketches
-from genx_metric.backends.tfidf import tfidf_arrays
 from genx_metric.corpus.strings import StringList
 from genx_metric.corpus.tables import CorpusTables, pack_corpus
 from genx_metric.corpus.words import part_offsets, sort_suffixes
+from genx_metric.index.encoding import weigh_terms
 from genx_metric.inputs import Document
+from genx_metric.runtime.journal import Workspace
 from genx_metric.text.cleaning import has_kana_variants
 from genx_metric.text.sentences import WORD_WINDOW, Segment, SplitText, split_text
 
@@ -136,7 +137,7 @@ def _are_offsets(array: Any, length: int, end: int) -> bool:
 def upgrade(arrays: Arrays, about: dict[str, Any]) -> tuple[Arrays, dict[str, Any]]:
     """Bring the arrays and the manifest of an index up to date. Its files stay as they are."""
     if "search" not in about:  # Format 1 has its suffixes in one part, and no TF-IDF weights.
-        weights = {} if "vectors" in arrays else tfidf_arrays(StringList(arrays, "sentence"))
+        weights = {} if "vectors" in arrays else weigh_terms(arrays, Workspace(), "")
         arrays = {**arrays, **weights, "part_offsets": np.array([0, len(arrays["words"])])}
         about = {**about, "search": "auto"}
     if "backend" not in about:  # Format 2 names no back end, and its baselines no thresholds.
@@ -162,7 +163,7 @@ def _with_todays_words(arrays: Arrays, backend: BackendName) -> Arrays:
     suffixes = [sort_suffixes(words) for words in np.split(arrays["words"], offsets[1:-1])]
     arrays = {**arrays, "part_offsets": offsets, "suffixes": np.concatenate(suffixes)}
     if backend == "tfidf":
-        return {**arrays, **tfidf_arrays(StringList(arrays, "sentence"))}
+        return {**arrays, **weigh_terms(arrays, Workspace(), "")}
     if backend in ("sketch", "sketch-ivf"):  # Pieces of a few letters serve any encoder.
         arrays = {**arrays, **joined(pack_sketches(arrays, WORD_WINDOW))}
     return {**arrays, **joined(pack_ivf(Sketches(arrays)))} if backend == "sketch-ivf" else arrays

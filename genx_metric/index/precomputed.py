@@ -14,7 +14,7 @@ from genx_metric.errors import InputError
 from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.building import BuildConfig, dense_backend, finish_tables, with_ivf
 from genx_metric.index.corpus import IndexedCorpus, IndexEncoder, other_encoder
-from genx_metric.index.shards import pack_code_and_secrets, split_shard
+from genx_metric.index.shards import split_shard
 from genx_metric.inputs import Document, DocumentId, read_documents
 from genx_metric.runtime.journal import Workspace
 from genx_metric.text.sentences import WORD_WINDOW
@@ -32,7 +32,6 @@ def adopt_vectors(
     """Index pre-split documents, given a vector for each of their sentences in turn."""
     arrays, digest = finish_tables(split_shard(documents, language, WORD_WINDOW), Workspace(), "")
     arrays = {**arrays, "vectors": _one_per_sentence(vectors, arrays["places"][:, 0])}
-    arrays = {**arrays, **pack_code_and_secrets(arrays, Workspace())}
     made_by = IndexEncoder(PRECOMPUTED, arrays)
     if encoder is not None:
         if (given := resolve_encoder(encoder)) is None:

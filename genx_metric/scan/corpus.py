@@ -15,7 +15,7 @@ from genx_metric.inputs.files import File, ReadProgress, reading
 from genx_metric.inputs.formats import file_format, file_table
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
-from genx_metric.inputs.objects import arrow_batches, is_repeatable
+from genx_metric.inputs.objects import arrow_batches
 from genx_metric.inputs.shards import Shards, Source, later_columns
 from genx_metric.inputs.sources import find_source
 from genx_metric.inputs.table import Row, Table
@@ -54,26 +54,22 @@ def open_corpus(
     return Corpus(found, column, id_column, turns, limits, with_system, decode)
 
 
+@dataclass(eq=False)
 class Corpus:
     """What a scan reads. `rows` and `unread` are those of the latest scan."""
 
-    def __init__(
-        self,
-        source: Source,
-        column: ColumnNames | None,
-        id_column: str | None,
-        turns: Turns,
-        limits: Limits,
-        with_system: bool,
-        decode: bool | None,
-    ) -> None:
-        self.with_system, self.decode = with_system, decode
-        self.source, self.name, self.limits = source, source.name, limits
-        self.column, self.id_column, self.turns = column, id_column, turns
+    source: Source
+    column: ColumnNames | None
+    id_column: str | None
+    turns: Turns
+    limits: Limits
+    with_system: bool
+    decode: bool | None
+
+    def __post_init__(self) -> None:
         self.role = get_role("corpus")
-        self.parts = [CorpusPart(self, shards) for shards in source.parts]
+        self.parts = [CorpusPart(self, shards) for shards in self.source.parts]
         self.shards = [shard for part in self.parts for shard in part.shards]
-        self.is_repeatable = all(is_repeatable(part.content) for part in source.parts)
         sizes = [shard.stored_bytes for shard in self.shards]
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
         """As stored; None if the corpus is not all files."""

@@ -67,7 +67,6 @@ def scan_corpus(
     workers: int | None = None,
     ray: str | None = None,
     journal: Checkpoint | None = None,
-    name: str = "Scanning",
 ) -> Iterator[Done[Value]]:
     """Call `job` with the batches of each piece, and yield the results in the corpus's order.
 
@@ -90,7 +89,7 @@ def scan_corpus(
             executor.cluster is None or executor.cluster.sees(paths),
             busy_workers=min(len(corpus.shards), executor.count),
         )
-        advance = stack.enter_context(step(name, total, "rows" if total is None else "bytes"))
+        advance = stack.enter_context(step("Scanning", total, "rows" if total is None else "bytes"))
         if journal:
             stack.callback(journal.abandon)
         scan = _Scan(corpus, job, options, journal)
@@ -110,29 +109,18 @@ def scan_corpus(
                 yield done
 
 
-def first_batches(corpus: Corpus, size: int) -> list[Batch]:
-    """The corpus's first `size` bytes of text or a little more. A scan still gets them.
-
-    Each batch's `first_row` and ids are those in the whole corpus.
-    """
+def first_texts(corpus: Corpus, size: int) -> list[str]:
+    """The corpus's first `size` bytes of text or a little more. A scan still gets them."""
     scan: _Scan[list[Batch]] = _Scan(corpus, list, PieceOptions(BATCH_BYTES, False, 1), None)
-    found: list[Batch] = []
+    found: list[str] = []
     with scan.putting_back(), closing(scan.run(Executor.threads(1))) as pieces:
         for done, _ in pieces:
             for batch in done.value if done else ():
-                found.append(_renumbered(batch, done))
+                found += map(batch.text, range(len(batch)))
                 size -= batch.offsets.item(-1)
             if size <= 0:
                 break
     return found
-
-
-def _renumbered(batch: Batch, done: Any) -> Batch:
-    return replace(
-        batch,
-        first_row=done.first_row + batch.first_row,
-        document=lambda row: done.numbered(batch.document(row)),
-    )
 
 
 @cache
@@ -369,7 +357,7 @@ class _Scan(Generic[Value]):
             yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reading)))
 
     def _save(self, progress: _Progress, tally: PieceSummary | None, value: object) -> None:
-        """Add a piece's result to the journal, or without a tally, a note's parts."""
+        """Add a piece's result to the journal, or without a summary, a note's parts."""
         if self._journal and self._journal.wants(progress.shard) and not progress.saved:
             self._journal.add(self._codec.encode((tally, value)))
 

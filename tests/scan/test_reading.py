@@ -14,7 +14,7 @@ from genx_metric.inputs import Limits
 from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.files import File
 from genx_metric.scan.corpus import open_corpus
-from genx_metric.scan.running import first_batches, scan_corpus
+from genx_metric.scan.running import first_texts, scan_corpus
 from tests.scan.reading import (
     assert_as_read,
     json_lines,
@@ -175,12 +175,12 @@ def test_objects_pipes_and_folders_of_texts_are_read_alike(tmp_path, monkeypatch
         assert not isinstance(assert_as_read(source, workers=2), str)
 
 
-def test_the_first_batches_of_an_iterator_are_scanned_too():
+def test_the_first_texts_of_an_iterator_are_scanned_too():
     lines = [f"Row {n} " * 100 for n in range(4000)]
     corpus = open_corpus(iter(lines))
-    first = first_batches(corpus, 2**20)
-    assert 2**20 <= sum(batch.offsets[-1] for batch in first) < 2**21
-    assert first[-1].document(1).id == first[-1].first_row + 1 > 1
+    first = first_texts(corpus, 2**20)
+    assert 2**20 <= sum(map(len, first)) < 2**21
+    assert first == lines[: len(first)]
     assert [text for done in scan_corpus(corpus, texts) for text in done.value] == lines
 
 

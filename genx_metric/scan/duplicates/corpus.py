@@ -24,7 +24,7 @@ from genx_metric.detection.sharing import digest, sharing_levels
 from genx_metric.detection.templates import templates_of
 from genx_metric.encoders import Encoder, resolve_encoder
 from genx_metric.encoders.base import Vectors
-from genx_metric.index.building import BuildConfig, merged_tables, warn_of_shared_ids
+from genx_metric.index.building import BuildConfig, merged_tables, note_shared_ids
 from genx_metric.index.corpus import TFIDF_NAME, IndexedCorpus
 from genx_metric.index.folders import workspace_for
 from genx_metric.index.shards import SHARD_SIZE, cut_shards
@@ -54,7 +54,7 @@ class SplitCorpus:
         with workspace_for(cut_shards(documents), None, None) as (shards, workspace):
             arrays, _ = merged_tables(shards, config, workspace)
         arrays = {**arrays, **invert_places(arrays["places"])}
-        warn_of_shared_ids(tables := CorpusTables(arrays))
+        note_shared_ids(tables := CorpusTables(arrays))
         about = arrays, fingerprint(tables.documents()), config.language
         if encoder is None:
             return cls(*about)

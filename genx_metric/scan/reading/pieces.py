@@ -173,14 +173,11 @@ class _Documents:
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
         maker.tally = self.tally
-        start = size = 0
-        for end, document in enumerate(self.documents, 1):
-            size += len(document.text)
-            if size >= BATCH_BYTES or end == len(self.documents):
-                own = self.documents[start:end]
-                texts = Texts.of(document.text for document in own)
-                yield Batch(texts.data, texts.offsets, start, own.__getitem__)
-                start, size = end, 0
+        start = 0
+        for some in grouped(self.documents, lambda document: len(document.text), BATCH_BYTES):
+            texts = Texts.of(document.text for document in some)
+            yield Batch(texts.data, texts.offsets, start, some.__getitem__)
+            start += len(some)
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ from genx_metric.encoders.base import Vectors
 from genx_metric.index.building import finish_tables
 from genx_metric.index.corpus import IndexedCorpus, IndexEncoder
 from genx_metric.index.encoding import weigh_terms
-from genx_metric.index.shards import cut_shards, merge, pack_code_and_secrets
+from genx_metric.index.shards import cut_shards, merge
 from genx_metric.index.view import IndexView, SentenceHits
 from genx_metric.inputs import Document
 from genx_metric.runtime.executor import in_processes
@@ -51,11 +51,7 @@ def index_candidates(
             shards.append(shard)
             advance(len(shard["presplit"]))
     arrays, fingerprint = finish_tables(joined(merge(shards)), workspace, "")
-    arrays = {
-        **arrays,
-        **pack_code_and_secrets(arrays, workspace),
-        **weigh_terms(StringList(arrays, "sentence"), workspace, ""),
-    }
+    arrays = {**arrays, **weigh_terms(arrays, workspace, "")}
     return IndexedCorpus(arrays, fingerprint, language, "auto", "tfidf", None)
 
 

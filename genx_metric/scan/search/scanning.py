@@ -13,7 +13,7 @@ from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import Excerpt, Match, NearSentence, Run
 from genx_metric.detection.scores import baseline_of
 from genx_metric.encoders import resolve_encoder
-from genx_metric.errors import InputError
+from genx_metric.errors import empty_corpus
 from genx_metric.index.baseline import against_the_rest, draw_sample
 from genx_metric.index.view import IndexView, SearchView
 from genx_metric.inputs import Document, DocumentId
@@ -21,7 +21,7 @@ from genx_metric.inputs.fields import Field
 from genx_metric.kernels.texts import Texts
 from genx_metric.results.documents import Baseline, Source
 from genx_metric.scan.corpus import Corpus
-from genx_metric.scan.running import first_batches, scan_corpus
+from genx_metric.scan.running import first_texts, scan_corpus
 from genx_metric.scan.search.candidates import CandidateMatcher, index_candidates
 from genx_metric.scan.search.filtering import GAP, CandidateFilter, Findings
 from genx_metric.scan.search.queries import QueryPatterns, ScanLimits
@@ -41,14 +41,15 @@ def scan_for(
     """Read a corpus once. Without `human` documents, the baseline is a sample of its start."""
     options, limits, language = patterns.options, patterns.limits, patterns.options.language or "en"
     encoder = resolve_encoder(options.encoder, options.device)  # A bad one shows before the pass.
-    head = [b.text(row) for b in first_batches(corpus, limits.head_bytes) for row in range(len(b))]
+    head = first_texts(corpus, limits.head_bytes)
     sample, starts = _sample(head, patterns)
     for document in human or starts:
         patterns.add(document, is_reported=False)
     job, head_rows = CandidateFilter(patterns, sample, Texts.of(head[::_IDF_STRIDE])), len(head)
     del head
     found = job.merged(scan_corpus(corpus, job, workers=options.workers, ray=options.ray))
-    _require_words(found, corpus.rows)
+    if not found.documents:
+        raise empty_corpus(corpus.rows, "documents")
     documents = [found.documents[row] for row in sorted(found.documents)]
     facts = CorpusFacts(job.wording, found.counts, found.containing_rows, corpus.rows)
     matcher = CandidateMatcher(
@@ -102,15 +103,6 @@ def _places(sample: Sequence[str], candidates: Sequence[Document]) -> list[int]:
     for place, document in enumerate(candidates):
         places[document.text].append(place)
     return [places[text][0] for text in sample if places[text]]
-
-
-def _require_words(found: Findings, count: int) -> None:
-    if not found.documents:
-        what = f"none of its {count} documents has a word" if count else "it has no documents"
-        raise InputError(
-            f"The corpus is empty: {what}. Pass the training texts, and check the text column. "
-            "An iterator can be read only once."
-        )
 
 
 class ScanView(SearchView):
