@@ -24,7 +24,7 @@ _BASE = 3**79
 def find_runs(index: WordIndex, query: WordQuery, allowed: Allowed = None) -> Iterator[Run]:
     """The maximal runs of `min_span` words or more that stand in one allowed document."""
     seeds = np.flatnonzero(query.counts).tolist()
-    finder = _Finder(index, query, allowed)
+    finder = _RunFinder(index, query, allowed)
     seed = end = 0
     while seed < len(seeds):
         start = seeds[seed]
@@ -41,7 +41,7 @@ def find_runs(index: WordIndex, query: WordQuery, allowed: Allowed = None) -> It
             seed += 1
 
 
-class _Finder:
+class _RunFinder:
     """Where parts of one query stand in the corpus. Repetitive text asks the same over and over."""
 
     def __init__(self, index: WordIndex, query: WordQuery, allowed: Allowed) -> None:

@@ -110,7 +110,7 @@ def _search_the_rest(
     counts = [Counter(occurrence.sentence for occurrence in own) for own in sentences]
     only_in = [{row for row, count in own.items() if total(row) == count} for own in counts]
     found: list[list[SentenceHits]] = [[] for _ in sentences]
-    # A long document's own sentences would crowd the results, so it is searched without them.
+    # A long document's own sentences would fill the results, so it is searched without them.
     if short := [d for d, rows in enumerate(only_in) if len(rows) <= _FEW_SENTENCES]:
         search(short)
     for document, rows in enumerate(only_in):

@@ -16,16 +16,16 @@ _ENTRY_BYTES = 250
 """A cache entry's two tuples, and its slot and links in the ordered dict."""
 
 
-class Column(NamedTuple):
+class MetricColumn(NamedTuple):
     """One metric's score for all rows together, and for each row."""
 
     corpus: float
     documents: Sequence[float]
 
 
-def averaged(documents: Sequence[float]) -> Column:
+def averaged(documents: Sequence[float]) -> MetricColumn:
     """The column of a metric whose corpus score is the mean over rows."""
-    return Column(fmean(documents), documents)
+    return MetricColumn(fmean(documents), documents)
 
 
 def count_ngrams(tokens: Sequence[str], order: int) -> Counter[Hashable]:

@@ -12,7 +12,7 @@ import regex
 
 from genx_metric._utils.notes import Note
 from genx_metric.errors import InputError, MissingDependencyError
-from genx_metric.reference.base import REFERENCES, Column, Row, clipped_matches, count_ngrams
+from genx_metric.reference.base import REFERENCES, MetricColumn, Row, clipped_matches, count_ngrams
 from genx_metric.reference.keywords import EvaluateKeywords, Tokenizer
 
 _TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
@@ -40,7 +40,7 @@ _SHARE_OF_KANA = 0.1
 _OPTION = "bleu_tokenizer={0!r} (--bleu-tokenizer {0})"
 
 
-class _Counts(NamedTuple):
+class _BleuCounts(NamedTuple):
     matches: list[int]
     predicted_length: int
     reference_length: int
@@ -72,22 +72,24 @@ def load_tokenizer(name: str) -> Callable[[str], str]:
         ) from error
 
 
-def score_bleu(rows: Sequence[Row], tokenizer: str, keywords: EvaluateKeywords) -> Column:
+def score_bleu(rows: Sequence[Row], tokenizer: str, keywords: EvaluateKeywords) -> MetricColumn:
     """BLEU of the counts pooled over all rows, and of each row alone."""
     spaced, orders = load_tokenizer(tokenizer), range(1, keywords.max_order + 1)
     of_prediction = keywords.tokenizer or (lambda text: spaced(text).split())
     of_reference = keywords.tokenizer or (lambda text: REFERENCES.get(spaced, text).split())
     counts = [_count(row, of_prediction, of_reference, orders) for row in rows]
-    return Column(_bleu(counts, keywords), [_bleu([row], keywords) for row in counts])
+    return MetricColumn(_bleu(counts, keywords), [_bleu([row], keywords) for row in counts])
 
 
-def _count(row: Row, of_prediction: Tokenizer, of_reference: Tokenizer, orders: range) -> _Counts:
+def _count(
+    row: Row, of_prediction: Tokenizer, of_reference: Tokenizer, orders: range
+) -> _BleuCounts:
     predicted, references = of_prediction(row[0]), [*map(of_reference, row[1])]
     matches = [clipped_matches(count_ngrams(predicted, n), references, n) for n in orders]
-    return _Counts(matches, len(predicted), min(map(len, references)))
+    return _BleuCounts(matches, len(predicted), min(map(len, references)))
 
 
-def _bleu(counts: Sequence[_Counts], keywords: EvaluateKeywords) -> float:
+def _bleu(counts: Sequence[_BleuCounts], keywords: EvaluateKeywords) -> float:
     from sacrebleu import BLEU
 
     # evaluate's smoothing adds one to every order's counts, where sacrebleu's spares the first.

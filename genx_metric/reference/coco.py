@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from genx_metric.errors import GenxError, MissingDependencyError, missing_extra
-from genx_metric.reference.base import Column, Row, averaged
+from genx_metric.reference.base import MetricColumn, Row, averaged
 from genx_metric.reference.lcs import lcs_length
 from genx_metric.results.scores import REFERENCE_METRICS
 
@@ -40,9 +40,9 @@ def check_installed(names: Sequence[str]) -> None:
         _meteor_command()
 
 
-def score_coco(rows: Sequence[Row], names: Sequence[str]) -> dict[str, Column]:
+def score_coco(rows: Sequence[Row], names: Sequence[str]) -> dict[str, MetricColumn]:
     """Give a column for each of the named scores, and perhaps for other orders of BLEU."""
-    columns: dict[str, Column] = {}
+    columns: dict[str, MetricColumn] = {}
     if any(name in names for name in _BLEU_NAMES):
         columns.update(zip(_BLEU_NAMES, _score_bleu(rows), strict=True))
     if "ROUGE_L" in names:
@@ -66,7 +66,7 @@ def _toolkit_bleu() -> "Bleu":
     return Bleu(4)
 
 
-def _score_bleu(rows: Sequence[Row]) -> list[Column]:
+def _score_bleu(rows: Sequence[Row]) -> list[MetricColumn]:
     """BLEU of orders 1 to 4, with the closest reference for the brevity penalty."""
     corpus, documents = _toolkit_bleu().compute_score(
         {number: list(references) for number, (_, references) in enumerate(rows)},
@@ -76,7 +76,7 @@ def _score_bleu(rows: Sequence[Row]) -> list[Column]:
     # The toolkit adds a small constant to every count, which leaves blank text just above 0.
     blank = [_is_blank(row) for row in rows]
     return [
-        Column(
+        MetricColumn(
             0.0 if all(blank) else pooled,
             [0.0 if empty else value for empty, value in zip(blank, values, strict=True)],
         )
@@ -121,7 +121,7 @@ def _java() -> str:
     )
 
 
-def _score_meteor(rows: Sequence[Row]) -> Column:
+def _score_meteor(rows: Sequence[Row]) -> MetricColumn:
     """Meteor of the statistics pooled over all rows, and of each row alone."""
     with _running_meteor() as meteor:
         statistics = [
@@ -130,7 +130,7 @@ def _score_meteor(rows: Sequence[Row]) -> Column:
         ]
         scores = meteor.ask(["EVAL", *statistics], "the totals", line_count=len(rows) + 1)
     *documents, corpus = map(float, scores)
-    return Column(corpus, documents)
+    return MetricColumn(corpus, documents)
 
 
 def _field(text: str) -> str:

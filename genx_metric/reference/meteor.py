@@ -12,7 +12,7 @@ from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 from nltk.translate.meteor_score import meteor_score
 
-from genx_metric.reference.base import REFERENCES, Column, Row, averaged, load_stemmer
+from genx_metric.reference.base import REFERENCES, MetricColumn, Row, averaged, load_stemmer
 from genx_metric.reference.keywords import EvaluateKeywords
 from genx_metric.reference.wordnet import load_wordnet
 
@@ -32,7 +32,7 @@ _CONTRACTION = re.compile(
 )
 
 
-def score_meteor(rows: Sequence[Row], language: str, keywords: EvaluateKeywords) -> Column:
+def score_meteor(rows: Sequence[Row], language: str, keywords: EvaluateKeywords) -> MetricColumn:
     """METEOR with exact, stem and synonym matches for each row, and the mean."""
     tokenize = _load_tokenizer(english=language.lower().partition("-")[0] == "en")
     stemmer, wordnet = load_stemmer(), load_wordnet()

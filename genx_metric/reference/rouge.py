@@ -16,7 +16,7 @@ import regex
 
 from genx_metric.reference.base import (
     REFERENCES,
-    Column,
+    MetricColumn,
     Row,
     averaged,
     clipped_matches,
@@ -65,7 +65,7 @@ class _Text:
 
 def score_rouge(
     rows: Sequence[Row], names: Sequence[str], keywords: EvaluateKeywords
-) -> dict[str, Column]:
+) -> dict[str, MetricColumn]:
     """The named ROUGE types for each row, and their means."""
     values: dict[str, list[float]] = {name: [] for name in names}
     for row in rows:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from genx_metric.errors import InputError
-from genx_metric.reference.base import Column, Row
+from genx_metric.reference.base import MetricColumn, Row
 from genx_metric.reference.keywords import ROUGE_TYPES, EvaluateKeywords
 from genx_metric.text.cleaning import replace_surrogates
 
@@ -95,7 +95,7 @@ def _huggingface_columns(
     bleu_tokenizer: str,
     language: str,
     keywords: EvaluateKeywords,
-) -> dict[str, Column]:
+) -> dict[str, MetricColumn]:
     columns = {}
     if "bleu" in names:
         from genx_metric.reference.bleu import score_bleu

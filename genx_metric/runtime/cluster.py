@@ -72,9 +72,9 @@ class Cluster:
     def gpu_count(self) -> int:
         return _resource("GPU")
 
-    def pool(self, work: Work, gpus: int) -> "_Pool":
+    def pool(self, work: Work, gpus: int) -> "_RayPool":
         """Workers for one `map`: an actor on each of so many GPUs, or else a task on each CPU."""
-        return self._stack.enter_context(closing(_Pool(work, gpus)))
+        return self._stack.enter_context(closing(_RayPool(work, gpus)))
 
     def sees(self, paths: Sequence[Path]) -> bool:
         """Whether every node with a CPU has these very files, by their sizes and times."""
@@ -227,7 +227,7 @@ class _Call:
     failures: int = 0
 
 
-class _Pool:
+class _RayPool:
     """Runs calls on the cluster, and runs them again if their worker dies.
 
     GPUs need actors: a task's process may get another GPU next time, which CUDA cannot follow.

@@ -16,7 +16,7 @@ from genx_metric._utils.notes import Note, note
 from genx_metric._version import __version__
 from genx_metric.index.folders import SCANS, cache_folder, lock_file
 from genx_metric.runtime.journal import Journal
-from genx_metric.scan.corpus import Corpus, Shard
+from genx_metric.scan.corpus import Corpus, CorpusShard
 
 
 class Checkpoint:
@@ -43,7 +43,7 @@ class Checkpoint:
         with suppress(OSError, NotImplementedError):
             self._lock.acquire()
 
-    def records(self, shard: Shard) -> Iterator[bytes] | None:
+    def records(self, shard: CorpusShard) -> Iterator[bytes] | None:
         """A shard's records, if all are there undamaged. They outlive their files' deletion."""
         path = self._path(shard)
         if (found := Journal(path).skip(path.name)) is None:
@@ -51,7 +51,7 @@ class Checkpoint:
         spans = pairwise(offsets_of(found.get("sizes", ())).tolist())
         return (found["records"][start:end].tobytes() for start, end in spans)
 
-    def wants(self, shard: Shard) -> bool:
+    def wants(self, shard: CorpusShard) -> bool:
         """Whether a shard's records would be kept."""
         return shard.identity is not None and not self._is_broken
 
@@ -66,7 +66,7 @@ class Checkpoint:
         except OSError as error:
             self._give_up(error)
 
-    def finish(self, shard: Shard) -> None:
+    def finish(self, shard: CorpusShard) -> None:
         """Make the added records count, as all of this shard's."""
         if self._draft is None:
             return
@@ -86,13 +86,13 @@ class Checkpoint:
         with suppress(OSError):  # Unless it is empty, it stays.
             self._folder.rmdir()
 
-    def is_written(self, shard: Shard, output: Path, dropped: bytes) -> bool:
+    def is_written(self, shard: CorpusShard, output: Path, dropped: bytes) -> bool:
         """Whether `output` is still what `mark_written` saw."""
         with suppress(OSError):
             return self._written(shard, output, dropped).exists()
         return False
 
-    def mark_written(self, shard: Shard, output: Path, dropped: bytes) -> None:
+    def mark_written(self, shard: CorpusShard, output: Path, dropped: bytes) -> None:
         """Record that `output` is a shard's cleaned copy."""
         if shard.identity is not None:
             with suppress(OSError):
@@ -108,11 +108,11 @@ class Checkpoint:
                 self._lock.release()
                 lock_file(self._folder).unlink()
 
-    def _path(self, shard: Shard) -> Path:
+    def _path(self, shard: CorpusShard) -> Path:
         # The first shard of a folder decides which columns are read of the others.
         return self._folder / _digest(shard.identity, shard.part.shards[0].identity)
 
-    def _written(self, shard: Shard, output: Path, dropped: bytes) -> Path:
+    def _written(self, shard: CorpusShard, output: Path, dropped: bytes) -> Path:
         status = output.stat()
         marks = (str(output.absolute()), status.st_size, status.st_mtime_ns)
         return self._folder / _digest(shard.identity, marks, xxhash.xxh3_128_hexdigest(dropped))

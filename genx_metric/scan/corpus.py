@@ -83,16 +83,16 @@ class CorpusPart:
         self.corpus, self.source = corpus, source
         is_whole = source.kind == "object" or source.content is not None or source.are_documents
         if is_whole or source.rows is not None:
-            self.shards = [Shard(self, None)]
+            self.shards = [CorpusShard(self, None)]
         else:
-            self.shards = [Shard(self, file) for file in source.files.values()]
+            self.shards = [CorpusShard(self, file) for file in source.files.values()]
 
     @cached_property
     def table(self) -> Table:
         return self.source.table(self.corpus.role, self.corpus.limits)
 
     @cached_property
-    def _plan(self) -> tuple[ReaderSpec, Sequence[str]]:
+    def _spec_and_columns(self) -> tuple[ReaderSpec, Sequence[str]]:
         corpus = self.corpus
         layouts = Layouts(
             self.table,
@@ -108,16 +108,16 @@ class CorpusPart:
         return ReaderSpec.of(layouts, corpus.limits), wanted
 
     @property
-    def reading(self) -> ReaderSpec:
-        return self._plan[0]
+    def reader_spec(self) -> ReaderSpec:
+        return self._spec_and_columns[0]
 
     @property
     def wanted(self) -> Sequence[str]:
-        return self._plan[1]
+        return self._spec_and_columns[1]
 
 
 @dataclass(eq=False)
-class Shard:
+class CorpusShard:
     """The unit of resuming: a file, or all of a part whose rows are not those of its files."""
 
     part: CorpusPart

@@ -19,7 +19,7 @@ from genx_metric.inputs.unread import Unread
 from genx_metric.runtime.codec import Codec
 from genx_metric.runtime.executor import Executor, open_executor, raise_if_stopped
 from genx_metric.scan.checkpoint import Checkpoint
-from genx_metric.scan.corpus import Corpus, CorpusPart, Shard
+from genx_metric.scan.corpus import Corpus, CorpusPart, CorpusShard
 from genx_metric.scan.reading.batches import (
     BATCH_BYTES,
     Batch,
@@ -135,9 +135,9 @@ def _keep_freed_memory() -> None:
 
 
 class _Task(NamedTuple):
-    reading: ReaderSpec
+    reader_spec: ReaderSpec
     piece: Piece
-    tally: PieceSummary
+    summary: PieceSummary
     """A thread fills it in as it reads, so that a long piece shows progress."""
 
 
@@ -148,7 +148,7 @@ class _Work(Generic[Value]):
     def __call__(self, task: _Task) -> tuple[PieceSummary, Value] | None:
         """None at a fault in the input, whose line only the main process can tell."""
         try:
-            return self.run(task.piece, BatchMaker(task.reading, tally=task.tally))
+            return self.run(task.piece, BatchMaker(task.reader_spec, summary=task.summary))
         except (InputError, KernelFallbackError):
             return None
 
@@ -158,7 +158,7 @@ class _Work(Generic[Value]):
         value = self.job(batches)
         for _ in batches:  # The rows are counted and checked, whatever the job needs of them.
             pass
-        return maker.tally, value
+        return maker.summary, value
 
 
 def _until_stopped(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -171,7 +171,7 @@ def _until_stopped(batches: Iterator[Batch]) -> Iterator[Batch]:
 class _Progress:
     """How far the results of one shard have come."""
 
-    shard: Shard
+    shard: CorpusShard
     saved: Iterator[bytes] | None
     """Its records, if an earlier run has finished it."""
     rows: int = 0
@@ -201,10 +201,10 @@ _Event = tuple[_Progress, Piece | Exception | None]
 
 def _slow_share(task: _Task) -> float:
     """The share of the rows in a piece's first batch that Python reads, and not a kernel."""
-    maker = BatchMaker(task.reading)
+    maker = BatchMaker(task.reader_spec)
     with suppress(InputError, KernelFallbackError):  # The scan meets these in their turn.
         next(task.piece.batches(maker), None)
-    return maker.tally.slow_rows / max(1, maker.tally.rows)
+    return maker.summary.slow_rows / max(1, maker.summary.rows)
 
 
 class _Scan(Generic[Value]):
@@ -214,7 +214,7 @@ class _Scan(Generic[Value]):
         self._corpus, self._work = corpus, _Work(job)
         self._options, self._journal = options, journal
         self._checkers: dict[CorpusPart, DocumentReader] = {}
-        self._taken: dict[Shard, tuple[list[Piece], Iterator[Piece]]] = {}
+        self._taken: dict[CorpusShard, tuple[list[Piece], Iterator[Piece]]] = {}
         self._puts_back = False
         self._under_way: deque[PieceSummary] = deque()
 
@@ -241,7 +241,7 @@ class _Scan(Generic[Value]):
                     yield from self._repeat(progress, event)
 
     def bytes_under_way(self) -> int:
-        return sum(tally.stored_bytes for tally in self._under_way)
+        return sum(summary.stored_bytes for summary in self._under_way)
 
     @contextmanager
     def putting_back(self) -> Iterator[None]:
@@ -284,18 +284,18 @@ class _Scan(Generic[Value]):
             for shard in part.shards:
                 progress = _Progress(shard, self._journal.records(shard) if self._journal else None)
                 try:
-                    reader = reader or part.reading.reader()
+                    reader = reader or part.reader_spec.reader()
                     pieces = progress.noting(partial(self._pieces, shard, reader))
                     for piece in () if progress.saved else pieces:
-                        self._under_way.append(tally := PieceSummary())
-                        yield (progress, piece), _Task(part.reading, piece, tally)
+                        self._under_way.append(summary := PieceSummary())
+                        yield (progress, piece), _Task(part.reader_spec, piece, summary)
                         if progress.is_irregular:
                             break
                 except (GenxError, KernelFallbackError) as error:
                     yield (progress, error), None
                 yield (progress, None), None
 
-    def _pieces(self, shard: Shard, reader: DocumentReader) -> Iterator[Piece]:
+    def _pieces(self, shard: CorpusShard, reader: DocumentReader) -> Iterator[Piece]:
         pieces = shard.pieces(self._options, reader)
         taken: list[Piece] = []
         if is_kept := self._puts_back and shard.stored_bytes is None:
@@ -307,71 +307,71 @@ class _Scan(Generic[Value]):
     def _checker(self, part: CorpusPart) -> DocumentReader:
         """The reader that has seen the keys of all the part's rows so far."""
         if part not in self._checkers:
-            self._checkers = {part: part.reading.reader()}
+            self._checkers = {part: part.reader_spec.reader()}
         return self._checkers[part]
 
     def _accept(
-        self, progress: _Progress, tally: PieceSummary, value: Value
+        self, progress: _Progress, summary: PieceSummary, value: Value
     ) -> tuple[Done[Value] | None, int]:
         corpus, shard = self._corpus, progress.shard
         checker = self._checker(shard.part)
-        for keys, at in tally.keys.items():
-            place = at if isinstance(at, str) else f"{tally.place} {progress.positions + at}"
+        for keys, at in summary.keys.items():
+            place = at if isinstance(at, str) else f"{summary.place} {progress.positions + at}"
             checker.check_keys(keys, place)
-        checker.records.found |= tally.found
-        self._save(progress, tally, value)
-        done = Done(value, corpus.rows, tally.rows, shard.name, progress.rows)
-        stored_bytes = min(tally.stored_bytes, (shard.stored_bytes or 0) - progress.stored_bytes)
-        corpus.rows += tally.rows
-        corpus.unread.merge(tally.unread)
-        progress.rows += tally.rows
-        progress.positions += tally.positions
+        checker.records.found |= summary.found
+        self._save(progress, summary, value)
+        done = Done(value, corpus.rows, summary.rows, shard.name, progress.rows)
+        stored_bytes = min(summary.stored_bytes, (shard.stored_bytes or 0) - progress.stored_bytes)
+        corpus.rows += summary.rows
+        corpus.unread.merge(summary.unread)
+        progress.rows += summary.rows
+        progress.positions += summary.positions
         progress.stored_bytes += stored_bytes
-        return done if tally.rows else None, stored_bytes
+        return done if summary.rows else None, stored_bytes
 
     def _repeat(
         self, progress: _Progress, piece: Piece
     ) -> Iterator[tuple[Done[Value] | None, int]]:
         """Read a piece that failed again, with its true line numbers, to raise its error."""
         part = progress.shard.part
-        maker = BatchMaker(part.reading, self._checker(part))
-        maker.tally.positions = progress.positions
+        maker = BatchMaker(part.reader_spec, self._checker(part))
+        maker.summary.positions = progress.positions
         try:
-            tally, value = self._work.run(piece, maker)
+            summary, value = self._work.run(piece, maker)
         except KernelFallbackError:
             yield from self._read_rest(progress)
             return
         # There is none if only the worker could not open the file.
-        tally.positions -= progress.positions
-        tally.keys = {
+        summary.positions -= progress.positions
+        summary.keys = {
             keys: at if isinstance(at, str) else at - progress.positions
-            for keys, at in tally.keys.items()
+            for keys, at in summary.keys.items()
         }
-        yield self._accept(progress, tally, value)
+        yield self._accept(progress, summary, value)
 
     def _read_rest(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
         progress.is_irregular, shard = True, progress.shard
         checker = self._checker(shard.part)
         rest = partial(shard.ordinary_pieces, self._options, checker, progress.rows)
         for piece in progress.noting(rest):
-            yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reading)))
+            yield self._accept(progress, *self._work.run(piece, BatchMaker(shard.part.reader_spec)))
 
-    def _save(self, progress: _Progress, tally: PieceSummary | None, value: object) -> None:
+    def _save(self, progress: _Progress, summary: PieceSummary | None, value: object) -> None:
         """Add a piece's result to the journal, or without a summary, a note's parts."""
         if self._journal and self._journal.wants(progress.shard) and not progress.saved:
-            self._journal.add(self._codec.encode((tally, value)))
+            self._journal.add(self._codec.encode((summary, value)))
 
     def _replay(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
         for record in progress.saved or ():
             try:
-                tally, value = self._codec.decode(record)
+                summary, value = self._codec.decode(record)
             except ValueError:  # Other code has written it.
                 yield from self._read_rest(progress)
                 return
-            if tally is None:
+            if summary is None:
                 note(Note(*value))
             else:
-                yield self._accept(progress, tally, value)
+                yield self._accept(progress, summary, value)
 
     def _finish(self, progress: _Progress) -> Iterator[tuple[Done[Value] | None, int]]:
         shard, part = progress.shard, progress.shard.part

@@ -54,7 +54,7 @@ _SENTENCE, _DOCUMENT, _START, _END = 0, 1, 4, 5
 Floats = NDArray[np.float64]
 
 
-class _Corpus(NamedTuple):
+class _CorpusWords(NamedTuple):
     """The corpus, and what makes a document worth judging."""
 
     words: Integers
@@ -73,7 +73,7 @@ class _Corpus(NamedTuple):
     long_span: int
 
 
-class _Index(NamedTuple):
+class _Postings(NamedTuple):
     """The inverted index of the kept documents."""
 
     counts: NDArray[np.uint8]
@@ -108,7 +108,7 @@ class _Shortlist(NamedTuple):
 
 
 class KeptWording:
-    """Goes through a corpus in order, and indexes the rows that stay. `_Corpus` has the masks."""
+    """Goes through a corpus in order, and indexes the rows that stay. See `_CorpusWords`."""
 
     def __init__(
         self, corpus: SplitCorpus, options: Options, is_template: Mask, in_part: Mask, watched: Mask
@@ -117,7 +117,7 @@ class KeptWording:
         names = "words", "document_word_offsets", "places", "document_place_offsets"
         words, offsets, places, place_offsets = (_read_only(arrays[name]) for name in names)
         self.rarities = corpus.rarities(limits.rare_one_in)
-        self._corpus = _Corpus(
+        self._corpus = _CorpusWords(
             *(words, offsets, places, place_offsets, self.rarities, is_template, in_part, watched),
             min(options.min_span, len(words)),
             _MARGIN_SHARE * limits.copied_margin,
@@ -129,7 +129,7 @@ class KeptWording:
         features = np.maximum(_LEAST_FEATURES, (places[:, 5] - places[:, 4]) // 2).sum()
         table = np.zeros(int(_SLOTS_A_POSTING * (spans + features)) + 1, np.uint64)
         sentence_count = len(corpus.tables.sentences)
-        self._kept = _Index(counts, table, _unset(sentence_count))
+        self._kept = _Postings(counts, table, _unset(sentence_count))
         most_words, most_hits = np.diff(offsets).max(), _POOL * np.diff(place_offsets).max()
         self._found = _Shortlist(
             sizes=np.zeros(3, np.int64),
@@ -202,7 +202,7 @@ def _slot(value: np.uint64, size: int) -> int:
 
 @flat_kernel
 def _count_grams(words: Integers, min_span: int, counts: NDArray[np.uint8]) -> int:
-    """Fill `_Index.counts`, and tell how many runs of `min_span` words may be repeated."""
+    """Fill `_Postings.counts`, and tell how many runs of `min_span` words may be repeated."""
     for at in range(len(words)):
         for n in range(_LONGEST_FEATURE + 1):
             end = at + (n if n else min_span)
@@ -246,7 +246,7 @@ def _priority(counts: NDArray[np.uint8], value: np.uint64) -> int:
 
 
 @helper
-def _keep(corpus: _Corpus, kept: _Index, out: _Shortlist, row: int) -> None:
+def _keep(corpus: _CorpusWords, kept: _Postings, out: _Shortlist, row: int) -> None:
     words, counts, table, span = corpus.words, kept.counts, kept.table, corpus.min_span
     first, found, histogram = corpus.word_offsets[row], out.found, out.histogram
     for at in range(first, corpus.word_offsets[row + 1] - span):
@@ -283,7 +283,7 @@ def _keep(corpus: _Corpus, kept: _Index, out: _Shortlist, row: int) -> None:
 
 
 @helper
-def _find_runs(corpus: _Corpus, kept: _Index, out: _Shortlist, row: int) -> int:
+def _find_runs(corpus: _CorpusWords, kept: _Postings, out: _Shortlist, row: int) -> int:
     """Runs that together cover all the words that are in one. Gives the longest's length."""
     words, offsets, span, found = corpus.words, corpus.word_offsets, corpus.min_span, out.found
     first, last = offsets[row], offsets[row + 1] - 1
@@ -316,7 +316,7 @@ def _find_runs(corpus: _Corpus, kept: _Index, out: _Shortlist, row: int) -> int:
 
 
 @helper
-def _vote(corpus: _Corpus, kept: _Index, out: _Shortlist, start: int, end: int) -> int:
+def _vote(corpus: _CorpusWords, kept: _Postings, out: _Shortlist, start: int, end: int) -> int:
     """Each n-gram of a sentence shares a vote among its postings. Gives how many got any."""
     words, table, found, ballot = corpus.words, kept.table, out.found, out.ballot
     voters, votes, size = out.voters, out.votes, 0
@@ -339,7 +339,7 @@ def _vote(corpus: _Corpus, kept: _Index, out: _Shortlist, start: int, end: int) 
 
 
 @helper
-def _compare(corpus: _Corpus, out: _Shortlist, place: int, other: int) -> None:
+def _compare(corpus: _CorpusWords, out: _Shortlist, place: int, other: int) -> None:
     """Add a hit with the cosine of two sentences' words, and mark what one may have copied."""
     words, rarities, places = corpus.words, corpus.rarities, corpus.places
     own_marks, other_marks = out.own_marks, out.other_marks
@@ -376,7 +376,7 @@ def _compare(corpus: _Corpus, out: _Shortlist, place: int, other: int) -> None:
 
 
 @helper
-def _find_hits(corpus: _Corpus, kept: _Index, out: _Shortlist, place: int) -> None:
+def _find_hits(corpus: _CorpusWords, kept: _Postings, out: _Shortlist, place: int) -> None:
     places, voters, votes = corpus.places, out.voters, out.votes
     first = corpus.word_offsets[places[place, _DOCUMENT]]
     start, end = first + places[place, _START], first + places[place, _END]
@@ -413,7 +413,7 @@ def _has_only_edits(copied: Mask, length: int) -> bool:
 
 
 @helper
-def _look_up(corpus: _Corpus, kept: _Index, out: _Shortlist, row: int) -> None:
+def _look_up(corpus: _CorpusWords, kept: _Postings, out: _Shortlist, row: int) -> None:
     first, places = corpus.word_offsets[row], corpus.places
     length = corpus.word_offsets[row + 1] - 1 - first
     out.sizes[:] = 0
@@ -447,7 +447,7 @@ def _look_up(corpus: _Corpus, kept: _Index, out: _Shortlist, row: int) -> None:
 
 @flat_kernel
 def _keep_until_candidate(
-    corpus: _Corpus, kept: _Index, out: _Shortlist, keep: int, start: int, end: int
+    corpus: _CorpusWords, kept: _Postings, out: _Shortlist, keep: int, start: int, end: int
 ) -> int:
     """Keep the row `keep` unless it is -1, and then the rows of a range, up to one to judge.
 

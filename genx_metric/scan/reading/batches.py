@@ -115,15 +115,15 @@ class BatchMaker:
         self,
         spec: ReaderSpec,
         reader: DocumentReader | None = None,
-        tally: PieceSummary | None = None,
+        summary: PieceSummary | None = None,
     ) -> None:
-        self.limits, self.tally = spec.limits, tally or PieceSummary()
+        self.limits, self.summary = spec.limits, summary or PieceSummary()
         self._spec, self._reader = spec, reader or spec.reader()
         self._learner: DocumentReader | None = None
 
     def batch(self, cells: Cells, row_at: Callable[[int], Row], positions: Int64s) -> Batch:
         """Join the rows' texts. `row_at` gives one of them as the ordinary reader has it."""
-        structure, first_row = cells.shapes.copy(), self.tally.rows
+        structure, first_row = cells.shapes.copy(), self.summary.rows
         with_characters(lambda characters: add_strings_to_shapes(cells, structure, characters))
         shapes, firsts, groups, counts = np.unique(cells.shapes, True, True, True)
         learned = [
@@ -146,28 +146,28 @@ class BatchMaker:
         }
         for row in sorted([*planned, *np.flatnonzero(entries < 0).tolist()]):
             if plan := planned.get(row):
-                self.tally.found |= plan.found
+                self.summary.found |= plan.found
                 self._meet(plan.keys, positions.item(row))
                 continue
             whole = row_at(row)
-            spare.append(self._reader.read(whole, 0, self.tally.unread).text)
+            spare.append(self._reader.read(whole, 0, self.summary.unread).text)
             if isinstance(whole.value, Mapping):
                 self._meet(tuple(whole.value), positions.item(row))
-        self.tally.found |= self._reader.records.found
-        self.tally.slow_rows += len(spare)
+        self.summary.found |= self._reader.records.found
+        self.summary.slow_rows += len(spare)
         extra = Texts.of(spare)
         programs = Programs(np.concatenate(code), entries, extra.data, extra.offsets)
         texts = _joined(cells, programs)
         for row in np.flatnonzero(np.diff(texts.offsets) > self.limits.document_chars).tolist():
             document(row)  # It raises if the characters are too many, too.
         self._count_unread(cells, programs, texts, learned, groups, counts)
-        self.tally.rows += len(texts)
+        self.summary.rows += len(texts)
         return Batch(texts.data, texts.offsets, first_row, document)
 
     def _meet(self, keys: tuple[str, ...] | None, position: int) -> None:
-        if keys is not None and keys not in self.tally.keys:
-            self.tally.keys[keys] = position
-            self._reader.check_keys(keys, f"{self.tally.place} {position}")
+        if keys is not None and keys not in self.summary.keys:
+            self.summary.keys[keys] = position
+            self._reader.check_keys(keys, f"{self.summary.place} {position}")
 
     def _plan(
         self, shape: int, count: int, cells: Cells, row: int, row_at: Callable[[int], Row]
@@ -208,7 +208,7 @@ class BatchMaker:
         for case, rows in zip(cases.tolist(), counts.tolist(), strict=True):
             if each := learned[case >> MAX_UNREAD_COLUMNS]:
                 case |= (1 << each.plan.binary_count) - 1
-                self.tally.unread.add(
+                self.summary.unread.add(
                     each.plan.skipped,
                     [name for bit, name in enumerate(each.plan.columns) if case >> bit & 1],
                     by_turns=each.plan.by_turns,

@@ -47,7 +47,7 @@ _NOT_IN_UTF8 = 0xFF
 _BOM = int.from_bytes("\ufeff".encode(), "little")
 
 
-class _Rules(NamedTuple):
+class _Syntax(NamedTuple):
     delimiter: int
     quote: int
     padding: int
@@ -100,7 +100,7 @@ class Delimited(TextFormat):
             np.arange(rows + 1) * width,
             np.full(rows, first_shape(self.header.columns), np.int64),
         )
-        _copy_cells(block, spans.starts, spans.ends, self._rules(), cells)
+        _copy_cells(block, spans.starts, spans.ends, self._syntax(), cells)
         return cells
 
     def row(self, text: str, line: int) -> Row:
@@ -123,17 +123,17 @@ class Delimited(TextFormat):
 
     def _records(self, block: Bytes) -> tuple[Int64s, NDArray[np.bool_]]:
         """Where each whole record ends, and whether it surely is a row."""
-        size, rules = len(block) - PADDING, self._rules()
+        size, syntax = len(block) - PADDING, self._syntax()
         ends, is_plain = np.empty(size, np.int64), np.empty(size, np.uint8)
         count = with_characters(
-            lambda characters: _find_records(block, size, rules, characters, ends, is_plain)
+            lambda characters: _find_records(block, size, syntax, characters, ends, is_plain)
         )
         return ends[:count], is_plain[:count].view(bool)
 
-    def _rules(self) -> _Rules:
+    def _syntax(self) -> _Syntax:
         dialect, names = self.dialect, self.header.names
         named = Texts.of(names[: max(n for n, name in enumerate(names) if name) + 1])
-        return _Rules(
+        return _Syntax(
             _NOT_IN_UTF8 if dialect.delimiter == NO_DELIMITER else ord(dialect.delimiter),
             _QUOTE if dialect.quoted else _NOT_IN_UTF8,
             _SPACE if dialect.padded else _NOT_IN_UTF8,
@@ -143,19 +143,19 @@ class Delimited(TextFormat):
 
 
 @helper
-def _next_cell(data: Bytes, at: int, size: int, rules: _Rules) -> tuple[int, int, int]:
+def _next_cell(data: Bytes, at: int, size: int, syntax: _Syntax) -> tuple[int, int, int]:
     """Where a cell's text starts and ends, and where the cell does: past `size` if it is open."""
-    while get(data, at) == rules.padding:
+    while get(data, at) == syntax.padding:
         at += 1
     start = at
-    if get(data, at) == rules.quote:
+    if get(data, at) == syntax.quote:
         while True:
             at = find_either(data, at + 1, size, _QUOTE, _QUOTE) + 1
             if at >= size or get(data, at) != _QUOTE:
                 return start + 1, at - 1, at
     while at < size:
         stops = equal(data, at, LINE_FEED) | equal(data, at, RETURN)
-        plain = first_bit(stops | equal(data, at, rules.delimiter))
+        plain = first_bit(stops | equal(data, at, syntax.delimiter))
         at += plain
         if plain < BLOCK:
             break
@@ -165,15 +165,15 @@ def _next_cell(data: Bytes, at: int, size: int, rules: _Rules) -> tuple[int, int
 
 @flat_kernel
 def _find_records(
-    data: Bytes, size: int, rules: _Rules, characters: Characters, ends: Int64s, is_plain: Bytes
+    data: Bytes, size: int, syntax: _Syntax, characters: Characters, ends: Int64s, is_plain: Bytes
 ) -> int:
     """A record is not plain if it may be blank, repeat the header, or have an error."""
-    width = len(rules.name_offsets) - 1
+    width = len(syntax.name_offsets) - 1
     at = count = 0
     while at < size:
         column = filled = like_header = 0
         while True:
-            start, end, at = _next_cell(data, at, size, rules)
+            start, end, at = _next_cell(data, at, size, syntax)
             if at > size:
                 return count
             while start < end:
@@ -182,16 +182,16 @@ def _find_records(
                     break
                 start = after
             if column < width:
-                name = get(rules.name_offsets, column)
-                length = get(rules.name_offsets, column + 1) - name
+                name = get(syntax.name_offsets, column)
+                length = get(syntax.name_offsets, column + 1) - name
                 filled += start < end
                 like_header += length <= end - start and same_bytes(
-                    data, start, rules.names, name, length
+                    data, start, syntax.names, name, length
                 )
             elif start < end:
                 filled = -width - 1
             column += 1
-            if at == size or get(data, at) != rules.delimiter:
+            if at == size or get(data, at) != syntax.delimiter:
                 break
             at += 1
         stop = find_either(data, at, size, LINE_FEED, RETURN)
@@ -203,17 +203,17 @@ def _find_records(
 
 
 @flat_kernel
-def _copy_cells(data: Bytes, starts: Int64s, ends: Int64s, rules: _Rules, cells: Cells) -> None:
+def _copy_cells(data: Bytes, starts: Int64s, ends: Int64s, syntax: _Syntax, cells: Cells) -> None:
     """Copy the named cells, with each doubled quote as one."""
     size = 0
     for row in range(len(starts)):
         at, row_end, cell = get(starts, row), get(ends, row), get(cells.firsts, row)
-        column, width = 0, len(rules.name_offsets) - 1
+        column, width = 0, len(syntax.name_offsets) - 1
         while True:
-            start, end, at = _next_cell(data, at, row_end, rules)
+            start, end, at = _next_cell(data, at, row_end, syntax)
             if column >= width:
                 column += width * (end > start)
-            elif get(rules.name_offsets, column + 1) > get(rules.name_offsets, column):
+            elif get(syntax.name_offsets, column + 1) > get(syntax.name_offsets, column):
                 put(cells.starts, cell, size)
                 while start < end:
                     copy_block(cells.data, size, data, start)
@@ -224,7 +224,7 @@ def _copy_cells(data: Bytes, starts: Int64s, ends: Int64s, rules: _Rules, cells:
                 put(cells.ends, cell, size)
                 cell += 1
             column += column < width
-            if at >= row_end or get(data, at) != rules.delimiter:
+            if at >= row_end or get(data, at) != syntax.delimiter:
                 break
             at += 1
         is_ended = at == row_end or get(data, at) == LINE_FEED or get(data, at) == RETURN

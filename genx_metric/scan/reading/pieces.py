@@ -145,21 +145,21 @@ def document_pieces(
 ) -> Iterator[Piece]:
     """Pieces of what only the ordinary reader can read."""
     documents: list[Document] = []
-    tally, size = PieceSummary(), 0
+    summary, size = PieceSummary(), 0
 
     def piece() -> Piece:
-        tally.rows, tally.stored_bytes = len(documents), advance()
-        tally.found = set(reader.records.found)
-        return _Documents(documents, tally)
+        summary.rows, summary.stored_bytes = len(documents), advance()
+        summary.found = set(reader.records.found)
+        return _Documents(documents, summary)
 
     for row in rows:
-        documents.append(reader.read(row, PieceRow(len(documents)), tally.unread))
+        documents.append(reader.read(row, PieceRow(len(documents)), summary.unread))
         if isinstance(row.value, dict | Mapping):
-            tally.keys.setdefault(tuple(row.value), row.place)
+            summary.keys.setdefault(tuple(row.value), row.place)
         size += len(documents[-1].text) + _DOCUMENT_BYTES
         if size >= options.piece_bytes:
             yield piece()
-            documents, tally, size = [], PieceSummary(), 0
+            documents, summary, size = [], PieceSummary(), 0
     if documents:
         yield piece()
 
@@ -169,10 +169,10 @@ class _Documents:
     """Rows that the ordinary reader has read."""
 
     documents: Sequence[Document]
-    tally: PieceSummary
+    summary: PieceSummary
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally = self.tally
+        maker.summary = self.summary
         start = 0
         for some in grouped(self.documents, lambda document: len(document.text), BATCH_BYTES):
             texts = Texts.of(document.text for document in some)
@@ -190,7 +190,7 @@ class _Blocks:
     stored_bytes: int
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally.stored_bytes = self.stored_bytes
+        maker.summary.stored_bytes = self.stored_bytes
         return _text_batches(self.form, self.blocks, self.is_first, maker)
 
 
@@ -204,7 +204,7 @@ class _ByteRange:
     end: int
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally.stored_bytes = self.end - self.start
+        maker.summary.stored_bytes = self.end - self.start
         is_first = self.start == self.form.header_bytes
         return _text_batches(self.form, self.form.blocks(self._chunks(is_first)), is_first, maker)
 
@@ -235,7 +235,7 @@ class _WholeFile:
         file = File.at(self.path, self.form.name)
 
         def advance(count: int) -> None:
-            maker.tally.stored_bytes += count
+            maker.summary.stored_bytes += count
 
         chunks = _after_header(self.form, checked_chunks(file, maker.limits, advance))
         return _text_batches(self.form, self.form.blocks(chunks), True, maker)
@@ -250,7 +250,7 @@ class _Tables:
     stored_bytes: int
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally.stored_bytes = self.stored_bytes
+        maker.summary.stored_bytes = self.stored_bytes
         return _arrow_batches(self.name, self.tables, maker)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -275,7 +275,7 @@ class _RowGroups:
     stored_bytes: int
 
     def batches(self, maker: BatchMaker) -> Iterator[Batch]:
-        maker.tally.stored_bytes = self.stored_bytes
+        maker.summary.stored_bytes = self.stored_bytes
         file = File.at(self.path, self.name)
         tables = arrow.scan_batches(file, self.columns, maker.limits, self.groups)
         return _arrow_batches(self.name, tables, maker)
@@ -288,12 +288,12 @@ def _after_header(form: TextFormat, chunks: Iterator[bytes]) -> Iterator[bytes]:
 def _text_batches(
     form: TextFormat, blocks: Iterable[Bytes], is_first: bool, maker: BatchMaker
 ) -> Iterator[Batch]:
-    maker.tally.place = f"{form.name}, line"
-    maker.tally.positions += form.header_lines * is_first
+    maker.summary.place = f"{form.name}, line"
+    maker.summary.positions += form.header_lines * is_first
     for block in blocks:
         spans = form.spans(block)
-        lines = spans.lines + maker.tally.positions
-        maker.tally.positions += spans.line_count
+        lines = spans.lines + maker.summary.positions
+        maker.summary.positions += spans.line_count
 
         def row_at(n: int, block: Bytes = block, spans: Any = spans, lines: Any = lines) -> Row:
             text = text_of(block, spans.starts.item(n), spans.ends.item(n))
@@ -312,10 +312,10 @@ def _unpacked_tables(name: str, stream: bytes, stored_bytes: int) -> _Tables:
 def _arrow_batches(name: str, parts: Iterable[Any], maker: BatchMaker) -> Iterator[Batch]:
     from genx_metric.scan.reading.arrow import arrow_cells
 
-    maker.tally.place = f"{name}, row"
+    maker.summary.place = f"{name}, row"
     for table in _evened(parts):
-        first = maker.tally.positions
-        maker.tally.positions += len(table)
+        first = maker.summary.positions
+        maker.summary.positions += len(table)
 
         def row_at(n: int, table: Any = table, first: int = first) -> Row:
             place = f"{name}, row {first + n}"

@@ -61,7 +61,7 @@ _SENTENCE_END = re.compile("\n|[.!?] (?![0-9])|。|！|？".encode())
 _WORD_END = re.compile(" (?![0-9])|，|、".encode())
 
 
-class _Shortlist(NamedTuple):
+class _QueryKind(NamedTuple):
     """One kind of query, and how many windows are shortlisted for each."""
 
     queries: StemIndex
@@ -110,7 +110,7 @@ class CandidateFilter:
         limits = patterns.limits
         seen = split_words(head, stems=True)
         self._shortlists = [
-            _Shortlist(_stem_index(list(queries), seen, share), keep)
+            _QueryKind(_stem_index(list(queries), seen, share), keep)
             for queries, share, keep in (
                 (patterns.texts, limits.text_share, limits.per_text),
                 (patterns.sentences, limits.sentence_share, limits.per_sentence),
@@ -119,7 +119,7 @@ class CandidateFilter:
         ]
         if patterns.code and len((code := skeletons(Texts.of(patterns.code))).hashes):
             index = StemIndex.build(*code[:2], always_kept=_ALWAYS_KEPT_WINDOWS)
-            self._shortlists.append(_Shortlist(index, limits.per_code, is_code=True))
+            self._shortlists.append(_QueryKind(index, limits.per_code, is_code=True))
         self._so_far: _Merged | None = None
         self._bars = [np.zeros(len(own.queries.needed), np.float32) for own in self._shortlists]
 

@@ -119,7 +119,7 @@ class StemIndex(NamedTuple):
 
     def search(self, stems: Hashes, offsets: Integers, bars: NDArray[np.float32]) -> Entries:
         """Each row's best window for each query, where that scores the query's bar or more."""
-        rows = _Rows(stems, self.vocabulary.find(stems), np.asarray(offsets, np.int64))
+        rows = _StemRows(stems, self.vocabulary.find(stems), np.asarray(offsets, np.int64))
         parts, row, room = [], 0, max(2**16, 2 * len(self.needed))
         while row < len(offsets) - 1:
             found = np.empty(room, ENTRY)
@@ -128,7 +128,7 @@ class StemIndex(NamedTuple):
         return np.concatenate([np.empty(0, ENTRY), *parts])
 
 
-class _Rows(NamedTuple):
+class _StemRows(NamedTuple):
     stems: Hashes
     numbers: NDArray[np.int32]
     """Each stem's number in the index, or -1."""
@@ -176,7 +176,7 @@ def ranks(groups: Integers) -> Integers:
 
 @kernel
 def _search(
-    index: StemIndex, rows: _Rows, first_row: int, bars: NDArray[np.float32], found: Entries
+    index: StemIndex, rows: _StemRows, first_row: int, bars: NDArray[np.float32], found: Entries
 ) -> tuple[int, int]:
     """Search rows until `found` may overflow. Returns the next row and the number of entries."""
     _, weights, postings, posting_offsets, needed = index

@@ -101,7 +101,7 @@ class _Counters(NamedTuple):
     span_documents: Integers
 
 
-class _Rows(NamedTuple):
+class _WordRows(NamedTuple):
     """A batch, with its words as the automaton numbers them."""
 
     words: Integers
@@ -195,7 +195,7 @@ class WordingSearch:
         numbers, is_sampled = self._vocabulary.find(words.hashes), np.isin(digests, self._digests)
         _count_words(words.hashes, numbers, counts.word_counts, counts.buckets)
         counts.digest = (counts.digest + int(digests.sum(dtype=np.uint64))) % 2**64
-        runs = self._runs(texts, words, _Rows(numbers, words.offsets, is_sampled), counts)
+        runs = self._runs(texts, words, _WordRows(numbers, words.offsets, is_sampled), counts)
         rows = np.flatnonzero(is_sampled)
         keys = self._first_sampled + self._digests.searchsorted(digests[rows])
         others = [_containing_rows(keys, 1, rows, 0, np.diff(texts.offsets)[rows])]
@@ -209,7 +209,7 @@ class WordingSearch:
         return np.concatenate([runs, *others])
 
     def _runs(
-        self, texts: Texts, words: Words, batch: _Rows, counts: MatchCounts
+        self, texts: Texts, words: Words, batch: _WordRows, counts: MatchCounts
     ) -> ContainingRows:
         counters = _Counters(
             counts.longest, counts.row_counts, counts.rows_before, counts.span_documents
@@ -345,7 +345,7 @@ def _follow_rows(
     automaton: Automaton,
     tables: _StateTables,
     counters: _Counters,
-    rows: _Rows,
+    rows: _WordRows,
     edge: int,
     min_span: int,
 ) -> list[tuple[Any, ...]]:
