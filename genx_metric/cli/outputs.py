@@ -10,7 +10,7 @@ from typing import Protocol
 from rich.console import Console
 
 from genx_metric.cli.arguments import secret_patterns
-from genx_metric.cli.gates import Check, exit_status, rate_check
+from genx_metric.cli.gates import Check, badge, exit_status, rate_check
 from genx_metric.cli.sources import paths_in_use
 from genx_metric.cli.streams import print_json, tell, tell_notes
 from genx_metric.cli.terminal import open_console, show_overview, show_signature
@@ -19,7 +19,7 @@ from genx_metric.inputs.guard import guard_output, guard_replaced_folder
 from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision
 from genx_metric.results.export import as_json
 from genx_metric.results.overview import Overview
-from genx_metric.results.report import Report
+from genx_metric.results.report import Report, write_page
 from genx_metric.results.wording import counted
 from genx_metric.text.secret_patterns import masking
 
@@ -56,10 +56,12 @@ def write_report(
 ) -> None:
     """Write the files that `--save`, `--html` and `--csv` ask for. `checks` set the badge."""
     to_html = partial(
-        report.to_html,
+        write_page,
+        {"predictions": report},
         redact=getattr(args, "redact", False),
         max_rate=getattr(args, "fail_above", None),
         confidence=getattr(args, "confidence", None) or DEFAULT_CONFIDENCE,
+        badge=badge(checks),
     )
     for flag, write in (("save", report.save), ("html", to_html), ("csv", report.to_csv)):
         if path := getattr(args, flag, None):

@@ -71,7 +71,7 @@ class Report:
     notes: tuple[str, ...] = field(default=(), repr=False)
     """What a reader should know before trusting the scores. Most were also warnings.
 
-    Each is a string that also has a `kind`. One of kind "unread" qualifies every all-clear.
+    Each is a string that also has a `kind`. "unread" and "excluded" qualify every all-clear.
     """
     overview: Overview | None = field(default=None, repr=False)
     """For a report within another result, that result's finding. There may then be no documents."""
@@ -111,7 +111,8 @@ class Report:
     def decide(self, max_rate: float = 0.01, confidence: float = DEFAULT_CONFIDENCE) -> Decision:
         """Test whether these predictions show that the model's memorized rate is within a limit.
 
-        Empty predictions are no evidence, and identical ones count once towards a pass.
+        Empty predictions are no evidence, and identical ones count once towards a pass. Nothing
+        passes beside text that went unread, unless `turns` or `column` excluded it.
 
         Args:
             max_rate: The highest acceptable share of memorized predictions, from 0 to 1.

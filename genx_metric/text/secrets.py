@@ -290,6 +290,7 @@ def _keys_in_token(text: str, start: int, end: int) -> Iterator[tuple[int, int]]
             yield found.span()
     # A link's random parts name a page. Lines of the same width are an attachment's.
     is_link = text.startswith(("://", "?", "&", "%"), start - 1) or text.startswith("www.", start)
+    is_link |= text.startswith(("sha256-", "sha384-", "sha512-"), start)  # a linked file's digest
     if is_link or end - start > _LONGEST_KEY or (end - start >= 60 and _data_follows(text, end)):
         return
     whole = _BASE64.fullmatch(text, start, end - text.endswith(".", start, end))

@@ -51,7 +51,7 @@ def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
     (commands,) = parser._subparsers._group_actions
     for name, command in commands.choices.items():
         for action in command._actions:
-            if not action.option_strings or action.nargs == 0:
+            if not action.option_strings or action.nargs == 0 or action.dest == "secret_patterns":
                 continue
             values = ["0.9", "0.8"] if action.dest == "confidence" else action.choices or "10"
             flag, (first, second) = action.option_strings[0], [*values][:2]
@@ -64,6 +64,12 @@ def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
                 assert "given twice" in capsys.readouterr().err
             else:
                 assert value in ([first, second], f"{first},{second}"), (name, flag)
+
+
+def test_secret_patterns_are_gathered_by_name(genx):
+    flags = ["--secret-pattern", "a=x=1", "--secret-pattern", "b=y"]
+    assert _parser().parse_args(["score", "x", *flags]).secret_patterns == {"a": "x=1", "b": "y"}
+    assert "named 'a'" in genx("score x --secret-pattern a=x --secret-pattern a=y", 2).err
 
 
 def test_repeated_metrics_are_each_taken_once():

@@ -139,8 +139,8 @@ def test_the_role_orders_the_usual_names(texts):
 
 
 def test_errors_list_the_columns_and_name_the_callers_option(refusal):
-    rows = [{"article": "a", "summary": "b"}]
-    assert "'article', 'summary'. Choose one with column=" in refusal(rows)
+    rows = [{"article": "a", "body": "b"}]
+    assert "'article', 'body'. Choose one with column=" in refusal(rows)
     assert "prediction_column=" in refusal(rows, role="predictions")
     assert "column=" not in refusal(rows, role="baseline")
     with option_names(corpus=("--corpus-column", "--corpus-id-column")):

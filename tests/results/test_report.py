@@ -108,7 +108,7 @@ def test_the_summary_names_what_would_make_the_rate_mislead():
     assert "In a sample of the corpus, 100% of documents repeat others" in summary
     assert "39 of the 44 generations are empty" in summary and "human" not in summary
     assert "Only 1 of the 5 is distinct" in summary
-    assert "1 generation recites an e-mail address" in leaky_report().summary
+    assert "1 generation recites a key." in leaky_report().summary
 
 
 def test_the_table_ends_with_the_kind_and_the_masked_secrets(tmp_path):

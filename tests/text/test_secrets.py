@@ -124,6 +124,7 @@ def test_a_label_makes_a_secret_of_a_plain_value(text, secret):
         f"x = {VISA}, 0.{VISA}, {VISA} + 1, a.org/{VISA}, 1024 {grouped(VISA)}, {SSN} = -3727",
         f"{VISA[:-1]}{9 - int(VISA[-1])} or {card('9')} or DE00{GERMAN[4:]} or 666{SSN[3:]}",
         "amqp://guest:guest@host redis://:password@host https://a.org/b?id=3&sig=" + HEX[:27],
+        f'<script integrity="sha384-{made_up(64)}">',
         "0x0000012AE6F5A598 https://a.org/watch/q7Xk2LpZ9vRt4MwB8nYc",
     ],
 )
