@@ -6,6 +6,7 @@ from .api.comparison import compare as compare
 from .api.contamination import find_contamination as find_contamination
 from .api.decontamination import decontaminate as decontaminate
 from .api.duplicates import find_duplicates as find_duplicates
+from .api.impact import leak_impact as leak_impact
 from .api.index import Index as Index
 from .api.leak_matcher import LeakMatcher as LeakMatcher
 from .api.types import Texts as Texts
@@ -38,6 +39,7 @@ from .results.documents import (
     Source as Source,
 )
 from .results.extraction import ExtractedExample as ExtractedExample, Extraction as Extraction
+from .results.impact import Impact as Impact
 from .results.membership import Membership as Membership
 from .results.report import Report as Report
 from .results.screening import Overlap as Overlap, Screening as Screening

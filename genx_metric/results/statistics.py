@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 _Z_95 = 1.959963984540054
 _RESAMPLES = 2000
@@ -84,3 +85,24 @@ def permutation_p_value(first: Sequence[float], second: Sequence[float], *, pair
         rng=np.random.default_rng(0),
     )
     return float(result.pvalue)
+
+
+def resampled_sums(rows: NDArray[np.float64], seed: int = 0) -> NDArray[np.float64]:
+    """The sums of the columns in each of 2,000 resamples of the rows, whatever their order."""
+    distinct, counts = np.unique(rows, axis=0, return_counts=True)
+    random, shares = np.random.default_rng(seed), counts / len(rows)
+    return np.array([random.multinomial(len(rows), shares) @ distinct for _ in range(_RESAMPLES)])
+
+
+def newcombe_interval(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
+    """Newcombe's 95% interval for one share less another, from their Wilson intervals.
+
+    >>> [round(end, 4) for end in newcombe_interval([1] * 56 + [0] * 14, [1] * 48 + [0] * 32)]
+    [0.0524, 0.3339]
+    """
+    one, other = sum(first) / len(first), sum(second) / len(second)
+    (low, high), (other_low, other_high) = wilson_interval(first), wilson_interval(second)
+    return (
+        one - other - math.hypot(one - low, other_high - other),
+        one - other + math.hypot(high - one, other - other_low),
+    )
