@@ -1,11 +1,14 @@
 """What the manual's examples take for granted: the reader's own texts, model and files."""
 
+import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 
-from genx_metric import Index, demo
-from tests.support import demo_texts
+from genx_metric import Index, analyze, demo
+from genx_metric.results.export import as_json
+from tests.support import ROOT, demo_texts
 
 CORPUS = demo_texts(demo.CORPUS)[:8]
 GENERATIONS = [CORPUS[0], *demo_texts(demo.HELD_OUT)[:3]]
@@ -84,6 +87,11 @@ def make_inputs(args):
         pd.DataFrame(quiz).to_json(path, orient="records", lines=True)
         Path(args.corpus[0]).mkdir(exist_ok=True)
         save(CORPUS, Path(args.corpus[0], "0.jsonl"))
+    for path in map(Path, getattr(args, "samples", ())):
+        shutil.copytree(ROOT / "tests/samples/eval_logs/lm_eval", path, dirs_exist_ok=True)
+    for path in map(Path, getattr(args, "results", ())):
+        if not path.exists():
+            path.write_text(json.dumps(as_json(analyze(GENERATIONS, CORPUS).describe())))
     for argument in (
         "corpus",
         "predictions",

@@ -31,6 +31,8 @@ _COMMANDS = (
     "decontaminate",
     "dedupe",
     "extract",
+    "impact",
+    "card",
 )
 _BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
 
@@ -38,8 +40,8 @@ _BAD_INPUT, _BUG, _INTERRUPTED, _PIPE_CLOSED = 2, 70, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command.
 
-    The status is 0 when done, 1 only past `--fail-above`, 2 for bad input or an output that cannot
-    be written, 3 when `--confidence` finds too few texts to tell, and 70 for a fault in GenX.
+    The status is 0 when done, 1 only past `--fail-above` or with `--fail-on-secrets`, 2 for bad
+    input or an output that cannot be written, 3 when a gate cannot tell, and 70 for our own fault.
     """
     with guarded_streams():
         try:

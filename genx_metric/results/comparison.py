@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.overview import Cell, Column, Overview, Table, value_text
 from genx_metric.results.report import Report, page_widget, report_counts, write_page
-from genx_metric.results.scores import score_of
+from genx_metric.results.scores import is_telling, score_of
 from genx_metric.results.wording import counted, decimal
 
 if TYPE_CHECKING:
@@ -90,6 +90,9 @@ class Comparison:
     def _rows(self) -> Iterator[tuple[Cell, ...]]:
         """A block of rows for each score, with a row a model."""
         for score in dict.fromkeys(estimate.score for estimate in self.estimates):
+            having = (r.scores for r in self.reports.values() if score in r.scores)
+            if not any(is_telling(score, scores) for scores in having):
+                continue
             for position, own in enumerate(e for e in self.estimates if e.score == score):
                 value = value_text(own.value, score_of(score).kind)
                 interval = "" if own.low is None else f"{decimal(own.low)} to {decimal(own.high)}"

@@ -11,14 +11,19 @@ from typing import TYPE_CHECKING
 from genx_metric._utils.atomic import atomic_write
 from genx_metric.results.decision import Decision
 from genx_metric.results.documents import ScoredDocument
-from genx_metric.results.overview import Overview, Table
+from genx_metric.results.overview import Overview
+from genx_metric.results.publishing import CardEntry, CardTable
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.secrets import mask_secrets
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN_SIGNS = re.compile(
+    r"[\\`*\[\]>|&~$]|<(?!0\.\d+[%) ]|0\.\d+$)|(?<![^\W_])_|_(?![^\W_])|^#"
+)
+"""A "<" before a small figure, as in "<0.01%", starts no tag."""
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 """A spreadsheet runs a cell that starts with one of these, even after spaces."""
 
@@ -29,6 +34,7 @@ def as_json(overview: Overview, decision: Decision | None = None) -> dict[str, o
     if parts := overview.parts:
         notes = {name: _masked([*part.notes, *overview.notes]) for name, part in parts.items()}
     found = {**overview.data(), "signature": overview.signature, "notes": notes}
+    found["card"] = asdict(CardEntry.of(overview))
     if decision:
         found["decision"] = asdict(decision) | {"reason": mask_secrets(decision.reason)}
     return found
@@ -40,26 +46,40 @@ def _masked(notes: Iterable[str]) -> list[str]:
 
 def as_markdown(overview: Overview) -> str:
     """Write any result for a model card: its totals, then its finding, method and notes."""
-    blocks = ["\n".join(_markdown_rows(table.as_text())) for table in overview.totals()]
-    blocks.append(f"{overview.headline} {overview.method} (`{overview.signature}`).".lstrip())
-    items = _masked(overview.notes)
-    for name, part in overview.parts.items():
-        items += [f"{name}: {text}" for text in _masked([part.headline, *part.notes]) if text]
-    if items:
-        blocks.append("\n".join(f"- {_escaped(item)}" for item in items))
+    return entry_markdown(CardEntry.of(overview))
+
+
+def entry_markdown(entry: CardEntry) -> str:
+    """Write what a model card says of one result."""
+    blocks = []
+    for position, table in enumerate(entry.tables):
+        blocks += [f"{escaped(table.title)}:"] * bool(position)
+        blocks.append("\n".join(_markdown_rows(table)))
+    signature = _one_line(entry.signature).replace("`", "'")
+    blocks.append(f"{escaped(f'{entry.finding} {entry.method}')} (`{signature}`).")
+    for label, items in (("Notes", entry.notes), ("Not checked", entry.unchecked)):
+        blocks += [f"{label}:", markdown_list(items)] * bool(items)
     return replace_surrogates("\n\n".join(blocks) + "\n")
 
 
-def _markdown_rows(table: Table) -> Iterator[str]:
-    escaped = table.with_cells(lambda cell, col: cell if col.is_numeric else _escaped(str(cell)))
-    labels = [column.label for column in table.columns]
-    rules = ["---:" if column.is_numeric else "---" for column in table.columns]
-    return (f"| {' | '.join(map(str, row))} |" for row in (labels, rules, *escaped.rows))
+def markdown_list(items: Iterable[str]) -> str:
+    """Write texts as the items of a list."""
+    return "\n".join(f"- {escaped(item)}" for item in items)
 
 
-def _escaped(text: str) -> str:
-    """A text as one line in which Markdown finds no marks."""
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
+def _markdown_rows(table: CardTable) -> Iterator[str]:
+    rules = ["---:" if is_numeric else "---" for is_numeric in table.numeric]
+    labels, *rows = (map(escaped, row) for row in (table.labels, *table.rows))
+    return (f"| {' | '.join(row)} |" for row in (labels, rules, *rows))
+
+
+def escaped(text: str) -> str:
+    """Write a text as one line in which Markdown finds no marks."""
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(text))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(_CONTROLS.sub(" ", text).split())
 
 
 def document_rows(documents: Sequence[ScoredDocument], had_corpus: bool) -> list[dict[str, object]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from genx_metric.results.overview import Overview, Table
-from genx_metric.results.wording import as_note
+from genx_metric.results.wording import as_note, unread_notes
 from genx_metric.text.secrets import mask_secrets
 
 CARD_VERSION = 1
@@ -77,8 +77,9 @@ class CardEntry:
         for name, part in (("", overview), *overview.parts.items()):
             about = f"{_without_folders(name)}: " if name else ""
             notes += [about + _without_folders(part.headline)] * bool(name and part.headline)
+            unread = unread_notes(part.notes)
             for note in map(as_note, part.notes):
-                (unchecked if note.kind == "unread" else notes).append(about + public(note.finding))
+                (unchecked if note in unread else notes).append(about + public(note.finding))
         for part in (overview, *overview.parts.values()):
             unchecked += part.unchecked
         return cls(

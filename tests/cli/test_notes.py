@@ -104,7 +104,8 @@ def test_every_other_result_is_qualified_in_every_view(make, capsys):
     show_overview(open_console(), overview)
 
     assert "see the notes" in " ".join(capsys.readouterr().out.split())
-    assert "see the notes" in as_markdown(overview) and UNREAD in as_markdown(overview)
+    assert "see the notes" in as_markdown(overview) and FINDING in as_markdown(overview)
+    assert UNREAD.advice not in as_markdown(overview)
     assert UNREAD in json.dumps(as_json(overview)["notes"])
     if report := getattr(found, "report", None):
         top = top_of_page(report)

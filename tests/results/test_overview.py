@@ -55,10 +55,12 @@ def test_a_new_result_needs_only_its_overview(capsys):
 
     assert "a|b   0.500" in terminal and "... and 5 more." in terminal
     assert "acme" not in terminal and "1,234" not in terminal
-    assert as_json(overview) == {"gain": 0.02, "signature": "genx:1", "notes": ["Ask •••@•••••••."]}
+    printed = as_json(overview)
+    assert "acme" not in str(printed.pop("card"))
+    assert printed == {"gain": 0.02, "signature": "genx:1", "notes": ["Ask •••@•••••••."]}
     assert as_markdown(overview) == (
         "| Task | Score |\n| --- | ---: |\n| a\\|b | 0.500 |\n\n"
-        "Leaks add 2 points. Measured with GenX (`genx:1`).\n\n- Ask •••@•••••••.\n"
+        "Leaks add 2 points. Measured with GenX (`genx:1`).\n\nNotes:\n\n- Ask •••@•••••••.\n"
     )
     assert [table["total"] for table in top["overview"]["tables"]] == [1, 7]
     assert top["tiles"][0]["value"] == 0.02 and "ops" not in str(top)
