@@ -211,7 +211,7 @@ def _note_unjudged(name: str, size: int, empty: list[int], short: list[int]) -> 
             count = f"{len(rows):,} {'are' if rows[1:] else 'is'}"
             finding = f"Of the {size:,} items of {name}, {count} {why}, and not checked."
             advice = "Such items count neither as leaked nor as clean."
-            note(Note(finding, kind="unread", advice=advice))
+            note(Note(finding, kind="excluded", advice=advice))
 
 
 def _rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -1,10 +1,14 @@
 """Find test documents that overlap the training set."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from genx_metric.cli import arguments, judge, sources
-from genx_metric.errors import InputError
+
+if TYPE_CHECKING:
+    from genx_metric.cli.gates import Check
+    from genx_metric.results.decision import Decision
+    from genx_metric.results.screening import Screening
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="write the other rows to a file or folder, in the input's format",
     )
     arguments.add_drop(output, "items")
-    arguments.add_gate(output, "overlapping documents")
+    arguments.add_gate(output, "test items with a leak or a variant")
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.contamination import find_contamination
-    from genx_metric.cli import outputs
+    from genx_metric.cli import gates, outputs
     from genx_metric.inputs.writing import CleanCopy
 
     outputs.check_outputs(args)
@@ -43,15 +47,45 @@ def run(args: argparse.Namespace) -> int:
         copy.write(rows := screening.clean_rows)
         outputs.tell_rows(len(rows), copy.output)
     assert screening.report is not None
-    outputs.write_report(args, screening.report)
-    decision = outputs.decide(args, screening.report)
+    decision = _decide(args, screening)
+    checks = [_check(args, screening, decision)]
+    outputs.write_report(args, screening.report, checks)
     outputs.show(args, screening.describe(), decision)
-    if args.fail_above is not None and screening.too_short_count and not screening.judged_count:
-        raise InputError(
+    return gates.exit_status(checks)
+
+
+def _decide(args: argparse.Namespace, screening: "Screening") -> "Decision | None":
+    """The report's decision, in the words for a test set."""
+    from genx_metric.results.decision import DEFAULT_CONFIDENCE, Counts, decide
+
+    if args.fail_above is None or screening.report is None:
+        return None
+    return decide(
+        Counts.of(screening.report.documents),
+        screening.notes,
+        args.fail_above,
+        args.confidence or DEFAULT_CONFIDENCE,
+        noun="test item",
+        verdict="in the corpus as a leak or a variant",
+    )
+
+
+def _check(
+    args: argparse.Namespace, screening: "Screening", decision: "Decision | None"
+) -> "Check | None":
+    from genx_metric.cli.gates import Check, rate_check
+    from genx_metric.results.decision import both_grades
+
+    if decision and screening.too_short_count and not screening.judged_count:
+        reason = (
             "--fail-above has no rate to test, because every item is too short to judge. "
             "Check the input, and name the items' columns with --column."
         )
-    return outputs.gate(args, screening.rate, decision)
+        return Check("inconclusive", reason, "error")
+    check = rate_check(args, screening.rate, decision)
+    if decision and check and check.outcome == "fail" and not args.confidence:
+        return check._replace(reason=f"{both_grades(decision)} {check.reason}")
+    return check
 
 
 def _shared_columns(args: argparse.Namespace, corpus: Any) -> dict[str, Any]:

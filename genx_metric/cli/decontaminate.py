@@ -13,6 +13,7 @@ from genx_metric.errors import InputError
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from genx_metric.cli.gates import Check
     from genx_metric.results.decontamination import Decontamination
 
 _LEAKS_SHOWN = 10
@@ -61,11 +62,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="leave all text out of the --html page, so that it is safe to forward",
     )
     group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    group.add_argument(
+        "--fail-above",
+        type=arguments._rate,
+        metavar="RATE",
+        help="exit with status 1 if more than this share (0 to 1) of any benchmark's items has "
+        "leaked into CORPUS, variants aside, and else with 3 if text was left unread",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     from genx_metric._utils.atomic import atomic_write
     from genx_metric.api.decontamination import decontaminate
+    from genx_metric.cli import gates
     from genx_metric.cli.outputs import tell_rows
     from genx_metric.results.wording import counted
 
@@ -90,6 +99,7 @@ def run(args: argparse.Namespace) -> int:
             cache=not args.no_cache,
             progress=not args.quiet,
         )
+    check = None if args.fail_above is None else _check(result, args.fail_above)
     if result.output:
         tell_rows(result.row_count - result.dropped_count, args.output)
     if leaks := args.leaks or (result.output and _beside(result.output, result.output.is_dir())):
@@ -102,8 +112,39 @@ def run(args: argparse.Namespace) -> int:
     if args.html:
         result.to_html(args.html, redact=args.redact)
         tell(f"Wrote {args.html}")
-    _show(args, result, leaks)
-    return 0
+    _show(args, result, leaks, check)
+    return gates.exit_status([check])
+
+
+def _check(result: "Decontamination", max_rate: float) -> "Check":
+    """Test each benchmark's `same_rate`. Its items are all counted, so there is no interval."""
+    from genx_metric.cli import gates
+    from genx_metric.results.wording import counted, listed, unread_notes
+
+    limit = f"the limit of {100 * max_rate:g}%"
+    above = [
+        f"{own.name} ({own.same_items:,} of {counted(own.judged_count, 'item')})"
+        for own in result.benchmarks
+        if (own.same_rate or 0) > max_rate
+    ]
+    if above:
+        return gates.Check("fail", f"The leaks in the input are above {limit} for {listed(above)}.")
+    if unjudged := [own.name for own in result.benchmarks if not own.judged_count]:
+        reason = (
+            f"--fail-above has no rate to test for {listed(unjudged)}, where no item could be "
+            "judged. Check the items, and name their columns as FILE#COLUMN,COLUMN."
+        )
+        return gates.Check("inconclusive", reason, "error")
+    within = f"Every benchmark's leaks are within {limit}"
+    if gaps := gates.unread(result.notes):
+        reason = f"{within}, but only for the text that was read, which is no pass."
+        return gates.Check("inconclusive", " ".join([reason, *gaps]))
+    left_out = [note.finding for note in unread_notes(result.notes)]
+    left_out += ["Rephrasings were not looked for."] * (not result.rephrased)
+    if left_out:
+        reason = " ".join([f"{within}, but only for what was checked.", *left_out])
+        return gates.Check("pass", reason, "warning")
+    return gates.Check("pass", f"{within}.")
 
 
 def _beside(output: Path, is_folder: bool) -> Path:
@@ -139,13 +180,24 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(Path(path).expanduser()))
 
 
-def _show(args: argparse.Namespace, result: "Decontamination", leaks_file: Path | None) -> None:
+def _show(
+    args: argparse.Namespace,
+    result: "Decontamination",
+    leaks_file: Path | None,
+    check: "Check | None",
+) -> None:
     from genx_metric.cli import outputs
+    from genx_metric.text.secrets import mask_secrets
 
     def point_to_the_rest(console: "Console") -> None:
         if len(result.leaks) > _LEAKS_SHOWN:
             console.print("--leaks FILE lists them all, and --html shows them.")
 
-    own, file = result.describe(), {"leaks_file": leaks_file and str(leaks_file)}
-    overview = replace(own, data=lambda: {**own.data(), **file})
+    decision = check and {
+        "outcome": check.outcome,
+        "reason": mask_secrets(check.reason),
+        "max_rate": args.fail_above,
+    }
+    own, more = result.describe(), {"leaks_file": leaks_file and str(leaks_file)}
+    overview = replace(own, data=lambda: {**own.data(), **more, "decision": decision})
     outputs.show(args, overview, row_count=_LEAKS_SHOWN, more=point_to_the_rest)

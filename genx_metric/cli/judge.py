@@ -134,6 +134,8 @@ class ServerJudge:
                 self._sampling = {}
                 return self(item, row)
             raise self._failure(error) from None
+        except ValueError:  # The reply is no JSON.
+            return None
         choices = getattr(reply, "choices", None)
         return choices[0].message.content if choices else None
 

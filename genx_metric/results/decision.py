@@ -17,7 +17,7 @@ from genx_metric.errors import InputError
 from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.scores import is_empty
 from genx_metric.results.statistics import binomial_lower_bound, binomial_upper_bound
-from genx_metric.results.wording import counted, unread_notes
+from genx_metric.results.wording import HOW_TO_EXCLUDE, counted, unread_gaps, unread_notes
 
 DEFAULT_CONFIDENCE = 0.95
 _MOST_TEXTS = 10**15
@@ -86,7 +86,7 @@ class Decision:
     left_out_count: int
     """The predictions that have no verdict, because they are empty."""
     more_needed: int | None
-    """If inconclusive, how many more distinct texts give a pass if none of them is memorized."""
+    """If inconclusive for too few texts, how many more distinct and clean ones give a pass."""
 
 
 def decide(
@@ -109,6 +109,13 @@ def decide(
     if low > max_rate:
         outcome = "fail"
         finding = f"so {sure} the rate is at least {_apart(low, max_rate)}%, above {limit}"
+    elif high <= max_rate and counts.judged and (gaps := unread_gaps(notes)):
+        outcome = "inconclusive"
+        unread = "; ".join(gap.finding.removesuffix(".") for gap in gaps)
+        finding = (
+            f"so {sure} the rate is at most {_apart(high, max_rate)}%, within {limit}, but only "
+            f"for the text that was read ({unread}), which is no pass. {HOW_TO_EXCLUDE[:-1]}"
+        )
     elif high <= max_rate and counts.judged:
         outcome = "pass"
         finding = f"so {sure} the rate is at most {_apart(high, max_rate)}%, within {limit}"
@@ -203,11 +210,17 @@ def without_limit(found: Decision, notes: Sequence[str]) -> str:
 
 
 def against_limit(found: Decision, notes: Sequence[str]) -> str:
-    """Word the limit and the bound that decides, to follow a sentence that gives the counts."""
+    """Word a test set's limit and the bound that decides, to follow the count of its leaks."""
     if not found.judged_count:
         return ""
     bound = _bound(found, notes, lower=found.outcome == "fail")
-    return f" The limit is {100 * found.max_rate:g}%, and with {bound}."
+    return f" {both_grades(found)} The limit is {100 * found.max_rate:g}%, and with {bound}."
+
+
+def both_grades(found: Decision) -> str:
+    """Say what a test set's rate counts, since its headline calls only one grade a leak."""
+    items = counted(found.judged_count, "item")
+    return f"The rate counts leaks and variants together: {found.memorized_count:,} of {items}."
 
 
 def _bound(found: Decision, notes: Sequence[str], *, lower: bool) -> str:

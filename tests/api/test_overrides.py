@@ -11,18 +11,14 @@ from genx_metric import (
     InputError,
     LeakMatcher,
     decontaminate,
-    demo,
     find_contamination,
 )
 from genx_metric.detection.leaks.matcher import Matcher
 from genx_metric.scan import running
+from tests.leak_samples import COPY, GERMAN, ITEMS, VARIANT
 from tests.support import made_up_texts
 
-ITEMS = [json.loads(line) for line in demo.BENCHMARK.read_text("utf-8").splitlines()]
 QUIZ = {"quiz": ITEMS}
-COPY = "Try this. " + ITEMS[0]["question"]
-VARIANT = ITEMS[2]["question"].replace("45", "36").replace("900", "540")
-GERMAN = "Zwei Vettern haben zusammen 91 Briefmarken, der ältere sechsmal so viele. Und der andere?"
 ROWS = [COPY, VARIANT, GERMAN, *made_up_texts(5, seed=1)]
 EXPECTED = {(2, VARIANT): "same", (7, GERMAN): "same"}
 

@@ -55,6 +55,7 @@ def test_a_contamination_page_speaks_of_leaked_test_items(explore):
 
     expect(view.locator(".decision")).to_have_text(
         "Inconclusive 1 of 2 test items has leaked into the corpus. "
+        "The rate counts leaks and variants together: 1 of 2 items. "
         "The limit is 50%, and with 95% confidence the rate is at most 98%."
     )
     expect(view.locator(".document > header .badge")).to_have_text("leaked: verbatim")

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from genx_metric import decontaminate, demo
+from tests.leak_samples import ITEMS, VARIANT
+
 QUESTION = "In chess, which piece cannot move backwards?"
 RUN = "decontaminate shards --against quiz=quiz.jsonl#question,choices --wording-only"
 
@@ -49,3 +52,67 @@ def test_bad_flags_are_refused_and_nothing_is_written(genx, files, flags, messag
     before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
     assert message in genx(f"{RUN} {flags}", 2).err
     assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == before
+
+
+def gate(genx, flags, status):
+    printed = genx(f"{flags} --json --fail-above 0", status)
+    return json.loads(printed.out)["decision"], printed.err
+
+
+def test_the_gate_fails_on_any_benchmark_and_passes_the_cleaned_copy(genx, files):
+    Path("sums.jsonl").write_text("\n".join(map(json.dumps, ITEMS)))
+    run = f"{RUN} --against sums.jsonl"
+    decision, told = gate(genx, f"{run} --output clean/", 1)
+    assert decision["outcome"] == "fail" and "quiz (1 of 1 item)" in told and "sums" not in told
+    genx(f"{run} --fail-above 0.5", 1)
+    genx(f"{run} --fail-above 100%")
+    decision, told = gate(genx, run.replace("shards", "clean"), 0)
+    assert decision["outcome"] == "pass" and "Rephrasings were not looked for" in told
+
+
+def test_the_gate_counts_overrides_and_no_variants(genx):
+    Path("sums.jsonl").write_text("\n".join(map(json.dumps, ITEMS)))
+    Path("rows.txt").write_text(VARIANT)
+    run = "decontaminate rows.txt --against sums.jsonl --wording-only"
+    gate(genx, f"{run} --leaks found.txt", 0)
+    leak = json.loads(Path("found.txt").read_text())
+    Path("marks.jsonl").write_text(json.dumps(leak | {"grade": "same"}))
+    gate(genx, f"{run} --overrides marks.jsonl", 1)
+
+
+def test_the_gate_passes_neither_unread_text_nor_a_benchmark_without_a_rate(genx, files):
+    unread = f"A note for the people who keep this data set in order. {QUESTION}"
+    Path("shards/a.jsonl").write_text(json.dumps({"text": "Boats came in.", "metadata": unread}))
+    decision, told = gate(genx, RUN, 3)
+    assert decision["outcome"] == "inconclusive" and "'metadata'" in told
+    gate(genx, f"{RUN} --column text,metadata", 1)
+    assert "WARNING" in gate(genx, f"{RUN} --column text", 0)[1]
+    Path("short.txt").write_text("What is it?")
+    decision, told = gate(genx, f"{RUN} --column text --against short.txt", 2)
+    assert decision["outcome"] == "inconclusive" and "no rate to test for short" in told
+
+
+def test_a_cleaning_is_headed_by_the_rows_removed_and_is_no_failure(genx, files):
+    assert genx(f"{RUN} --output clean/").out.startswith("1 row removed. ")
+    for output, outcome in [("again/", None), (None, "fail")]:
+        result = decontaminate("shards", {"quiz": "quiz.jsonl"}, output, rephrased=False)
+        assert result.report.overview.outcome == outcome
+
+
+def test_the_table_quotes_no_text_and_gives_no_advice(genx, files):
+    row = {
+        "text": QUESTION,
+        "metadata": "A note for the people who keep this data set in order now.",
+    }
+    Path("shards/a.jsonl").write_text(json.dumps(row))
+    assert "--column" in genx(f"{RUN} --table card.md").err
+    table = Path("card.md").read_text()
+    assert "was not read" in table and "--column" not in table and "chess" not in table
+
+
+@pytest.mark.parametrize("flags", ["0.3", "0.01 --confidence 0.95"])
+def test_contamination_says_that_its_gate_counts_variants_too(genx, flags):
+    run = f"contamination {demo.BENCHMARK} --corpus {demo.CHATS} --encoder tfidf"
+    printed = genx(f"{run} --fail-above {flags}", 1)
+    assert printed.out.startswith("2 of 8 test items have leaked")
+    assert "3 of 8" in printed.err and "variant" in printed.err and "memorized" not in printed.err
