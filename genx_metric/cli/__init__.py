@@ -29,6 +29,7 @@ _COMMANDS = (
     "benchmarks",
     "contamination",
     "decontaminate",
+    "override",
     "dedupe",
     "extract",
     "impact",

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _LEAKS_SHOWN = 10
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    """Add the corpus and the benchmarks, with the flags that decide what is read of them."""
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=arguments.SOURCE_HELP)
     arguments.add_columns(parser, "the training rows (default: whole records)")
     parser.add_argument(
@@ -29,6 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the side of chats and records to read (default: all)",
     )
     sources.add_benchmarks(parser)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
     group = parser.add_argument_group("matching")
     group.add_argument(
         "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
@@ -75,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric._utils.atomic import atomic_write
     from genx_metric.api.decontamination import decontaminate
     from genx_metric.cli import gates
-    from genx_metric.cli.outputs import tell_rows
+    from genx_metric.cli.outputs import tell_rows, write_report
     from genx_metric.results.wording import counted
 
     _check_outputs(args)
@@ -110,8 +115,7 @@ def run(args: argparse.Namespace) -> int:
             file.write(result.to_markdown().encode())
         tell(f"Wrote {args.table}")
     if args.html:
-        result.to_html(args.html, redact=args.redact)
-        tell(f"Wrote {args.html}")
+        write_report(args, result.report, [check])
     _show(args, result, leaks, check)
     return gates.exit_status([check])
 

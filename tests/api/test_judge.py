@@ -106,6 +106,7 @@ def test_of_a_long_row_the_judge_gets_the_part_around_the_match():
     assert DOUBTFUL[0] in row and len(row) < 9000 < len(filler)
 
 
+@pytest.mark.filterwarnings("ignore:A corpus of one document")
 def test_contamination_asks_the_same_judge(tmp_path):
     options = {"encoder": "tfidf", "cache": False, "overrides": tmp_path / "new.jsonl"}
     found = find_contamination(ITEMS, [NEAR_MISS], judge=Recorder("variant"), **options)

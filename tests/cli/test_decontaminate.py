@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from genx_metric import decontaminate, demo
-from tests.leak_samples import ITEMS, VARIANT
+from tests.leak_samples import GERMAN, ITEMS, VARIANT
 
 QUESTION = "In chess, which piece cannot move backwards?"
 RUN = "decontaminate shards --against quiz=quiz.jsonl#question,choices --wording-only"
@@ -116,3 +116,30 @@ def test_contamination_says_that_its_gate_counts_variants_too(genx, flags):
     printed = genx(f"{run} --fail-above {flags}", 1)
     assert printed.out.startswith("2 of 8 test items have leaked")
     assert "3 of 8" in printed.err and "variant" in printed.err and "memorized" not in printed.err
+
+
+@pytest.mark.parametrize("pair", ["--item 7 --row 2", "--item-id stamps --row-id vettern"])
+def test_a_missed_leak_is_added_by_position_or_id(genx, files, pair):
+    turns = [{"role": "system", "content": "Sei knapp."}, {"role": "user", "content": GERMAN}]
+    Path("chats.jsonl").write_text(json.dumps({"id": "vettern", "messages": turns}))
+    inputs = f"shards chats.jsonl --against sums={demo.BENCHMARK} --overrides marks.jsonl"
+    printed = genx(f"override {inputs} {pair}").out
+    assert ITEMS[7]["question"] in printed and GERMAN in printed
+    [leak] = json.loads(genx(f"decontaminate {inputs} --wording-only --json").out)["leaks"]
+    assert (leak["item_id"], leak["row_id"], leak["graded_by"]) == ("stamps", "vettern", "override")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--row 2 --overrides marks.jsonl", "has no row 2"),
+        ("--row-id nobody --overrides marks.jsonl", "no rows with the id 'nobody'"),
+        ("--row 0 --overrides marks.jsonl --against out.txt", "--benchmark"),
+        ("--row 0 --overrides shards/marks.jsonl", "inside shards"),
+        ("--row 0 --overrides train.txt", "line 1 is not JSON"),
+    ],
+)
+def test_an_override_of_no_pair_or_into_another_file_is_refused(genx, files, flags, message):
+    before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+    assert message in genx(f"override shards --against quiz.jsonl --item 0 {flags}", 2).err
+    assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == before
