@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _KEY_VARIABLE = "OPENAI_API_KEY"
 _TIMEOUT_SECONDS = 60
+_REPLY_TOKENS = 16
+"""Enough for a grade. Without a limit, a small model may write on for minutes."""
 _SENT_CHARS = 8000
 """So much of an item is sent, and so much of a row."""
 _PROMPT = """\
@@ -115,7 +117,7 @@ class ServerJudge:
             raise missing_extra("--judge-url", "judge") from error
         self.__name__ = self._model = model
         self._client = openai.OpenAI(base_url=url, api_key=key, timeout=timeout, max_retries=2)
-        self._sampling: dict[str, Any] = {"temperature": 0}
+        self._sampling: dict[str, Any] = {"temperature": 0, "max_tokens": _REPLY_TOKENS}
 
     def __call__(self, item: str, row: str) -> object:
         import openai
@@ -130,14 +132,21 @@ class ServerJudge:
                 model=self._model, messages=[{"role": "user", "content": prompt}], **self._sampling
             )
         except openai.APIError as error:
-            if error.param == "temperature" and self._sampling:  # Reasoning models refuse it.
+            if error.param in self._sampling:  # Some reasoning models refuse both.
                 self._sampling = {}
                 return self(item, row)
             raise self._failure(error) from None
         except ValueError:  # The reply is no JSON.
             return None
-        choices = getattr(reply, "choices", None)
-        return choices[0].message.content if choices else None
+        if not (choices := getattr(reply, "choices", None)):
+            return None
+        text = choices[0].message.content or ""
+        if choices[0].finish_reason != "length":
+            return text
+        is_reasoning = not text.strip() or "<think>" in text
+        if is_reasoning and self._sampling.pop("max_tokens", None):
+            return self(item, row)
+        return text.strip().partition("\n")[0]  # What ends a reply that was cut is no grade.
 
     def _failure(self, error: "APIError") -> Exception:
         """An error of input where no later request can succeed, and else that of one pair."""

@@ -12,6 +12,7 @@ from urllib.request import urlopen
 import pytest
 
 from genx_metric.cli.judge import ServerJudge
+from genx_metric.detection.leaks.judge import parse_grade
 from tests.leak_samples import DOUBTFUL, ITEMS, SURE
 from tests.support import require
 
@@ -38,6 +39,9 @@ class Handler(BaseHTTPRequestHandler):
             self.server.stopping.wait(30)
             return
         content = {"choices": [{"message": {"role": "assistant", "content": reply}}]}
+        if isinstance(reply, str) and len(words := reply.split(" ")) > body.get("max_tokens", 999):
+            cut = {"role": "assistant", "content": " ".join(words[: body["max_tokens"]])}
+            content = {"choices": [{"message": cut, "finish_reason": "length"}]}
         if isinstance(reply, int):
             param = "temperature" if reply == 400 else None
             content = {"error": {"message": self.headers["Authorization"], "param": param}}
@@ -117,6 +121,15 @@ def test_secrets_are_masked_and_a_model_may_refuse_a_temperature(server):
     assert "An item {x}." in str(server.requests) and "fernleigh" not in str(server.requests)
 
 
+def test_only_a_model_that_reasons_may_write_at_length(server):
+    judge = ServerJudge(server.url, "umpire", 10)
+    server.reply = lambda body: "word " * 15 + "\nsame: The row poses the item's question."
+    assert parse_grade(judge("An item.", "A row.")) is None
+    server.reply = lambda body: f"<think>{'word ' * 50}</think>variant"
+    assert [parse_grade(judge("An item.", "A row.")) for _ in range(2)] == ["variant"] * 2
+    assert ["max_tokens" in body for *_, body in server.requests] == [True, True, False, False]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -137,7 +150,8 @@ def test_without_the_client_the_error_names_the_extra(genx, server, monkeypatch)
 
 
 @pytest.fixture
-def real_server(tmp_path_factory):
+def real_server(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     line = [sys.executable, "-m", "transformers.cli.transformers", "serve", SMALL_MODEL]
@@ -167,7 +181,7 @@ def test_a_real_server_replies_and_each_reply_is_kept_or_counted(genx, real_serv
     """It tests the protocol. A model of this size is no judge."""
     replies, ask = [], ServerJudge.__call__
     monkeypatch.setattr(ServerJudge, "__call__", lambda *a: replies.append(ask(*a)) or replies[-1])
-    flags = f"--judge-url {real_server} --judge-model {SMALL_MODEL} --judge-timeout 200"
+    flags = f"--judge-url {real_server} --judge-model {SMALL_MODEL} --judge-timeout 90"
     counts = json.loads(genx(f"{RUN} {flags} --judge-limit 2 --json").out)["judge"]
     print(replies, counts)
     assert len(replies) == counts["asked"] == 2 and all(reply.strip() for reply in replies)

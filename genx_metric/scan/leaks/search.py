@@ -25,7 +25,7 @@ from genx_metric.detection.leaks.overrides import (
     HashPair,
     Overrides,
 )
-from genx_metric.errors import InputError
+from genx_metric.errors import empty_corpus
 from genx_metric.inputs import Document, DocumentId
 from genx_metric.results.decontamination import IN_DOUBT, Leak
 from genx_metric.results.documents import Grade
@@ -240,11 +240,7 @@ def _graded(
             places = {row: _place(row, batch, done) for row in batch.names}
             yield _GradedBatch(matches, places, batch.excerpts, batch.excerpt_numbers)
     if not has_words:
-        what = f"none of its {corpus.rows:,} rows has a word" if corpus.rows else "it has no rows"
-        raise InputError(
-            f"The corpus is empty: {what}. Pass the training texts, and check the text column. "
-            "An iterator can be read only once."
-        )
+        raise empty_corpus(corpus.rows, "rows")
 
 
 def _place(row: int, batch: BatchFindings, done: Done[PieceFindings]) -> RowPlace:
