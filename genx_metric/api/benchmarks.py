@@ -1,6 +1,8 @@
 """Reading benchmarks: from files, objects, the Hub, and the logs of an evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +14,8 @@ from genx_metric.errors import InputError
 from genx_metric.inputs import DEFAULT_LIMITS, Document, Unread, option_names, read_documents
 from genx_metric.inputs.benchmark_items import open_entry, with_fields
 from genx_metric.inputs.catalogue import entry_of_task
-from genx_metric.inputs.columns import ColumnNames
+from genx_metric.inputs.columns import ColumnNames, if_present
+from genx_metric.inputs.eval_logs import Record, logged_items
 from genx_metric.inputs.hub import HubOrigin, HubSource
 from genx_metric.inputs.sources import find_source
 
@@ -41,7 +44,7 @@ def origin_of(source: object) -> HubOrigin | None:
     return source.origin if isinstance(source, HubSource) else None
 
 
-def task_source(task: str, records: Sequence[Mapping[str, Any]]) -> object:
+def task_source(task: str, records: Sequence[Record]) -> object:
     """A logged task's items, to be read as those of its benchmark in the catalogue are.
 
     So an item has one text and one hash, whether it comes from the Hub or from a log.
@@ -52,10 +55,12 @@ def task_source(task: str, records: Sequence[Mapping[str, Any]]) -> object:
 
 def _read(name: str, source: BenchmarkSource, decode: bool) -> BenchmarkItems:
     unread, column = Unread(), source.columns
+    read = partial(_documents, decode=decode, unread=unread)
     try:
         with option_names(test=(_COLUMN_OPTION, "a column named id")):
-            opened = _opened(source)
-            documents = _documents(opened, column, decode, unread)
+            tasks = logged_items(source.content)
+            opened = None if tasks else _opened(source)
+            documents = _logged(tasks, source, read) if tasks else read(opened, column)
     except InputError as error:
         raise InputError(f"In the benchmark {name}: {error}") from error
     if not documents:
@@ -71,6 +76,27 @@ def _read(name: str, source: BenchmarkSource, decode: bool) -> BenchmarkItems:
     elif message:
         note(message)
     return BenchmarkItems(documents, origin_of(opened))
+
+
+def _logged(
+    tasks: Mapping[str, Sequence[Record]],
+    source: BenchmarkSource,
+    read: Callable[[object, ColumnNames | None], list[Document]],
+) -> list[Document]:
+    """A log's items. One that two tasks pose, as with two ways of prompting, counts once."""
+    given = source.columns.split(",") if isinstance(source.columns, str) else source.columns
+    columns = [name.removeprefix("doc.") for name in given] if given else None
+    if columns and not all(if_present([*own[0]], columns) for own in tasks.values() if own):
+        # They are the log's own columns, which repeat for each filter.
+        return [*{own.text: own for own in reversed(read(source.content, given))}.values()][::-1]
+    items: dict[tuple[object, str], Document] = {}
+    for task, records in tasks.items():
+        is_chosen = columns or source.entry
+        own = _opened(source._replace(content=records)) if is_chosen else task_source(task, records)
+        for item in read(own, columns):
+            named = replace(item, id=f"{task}/{item.id}") if len(tasks) > 1 else item
+            items.setdefault((item.id, item.text), named)
+    return [*items.values()]
 
 
 def _opened(source: BenchmarkSource) -> object:

@@ -15,6 +15,7 @@ from genx_metric.detection.leaks.items import segments
 from genx_metric.errors import GenxWarning, InputError
 from genx_metric.inputs.catalogue import catalogue
 from tests.hub import TOKEN, serving_hub
+from tests.support import ROOT
 
 TANK = "A cistern holds 640 litres and loses 16 litres an hour through a crack. When is it empty?"
 BEES = "Odile keeps 14 hives, and each gives 23 jars of heather honey. How many jars can she sell?"
@@ -303,3 +304,29 @@ def test_a_suite_lists_names_files_and_entries_of_its_own(hub, genx, found):
 def test_a_bad_suite_is_refused_with_its_fault(genx, content, message):
     Path("suite.toml").write_text(content)
     assert message in genx("decontaminate train.txt --wording-only --suite suite.toml", 2).err
+
+
+def log_of(task):
+    [path] = (ROOT / "tests/samples/eval_logs/lm_eval").rglob(f"samples_{task}_*.jsonl")
+    return path, [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+@pytest.mark.parametrize("columns", ["", "#question", "#doc.question", "#doc.question,target"])
+def test_a_logs_items_count_once_and_its_few_shot_examples_never(genx, found, columns):
+    path, rows = log_of("sums")
+    questions = [*dict.fromkeys(row["doc"]["question"] for row in rows)]
+    example = rows[0]["arguments"]["gen_args_0"]["arg_0"].partition("\n\n")[0].replace("\n", " ")
+    assert len(rows) == 2 * len(questions) and not any(own in example for own in questions)
+    Path("rows.txt").write_text(f"{example}\n{questions[1]}")
+    Path("log.jsonl").write_bytes(path.read_bytes())
+    result = found(f"--against log.jsonl{columns}")
+    assert result["benchmarks"][0]["items"] == len(questions)
+    assert [(leak["item_row"], leak["row"]) for leak in result["leaks"]] == [(1, 1)]
+
+
+def test_logged_tasks_give_an_item_once_and_as_its_name_does(hub):
+    Path("logs").mkdir()
+    row = log_of("sums")[1][0] | {"doc": sums(TANK)[0] | {"remark": BEES}}
+    for task in ("gsm8k", "gsm8k_cot"):
+        Path(f"logs/samples_{task}_2026-01-01T00-00-00.jsonl").write_text(json.dumps(row))
+    assert [(own.id, own.text) for own in items(["logs"])] == [("gsm8k/0", items("gsm8k")[0].text)]
