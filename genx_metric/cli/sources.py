@@ -83,23 +83,6 @@ def test_set(name: str, column: str | None) -> Any:
     return source(name) if (opened := open_test_set(name, column)) is name else opened
 
 
-def references(args: argparse.Namespace) -> list[list[str]] | None:
-    """Join the rows of all `--references` files. Blanks only pad a file that has too few."""
-    from genx_metric.inputs import read_references
-
-    if not args.references:
-        return None
-    files = [read_references(source(name)) for name in args.references]
-    if len({len(rows) for rows in files}) > 1:
-        sizes = ", ".join(f"{n} has {len(r)}" for n, r in zip(args.references, files, strict=True))
-        raise InputError(
-            f"The files of references differ in their number of rows: {sizes}. "
-            "Give each a row for every prediction, blank where it has none."
-        )
-    joined = ([text for texts in row for text in texts] for row in zip(*files, strict=True))
-    return [[text for text in texts if text.strip()] or texts[:1] for texts in joined]
-
-
 def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
     """List the paths and globs that a command reads, which no output may touch."""
     paths: list[str | Path] = []
