@@ -241,7 +241,7 @@ def _converted(
     for own, value in pieces:
         by_kind.setdefault(own, []).append(value)
     for result in by_kind.get(RESULT, ()):
-        message = {"role": "tool", "content": _result_text(result)}
+        message: Message = {"role": "tool", "content": _result_text(result)}
         if unanswered and isinstance(call := unanswered.pop(0), Mapping):
             known = {"tool_call_id": call.get("id"), "name": call.get("function", call).get("name")}
             message |= {key: value for key, value in known.items() if value}

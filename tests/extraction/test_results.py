@@ -190,12 +190,12 @@ def test_the_users_own_secrets_are_tested_signed_and_masked(genx):
     Path("train.jsonl").write_text("\n".join(map(json.dumps, rows)))
     genx("--fail-on-secrets")
     flags = "--fail-on-secrets --secret-pattern jam=marmal[a-z]+"
-    printed = genx(f"{flags} --json --save report.json", 1)
+    printed = genx(f"{flags} --json --html page.html --redact", 1)
     result = json.loads(printed.out)
     assert [secret["kind"] for secret in result["secrets"]] == ["jam"]
     assert "secret_patterns:" in result["signature"]
     assert word not in printed.out + printed.err + genx(flags, 1).out
-    assert word not in str(Report.load("report.json").overview)
+    assert word not in words_in(payload_of(Path("page.html")))
     with pytest.raises(InputError, match="no regular expression"):
         extract(tiny.causal_model(), LEARNED, secret_patterns={"jam": "("})
 

@@ -346,7 +346,8 @@ def test_the_users_own_secrets_are_counted_and_masked_in_the_table(tmp_path):
     genx = callback(corpus=corpus, secret_patterns={"herd": "goats goats"})
     trainer = causal_trainer(tmp_path, [genx], model=saying(" goats")())
     assert trainer.evaluate()["eval_secret_rate"] == 1
-    assert "goats" not in str(most_copied(genx.report, 5))
+    table = str(most_copied(genx.report, 5))
+    assert ("goats goats" in table, "The herd: •••••" in table) == (False, True)
 
 
 def test_notes_on_generating_reach_the_report(tmp_path):

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
 from html import escape
 from operator import is_not
@@ -18,7 +17,6 @@ from genx_metric._utils.notes import Note, note, warning_mode, warning_once
 from genx_metric.api.index import Index
 from genx_metric.api.types import BaselineOptions, Texts
 from genx_metric.errors import InputError, StorageError
-from genx_metric.extraction.chat_template import TemplateClock
 from genx_metric.extraction.models import own_randomness
 from genx_metric.extraction.settings import whole_number
 from genx_metric.extraction.tokenization import Tokenizer
@@ -117,12 +115,15 @@ class GenxCallback(TrainerCallback):
             )
         numbers = {"batch_size": batch_size, "seed": seed, "extract": extract or 0}
         settings = dict(generate_kwargs or {})
-        if holdout is not None and not extract:
-            raise InputError("`holdout` goes with `extract`. Add a count, such as extract=200.")
-        self._settings = replace(
-            CallbackSettings.of(corpus, prompts, references, options, settings, **numbers),
-            holdout=list(holdout) if isinstance(holdout, Iterator) else holdout,
-            clock=TemplateClock(template_date),
+        self._settings = CallbackSettings.of(
+            corpus,
+            prompts,
+            references,
+            options,
+            settings,
+            holdout=holdout,
+            template_date=template_date,
+            **numbers,
         )
         self._warned: set[str] = set()
         self._tokenizer = tokenizer

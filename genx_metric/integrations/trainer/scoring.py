@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -45,13 +46,13 @@ class CallbackSettings:
     """Those that were given, or how many to draw from the evaluation set."""
     references: list[list[str]] | None
     generate_kwargs: Mapping[str, object]
+    holdout: object
+    """Unseen examples for membership inference. None takes the evaluation sets'."""
+    clock: TemplateClock
+    """One day for the whole run, so that midnight changes no prompt."""
     batch_size: int
     seed: int
     extract: int
-    holdout: object = None
-    """Unseen examples for membership inference. None takes the evaluation sets'."""
-    clock: TemplateClock = field(default_factory=TemplateClock)
-    """One day for the whole run, so that midnight changes no prompt."""
 
     @classmethod
     def of(
@@ -61,18 +62,24 @@ class CallbackSettings:
         references: object,
         options: Mapping[str, object],
         generate_kwargs: Mapping[str, object],
+        *,
+        holdout: object = None,
+        template_date: date | str | None = None,
         **numbers: object,
     ) -> "CallbackSettings":
         """Read and check the arguments. `numbers` are `batch_size`, `seed` and `extract`."""
         checked = {n: whole_number(n, v, least=int(n == "batch_size")) for n, v in numbers.items()}
-        corpus = list(corpus) if isinstance(corpus, Iterator) else corpus
+        if holdout is not None and not checked["extract"]:
+            raise InputError("`holdout` goes with `extract`. Add a count, such as extract=200.")
+        corpus, holdout = (list(s) if isinstance(s, Iterator) else s for s in (corpus, holdout))
+        clock = TemplateClock(template_date)
         pipeline = Pipeline({"corpus": corpus, **options})
         if prompts is not None and not isinstance(prompts, int):
             given = read_prompts(prompts)
             texts = [prompt.text for prompt in given]
             gold = read_aligned_references(references, len(texts))
             read_batch(texts, gold, None, pipeline.options, inputs=texts)
-            return cls(pipeline, corpus, given, gold, generate_kwargs, **checked)
+            return cls(pipeline, corpus, given, gold, generate_kwargs, holdout, clock, **checked)
         if references is not None:
             raise InputError(
                 "`references` go with `prompts`. Pass both, or ask for metrics such as "
@@ -80,7 +87,7 @@ class CallbackSettings:
             )
         least = 0 if checked["extract"] else 1
         count = whole_number("prompts", _DRAWN_PROMPTS if prompts is None else prompts, least)
-        return cls(pipeline, corpus, count, None, generate_kwargs, **checked)
+        return cls(pipeline, corpus, count, None, generate_kwargs, holdout, clock, **checked)
 
 
 class Scorer:
