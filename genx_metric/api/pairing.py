@@ -68,12 +68,13 @@ class Pairing:
         _check_count(documents, role, len(self.predictions), remedy)
         return self._in_order([d.text for d in documents], _ids(documents), role)
 
-    def _read_references(self, own: NamedSource) -> list[References]:
+    def _read_references(self, own: NamedSource) -> list[list[str]]:
         return read_references(own.source, column=own.column, likely_id_column=self.id_column)
 
-    def _references(self, rows: Sequence[References], what: str) -> list[list[str]]:
+    def _references(self, rows: list[list[str]], what: str) -> list[list[str]]:
         check_reference_count(rows, len(self.predictions))
-        return self._in_order([*map(list, rows)], [row.id for row in rows], what)
+        ids = [row.id if isinstance(row, References) else None for row in rows]
+        return self._in_order([*map(list, rows)], ids, what)
 
     def _in_order(
         self, rows: list[_Row], ids: Sequence[DocumentId | None], what: str

@@ -114,7 +114,7 @@ def read_aligned_references(references: object, count: int) -> list[list[str]] |
     if references is None:
         return None
     check_reference_count(rows := read_references(references), count)
-    return [*rows]
+    return rows
 
 
 def read_baseline(

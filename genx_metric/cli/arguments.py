@@ -246,7 +246,7 @@ def add_matching(parser: argparse.ArgumentParser, *, has_baseline: bool = True) 
     )
     group.add_argument(
         "--false-alarm-rate",
-        type=_rate,
+        type=parse_rate,
         metavar="RATE",
         help="the share of the baseline that may be flagged as inexact copies (default: 0.01)"
         if has_baseline
@@ -344,7 +344,7 @@ def add_secrets_gate(group: Any) -> None:
 def add_gate(group: Any, what: str) -> None:
     """Add `--fail-above` and `--confidence`, which `gates.rate_check` tests."""
     help_text = f"exit with status 1 if the share of {what} is above this (0 to 1)"
-    group.add_argument("--fail-above", type=_rate, metavar="RATE", help=help_text)
+    group.add_argument("--fail-above", type=parse_rate, metavar="RATE", help=help_text)
     group.add_argument(
         "--confidence",
         type=_confidence,
@@ -361,7 +361,7 @@ def count(text: str) -> int:
     return int(text)
 
 
-def _rate(text: str) -> float:
+def parse_rate(text: str) -> float:
     try:
         rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
@@ -373,7 +373,7 @@ def _rate(text: str) -> float:
 
 def _confidence(text: str) -> float:
     with suppress(argparse.ArgumentTypeError):
-        if 0.5 <= (level := _rate(text)) < 1:
+        if 0.5 <= (level := parse_rate(text)) < 1:
             return level
     raise argparse.ArgumentTypeError(f"{text!r} is not from 0.5 to below 1: write 0.95 or 95%")
 

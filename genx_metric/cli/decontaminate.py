@@ -69,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     group.add_argument(
         "--fail-above",
-        type=arguments._rate,
+        type=arguments.parse_rate,
         metavar="RATE",
         help="exit with status 1 if more than this share (0 to 1) of any benchmark's items has "
         "leaked into CORPUS, variants aside, and else with 3 if text was left unread",

@@ -10,7 +10,7 @@ from typing import Protocol
 from rich.console import Console
 
 from genx_metric.cli.arguments import secret_patterns
-from genx_metric.cli.gates import Check, badge, exit_status, rate_check
+from genx_metric.cli.gates import Check, badge
 from genx_metric.cli.sources import paths_in_use
 from genx_metric.cli.streams import print_json, tell, tell_notes
 from genx_metric.cli.terminal import open_console, show_overview, show_signature
@@ -111,8 +111,3 @@ def decide(args: argparse.Namespace, result: _Decides) -> Decision | None:
     if args.fail_above is None:
         return None
     return result.decide(args.fail_above, args.confidence or DEFAULT_CONFIDENCE)
-
-
-def gate(args: argparse.Namespace, rate: float, decision: Decision | None) -> int:
-    """Give the exit status that `--fail-above` alone asks for."""
-    return exit_status([rate_check(args, rate, decision)])

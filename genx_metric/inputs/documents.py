@@ -123,8 +123,8 @@ def read_references(
     column: str | None = None,
     likely_id_column: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
-) -> list[References]:
-    """Each row's references, from any source that `read_documents` takes.
+) -> list[list[str]]:
+    """Each row's `References`, from any source that `read_documents` takes.
 
     A row is a string or a list of them. Numbered columns (`ref1`, `ref2`) are read together,
     without their empty cells. A blank line or an empty list is a row whose one reference is "".
