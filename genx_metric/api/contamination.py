@@ -32,6 +32,7 @@ from genx_metric.results.report import Report
 from genx_metric.results.scores import COPY_SCORES
 from genx_metric.results.screening import Overlap, Screening, with_evidence
 from genx_metric.scan.corpus import open_corpus
+from genx_metric.scan.leaks.pairs import pairs_to_review
 from genx_metric.scan.leaks.review import as_leaked, with_counts
 from genx_metric.scan.leaks.search import LeakExample, Leaks, find_leaks
 from genx_metric.scan.leaks.spill import SpilledRows
@@ -109,11 +110,12 @@ def find_contamination(
     signature = grades.signed(f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}")
     overlaps = tuple(_overlap(report, own[0]) for _, own in sorted(found.examples.items()))
     fields = suite.benchmarks[0].fields
+    review = pairs_to_review(suite, found, items.__getitem__)
     screening = Screening(
         len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
     )
     screening = replace(screening, overrides=grades.counts(found.applied), judge=found.judged)
-    return with_evidence(replace(screening, origin=origin_of(test)), report)
+    return with_evidence(replace(screening, origin=origin_of(test)), replace(report, review=review))
 
 
 def _too_short_note(count: int, total: int) -> Note:

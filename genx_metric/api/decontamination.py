@@ -82,7 +82,7 @@ def decontaminate(
         column, id_column, turns: What is read of the corpus. By default, whole records.
         benchmark_columns: By name, the columns of a benchmark that is no path.
         encoder, language, device, progress: As for `analyze`. The encoder is asked about doubtful
-            pairs, and the language splits the review page's sentences.
+            pairs, and the language splits the report's sentences.
         workers: How many cores to use; by default all that the process may.
         ray: The address of a Ray cluster to scan on.
         cache: Whether to keep each shard's findings on disk until the run is done, for resuming.
@@ -140,7 +140,7 @@ def decontaminate(
         clean.output if clean else None,
         grades.signed(signature),
         tuple(notes),
-        partial(review, matcher.suite, found.examples, options.language or "en"),
+        partial(review, matcher.suite, found, options.language or "en"),
         len(found.rows["same"]),
         len(found.rows["variant"]),
         drop,

@@ -40,7 +40,7 @@ def findings(
         "pValues": {estimate.score: safe_number(estimate.p_value) for estimate in estimates},
         "paired": any(estimate.paired for estimate in estimates),
         # A plain report's one table, of its sources, is a card that filters the documents.
-        "overview": report.overview and _tables(overview, len(report.documents)),
+        "overview": report.overview and _tables(overview, report),
         "notes": [_masked(note) for note in overview.notes],
         "signature": safe_text(overview.signature),
     }
@@ -89,12 +89,14 @@ def _tile(tile: Tile, interval: Sequence[float | None] | None) -> dict[str, obje
     }
 
 
-def _tables(overview: Overview, document_count: int) -> dict[str, object]:
+def _tables(overview: Overview, report: Report) -> dict[str, object]:
+    """A review lists the findings itself."""
+    tables = [t for t in overview.tables if not (report.review and t.kind == "findings")]
     return {
         "title": safe_text(overview.title),
         "noun": safe_text(overview.noun),
         "verdict": safe_text(overview.verdict),
-        "tables": [_table(table, document_count) for table in overview.tables if table.columns],
+        "tables": [_table(table, len(report.documents)) for table in tables if table.columns],
     }
 
 

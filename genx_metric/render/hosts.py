@@ -30,7 +30,8 @@ try {
   state = { status: "error", message: "This file is damaged. Write it again from the report." };
 }
 document.getElementById("waiting").remove();
-render({ model: { get: (key) => state[key] }, el: document.getElementById("explorer") });
+const el = document.getElementById("explorer");
+render({ model: { get: (key) => state[key] }, el, ownsKeys: true });
 """
 
 # The policy lets the one script run and nothing be fetched, whatever the texts hold.

@@ -54,6 +54,8 @@ class CompressedChunks:
         self._pending: list[str] = []
         self._pending_characters = 0
         self._count = 0
+        self.size = 0
+        """The bytes of the chunks that are full."""
 
     def add(self, value: object) -> int:
         """Store a value and give its position."""
@@ -75,6 +77,7 @@ class CompressedChunks:
             chunk = zlib.compress(f"[{','.join(self._pending)}]".encode())
             self._starts.append(self._count - len(self._pending))
             self._chunks.append(b64encode(chunk).decode())
+            self.size += len(self._chunks[-1])
             self._pending, self._pending_characters = [], 0
 
 
@@ -100,10 +103,13 @@ class Quotes:
 
     def masked(self, name: str | None, text: str) -> str:
         """Hide the secrets in the text of the corpus document with this id."""
-        masked = mask_secrets(text)
+        return self.without_recited(mask_secrets(text), name)
+
+    def without_recited(self, text: str, name: str | None = None) -> str:
+        """Hide the secrets that predictions recite, from one document or from any."""
         for secret, hidden in self._recited.get(name, {}).items():
-            masked = masked.replace(secret, hidden)
-        return masked
+            text = text.replace(secret, hidden)
+        return text
 
     def _add(self, name: str | None, text: str, fields: Sequence[Field]) -> int:
         if (name, text) not in self._positions:

@@ -219,9 +219,7 @@ def _rephrased(
     if not (window := _densest(hits, 3 * len(left) // 2 + _LEAST_WORDS)):
         return
     shared = {key for _, key in window}
-    source_span = _whole_sentences(
-        text, other.spans[window[0][0]][0], other.spans[window[-1][0]][1]
-    )
+    source_span = whole_sentences(text, other.spans[window[0][0]][0], other.spans[window[-1][0]][1])
     source_marks: list[Mark] = [(*other.spans[n], "shared") for n, _ in window]
     starts = [n for n in left if not n or skipped[n - 1]]
     ends = [n for n in left if n + 1 == len(skipped) or skipped[n + 1]]
@@ -249,7 +247,7 @@ def _densest(hits: Sequence[tuple[int, str]], width: int) -> Sequence[tuple[int,
     return hits[slice(*bounds)]
 
 
-def _whole_sentences(text: str, start: int, end: int) -> Span:
+def whole_sentences(text: str, start: int, end: int) -> Span:
     """Widen a range to the ends of its sentences, where those are near."""
     reach = max(0, start - _SENTENCE_REACH)
     before = [found.end() for found in _SENTENCE_END.finditer(text, reach, start)]

@@ -14,6 +14,7 @@ from genx_metric.render.details import Details
 from genx_metric.render.findings import findings, score_labels
 from genx_metric.render.packing import Quotes, masked_text, safe_number, safe_numbers, safe_text
 from genx_metric.render.redaction import redacted
+from genx_metric.render.review import review_payload
 from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.documents import Baseline, Source
@@ -80,6 +81,8 @@ def _payload(
     every = [report.baseline for report in shown if report.baseline]
     baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
     quotes = Quotes(secret for r in shown for d in r.documents for secret in d.secrets)
+    reviews = [report.review for report in shown if report.review]
+    shown = [replace(r, documents=(), sources={}) if r.review else r for r in shown]
     tops = []
     for (name, whole), report in zip(reports.items(), shown, strict=True):
         # Counts need the texts, and the sentences about them may quote only what is shown.
@@ -88,7 +91,7 @@ def _payload(
         tops.append(
             _report(name, report, baselines, quotes)
             | opening(counted, own)
-            | {"longestCopy": _longest_copy(whole)}
+            | {"longestCopy": None if whole.review else _longest_copy(whole)}
         )
     payload: dict[str, object] = {
         "reports": tops,
@@ -98,7 +101,8 @@ def _payload(
         "scores": score_labels(shown),
         "maxDistance": safe_number(max(map(_max_distance, shown))),
     }
-    chosen = select(shown, size - len(json.dumps(payload)))
+    payload["review"] = review_payload(reviews, quotes, size, redact=redact)
+    chosen = select(shown, size - len(json.dumps(payload)) - quotes.chunks.size)
     details = Details(chosen.depth, quotes)
     with step("Aligning", sum(len(report.documents) for report in shown), "documents") as advance:
         for position, report in enumerate(shown):

@@ -9,6 +9,7 @@ later is left out unless it is added here too.
 - A note loses what it quotes, unless that is one name of up to 20 characters.
 - An overview loses its columns of text, and any id with a space or a non-ASCII character whose
   document the report lacks.
+- A review keeps its pairs' places and grades, and loses the hashes and the overrides.
 """
 
 from dataclasses import replace
@@ -23,6 +24,7 @@ from genx_metric.results.masking import masked_id
 from genx_metric.results.overview import Cell, Column, Overview
 from genx_metric.results.publishing import without_quotations
 from genx_metric.results.report import Report
+from genx_metric.results.review import PairSide, Review, ReviewPair
 from genx_metric.results.wording import as_note
 
 _LONG_ID = 16
@@ -51,6 +53,7 @@ def redacted(report: Report) -> Report:
         baseline=report.baseline,
         notes=tuple(map(_note, map(as_note, report.notes))),
         overview=report.overview and _overview(report.overview, ids),
+        review=report.review and _review(report.review, ids),
     )
 
 
@@ -109,6 +112,25 @@ def _document(document: ScoredDocument, row: int, report: Report, ids: _Ids) -> 
         grade=document.grade,
         copy_score=document.copy_score,
     )
+
+
+def _review(review: Review, ids: _Ids) -> Review:
+    def side(own: PairSide) -> PairSide:
+        name = str(own.id)
+        # Of a row that is not here in full, the rest may quote the id.
+        is_text = _is_quotation(name, own.text) or (own.cut != (0, 0) and _has_words(name))
+        return PairSide(
+            "…" if ids.is_text(own.origin) else own.origin,
+            own.row,
+            f"row {own.row}" if is_text else ids.of(own.id, own.row),
+            "",
+        )
+
+    pairs = tuple(
+        ReviewPair(p.item, p.row, (0, 0), (0, 0), p.grade, p.doubt, p.kind, "", p.is_overridden)
+        for p in review.pairs
+    )
+    return Review(pairs, tuple(map(side, review.sides)), (), review.omitted_count)
 
 
 def _note(note: Note) -> Note:

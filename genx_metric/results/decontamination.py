@@ -150,10 +150,6 @@ class BenchmarkLeaks:
         }
 
 
-Review = Callable[[], tuple[Report, dict[tuple[str, int], int]]]
-"""Makes the report on the leaked items, and gives each one's position by benchmark and row."""
-
-
 @dataclass(frozen=True)
 class Decontamination:
     """The result of `decontaminate`."""
@@ -171,7 +167,7 @@ class Decontamination:
     signature: str = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
     """What was left unread or unjudged, and whatever else bears on trusting the result."""
-    _review: Review = field(repr=False, compare=False)
+    _review: Callable[[], Report] = field(repr=False, compare=False)
     same_row_count: int = 0
     """How many training rows leak an item."""
     variant_row_count: int = 0
@@ -224,8 +220,7 @@ class Decontamination:
     @cached_property
     def report(self) -> Report:
         """The leaked items beside a few of their training rows, under an overview."""
-        report, positions = self._review()
-        return with_overview(report, self._overview(positions))
+        return with_overview(self._review(), self.describe())
 
     def to_html(self, path: str | os.PathLike[str], *, redact: bool = False) -> None:
         """Write a page for reviewing the leaks. With `redact`, it quotes no item and no row."""
@@ -233,10 +228,6 @@ class Decontamination:
 
     def describe(self) -> Overview:
         """Give the overview that every view of this result is made from."""
-        return self._overview({})
-
-    def _overview(self, positions: Mapping[tuple[str, int], int]) -> Overview:
-        """`positions` say where the leaked items stand in the report, for the page's links."""
         same, variants, judged = self._item_counts
         of_rows = f"of {counted(self.row_count, 'training row')}"
         tiles = (
@@ -254,7 +245,7 @@ class Decontamination:
             "Decontamination",
             removed + self.summary,
             tiles,
-            (totals, _leak_table(self.leaks, positions)) if self.leaks else (totals,),
+            (totals, _leak_table(self.leaks)) if self.leaks else (totals,),
             self._outcome(),
             noun="flagged items",
             verdict="leaked",
@@ -381,28 +372,21 @@ def _leaked_cell(benchmark: BenchmarkLeaks) -> str | None:
     return f"{benchmark.same_items:,} ({'<0.01%' if 0 < rate < 0.00005 else f'{rate:.2%}'})"
 
 
-def _leak_table(leaks: Sequence[Leak], positions: Mapping[tuple[str, int], int]) -> Table:
+def _leak_table(leaks: Sequence[Leak]) -> Table:
     columns = (
         Column("Benchmark", "name"),
         Column("Item", "name"),
-        Column("Its id", "id", page_only=True),
         *(Column(label, "name") for label in ("File", "Row", "Grade", "Kind")),
         Column("Reason"),
-        Column("In the row", page_only=True),
     )
     listed = leaks[:_LISTED_LEAKS]
     rows = tuple(
-        (
-            *(leak.benchmark, leak.item_row, str(leak.item_id), leak.file or "", leak.row),
-            *(leak.grade, leak.kind, leak.reason, leak.evidence),
-        )
-        for leak in listed
+        (k.benchmark, k.item_row, k.file or "", k.row, k.grade, k.kind, k.reason) for k in listed
     )
     return Table(
         "Leaks and variants",
         columns,
         rows,
-        tuple(positions.get((leak.benchmark, leak.item_row)) for leak in listed),
-        "Items count from 0, and so do the rows of each file.",
+        caption="Items count from 0, and so do the rows of each file.",
         omitted_count=len(leaks) - len(listed),
     )

@@ -37,7 +37,8 @@ class ReviewPair:
     row_span: Span
     """The ranges of the two texts that the grade rests on."""
     grade: Grade
-    confidence: float
+    doubt: float
+    """The fitted chance that the grade is too high or too low."""
     kind: CopyKind
     reason: str
     is_overridden: bool = False

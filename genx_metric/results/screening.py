@@ -237,7 +237,7 @@ def _overlap_tables(found: Screening, title: str, source: str) -> tuple[Table, .
         )
         for o in overlaps
     )
-    table = Table(title, columns, rows, tuple(overlap.row for overlap in overlaps))
+    table = Table(title, columns, rows)
     # Only a record has fields, and only a test item a grade.
     is_filled = {
         field_column: any(overlap.source_field for overlap in overlaps),

@@ -5,7 +5,7 @@
 | 1 | scores, documents with their sentences and spans, sources, the baseline, notes as text |
 | 2 | every field of the structs below that has a default, but for `grade` |
 | 3 | `grade` |
-| 4 | each note's kind, finding and advice; what an overview's tables and columns are for |
+| 4 | each note's kind, finding and advice; what an overview's tables are for; the review |
 
 One set of structs reads all versions, and lists the fields in the order that they are written.
 Each neighbour's text and each list of ids is stored once, and referred to by its position.
@@ -49,6 +49,7 @@ from genx_metric.results.documents import (
 )
 from genx_metric.results.overview import Overview, Table, Tile
 from genx_metric.results.report import Report
+from genx_metric.results.review import Review
 from genx_metric.results.wording import as_note
 from genx_metric.text.alignment import PartialRule
 from genx_metric.text.tokens import Span
@@ -226,6 +227,7 @@ class _Report(Struct):
     id_lists: list[tuple[DocumentId, ...]]
     sources: list[Source]
     overview: _Overview | None = None
+    review: Review | None = None
 
     def __post_init__(self) -> None:
         _require(self.documents or self.overview)
@@ -268,6 +270,7 @@ def _report_to_json(report: Report) -> dict[str, object]:
         id_lists=list(id_lists),
         sources=[_fields(Source, source) for source in report.sources.values()],
         overview=report.overview and _plain(_fields(_Overview, report.overview)),
+        review=report.review and dataclasses.asdict(report.review),
     )
 
 
@@ -285,6 +288,7 @@ def _report_from_json(content: object) -> Report:
         baseline=_baseline(saved.baseline),
         notes=tuple(as_note(n) if isinstance(n, str) else Note(**asdict(n)) for n in saved.notes),
         overview=Overview(**asdict(saved.overview)) if saved.overview else None,
+        review=saved.review,
     )
 
 

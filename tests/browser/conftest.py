@@ -87,7 +87,7 @@ def explore(request, new_page):
         named = reports if isinstance(reports, dict) else {"predictions": reports}
         show(page, named, **dict(written))
         view = page.locator(".genx-explorer")
-        expect(view.locator(".document")).to_have_attribute("aria-busy", "false")
+        expect(view.locator(".document, .open-pair")).to_have_attribute("aria-busy", "false")
         return view
 
     return open_view

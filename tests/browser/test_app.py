@@ -357,8 +357,8 @@ def test_a_benchmarks_leaks_are_shown_and_the_cleaned_data_is_downloaded(app, ne
     expect(title(page)).to_have_text(
         "demo-benchmark.jsonl against demo-chats.jsonl", timeout=180_000
     )
-    expect(listed_ids(view)).to_have_count(3)
-    expect(view.locator(".document")).to_contain_text("How many")
+    expect(view.locator(".pair-lines li")).to_have_count(3)
+    expect(view.locator(".pair-lines")).to_contain_text("How many")
 
     chats, items = (path.read_text().splitlines() for path in (demo.CHATS, demo.BENCHMARK))
     cleaned = download(page, "Cleaned training data", tmp_path)
@@ -368,6 +368,30 @@ def test_a_benchmarks_leaks_are_shown_and_the_cleaned_data_is_downloaded(app, ne
     )
     assert download(page, "Test set without leaks", tmp_path).read_text().splitlines() == items[3:]
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+@pytest.mark.slow
+def test_marks_apply_to_the_cleaned_downloads(app, new_page, tmp_path):
+    page = new_page()
+    view = visit(page, app)
+    open_form(page, "Check a benchmark")
+    paste(page, training_data="\n".join(TIDE), test_set="\n".join(TIDE[:2]))
+    press(page, "Find leaks")
+    expect(view.locator(".pair-lines li")).to_have_count(2, timeout=180_000)
+    view.get_by_label("Search texts and ids").fill(TIDE[1])
+    expect(view.locator(".pair-lines li")).to_have_count(1)
+
+    def cleaned(label="Cleaned training data"):
+        return download(page, label, tmp_path).read_text().splitlines()
+
+    page.get_by_label("Paste the test set").press("s")
+    view.get_by_role("button", name="None", exact=True).focus()
+    page.keyboard.press("n")
+    expect(page.locator(".with-marks")).to_have_text("with your 1 mark")
+    assert (cleaned(), cleaned("Test set without leaks")) == ([*TIDE[1:]], [TIDE[1]])
+    view.get_by_role("button", name="Undo").click()
+    expect(page.locator(".with-marks")).to_be_hidden()
+    assert cleaned() == [TIDE[2]]
 
 
 def test_a_pass_does_not_stand_unmarked_beside_other_files_or_columns(app, new_page):

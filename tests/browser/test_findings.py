@@ -58,7 +58,7 @@ def test_a_contamination_page_speaks_of_leaked_test_items(explore):
         "The rate counts leaks and variants together: 1 of 2 items. "
         "The limit is 50%, and with 95% confidence the rate is at most 98%."
     )
-    expect(view.locator(".document > header .badge")).to_have_text("leaked: verbatim")
+    expect(view.locator(".pair-head .badge")).to_contain_text("same")
     expect(view.locator(".explorer")).not_to_contain_text(re.compile("emorized|rediction"))
 
 
@@ -69,9 +69,9 @@ def test_a_variant_is_not_called_a_leak(explore):
     view = explore(found.report)
 
     expect(view.locator(".decision")).to_contain_text("1 of 2 test items has leaked")
-    view.get_by_label("Filter by verdict").select_option("variant")
-    view.get_by_role("button", name="Open", exact=True).first.click()
-    expect(view.locator(".document > header .badge")).to_have_text("variant: edited")
+    view.get_by_label("Filter by grade").select_option(label="Variant")
+    expect(view.locator(".pair-head .badge")).to_contain_text("variant")
+    expect(view.locator(".theirs .differs")).to_have_text(["90", "5"])
 
 
 def test_an_overview_needs_no_documents(new_page, file_host):

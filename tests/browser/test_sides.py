@@ -1,5 +1,7 @@
 """A document beside its sources."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
@@ -74,7 +76,7 @@ def test_code_keeps_its_indentation_and_shows_its_renamings(explore):
 
 
 def test_turns_have_their_names_and_a_template_is_grey(explore):
-    report = chat_report()
+    report = replace(chat_report(), review=None)
     names = [field.name for field in report.documents[0].fields]
     view = explore(report)
 

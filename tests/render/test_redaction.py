@@ -68,7 +68,9 @@ def test_a_redacted_file_holds_no_word_of_any_text(make, own_words, tmp_path):
     for redact in (False, True):
         report.to_html(tmp_path / "report.html", redact=redact)
         found = telling & words_in(payload_of(tmp_path / "report.html"))
-        assert found == set() if redact else len(found) > len(telling) / 2
+        # A review quotes only the items that have leaked.
+        least = 10 if report.review else len(telling) / 2
+        assert found == set() if redact else len(found) > least
 
 
 def test_ids_that_are_secrets_or_phrases_of_the_text_become_rows():

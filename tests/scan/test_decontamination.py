@@ -229,7 +229,7 @@ def test_the_report_shows_each_item_beside_its_rows(tmp_path):
     assert (item.kind, item.source_field, source.row) == ("verbatim", "input", 1)
     assert source.text[item.spans[0].source_start :].startswith("Marisol bakes")
     result.report.save(tmp_path / "report.json")
-    assert Report.load(tmp_path / "report.json").overview.tables[1].positions == (0,)
+    assert Report.load(tmp_path / "report.json").review == result.report.review
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Checking a test set against training data, and cleaning either of the leaks."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -8,13 +9,14 @@ from genx_metric._utils.notes import Note
 from genx_metric.api.decontamination import decontaminate
 from genx_metric.api.reading import noting_unread
 from genx_metric.api.types import Texts
-from genx_metric.explorer.app.jobs import Attachment, Job, JobOutput
+from genx_metric.explorer.app.jobs import Attachment, Cleaning, Job, JobOutput, Marks
 from genx_metric.explorer.app.limits import LIFTED, AppLimits
 from genx_metric.explorer.app.settings import Settings
 from genx_metric.explorer.app.sources import TextSource, count_sentences, stream_documents
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.inputs import Document, Unread, write_rows
 from genx_metric.inputs.files import File
+from genx_metric.results.decontamination import Decontamination
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +48,33 @@ def check_benchmark(
 
     `notes` are those from reading the items. One on unread text qualifies the all-clear.
     """
-    settings = request.settings
     training = _as_file(request.training, "training-data.txt", uploads)
     test = _as_file(request.test, "test-set.txt", uploads)
-    cleaned, unleaked = (uploads.new_folder() / f"cleaned-{file.name}" for file in (training, test))
+    clean = partial(_clean, request, items, (training, test), uploads)
+    result, attachments = clean((), job)
+    result = replace(result, notes=(*notes, *result.notes))
+    name = request.test.against(request.training.name("training data"), "test set")
+    cleaning = Cleaning(lambda marks, job: clean(marks, job)[1], (training, test))
+    return JobOutput(result.report, name, name, attachments, cleaning)
+
+
+def _clean(
+    request: BenchmarkRequest,
+    items: list[Document],
+    files: tuple[Path, Path],
+    uploads: Uploads,
+    marks: Marks,
+    job: Job,
+) -> tuple[Decontamination, list[Attachment]]:
+    settings, (training, test) = request.settings, (uploads.find(str(file)) for file in files)
+    cleaned, unleaked = (uploads.new_folder() / f"cleaned-{file.name}" for file in files)
     result = decontaminate(
         # The reader takes a `File`, whose name keeps the server's folders out of the report.
         cast(Texts, File.at(training, training.name)),
         {"test": items},
         cleaned,
         rephrased=settings.encoder != "tfidf",
+        overrides=marks or None,
         column=request.training.column,
         id_column=request.training.id_column,
         turns=settings.turns or "all",
@@ -65,15 +84,12 @@ def check_benchmark(
         workers=1,
         progress=job.progress("Looking for leaks"),
     )
-    result = replace(result, notes=(*notes, *result.notes))
     leaked = {leak.item_row for leak in result.leaks}
     write_rows(test, set(range(len(items))) - leaked, unleaked)
-    attachments = [
+    return result, [
         Attachment("Cleaned training data", cleaned),
         Attachment("Test set without leaks", unleaked),
     ]
-    name = request.test.against(request.training.name("training data"), "test set")
-    return JobOutput(result.report, name, name, attachments)
 
 
 def _as_file(source: TextSource, name: str, uploads: Uploads) -> Path:

@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -36,6 +38,18 @@ class Attachment(NamedTuple):
     """It lies among the uploads, and expires as they do."""
 
 
+Marks = Sequence[Mapping[str, object]]
+"""A reviewer's grades, as `decontaminate` takes its overrides."""
+
+
+class Cleaning(NamedTuple):
+    """How to write a job's attachments again, under a reviewer's marks."""
+
+    repeat: Callable[[Marks, "Job"], Sequence[Attachment]]
+    sources: Sequence[Path]
+    """The files that it reads."""
+
+
 class JobOutput(NamedTuple):
     """What a job's work gives."""
 
@@ -44,6 +58,7 @@ class JobOutput(NamedTuple):
     """The files that were scored. The report's page has it in its heading."""
     title: str
     attachments: Sequence[Attachment] = ()
+    cleaning: Cleaning | None = None
 
 
 class Result:
@@ -55,11 +70,15 @@ class Result:
         title: str,
         settings: Settings | None = None,
         attachments: Sequence[Attachment] = (),
+        cleaning: Cleaning | None = None,
     ) -> None:
         self.token = secrets.token_urlsafe(24)
         self.title = title
         self.reports = reports
         self.attachments = {f"data-{i}": attachment for i, attachment in enumerate(attachments)}
+        self.cleaning = cleaning
+        self.marked: tuple[Marks, Job] | None = None
+        """The last marks that the attachments were asked for with, and the job that writes them."""
         self.files: dict[str, bytes] = {}
         self._decision: PageOptions = settings.decision if settings else {}
         self._writers: dict[str, Callable[[Path], None]] = {
@@ -71,6 +90,17 @@ class Result:
 
     def offers(self, name: str) -> bool:
         return name == PAYLOAD or name in self._writers
+
+    def keep_files(self) -> None:
+        """Put off the expiry of its attachments and their sources."""
+        written = [attachment.path for attachment in self.attachments.values()]
+        for path in (*written, *(self.cleaning.sources if self.cleaning else ())):
+            with suppress(FileNotFoundError):
+                os.utime(path)
+
+    def delete_attachments(self) -> None:
+        for attachment in self.attachments.values():
+            attachment.path.unlink(missing_ok=True)
 
     def file(self, name: str) -> bytes:
         """Give a file's gzipped bytes, which are made on first use."""

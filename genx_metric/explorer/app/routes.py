@@ -6,24 +6,25 @@ limit. Jobs do because Gradio's stream of events does not survive a lost connect
 
 import gzip
 import json
-import os
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
 import gradio as gr
-from anyio import Lock, to_thread
+import msgspec
+from anyio import Lock, sleep, to_thread
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from genx_metric.errors import GenxError
+from genx_metric.explorer.app.jobs import Result
 from genx_metric.explorer.app.scoring import ScoreRequest
 from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
 from genx_metric.explorer.app.sources import TextSource
 from genx_metric.render import view_module
-from genx_metric.render.packing import safe_numbers
+from genx_metric.render.packing import safe_numbers, safe_text
 from genx_metric.results.report import Report
 
 _DOCUMENT_KEYS = (
@@ -35,6 +36,7 @@ _DOCUMENT_KEYS = (
     "source_id",
 )
 _GONE = "This report is no longer on the server. Score the texts again, or reload the page."
+_POLL_SECONDS = 0.1
 _PRIVATE = {
     "Cache-Control": "no-store",
     "Content-Disposition": "attachment",
@@ -51,10 +53,8 @@ def page_routes(service: ScoringService) -> list[Route]:
 
     async def file(request: Request) -> Response:
         result, name = service.result(request.path_params["token"]), request.path_params["name"]
-        if result and name in result.attachments and result.attachments[name].path.is_file():
-            path = result.attachments[name].path
-            os.utime(path)
-            return FileResponse(path, headers=_PRIVATE, media_type="application/octet-stream")
+        if result and name in result.attachments:
+            return _attachment(result, name)
         if result is None or not result.offers(name):
             return PlainTextResponse(_GONE, 404)
         if name not in result.files:
@@ -64,6 +64,24 @@ def page_routes(service: ScoringService) -> list[Route]:
         if "gzip" not in request.headers.get("Accept-Encoding", ""):
             content, headers = await to_thread.run_sync(gzip.decompress, content), _PRIVATE
         return Response(content, headers=headers, media_type="application/octet-stream")
+
+    async def marked_file(request: Request) -> Response:
+        """An attachment, written with the marks in the request's body as overrides."""
+        result, name = service.result(request.path_params["token"]), request.path_params["name"]
+        if result is None or name not in result.attachments:
+            return PlainTextResponse(_GONE, 404)
+        try:
+            marks = msgspec.json.decode(await request.body(), type=list[dict[str, Any]])
+            job = service.apply_marks(result, marks)
+        except (msgspec.DecodeError, GenxError) as error:
+            return PlainTextResponse(f"The marks were not applied. {error}", 400, _PRIVATE)
+        while not job.future.done():
+            await sleep(_POLL_SECONDS)
+        if (ending := service.status(job))["status"] != "ready":
+            why = ending.get("message", "Newer ones took their place.")
+            text = safe_text(f"The marks were not applied. {why}")
+            return PlainTextResponse(text, 400, _PRIVATE)
+        return _attachment(job.future.result(), name)
 
     async def job(request: Request) -> Response:
         if (found := service.visitors.job(request.path_params["token"])) is None:
@@ -79,9 +97,17 @@ def page_routes(service: ScoringService) -> list[Route]:
     return [
         Route("/genx/view.js", view),
         Route("/genx/results/{token}/{name}", file),
+        Route("/genx/results/{token}/{name}", marked_file, methods=["POST"]),
         Route("/genx/jobs/{token}", job),
         Route("/genx/jobs/{token}/{action}", job, methods=["POST"]),
     ]
+
+
+def _attachment(result: Result, name: str) -> Response:
+    if not (path := result.attachments[name].path).is_file():
+        return PlainTextResponse(_GONE, 404)
+    result.keep_files()
+    return FileResponse(path, headers=_PRIVATE, media_type="application/octet-stream")
 
 
 def add_api(service: ScoringService) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from functools import partial
 from threading import Lock
@@ -10,13 +10,14 @@ from threading import Lock
 from genx_metric._utils.notes import Note
 from genx_metric._utils.progress import reporting
 from genx_metric.encoders.default import MULTILINGUAL_MODEL
-from genx_metric.errors import GenxError
+from genx_metric.errors import GenxError, InputError
 from genx_metric.explorer.app.benchmark import BenchmarkRequest, check_benchmark, read_items
 from genx_metric.explorer.app.jobs import (
     PAYLOAD,
     Job,
     JobOutput,
     JobQueue,
+    Marks,
     Result,
     Slot,
     Visitor,
@@ -53,6 +54,7 @@ class ScoringService:
         self.visitors = Visitors(limits)
         self._small, self._large = JobQueue(limits), JobQueue(limits)
         self._reading = Lock()  # A file can take many times its size in memory while it is parsed.
+        self._marking = Lock()
 
     def submit(self, session: str, request: Request, slot: Slot = "set") -> Job:
         """Queue a request, or raise at once. In a tab of the page, it stops that tab's last one."""
@@ -66,6 +68,28 @@ class ScoringService:
             visitor.jobs[slot] = job
             self.visitors.admit(session, visitor)
         return job
+
+    def apply_marks(self, result: Result, marks: Marks) -> Job:
+        """Queue a result's cleaning again with these overrides, unless that was the last request.
+
+        The job's result has only the attachments. Those for earlier marks are deleted.
+        """
+        if (cleaning := result.cleaning) is None:
+            raise InputError("This result has no cleaned files to apply marks to.")
+
+        def work(job: Job) -> Result:
+            with visitor_notes():  # The page shows these already.
+                return Result({}, result.title, attachments=cleaning.repeat(marks, job))
+
+        with self._marking:
+            last_marks, last = result.marked or (None, None)
+            if last and last_marks == marks and _may_serve(last):
+                return last
+            result.marked = marks, self._large.submit(work)
+            if last:
+                last.stop()
+                last.future.add_done_callback(_delete_attachments)
+            return result.marked[1]
 
     def columns(self, upload: str) -> list[str]:
         """Give an upload's columns, or raise if it cannot be used."""
@@ -126,7 +150,7 @@ class ScoringService:
             found = work(job)
         reworded = map(self._page_note, (*earlier_notes, *notes, *map(as_note, found.report.notes)))
         reports = {found.name: replace(found.report, notes=tuple(dict.fromkeys(reworded)))}
-        result = Result(reports, found.title, settings, found.attachments)
+        result = Result(reports, found.title, settings, found.attachments, found.cleaning)
         if slot != "api":
             with reporting(job.progress("Drawing the report")):
                 result.file(PAYLOAD)
@@ -138,6 +162,24 @@ class ScoringService:
     def _page_note(self, found: Note) -> Note:
         """Reword a note and keep its kind, by which unread text qualifies an all-clear."""
         return Note(self.page_wording(found.finding), found.kind, self.page_wording(found.advice))
+
+
+def _succeeded(future: Future[Result]) -> bool:
+    return not future.cancelled() and future.exception() is None
+
+
+def _may_serve(job: Job) -> bool:
+    """Whether a job is still to write its attachments, or they are still there."""
+    if not job.future.done():
+        return True
+    return _succeeded(job.future) and all(
+        own.path.is_file() for own in job.future.result().attachments.values()
+    )
+
+
+def _delete_attachments(future: Future[Result]) -> None:
+    if _succeeded(future):
+        future.result().delete_attachments()
 
 
 def _is_small(request: ScoreRequest, inputs: ScoreInputs, visitor: Visitor) -> bool:

@@ -34,6 +34,12 @@ export function refill(element, ...children) {
   if (key) element.querySelector(`[data-key="${key}"]`)?.focus({ preventScroll: true });
 }
 
+export function saveFile(name, content) {
+  const href = URL.createObjectURL(new Blob([content]));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /** Scroll one box, and never the page, so that a part of it shows. A heading may cover its top. */
 export function scrollInside(box, part) {
   const [outer, inner] = [box, part].map((element) => element.getBoundingClientRect());

@@ -1,6 +1,6 @@
 // Starred documents: kept in the browser by position, never by text, and exported as files.
 import { button } from "./controls.js";
-import { h } from "./dom.js";
+import { saveFile } from "./dom.js";
 
 export function star(store, doc) {
   const starred = store.state.favorites.has(doc.key);
@@ -43,7 +43,5 @@ export function exportFavorites({ documents, payload, state }, format) {
       ...(payload.redacted ? {} : { reason, [detail === null ? "preview" : "text"]: text }),
     }));
   const content = format === "csv" ? asCsv(rows) : JSON.stringify(rows, null, 2);
-  const href = URL.createObjectURL(new Blob([content]));
-  h("a", { href, download: `genx-favourites.${format}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveFile(`genx-favourites.${format}`, content);
 }

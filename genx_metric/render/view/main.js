@@ -4,6 +4,10 @@
  * `render({ model, el })` draws into a shadow root under `el`, and returns a function that
  * removes the view and its listeners. It fetches nothing and never writes to the model.
  *
+ * Two more options are for a review of leaks. With `ownsKeys`, its keys work wherever the page's
+ * focus is, and not only within it. `onMarks(overrides)` hears of the marks, at first and at
+ * each change.
+ *
  * It reads these keys with `model.get(key)`. Each may be missing.
  *
  *   payload  the object that Python's `build_payload` returns
@@ -26,6 +30,7 @@ import { h } from "./dom.js";
 import { documentList } from "./list.js";
 import { noveltyCard } from "./novelty.js";
 import { colophon, masthead, overviewCards, reportNotes } from "./overview.js";
+import { reviewCard } from "./review.js";
 import { scatterCard } from "./scatter.js";
 import { scoreTiles } from "./scores.js";
 import { sourcesCard } from "./sources.js";
@@ -54,8 +59,8 @@ function workbench(store) {
   );
 }
 
-function explorer(payload, toggleTheme, signal) {
-  const store = createStore(payload, signal);
+function explorer(payload, toggleTheme, host) {
+  const store = createStore(payload, host.signal);
   return h(
     "div",
     { class: "explorer", "data-lm-suppress-shortcuts": "true", onkeydown: keepPlainKeys },
@@ -63,6 +68,7 @@ function explorer(payload, toggleTheme, signal) {
     reportNotes(payload),
     scoreTiles(payload),
     overviewCards(store),
+    payload.review && reviewCard(store, host),
     store.documents.length > 0 && workbench(store),
     colophon(payload),
   );
@@ -84,7 +90,7 @@ function statePanel(state, message) {
   );
 }
 
-function render({ model, el }) {
+function render({ model, el, ownsKeys = false, onMarks }) {
   const host = h("div", { class: "genx-explorer" });
   const banner = h("div", { class: "banner" });
   const content = h("div", { class: "content" });
@@ -111,7 +117,8 @@ function render({ model, el }) {
         listening?.abort();
         listening = new AbortController();
         content.replaceChildren();
-        if (payload) content.append(explorer(payload, theme.toggle, listening.signal));
+        const options = { ownsKeys, onMarks, signal: listening.signal };
+        if (payload) content.append(explorer(payload, theme.toggle, options));
         shownKey = payload?.key ?? null;
       }
     } catch (error) {

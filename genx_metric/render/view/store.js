@@ -10,10 +10,15 @@ export function recall(name, fallback) {
   }
 }
 
+/** Keep a value, or with null forget it. Gives whether the browser did so. */
 export function remember(name, value) {
   try {
-    localStorage.setItem(`genx-${name}`, JSON.stringify(value));
-  } catch {}
+    if (value === null) localStorage.removeItem(`genx-${name}`);
+    else localStorage.setItem(`genx-${name}`, JSON.stringify(value));
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 const KEPT_CHUNKS = 64;
@@ -45,7 +50,7 @@ export const NO_FILTERS = { query: "", verdict: "", picked: null, onlyFavorites:
 const FILTER_KEYS = [...Object.keys(NO_FILTERS), "hidden", "sort", "descending"];
 
 /** The form in which a query meets a text, whichever quotation marks and dashes each was typed with. */
-function searchable(text) {
+export function searchable(text) {
   return text
     .replace(/[‘’‚‛ʼ´`′]/g, "'")
     .replace(/[“”„‟«»″]/g, '"')

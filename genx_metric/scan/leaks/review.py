@@ -24,7 +24,8 @@ from genx_metric.inputs import DocumentId
 from genx_metric.inputs.fields import Field, field_at
 from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
 from genx_metric.results.report import Report
-from genx_metric.scan.leaks.search import LeakExample
+from genx_metric.scan.leaks.pairs import pairs_to_review
+from genx_metric.scan.leaks.search import LeakExample, Leaks
 from genx_metric.text.code import find_code
 from genx_metric.text.sentences import Segment, SplitText, split_text
 from genx_metric.text.words import LocatedWords, shared_runs
@@ -33,20 +34,18 @@ _MOST_ITEMS = 3000
 """The benchmarks share this number evenly."""
 
 
-def review(
-    suite: Suite, examples: Mapping[int, Sequence[LeakExample]], language: str
-) -> tuple[Report, dict[tuple[str, int], int]]:
-    """A report on the leaked items alone, and each one's position in it by benchmark and row."""
+def review(suite: Suite, found: Leaks, language: str) -> Report:
+    """A report whose documents are the leaked items, and whose review has every pair."""
     options = Options(job="contamination", k=2, language=language)
-    documents, positions = list[ScoredDocument](), {}
     sources: dict[int, Source] = {}
     with reporting(False):
-        for item in _shown(examples):
-            leak = examples[item][0].leak
-            positions[leak.benchmark, leak.item_row] = len(documents)
-            documents.append(_document(suite, examples[item], options, sources))
+        items = [
+            _document(suite, found.examples[item], options, sources)
+            for item in _shown(found.examples)
+        ]
     settings = {"k": options.k, **options.matching, "partial": options.partial}
-    return Report({}, "", tuple(documents), settings, with_counts(sources, documents)), positions
+    pairs = pairs_to_review(suite, found, suite.document)
+    return Report({}, "", (*items,), settings, with_counts(sources, items), review=pairs)
 
 
 def as_leaked(

@@ -42,6 +42,26 @@ def test_pasted_lines_come_back_without_the_leaks_and_expire_as_uploads_do(open_
     assert not any(service.uploads.folder.iterdir())
 
 
+def test_marks_clean_again_once_and_replace_the_files_of_earlier_marks(open_service):
+    service, source = open_service(), TextSource.pasted("\n".join(TIDE))
+    result = check(service, source, TextSource.pasted(TIDE[0]))
+    (report,) = result.reports.values()
+    item, row = report.review.sides
+    mark = {"item_hash": item.hash, "row_hash": row.hash, "grade": "none"}
+
+    job = service.apply_marks(result, [mark])
+    kept, _ = written(job.future.result())
+    assert kept.read_text().splitlines() == [*TIDE]
+    assert service.apply_marks(result, [mark]) is job
+    dropped, _ = written(service.apply_marks(result, [mark | {"grade": "variant"}]).future.result())
+    assert dropped.read_text().splitlines() == [*TIDE[1:]] and not kept.exists()
+    with pytest.raises(InputError, match="grade 'maybe'"):
+        service.apply_marks(result, [mark | {"grade": "maybe"}]).future.result()
+    service.uploads.sweep(-1)
+    with pytest.raises(InputError, match="no longer here"):
+        service.apply_marks(result, [mark]).future.result()
+
+
 def test_a_file_keeps_its_format_and_its_unread_column_is_noted(open_service):
     service, rows = open_service(), [f"1,{TIDE[0]},{COMET}\n", f"2,{BREAD[0]},{BREAD[1]}\n"]
     file = upload(service, "t.csv.gz", gzip.compress("".join(["id,a,b\n", *rows]).encode()))

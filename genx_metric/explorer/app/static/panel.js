@@ -2,6 +2,7 @@
 // A report is on display only while it answers the tab's last request, or the visitor asks for it.
 
 const POLL_MILLISECONDS = 300;
+const KEEP_MILLISECONDS = 60_000;
 const STOPPED = "You stopped the run, so there is no result.";
 const FILES_CHANGED = "Nothing has been scored with these files yet.";
 // The page has its own heading. One pasted text has no use for rates, a plot or a list.
@@ -22,11 +23,11 @@ async function load(result) {
   return { ...result, payload: await (await fetchOwn(`results/${result.token}/payload`)).json() };
 }
 
-async function save(button, path, name) {
+async function save(button, path, name, options) {
   const link = Object.assign(document.createElement("a"), { download: name });
   button.disabled = true;
   try {
-    link.href = URL.createObjectURL(await (await fetchOwn(path)).blob());
+    link.href = URL.createObjectURL(await (await fetchOwn(path, options)).blob());
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
   } finally {
@@ -44,6 +45,8 @@ class Panel {
   #shown = null;
   #run = 0;
   #isOutdated = false;
+  #marks = [];
+  #keptAt = 0;
   /** The token of the last job. */
   job = null;
   /** How the last request stands, for the other tabs: "running", "finished", "failed" or null. */
@@ -70,7 +73,8 @@ class Panel {
     if (this.#shadow) return;
     const get = (key) => (key === "theme" ? this.#theme : this.#state[key]);
     const model = { get, on: (_, listener) => this.#listeners.add(listener) };
-    view.render({ model, el: this.part(".result-view") });
+    const onMarks = (marks) => this.#marksChanged(marks);
+    view.render({ model, el: this.part(".result-view"), ownsKeys: true, onMarks });
     this.#shadow = this.part(".genx-explorer").shadowRoot;
     const style = Object.assign(document.createElement("style"), { textContent: VIEW_STYLES });
     this.#shadow.append(style);
@@ -120,6 +124,24 @@ class Panel {
     this.#draw();
   }
 
+  #marksChanged(marks) {
+    this.#marks = marks.map(({ item_hash, row_hash, grade }) => ({ item_hash, row_hash, grade }));
+    this.#drawMarks();
+    // A review may take longer than the server keeps files that nobody asks for.
+    const { token, attachments: [first] = [] } = this.#shown ?? {};
+    if (!first || !marks.length || Date.now() - this.#keptAt < KEEP_MILLISECONDS) return;
+    this.#keptAt = Date.now();
+    fetch(address(`results/${token}/${first.file}`), { method: "HEAD" });
+  }
+
+  /** With marks, the server cleans the files again, which takes as long as the check did. */
+  async #saveAttachment(button, path, name) {
+    const options = this.#marks.length ? { method: "POST", body: JSON.stringify(this.#marks) } : {};
+    const label = button.textContent;
+    if (options.body) button.textContent = "Applying your marks…";
+    await save(button, path, name, options).finally(() => (button.textContent = label));
+  }
+
   #stop() {
     fetch(address(`jobs/${this.job}/stop`), { method: "POST" });
   }
@@ -154,13 +176,15 @@ class Panel {
   }
 
   #show(result, prefix = "") {
+    if (result.payload.key !== this.#state.payload?.key) this.#marks = [];
     [this.#shown, this.#state] = [result, { payload: result.payload }];
     this.part(".result-title").textContent = prefix + result.title;
     this.part("select").replaceChildren(...result.names.map((name, i) => new Option(name, i)));
     this.part("select").hidden = result.names.length < 2;
     const buttons = result.attachments.map(({ file, label, name }) => {
       const button = Object.assign(document.createElement("button"), { textContent: label });
-      button.onclick = () => this.#reporting(save(button, `results/${result.token}/${file}`, name));
+      const path = `results/${result.token}/${file}`;
+      button.onclick = () => this.#reporting(this.#saveAttachment(button, path, name));
       return button;
     });
     this.part(".attachments").replaceChildren(...buttons);
@@ -175,6 +199,7 @@ class Panel {
     this.part(".working").hidden = !stoppable;
     this.part(".downloads").hidden = !this.#shown;
     this.part(".outdated").hidden = !(this.#isOutdated && this.#own && this.#shown === this.#own);
+    this.#drawMarks();
     this.part(".back").hidden = !isOffered(this.#opening);
     this.part(".earlier").hidden = !isOffered(this.#own);
     if (typeof share === "number") this.part("progress").value = share;
@@ -182,11 +207,17 @@ class Panel {
     this.onChange();
   }
 
+  #drawMarks() {
+    const count = this.#shown?.attachments.length ? this.#marks.length : 0;
+    this.part(".with-marks").hidden = !count;
+    this.part(".with-marks").textContent = `with your ${count} mark${count === 1 ? "" : "s"}`;
+  }
+
   #bringIntoView() {
     if (!this.root.isConnected) return;
     const bar = this.part(".result-bar");
     // Until the document is filled in, the page may be too short to scroll that far.
-    if (this.#shadow?.querySelector(".document")?.ariaBusy === "true") {
+    if (this.#shadow?.querySelector(".document, .open-pair")?.ariaBusy === "true") {
       requestAnimationFrame(() => this.#bringIntoView());
     } else if (bar.getBoundingClientRect().top > innerHeight / 3) bar.scrollIntoView();
   }
