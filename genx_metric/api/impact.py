@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.notes import Note, NoteKind, collecting_notes, note
 from genx_metric._utils.progress import Progress
+from genx_metric.api.benchmarks import task_source
 from genx_metric.api.decontamination import decontaminate
 from genx_metric.api.types import Texts
 from genx_metric.config.options import Device
@@ -135,7 +136,7 @@ def _items(task: LoggedTask, column: ColumnNames | None, id_column: str | None) 
     try:
         with option_names(test=(_ITEM_OPTION, "`item_id_column` (--id-column)")):
             found = read_documents(
-                task.items,
+                task.items if column or id_column else task_source(task.name, task.items),
                 role="test",
                 column=column,
                 id_column=id_column,

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from genx_metric._utils.notes import Note, collecting_notes, note, warning_mode
 from genx_metric.errors import InputError
+from genx_metric.inputs.columns import listed
 from genx_metric.inputs.files import File, head_of, reading
 from genx_metric.inputs.formats import file_format, file_table, named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
@@ -31,13 +32,14 @@ NO_FILTER = "none"
 """What lm-evaluation-harness calls the filter of a task that has none."""
 
 _LOG_NAME = re.compile(r"(?:samples|details)_(.+)_(\d{4}-\d\d-\d\dT[\d.-]*\d)\.\w+(?:\.\w+)?")
+_BESIDE_LOGS = re.compile(r".*_\d{4}-\d\d-\d\dT[\d.-]+json|results\.json|(?i:readme\.\w+)")
 _NOT_METRICS = frozenset(
     {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
     | {"doc_hash", "prompt_hash", "target_hash"}
 )
 _LIGHTEVAL_COLUMNS = (
     *("doc", "metric"),
-    *("example", "instruction", "choices", "gold", "gold_index", "metrics"),  # before 0.11
+    *("example", "instruction", "choices", "gold", "gold_index", "metrics"),  # in earlier releases
 )
 _OPTION_LETTER = re.compile(r"\(?[A-Za-z][.)]?")
 _SUBSET = re.compile(r":[^|]*")
@@ -288,13 +290,22 @@ def _file_logs(source: object) -> list[_Log]:
     results = cache(_results_file)
     logs = [_file_log(file, results) for file in files.values() if _is_log(file)]
     if logs:
-        for file in files.values():
-            if _LOG_NAME.fullmatch(file.endings.name) and not _is_log(file):
-                raise InputError(
-                    f"{file} is named as a log, but is empty or damaged. Evaluate that task "
-                    "again, or remove the file."
-                )
+        _note_other_files([file for file in files.values() if not _is_log(file)])
     return sorted(logs, key=lambda log: (natural_order(log.task), log.date))
+
+
+def _note_other_files(files: Sequence[File]) -> None:
+    """Beside logs, a table may be a benchmark that its user takes to be checked."""
+    for file in files:
+        if _LOG_NAME.fullmatch(file.endings.name):
+            raise InputError(
+                f"{file} is named as a log, but is empty or damaged. Evaluate that task again, or "
+                "remove the file."
+            )
+    names = [file.endings.name for file in files if named_format(file.endings)]
+    if names := [name for name in names if not _BESIDE_LOGS.fullmatch(name)]:
+        finding = f"Beside the evaluation's logs, other files were not read: {listed(names)}."
+        note(Note(finding, "unread", "If they have items, give them apart from the logs."))
 
 
 def _files(source: object) -> Iterator[File]:

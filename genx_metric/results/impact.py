@@ -153,7 +153,7 @@ class Impact:
         variants = sum(len(own.variant_ids) for own in self.tasks)
         unjudged = sum(len(own.unjudged_ids) for own in self.tasks)
         judged = sum(own.item_count for own in self.tasks if not own.subtasks) - unjudged
-        items, rows = counted(judged, "item"), counted(self.row_count, "training row")
+        items, rows = counted(judged, "item"), f"a corpus of {counted(self.row_count, 'row')}"
         if not judged:
             yield "No item could be judged, so nothing is known about leaks."
             return
@@ -162,7 +162,7 @@ class Impact:
         else:
             yield f"No leak of {items} was found in {rows}."
         if variants:
-            yield f"The corpus has a variant of {variants:,}{' more' * bool(same)}."
+            yield f"It has a variant of {variants:,}{' more' * bool(same)}."
         if unjudged:
             yield f"{counted(unjudged, 'more item')} could not be judged."
         yield from self._comparisons()

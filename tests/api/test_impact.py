@@ -155,6 +155,12 @@ def test_two_models_are_not_mixed(logs):
         impact(logs.parent)
 
 
+def test_a_table_beside_the_logs_is_not_passed_over_in_silence(logs, harness):
+    (logs / "quiz.csv").write_text("question,score\nWhy?,1")
+    [new] = set(impact(logs).notes) - set(harness.notes)
+    assert new.kind == "unread" and "quiz.csv" in new
+
+
 def test_a_limited_run_says_so(logs):
     path, results = results_of(logs)
     results["n-samples"]["sums"]["original"] = 1319
@@ -201,6 +207,22 @@ def test_lighteval_s_details_are_read(tmp_path):
     assert [len(own) for own in items.values()] == [3, 4, 7]
     # LightEval averages its subtasks, and its chrF of 100 is not that of its outputs.
     assert "reported 0.5833" in str(found.notes) and "chrf of sums|2 was left" in str(found.notes)
+
+
+def test_lighteval_s_earlier_columns_and_its_perplexity_are_read():
+    rows = [
+        {
+            "example": f"Solve it. {question}",
+            "instruction": "Solve it. ",
+            "full_prompt": f"{EXAMPLES[0][0]} {question}",
+            "num_effective_few_shots": 1,
+            "gold": str([answer]),
+            "metrics": str({"word_perplexity": {"logprobs": -6.0, "weights": words}}),
+        }
+        for (question, answer), words in ((SUMS[0], 1), (SUMS[4], 3))
+    ]
+    found = figures(impact(rows), "task", "word_perplexity")
+    assert found["all"] == (2, pytest.approx(math.exp(3))) and found["clean"][0] == 1
 
 
 def test_other_files_are_no_logs(tmp_path):

@@ -182,9 +182,6 @@ def lighteval_tasks():
     def cloze(line, task_name=None):
         return Doc(line["question"], [f" {own}" for own in line["choices"]], line["answer"])
 
-    def prose(line, task_name=None):
-        return Doc(line["question"], [line["question"]], 0)
-
     def task(name, data, prompt, *metrics):
         splits = {"evaluation_splits": ["test"], "few_shots_split": "train"}
         splits["hf_avail_splits"] = ["train", "test"]
@@ -194,7 +191,6 @@ def lighteval_tasks():
         task("sums", "sums", written, Metrics.exact_match, Metrics.chrf),
         task("quiz:nature", "nature", lettered, Metrics.loglikelihood_acc, Metrics.mcc),
         task("quiz:crafts", "crafts", cloze, Metrics.loglikelihood_acc, Metrics.mcc),
-        task("prose", "crafts", prose, Metrics.word_perplexity, Metrics.bits_per_byte),
     ]
 
 
@@ -212,7 +208,7 @@ def run_lighteval():
     # Only these tasks are registered, since importing LightEval's own downloads files.
     Registry.load_all_task_configs = lambda **_: {own.name: own for own in lighteval_tasks()}
     pipeline = Pipeline(
-        "sums|2,quiz:nature|0,quiz:crafts|0,prose|0",
+        "sums|2,quiz:nature|0,quiz:crafts|0",
         PipelineParameters(ParallelismManager.NONE),
         EvaluationTracker("logs", save_details=True),
         model=Model(DummyModelConfig(model_name="dummy", cache_dir="cache")),
