@@ -188,7 +188,7 @@ def _bits(sums: Terms) -> float:
 
 def _translation_terms(name: str, pairs: list[tuple[Any, Any]]) -> tuple[list[Any], list[Formula]]:
     """sacrebleu's own counts and formula, with the defaults that both tools use."""
-    from sacrebleu.metrics import BLEU, CHRF, TER
+    from sacrebleu import BLEU, CHRF, TER
 
     make: Any = {"bleu": BLEU, "chrf": CHRF, "chrf++": partial(CHRF, word_order=2), "ter": TER}
     metric = make[name]()
