@@ -209,3 +209,13 @@ def test_what_is_no_overrides_is_refused_and_no_output_replaces_them(tmp_path):
         clean(write_lines(tmp_path / "in.jsonl", [{"text": COPY}]), output=file, overrides=file)
     with pytest.raises(InputError, match="from 0 to 7"):
         LeakMatcher(QUIZ, rephrased=False).override("quiz", 8, COPY)
+
+
+def test_an_item_keeps_its_hash_when_its_common_text_is_overlooked():
+    footer = " Sent from the harbour office, where all enquiries are answered within ten days."
+    rows = [COPY, *(row + footer for row in made_up_texts(12, seed=5))]
+    items = [ITEMS[0]["question"] + footer]
+    added = LeakMatcher({"quiz": items}, rephrased=False).override("quiz", 0, COPY, "variant")
+    options = {"encoder": "tfidf", "cache": False, "ignore_common": True}
+    [overlap] = find_contamination(items, rows, overrides=[added], **options).overlaps
+    assert (overlap.grade, overlap.item_hash) == ("variant", added["item_hash"])

@@ -183,6 +183,5 @@ def test_a_real_server_replies_and_each_reply_is_kept_or_counted(genx, real_serv
     monkeypatch.setattr(ServerJudge, "__call__", lambda *a: replies.append(ask(*a)) or replies[-1])
     flags = f"--judge-url {real_server} --judge-model {SMALL_MODEL} --judge-timeout 90"
     counts = json.loads(genx(f"{RUN} {flags} --judge-limit 2 --json").out)["judge"]
-    print(replies, counts)
     assert len(replies) == counts["asked"] == 2 and all(reply.strip() for reply in replies)
     assert len(Path("marks.jsonl").read_text().splitlines()) == 2 - counts["unanswered"]
