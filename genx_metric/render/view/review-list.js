@@ -1,7 +1,7 @@
 // The list of pairs, with its search and filters. Only the lines in sight are drawn.
 import { button, chooser, idLabel, notice } from "./controls.js";
 import { fill, h, refill } from "./dom.js";
-import { capitalized, count, percent, plural } from "./format.js";
+import { capitalized, count, plural } from "./format.js";
 import { MARK_GRADES } from "./grading.js";
 import { ownId } from "./review-pair.js";
 import { searchable } from "./store.js";
@@ -11,13 +11,7 @@ const LINE_PIXELS = 68;
 const SPARE_LINES = 6;
 const PREVIEW_LENGTH = 140;
 
-export function gradeBadge({ grade, doubt, overridden }) {
-  const title = overridden
-    ? "The grade that the overrides give"
-    : "GenX's grade, and the fitted chance that it is right";
-  const chance = !overridden && ` ${percent(Math.min(1 - doubt, 0.99))}`;
-  return h("span", { class: `badge is-${grade}`, title }, grade, chance);
-}
+export const gradeBadge = ({ grade }) => h("span", { class: `badge is-${grade}` }, grade);
 
 function filterMenus(pairs, grading) {
   const origins = (side) => {

@@ -179,7 +179,7 @@ export function reviewCard({ payload, quote }, host) {
     fill(
       head,
       pair && [h("h3", {}, place), gradeBadge(pair), h("span", { class: "hint" }, pair.kind)],
-      pair?.overridden && h("span", { class: "hint" }, "settled by an override"),
+      pair && h("span", { class: "hint" }, doubtText(pair)),
       texts && [h("p", { class: "reason", title: texts.reason }, texts.reason), legend],
     );
     fill(body, panes, !texts && notice(whyNoText(pair, detail, redacted)));
@@ -209,6 +209,12 @@ export function reviewCard({ payload, quote }, host) {
   marksChanged();
   onListed(pairs);
   return section;
+}
+
+function doubtText({ doubt, overridden }) {
+  if (overridden) return "· settled by an override";
+  const chance = Math.min(99, Math.max(1, Math.round(100 * doubt)));
+  return `· about ${chance}% likely to be graded too high or too low`;
 }
 
 function whyNoText(pair, detail, redacted) {
