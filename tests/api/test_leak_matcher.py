@@ -207,4 +207,4 @@ def test_items_that_are_too_short_qualify_an_all_clear():
     found = find_contamination(
         ["What is it?", ITEM], [CLEAN, OTHER_ITEM], encoder="tfidf", cache=False
     )
-    assert [note.kind for note in found.notes if "Too short" in note] == ["unread"]
+    assert [note.kind for note in found.notes if "Too short" in note] == ["excluded"]
