@@ -226,7 +226,7 @@ def _grades(found: BenchmarkLeaks) -> NDArray[np.str_]:
 
 def _task_leaks(name: str, items: Sequence[Document], grades: NDArray[np.str_]) -> TaskLeaks:
     same, variants, unjudged = (
-        tuple(items[row].id for row in np.flatnonzero(grades == grade))
+        tuple(items[row].id for row in np.flatnonzero(grades == grade).tolist())
         for grade in ("same", "variant", "unjudged")
     )
     return TaskLeaks(name, len(items), same, variants, unjudged)
