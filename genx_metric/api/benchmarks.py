@@ -15,7 +15,7 @@ from genx_metric.inputs import DEFAULT_LIMITS, Document, Unread, option_names, r
 from genx_metric.inputs.benchmark_items import open_entry, with_fields
 from genx_metric.inputs.catalogue import entry_of_task
 from genx_metric.inputs.columns import ColumnNames, if_present
-from genx_metric.inputs.eval_logs import Record, logged_items
+from genx_metric.inputs.eval_logs import Record, has_logs, logged_items
 from genx_metric.inputs.hub import HubOrigin, HubSource
 from genx_metric.inputs.sources import find_source
 
@@ -37,6 +37,11 @@ def open_test_set(test: Any, columns: ColumnNames | None = None) -> Texts:
     entry = listed_entry(test) if isinstance(test, str) else None
     opened: Any = _opened(BenchmarkSource(None, columns, entry)) if entry else test
     return opened
+
+
+def logged_test_set(test: object, columns: ColumnNames | None, *, decode: bool) -> list[Document]:
+    """The items of a test set that is an evaluation's log, each once. Any other has none here."""
+    return _read("test", BenchmarkSource(test, columns), decode).documents if has_logs(test) else []
 
 
 def origin_of(source: object) -> HubOrigin | None:
@@ -65,6 +70,10 @@ def _read(name: str, source: BenchmarkSource, decode: bool) -> BenchmarkItems:
         raise InputError(f"In the benchmark {name}: {error}") from error
     if not documents:
         raise InputError(f"The benchmark {name} has no rows. Pass one item or more.")
+    if tasks and len(tasks) > 1:
+        finding = f"The benchmark {name} joins {len(tasks):,} tasks, whose own rates may be higher."
+        advice = "For a rate or a limit of each, give its log by itself."
+        note(Note(finding, "caveat", advice), quiet=True)
     what = f"the benchmark {name}"
     message = unread.note(what, all_turns="", column_option=_COLUMN_OPTION)
     if message and column:

@@ -6,7 +6,7 @@ from typing import Unpack, cast
 
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import reporting
-from genx_metric.api.benchmarks import open_test_set, origin_of
+from genx_metric.api.benchmarks import logged_test_set, open_test_set, origin_of
 from genx_metric.api.index import Index
 from genx_metric.api.leak_matcher import check_drop
 from genx_metric.api.pipeline import Pipeline
@@ -60,7 +60,7 @@ def find_contamination(
     Args:
         test: A name from `genx benchmarks`, or the test documents. Those have the corpus's columns,
             so `column` and `id_column` hold for both unless `prediction_column` and
-            `prediction_id_column` are given.
+            `prediction_id_column` are given. Of an evaluation's log, each item is one row.
         corpus: The training documents, as `analyze` takes them.
         drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
         overrides, judge, judge_limit: As for `decontaminate`. That reads system prompts and this
@@ -89,8 +89,10 @@ def find_contamination(
     if pipeline.options.metrics is not None:
         raise InputError("`metrics` does not apply to contamination. Leave it out.")
     with collecting_notes() as unread:
-        test = open_test_set(test, pipeline.options.prediction_column)
-        documents = read_test_set(test, pipeline.options, decode=pipeline.is_decoded())
+        columns, decode = pipeline.options.prediction_column, pipeline.is_decoded()
+        test = open_test_set(test, columns)
+        logged = logged_test_set(test, columns, decode=decode)
+        documents = logged or read_test_set(test, pipeline.options, decode=decode)
     suite = Suite({"test": documents})
     items, [(empty, short)] = [*map(suite.document, range(len(suite)))], suite.unjudged()
     report = pipeline.run(items)

@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from genx_metric.cli import arguments, judge, sources
+from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
     from genx_metric.cli.gates import Check
@@ -33,12 +34,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from genx_metric.api.contamination import find_contamination
     from genx_metric.cli import gates, outputs
+    from genx_metric.inputs.eval_logs import has_logs
     from genx_metric.inputs.writing import CleanCopy
 
     outputs.check_outputs(args)
     grading = judge.options(args)
     with arguments.flag_names(args):
         test = sources.test_set(args.test, args.column)
+        if args.clean is not None and has_logs(test):
+            raise InputError(
+                "--clean cannot copy an evaluation's log, whose rows are not its items. Give the "
+                "benchmark itself, or run `genx impact` for the scores on the clean items."
+            )
         copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)

@@ -104,6 +104,11 @@ class _Log(NamedTuple):
     """The tool's results file, or nothing."""
 
 
+def has_logs(source: object) -> bool:
+    """Whether a file, a folder or a glob holds a log of either tool."""
+    return any(map(_is_log, _files(source)))
+
+
 def logged_items(source: object) -> dict[str, list[Record]] | None:
     """By task, each item that any run in these files has, once. None if they are no logs."""
     if not (logs := _file_logs(source)):
@@ -304,8 +309,9 @@ def _note_other_files(files: Sequence[File]) -> None:
             )
     names = [file.endings.name for file in files if named_format(file.endings)]
     if names := [name for name in names if not _BESIDE_LOGS.fullmatch(name)]:
-        finding = f"Beside the evaluation's logs, other files were not read: {listed(names)}."
-        note(Note(finding, "unread", "If they have items, give them apart from the logs."))
+        finding = "Beside the evaluation's logs, other files were not read."
+        advice = f"If {listed(names)} should be checked, give each apart from the logs."
+        note(Note(finding, "unread", advice))
 
 
 def _files(source: object) -> Iterator[File]:

@@ -28,11 +28,13 @@ from genx_metric.results.wording import counted, qualified, unread_notes
 if TYPE_CHECKING:
     import pandas as pd
 
-GRADES = (
-    "A leak poses an item's own question, in any wording, or has its solution. A variant has other "
-    "numbers or one changed detail, or the item's passage without its question."
+LEAK = "A leak poses an item's own question, in any wording, or has its solution."
+_VARIANT = (
+    "A variant has other numbers or one changed detail, or the item's passage without its question."
 )
-TRANSLATIONS = "Translations of the items were not looked for."
+GRADES = f"{LEAK} {_VARIANT}"
+_TRANSLATIONS = "Translations of the items were not looked for."
+_REPHRASINGS = "Rephrasings of the items were not looked for."
 
 IN_DOUBT = 0.1
 """A pair is in doubt if the fitted chance that its grade is wrong is above this.
@@ -234,12 +236,13 @@ class Decontamination:
             Tile("Rows removed", self.dropped_count, detail=of_rows)
             if self.output
             else Tile("Leaking rows", self.same_row_count, detail=of_rows),
-            Tile("Leaked items", same, detail=f"of {judged:,} judged"),
+            Tile("Leaked items", same, detail=f"of {judged:,} judged", meaning=LEAK),
             variant_tile(variants, judged),
             unjudged_tile(self._unjudged_count, judged),
         )
         totals = _benchmark_table(self.benchmarks, has_overrides=self.overrides is not None)
         removed = f"{counted(self.dropped_count, 'row')} removed. " * bool(self.output)
+        origins = "".join(origin_sentence(own.name, own.origin) for own in self.benchmarks)
         kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
         return Overview(
             "Decontamination",
@@ -252,8 +255,8 @@ class Decontamination:
             remarks=tuple(
                 fields_remark(own.name, own.fields, own.origin) for own in self.benchmarks
             ),
-            method=f"{GRADES} GenX looked for {kinds} copies",
-            unchecked=(TRANSLATIONS,),
+            method=f"{origins}{GRADES} GenX looked for {kinds} copies",
+            unchecked=not_looked_for(rephrased=self.rephrased),
             notes=self.notes,
             signature=self.signature,
             data=self._data,
@@ -314,9 +317,21 @@ class Decontamination:
         }
 
 
+def not_looked_for(*, rephrased: bool) -> tuple[str, ...]:
+    """Say which leaks a search passes over, whether it looks for rephrasings or not."""
+    return (_TRANSLATIONS,) if rephrased else (_REPHRASINGS, _TRANSLATIONS)
+
+
+def origin_sentence(name: str, origin: HubOrigin | None) -> str:
+    """Start a method with what was read of the Hub. A local folder's path is not published."""
+    return f"The items of {name} are {origin}. " if origin and origin.revision else ""
+
+
 def variant_tile(count: int, judged_count: int) -> Tile:
     """Show how many items the corpus has only a variant of."""
-    return Tile("Items with a variant", count, detail=f"of {judged_count:,} judged", meaning=GRADES)
+    return Tile(
+        "Items with a variant", count, detail=f"of {judged_count:,} judged", meaning=_VARIANT
+    )
 
 
 def unjudged_tile(count: int, judged_count: int) -> Tile:

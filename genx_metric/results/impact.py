@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Literal
 
 from genx_metric.inputs.eval_logs import NO_FILTER
-from genx_metric.results.decontamination import GRADES, TRANSLATIONS
+from genx_metric.results.decontamination import GRADES, not_looked_for
 from genx_metric.results.export import as_markdown, encodable
 from genx_metric.results.overrides import OverrideCounts, override_sentences
 from genx_metric.results.overview import Cell, Column, Overview, Table
@@ -126,8 +126,8 @@ class Impact:
         below = [own for own in self.differences if own.task in within]
         tables = (
             _score_table(score for score in self.scores if score.task not in within),
-            _difference_table("Leaked less clean", tops, "totals"),
-            _difference_table("Leaked less clean, by subtask", below, "findings"),
+            _difference_table("Leaked minus clean", tops, "totals"),
+            _difference_table("Leaked minus clean, by subtask", below, "findings"),
         )
         kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
         return Overview(
@@ -139,7 +139,7 @@ class Impact:
             notes=self.notes,
             signature=self.signature,
             data=self._data,
-            unchecked=(TRANSLATIONS,),
+            unchecked=not_looked_for(rephrased=self.rephrased),
         )
 
     def _subtasks(self) -> set[str]:

@@ -87,7 +87,7 @@ class CardEntry:
             overview.title,
             _without_folders(overview.headline),
             tuple(map(CardTable.of, overview.totals())),
-            overview.method,
+            _without_folders(overview.method),
             _FOLDERS.sub("", overview.signature),
             tuple(dict.fromkeys(notes)),
             tuple(dict.fromkeys(unchecked)),

@@ -9,8 +9,10 @@ from genx_metric.inputs import DocumentId
 from genx_metric.inputs.hub import HubOrigin
 from genx_metric.results.decontamination import (
     GRADES,
-    TRANSLATIONS,
+    LEAK,
     fields_remark,
+    not_looked_for,
+    origin_sentence,
     unjudged_tile,
     variant_tile,
 )
@@ -159,7 +161,7 @@ def _contamination_overview(found: Screening) -> Overview:
     leaked, judged = found.same_items, found.judged_count
     unjudged, of_judged = found.row_count - judged, f"{leaked:,} of {judged:,} judged"
     tiles = (
-        Tile("Leaked items", found.same_rate if judged else None, "share", of_judged),
+        Tile("Leaked items", found.same_rate if judged else None, "share", of_judged, meaning=LEAK),
         variant_tile(found.variant_items, judged),
         unjudged_tile(unjudged, judged),
     )
@@ -177,8 +179,9 @@ def _contamination_overview(found: Screening) -> Overview:
             fields_remark("the test set", found.fields, found.origin),
             *_uncounted(found),
         ),
-        method=f"{GRADES} GenX looked for verbatim, edited and rephrased copies",
-        unchecked=(TRANSLATIONS,),
+        method=origin_sentence("the test set", found.origin)
+        + f"{GRADES} GenX looked for verbatim, edited and rephrased copies",
+        unchecked=not_looked_for(rephrased=True),
     )
 
 

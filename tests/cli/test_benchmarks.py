@@ -330,3 +330,53 @@ def test_logged_tasks_give_an_item_once_and_as_its_name_does(hub):
     for task in ("gsm8k", "gsm8k_cot"):
         Path(f"logs/samples_{task}_2026-01-01T00-00-00.jsonl").write_text(json.dumps(row))
     assert [(own.id, own.text) for own in items(["logs"])] == [("gsm8k/0", items("gsm8k")[0].text)]
+
+
+def test_contamination_counts_a_logs_items_once_too(genx, found):
+    path, rows = log_of("sums")
+    example = rows[0]["arguments"]["gen_args_0"]["arg_0"].partition("\n\n")[0].replace("\n", " ")
+    Path("rows.txt").write_text(f"{example}\n{rows[1]['doc']['question']}")
+    Path("log.jsonl").write_bytes(path.read_bytes())
+    line = "contamination log.jsonl --corpus rows.txt --encoder tfidf"
+    result, [leak] = json.loads(genx(f"{line} --json").out), found("--against log.jsonl")["leaks"]
+    assert [(own["row"], own["item_hash"]) for own in result["overlaps"]] == [
+        (1, leak["item_hash"])
+    ]
+    assert result["same_rate"] == 1 / (len(rows) / 2 - result["too_short_count"])
+    assert "genx impact" in genx(f"{line} --clean clean.jsonl", 2).err
+
+
+def test_tasks_that_share_a_rate_and_files_beside_logs_are_noted(hub, found):
+    Path("logs").mkdir()
+    for task in ("sums", "nature"):
+        Path("logs", log_of(task)[0].name).write_bytes(log_of(task)[0].read_bytes())
+    pd.DataFrame(sums(TANK)).to_csv("logs/quiz.csv")
+    result = found("--against logs")
+    assert "quiz.csv" in str(result["notes"]) and "joins 2 tasks" in str(result["card"]["notes"])
+    assert "Beside the evaluation's logs, other files were not read." in result["card"]["unchecked"]
+
+
+def test_a_card_says_which_revision_was_read_and_that_rephrasings_were_not_sought(hub, genx, found):
+    Path("leaks.json").write_text(json.dumps(found("--against gsm8k")))
+    line = "contamination gsm8k --corpus rows.txt --encoder tfidf --json"
+    Path("test.json").write_text(genx(line).out)
+    card = genx("card leaks.json test.json").out
+    assert card.count(f"openai/gsm8k (main, test) at revision {hub.first[:12]}.") == 2
+    assert card.count("- Rephrasings of the items were not looked for.") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "doc"),
+    [
+        ("mbpp", "mbpp", {"text": TANK, "code": "x = 40", "test_list": ["assert x"], "task_id": 3}),
+        ("mmlu", "mmlu_physics", {"question": TANK, "subject": "physics", "choices": ["4", "40"]}),
+    ],
+)
+def test_an_override_made_by_name_holds_in_the_impact_of_a_log(hub, genx, name, task, doc):
+    entry = catalogue()[name]
+    hub.push(entry.dataset, {entry.configs[0]: {entry.split: [doc]}})
+    row = log_of("sums")[1][0] | {"doc": doc}
+    Path(log := f"samples_{task}_2026-01-01T00-00-00.jsonl").write_text(json.dumps(row))
+    genx(f"override rows.txt --against {name} --item 0 --row 0 --grade none --overrides own.jsonl")
+    printed = genx(f"impact {log} --corpus rows.txt --wording-only --overrides own.jsonl").out
+    assert printed.startswith("No leak") and "1 of 1 override applied" in " ".join(printed.split())
