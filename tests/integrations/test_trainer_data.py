@@ -367,7 +367,7 @@ def test_a_stream_that_is_read_in_part_qualifies_the_all_clear(tmp_path, max_ste
         for report in (genx.report, Report.load(tmp_path / "report.json")):
             assert ("Part of the input" in report.summary) != is_whole
             decision = report.decide(0.99, 0.5)
-            assert decision.outcome == "pass"
+            assert decision.outcome == ("pass" if is_whole else "inconclusive")
             assert ("only for the text that was read" in decision.reason) != is_whole
 
 
