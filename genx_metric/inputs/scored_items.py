@@ -21,7 +21,7 @@ from genx_metric.inputs.eval_logs import (
     read_logs,
 )
 from genx_metric.inputs.limits import DEFAULT_LIMITS
-from genx_metric.inputs.nested import plain
+from genx_metric.inputs.nested import is_prose, leaves, plain
 from genx_metric.inputs.records import is_missing
 from genx_metric.inputs.sources import find_source
 from genx_metric.inputs.table import Row
@@ -44,7 +44,8 @@ def read_evaluation(
     Args:
         source: Logs as `read_logs` takes them, or any table.
         metrics: A table's columns of scores. By default, those that are named like one.
-        keep_outputs: Whether a table's items keep the columns that look like a model's output.
+        keep_outputs: Whether the items' columns will be named, so that a table keeps those that
+            look like a model's output, and may have items that look like labels.
     """
     if logs := read_logs(source):
         return logs
@@ -73,7 +74,21 @@ def read_evaluation(
         item = {name: value for name, value in cells.items() if name not in apart}
         task = tasks.setdefault(name := own.get("task", stem or "task"), LoggedTask(name))
         task.add(Sample(item, own.get("filter", NO_FILTER), values))
+    if not keep_outputs:
+        for task in tasks.values():
+            _check_has_text(found.name, task)
     return Evaluation(list(tasks.values()))
+
+
+def _check_has_text(source: str, task: LoggedTask) -> None:
+    """Ids such as "gsm8k-test-17" are in no corpus, so all their items would pass as clean."""
+    texts = [*leaves(task.items)]
+    if texts and not any(map(is_prose, texts)):
+        raise InputError(
+            f"In {source}, the rows of {task.name} have only ids or labels, and no item's "
+            "text to look for. Add a column with each question. If these are the items, name "
+            "their columns with `item_column` (--column)."
+        )
 
 
 def _score_columns(

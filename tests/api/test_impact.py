@@ -301,3 +301,11 @@ def test_a_long_table_keeps_its_metrics_apart():
 def test_a_table_without_usable_scores_is_refused(rows, options, message):
     with pytest.raises(InputError, match=message):
         impact([{"question": SUMS[0][0]} | row for row in rows], **options)
+
+
+def test_a_table_of_ids_without_their_text_is_not_called_clean():
+    rows = [{"item": f"sums-test-{n}", "topic": "school sums", "score": n % 2} for n in range(12)]
+    with pytest.raises(InputError, match="only ids or labels"):
+        leak_impact(rows, ["The boats came in."], rephrased=False)
+    named = leak_impact(rows, ["The boats came in."], item_column="item", rephrased=False)
+    assert named.tasks[0].item_count == 12
