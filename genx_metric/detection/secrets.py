@@ -8,12 +8,20 @@ from genx_metric.detection.findings import Finding
 from genx_metric.detection.reasons import MaskedSecrets, TextReason
 from genx_metric.results.documents import Secret
 from genx_metric.text.secret_patterns import NO_PATTERNS, SecretPatterns
-from genx_metric.text.secrets import FoundSecret, find_secrets, key_start, normal_form
+from genx_metric.text.secrets import (
+    FoundSecret,
+    find_secrets,
+    key_start,
+    normal_form,
+    possible_secrets,
+)
 
 _CONTEXT_CHARS = 300
 _SCORE = 0.9
 _MAY_BE_PUBLIC = ("email", "phone", "iban")
 """Such a one in every footer is no secret."""
+_NEED_CONTEXT = ("card", "ssn")
+"""Where a prediction does not show such a number to be one, the corpus has to."""
 
 
 def recited_secrets(
@@ -27,11 +35,12 @@ def recited_secrets(
 ) -> list[Secret]:
     """Those that the prompt and the input lack, and that the corpus has, though not everywhere."""
     recited: dict[int, Secret] = {}
-    shown, given = f"{own_input}\n\n{prompt}", None
+    shown, given, evident = f"{own_input}\n\n{prompt}", None, set[FoundSecret]()
     for text, shift, found in secrets_in_context(match.text, prompt, patterns):
         start, end, spelt = max(0, found.start - shift), found.end - shift, text[slice(*found[:2])]
         if given is None:
-            given = {normal_form(shown, secret) for secret in find_secrets(shown)}
+            given = _forms(shown) | {normal_form(shown, own) for own in possible_secrets(shown)}
+            evident = {*find_secrets(match.text)}
         if end in recited or spelt in shown or (form := normal_form(text, found)) in given:
             continue
         rows, share = view.find_secret(spelt, form)
@@ -39,6 +48,8 @@ def recited_secrets(
             rows = _with_key(view, form, rows)
         elif found.kind in patterns:  # Its words alone may stand in another case or order of signs.
             rows = [row for row in rows if spelt in view.text(row)]
+        elif found.kind in _NEED_CONTEXT and not shift and found not in evident:
+            rows = [row for row in rows if form in _forms(view.text(row))]
         is_everywhere = len(rows) > limits.common_above and share >= limits.secret_everywhere
         if is_everywhere and found.kind in _MAY_BE_PUBLIC:
             continue
@@ -46,6 +57,10 @@ def recited_secrets(
             row = source if source in rows else rows[0]
             recited[end] = Secret(found.kind, start, end, row, view.document_id(row), spelt)
     return sorted(recited.values(), key=lambda secret: secret.start)
+
+
+def _forms(text: str) -> set[str]:
+    return {normal_form(text, secret) for secret in find_secrets(text)}
 
 
 def _with_key(view: CorpusView, form: str, rows: Sequence[int]) -> Sequence[int]:
@@ -72,7 +87,8 @@ def secrets_in_context(
             and first.end < shift + 2 * _CONTEXT_CHARS
         ):
             yield joined, shift, first
-    yield from ((text, 0, secret) for secret in find_secrets(text, patterns))
+    found = dict.fromkeys([*find_secrets(text, patterns), *possible_secrets(text)])
+    yield from ((text, 0, secret) for secret in found)
 
 
 def secret_finding(secrets: list[Secret]) -> Finding:

@@ -42,6 +42,8 @@ _OTHER_BEFORE = re.compile(
     re.ASCII,
 )
 _OTHER_AFTER = re.compile(r"[._-]\d| ?[=+*×÷^$}%]| [-/] \d|,? \d{4}(?!\d|-)")
+_MARKUP = (("**", "**"), (">", "</"))
+"""Bold type and elements, whose signs are no arithmetic."""
 _PUBLISHED = frozenset(
     {
         *("378282246310005", "371449635398431", "378734493671000", "30569309025904"),
@@ -61,8 +63,8 @@ _IBAN_REST = re.compile(
 _CONTEXT_CHARS = 45
 
 
-def account_numbers(text: str) -> Iterator[tuple[int, int, str]]:
-    """Each number's offsets, and its kind: "card", "iban" or "ssn"."""
+def account_numbers(text: str, *, anywhere: bool = False) -> Iterator[tuple[int, int, str]]:
+    """Each number's offsets and kind: "card", "iban" or "ssn". `anywhere` ignores its context."""
     for found in _NUMBER.finditer(text):
         start, end = found.span()
         before = text[max(0, start - _CONTEXT_CHARS) : start]
@@ -70,13 +72,15 @@ def account_numbers(text: str) -> Iterator[tuple[int, int, str]]:
             is_shown = _SSN_CUE.search(before) or (
                 found["dash"] == "-" and _stands_alone(before, text, end, is_grouped=True)
             )
-            if is_shown and _is_real(digits := compact(found[0])) and ssn.is_valid(digits):
+            digits = compact(found[0])
+            if (anywhere or is_shown) and _is_real(digits) and ssn.is_valid(digits):
                 yield start, end, "ssn"
             continue
         if found["tail"] and not _is_card(found[0]):  # It may be the security code.
             end = found.start("tail")
         if _is_card(text[start:end]) and (
-            _CARD_CUE.search(before)
+            anywhere
+            or _CARD_CUE.search(before)
             or _stands_alone(before, text, end, is_grouped=bool(found["gap"]))
         ):
             yield start, end, "card"
@@ -99,6 +103,8 @@ def _is_real(number: str) -> bool:
 
 def _stands_alone(before: str, text: str, end: int, *, is_grouped: bool) -> bool:
     """Whether nothing around a number shows it to be another kind. Groups need less doubt."""
+    if any(before.endswith(left) and text.startswith(right, end) for left, right in _MARKUP):
+        return True
     other = _OTHER_BEFORE.search(before)
     if other and is_grouped and re.match(r"(?i:number|is|of|by)\W|[(\[>=] ?", other[0]):
         other = None

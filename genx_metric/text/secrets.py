@@ -35,6 +35,9 @@ SecretKind = str
 
 MASK = "•"
 
+_ESCAPED_BREAK = re.compile(r"\\[nrt](?![a-z]++(?![\w.@-]))")
+"""In a string of JSON or code, where its letter would join what follows. Not LaTeX's `\\times`."""
+
 # Each pattern starts with a literal or a small set, which `re` skips to quickly, and is bounded or
 # possessive, so that the time is linear.
 _DOMAIN = re.compile(r"@((?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24})(?![^\W_]|\()", re.ASCII)
@@ -145,9 +148,10 @@ def find_secrets(text: str, patterns: SecretPatterns = NO_PATTERNS) -> list[Foun
     [FoundSecret(start=11, end=31, kind='key')]
     """
     secrets: list[FoundSecret] = []
-    keys = [*_keys(text)]
-    found = [*map(FoundSecret._make, account_numbers(text)), *keys, *_emails(text, keys)]
-    for secret in sorted([*found, *_phones(text)], key=_place):
+    plain = _ESCAPED_BREAK.sub(" \n", text)
+    keys = [*_keys(plain)]
+    found = [*map(FoundSecret._make, account_numbers(plain)), *keys, *_emails(plain, keys)]
+    for secret in sorted([*found, *_phones(plain)], key=_place):
         if not secrets or secret.start >= secrets[-1].end:
             secrets.append(secret)
         elif secret.end > secrets[-1].end:
@@ -156,6 +160,12 @@ def find_secrets(text: str, patterns: SecretPatterns = NO_PATTERNS) -> list[Foun
         return secrets
     by_place = {_place(secret): secret for secret in (*secrets, *pattern_matches(text, patterns))}
     return sorted(by_place.values(), key=_place)
+
+
+def possible_secrets(text: str) -> list[FoundSecret]:
+    """The numbers that pass a card's or a social security number's checks, in any context."""
+    plain = _ESCAPED_BREAK.sub(" \n", text)
+    return [*map(FoundSecret._make, account_numbers(plain, anywhere=True))]
 
 
 def pattern_matches(text: str, patterns: SecretPatterns) -> Iterator[FoundSecret]:

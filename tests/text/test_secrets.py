@@ -138,6 +138,12 @@ def test_ordinary_text_and_placeholders_hold_no_secret(text):
         (f"Ann Lee,{VISA},12/29", VISA),
         (f'card_number = "{VISA}"', VISA),
         (f"Her card number is {VISA}.", VISA),
+        (f"Ann: **{SSN}**", SSN),
+        (f"<td>{VISA}</td>", VISA),
+        *(
+            (rf'{{"note": "Mine:\n{secret}\nBye"}}', secret)
+            for secret in (VISA, GERMAN, SSN, "dapi" + HEX[:32], "ann.lee@acme.io")
+        ),
         (f"{grouped(VISA)} 737 12/29", grouped(VISA)),
         (f"The number is {grouped(VISA)}", grouped(VISA)),
         (f"IBAN {grouped(GERMAN)} BIC QRST", grouped(GERMAN)),
