@@ -176,6 +176,7 @@ def test_a_rewrite_is_more_similar_than_another_program():
             ['"', '"its'],
         ),
         ("int rate = 1'000 * scale + 0xFF'FFu * last('a');", ['"a']),
+        ("auto wait = 1'000ms + 2'500_km; last('a');", ['"a']),
         ("SELECT \"it's\", `o'clock`, [o'neil], 'a' FROM t WHERE last = 1", ['"a']),
         ("SELECT 'it\\'s' FROM t # don't\nWHERE last = 'b'", ['"its', '"b']),
         ("const a = () => <p>Don't go {last}</p>;", []),

@@ -39,10 +39,10 @@ _IS_RUST = re.compile(_RUST)
 _LIFETIME = re.compile(r"'(?:\\.[^'\n]{0,8}+|[^'\\\n])'|(?P<quoteless>')(?=[^\W\d])")
 """In Rust, an apostrophe before a name starts a lifetime or a label, unless it is a character's."""
 _QUOTELESS = re.compile(
-    r"(?P<quoteless>(?<![\w'])\d[\w.]{0,40}+(?:'[\dA-Fa-f.]++)++(?=[uUlLzZ]{0,3}\b)"
+    r"(?P<quoteless>(?<![\w'])\d[\w.]{0,40}+(?:'[\dA-Fa-f.]++)++(?=[uUlLzZ]{0,3}\b|(?<=\d{3}))"
     r"|(?<=[A-Za-z]{2})'(?=(?:s|t|d|re|ll|ve) ))"
 )
-"""C++'s `1'000`, and a contraction in JSX's text or after `#error`."""
+"""C++'s `1'000` or `1'000ms`, and a contraction in JSX's text or after `#error`."""
 _SIGNS = re.compile(
     r"(?P<python>\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z)|#[ #].*|\bdef \w|\belif\b"
     r"|^[ \t]*+(?:if|for|while|with|class|try|except)\b.{0,200}:[ \t\r]*+$)"
