@@ -22,17 +22,25 @@ _LAST_KINDS = {KINDS_READ["prompts"]: (SYSTEM, USER), KINDS_READ["inputs"]: (SYS
 """What a model was given ends with such a turn. Earlier answers are history, later ones gold."""
 
 _SPEAKERS = {
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "bot", "ai"), ASSISTANT),
+    **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "bot", "chatbot", "ai"), ASSISTANT),
     **dict.fromkeys(("user", "human", "prompter"), USER),
     **dict.fromkeys(("system", "developer"), SYSTEM),
     **dict.fromkeys(("function_call", "tool_call"), CALL),
     **dict.fromkeys(("tool", "function", "observation", "ipython", "function_response"), RESULT),
 }
 _CONTENT_KEYS = ("content", "value", "parts", "text")
-_CALL_KEYS = ("tool_calls", "function_call", "function_calls", "functionCall")
+_CALL_KEYS = (
+    *("tool_calls", "function_call", "function_calls", "functionCall", "toolUse"),
+    *("executableCode", "executable_code"),
+)
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "thought")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
-_RESULT_KEYS = ("content", "output", "functionResponse", "function_response")
+_RESULT_PARTS = (
+    *("functionResponse", "function_response", "toolResult"),
+    *("codeExecutionResult", "code_execution_result"),
+)
+_RESULT_KEYS = ("content", "output", *_RESULT_PARTS)
+_MEDIA_PARTS = ("inlineData", "inline_data", "fileData", "file_data", "image", "video")
 _BODY_KEYS = frozenset({*_CONTENT_KEYS, *_CALL_KEYS, *_REASONING_KEYS})
 
 _TurnValue = tuple[str, Any]
@@ -72,7 +80,14 @@ def as_chat(value: Any) -> Sequence[Any] | None:
     has_role = isinstance(first, Mapping) and "role" in first and not _BODY_KEYS.isdisjoint(first)
     if has_role or is_turn(first) or _starts_with_item(value):
         return [from_json(turn) for turn in value] if isinstance(value[0], str) else value
-    return None
+    if not isinstance(value[0], Mapping):
+        return None
+    if "parts" in first and any(map(is_turn, value)):
+        return value
+    # A response wraps each of its `choices` or `candidates`.
+    key = next((key for key in ("message", "content") if is_turn(first.get(key))), None)
+    is_wrapped = key and all(isinstance(own, Mapping) and is_turn(own.get(key)) for own in value)
+    return [own[key] for own in value] if is_wrapped else None
 
 
 def chat_parts(
@@ -131,6 +146,8 @@ def _text(kind: str, value: Any) -> str:
 def speaker_of(turn: Any) -> tuple[str, str]:
     """A turn's role in lower case, or "" if it has none, and the kind of turn that this makes."""
     given = (turn.get("role") or turn.get("from")) if isinstance(turn, Mapping) else None
+    if not given and isinstance(turn, Mapping) and "parts" in turn:
+        given = USER  # As Gemini takes it.
     speaker = given.strip().lower() if isinstance(given, str) else ""
     return speaker, _SPEAKERS.get(speaker, OTHER)
 
@@ -172,7 +189,9 @@ def _content_pieces(content: Any, kind: str, place: str | None) -> list[_TurnVal
     is_tool = kind in (CALL, RESULT)
     for block in content if isinstance(content, list | tuple) else [content]:
         text = block.get("text") if isinstance(block, Mapping) else block
-        if isinstance(text, str) or is_number(text):
+        if isinstance(text, str) and isinstance(block, Mapping) and block.get("thought") is True:
+            others.append((REASONING, text))
+        elif isinstance(text, str) or is_number(text):
             texts.append(str(text))
         elif isinstance(block, Mapping) and text is None and _is_block(block, is_tool):
             others += _block_pieces(block, kind)
@@ -190,7 +209,7 @@ def _content_pieces(content: Any, kind: str, place: str | None) -> list[_TurnVal
 def _is_block(block: Mapping[str, Any], is_tool: bool) -> bool:
     if is_tool:  # A tool's own data may have a "type" too.
         return str(block.get("type")).startswith(("image", "tool_"))
-    keys = (*_CALL_KEYS, "functionResponse", "function_response", "inlineData", "inline_data")
+    keys = (*_CALL_KEYS, *_RESULT_PARTS, *_MEDIA_PARTS)
     return block.get("type") is not None or any(key in block for key in keys)
 
 

@@ -108,7 +108,9 @@ def is_rejected(name: object) -> bool:
 def _cell(name: str, found: Meaning, value: Any) -> _Cell:
     value = plain(value)
     restored = from_printed(value) if isinstance(value, str) else value
-    return _Cell(name, found, value, as_chat([restored] if is_turn(restored) else restored))
+    turns = as_chat([restored] if is_turn(restored) else restored)
+    is_response = turns and found.kind == "options"  # Its `choices` or `candidates`.
+    return _Cell(name, Meaning("answer", True) if is_response else found, value, turns)
 
 
 def _cells(record: Mapping[str, Any]) -> Iterator[_Cell]:
@@ -225,12 +227,16 @@ def _as_it_is(turn: Any, pieces: Sequence[tuple[str, Any]]) -> Message | None:
         texts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
         if all(isinstance(text, str) for text in texts):
             content = "\n".join(map(str, texts))
-        elif kinds and "tool_calls" not in message:
+        elif (kinds or not all(map(_has_type, content))) and "tool_calls" not in message:
             return None
     message.pop("from", None)
     keeps_name = kind == OTHER or speaker in ("developer", "ipython")
     role = speaker if keeps_name else "tool" if kind == RESULT else kind
     return {**message, "role": role, "content": content}
+
+
+def _has_type(part: Any) -> bool:
+    return not isinstance(part, Mapping) or bool(part.get("type"))
 
 
 def _converted(

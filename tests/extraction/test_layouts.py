@@ -70,6 +70,33 @@ LAYOUTS = {
         },
         TOLD,
     ),
+    "gemini, file and no role": (
+        {
+            "contents": [
+                {"parts": [{"fileData": {"fileUri": "a"}}, {"text": Q}]},
+                gemini("model", A),
+            ]
+        },
+        PLAIN,
+    ),
+    "gemini, batch": (
+        {
+            "request": {"contents": [gemini("user", Q)]},
+            "response": {"candidates": [{"content": gemini("model", A), "finishReason": "STOP"}]},
+        },
+        PLAIN,
+    ),
+    "completion": ({"messages": [USER], "choices": [{"index": 0, "message": ANSWER}]}, PLAIN),
+    "bedrock": (
+        {
+            "messages": [
+                turn("user", [{"image": {"format": "png"}}, {"text": Q}]),
+                turn("assistant", [{"text": A}]),
+            ]
+        },
+        PLAIN,
+    ),
+    "cohere": ({"messages": [turn("User", Q), turn("Chatbot", A)]}, PLAIN),
     "anthropic": ({"system": [{"type": "text", "text": S}], "messages": PLAIN}, TOLD),
     "batch": ({"custom_id": "r1", "body": {"model": "m", "messages": TOLD}}, TOLD),
 }
@@ -193,6 +220,15 @@ def test_the_items_of_one_response_are_one_turn():
     assert (answer["reasoning_content"], answer["content"]) == (NO, A)
     assert json.loads(answer[CALLS_AS_TEXT]) == CALL
     assert [document.text for document in read_documents([row])] == [A]
+
+
+def test_geminis_thoughts_and_code_are_no_part_of_its_answer():
+    code = {"executableCode": {"code": "count()"}}, {"codeExecutionResult": {"output": "twelve"}}
+    answer = gemini("model", {"text": NO, "thought": True}, *code, A)
+    rows = [{"contents": [gemini("user", Q), answer]}]
+    assert [document.text for document in read_documents(rows)] == [A]
+    [whole] = read_documents(rows, turns="all")
+    assert all(text in whole.text for text in (Q, NO, "count()", "twelve", A))
 
 
 def test_a_file_of_bare_gemini_chats_has_one_chat_a_line(tmp_path):
