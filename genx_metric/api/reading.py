@@ -11,7 +11,7 @@ from genx_metric.detection.own_input import OwnInput
 from genx_metric.errors import InputError
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.inputs import Document, read_documents, read_references
-from genx_metric.inputs.chat import CALL
+from genx_metric.inputs.chat import CALL, REASONING
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.documents import decoded_document
 from genx_metric.inputs.markup import decoded
@@ -105,7 +105,13 @@ def read_predictions(predictions: object, options: Options, first_row: int = 0) 
         finding = (
             f"Part of the predictions was not read: tool calls ({rows:,} of {unread.rows:,} rows)."
         )
-        note(Note(finding, "unread", "Pass their arguments as text to check them."))
+        advice = "Pass their arguments as text to check them"
+        if options.prediction_column:
+            note(Note(finding, "excluded", f"{advice}."))
+        else:
+            option = get_role("predictions").column_option
+            naming = f", or name the chats' column with {option} to leave them out" * bool(option)
+            note(Note(finding, "unread", f"{advice}{naming}."))
     return documents
 
 
@@ -205,6 +211,8 @@ def note_unread(unread: Unread, role: str, *, chosen: bool) -> None:
 def note_unread_corpus(unread: Unread, options: Options) -> None:
     """The same for a corpus. Choosing a side excludes the other side, and no further column."""
     is_other_side = options.turns in ("user", "assistant") and not unread.needs_column
+    if options.turns == "assistant":  # A model is trained to write these too.
+        is_other_side &= unread.turns.keys().isdisjoint((CALL, REASONING))
     kind: NoteKind = "excluded" if options.column or is_other_side else "unread"
     _note_unread(unread, "corpus", kind, quiet=bool(options.turns or options.column))
 

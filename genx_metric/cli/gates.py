@@ -68,7 +68,7 @@ def secrets_check(args: argparse.Namespace, count: int, gaps: Sequence[str]) -> 
     if gaps:
         reason = f"No recited secret was found, but not all could be looked for. {' '.join(gaps)}"
         return Check("inconclusive", reason)
-    return Check("pass", "No recited secret was found.")
+    return Check("pass", "No recited secret was found in the text that was read.")
 
 
 def unread(notes: Sequence[str]) -> list[str]:

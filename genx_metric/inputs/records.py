@@ -28,7 +28,14 @@ from genx_metric.inputs.formats.json_file import WrittenFloat
 from genx_metric.inputs.layouts import SIDE_OF_KIND, SYSTEM_AS_PROMPT, Column, Layout
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.markup import holds_prose
-from genx_metric.inputs.nested import PRINTED_STRINGS, from_printed, is_number, is_prose, plain
+from genx_metric.inputs.nested import (
+    PRINTED_STRINGS,
+    from_printed,
+    is_number,
+    is_prose,
+    leaves,
+    plain,
+)
 from genx_metric.inputs.table import BrokenCell, Row
 
 Content = tuple[str, tuple[str, ...] | None, tuple[Field, ...]]
@@ -215,7 +222,7 @@ class RecordReader:
             if found.kind == "system" and self._with_system:
                 found = SYSTEM_AS_PROMPT
             if found.kind == "system":
-                self.skipped.add(SYSTEM)
+                self.skipped.update([SYSTEM] * any(leaves(value)))
             elif found.kind != "meta":
                 inner, inner_role = name, role
                 if role != "options":

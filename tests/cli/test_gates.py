@@ -98,6 +98,31 @@ def test_choosing_a_side_excludes_no_further_column():
     assert analyze(NEW, rows, column="text", **FAST).decide(0.1).outcome == "pass"
 
 
+CALLS = {"tool_calls": [{"name": "send", "arguments": {"body": SUMMARIES[0]}}]}
+
+
+@pytest.mark.parametrize("written", [CALLS, {"reasoning_content": SUMMARIES[0]}])
+def test_choosing_the_assistant_excludes_nothing_that_it_wrote(written):
+    rows = [{"messages": [{"role": "assistant", "content": ARTICLES[0], **written}]}]
+    choices = {"turns": "assistant"}, {"turns": "all"}, {"column": "messages"}
+    outcomes = [analyze(NEW, rows, **own, **FAST).decide(0.1).outcome for own in choices]
+    assert outcomes == ["inconclusive", "pass", "pass"]
+
+
+def test_the_tool_calls_of_predictions_can_be_excluded(genx):
+    save("train.jsonl", ARTICLES)
+    save("chats.jsonl", [{"messages": [{"role": "assistant", "content": NEW[0], **CALLS}]}])
+    line = f"score chats.jsonl --corpus train.jsonl {FLAGS} --fail-on-secrets"
+    assert "with --column to leave them out" in genx(line, 3).err
+    genx(f"{line} --column messages")
+
+
+def test_an_empty_list_of_tools_is_no_unread_text():
+    asked = {"messages": [{"role": "user", "content": ARTICLES[0]}], "tools": []}
+    rows = [{"input": asked, "preferred_output": [{"role": "assistant", "content": SUMMARIES[0]}]}]
+    assert analyze(NEW, rows, turns="all", **FAST).decide(0.1).outcome == "pass"
+
+
 def test_a_saved_index_knows_what_was_excluded_and_for_which_job(news):
     gate = "--fail-above 0.1 --confidence 0.95 --quiet"
     for turns, status in (("", 3), ("--turns assistant", 0), ("--turns user", 3)):
@@ -148,6 +173,17 @@ def test_secrets_are_found_however_the_corpus_is_searched(tmp_path, way):
     assert found == [[("ticket", 30)], [("card", 31)], [("case", 72)], [("door", 73)], [], []]
 
 
+@pytest.mark.parametrize("search", ["auto", pytest.param("scan", marks=pytest.mark.slow)])
+def test_a_number_is_recited_in_any_context_if_the_corpus_shows_it_to_be_a_secret(search):
+    predictions = [f"It is {CARD}.", f"pay({CARD})", f"Ann - {SPACED} - 12/29"]
+    for row, rate in ((f"Her card is {CARD}.", 1), (f"The product is {CARD}.", 0)):
+        report = analyze(predictions[: 2 + rate], [*ARTICLES, row], search=search, **FAST)
+        assert report.scores["secret_rate"] == rate
+        assert CARD not in " ".join(document.reason for document in report.documents)
+    asked = analyze(predictions[:1], [f"Her card is {CARD}."], inputs=[f"x = {SPACED}"], **FAST)
+    assert asked.scores["secret_rate"] == 0
+
+
 def test_patterns_are_signed_and_hold_for_one_call_of_the_module():
     genx = load(corpus=[*ARTICLES, f"See {TICKET} first."], **FAST)
     rates, signatures = [], set()
@@ -184,7 +220,7 @@ def test_an_index_made_under_earlier_rules_finds_what_a_new_one_does(tmp_path, m
     )
     with monkeypatch.context() as earlier:
         earlier.setattr("genx_metric.corpus.code_and_secrets.TEXT_RULES", 1)
-        earlier.setattr("genx_metric.text.secrets.account_numbers", lambda _: ())
+        earlier.setattr("genx_metric.text.secrets.account_numbers", lambda *_, **__: ())
         earlier.setattr("genx_metric.text.code.tokens._without_false_quotes", lambda code: code)
         corpus = [*ARTICLES, f"Paid by {SPACED}.", f"```rust\n{code}\n```"]
         Index.build(corpus, encoder="tfidf", output=tmp_path / "ix", progress=False)
