@@ -1,8 +1,8 @@
 """The files that a folder or a zip archive holds, and their rows as one table.
 
 A folder is a saved data set, the shards of a table, or a document a file. Subfolders are included,
-and hidden files, a README and a licence are skipped. An archive is read like a folder, without
-being unpacked.
+and hidden files and side files are skipped. An archive is read like a folder, without being
+unpacked.
 """
 
 import re
@@ -24,13 +24,13 @@ from genx_metric.inputs.formats import file_table, named_format, saved_index_err
 from genx_metric.inputs.formats.text import TextFile
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import object_table
+from genx_metric.inputs.side_files import without_side_files
 from genx_metric.inputs.table import Row, Table
 
 _NOT_DATA = re.compile(
     r"\.|~\$|(__MACOSX|__pycache__|_SUCCESS|Thumbs\.db|desktop\.ini|dataset_infos?\.json)$",
     re.IGNORECASE,
 )
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE)
 _SPLITS = "(train|test|validation|valid|val|dev)"
 _SPLIT_IN_SHARD_NAME = re.compile(rf"(?<![a-z]){_SPLITS}(?![a-z])")
 # "night-train.txt" may be a story; only "train.txt" and "train/" name a split.
@@ -110,7 +110,9 @@ def folder_shards(folder: Path) -> Shards:
     dataset = _saved_dataset(folder)
     with reading(folder, "a folder"):
         found = [path.relative_to(folder).as_posix() for path in _walk(folder, set())]
-    names = found if dataset is not None else _data_names(str(folder), found)
+    names = found
+    if dataset is None:
+        names = _data_names(str(folder), found, lambda name: File.at(folder / name))
     files = {name: File.at(folder / name) for name in names}
     are_documents = dataset is None and _holds_documents(str(folder), names)
     if are_documents and len(names) == 1:
@@ -145,9 +147,13 @@ def archive_shards(file: File, limits: Limits) -> Shards:
             del entries[name]  # It describes a saved data set, whose rows are in the Arrow files.
     # Zipping a folder puts its name before every file's.
     tops = {name.partition("/")[0] + "/" for name in entries}
-    names = _data_names(file.name, list(entries), top=tops.pop() if len(tops) == 1 else "")
     total = ArchiveSize(file)
-    files = {name: _member(archive, entries[name], name, total, limits) for name in names}
+
+    def member(name: str) -> File:
+        return _member(archive, entries[name], name, total, limits)
+
+    names = _data_names(file.name, list(entries), member, tops.pop() if len(tops) == 1 else "")
+    files = {name: member(name) for name in names}
     # A lone text file is read as it would be from .gz, since there is no other way to name it.
     are_documents = _holds_documents(file.name, names) and len(names) > 1
     return Shards(file.name, "zip", files, file.path, are_documents)
@@ -190,9 +196,11 @@ def _is_skipped(name: str) -> bool:
     return bool(_NOT_DATA.match(name))
 
 
-def _data_names(folder: str, found: Sequence[str], top: str = "") -> list[str]:
+def _data_names(
+    folder: str, found: Sequence[str], file_of: Callable[[str], File], top: str = ""
+) -> list[str]:
     """The text files and tables among a folder's files, in order. `top` starts all the names."""
-    found = [name for name in found if not _ABOUT_THE_DATA.fullmatch(name.removeprefix(top))]
+    found = without_side_files(folder, found, file_of, top)
     found.sort(key=natural_order)
     others = [name for name in found if not named_format(Path(name))]
     if len(others) == len(found):

@@ -20,6 +20,7 @@ from genx_metric.inputs.shards import (
     natural_order,
     note_missing_shards,
 )
+from genx_metric.inputs.side_files import without_side_files
 from genx_metric.inputs.table import Table
 
 _LISTED = (os.PathLike, File, Source)
@@ -102,10 +103,19 @@ def _find_all(
                 )
     if not is_several:
         return Source(parts[0].name, parts, given=items)
+    parts = _data_parts(parts, f"The {what}")
     name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
     note_missing_shards(name, [part.name for part in parts if part.kind in ("file", "zip")])
     root = Path(os.path.commonpath(list(map(os.path.abspath, starts)))) if starts else None
     return Source(name, parts, root, items)
+
+
+def _data_parts(parts: list[Shards], name: str) -> list[Shards]:
+    """Without the side files that a glob has matched, which may have been the shell's."""
+    files = {p.name: file for p in parts if p.kind == "file" for file in p.files.values()}
+    top = os.path.commonprefix([*files]).rpartition("/")  # noqa: RUF071
+    kept = set(without_side_files(name, [*files], files.__getitem__, top[0] + top[1]))
+    return [part for part in parts if part.kind != "file" or part.name in kept] or parts
 
 
 def _expand_path(source: str | os.PathLike[str], what: str) -> tuple[list[Path], Path | None]:

@@ -65,3 +65,33 @@ def test_what_the_reader_guessed_reaches_the_result_and_a_saved_index(save, tmp_
     report = analyze(["She said nothing at all."], tmp_path / "index")
     [found] = [found for found in report.notes if "Windows-1252" in found]
     assert (found.kind, found.advice) == ("caveat", "If it is not, save as UTF-8.")
+
+
+SIDE_FILES = {
+    "README.md": "# A data set\nIt has two rows.",
+    "more/README.txt": "These came later.",
+    "SHA256SUMS": "0f3a  0.jsonl",
+    "_SUCCESS": "",
+    "stats.json": '{\n "rows": 2,\n "columns": {"text": {"mean": 1.0}}\n}',
+    "manifest.json": '{"about": "Made on a rainy day.", "files": [{"path": "0.jsonl"}]}',
+}
+
+
+def test_side_files_among_shards_are_neither_refused_nor_read(save, save_zip, tmp_path, texts):
+    files = {"0.jsonl": '{"text": "a"}', "more/1.jsonl": '{"text": "b"}', **SIDE_FILES}
+    paths = [save(f"set/{name}", content) for name, content in files.items()]
+    folder = tmp_path / "set"
+    for source in (folder, f"{folder}/**", paths, save_zip("set.zip", files)):
+        with collecting_notes() as notes:
+            assert texts(source, turns="all") == ["a", "b"]
+        assert [(found.kind, "stats.json" in found) for found in notes] == [("caveat", True)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ['{"text": "She sells nine eggs"}', '[{"x": "She sells nine eggs"}, {"x": "So be it."}]'],
+)
+def test_rows_under_a_side_files_name_are_read(rows, save, tmp_path, texts):
+    save("0.jsonl", '{"text": "a"}')
+    save("train_manifest.json", rows)
+    assert texts(tmp_path, turns="all")[:2] == ["a", "She sells nine eggs"]
