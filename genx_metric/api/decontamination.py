@@ -85,7 +85,8 @@ def decontaminate(
             pairs, and the language splits the report's sentences.
         workers: How many cores to use; by default all that the process may.
         ray: The address of a Ray cluster to scan on.
-        cache: Whether to keep each shard's findings on disk until the run is done, for resuming.
+        cache: Whether to keep on disk the prepared benchmarks, for the next run, and each shard's
+            findings until this one is done, for resuming.
 
     Returns:
         The leaks with their evidence, and the counts for each benchmark.
@@ -109,7 +110,7 @@ def decontaminate(
             clean = CleanCopy(training.source, output, training.limits, shards=training.shards)
             _guard_benchmarks(clean.output, [*benchmark_paths(sources), overrides_path(overrides)])
         matcher, opinion, signature, origins = prepare_benchmarks(
-            sources, rephrased, drop, turns, encoder, device
+            sources, rephrased, drop, turns, encoder, device, cache=cache
         )
         grades = Overrides(given, matcher)
         key = signature + matcher.suite.digest + "".join(sorted(grades.sought_rows()))

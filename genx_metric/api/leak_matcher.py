@@ -20,7 +20,6 @@ from genx_metric.detection.leaks.overrides import (
     new_override,
     read_overrides,
 )
-from genx_metric.detection.leaks.suite import Suite
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError
@@ -32,6 +31,7 @@ from genx_metric.inputs.hub import HubOrigin
 from genx_metric.kernels.texts import Texts as Buffer
 from genx_metric.results.decontamination import Leak
 from genx_metric.results.documents import Drop
+from genx_metric.scan.leaks.prepared import prepared_matcher
 
 _CHARS_AT_ONCE = 2**20
 
@@ -52,6 +52,8 @@ class LeakMatcher:
         column, id_column, turns: What is read of a row. By default, the whole record.
         benchmark_columns: By name, the columns of a benchmark that is no path.
         encoder, device: As for `analyze`. The encoder is asked about doubtful pairs.
+        cache: Whether to keep the prepared benchmarks in GenX's cache. Another process then maps
+            them from there, and a pickle holds only the items.
 
     >>> quiz = ["A tank holds 60 litres and loses 4 litres an hour. When is it empty?"]
     >>> matcher = LeakMatcher({"quiz": quiz}, rephrased=False)
@@ -74,10 +76,13 @@ class LeakMatcher:
         benchmark_columns: Mapping[str, ColumnNames] | None = None,
         encoder: EncoderLike | None = None,
         device: "Device | None" = None,
+        cache: bool = True,
     ) -> None:
         sources = benchmark_sources(against, benchmark_columns or {})
         given = read_overrides(overrides)
-        self._benchmarks = prepare_benchmarks(sources, rephrased, drop, turns, encoder, device)
+        self._benchmarks = prepare_benchmarks(
+            sources, rephrased, drop, turns, encoder, device, cache=cache
+        )
         self._overrides = Overrides(given, self._benchmarks.matcher)
         self._drop, self._column, self._id_column, self._turns = drop, column, id_column, turns
 
@@ -177,13 +182,18 @@ def prepare_benchmarks(
     turns: Turns,
     encoder: EncoderLike | None,
     device: "Device | None",
+    *,
+    cache: bool,
 ) -> PreparedBenchmarks:
     """Read the benchmarks, and note what of them cannot be looked for."""
     require(rephrased in (True, False), "rephrased", rephrased, "True or False")
+    require(cache in (True, False), "cache", cache, "True or False")
     check_drop(drop)
     model = resolve_encoder(encoder, device_name(device)) if rephrased else None
     read = read_benchmarks(sources, decode=turns == "all")
-    suite = Suite({name: own.documents for name, own in read.items()})
+    named = {name: own.documents for name, own in read.items()}
+    matcher = prepared_matcher(named, rephrased=rephrased, cache=cache)
+    suite = matcher.suite
     for (name, documents, *_), rows in zip(suite.benchmarks, suite.unjudged(), strict=True):
         _note_unjudged(name, len(documents), *rows)
         if message := script_note(model.info if model else None, [d.text for d in documents]):
@@ -196,7 +206,6 @@ def prepare_benchmarks(
         "grader": grader().digest,
         "drop": drop,
     }
-    matcher = Matcher(suite, rephrased=rephrased)
     origins = {name: own.origin for name, own in read.items()}
     return PreparedBenchmarks(matcher, matcher.second_opinion(model), signature(settings), origins)
 

@@ -1,4 +1,4 @@
-"""List or clear the cache of indexes."""
+"""List or clear the cache of indexes and prepared benchmarks."""
 
 import argparse
 from collections.abc import Sequence

@@ -47,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--workers", type=int, metavar="N", help="cores to use (default: all)")
     group.add_argument("--ray", metavar="ADDRESS", help="scan on this Ray cluster")
     group.add_argument("--quiet", action="store_true", help="show no progress bars")
-    group.add_argument("--no-cache", action="store_true", help="keep nothing on disk for resuming")
+    group.add_argument("--no-cache", action="store_true", help="keep nothing in the cache")
     group = parser.add_argument_group("output")
     group.add_argument(
         "--output",

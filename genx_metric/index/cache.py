@@ -27,6 +27,7 @@ from genx_metric.index.building import BuildConfig, build_corpus
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.folders import (
     BUILDS,
+    MATCHERS,
     SCANS,
     cache_folder,
     folder_lock,
@@ -47,6 +48,9 @@ _in_use: WeakValueDictionary[tuple[str, str | None], IndexedCorpus] = WeakValueD
 
 DEFAULT_LIMIT = "20GB"
 """GENX_CACHE_SIZE changes it."""
+
+MATCHER_FILE = "matcher.json"
+"""What a prepared matcher's entry is listed by."""
 
 _KEY = re.compile(r"[0-9a-f]{32}")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?")
@@ -78,7 +82,7 @@ def _find_or_build(
             # A function's name says nothing about its vectors, so its indexes stay off the disk.
             is_named = encoder is None or encoder.info.revision
             corpus = _cached(key, shards, config) if is_named else _build(shards, config)
-    _mark_used(key)
+    mark_used(cache_folder() / key)
     if corpus.encoder:
         corpus.encoder.loaded = encoder
     _in_use[key, device] = corpus
@@ -163,7 +167,7 @@ def _warn_uncached(error: BaseException) -> None:
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """A cached index, or the work of a build or a scan that has not finished."""
+    """An index, a prepared matcher, or the work of a build or a scan that has not finished."""
 
     folder: Path
     byte_count: int
@@ -171,8 +175,11 @@ class CacheEntry:
     """In seconds since the epoch."""
 
     def describe(self) -> tuple[int | None, str | None]:
-        """How many documents it has, and its encoder. Both are None unless it is a whole index."""
+        """How many documents it has, and its encoder. Both are None unless it is finished."""
         with suppress(OSError, ValueError, LookupError, TypeError, EOFError):
+            if self.folder.parent.name == MATCHERS:
+                about = json.loads((self.folder / MATCHER_FILE).read_bytes())
+                return about["item_count"], "(leak matcher)"
             about = json.loads((self.folder / MANIFEST).read_bytes())["content"]
             rows = np.load(self.folder / f"presplit.{about['arrays']['presplit']}.npy", "r")
             return len(rows), about["encoder"]["name"] if about["encoder"] else "tfidf"
@@ -200,19 +207,19 @@ def cache_entries() -> list[CacheEntry]:
 
 
 def _entry_folders() -> Iterator[Path]:
-    for parent in (root := cache_folder(), root / BUILDS, root / SCANS):
+    for parent in (root := cache_folder(), root / BUILDS, root / SCANS, root / MATCHERS):
         with suppress(OSError):
             for path in parent.iterdir():
                 is_named = _KEY.fullmatch(path.name) and path.is_dir() and not path.is_symlink()
-                is_work = parent.name == SCANS or (path / "shards").is_dir()
+                is_work = parent.name in (SCANS, MATCHERS) or (path / "shards").is_dir()
                 if is_named and ((parent != root and is_work) or is_index_folder(path)):
                     yield path
 
 
-def _mark_used(key: str) -> None:
+def mark_used(folder: Path) -> None:
     """Note that an entry was used now, if it is there and can be written to."""
     with suppress(OSError):
-        os.utime(cache_folder() / key)
+        os.utime(folder)
 
 
 def prune(limit: int, keep: str | None = None) -> list[CacheEntry]:
@@ -226,7 +233,7 @@ def prune(limit: int, keep: str | None = None) -> list[CacheEntry]:
     if removed and keep:
         freed = format_size(sum(entry.byte_count for entry in removed))
         notify(
-            f"Removed {freed} of the least recently used indexes from the cache. Its limit is "
+            f"Removed {freed} of the least recently used entries from the cache. Its limit is "
             f"{format_size(limit)}; set GENX_CACHE_SIZE to change that."
         )
     return removed

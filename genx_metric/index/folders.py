@@ -22,6 +22,8 @@ BUILDS = "builds"
 """The cache's folder for unfinished builds that have no output."""
 SCANS = "scans"
 """The cache's folder for the journals of unfinished scans."""
+MATCHERS = "matchers"
+"""The cache's folder for benchmarks that are prepared for the leak matcher."""
 
 _ADD_FOLDER = ".genx-add"
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
@@ -133,6 +135,6 @@ def folder_lock(folder: Path) -> Iterator[None]:
         try:
             stack.enter_context(lock.acquire(timeout=2))
         except Timeout:
-            notify(f"Waiting for another process that is building an index in {folder.parent}")
+            notify(f"Waiting for another process that is at work in {folder.parent}")
             stack.enter_context(lock.acquire())
         yield

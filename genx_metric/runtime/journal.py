@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import xxhash
@@ -35,10 +35,13 @@ Entry = dict[str, Any]
 
 
 class Journal:
-    """One folder of arrays. Shards are first skipped, for as long as they can be, then written."""
+    """One folder of arrays. Shards are first skipped, for as long as they can be, then written.
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._path = folder, folder / "journal.jsonl"
+    `mode` says how a skipped shard is mapped: read-only, or copied on a write.
+    """
+
+    def __init__(self, folder: Path, mode: Literal["r", "c"] = "r") -> None:
+        self._folder, self._path, self._mode = folder, folder / "journal.jsonl", mode
         self._recorded: list[Entry] | None = self._read()
         self._entries: list[Entry] = []
         self._sizes: dict[str, int] = {}
@@ -72,7 +75,7 @@ class Journal:
 
     def _checked(self, name: str, dtype: str, shape: list[int], checksum: str) -> NDArray[Any]:
         start, size = _HEADER_SIZE + self._sizes.get(name, 0), _byte_count(dtype, shape)
-        data = np.memmap(self._file(name), np.uint8, "r")[start : start + size]
+        data = np.memmap(self._file(name), np.uint8, self._mode)[start : start + size]
         if xxhash.xxh3_64_hexdigest(data.data) != checksum:
             raise ValueError(name)
         return data.view(dtype).reshape(shape)

@@ -79,7 +79,7 @@ class _Chains(NamedTuple):
     weights: Integers
 
 
-class _ChainIndex:
+class ChainIndex:
     """An inverted index that finds where rows have much of a query's weight close together.
 
     A query has up to 32 weighted terms, and a key stands for one or two of them. Hits on a query
@@ -204,7 +204,7 @@ class StemSearch:
 
     def _indexed(
         self, suite: Suite, queries: Integers, places: Integers, is_loose: Mask
-    ) -> _ChainIndex:
+    ) -> ChainIndex:
         """From the places of each query's terms."""
         (first, second), is_close = _term_pairs(suite.tokens, queries, places, is_loose[queries])
         # A stem that stands twice in a query is one term, under the number of its first use.
@@ -221,7 +221,7 @@ class StemSearch:
         bars = (np.where(is_loose, loose, limits.copy_share) * reached).astype(np.int64)
         stems, both = suite.tokens.stems[places], (terms[first], terms[second])
         keys = stems[first] + stems[second] | np.uint64(1)
-        return _ChainIndex(
+        return ChainIndex(
             _QueryKeys(keys, queries[first], both, numbers, weights), bars, LEAK_LIMITS.chain_gap
         )
 
@@ -314,7 +314,7 @@ class CodeSearch:
         )
         postings = _QueryKeys(hashes[kept], queries, (own, own), numbers[kept], whole)
         bars = np.full(len(texts), int(_FULL * LEAK_LIMITS.code_share))
-        self._index = _ChainIndex(postings, bars, LEAK_LIMITS.code_chain_gap)
+        self._index = ChainIndex(postings, bars, LEAK_LIMITS.code_chain_gap)
         self._full = np.bincount(queries, whole, len(texts))
         self._longest = 2 * (parts.ends - parts.starts)[self._parts]
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import wordfreq
 from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
@@ -93,6 +92,8 @@ def stock_levels(stems: Hashes, owners: Integers) -> Floats:
 @cache
 def stem_frequencies(language: str) -> tuple[Hashes, Floats]:
     """A language's common stems, and their shares of its running text."""
+    import wordfreq
+
     words = wordfreq.get_frequency_dict(language, "small")
     tokens = tokenize(Texts.of(words))
     shares = np.repeat(np.fromiter(words.values(), float), np.diff(tokens.offsets))
@@ -102,6 +103,8 @@ def stem_frequencies(language: str) -> tuple[Hashes, Floats]:
 
 def languages_of(texts: Sequence[str]) -> Iterable[str]:
     """English, and the other languages that some of the texts are in, if wordfreq has them."""
+    import wordfreq
+
     sample = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
     found = Counter(language_of(LocatedWords.of(text[:_SAMPLED_CHARS]).words) for text in sample)
     common = {code for code, n in found.items() if n >= _LEAST_LANGUAGE_SHARE * len(sample)}

@@ -4,7 +4,7 @@
 left in doubt. Neither looks at any row but the one that it judges.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import xxhash
 from genx_metric._utils.arrays import Integers, Mask, blocks, joined
 from genx_metric._version import __version__
 from genx_metric.detection.leaks.alignment import Side, find_windows, weigh_overlaps
-from genx_metric.detection.leaks.candidates import CodeSearch, Pairs, StemSearch
+from genx_metric.detection.leaks.candidates import ChainIndex, CodeSearch, Pairs, StemSearch
 from genx_metric.detection.leaks.features import Rows, features, whole_clauses
 from genx_metric.detection.leaks.grader import (
     Features,
@@ -31,11 +31,12 @@ from genx_metric.detection.leaks.grader import (
     with_copies,
 )
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
-from genx_metric.detection.leaks.suite import PIECE, Suite
-from genx_metric.detection.leaks.tokens import tokenize
+from genx_metric.detection.leaks.suite import PIECE, Benchmark, Parts, Suite
+from genx_metric.detection.leaks.tokens import Tokens, tokenize
 from genx_metric.detection.reasons import ItemPart, Reason, RowReason, SharedWords
 from genx_metric.encoders import Encoder
 from genx_metric.inputs import DocumentId
+from genx_metric.kernels.hash_table import HashTable
 from genx_metric.kernels.texts import Texts
 from genx_metric.results.decontamination import GradedBy, Leak
 from genx_metric.results.documents import CopyKind, Grade
@@ -172,10 +173,15 @@ class Matcher:
     """
 
     def __init__(self, suite: Suite, *, rephrased: bool, item_texts: Sequence[str] = ()) -> None:
-        self.suite, self.parts, self.rephrased = suite, suite.parts, rephrased
+        self.parts, self.rephrased = suite.parts, rephrased
         self._finder = PairFinder(suite, rephrased=rephrased)
-        self._piece_counts = Counter(self.parts.items[self.parts.kinds == PIECE].tolist())
+        pieces = self.parts.items[self.parts.kinds == PIECE]
+        self._piece_counts = np.bincount(pieces, minlength=len(suite))
         self.item_hashes = [*map(text_hash, item_texts or map(suite.item_text, range(len(suite))))]
+
+    @property
+    def suite(self) -> Suite:
+        return self._finder.suite
 
     def candidate_digest(self, item_hash: str, row_hash: str) -> str:
         """Of all that decides whether `screen` keeps a pair."""
@@ -274,7 +280,7 @@ class Matcher:
         pieces = {m.part: m for m in leaks if self.parts.kinds[m.part] == PIECE}
         if not pieces or len(pieces) < LEAK_LIMITS.whole_share * self._piece_counts[best.item]:
             return best
-        is_exact = len(pieces) == self._piece_counts[best.item]
+        is_exact = len(pieces) == self._piece_counts.item(best.item)
         is_exact &= all(match.kind == "verbatim" for match in pieces.values())
         confidence = min(match.confidence for match in pieces.values())
         return best._replace(
@@ -284,6 +290,13 @@ class Matcher:
             kind="verbatim" if is_exact else "edited",
             reason=RowReason.WHOLE_TEXT() if is_exact else RowReason.WHOLE_TEXT_EDITED(),
         )
+
+
+MATCHER_CLASSES = (
+    *(PairFinder, StemSearch, CodeSearch, ChainIndex, Suite),
+    *(Benchmark, Parts, Tokens, Texts, HashTable),
+)
+"""Those that a `Matcher` is made of, for a `Codec` to save it."""
 
 
 def _only(found: Features, pairs: Pairs, kept: Mask) -> tuple[Features, Pairs]:
