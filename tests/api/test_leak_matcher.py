@@ -1,7 +1,6 @@
 """`LeakMatcher` in pipelines, and that a grade depends on the row and the benchmark alone."""
 
 import json
-import pickle
 import random
 from dataclasses import replace
 
@@ -89,16 +88,6 @@ def test_repeating_a_rephrasing_cannot_hide_it(count):
     rephrasing = corpus[query["source_row"]]["text"]
     rows = [f"{corpus[n]['text']}\n\n{rephrasing}" for n in range(count)]
     assert decontaminate(rows, {"gsm8k": [query["text"]]}).dropped_count == count
-
-
-def test_a_filter_runs_in_other_processes_and_may_keep_the_variants():
-    dataset = datasets.Dataset.from_dict({"text": ROWS * 2, "id": [*"abcdef"]})
-    for drop, kept in (("all", "ad"), ("same", "acdf")):
-        matcher = pickle.loads(pickle.dumps(LeakMatcher({"quiz": [ITEM]}, drop=drop)))
-        assert list(dataset.filter(matcher.keep, batched=True, num_proc=2)["id"]) == [*kept]
-    streamed = dataset.to_iterable_dataset().filter(matcher.keep, batched=True)
-    assert [row["id"] for row in streamed] == [*kept]
-    assert matcher.keep([]) == matcher.keep({"text": []}) == []
 
 
 @pytest.mark.parametrize("row", [{"text": ITEM}, {"messages": [{"role": "user", "content": ITEM}]}])

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
-from genx_metric import Index, analyze, decontaminate, demo
+from genx_metric import Index, LeakMatcher, analyze, decontaminate, demo
 from genx_metric._utils.cores import core_count
 from genx_metric.api.index import build_executor
 from genx_metric.encoders import resolve_encoder
@@ -25,6 +25,7 @@ from genx_metric.errors import EncoderError, GenxError, InputError, MissingDepen
 from genx_metric.index.encoding import encode_blocks
 from genx_metric.runtime import cluster as ray_cluster
 from genx_metric.runtime.executor import Executor
+from tests.integrations.pipeline_rows import AGAINST, CHATS, KEPT
 from tests.integrations.ray_cluster import TOKEN, Cluster, kill
 from tests.scan import reading
 from tests.support import demo_texts, hashed_vectors, needs_gpu
@@ -278,6 +279,21 @@ class TestOnTheCallersConnection:
     def test_tfidf_and_a_sketch_equal_local_ones(self, encoder):
         options = {"sketch": encoder != "tfidf"}
         assert_same(self.build(encoder, **options), Index.build(TEXTS, encoder=encoder, **options))
+
+    @pytest.mark.slow
+    def test_ray_data_filters_batches_of_every_format(self):
+        from ray import data
+
+        matcher = LeakMatcher(AGAINST)
+        filters = {
+            "pyarrow": lambda table: table.filter(matcher.keep(table)),
+            "pandas": lambda frame: frame[matcher.keep(frame)],
+            "numpy": lambda batch: {k: v[matcher.keep(batch)] for k, v in batch.items()},
+        }
+        for form, keep in filters.items():
+            chats = data.from_items(CHATS, override_num_blocks=2)
+            kept = chats.map_batches(keep, batch_format=form).take_all()
+            assert sorted(row["id"] for row in kept) == sorted(KEPT["all"])
 
     def test_the_cluster_listens_only_on_loopback(self, ray, cluster):
         self.build("tfidf", TEXTS[:1])
