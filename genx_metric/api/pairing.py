@@ -1,5 +1,6 @@
 """Pairing references, prompts and inputs with their predictions: by id, or else by position."""
 
+import os
 import re
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
 from genx_metric.inputs import Document, DocumentId, read_documents, read_references
 from genx_metric.inputs.documents import References
+from genx_metric.inputs.files import File
 from genx_metric.results.masking import masked_id
 from genx_metric.results.wording import listed
 
 _Row = TypeVar("_Row")
+_Text = TypeVar("_Text", Document, list[str])
 
 
 @dataclass(frozen=True)
@@ -64,15 +67,28 @@ class Pairing:
                 own.source, role=role, column=own.column, likely_id_column=self.id_column
             )
         ]
+        documents = self._to_the_last_prediction(documents, own)
         remedy = "Give one for each prediction, repeating it if need be."
-        _check_count(documents, role, len(self.predictions), remedy)
+        _check_count(documents, role, len(self.predictions), self._blank_end(documents) or remedy)
         return self._in_order([d.text for d in documents], _ids(documents), role)
 
     def _read_references(self, own: NamedSource) -> list[list[str]]:
-        return read_references(own.source, column=own.column, likely_id_column=self.id_column)
+        rows = read_references(own.source, column=own.column, likely_id_column=self.id_column)
+        return self._to_the_last_prediction(rows, own)
+
+    def _to_the_last_prediction(self, rows: list[_Text], own: NamedSource) -> list[_Text]:
+        """A file may end in blank lines. A list that is too long is a mistake."""
+        is_file = isinstance(own.source, str | os.PathLike | File)
+        return without_blank_end(rows, len(self.predictions)) if is_file else rows
+
+    def _blank_end(self, rows: Sized) -> str | None:
+        """The remedy, if only blank predictions at the end have no row."""
+        if len(without_blank_end([*self.predictions], len(rows))) != len(rows):
+            return None
+        return "The predictions end in blank lines. Remove those, or give each a row."
 
     def _references(self, rows: list[list[str]], what: str) -> list[list[str]]:
-        check_reference_count(rows, len(self.predictions))
+        check_reference_count(rows, len(self.predictions), self._blank_end(rows))
         ids = [row.id if isinstance(row, References) else None for row in rows]
         return self._in_order([*map(list, rows)], ids, what)
 
@@ -109,10 +125,23 @@ def order_by_id(wanted: Sequence[object], ids: Sequence[object]) -> list[int] | 
     return [at for _, at in sorted((a[1], b[1]) for a, b in zip(left, right, strict=True))]
 
 
-def check_reference_count(rows: Sized, count: int) -> None:
+def is_blank(row: Document | list[str]) -> bool:
+    """Whether a document, or a row of references, has only white space."""
+    return not (row.text if isinstance(row, Document) else "".join(row)).strip()
+
+
+def without_blank_end(rows: list[_Text], count: int) -> list[_Text]:
+    """The rows less the blank ones at their end, as far as they have more than `count`."""
+    end = len(rows)
+    while end > count and is_blank(rows[end - 1]):
+        end -= 1
+    return rows[:end]
+
+
+def check_reference_count(rows: Sized, count: int, remedy: str | None = None) -> None:
     """Refuse references that are not a row for each of `count` predictions."""
-    remedy = "Give a row for each prediction; where one has several references, its row is a list."
-    _check_count(rows, "rows of references", count, remedy)
+    usual = "Give a row for each prediction; where one has several references, its row is a list."
+    _check_count(rows, "rows of references", count, remedy or usual)
 
 
 def _ids(documents: Sequence[Document]) -> list[DocumentId | None]:

@@ -5,8 +5,8 @@ import json
 import pandas as pd
 import pytest
 
-from genx_metric import GenxWarning, analyze, compare, load
-from genx_metric.api.reading import read_aligned_references, read_predictions
+from genx_metric import GenxWarning, InputError, analyze, compare, load
+from genx_metric.api.reading import read_aligned_references, read_batch, read_predictions
 from genx_metric.cli import main
 from genx_metric.config.options import Options
 from tests.support import made_up_texts
@@ -98,3 +98,14 @@ def test_each_file_of_a_command_names_its_column_and_has_its_own_order(
     assert main(f"{line}summary".split()) == 2
     assert "--references FILE#COLUMN" in capsys.readouterr().err
     assert main(f"{line}highlights --csv test.parquet".split()) == 2
+
+
+def test_a_file_may_end_in_blank_lines_that_no_prediction_needs(tmp_path):
+    (file := tmp_path / "gold.txt").write_text("One two.\n\n\n \n")
+    batch = read_batch(["Three.", "Four."], file, file, Options(), file)
+    assert (batch.references, batch.prompts) == ([["One two."], [""]], ["One two.", ""])
+
+    with pytest.raises(InputError, match="1 prediction and 2 rows"):
+        read_batch(["Three."], ["One two.", ""], None, Options())
+    with pytest.raises(InputError, match="predictions end in blank lines"):
+        read_batch(file, ["One two."], None, Options())

@@ -67,6 +67,13 @@ def test_it_opens_on_the_demo_and_finds_each_examples_source_with_no_other_host(
     press(page, "Check")
     expect(view.locator(".document")).to_contain_text(str(demo.CORPUS))
 
+    expect(page.locator(".outdated")).to_be_hidden()
+    page.get_by_label("A generated text").fill("My own words.")
+    expect(page.locator(".outdated")).to_be_visible()
+    press(page, "Prose")
+    press(page, "Keep mine")
+    expect(page.get_by_label("A generated text")).to_have_value("My own words.")
+
     press(page, "Back to the start")
     expect(view).to_contain_text("epoch 7 of distilgpt2")
     view.get_by_label("Switch between light and dark").click()
@@ -200,7 +207,7 @@ def test_a_refused_file_stays_on_its_card_and_no_other_corpus_takes_its_place(ap
     press(page, "Use the demo's corpus")
     expect(page.locator("#corpus")).to_contain_text("demo-corpus")
     press(page, "Score")
-    expect(title(page)).to_contain_text("against demo-corpus.jsonl (60 documents)")
+    expect(title(page)).to_contain_text("against demo-corpus.jsonl (72 documents)")
 
 
 def test_a_file_on_its_way_or_turned_away_by_the_server_is_not_passed_over(app, new_page):
@@ -222,7 +229,8 @@ def test_a_file_on_its_way_or_turned_away_by_the_server_is_not_passed_over(app, 
     expect(page.get_by_label("Paste the references")).to_be_hidden()
     paste(page, predictions="word " * 13_000)
     press(page, "Score")
-    expect(view.get_by_role("alert")).to_contain_text("over the limits")
+    expect(view.get_by_role("alert")).to_contain_text("more than the limit of 0.05 MiB")
+    expect(page.locator("#predictions .reading")).to_contain_text("larger than the limit")
     page.locator("#references").get_by_label("Clear").click()
     expect(view.get_by_role("alert")).to_have_count(0)
 
@@ -243,6 +251,42 @@ def test_blank_lines_are_no_rows_and_references_may_stand_beside_the_predictions
     press(page, "Score")
     expect(title(page)).to_contain_text("out.csv against the pasted corpus")
     expect(rouge).to_have_text("0.500")
+
+
+@pytest.mark.slow
+def test_pasted_tables_say_how_they_are_read_and_no_example_replaces_them_unasked(app, new_page):
+    page = new_page()
+    view, card = visit(page, app), page.locator("#predictions")
+    open_form(page)
+    rows = [{"id": "own", "text": TIDE[0], "title": BREAD[0], "reference": TIDE[0]}]
+    paste(page, corpus=f"key,words\n1,{TIDE[0]}", predictions="\n".join(map(json.dumps, rows * 2)))
+    expect(card.locator(".reading")).to_contain_text(
+        f"JSON Lines: 2 rows. The first gives “{TIDE[0]}"
+    )
+    expect(page.locator("#corpus .reading")).to_have_text("Read as 2 texts, one a line.")
+    choose(page.locator("#corpus"), "Read as", "CSV")
+    expect(page.locator("#corpus .reading")).to_contain_text("no column has a usual name")
+    choose(page.locator("#corpus"), "Text columns", "words")
+    expect(page.locator("#corpus .reading")).to_contain_text("Read as CSV: 1 row.")
+
+    press(page, "Try an example")
+    expect(page.get_by_role("alertdialog")).to_contain_text("your corpus and predictions")
+    press(page, "Keep mine")
+    press(page, "Score")
+    expect(title(page)).to_have_text(
+        "The pasted predictions (JSON Lines) against the pasted corpus (CSV) "
+        "(1 document; references: the same rows)"
+    )
+    expect(view.locator(".tile[data-score=memorized_rate] .figure b")).to_have_text("100%")
+
+    upload(page, "predictions", "out.txt", b"One two.")
+    expect(card.locator(".reading")).to_be_hidden()
+    card.get_by_label("Clear").click()
+    expect(card.get_by_role("combobox", name="References column")).to_have_value("reference")
+    press(page, "Use the demo's corpus")
+    press(page, "Replace")
+    expect(page.locator("#corpus")).to_contain_text("demo-corpus")
+    expect(card.locator(".reading")).to_contain_text("2 rows")
 
 
 def test_after_a_stop_or_a_failure_the_earlier_result_is_shown_only_as_earlier(app, new_page):

@@ -7,6 +7,7 @@ from typing import cast
 
 from genx_metric._utils.notes import Note
 from genx_metric.api.decontamination import decontaminate
+from genx_metric.api.pairing import is_blank
 from genx_metric.api.reading import noting_unread
 from genx_metric.api.types import Texts
 from genx_metric.explorer.app.jobs import Attachment, Cleaning, Job, JobOutput, Marks
@@ -29,11 +30,10 @@ class BenchmarkRequest:
 
 
 def read_items(request: BenchmarkRequest, limits: AppLimits) -> list[Document]:
-    """Give the test set's whole records, once both sources are known to be within the limits."""
+    """Give a record for each row of the test set, once both sources are within the limits."""
     settings, unread = request.settings, Unread()
     records = stream_documents(request.test, "test", limits, "all", unread)
-    items = list(noting_unread(records, unread, "test", chosen=True))
-    items = [item for item in items if item.text.strip() or not request.test.is_pasted]
+    items = list(noting_unread(records, unread, "test", chosen=bool(request.test.column)))
     count_sentences(items, "test", settings.language, limits)
     if limits != LIFTED:  # The training data may be gigabytes, which the job then streams once.
         rows = stream_documents(request.training, "corpus", limits, settings.turns or "all")
@@ -48,30 +48,31 @@ def check_benchmark(
 
     `notes` are those from reading the items. One on unread text qualifies the all-clear.
     """
-    training = _as_file(request.training, "training-data.txt", uploads)
-    test = _as_file(request.test, "test-set.txt", uploads)
-    clean = partial(_clean, request, items, (training, test), uploads)
+    clean = partial(_clean, request, items, uploads)
     result, attachments = clean((), job)
     result = replace(result, notes=(*notes, *result.notes))
     name = request.test.against(request.training.name("training data"), "test set")
-    cleaning = Cleaning(lambda marks, job: clean(marks, job)[1], (training, test))
+    files = [
+        own.content for own in (request.training, request.test) if isinstance(own.content, Path)
+    ]
+    cleaning = Cleaning(lambda marks, job: clean(marks, job)[1], files)
     return JobOutput(result.report, name, name, attachments, cleaning)
 
 
 def _clean(
     request: BenchmarkRequest,
     items: list[Document],
-    files: tuple[Path, Path],
     uploads: Uploads,
     marks: Marks,
     job: Job,
 ) -> tuple[Decontamination, list[Attachment]]:
-    settings, (training, test) = request.settings, (uploads.find(str(file)) for file in files)
-    cleaned, unleaked = (uploads.new_folder() / f"cleaned-{file.name}" for file in files)
+    settings = request.settings
+    training, test = files = [_file(own, uploads) for own in (request.training, request.test)]
+    cleaned, unleaked = (uploads.new_folder() / f"cleaned-{file.endings.name}" for file in files)
+    rows = [n for n, item in enumerate(items) if not (request.test.is_lines and is_blank(item))]
     result = decontaminate(
-        # The reader takes a `File`, whose name keeps the server's folders out of the report.
-        cast(Texts, File.at(training, training.name)),
-        {"test": items},
+        cast(Texts, training),
+        {"test": [items[row] for row in rows]},
         cleaned,
         rephrased=settings.encoder != "tfidf",
         overrides=marks or None,
@@ -84,7 +85,7 @@ def _clean(
         workers=1,
         progress=job.progress("Looking for leaks"),
     )
-    leaked = {leak.item_row for leak in result.leaks}
+    leaked = {rows[leak.item_row] for leak in result.leaks}
     write_rows(test, set(range(len(items))) - leaked, unleaked)
     return result, [
         Attachment("Cleaned training data", cleaned),
@@ -92,11 +93,9 @@ def _clean(
     ]
 
 
-def _as_file(source: TextSource, name: str, uploads: Uploads) -> Path:
-    """Give the uploaded file, or else write the pasted lines to a file of that name."""
-    if isinstance(source.content, Path):
+def _file(source: TextSource, uploads: Uploads) -> File:
+    """Give the source's file, under a name that keeps the server's folders out of the report."""
+    if isinstance(source.content, File):
         return source.content
-    path = uploads.new_folder() / name
-    lines = (document.text for document in stream_documents(source, "corpus", LIFTED))
-    path.write_text("".join(f"{line}\n" for line in lines if line.strip()), "utf-8", "replace")
-    return path
+    path = uploads.find(str(source.content))
+    return File.at(path, path.name)

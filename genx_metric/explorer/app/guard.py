@@ -2,13 +2,13 @@
 
 import json
 import re
-from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import REMEDY, AppLimits, mebibytes
 from genx_metric.explorer.app.uploads import Uploads
 
@@ -64,9 +64,11 @@ class Guard:
 
     def _check_file(self, value: dict[str, object]) -> None:
         """Gradio takes an object with a `path` for a file, and downloads it if it is a URL."""
-        path = value.get("path")
-        if isinstance(path, str) and not Path(path).is_relative_to(self._uploads.folder):
-            raise HTTPException(400, "Only uploaded files can be read, not paths or addresses.")
+        if isinstance(path := value.get("path"), str):
+            try:
+                self._uploads.check(path)
+            except InputError as error:
+                raise HTTPException(400, str(error)) from error
 
     def _counted(self, receive: Receive) -> Receive:
         """Count the body's bytes as they arrive, since Content-Length may be missing."""

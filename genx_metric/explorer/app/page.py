@@ -7,7 +7,6 @@ starts a job, which static/panel.js then follows.
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -15,18 +14,9 @@ import gradio as gr
 from gradio.blocks import Block
 from gradio.events import Dependency
 
-from genx_metric import demo
 from genx_metric.errors import GenxError
-from genx_metric.explorer.app.forms import (
-    BenchmarkForm,
-    OptionsForm,
-    SetForm,
-    SourceCard,
-    TextForm,
-    Updates,
-    Values,
-    read_static,
-)
+from genx_metric.explorer.app.cards import SourceCard, Updates, Values, read_static
+from genx_metric.explorer.app.forms import BenchmarkForm, DemoFile, OptionsForm, SetForm, TextForm
 from genx_metric.explorer.app.jobs import Slot
 from genx_metric.explorer.app.routes import add_api
 from genx_metric.explorer.app.scoring import ScoreRequest
@@ -89,8 +79,10 @@ def build_page(service: ScoringService) -> gr.Blocks:
         events.connect_text(one, many.corpus)
         events.connect_cards(many, "set")
         events.connect_cards(benchmark, "benchmark")
-        events.fill(many.demo_corpus, {many.corpus: demo.CORPUS})
+        events.fill(many.demo_corpus, {many.corpus: many.example_files[many.corpus]})
         _tell_page(many.demo_corpus.click, "change", "set")
+        corpus_changes = [*many.corpus.changes, many.demo_corpus.click, many.example.click]
+        _tell_page(partial(gr.on, corpus_changes), "change", "text")
         events.connect_visit(page)
         _tell_page(partial(gr.on, options.changes), "change")
         add_api(service)
@@ -133,7 +125,7 @@ def _view() -> gr.HTML:
     return gr.HTML(
         elem_id="result",
         html_template=read_static("panel.html"),
-        js_on_load=read_static("network.js", "panel.js", "host.js"),
+        js_on_load=read_static("network.js", "panel.js", "examples.js", "host.js"),
         apply_default_css=False,
     )
 
@@ -171,16 +163,17 @@ class _Events:
         for card in form.cards:
             triggers = [card.file.upload, card.file.clear]
             gr.on(triggers, card.inspect, card.file, card.outputs, **_PRIVATE)
+            self._show_reading(form, card)
             _tell_page(card.file.clear, "files", slot)
             _tell_page(partial(gr.on, card.changes), "change", slot)
 
-    def fill(self, button: gr.Button, files: Mapping[SourceCard, Path | None]) -> Dependency:
+    def fill(self, button: gr.Button, files: Mapping[SourceCard, DemoFile | None]) -> Dependency:
         """Have a button put the demo's files on some cards."""
 
         def fill_cards() -> Updates:
             updates: Updates = {}
             for card, file in files.items():
-                updates |= card.holding(str(self._service.uploads.add(file)) if file else None)
+                updates |= card.holding(str(self._service.uploads.add(*file)) if file else None)
             return updates
 
         outputs = [block for card in files for block in card.outputs]
@@ -198,6 +191,15 @@ class _Events:
 
         page.load(opening, outputs=self._view, **_PRIVATE)
         page.unload(leave)
+
+    def _show_reading(self, form: SetForm | BenchmarkForm, card: SourceCard) -> None:
+        turns = self._options.turns
+
+        def read(values: Values) -> Updates:
+            return card.read_pasted(values, form.turns(card, values[turns]))
+
+        triggers, inputs = [*card.rereads, turns.change], {*card.inputs, turns}
+        gr.on(triggers, read, inputs, card.reading_outputs, trigger_mode="always_last", **_PRIVATE)
 
     def _submit(self, listen: _Listen, slot: Slot, make: _MakeRequest, inputs: set[Block]) -> None:
         def submit(values: Values, client: gr.Request) -> Update:

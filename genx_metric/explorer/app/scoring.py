@@ -12,8 +12,9 @@ from genx_metric._utils.notes import Note, note
 from genx_metric._utils.progress import reporting
 from genx_metric.api.analysis import analyze
 from genx_metric.api.index import Index, open_corpus
+from genx_metric.api.pairing import is_blank, without_blank_end
 from genx_metric.api.reading import (
-    noting_unread,
+    note_unread_corpus,
     read_aligned_references,
     read_baseline,
     read_predictions,
@@ -76,7 +77,8 @@ def read_request(
     size = count("predictions", stream_documents(source, "predictions", limits))
     # The library's own reader notes what it leaves out of them, but has no limits.
     options = Options(prediction_column=source.column, prediction_id_column=source.id_column)
-    predictions, gold = _paired(request, read_predictions(source.content, options), limits)
+    documents = [*map(source.named, read_predictions(source.content, options))]
+    predictions, gold = _paired(request, documents, limits)
     baseline = _training_texts(request.baseline, "baseline", settings, limits)
     corpus = _training_texts(request.corpus, "corpus", settings, limits)
     index_key = _digest(corpus or [], settings.encoder, settings.language)
@@ -100,10 +102,10 @@ def _training_texts(
     if source is None:
         return None
     unread = Unread()
-    documents = stream_documents(source, role, limits, settings.turns or "assistant", unread)
+    documents = list(stream_documents(source, role, limits, settings.turns or "assistant", unread))
     if role == "corpus":
-        documents = noting_unread(documents, unread, role, chosen=True)
-    return [document for document in documents if document.text.strip() or not source.is_pasted]
+        note_unread_corpus(unread, Options(turns=settings.turns, column=source.column))
+    return [document for document in documents if document.text.strip() or not source.is_lines]
 
 
 def _paired(
@@ -111,22 +113,21 @@ def _paired(
 ) -> tuple[list[Document], list[list[str]] | None]:
     """Give the predictions and their references, without pasted lines that only space them.
 
-    A pasted blank line is an empty prediction only if it stands opposite a reference.
+    A pasted blank line, or one that ends a file, is a row only if it stands opposite another.
     """
-    is_pasted, source = request.predictions.is_pasted, request.references
-    has_text = [bool(document.text.strip()) for document in predictions]
+    is_lines, source = request.predictions.is_lines, request.references
+    texts = [document for document in predictions if not (is_lines and is_blank(document))]
     if source is None:
-        return list(compress(predictions, has_text)) if is_pasted else predictions, None
+        return texts, None
     gold = load_references(source, limits)
-    has_gold = [any(map(str.strip, row)) for row in gold]
-    if len(gold) == len(predictions):
+    end_together = len(without_blank_end(predictions, 0)) == len(without_blank_end(gold, 0))
+    if end_together and (is_lines or source.is_lines):
         # The rows line up, so a blank on one side only is an empty answer.
-        has_text = has_gold = [*map(any, zip(has_text, has_gold, strict=True))]
-        drop_predictions = drop_gold = is_pasted or source.is_pasted
+        kept = [not all(map(is_blank, pair)) for pair in zip(predictions, gold, strict=False)]
+        predictions, gold = list(compress(predictions, kept)), list(compress(gold, kept))
     else:
-        drop_predictions, drop_gold = is_pasted, source.is_pasted
-    predictions = list(compress(predictions, has_text)) if drop_predictions else predictions
-    gold = list(compress(gold, has_gold)) if drop_gold else gold
+        gold = [row for row in gold if not (source.is_lines and is_blank(row))]
+        predictions, gold = without_blank_end(texts, len(gold)), without_blank_end(gold, len(texts))
     if empty := sum(not document.text.strip() for document in predictions):
         finding = (
             "BLEU, ROUGE and METEOR count an empty prediction as a miss, as in evaluate "
@@ -167,9 +168,11 @@ def score(request: ScoreRequest, inputs: ScoreInputs, visitor: Visitor, job: Job
 
 
 def _origin(source: TextSource, predictions: TextSource, role: str) -> str:
+    if source.content == predictions.content:
+        return "the same rows" if source.is_pasted else "the same file"
     if source.is_pasted:
-        return "pasted"
-    return "the same file" if source.content == predictions.content else source.name(role)
+        return f"pasted {source.format_name or ''}".rstrip()
+    return source.name(role)
 
 
 def _index(request: ScoreRequest, inputs: ScoreInputs, visitor: Visitor) -> Index:

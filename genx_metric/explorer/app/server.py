@@ -108,7 +108,7 @@ def _launch(service: ScoringService, host: str, port: int | None) -> "Blocks":
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-    from genx_metric.explorer.app.forms import STATIC
+    from genx_metric.explorer.app.cards import STATIC
     from genx_metric.explorer.app.guard import Guard
     from genx_metric.explorer.app.page import build_page, theme
     from genx_metric.explorer.app.routes import page_routes

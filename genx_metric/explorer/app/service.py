@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from threading import Lock
@@ -27,8 +28,9 @@ from genx_metric.explorer.app.limits import AppLimits
 from genx_metric.explorer.app.notes import for_the_page, visitor_notes
 from genx_metric.explorer.app.scoring import ScoreInputs, ScoreRequest, read_request, score
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.sources import inspect_file
+from genx_metric.explorer.app.sources import TextSource, describe_reading, inspect_file
 from genx_metric.explorer.app.uploads import Uploads
+from genx_metric.inputs import Turns, list_columns
 from genx_metric.results.wording import as_note
 
 Request = ScoreRequest | BenchmarkRequest
@@ -96,6 +98,17 @@ class ScoringService:
         # Any note comes again, and is shown, when the file is scored.
         with self._reading, visitor_notes():
             return inspect_file(self.uploads.find(upload), self.limits)
+
+    def pasted_columns(self, source: TextSource) -> list[str]:
+        """Give the columns of pasted text. It has none if it cannot be read."""
+        with self._reading, visitor_notes(), suppress(GenxError):
+            return list_columns(source.content, limits=self.limits.reader)
+        return []
+
+    def reading(self, source: TextSource, role: str, turns: Turns) -> str:
+        """Say how pasted text is read, or raise what its job would."""
+        with self._reading, visitor_notes():
+            return describe_reading(source, role, self.limits, turns)
 
     def result(self, token: str) -> Result | None:
         return self.opening if token == self.opening.token else self.visitors.result(token)

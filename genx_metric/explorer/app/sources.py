@@ -1,14 +1,14 @@
 """Reads what a visitor pasted or uploaded, and stops as soon as it passes a limit."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.limits import CHARACTERS_PER_SENTENCE, REMEDY, AppLimits
+from genx_metric.explorer.app.pasting import FORMAT_NAMES, LINES, pasted_file
 from genx_metric.inputs import (
     Document,
     Turns,
@@ -19,43 +19,65 @@ from genx_metric.inputs import (
 )
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import ColumnNames
+from genx_metric.inputs.files import File
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row
 from genx_metric.text.sentences import split_text
 
+_QUOTED_CHARS = 80
+
 
 @dataclass(frozen=True)
 class TextSource:
-    """Rows or an uploaded file. Never a bare string, which the reader would take for a path."""
+    """Rows, an upload or pasted text. Never a string, which the reader takes for a path or URL."""
 
-    content: Sequence[object] | Path
+    content: Sequence[object] | Path | File
     column: ColumnNames | None = None
     id_column: str | None = None
     is_pasted: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.content, list | Path):
+        if not isinstance(self.content, list | Path | File):
             raise InputError(
                 f"Expected a list of texts, and got {type(self.content).__name__}. "
                 "Put even one text in a list."
             )
 
     @classmethod
-    def pasted(cls, text: str) -> Self:
-        """Make a row of each line, named by its number."""
-        lines = enumerate(re.split(r"\r?\n", text), 1)
-        return cls([{"id": f"line {n}", "text": line} for n, line in lines], is_pasted=True)
+    def pasted(cls, text: str, noun: str = "text", ending: str | None = None) -> Self:
+        return cls(pasted_file(text, noun, ending), is_pasted=True)
+
+    @property
+    def is_lines(self) -> bool:
+        """Whether it was pasted with a text a line, among which blank lines may be mere spacing."""
+        return self._ending == LINES
+
+    @property
+    def format_name(self) -> str | None:
+        """The format in which it was pasted, unless that is lines."""
+        return None if self.is_lines else FORMAT_NAMES.get(self._ending)
+
+    @property
+    def _ending(self) -> str:
+        return self.content.endings.suffix[1:] if isinstance(self.content, File) else ""
+
+    def named(self, document: Document) -> Document:
+        """Call a pasted line by its number."""
+        return replace(document, id=f"line {int(document.id) + 1}") if self.is_lines else document
 
     def name(self, role: str) -> str:
         """Give the file's name, or else say what the rows are."""
         if isinstance(self.content, Path):
             return self.content.name
-        return f"the pasted {role}" if self.is_pasted else f"the {role}"
+        read_as = f" ({self.format_name})" if self.format_name else ""
+        return f"the pasted {role}{read_as}" if self.is_pasted else f"the {role}"
 
     def against(self, corpus: str, role: str) -> str:
         """Give the heading of a report on this source."""
         name = self.name(role)
-        return f"{name if isinstance(self.content, Path) else name.capitalize()} against {corpus}"
+        if not isinstance(self.content, Path):
+            name = name[0].upper() + name[1:]
+        return f"{name} against {corpus}"
 
 
 def inspect_file(path: Path, limits: AppLimits) -> list[str]:
@@ -64,6 +86,21 @@ def inspect_file(path: Path, limits: AppLimits) -> list[str]:
     if not any(value.strip() if isinstance(value, str) else value for value in values):
         raise InputError(f"{path.name} is empty. Choose a file with one text or more.")
     return list_columns(path, limits=limits.reader)
+
+
+def describe_reading(source: TextSource, role: str, limits: AppLimits, turns: Turns) -> str:
+    """Say how pasted text is read: in which format, into how many rows, and what the first is."""
+    if role == "references":
+        texts = [" | ".join(row) for row in load_references(source, limits)]
+    else:
+        texts = [document.text for document in stream_documents(source, role, limits, turns)]
+    if source.is_lines:
+        count = sum(bool(text.strip()) for text in texts)
+        return f"Read as {count:,} text{'s' * (count != 1)}, one a line."
+    first = " ".join("".join(texts[:1]).split())
+    quoted = first[:_QUOTED_CHARS] + "…" * (len(first) > _QUOTED_CHARS)
+    rows = f"{len(texts):,} row{'s' * (len(texts) != 1)}"
+    return f"Read as {source.format_name}: {rows}. The first gives “{quoted}”"
 
 
 def stream_documents(
@@ -86,7 +123,7 @@ def stream_documents(
         unread=unread,
     ):
         total = _check(total + _min_sentence_count(document), role, limits)
-        yield document
+        yield source.named(document)
     if not total:
         raise InputError(f"There are no documents in {source.name(role)}. Give one or more.")
 

@@ -13,6 +13,7 @@ from genx_metric._utils.atomic import atomic_write
 from genx_metric.errors import InputError
 
 _GRADIO_FOLDER = "GRADIO_TEMP_DIR"
+_PREFIX = "genx-uploads-"
 
 
 class Uploads:
@@ -29,12 +30,19 @@ class Uploads:
         os.utime(path)
         return path
 
-    def add(self, file: Path) -> Path:
-        """Store a copy of one of the demo's files, as if it had been uploaded."""
-        copy = self.folder / "demo" / f"demo-{file.name}"
+    def check(self, given: str) -> None:
+        """Refuse all but an upload that is here. A page may name one from before a restart."""
+        folder = Path(given).parent.parent
+        if folder.parent != self.folder.parent or not folder.name.startswith(_PREFIX):
+            raise InputError("Only uploaded files can be read, not paths or addresses.")
+        self.find(given)
+
+    def add(self, name: str, content: bytes) -> Path:
+        """Store one of the demo's files, as if it had been uploaded."""
+        copy = self.folder / "demo" / f"demo-{name}"
         copy.parent.mkdir(exist_ok=True)
         with atomic_write(copy) as output:
-            output.write(file.read_bytes())
+            output.write(content)
         return copy
 
     def new_folder(self) -> Path:
@@ -69,7 +77,7 @@ class Uploads:
 def private_uploads() -> Iterator[Uploads]:
     """Have Gradio use a new folder in place of the one that all its apps share."""
     before = os.environ.get(_GRADIO_FOLDER)
-    with TemporaryDirectory(prefix="genx-uploads-", ignore_cleanup_errors=True) as name:
+    with TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         os.environ[_GRADIO_FOLDER] = str(folder)
         try:

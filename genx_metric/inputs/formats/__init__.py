@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from types import ModuleType
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.column_names import is_text_name
+from genx_metric.inputs.column_names import is_text_name, meaning
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
 from genx_metric.inputs.files import File, head_of
 from genx_metric.inputs.formats import arrow, delimited, excel, json_file, text
@@ -99,17 +99,30 @@ def saved_index_error(folder: PurePath) -> InputError:
     )
 
 
+def names_a_text(cell: str) -> bool:
+    """Whether a cell is one word that heads a column of texts, as `question` or `Solution` do."""
+    name = cell.strip()
+    is_known = is_text_name(name) or meaning(name).is_text
+    return is_known and len(name) > 1 and bool(re.fullmatch(r"\w+", name))
+
+
 def _table_format(first_line: str) -> str | None:
     """The format of a table under a text file's name, such as Excel's "Unicode text"."""
-    if re.fullmatch(r'[\w "-]{0,40}(\t[\w "-]{1,40})+', first_line):
-        found, names = "tsv", first_line.replace('"', "").split("\t")
-    elif re.fullmatch(r"\w{0,40}([,;]\w{1,40})+", first_line):
-        found, names = "csv", re.split("[,;]", first_line)
-    elif first_line.startswith("{"):
+    if first_line.startswith("{"):
         try:
-            found, names = "jsonl", list(json.loads(first_line))
+            return "jsonl" if any(map(is_text_name, json.loads(first_line))) else None
         except (ValueError, RecursionError):
             return None
+    line = first_line.replace('"', "")
+    if re.fullmatch(r"[\w -]{0,40}(\t[\w -]{1,40})+", line):
+        found, names = "tsv", line.split("\t")
+    elif re.fullmatch(r"[\w -]{0,40}([,;][\w -]{1,40})+", line):
+        found, names = "csv", re.split("[,;]", line)
     else:
         return None
-    return found if any(map(is_text_name, names)) else None
+    known = [n for n in names if is_text_name(n) or meaning(n).kind != "unknown"]
+    if found == "csv" and re.search("[,;] ", line):  # As in the prose "Yes, answer".
+        is_header = known == names and all(len(name.split()) == 1 for name in names)
+        return found if is_header and any(map(names_a_text, names)) else None
+    is_header = any(map(is_text_name, names)) or (len(known) > 1 and any(map(names_a_text, known)))
+    return found if is_header else None

@@ -36,14 +36,45 @@ def test_pasted_lines_come_back_without_the_leaks_and_expire_as_uploads_do(open_
     )
     cleaned, unleaked = written(check(service, training, test))
 
-    assert cleaned.read_text().splitlines() == [TIDE[0], TIDE[2]]
-    assert unleaked.read_text().splitlines() == [COMET]
+    assert cleaned.read_text().splitlines() == [TIDE[0], "", "", TIDE[2]]
+    assert unleaked.read_text().splitlines() == [COMET, ""]
     service.uploads.sweep(-1)
     assert not any(service.uploads.folder.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("csv", "id,question\n", '1,"{}"\n'),
+        ("csv", '"Problem","Correct Answer"\n', '"{}","4"\n'),
+        ("csv", "question, answer\n", '"{}", 4\n'),
+        ("tsv", "problem\tsolution\n", "{}\t\n"),
+        ("tsv", "Question\n", "{}\n"),
+        ("jsonl", "", '{{"question": "{}"}}\n'),
+    ],
+)
+def test_a_pasted_table_is_read_and_cleaned_as_its_file_is(open_service, name, header, row):
+    service, training = open_service(), TextSource.pasted(TIDE[0])
+    clean, leaking, other = map(row.format, (COMET, TIDE[0], BREAD[0]))
+    text = header + clean + leaking + other
+    file = TextSource(upload(service, f"text.{name}", text.encode()))
+    results = [check(service, training, test) for test in (TextSource.pasted(text), file)]
+
+    for _, unleaked in map(written, results):
+        assert unleaked.name == f"cleaned-text.{name}"
+        assert unleaked.read_text() == header + clean + other
+
+
+def test_lines_that_start_like_a_table_stay_lines_if_the_visitor_says_so(open_service):
+    test = TextSource.pasted(f"id,question\n{TIDE[0]}\n{COMET}", ending="txt")
+    _, unleaked = written(check(open_service(), TextSource.pasted(TIDE[0]), test))
+
+    assert unleaked.read_text() == f"id,question\n{COMET}\n"
+
+
 def test_marks_clean_again_once_and_replace_the_files_of_earlier_marks(open_service):
-    service, source = open_service(), TextSource.pasted("\n".join(TIDE))
+    service = open_service()
+    source = TextSource(upload(service, "train.txt", "\n".join(TIDE).encode()))
     result = check(service, source, TextSource.pasted(TIDE[0]))
     (report,) = result.reports.values()
     item, row = report.review.sides

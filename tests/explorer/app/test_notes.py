@@ -93,7 +93,9 @@ def test_every_setting_reaches_the_scores(open_service):
 
 @pytest.mark.parametrize("modules", ["detection/**/*.py", "api/reading.py"])
 def test_no_note_advises_an_option_that_the_page_lacks(modules):
-    trees = [ast.parse(path.read_text("utf-8")) for path in (ROOT / "genx_metric").glob(modules)]
+    # The app asks no judge.
+    paths = [path for path in (ROOT / "genx_metric").glob(modules) if path.stem != "judge"]
+    trees = [ast.parse(path.read_text("utf-8")) for path in paths]
     nodes = [node for tree in trees for node in ast.walk(tree)]
     texts = [n.value for n in nodes if isinstance(getattr(n, "value", None), str)]
     advice = [text for text in texts if "(--" in text]

@@ -200,6 +200,35 @@ def test_a_pasted_blank_line_is_a_row_only_opposite_a_text(
     assert any("empty prediction as a miss" in note for note in report.notes) == (rouge < 1)
 
 
+@pytest.mark.parametrize(
+    ("predictions", "references"),
+    [
+        (b"A b.\nC d.\n", b"A b.\nC d.\n\n \n"),
+        (b"A b.\nC d.\n\n", b"A b.\nC d.\n"),
+        ("A b.\nC d.", b"A b.\nC d.\n\n"),
+        ("A b.\n\nC d.", b"A b.\nC d.\n\n"),
+        (b"A b.\nC d.\n\n", "A b.\n\nC d."),
+        ('{"id": 1, "text": "A b."}\n{"id": 2, "text": "C d."}', "id,reference\n2,C d.\n1,A b."),
+    ],
+)
+def test_pasted_and_uploaded_rows_pair_up_in_spite_of_blank_lines(
+    open_service, predictions, references
+):
+    service = open_service()
+    ours, gold = (
+        TextSource.pasted(own) if isinstance(own, str) else upload(service, f"{n}.txt", own)
+        for n, own in enumerate((predictions, references))
+    )
+    assert report_of(service, make_request(ours, references=gold)).values("rouge1") == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "first", ["Yes, answer", "Hello, text, world", "assistant\tHello there", "It cost 5,000 euros"]
+)
+def test_pasted_prose_is_no_table(first):
+    assert TextSource.pasted(f"{first}\nA second line.").is_lines
+
+
 def test_the_language_holds_for_the_demos_corpus_and_must_exist(open_service):
     report = report_of(open_service(), make_request(corpus=None, settings={"language": "de-AT"}))
 

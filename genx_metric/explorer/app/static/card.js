@@ -1,5 +1,5 @@
 // Keeps a chosen file on its card until the server has taken it. `props.value` is null, `{ name }`
-// while the file is on its way, or `{ message }` if it was refused. forms.py reads and sets it too.
+// while the file is on its way, or `{ message }` if it was refused. cards.py reads and sets it too.
 
 const card = element.closest(".source");
 // Gradio puts the template back at every update, so the working copy lives beside it.

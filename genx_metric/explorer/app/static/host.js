@@ -1,9 +1,7 @@
-// Shows the open tab's panel. Gradio runs this after network.js and panel.js, with `element`,
+// Shows the open tab's panel. Gradio runs this after the other scripts, with `element`,
 // `props` and `watch`, and sets `props.value` to each answer from page.py.
 
-const NO_ANSWER =
-  "The server did not take that. The texts may be over the limits stated under “Score a set”, " +
-  "or an upload may have expired.";
+const NO_ANSWER = "The server did not take that. Try again, or reload the page.";
 const TABS = {
   text: { label: "Check one text", isAlone: true },
   set: { label: "Score a set", isAlone: false },
@@ -25,6 +23,7 @@ const panels = Object.fromEntries(
   Object.entries(TABS).map(([slot, tab]) => [slot, new Panel({ ...tab, template, onChange })]),
 );
 let current = null;
+let refusal = null;
 
 function onChange() {
   panels[current].part(".elsewhere").textContent = Object.entries(panels)
@@ -76,8 +75,12 @@ const on = (name, act) => document.addEventListener(`genx-${name}`, (event) => a
 const everyPanel = (act) => Object.values(panels).forEach(act);
 
 on("tab", openTab);
-on("start", (slot) => panels[slot].start());
-on("failure", (slot) => panels[slot].fail(NO_ANSWER));
+on("start", (slot) => {
+  refusal = null;
+  panels[slot].start();
+});
+on("refused", (reason) => (refusal = reason));
+on("failure", (slot) => panels[slot].fail(refusal ?? NO_ANSWER));
 on("files", () => everyPanel((panel) => panel.filesChanged()));
 // The options belong to no one tab.
 on("change", (slot) => (slot ? panels[slot].formChanged() : everyPanel((p) => p.formChanged())));
@@ -88,7 +91,8 @@ addEventListener("pagehide", ({ persisted }) => {
   everyPanel(({ job }) => job && navigator.sendBeacon(address(`jobs/${job}/leave`)));
 });
 document.addEventListener("input", ({ target }) => {
-  if (target.matches(".source textarea")) panels[current].formChanged();
+  if (target.matches(":is(#one, .source) textarea")) panels[current].formChanged();
+  if (target.matches("#corpus textarea")) panels.text.formChanged();
 });
 document.addEventListener("keydown", leaveMenuClosed, true);
 openTab("text");

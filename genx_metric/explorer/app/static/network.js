@@ -45,6 +45,7 @@ window.fetch = async (input, options) => {
   if (!response.ok) {
     const answer = await response.clone().json().catch(() => null);
     refused(answer?.error ?? "The server did not take it. Try again, or choose a smaller one.");
+    tell("refused", answer?.error);
   }
   return response;
 };
