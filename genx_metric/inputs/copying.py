@@ -7,7 +7,7 @@ all the rows are merged into one file of JSON Lines or Parquet.
 import os
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import count, islice
@@ -44,6 +44,12 @@ def check_file(file: File, limits: Limits) -> None:
         arrow.check_writable(file, limits)
 
 
+def can_stay_as_it_is(file: File, limits: Limits) -> bool:
+    """Whether a file that loses no row may be copied byte for byte."""
+    is_arrow = formats.MODULES[formats.file_format(file)] is arrow
+    return not (is_arrow and arrow.may_hold_unused_text(file, limits))
+
+
 def check_mirror(source: Source, limits: Limits) -> set[str]:
     """Refuse a source that cannot be written as a folder, or give the names that it would hold."""
     names: Counter[str] = Counter()
@@ -78,7 +84,7 @@ def write_mirror(source: Source, keep: Keep, folder: Path, limits: Limits) -> No
     for part, place in _places(source):
         is_kept = running(part, keep, numbers)
         if part.content is not None:
-            _save_dataset(part, is_kept, folder / place)
+            _save_dataset(part, is_kept, folder / place, limits)
         elif _stays_packed(source, part):
             with _create(folder, str(place)) as output:
                 write_archive(part, is_kept, output, limits)
@@ -135,7 +141,7 @@ def _create(folder: Path, name: str) -> IO[bytes]:
     return (folder / name).open("xb")
 
 
-def _save_dataset(part: Shards, keep: Keep, folder: Path) -> None:
+def _save_dataset(part: Shards, keep: Keep, folder: Path, limits: Limits) -> None:
     import datasets
 
     dataset: Any = part.content
@@ -146,11 +152,17 @@ def _save_dataset(part: Shards, keep: Keep, folder: Path) -> None:
         datasets.DatasetDict({split: kept}).save_to_disk(str(folder), num_shards={split: shards})
     else:
         kept.save_to_disk(str(folder), num_shards=shards)
+    # It saves slices of the source's buffers, which reach into the dropped rows.
+    for path in [*folder.rglob("data-*.arrow")]:
+        sliced = path.replace(path.with_suffix(".sliced"))
+        with path.open("xb") as output:
+            arrow.write(File.at(sliced), lambda _: True, output, limits)
+        sliced.unlink()
 
 
 def check_json_lines(source: Source, limits: Limits) -> None:
     for part in source.parts:
-        for schema in filter(None, _stored_schemas(part, limits)):
+        for schema in filter(None, _stored_schemas(part, limits, arrow.read_schema)):
             if unfit := [field for field in schema if not arrow.fits_json(field.type)]:
                 raise InputError(
                     f"{part.name or source.name}: JSON cannot hold the column {unfit[0].name!r}, "
@@ -194,40 +206,52 @@ def common_schema(source: Source, limits: Limits) -> Any:
 
 
 def write_parquet(source: Source, keep: Keep, output: BinaryIO, limits: Limits) -> None:
-    schema = common_schema(source, limits)
-    batches = (batch for part in source.parts for batch in _batches(part, schema, limits))
-    arrow.write_parquet(schema, batches, keep, output)
+    """Merge the rows. If the first file is Parquet, the output is stored as that is."""
+    from genx_metric.inputs.formats import arrow_rows, parquet_writing
+
+    schema, first = common_schema(source, limits), source.parts[0]
+    like = None
+    if first.content is None and None not in _stored_schemas(first, limits):
+        like = arrow.parquet_footer_of(next(iter(first.files.values())), limits)
+    batches = arrow_rows.kept_batches(schema, partial(_batches, source, schema, limits), keep)
+    parquet_writing.write_parquet(schema, batches, output, like)
 
 
-def _stored_schemas(part: Shards, limits: Limits) -> list[Any]:
+def _stored_schemas(
+    part: Shards, limits: Limits, read: Callable[[File, Limits], Any] = arrow.stored_schema
+) -> list[Any]:
     """The schema of a data set or of each file; None where the format has no types."""
     if is_a(part.content, "datasets", "Dataset"):
         return [_as_arrow(part)[:0].schema]
     if part.are_documents or not part.files:
         return [None]
     return [
-        arrow.read_schema(file, limits)
-        if formats.MODULES[formats.file_format(file)] is arrow
-        else None
+        read(file, limits) if formats.MODULES[formats.file_format(file)] is arrow else None
         for file in part.files.values()
     ]
 
 
-def _batches(part: Shards, schema: Any, limits: Limits) -> Iterator[Any]:
+def _batches(
+    source: Source, schema: Any, limits: Limits, columns: Sequence[str] | None
+) -> Iterator[tuple[Hashable, Any]]:
+    """The batches of all the parts. Those of Parquet files come with their file and row group."""
     import pyarrow
 
-    if part.content is not None:
-        yield from _as_arrow(part).iter(batch_size=_BATCH_ROWS)
-    elif None in _stored_schemas(part, limits):
-        for records in _records(part, limits):
-            yield pyarrow.RecordBatch.from_pylist(records, schema)
-    else:
-        start = 0
-        for file in part.files.values():
-            for batch in arrow.read_batches(file, limits):
-                rows = range(start + len(batch)) if part.rows is None else part.rows
-                yield batch[max(rows.start - start, 0) : max(rows.stop - start, 0)]
-                start += len(batch)
+    for part in source.parts:
+        if part.content is not None:
+            tables = _as_arrow(part).iter(batch_size=_BATCH_ROWS)
+            yield from ((None, batch) for table in tables for batch in table.to_batches())
+        elif None in _stored_schemas(part, limits):
+            for records in _records(part, limits):
+                yield None, pyarrow.RecordBatch.from_pylist(records, schema)
+        else:
+            start = 0
+            for file in part.files.values():
+                for label, batch in arrow.stored_batches(file, limits, columns):
+                    rows = range(start + len(batch)) if part.rows is None else part.rows
+                    group = (file.name, label) if isinstance(label, int) else None
+                    yield group, batch[max(rows.start - start, 0) : max(rows.stop - start, 0)]
+                    start += len(batch)
 
 
 def _as_arrow(part: Shards) -> Any:

@@ -23,7 +23,6 @@ from genx_metric.errors import GenxWarning, InputError, StorageError
 from genx_metric.inputs import copying, formats
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS, compress, compressing
 from genx_metric.inputs.files import File, ReadProgress, compression_of, grouped, stored_chunks
-from genx_metric.inputs.formats import arrow
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.guard import InputChecksums, guard_output, guard_replaced_folder
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
@@ -349,18 +348,13 @@ def _fill(
         with closing(threads.map(partial(compress, compression=compression), members)) as packed:
             _write_chunks(packed, output, tick)
 
-    if not len(target.dropped) and compression == compression_of(file):
+    is_unchanged = not len(target.dropped) and compression == compression_of(file)
+    if is_unchanged and copying.can_stay_as_it_is(file, limits):
         _write_chunks(stored_chunks(file), output, tick)
     elif not target.shard.copy_kept(file, target.dropped, write):
         output.seek(0)  # It may have given up midway.
         output.truncate()
-        keep = _keeping(target.dropped, tick)
-        if formats.file_format(file) in ("parquet", "arrow"):
-            with compressing(output, compression) as stream:
-                batches = arrow.scan_batches(file, None, limits)
-                arrow.write_batches(file, batches, keep, stream, limits)
-        else:
-            copying.write_file(file, keep, output, limits, compression)
+        copying.write_file(file, _keeping(target.dropped, tick), output, limits, compression)
 
 
 def _keeping(dropped: "_Rows", tick: _Tick = lambda: None) -> Keep:

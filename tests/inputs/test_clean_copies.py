@@ -12,7 +12,7 @@ import pytest
 
 from genx_metric.errors import InputError, StorageError
 from genx_metric.inputs import copying, write_rows
-from genx_metric.inputs.formats import arrow
+from genx_metric.inputs.formats.parquet_writing import write_parquet
 from genx_metric.inputs.writing import CleanCopy
 
 VIEW = pa.string_view()
@@ -41,7 +41,7 @@ def save_arrow(table, path):
 
 def save_parquet(table, path):
     with path.open("wb") as file:
-        arrow.write_parquet(table.schema, table.to_batches(), lambda _: True, file)
+        write_parquet(table.schema, enumerate(table.to_batches()), file, None)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_a_folder_is_mirrored_as_the_ordinary_writer_mirrors_it(tmp_path, worker
     assert len(list((tmp_path / "out").rglob("*"))) == len(names) + 1
     for name in names:
         assert unpacked(tmp_path / "out" / name) == unpacked(tmp_path / "expected" / name), name
-    assert pyarrow.parquet.read_metadata(tmp_path / "out" / "4.parquet").num_row_groups == 1
+    assert pyarrow.parquet.read_metadata(tmp_path / "out" / "4.parquet").num_row_groups == 2
 
 
 def test_archives_pipes_objects_and_other_encodings_are_written_too(tmp_path):

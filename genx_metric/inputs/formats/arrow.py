@@ -1,11 +1,11 @@
 """Parquet and Arrow files, a batch at a time."""
 
-import base64
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.files import File, check_size, reading, seekable
@@ -14,9 +14,11 @@ from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import arrow_records, numbered
 from genx_metric.inputs.table import Table
 
+if TYPE_CHECKING:
+    from genx_metric.inputs.formats.arrow_rows import ReadBatches
+
 _BATCH_ROWS = 1000
 _SCANNED_BYTES = 2**20
-_GROUP_BYTES = 32 * 2**20
 
 
 def read(source: File, limits: Limits) -> Table:
@@ -25,10 +27,8 @@ def read(source: File, limits: Limits) -> Table:
     def records(wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
         with open_reader(source, limits) as (_, reader):
             size = 0
-            for batch in _batches(reader, list(dict.fromkeys(wanted)), limits):
-                # Parquet stores a repeated text once, so its own sizes can be far too small.
-                size += batch.nbytes
-                check_size(source, size, limits.unpacked_bytes, limits, packed=False)
+            for batch in _unchecked_batches(reader, list(dict.fromkeys(wanted)), limits):
+                size = _checked(source, batch, size, limits)
                 for start in range(0, len(batch), _BATCH_ROWS):
                     yield from arrow_records(batch.slice(start, _BATCH_ROWS))
 
@@ -36,16 +36,16 @@ def read(source: File, limits: Limits) -> Table:
 
 
 def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
-    write_batches(source, read_batches(source, limits), keep, output, limits)
+    _write(source, partial(stored_batches, source, limits), keep, output, limits)
 
 
 def check_writable(source: File, limits: Limits) -> None:
     """Raise now if `write` would fail on the file's types, by trying it on the first rows."""
     import pyarrow
 
-    first = [batch.slice(0, 2) for batch in islice(read_batches(source, limits), 1)]
+    first = [(label, batch[:2]) for label, batch in islice(stored_batches(source, limits), 1)]
     try:
-        write_batches(source, first, lambda row: row == 0, io.BytesIO(), limits)
+        _write(source, lambda _: first, lambda row: row == 0, io.BytesIO(), limits)
     except pyarrow.ArrowException as error:
         raise InputError(
             f"The rows of {source} cannot be written again with their types ({error}). "
@@ -53,14 +53,56 @@ def check_writable(source: File, limits: Limits) -> None:
         ) from error
 
 
+def may_hold_unused_text(source: File, limits: Limits) -> bool:
+    """Whether a file that loses no row has to be written anew, for text that no row of it has."""
+    from genx_metric.inputs.formats import arrow_rows
+
+    with open_reader(source, limits) as (kind, reader):
+        schema = _schema(reader)
+    read = partial(stored_batches, source, limits)
+    return arrow_rows.may_hold_unused_text(schema, read, stores_views=kind != "parquet")
+
+
 def read_schema(source: File, limits: Limits) -> Any:
     with open_reader(source, limits) as (_, reader):
         return _schema(reader)
 
 
-def read_batches(source: File, limits: Limits) -> Iterator[Any]:
-    with open_reader(source, limits) as (_, reader):
-        yield from _batches(reader, None, limits)
+def stored_schema(source: File, limits: Limits) -> Any:
+    """The schema of `stored_batches`."""
+    with _opened(source, limits) as (kind, reader, file):
+        return _schema(_as_stored(kind, reader, file))
+
+
+def stored_batches(
+    source: File, limits: Limits, columns: Sequence[str] | None = None
+) -> Iterator[tuple[Any, Any]]:
+    """Batches for writing again, each with its row group's number or with its own metadata."""
+    with _opened(source, limits) as (kind, reader, file):
+        reader, size = _as_stored(kind, reader, file), 0
+        if len(set(names := _schema(reader).names)) < len(names):
+            columns = None
+        if kind == "parquet":
+            read = partial(reader.iter_batches, _scanned_rows(reader), use_threads=False)
+            groups = range(reader.num_row_groups)
+            pairs = ((batch, n) for n in groups for batch in read([n], columns))
+        elif kind == "file":
+            pairs = (
+                reader.get_batch_with_custom_metadata(n) for n in range(reader.num_record_batches)
+            )
+        else:
+            pairs = reader.iter_batches_with_custom_metadata()
+        for batch, label in pairs:
+            size = _checked(source, batch, size, limits)
+            yield label, batch if columns is None else batch.select(columns)
+
+
+def parquet_footer_of(source: File, limits: Limits) -> bytes | None:
+    """None for an Arrow file."""
+    from genx_metric.inputs.formats.parquet_footer import read_footer
+
+    with _opened(source, limits) as (kind, _, file):
+        return read_footer(file) if kind == "parquet" else None
 
 
 def scan_batches(
@@ -70,40 +112,12 @@ def scan_batches(
     columns, size = None if wanted is None else list(dict.fromkeys(wanted)), 0
     with open_reader(source, limits) as (kind, reader):
         if kind == "parquet":
-            mean = sum(group_sizes(reader)) // max(1, reader.metadata.num_rows)
-            rows = min(max(_SCANNED_BYTES // max(1, mean), 1), _BATCH_ROWS)
-            batches = reader.iter_batches(rows, groups and list(groups), columns, use_threads=False)
+            batches = _parquet_batches(reader, _scanned_rows(reader), columns, groups)
         else:
             batches = _unchecked_batches(reader, columns, limits)
         for batch in batches:
-            batch.validate(full=True)
-            size += batch.nbytes
-            check_size(source, size, limits.unpacked_bytes, limits, packed=False)
+            size = _checked(source, batch, size, limits)
             yield batch
-
-
-def write_parquet(
-    schema: Any, batches: Iterable[Any], keep: Keep, output: BinaryIO, codec: str = "snappy"
-) -> None:
-    import pyarrow.parquet
-
-    # Arrow cannot write nested views to Parquet, where they are stored as plain strings anyway.
-    plain = pyarrow.schema(_without_views(pyarrow.struct(schema)), schema.metadata)
-    is_plain = plain == schema
-    with pyarrow.parquet.ParquetWriter(
-        output, plain, compression=codec, store_schema=is_plain
-    ) as writer:
-        group, size = list[Any](), 0
-        for batch in _kept(batches if is_plain else (b.cast(plain) for b in batches), keep):
-            group += batch.to_batches() if isinstance(batch, pyarrow.Table) else [batch]
-            if (size := size + batch.nbytes) >= _GROUP_BYTES:
-                writer.write_table(pyarrow.Table.from_batches(group))
-                group, size = [], 0
-        if group:
-            writer.write_table(pyarrow.Table.from_batches(group))
-        if not is_plain:
-            stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
-            writer.add_key_value_metadata((schema.metadata or {}) | stored)
 
 
 def fits_json(kind: Any) -> bool:
@@ -121,77 +135,62 @@ def fits_json(kind: Any) -> bool:
     return "string" in str(kind) or any(test(kind) for test in is_scalar)
 
 
-def write_batches(
-    source: File, batches: Iterable[Any], keep: Keep, output: BinaryIO, limits: Limits
+def _write(
+    source: File, read: "ReadBatches[Any]", keep: Keep, output: BinaryIO, limits: Limits
 ) -> None:
-    """Write the kept rows of a file's batches, in that file's format."""
-    import pyarrow
+    """Write the kept rows of a file's batches, stored as that file is."""
+    from genx_metric.inputs.formats.arrow_rows import kept_batches
+    from genx_metric.inputs.formats.arrow_writing import ArrowLayout, write_arrow
+    from genx_metric.inputs.formats.parquet_footer import read_footer
+    from genx_metric.inputs.formats.parquet_writing import write_parquet
 
-    with open_reader(source, limits) as (kind, reader):
-        schema = _schema(reader)
-        codec = _codec(reader) if kind == "parquet" else ""
-    if kind == "parquet":
-        write_parquet(schema, batches, keep, output, codec)
-        return
-    new = pyarrow.ipc.new_file if kind == "file" else pyarrow.ipc.new_stream
-    with new(output, schema) as writer:
-        for batch in _kept(batches, keep):
-            writer.write(batch)
-
-
-def _kept(batches: Iterable[Any], keep: Keep) -> Iterator[Any]:
-    import pyarrow
-
-    start = 0
-    for batch in batches:
-        mask = list(map(keep, range(start, start + len(batch))))
-        start += len(batch)
-        if any(mask):
-            columns = [_filter(column, pyarrow.array(mask)) for column in batch.columns]
-            yield type(batch).from_arrays(columns, schema=batch.schema)
-
-
-def _filter(column: Any, mask: Any) -> Any:
-    """Arrow cannot filter `string_view`, and slices of it would carry the dropped rows' bytes."""
-    plain = _without_views(column.type)
-    if plain == column.type:
-        return column.filter(mask)
-    return column.cast(plain).filter(mask).cast(column.type)
-
-
-def _without_views(kind: Any) -> Any:
-    import pyarrow as pa
-
-    fields = [kind.field(n) for n in range(kind.num_fields)]
-    fields = [field.with_type(_without_views(field.type)) for field in fields]
-    if pa.types.is_struct(kind):
-        return pa.struct(fields)
-    if pa.types.is_map(kind):
-        return pa.map_(*fields[0].type, keys_sorted=kind.keys_sorted)
-    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
-        return pa.list_(fields[0], getattr(kind, "list_size", -1))
-    if pa.types.is_large_list(kind):
-        return pa.large_list(fields[0])
-    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
+    with _opened(source, limits) as (kind, reader, file):
+        schema = _schema(_as_stored(kind, reader, file))
+        if kind == "parquet":
+            write = partial(write_parquet, like=read_footer(file))
+        else:
+            write = partial(write_arrow, like=ArrowLayout.of(file, reader))
+    write(schema, kept_batches(schema, read, keep), output)
 
 
 @contextmanager
 def open_reader(source: File, limits: Limits) -> Iterator[tuple[str, Any]]:
-    import pyarrow.parquet
+    with _opened(source, limits) as (kind, reader, _):
+        yield kind, reader
+
+
+@contextmanager
+def _opened(source: File, limits: Limits) -> Iterator[tuple[str, Any, IO[bytes]]]:
+    import pyarrow
 
     errors = (pyarrow.ArrowException, ValueError, OverflowError, KeyError)
     with reading(source, "Parquet or Arrow", *errors), seekable(source, limits) as file:
         start = file.read(6)
         file.seek(0)
         if start == b"ARROW1":
-            yield "file", pyarrow.ipc.open_file(file)
+            yield "file", pyarrow.ipc.open_file(file), file
         elif start.startswith(b"\xff\xff\xff\xff"):
-            yield "stream", pyarrow.ipc.open_stream(file)
+            yield "stream", pyarrow.ipc.open_stream(file), file
         else:
-            # Unbuffered, it would load a whole row group, and often that is the whole file.
-            reader = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+            reader = _parquet_reader(file)
             check_size(source, sum(group_sizes(reader)), limits.unpacked_bytes, limits)
-            yield "parquet", reader
+            yield "parquet", reader, file
+
+
+def _parquet_reader(file: IO[bytes], metadata: Any = None) -> Any:
+    import pyarrow.parquet
+
+    # Unbuffered, it would load a whole row group, and often that is the whole file.
+    return pyarrow.parquet.ParquetFile(file, metadata=metadata, buffer_size=2**20, pre_buffer=False)
+
+
+def _as_stored(kind: str, reader: Any, file: IO[bytes]) -> Any:
+    """A reader that gives INT96 timestamps as their bytes, since no Arrow type holds them all."""
+    if kind != "parquet" or all(leaf.physical_type != "INT96" for leaf in reader.schema):
+        return reader
+    from genx_metric.inputs.formats.parquet_footer import parsed, read_footer, with_int96_as_bytes
+
+    return _parquet_reader(file, parsed(with_int96_as_bytes(read_footer(file))))
 
 
 def group_sizes(reader: Any) -> list[int]:
@@ -202,11 +201,30 @@ def _schema(reader: Any) -> Any:
     return reader.schema_arrow if hasattr(reader, "schema_arrow") else reader.schema
 
 
-def _batches(reader: Any, columns: list[str] | None, limits: Limits) -> Iterator[Any]:
-    for batch in _unchecked_batches(reader, columns, limits):
-        # Arrow trusts a file's offsets, and damaged ones crash the process.
-        batch.validate(full=True)
-        yield batch
+def _checked(source: File, batch: Any, size: int, limits: Limits) -> int:
+    """Check a batch, and add it to the size of those before it."""
+    # Arrow trusts a file's offsets, and damaged ones crash the process.
+    batch.validate(full=True)
+    # Parquet stores a repeated text once, so its own sizes can be far too small.
+    size += batch.get_total_buffer_size()  # `nbytes` crashes on some nested types.
+    check_size(source, size, limits.unpacked_bytes, limits, packed=False)
+    return size
+
+
+def _scanned_rows(reader: Any) -> int:
+    mean = sum(group_sizes(reader)) // max(1, reader.metadata.num_rows)
+    return min(max(_SCANNED_BYTES // max(1, mean), 1), _BATCH_ROWS)
+
+
+def _parquet_batches(
+    reader: Any, rows: int, columns: list[str] | None, groups: range | None = None
+) -> Iterator[Any]:
+    from genx_metric.inputs.formats.arrow_rows import nests_dictionary
+
+    numbers = list(groups or range(reader.num_row_groups))
+    # Arrow cannot join the nested dictionaries of two row groups into one batch.
+    for some in [[n] for n in numbers] if nests_dictionary(reader.schema_arrow) else [numbers]:
+        yield from reader.iter_batches(rows, some, columns, use_threads=False)
 
 
 def _unchecked_batches(reader: Any, columns: list[str] | None, limits: Limits) -> Iterator[Any]:
@@ -214,14 +232,7 @@ def _unchecked_batches(reader: Any, columns: list[str] | None, limits: Limits) -
         # One stored value can fill its row group and stand for every row of a batch.
         largest = max([1, *group_sizes(reader)])
         rows = min(max(limits.loaded_bytes // largest, 1), _BATCH_ROWS)
-        return reader.iter_batches(rows, columns=columns, use_threads=False)
+        return _parquet_batches(reader, rows, columns)
     if hasattr(reader, "get_batch"):
         reader = map(reader.get_batch, range(reader.num_record_batches))
     return (batch if columns is None else batch.select(columns) for batch in reader)
-
-
-def _codec(reader: Any) -> str:
-    if not (reader.num_row_groups and reader.metadata.num_columns):
-        return "snappy"
-    name = reader.metadata.row_group(0).column(0).compression
-    return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(name, name)
