@@ -63,8 +63,7 @@ def find_contamination(
             `prediction_id_column` are given. Of an evaluation's log, each item is one row.
         corpus: The training documents, as `analyze` takes them.
         drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
-        overrides, judge, judge_limit: As for `decontaminate`. That reads system prompts and this
-            does not, so a row with one has another hash here.
+        overrides, judge, judge_limit: As for `decontaminate`.
         **options: As for `analyze`; `search="scan"` finds the same leaks without an index.
             `ignore_common=True` overlooks boilerplate, and is the one option that makes a grade
             depend on the corpus's other rows. `false_alarm_rate`, `min_span` and `text_type` bear

@@ -102,9 +102,7 @@ def decontaminate(
     asked = Judge.of(judge, judge_limit, overrides)
     given = read_overrides(overrides, missing_ok=bool(asked))
     with reporting(progress), collecting_notes() as notes:
-        training = open_corpus(
-            corpus, column=column, id_column=id_column, turns=turns, with_system=True
-        )
+        training = open_corpus(corpus, column=column, id_column=id_column, turns=turns)
         clean = None
         if output is not None:
             clean = CleanCopy(training.source, output, training.limits, shards=training.shards)

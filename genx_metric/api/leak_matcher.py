@@ -145,7 +145,6 @@ class LeakMatcher:
             column=self._column,
             id_column=self._id_column,
             turns=self._turns,
-            with_system=True,
             unread=unread,
         )
         documents = list(found)

@@ -152,6 +152,7 @@ def read_corpus(
         id_column=options.id_column,
         turns=turns,
         decode=options.decodes if decode is None else decode,
+        extent="content" if options.job == "dedupe" else None,
         unread=unread,
         first_row=first_row,
     )
@@ -222,6 +223,8 @@ def _note_unread(unread: Unread, role: str, kind: NoteKind, *, quiet: bool) -> N
     option = get_role(role).column_option or "column="
     if found := unread.note(what, all_turns=_ALL_TURNS, column_option=option, kind=kind):
         note(found, quiet=quiet)
+    if found := unread.null_note(what):
+        note(found, quiet=True)
 
 
 def note_what_an_index_lacks(corpus: IndexedCorpus, options: Options) -> None:

@@ -50,7 +50,6 @@ def run(args: argparse.Namespace) -> int:
             column=args.column,
             id_column=args.id_column,
             turns=args.turns,
-            with_system=True,
         )
         row = _pick(rows, args.row, args.row_id, "row", "The corpus")
     append_overrides(args.overrides.expanduser(), [new_override(name, item, row, args.grade)])

@@ -253,6 +253,7 @@ def _text_examples(
         column=settings.column,
         id_column=settings.id_column,
         turns="all",
+        extent="record",
         decode=False,  # The model is prompted with what it was trained on.
         unread=unread,
         first_row=first_row,

@@ -1,16 +1,19 @@
 """The parts of a conversation, in the layouts of OpenAI, ShareGPT, Anthropic and Gemini."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import partial
 from typing import Any
 
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import meaning
 from genx_metric.inputs.fields import SEPARATOR, Part
-from genx_metric.inputs.markup import holds_prose
-from genx_metric.inputs.nested import from_json, is_number, leaves, plain
+from genx_metric.inputs.loose_text import METADATA_WORDS, PROSE_WORDS, prose_in, standing_of
+from genx_metric.inputs.nested import from_json, is_number, is_vector, leaves, plain
 
 SYSTEM, USER, ASSISTANT = "system", "user", "assistant"
 CALL, RESULT, REASONING, OTHER = "tool call", "tool result", "reasoning", "other"
+METADATA = "metadata"
+"""Prose that a turn has under a name for metadata. Leaving it out is not reported."""
 KINDS_READ = {
     "all": frozenset({USER, ASSISTANT, CALL, RESULT, REASONING, OTHER}),
     "user": frozenset({USER}),
@@ -40,7 +43,6 @@ _RESULT_PARTS = (
     *("codeExecutionResult", "code_execution_result"),
 )
 _RESULT_KEYS = ("content", "output", *_RESULT_PARTS)
-_MEDIA_PARTS = ("inlineData", "inline_data", "fileData", "file_data", "image", "video")
 _BODY_KEYS = frozenset({*_CONTENT_KEYS, *_CALL_KEYS, *_REASONING_KEYS})
 
 _TurnValue = tuple[str, Any]
@@ -87,7 +89,13 @@ def as_chat(value: Any) -> Sequence[Any] | None:
     # A response wraps each of its `choices` or `candidates`.
     key = next((key for key in ("message", "content") if is_turn(first.get(key))), None)
     is_wrapped = key and all(isinstance(own, Mapping) and is_turn(own.get(key)) for own in value)
-    return [own[key] for own in value] if is_wrapped else None
+    return [_unwrapped(own, key) for own in value] if key and is_wrapped else None
+
+
+def _unwrapped(wrapper: Mapping[str, Any], key: str) -> Any:
+    """A turn with the prose that stands beside it, such as the passages that ground it."""
+    beside = [*_other_prose(wrapper, {key})]
+    return {**wrapper[key], "beside": beside} if beside else wrapper[key]
 
 
 def chat_parts(
@@ -98,7 +106,7 @@ def chat_parts(
     for number, turn in enumerate(turns):
         for kind, value in turn_pieces(turn, place, wanted):
             if kind not in wanted:
-                if value:
+                if value and kind != METADATA:
                     skipped.add(kind)
             elif text := _text(kind, value):
                 asks = kind in (USER, SYSTEM, OTHER)
@@ -165,17 +173,33 @@ def turn_pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[_TurnValu
     content = turn.get("content", turn.get("value"))
     if len(turn) == 2 and isinstance(content, str):
         return [(kind, content)]
-    if kind in wanted and _BODY_KEYS.isdisjoint(turn):
+    # Where all of a turn is read, what has no known layout is other text.
+    strict_at = place if kind in wanted and OTHER not in wanted else None
+    if strict_at and _BODY_KEYS.isdisjoint(turn):
         raise _not_text(place)
-    content = next((turn[key] for key in _CONTENT_KEYS if turn.get(key) is not None), None)
+    body = next((key for key in _CONTENT_KEYS if turn.get(key) is not None), None)
+    content = plain(turn.get(body))
+    if (
+        kind in wanted
+        and kind not in (CALL, RESULT)
+        and type(content) is list
+        and is_vector(content)
+    ):
+        raise _not_text(place)
+    if not content and isinstance(spoken := turn.get("audio"), Mapping):
+        body, content = "audio", [{**spoken, "text": spoken.get("transcript"), "transcript": None}]
     pieces: list[_TurnValue] = [
         (REASONING, turn[key]) for key in _REASONING_KEYS if _has(turn, key)
     ]
-    pieces += _content_pieces(plain(content), kind, place if kind in wanted else None)
+    pieces += _content_pieces(content, kind, strict_at)
     pieces += [(CALL, plain(turn[key])) for key in _CALL_KEYS if _has(turn, key)]
     for key, value in turn.items():
-        if key not in _BODY_KEYS and meaning(key).kind not in ("meta", "system"):
-            pieces += [(OTHER, text) for text in leaves(value) if holds_prose(text)]
+        if value is not None and key not in (body, "role", *_CALL_KEYS, *_REASONING_KEYS):
+            other = SYSTEM if meaning(key).kind == "system" else OTHER
+            pieces += [
+                (METADATA if standing == METADATA_WORDS else other, text)
+                for _, text, standing in prose_in(value, key, standing_of(key), "strings")
+            ]
     return pieces
 
 
@@ -189,16 +213,31 @@ def _content_pieces(content: Any, kind: str, place: str | None) -> list[_TurnVal
     is_tool = kind in (CALL, RESULT)
     for block in content if isinstance(content, list | tuple) else [content]:
         text = block.get("text") if isinstance(block, Mapping) else block
-        if isinstance(text, str) and isinstance(block, Mapping) and block.get("thought") is True:
-            others.append((REASONING, text))
-        elif isinstance(text, str) or is_number(text):
-            texts.append(str(text))
-        elif isinstance(block, Mapping) and text is None and _is_block(block, is_tool):
-            others += _block_pieces(block, kind)
-        elif is_tool or place is None:
+        is_text = isinstance(text, str) or is_number(text)
+        if not isinstance(block, Mapping):
+            if is_text:
+                texts.append(str(text))
+            elif place and block is not None and not is_tool:
+                raise _not_text(place)
+            else:
+                others.append((kind, block))
+        elif is_tool and not _is_tool_block(block, is_text):
             others.append((kind, block))
-        elif block is not None:
-            raise _not_text(place)
+        elif is_text:
+            if block.get("thought") is True:
+                others.append((REASONING, text))
+            else:
+                texts.append(str(text))
+            others += _block_pieces({**block, "text": None}, kind)
+        elif block is content and not block.get("type") and not place:
+            others.append((kind, block))
+        else:
+            pieces = [piece for piece in _block_pieces(block, kind) if piece[1]]
+            is_flat = not any(isinstance(value, Mapping) for value in block.values())
+            is_foreign = block is content or (is_flat and any(k == OTHER for k, _ in pieces))
+            if place and (text is not None or (is_foreign and not block.get("type"))):
+                raise _not_text(place)
+            others += pieces
     return [
         *(piece for piece in others if piece[0] == REASONING),
         (kind, "\n".join(texts)),
@@ -206,31 +245,43 @@ def _content_pieces(content: Any, kind: str, place: str | None) -> list[_TurnVal
     ]
 
 
-def _is_block(block: Mapping[str, Any], is_tool: bool) -> bool:
-    if is_tool:  # A tool's own data may have a "type" too.
-        return str(block.get("type")).startswith(("image", "tool_"))
-    keys = (*_CALL_KEYS, *_RESULT_PARTS, *_MEDIA_PARTS)
-    return block.get("type") is not None or any(key in block for key in keys)
+def _is_tool_block(block: Mapping[str, Any], has_text: bool) -> bool:
+    """Tell a block from a tool's own data, which may have a "type" or a "text" too."""
+    label = str(block.get("type"))
+    if not has_text:
+        return label.startswith(("image", "tool_"))
+    return label.endswith("text") or sum(value is not None for value in block.values()) == 1
 
 
 def _block_pieces(block: Mapping[str, Any], speaker: str) -> Iterator[_TurnValue]:
-    """What a block without a `text` holds. Images and sounds hold no prose, so give nothing."""
+    """What a block holds: calls, results, reasoning, and its other prose. An image has none."""
     label = str(block.get("type"))
     if label.endswith(("tool_use", "_call")):
         yield CALL, block
-    elif label.endswith(("result", "_output")) or label == "None":
-        yield from ((CALL, block[key]) for key in _CALL_KEYS if _has(block, key))
-        for key in _RESULT_KEYS:
-            yield from _content_pieces(plain(block.get(key)), RESULT, None)
-    else:
-        is_reasoning = label in _REASONING_KEYS
-        kind = REASONING if is_reasoning else SYSTEM if speaker == SYSTEM else OTHER
-        for key, value in block.items():
-            is_text = is_reasoning and key in _REASONING_KEYS
-            yield from ((kind, text) for text in leaves(value) if is_text or holds_prose(text))
+        return
+    keys = [key for key in _CALL_KEYS if _has(block, key)]
+    yield from ((CALL, block[key]) for key in keys)
+    if label.endswith(("result", "_output")) or label == "None":
+        for key in filter(partial(_has, block), _RESULT_KEYS):
+            keys.append(key)
+            yield from _content_pieces(plain(block[key]), RESULT, None)
+    if is_reasoning := label in _REASONING_KEYS:
+        for key in filter(partial(_has, block), _REASONING_KEYS):
+            keys.append(key)
+            yield from ((REASONING, text) for text in leaves(block[key]))
+    kind = REASONING if is_reasoning else SYSTEM if speaker == SYSTEM else OTHER
+    yield from ((kind, text) for text in _other_prose(block, {"type", *keys}))
+
+
+def _other_prose(cells: Mapping[str, Any], taken: Set[str]) -> Iterator[str]:
+    """Whatever its keys' names: an attached document is under `source` or `file`."""
+    for key, value in cells.items():
+        if value is not None and key not in taken:
+            yield from (found.text for found in prose_in(value, key, PROSE_WORDS, "strings"))
 
 
 def _not_text(place: str) -> InputError:
     return InputError(
-        f"{place}: a turn's content is not text. Give a string, or parts that have a 'text'."
+        f"{place}: a turn's content is not text. Give a string, or parts that have a 'text'. "
+        "Decode token ids first."
     )

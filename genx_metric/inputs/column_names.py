@@ -76,7 +76,9 @@ PROMPT_ANSWER_PAIRS = (
 )
 """Side by side, these are a prompt and its answer, whatever each would mean alone."""
 PLAIN_TEXT_NAMES = ("text", "texts", "content", "contents", "sentences")
-"""A row whose only known text has such a name is a plain document: no other column is read."""
+"""A row whose only known text has such a name is a plain document, and no record of fields."""
+TITLE_NAMES = ("title", "subtitle", "headline", "description", "snippet", "keywords")
+"""Beside a plain document, they describe it, so two that differ only there are duplicates."""
 _BULKY_WORDS = ("image", "audio", "video", "pixel", "embedding", "vector", "_ids", "mask", "time")
 
 # The parts of a benchmark's item.
@@ -169,8 +171,8 @@ def option_names(**roles: tuple[str | None, str | None]) -> Iterator[None]:
 class Meaning(NamedTuple):
     """A column's part in a record.
 
-    The kinds "system" and "meta" are not read. Options are read without their labels, and an
-    answer unless it is a number or an option's letter.
+    Options are read without their labels, and an answer unless it is a number or an option's
+    letter. Whether the kinds "system" and "meta" are read depends on the `Extent`.
     """
 
     kind: Kind
@@ -262,6 +264,23 @@ def is_usual_name(column: object) -> bool:
 def is_bulky_name(column: str, found: Meaning) -> bool:
     """Whether a column is for media, vectors or times, which are slow to load and never text."""
     return found.kind == "meta" and any(word in normal_name(column) for word in _BULKY_WORDS)
+
+
+@lru_cache(maxsize=4096)
+def is_label_name(name: object) -> bool:
+    """Whether a column holds a class, or else a short text that a model is taught to write."""
+    return normal_name(name) in ("label", "labels")
+
+
+def is_token_name(name: object) -> bool:
+    """Whether a list under this name is a tokenized text.
+
+    >>> [is_token_name(name) for name in ("input_ids", "tokens", "promptIds", "image_ids")]
+    [True, True, True, False]
+    """
+    *before, last = ["", *name_words(name)]
+    is_of_text = before[-1] in ("", "token") or meaning(before[-1]).is_text if before else False
+    return last == "tokens" or (last == "ids" and is_of_text)
 
 
 @lru_cache(maxsize=1024)

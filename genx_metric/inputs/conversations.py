@@ -13,6 +13,7 @@ from genx_metric.inputs.chat import (
     ASSISTANT,
     CALL,
     KINDS_READ,
+    METADATA,
     OTHER,
     REASONING,
     RESULT,
@@ -220,7 +221,7 @@ def _as_it_is(turn: Any, pieces: Sequence[tuple[str, Any]]) -> Message | None:
     # Arrow gives each turn the keys of all, and templates ask whether a key is there.
     message = {key: plain(value) for key, value in turn.items() if value is not None}
     content = message.pop("value", message.get("content", message.pop("text", "")))
-    kinds = {piece[0] for piece in pieces} - {kind, OTHER}
+    kinds = {piece[0] for piece in pieces} - {kind, OTHER, METADATA}
     if not speaker or kind == CALL or "parts" in message or "function_call" in message:
         return None
     if isinstance(content, list):

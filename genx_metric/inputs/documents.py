@@ -25,8 +25,16 @@ from genx_metric.inputs.columns import (
 from genx_metric.inputs.fields import Field, Turns
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
+from genx_metric.inputs.loose_text import Extent
 from genx_metric.inputs.markup import decoded, decoded_record
-from genx_metric.inputs.records import RecordReader, cell_id, cell_text, is_missing, restore_list
+from genx_metric.inputs.records import (
+    RecordReader,
+    cell_id,
+    cell_text,
+    is_blank,
+    is_missing,
+    restore_list,
+)
 from genx_metric.inputs.sources import open_table
 from genx_metric.inputs.table import Row, Table
 from genx_metric.inputs.unread import Unread, unread_columns
@@ -70,7 +78,7 @@ def read_documents(
     likely_id_column: str | None = None,
     turns: Turns = "assistant",
     decode: bool | None = None,
-    with_system: bool = False,
+    extent: Extent | None = None,
     unread: Unread | None = None,
     first_row: int = 0,
     limits: Limits = DEFAULT_LIMITS,
@@ -79,13 +87,15 @@ def read_documents(
 
     `role` is "corpus", "predictions", "test", "baseline" or "prompts": it words the errors and
     orders the usual column names. Ids come from `id_column`, else from a column named `id`, else
-    they are row numbers counted from `first_row`. Anything that is not text raises `InputError`.
+    they are row numbers counted from `first_row`. Anything that is not text raises `InputError`,
+    but a null in a corpus, a baseline or a test set is an empty text.
 
     `column` is one name or dotted path, or several. `likely_column` goes before the usual names,
     and `likely_id_column` before `id`, but they need not be there. `turns` chooses the side of a
     chat or a record. `unread` counts the text that was left out, as the rows go by. `decode` undoes
     JSON escapes and HTML inside the texts, by default if `turns` is "all". Texts that are compared
-    must agree on it. With `with_system`, turns="all" also reads system prompts and tools.
+    must agree on it. `extent` says how much turns="all" reads: by default all "strings" of a
+    corpus, and the "record" of any other role.
 
     >>> [document] = read_documents([{"question": "Why?", "answer": "Because."}], turns="all")
     >>> document.text, document.fields[1]
@@ -106,7 +116,7 @@ def read_documents(
                 likely_column,
                 id_column,
                 decode=decode,
-                with_system=with_system,
+                extent=extent,
                 likely_id_column=likely_id_column,
             )
             reader = DocumentReader(layouts, limits)
@@ -153,7 +163,7 @@ class DocumentReader:
         self.layouts = layouts
         self.layout_of = cached_layouts(layouts.lay_out)
         self.records = RecordReader(
-            layouts.role, layouts.turns, limits, layouts.with_system, layouts.decode
+            layouts.role, layouts.turns, limits, layouts.extent, layouts.decode
         )
 
     def read(self, row: Row, number: int, unread: Unread | None = None) -> Document:
@@ -162,7 +172,7 @@ class DocumentReader:
             return decoded_document(row.value) if self.layouts.decode else row.value
         layouts, records, layout = self.layouts, self.records, self.layout_of(row)
         table, role = layouts.table, layouts.role
-        name: DocumentId = number
+        name: DocumentId | None = None
         records.skipped.clear()
         try:
             if layout is None:
@@ -173,7 +183,7 @@ class DocumentReader:
             else:
                 layouts.check_next(layout, row)
                 content = records.read(layout, row)
-                if layout.id is not None:
+                if layout.id and (layouts.needs_ids or not is_blank(layout.id.get(row))):
                     name = cell_id(layout.id.require(row), row.place, role)
             if unread is not None:
                 unread.add(
@@ -184,7 +194,7 @@ class DocumentReader:
                 )
         except RecursionError as error:
             raise InputError(f"{row.place}: the row is nested too deeply. Flatten it.") from error
-        document = Document(name, *content, has_own_id=bool(layout and layout.id))
+        document = Document(number if name is None else name, *content, has_own_id=name is not None)
         return decoded_document(document) if layouts.decode else document
 
     def check_keys(self, keys: Sequence[str], place: str) -> None:

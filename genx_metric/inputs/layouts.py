@@ -8,11 +8,13 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import (
     PLAIN_TEXT_NAMES,
     PROMPT_ANSWER_PAIRS,
+    TITLE_NAMES,
     Kind,
     Meaning,
     Role,
     is_bulky_name,
     is_source_name,
+    is_token_name,
     meaning,
     normal_name,
     summary_column,
@@ -32,6 +34,7 @@ from genx_metric.inputs.columns import (
     usual_columns,
 )
 from genx_metric.inputs.fields import FieldRole, Turns
+from genx_metric.inputs.loose_text import Extent, standing_of
 from genx_metric.inputs.table import Row, Table
 
 _ORDER = ("prompt", "text", "unknown", "chat", "options", "calls", "answer")
@@ -66,6 +69,10 @@ class Layout:
     id: ColumnPath | None = None
     others: tuple[tuple[str, Meaning], ...] = ()
     """The columns that are not read, or only along a path or on one side."""
+    loose: tuple[tuple[str, int], ...] = ()
+    """Those of them whose prose follows the record, each with its standing."""
+    tokens: tuple[str, ...] = ()
+    """Those that may hold the text as tokens, since no column is known to hold it as a string."""
 
 
 class Layouts:
@@ -80,14 +87,14 @@ class Layouts:
         likely_column: ColumnNames | None,
         id_column: str | None,
         *,
-        with_system: bool = False,
+        extent: Extent | None = None,
         decode: bool | None = None,
         likely_id_column: str | None = None,
     ) -> None:
         self.decode = turns == "all" if decode is None else decode
         """Whether JSON escapes and HTML inside the texts are decoded."""
-        self.with_system = with_system and turns == "all"
-        """Whether system prompts and tool definitions are read, as part of the prompt."""
+        usual: Extent = "strings" if role.name == "corpus" else "record"
+        self.extent: Extent = (extent or usual) if turns == "all" else "record"
         self.table, self.role, self.column, self.id_column = table, role, column, id_column
         self.turns, self._likely_column = turns, likely_column
         self._likely_id_column = likely_id_column
@@ -102,7 +109,7 @@ class Layouts:
             return []
         layout = self.lay_out(self.table.columns, None)
         wanted = {column.path.column for column in layout.columns}
-        wanted.update([layout.id.column] if layout.id else [])
+        wanted.update([layout.id.column] if layout.id else [], layout.tokens)
         if with_unread or self.column is None:
             wanted.update(name for name, found in layout.others if not is_bulky_name(name, found))
         return [name for name in self.table.columns if name in wanted]
@@ -126,12 +133,19 @@ class Layouts:
             for key in keys
             if key not in read or not is_whole
         )
-        return replace(layout, id=ids, others=others)
+        layout = replace(layout, id=ids, others=others)
+        return layout if layout.is_named else self._with_loose(layout)
+
+    @property
+    def needs_ids(self) -> bool:
+        """Otherwise a row without one gets its number, since it is only to be kept or dropped."""
+        return self.id_column is not None or self.extent == "record"
 
     def check_next(self, layout: Layout, row: Row) -> None:
         if layout.usual is not None:
             self._texts.check_next(layout.usual, row)
-        self._ids.check_next(layout.id and layout.id.column, row)
+        if self.needs_ids:
+            self._ids.check_next(layout.id and layout.id.column, row)
 
     def check_all_found(self, found: Set[str]) -> None:
         """Fail if one of several names, which a row may lack, was in no row at all."""
@@ -140,6 +154,17 @@ class Layouts:
                 f"{self.table.name}: no row has {listed(missing)}. Check the names in "
                 f"{self.role.column_option or 'the list of columns'}"
             )
+
+    def _with_loose(self, layout: Layout) -> Layout:
+        names = [name for name, _ in layout.others if not (layout.id and name == layout.id.column)]
+        if not any(column.meaning.is_text for column in layout.columns):
+            layout = replace(layout, tokens=tuple(filter(is_token_name, names)))
+        if self.extent == "record":
+            return layout
+        if self.extent == "content":
+            names = [name for name in names if normal_name(name) not in TITLE_NAMES]
+        loose = tuple((name, standing_of(name)) for name in sorted(names, key=normal_name))
+        return replace(layout, loose=loose)
 
     def _named(
         self, table: Table, keys: Sequence[str], names: ColumnNames, row: Row | None
@@ -216,12 +241,15 @@ class Layouts:
 
     def _whole(self, table: Table, keys: Sequence[str]) -> Layout:
         meanings = _record_meanings([key for key in keys if key != self.id_column])
-        if self.with_system:
+        if self.extent != "record":
             meanings |= {key: SYSTEM_AS_PROMPT for key in keys if meaning(key).kind == "system"}
         texts = [key for key, found in meanings.items() if found.is_text]
         for key in meanings:
             if keys.count(key) > 1:
                 named_path(table, keys, key, None)  # It raises the error for twin names.
+        is_sparse = table.columns is None and self.extent != "record"
+        if is_sparse and not meanings and len(set(map(normal_name, keys)) - {"id"}) != 1:
+            return Layout(())  # Spark leaves out the key of a null.
         # Without one known name, the header may be a document.
         if not meanings or (table.header_is_assumed and not any(map(_is_known_name, keys))):
             return Layout(_single(self._text_column(table, keys)), is_single=True)

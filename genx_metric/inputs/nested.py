@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import regex
@@ -28,6 +28,13 @@ def plain(value: Any) -> Any:
 
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and value == value
+
+
+def is_vector(items: Sequence[Any]) -> bool:
+    """Whether a list has numbers and nothing that could hold text."""
+    if not (items and is_number(items[0])):
+        return False
+    return not any(issubclass(kind, str | list | Mapping) for kind in set(map(type, items)))
 
 
 def from_json(value: Any) -> Any:

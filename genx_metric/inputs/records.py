@@ -13,7 +13,15 @@ from itertools import groupby
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.chat import KINDS_READ, SYSTEM, as_chat, call_text, chat_parts, is_turn
+from genx_metric.inputs.chat import (
+    KINDS_READ,
+    METADATA,
+    SYSTEM,
+    as_chat,
+    call_text,
+    chat_parts,
+    is_turn,
+)
 from genx_metric.inputs.column_names import (
     CHAT_NAMES,
     Meaning,
@@ -27,21 +35,26 @@ from genx_metric.inputs.fields import SEPARATOR, Field, FieldRole, Part, Turns, 
 from genx_metric.inputs.formats.json_file import WrittenFloat
 from genx_metric.inputs.layouts import SIDE_OF_KIND, SYSTEM_AS_PROMPT, Column, Layout
 from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.loose_text import Extent, prose_in, standing_of
 from genx_metric.inputs.markup import holds_prose
 from genx_metric.inputs.nested import (
     PRINTED_STRINGS,
     from_printed,
     is_number,
     is_prose,
+    is_vector,
     leaves,
     plain,
 )
 from genx_metric.inputs.table import BrokenCell, Row
+from genx_metric.inputs.unread import NULL, token_columns
 
 Content = tuple[str, tuple[str, ...] | None, tuple[Field, ...]]
 """A document's text, its sentences if it came split, and its fields."""
 _SIDES = {"user": ("prompt", "options"), "assistant": ("answer",)}
 _OPTION_LABEL = re.compile(r"\(?(?:[A-Za-z]|[0-9]{1,2})\)?")
+_ROLES_WITH_NULLS = ("corpus", "baseline", "test")
+"""A missing prediction or prompt is a fault of the run that made it."""
 _DECODE = "Decode them first: tokenizer.batch_decode(ids, skip_special_tokens=True)."
 
 
@@ -53,23 +66,48 @@ class RecordReader:
         role: Role,
         turns: Turns,
         limits: Limits,
-        with_system: bool = False,
+        extent: Extent = "record",
         decode: bool = False,
     ) -> None:
         self._role, self._turns, self._limits = role, turns, limits
         is_prompt = role.name in ("prompts", "inputs") and turns == "assistant"
         self._kinds = KINDS_READ[role.name if is_prompt else turns]
-        self._kinds |= {SYSTEM} if with_system else set()
-        self._with_system = with_system
+        self._kinds |= {"record": set(), "content": {SYSTEM}, "strings": {SYSTEM, METADATA}}[extent]
+        self._extent = extent
         self._is_prose = holds_prose if decode else is_prose
         self.skipped: set[str] = set()
-        """The kinds of turn that were left out, until the caller clears them."""
+        """The kinds of turn that were left out, and `NULL`, until the caller clears them."""
         self.found: set[str] = set()
         """The names and paths that some row had."""
 
     def read(self, layout: Layout, row: Row) -> Content:
-        if layout.is_single:
-            return self._one_column(layout, row)
+        content = self._one_column(layout, row) if layout.is_single else self._record(layout, row)
+        loose = [
+            Part(found.name, "answer", found.text)
+            for name, standing in layout.loose
+            for found in prose_in(row.value[name], str(name), standing, self._extent)
+        ]
+        return self._followed_by(content, loose, layout, row.place) if loose else content
+
+    def _followed_by(
+        self, content: Content, loose: list[Part], layout: Layout, place: str
+    ) -> Content:
+        text, sentences, fields = content
+        self.skipped.discard(NULL)
+        if sentences is not None:
+            return self.single([*sentences, *(part.text for part in loose)], "", place)
+        parts = [Part(name, role, text[start:end]) for name, start, end, role in fields]
+        if text and not fields:
+            parts = [Part(layout.columns[0].name, "prompt", text)]
+        return self._joined([*parts, *_merged(iter(loose))], place)
+
+    def _is_null(self, value: Any) -> bool:
+        """Whether a value is missing and may be. Its row is then counted."""
+        if is_null := self._role.name in _ROLES_WITH_NULLS and is_missing(value):
+            self.skipped.add(NULL)
+        return is_null
+
+    def _record(self, layout: Layout, row: Row) -> Content:
         parts = self._parts(layout, row)
         if not parts:
             parts = self._short_parts(layout, row)
@@ -81,15 +119,21 @@ class RecordReader:
 
     def single(self, value: Any, name: str, place: str) -> Content:
         """A string, a list of sentences or a chat."""
-        if not isinstance(value, str) and (turns := as_chat(plain(value))):
-            return self._joined(chat_parts(turns, name, place, self._kinds, self.skipped), place)
+        if not isinstance(value, str):
+            if turns := as_chat(value := plain(value)):
+                parts = chat_parts(turns, name, place, self._kinds, self.skipped)
+                return self._joined(parts, place)
+            if self._is_null(value):
+                return "", None, ()
         text = cell_text(value, place, self._limits)
         return (text, None, ()) if isinstance(text, str) else (" ".join(text), text, ())
 
     def _one_column(self, layout: Layout, row: Row) -> Content:
         [column] = layout.columns
-        _, name, found, role = column
-        value = plain(restore_list(column.path.require(row), name, row.place))
+        path, name, found, role = column
+        if path.steps and self._is_null(plain(row.value[path.column])):
+            return "", None, ()
+        value = plain(restore_list(path.require(row), name, row.place))
         if role == "options" or (self._turns != "assistant" and found.kind != "text"):
             value = _unpacked(value, name)
         if self._are_test_turns(value, found):
@@ -155,23 +199,38 @@ class RecordReader:
         values = [(column, plain(column.path.get(row))) for column in layout.columns]
         known = [value for column, value in values if column.meaning.is_text]
         strings = [(column, value) for column, value in values if isinstance(value, str)]
+        if not known:
+            self._refuse_tokens(layout, row)
         if strings and not known:
             return [Part(column.name, column.role, value) for column, value in strings if value]
-        is_blank = any(
+        has_blank = any(
             isinstance(value, str) or as_chat(value) or value in ([], ()) for value in known
         )
-        if is_blank or self.skipped:
+        cells = known or [value for _, value in values] or [None]
+        if has_blank or self.skipped or any(map(self._is_null, cells)):
             return []
         raise self._nothing("no text", 'Use "" for an empty text', layout, row)
+
+    def _refuse_tokens(self, layout: Layout, row: Row) -> None:
+        """Beside a tokenized text, a short string is a label, and no text to go by."""
+        cells = {column.name: plain(column.path.get(row)) for column in layout.columns}
+        names = token_columns(layout, row) + [
+            name for name, cell in cells.items() if type(cell) is list and _is_token_id(cell)
+        ]
+        if names and not layout.is_named:
+            raise InputError(
+                f"{row.place}: expected text but found token ids or tokens, in {listed(names)}. "
+                f"{_DECODE}"
+            )
 
     def _side(self, parts: list[Part], layout: Layout, row: Row) -> list[Part]:
         roles = _SIDES[self._turns]
         kept = [part for part in parts if part.role in roles]
-        is_blank = any(
-            column.role in roles and isinstance(column.path.get(row), str)
-            for column in layout.columns
+        has_blank = any(
+            isinstance(cell, str) or (not kept and self._is_null(cell))
+            for cell in (column.path.get(row) for column in layout.columns if column.role in roles)
         )
-        if kept or is_blank or self.skipped:
+        if kept or has_blank or self.skipped:
             return kept
         raise self._nothing(f"no text of the {self._turns}'s", "Read all turns", layout, row)
 
@@ -203,7 +262,7 @@ class RecordReader:
         elif isinstance(value, Mapping):
             yield from _merged(self._walk_keys(value, name, role, place, is_text))
         elif isinstance(value, list | tuple):
-            if role == "options" or not (value and is_number(value[0])):
+            if role == "options" or not is_vector(value):
                 yield from _merged(
                     part
                     for item in value
@@ -219,11 +278,14 @@ class RecordReader:
     ) -> Iterator[Part]:
         for key, value in cells.items():
             found = meaning(key)
-            if found.kind == "system" and self._with_system:
+            if found.kind == "system" and self._extent != "record":
                 found = SYSTEM_AS_PROMPT
             if found.kind == "system":
                 self.skipped.update([SYSTEM] * any(leaves(value)))
-            elif found.kind != "meta":
+            elif found.kind == "meta":
+                loose = prose_in(value, f"{name}.{key}", standing_of(key), self._extent)
+                yield from (Part(own.name, "answer", own.text) for own in loose)
+            else:
                 inner, inner_role = name, role
                 if role != "options":
                     inner, value = f"{name}.{key}", _unpacked(value, key)
@@ -270,8 +332,7 @@ def cell_id(value: Any, place: str, role: Role) -> str | int:
         is_scalar = isinstance(value, str | float | Decimal | uuid.UUID)
         if (is_scalar or hasattr(value, "isoformat")) and str(value).strip():
             return str(value)
-    blank = is_missing(value) or isinstance(value, str)
-    found = "missing" if blank else f"of type {type(value).__name__}"
+    found = "missing" if is_blank(value) else f"of type {type(value).__name__}"
     other = f", or choose another column with {role.id_option}" if role.id_option else ""
     raise InputError(f"{place}: the id is {found}. Give it a string or a whole number{other}.")
 
@@ -296,6 +357,10 @@ def is_missing(value: Any) -> bool:
     if isinstance(value, float):
         return value != value
     return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else is_missing(plain(value))
 
 
 def _unpacked(value: Any, name: str) -> Any:

@@ -29,11 +29,10 @@ class Checkpoint:
 
     def __init__(self, corpus: Corpus, key: str) -> None:
         settings = (__version__, key, corpus.column, corpus.id_column, corpus.turns, corpus.limits)
-        reading = corpus.with_system, corpus.decode
         names = [
             str(part.path.absolute()) if part.path else part.name for part in corpus.source.parts
         ]
-        self._folder = cache_folder() / SCANS / _digest(settings, reading, names)
+        self._folder = cache_folder() / SCANS / _digest(settings, corpus.decode, names)
         # Another run of the same job may share the folder, so each writes a draft of its own.
         self._draft_folder = self._folder / f"draft-{secrets.token_hex(8)}"
         self._draft: Journal | None = None

@@ -42,16 +42,12 @@ def open_corpus(
     id_column: str | None = None,
     turns: Turns = "all",
     limits: Limits = DEFAULT_LIMITS,
-    with_system: bool = False,
     decode: bool | None = None,
 ) -> "Corpus":
-    """Find the shards of anything that `read_documents` takes, with the same options.
-
-    With `with_system`, turns="all" also reads system prompts and tool definitions.
-    """
+    """Find the shards of anything that `read_documents` takes, with the same options."""
     column = checked_options(turns, column, get_role("corpus"))
     found = find_source(source, "corpus", limits)
-    return Corpus(found, column, id_column, turns, limits, with_system, decode)
+    return Corpus(found, column, id_column, turns, limits, decode)
 
 
 @dataclass(eq=False)
@@ -63,7 +59,6 @@ class Corpus:
     id_column: str | None
     turns: Turns
     limits: Limits
-    with_system: bool
     decode: bool | None
 
     def __post_init__(self) -> None:
@@ -101,7 +96,6 @@ class CorpusPart:
             corpus.column,
             None,
             corpus.id_column,
-            with_system=corpus.with_system,
             decode=corpus.decode,
         )
         wanted = layouts.wanted_columns(with_unread=True)

@@ -22,7 +22,7 @@ CALLING = {"role": "assistant", "content": None, "tool_calls": [CALL]}
 
 
 def parts(source, **options):
-    [document] = read_documents(source, **{"turns": "all", **options})
+    [document] = read_documents(source, **{"turns": "all", "extent": "record", **options})
     assert document.text == "\n\n".join(document.text[f.start : f.end] for f in document.fields)
     return [(f.name, f.role, document.text[f.start : f.end]) for f in document.fields]
 
@@ -76,8 +76,7 @@ def jsonl(rows):
 def test_a_whole_record_has_both_sides_and_no_metadata(row, texts):
     assert [part[1:] for part in parts([row])] == [("prompt", Q), ("answer", A)]
     assert texts([row], turns="user") == [Q]
-    whole = unread_of([row], turns="all")
-    assert (set(whole.turns), whole.columns) == ({"system"} if whole.system_rows else set(), {})
+    assert not unread_of([row], turns="all")
     assert unread_of([row], turns="user")
 
 
@@ -128,7 +127,7 @@ def test_options_are_joined_without_their_labels(options):
     ],
 )
 def test_a_tool_call_gives_its_name_and_values(row, texts):
-    assert texts([row], turns="all") == [f"ask\n\n{Q}\n\n3"]
+    assert texts([row], turns="all", role="test") == [f"ask\n\n{Q}\n\n3"]
 
 
 def test_fields_name_each_turn_and_what_it_holds():
@@ -182,18 +181,19 @@ def test_no_sentence_spans_two_fields_and_fields_can_be_stored():
 
 @pytest.mark.parametrize("turns", ["all", "user", "assistant"])
 def test_a_plain_corpus_is_its_text_and_other_prose_is_reported(turns, refusal):
+    options = {"turns": turns, "role": "baseline"}
     row = {"text": Q, "url": "https://example.org", "source": "a b c d", "year": 2020, "user": "jo"}
-    [document] = read_documents([row], turns=turns)
+    [document] = read_documents([row], **options)
     assert (document.text, document.fields) == (Q, ())
-    assert not unread_of([row], turns=turns)
-    unread = unread_of([row, {**row, "rewrite": "What number of eggs is sold"}], turns=turns)
+    assert not unread_of([row], **options)
+    unread = unread_of([row, {**row, "rewrite": "What number of eggs is sold"}], **options)
     assert unread.columns == {"rewrite": 1}
     assert "'rewrite' (1 of 2 rows). Use column=" in unread.note("the corpus")
-    assert "None" in refusal([{**row, "text": None}], turns=turns)
+    assert "None" in refusal([{**row, "text": None}], turns=turns, role="predictions")
 
 
 def test_a_record_without_text_is_refused_and_a_blank_one_is_not(texts, refusal):
-    assert "row 0: there is no text" in refusal([{"prompt": None, "output": None}], turns="all")
+    assert "row 0: there is no text" in refusal([{"prompt": 1, "output": 2}], turns="all")
     assert "bytes" in refusal([{"prompt": b"x", "output": A}], turns="all")
     assert "user's" in refusal([{"chosen": A, "rejected": B}], turns="user")
     assert "token ids" in refusal({"input_ids": [[1, 2]]}, turns="all")
@@ -264,9 +264,10 @@ def test_what_was_left_unread_is_counted_worded_and_stored():
         {"messages": [ASSISTANT], "context": B},
     ]
     unread = unread_of(rows)
-    assert unread == Unread(2, {"user": 1, "tool call": 1}, {"context": 1}, system_rows=1)
+    assert unread == Unread(2, {"user": 1, "tool call": 1, "system": 1}, {"context": 1})
     assert unread.note("the corpus", all_turns="--turns all") == (
-        "Part of the corpus was not read: tool calls (1 of 2 rows), user turns (1 of 2 rows), "
+        "Part of the corpus was not read: system prompts or tool definitions (1 of 2 rows), "
+        "tool calls (1 of 2 rows), user turns (1 of 2 rows), "
         "the column 'context' (1 of 2 rows). Use --turns all to read it."
     )
     assert unread.note("the corpus").kind == "unread"
@@ -280,14 +281,14 @@ def test_what_a_model_was_given_holds_a_chats_history_and_never_its_answer(texts
         assert texts(source, role="inputs")[0].split() == list("01234")
 
 
-def test_a_system_prompt_is_noted_as_unread_and_the_remedy_reads_it(texts):
+def test_a_test_items_system_prompt_is_noted_as_unread_and_the_remedy_reads_it(texts):
     chat = [{"messages": [{"role": "system", "content": Q}, ASSISTANT]}]
     columns = [{"system": Q, "output": A}]
     for rows, column in ((chat, "messages.content"), (columns, "system,output")):
-        note = unread_of(rows, turns="all").note("the corpus")
+        note = unread_of(rows, turns="all", role="test").note("the corpus")
         assert "not read: system prompts or tool definitions (1 of 1 rows). Use column=" in note
-        assert texts(rows, turns="all", column=column) == [f"{Q}\n\n{A}"]
-        assert not unread_of(rows, turns="all", column=column)
+        assert texts(rows, turns="all", role="test", column=column) == [f"{Q}\n\n{A}"]
+        assert not unread_of(rows, turns="all", role="test", column=column)
 
 
 def test_prose_beside_a_named_path_or_in_metadata_is_reported():

@@ -300,7 +300,7 @@ def test_a_column_of_bytes_that_are_no_text_is_noted_as_unread(tmp_path, column)
     assert assert_as_read(path)[1].columns == {"raw": 3}
 
 
-def test_system_prompts_are_read_on_request(tmp_path):
+def test_system_prompts_are_read(tmp_path):
     chat = [{"role": "developer", "content": "Who won?"}, {"role": "user", "content": "Say."}]
     rows = [
         {"messages": chat},
@@ -309,7 +309,7 @@ def test_system_prompts_are_read_on_request(tmp_path):
         {"data": {"system": "Who won?", "question": "Say."}},
     ]
     save(rows * 3, path := tmp_path / "a.jsonl")
-    found, unread = scanned(path, with_system=True)
+    found, unread = scanned(path)
     assert [text for text, _, _ in found] == ["Who won?\n\nSay."] * 12
     assert not unread
 

@@ -207,7 +207,7 @@ class BatchMaker:
             cases, counts = np.unique(cases[groups] | bits, return_counts=True)
         for case, rows in zip(cases.tolist(), counts.tolist(), strict=True):
             if each := learned[case >> MAX_UNREAD_COLUMNS]:
-                case |= (1 << each.plan.binary_count) - 1
+                case |= (1 << each.plan.opaque_count) - 1
                 self.summary.unread.add(
                     each.plan.skipped,
                     [name for bit, name in enumerate(each.plan.columns) if case >> bit & 1],

@@ -17,7 +17,7 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.documents import DocumentReader
 from genx_metric.inputs.nested import is_number, is_prose
 from genx_metric.inputs.table import Row
-from genx_metric.inputs.unread import binary_columns, possibly_unread
+from genx_metric.inputs.unread import opaque_columns, possibly_unread
 from genx_metric.kernels.native import (
     BLOCK,
     Bytes,
@@ -48,8 +48,8 @@ class JoinPlan:
     checks: tuple[tuple[int, int, int], ...]
     """A string, the words that make it text, and the column that is unread if the text lacks it."""
     columns: tuple[str, ...]
-    binary_count: int
-    """So many of the first columns hold bytes, and are always unread."""
+    opaque_count: int
+    """So many of the first columns hold bytes or tokens, and are always unread."""
     skipped: frozenset[str]
     by_turns: bool
     keys: tuple[str, ...] | None
@@ -99,8 +99,8 @@ def _trace(reader: DocumentReader, row: Row, markers: Iterator[str]) -> JoinPlan
     pieces = _MARKER.split(reader.read(marked, 0).text)
     text = tuple(int(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece)
     layout = reader.layout_of(marked)
-    binary = binary_columns(layout, marked) if layout else []
-    columns = {name: number for number, name in enumerate(binary)}
+    opaque = opaque_columns(layout, marked) if layout else []
+    columns = {name: number for number, name in enumerate(opaque)}
     checks = tuple(
         (string.number, words, columns.setdefault(name, len(columns)))
         for name, string, words in (possibly_unread(layout, marked) if layout else ())
@@ -110,7 +110,7 @@ def _trace(reader: DocumentReader, row: Row, markers: Iterator[str]) -> JoinPlan
         text,
         checks,
         tuple(columns),
-        len(binary),
+        len(opaque),
         frozenset(reader.records.skipped),
         by_turns=bool(layout and layout.is_one_side),
         keys=tuple(row.value) if layout else None,
