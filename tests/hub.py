@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import socket
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,6 +21,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.commits, self.gated, self.requests = {}, set(), []
+        self.sent_bytes = 0
 
     def push(self, name, configs, ending="parquet", **other_files):
         """Commit the rows of each configuration's splits, and give the commit's hash."""
@@ -74,7 +76,11 @@ class Handler(BaseHTTPRequestHandler):
         if path not in files:
             return self.refuse(404, "EntryNotFound", commit)
         tag = hashlib.sha1(files[path]).hexdigest()
-        return self.send(200, files[path], {"X-Repo-Commit": commit, "ETag": f'"{tag}"'})
+        headers, body = {"X-Repo-Commit": commit, "ETag": f'"{tag}"'}, files[path]
+        if wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or ""):
+            body = body[int(wanted[1]) : int(wanted[2]) + 1]
+        self.server.sent_bytes += len(body) * (self.command != "HEAD")
+        return self.send(206 if wanted else 200, body, headers)
 
     do_HEAD = do_POST = do_GET
 

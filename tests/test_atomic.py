@@ -51,7 +51,7 @@ def test_only_a_file_is_replaced(tmp_path):
 def test_the_next_write_removes_a_killed_draft_and_no_other(tmp_path):
     code = (
         "import os; from genx_metric._utils.atomic import *\n"
-        "with atomic_write('a'), atomic_folder('b') as b:\n"
+        "with atomic_write('a'), atomic_folder(Path('b')) as b:\n"
         "    (b / 'c').touch(); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -9

@@ -2,11 +2,11 @@
 
 import json
 import re
-from pathlib import Path
 from typing import Any
 
 import xxhash
 
+from genx_metric._utils.locations import Place
 from genx_metric._utils.notes import Note, NoteKind
 from genx_metric._version import __version__
 from genx_metric.errors import StorageError
@@ -26,7 +26,7 @@ def seal(kind: str, version: int, content: Any) -> bytes:
     return _dump(header)[:-1] + b',"content":' + body + b"}\n"
 
 
-def unseal(kind: str, version: int, data: bytes, path: Path, remedy: str) -> Any:
+def unseal(kind: str, version: int, data: bytes, path: Place, remedy: str) -> Any:
     """The content of an envelope that is whole, of this kind and not newer than `version`."""
     try:
         envelope = json.loads(data)
@@ -52,7 +52,7 @@ def unseal(kind: str, version: int, data: bytes, path: Path, remedy: str) -> Any
     return envelope["content"]
 
 
-def damaged(kind: str, path: Path, fault: str, remedy: str) -> StorageError:
+def damaged(kind: str, path: Place, fault: str, remedy: str) -> StorageError:
     """The error for a file that was once whole."""
     return StorageError(f"The {kind} at {path} is damaged: {fault}. {remedy}")
 

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from genx_metric._utils.locations import Place, Url, is_hub_name, locate
 from genx_metric.api.types import Location, Texts
 from genx_metric.errors import InputError
 from genx_metric.inputs.catalogue import BenchmarkEntry, find_entry, suggestion
 from genx_metric.inputs.columns import ColumnNames, listed
 from genx_metric.inputs.files import reading
-from genx_metric.inputs.hub import HUB_PREFIX, split_hub_name
+from genx_metric.inputs.hub import split_hub_name
 from genx_metric.text.cleaning import replace_surrogates
 
 Against = Mapping[str, Texts] | Iterable[Location] | Location
@@ -40,7 +41,7 @@ class BenchmarkSource(NamedTuple):
     columns: ColumnNames | None = None
     entry: BenchmarkEntry | None = None
     """Its place on the Hub, or its fields, or both."""
-    suite: Path | None = None
+    suite: Place | None = None
     """The file that listed it."""
 
 
@@ -63,12 +64,12 @@ def benchmark_sources(against: object, columns: Mapping[str, ColumnNames]) -> Be
     return sources
 
 
-def benchmark_paths(sources: BenchmarkSources) -> list[Path]:
+def benchmark_paths(sources: BenchmarkSources) -> list[Place]:
     """The files, folders and globs that the benchmarks come from, which no output may touch."""
     paths = [path for own in sources.values() for path in (own.content, own.suite)]
     folders = [own.entry.dataset for own in sources.values() if own.entry]
     paths += [Path(folder) for folder in folders if folder and _exists(folder)]
-    return [path for path in paths if isinstance(path, Path)]
+    return [path for path in paths if isinstance(path, Place)]
 
 
 def by_name(named: Iterable[tuple[object, BenchmarkSource]]) -> BenchmarkSources:
@@ -85,16 +86,16 @@ def by_name(named: Iterable[tuple[object, BenchmarkSource]]) -> BenchmarkSources
     return sources
 
 
-def named_source(value: str, folder: Path | None = None) -> tuple[str, BenchmarkSource]:
+def named_source(value: str, folder: Place | None = None) -> tuple[str, BenchmarkSource]:
     """Read "[NAME=]SOURCE[#COLUMNS]". Without a name, a file has its own up to the first dot.
 
     Relative paths start from `folder`.
     """
     whole, _ = split_columns(value, folder)
     name, mark, text = whole.partition("=")
-    if not mark or _exists(whole, folder):
+    if not mark or "://" in name or _exists(whole, folder):
         is_listed = not _exists(whole, folder) and find_entry(whole)
-        name, text = whole if is_listed else Path(whole).name.split(".")[0] or whole, whole
+        name, text = whole if is_listed else locate(whole).name.split(".")[0] or whole, whole
     else:
         value = value.partition("=")[2]
     if not (name and text):
@@ -111,9 +112,9 @@ def read_suite(path: Location) -> list[tuple[str, BenchmarkSource]]:
     Its list `against` has what `--against` takes. Each table is one more benchmark, with the keys
     of a catalogue entry or a `path`. What a table leaves out comes from the entry of its name.
     """
-    file = Path(path).expanduser()
+    file = locate(path).expanduser()
     with reading(file, "a suite", UnicodeError):
-        text = file.read_text("utf-8-sig")
+        text = file.read_bytes().decode("utf-8-sig")
     try:
         tables = tomllib.loads(text)
         values = tables.pop("against", [])
@@ -130,7 +131,7 @@ def read_suite(path: Location) -> list[tuple[str, BenchmarkSource]]:
     return [(name, source._replace(suite=file)) for name, source in named]
 
 
-def listed_entry(text: str, folder: Path | None = None) -> BenchmarkEntry | None:
+def listed_entry(text: str, folder: Place | None = None) -> BenchmarkEntry | None:
     """The catalogue's entry of that name, unless a file or folder has it.
 
     A bare word that is neither is an error, which names the nearest entries.
@@ -163,28 +164,28 @@ def _path_in(value: str) -> str:
 
 def _listed(value: Location) -> Iterator[tuple[str, BenchmarkSource]]:
     text = os.fspath(value)
-    if text.lower().endswith(".toml"):
+    if locate(text).name.lower().endswith(".toml"):
         yield from read_suite(value)
     elif isinstance(value, str):
         yield named_source(text)
     else:
-        yield Path(text).name.split(".")[0] or text, _source(value)
+        yield locate(text).name.split(".")[0] or text, _source(value)
 
 
 def _source(value: object) -> BenchmarkSource:
     if isinstance(value, BenchmarkSource):
         return value
-    if isinstance(value, str):
-        return _written_source(value, None)
+    if isinstance(value, str | Url):
+        return _written_source(os.fspath(value), None)
     if isinstance(value, os.PathLike):
         path, columns = split_columns(os.fspath(value))
-        return BenchmarkSource(Path(path), columns)
+        return BenchmarkSource(locate(path), columns)
     return BenchmarkSource(value)
 
 
-def _written_source(value: str, folder: Path | None) -> BenchmarkSource:
+def _written_source(value: str, folder: Place | None) -> BenchmarkSource:
     text, columns = split_columns(value, folder)
-    if text.startswith(HUB_PREFIX):
+    if is_hub_name(text):
         dataset, config, split = split_hub_name(text)
         entry = BenchmarkEntry(dataset=dataset, configs=(config,) if config else (), split=split)
         return BenchmarkSource(None, columns, entry)
@@ -193,7 +194,7 @@ def _written_source(value: str, folder: Path | None) -> BenchmarkSource:
     return BenchmarkSource(_path(text, folder), columns)
 
 
-def _table_source(name: str, table: object, folder: Path) -> BenchmarkSource:
+def _table_source(name: str, table: object, folder: Place) -> BenchmarkSource:
     keys = ("path", *_HUB_KEYS, *_FIELD_KEYS)
     if not isinstance(table, dict):
         raise InputError(
@@ -220,17 +221,22 @@ def _table_source(name: str, table: object, folder: Path) -> BenchmarkSource:
     return BenchmarkSource(path and _path(path, folder), None, entry)
 
 
-def split_columns(name: str, folder: Path | None = None) -> tuple[str, str | None]:
-    """A path, and the columns after its "#". A file that really has one in its name wins."""
+def split_columns(name: str, folder: Place | None = None) -> tuple[str, str | None]:
+    """A path, and the columns after its "#". A file on disk that has one in its name wins."""
     path, mark, columns = name.rpartition("#")
-    if not mark or _exists(name, folder):
+    if not mark or (isinstance(_path(name, folder), Path) and _exists(name, folder)):
         return name, None
     return path, columns or None
 
 
-def _path(text: str, folder: Path | None) -> Path:
-    return folder / os.path.expanduser(text) if folder else Path(text)  # noqa: PTH111 (Path raises)
+def _path(text: str, folder: Place | None) -> Place:
+    if isinstance(place := locate(text), Url) or not folder:
+        return place
+    text = os.path.expanduser(place)  # noqa: PTH111 (Path raises)
+    return Path(text) if Path(text).is_absolute() else folder / text
 
 
-def _exists(text: str, folder: Path | None = None) -> bool:
-    return bool(text) and os.path.exists(os.path.expanduser(_path(text, folder)))  # noqa: PTH110, PTH111
+def _exists(text: str, folder: Place | None = None) -> bool:
+    if isinstance(place := _path(text, folder), Url):
+        return bool(text) and not is_hub_name(place) and place.exists()
+    return bool(text) and os.path.exists(os.path.expanduser(place))  # noqa: PTH110, PTH111

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
+from genx_metric._utils.locations import Place
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import Progress, reporting
 from genx_metric.api.benchmark_list import Against, benchmark_paths, benchmark_sources
@@ -148,7 +148,7 @@ def decontaminate(
     )
 
 
-def _guard_benchmarks(output: Path, given: list[Path | None]) -> None:
+def _guard_benchmarks(output: Place, given: list[Place | None]) -> None:
     paths = [path for path in given if path]
     guard_output(output, paths, is_folder=output.is_dir())
     if output.is_dir():

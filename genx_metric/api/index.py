@@ -1,7 +1,7 @@
 """`Index`, and getting the index for whatever was passed as `corpus`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Self, Unpack
 
 from numpy.typing import ArrayLike
 
+from genx_metric._utils.locations import real_place
 from genx_metric._utils.notes import Note, collecting_notes
 from genx_metric._utils.progress import Progress, notify, reporting
 from genx_metric.api.estimate import announcing_long_build
@@ -32,10 +33,10 @@ from genx_metric.index.cache import index_documents
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.folders import workspace_for
 from genx_metric.index.precomputed import adopt_vectors, group_sentences
+from genx_metric.index.remote import local_folder, opening, saving
 from genx_metric.index.shards import cut_shards
 from genx_metric.index.storage import (
     Digests,
-    check_destination,
     is_index_folder,
     read_index,
     write_index,
@@ -128,10 +129,12 @@ class Index:
         turns: Turns | None = "all",
         notes: Sequence[Note] = (),
     ) -> Self:
-        folder = None if output is None else check_destination(output)
         old, saved = (base._corpus, dict(base._saved)) if base else (None, {})
         size = len(old.arrays["text_bytes"]) if old else None
-        with workspace_for(cut_shards(documents), config.key, folder, size) as (shards, workspace):
+        with (
+            nullcontext() if output is None else saving(output) as folder,
+            workspace_for(cut_shards(documents), config.key, folder, size) as (shards, workspace),
+        ):
             earlier = _replaced_corpus(folder, saved) if folder else None
             corpus = build_corpus(shards, config, workspace, old, earlier)
             corpus.turns = turns
@@ -176,21 +179,22 @@ class Index:
         """Open a saved index of any format.
 
         Args:
-            path: Its folder.
+            path: Its folder. One at a URL is copied to the cache.
             encoder: Needed only if the index was made with a function or an object.
             device: Where to encode from now on.
 
         Returns:
             The index, memory-mapped.
         """
-        corpus, digests = read_index(path)
+        with opening(path) as folder:
+            corpus, digests = read_index(folder)
         corpus.use(encoder, device_name(device))
-        return cls(corpus, {Path(path).expanduser().resolve(): digests})
+        return cls(corpus, {folder.resolve(): digests})
 
     def save(self, path: Location) -> None:
         """Write the index to a folder. An index that is there is replaced, atomically."""
-        folder = check_destination(path)
-        self._saved[folder.resolve()] = write_index(folder, self._corpus, link=False)
+        with saving(path) as folder:
+            self._saved[folder.resolve()] = write_index(folder, self._corpus, link=False)
 
     def add(
         self,
@@ -221,7 +225,7 @@ class Index:
         with reporting(progress), collecting_notes() as notes:
             more = read_corpus(documents, options, first_row=len(self), decode=old.is_decoded)
             if (first := next(more, None)) is None:
-                if output is not None and check_destination(output).resolve() not in self._saved:
+                if output is not None and real_place(local_folder(output)) not in self._saved:
                     self.save(output)
                 return self
             encoder, device = (

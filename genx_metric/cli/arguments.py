@@ -6,16 +6,17 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
-from pathlib import Path
 from typing import Any, Self
 
+from genx_metric._utils.locations import HUB_PREFIX, locate
 from genx_metric._utils.notes import Note, collecting_notes, note
-from genx_metric.cli.sources import FORMATS, HUB_PREFIX, source
+from genx_metric.cli.sources import FORMATS, source
 from genx_metric.errors import InputError
 from genx_metric.text.secret_patterns import checked_patterns, masking
 
 SOURCE_HELP = (
-    "a file, a folder, a zip archive, a glob, - for standard input, "
+    "a file, a folder, a zip archive or a glob, also as a URL such as s3://BUCKET/PATH, "
+    "- for standard input, "
     f"or a Hub data set as {HUB_PREFIX}OWNER/NAME[:CONFIG][@SPLIT]"
 )
 
@@ -299,14 +300,16 @@ def add_output(parser: argparse.ArgumentParser, *, html: bool = True, save: bool
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     if html:
-        group.add_argument("--html", type=Path, metavar="FILE", help="write the explorer as a file")
+        group.add_argument(
+            "--html", type=locate, metavar="FILE", help="write the explorer as a file"
+        )
         group.add_argument(
             "--redact",
             action="store_true",
             help="leave all text out of the --html page, so that it is safe to forward",
         )
     if save:
-        group.add_argument("--save", type=Path, metavar="FILE", help="save the report as JSON")
+        group.add_argument("--save", type=locate, metavar="FILE", help="save the report as JSON")
     return group
 
 

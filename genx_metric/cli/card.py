@@ -1,9 +1,10 @@
 """Turn the --json output of other commands into a section for a model card."""
 
 import argparse
+import os
 import sys
-from pathlib import Path
 
+from genx_metric._utils.locations import locate
 from genx_metric.cli import sources
 from genx_metric.cli.streams import tell
 from genx_metric.errors import InputError
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--into",
-        type=Path,
+        type=locate,
         metavar="README",
         help="replace this command's own section of that file, or append it (default: print it)",
     )
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     guard_output(args.into, [name for name in names if name != sources.STDIN], name="--into")
     readme = args.into.expanduser()
-    before = _read(str(readme.absolute())) if readme.exists() else b""
+    before = _read(os.fspath(readme.absolute())) if readme.exists() else b""
     after = with_section(before, section, str(args.into))
     if after != before:
         with atomic_write(readme) as file:
@@ -51,6 +52,6 @@ def _read(name: str) -> bytes:
     if name == sources.STDIN:
         return sys.stdin.buffer.read() if sys.stdin else b""
     try:
-        return Path(name).expanduser().read_bytes()
+        return locate(name).expanduser().read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error

@@ -2,9 +2,9 @@
 
 import argparse
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
+from genx_metric._utils.locations import locate
 from genx_metric.cli import arguments, sources
 from genx_metric.cli.streams import tell
 from genx_metric.errors import InputError
@@ -63,7 +63,7 @@ def _reports(args: argparse.Namespace) -> dict[str, Any]:
     if len(prompts) not in (1, len(args.models)):
         raise InputError("Give --prompts once for all the models, or once for each.")
     files = [name for name in args.models if not sources.is_pipe(name)]
-    saved = {name: Report.load(name) for name in files if is_report_file(Path(name))}
+    saved = {name: Report.load(name) for name in files if is_report_file(locate(name))}
     if len(saved) == len(args.models):
         inputs = ("corpus", "references", "prompts", "inputs", "baseline")
         note_unused({name: getattr(args, name) for name in inputs} | arguments.options(args))

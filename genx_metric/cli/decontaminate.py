@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from genx_metric._utils.locations import Place, is_hub_name, locate, real_place
 from genx_metric.cli import arguments, judge, sources
 from genx_metric.cli.streams import tell
 from genx_metric.errors import InputError
@@ -60,7 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("--table", "a Markdown table for a model card"),
         ("--html", "a page for reviewing the leaks"),
     ):
-        group.add_argument(flag, type=Path, metavar="FILE", help=f"write {what}")
+        group.add_argument(flag, type=locate, metavar="FILE", help=f"write {what}")
     group.add_argument(
         "--redact",
         action="store_true",
@@ -151,9 +152,13 @@ def _check(result: "Decontamination", max_rate: float) -> "Check":
     return gates.Check("pass", f"{within}.")
 
 
-def _beside(output: Path, is_folder: bool) -> Path:
+def _beside(output: Place, is_folder: bool) -> Place:
     """The list quotes the benchmarks, so it must not pass for a shard in a file's folder."""
-    folder = Path(os.path.abspath(output.expanduser()))  # noqa: PTH100 (links stay)
+    folder = output
+    if isinstance(output, Path):
+        folder = Path(os.path.abspath(output.expanduser()))  # noqa: PTH100 (links stay)
+    elif not output.parents or is_hub_name(output.parent):
+        raise InputError(f"Nothing can lie beside {output}, as the leaks would. Add --leaks FILE.")
     return folder.parent / (folder.name + (".leaks.jsonl" if is_folder else ".leaks"))
 
 
@@ -167,12 +172,12 @@ def _check_outputs(args: argparse.Namespace) -> None:
     files = {"--leaks": args.leaks, "--table": args.table, "--html": args.html}
     if args.output and not args.leaks:
         for is_folder in (True, False):
-            guard_output(_beside(Path(args.output), is_folder), in_use, name="The list of leaks")
+            guard_output(_beside(locate(args.output), is_folder), in_use, name="The list of leaks")
     for flag, path in files.items():
         if path is None:
             continue
         guard_output(path, in_use, name=flag)
-        if args.output and _real(path).is_relative_to(_real(args.output)):
+        if args.output and real_place(path).is_relative_to(real_place(args.output)):
             raise InputError(
                 f"{flag} would write {path} into the output, where it would be trained on. "
                 "Choose a path outside it."
@@ -180,14 +185,10 @@ def _check_outputs(args: argparse.Namespace) -> None:
         in_use.append(path)
 
 
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(Path(path).expanduser()))
-
-
 def _show(
     args: argparse.Namespace,
     result: "Decontamination",
-    leaks_file: Path | None,
+    leaks_file: Place | None,
     check: "Check | None",
 ) -> None:
     from genx_metric.cli import outputs

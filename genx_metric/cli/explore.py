@@ -2,9 +2,9 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from genx_metric._utils.locations import Place, locate
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "reports",
         nargs="*",
-        type=Path,
+        type=locate,
         metavar="REPORT",
         help="a file from `genx score --save`; several overlay in one plot (default: the demo)",
     )
@@ -48,7 +48,7 @@ def _announce(url: str, *, browser: bool) -> None:
         webbrowser.open(url)
 
 
-def _load(paths: list[Path]) -> dict[str, "Report"]:
+def _load(paths: list[Place]) -> dict[str, "Report"]:
     """Reports by their files' names, or by their paths where names repeat."""
     from genx_metric.results.report import Report
 

@@ -1,8 +1,8 @@
 """Score an evaluation's clean and leaked items apart."""
 
 import argparse
-from pathlib import Path
 
+from genx_metric._utils.locations import locate
 from genx_metric.cli import arguments, sources
 from genx_metric.errors import InputError
 
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
     )
     group.add_argument(
-        "--overrides", type=Path, metavar="FILE", help="grades that take the place of GenX's"
+        "--overrides", type=locate, metavar="FILE", help="grades that take the place of GenX's"
     )
     group.add_argument("--encoder", metavar="MODEL", help="for doubtful pairs")
     group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if that pays)")

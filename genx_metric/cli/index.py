@@ -2,9 +2,9 @@
 
 import argparse
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from genx_metric._utils.locations import Place, locate
 from genx_metric.cli import arguments, sources
 from genx_metric.cli.streams import printable
 from genx_metric.errors import InputError
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output",
         "-o",
-        type=Path,
+        type=locate,
         required=True,
         metavar="DIR",
         help="the index's folder; an index that is there is replaced",
@@ -59,9 +59,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _add(corpus: Any, *, output: Path, **options: Any) -> "Index":
+def _add(corpus: Any, *, output: Place, **options: Any) -> "Index":
     from genx_metric.api.index import Index
     from genx_metric.index.folders import output_lock
+    from genx_metric.index.remote import local_folder
     from genx_metric.index.storage import check_destination, is_index_folder
 
     if fixed := [
@@ -71,6 +72,6 @@ def _add(corpus: Any, *, output: Path, **options: Any) -> "Index":
     if not is_index_folder(output):
         raise InputError(f"There is no index in {output} to add to. Leave out --add to build one.")
     # The lock comes before the loading, so that commands that run at once take turns.
-    with output_lock(check_destination(output)):
+    with output_lock(check_destination(local_folder(output))):
         loading = {name: options.pop(name, None) for name in ("encoder", "device")}
         return Index.load(output, **loading).add(corpus, output=output, **options)

@@ -3,10 +3,10 @@
 import argparse
 import math
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from genx_metric._utils.locations import locate
 from genx_metric.cli import arguments, sources
 from genx_metric.errors import InputError, missing_extra
 
@@ -46,7 +46,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("overrides and a judge")
     group.add_argument(
         "--overrides",
-        type=Path,
+        type=locate,
         metavar="FILE",
         help="grades that take the place of GenX's, as JSON Lines; a judge appends its own",
     )
@@ -73,15 +73,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
     """Check the flags, and give the library's `overrides`, `judge` and `judge_limit`."""
-    from genx_metric.inputs.guard import guard_output, guard_replaced_folder
+    from genx_metric.inputs.guard import guard_output, guard_replaced_folder, names_folder
 
     found: dict[str, Any] = {"overrides": args.overrides}
     outputs = ("output", "clean", "leaks", "table", "html", "save") if args.overrides else ()
     for flag in outputs:
         if output := getattr(args, flag, None):
-            is_folder = Path(output).expanduser().is_dir()
+            is_folder = names_folder(output)
             guard_output(output, [args.overrides], name=f"--{flag}", is_folder=is_folder)
-            guard_replaced_folder(Path(output), [args.overrides], name=f"--{flag}")
+            guard_replaced_folder(output, [args.overrides], name=f"--{flag}")
     if args.judge_url is None:
         for flag in ("model", "limit", "timeout"):
             if getattr(args, f"judge_{flag}") is not None:

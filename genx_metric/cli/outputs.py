@@ -1,10 +1,8 @@
 """What a command does with its result: the files, what it prints, and the exit status."""
 
 import argparse
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Protocol
 
 from rich.console import Console
@@ -15,7 +13,7 @@ from genx_metric.cli.sources import paths_in_use
 from genx_metric.cli.streams import print_json, tell, tell_notes
 from genx_metric.cli.terminal import open_console, show_overview, show_signature
 from genx_metric.errors import InputError
-from genx_metric.inputs.guard import guard_output, guard_replaced_folder
+from genx_metric.inputs.guard import guard_output, guard_replaced_folder, names_folder
 from genx_metric.results.decision import DEFAULT_CONFIDENCE, Decision
 from genx_metric.results.export import as_json
 from genx_metric.results.overview import Overview
@@ -40,15 +38,11 @@ def check_outputs(args: argparse.Namespace) -> None:
     for flag in ("html", "save", "csv", "clean", "output"):
         if (output := getattr(args, flag, None)) is None:
             continue
-        is_folder = flag in ("clean", "output") and _is_folder(output)
+        is_folder = flag in ("clean", "output") and names_folder(output)
         guard_output(output, in_use, name=f"--{flag}", is_folder=is_folder)
         if is_folder:
-            guard_replaced_folder(Path(output), in_use, name=f"--{flag}")
+            guard_replaced_folder(output, in_use, name=f"--{flag}")
         in_use.append(output)
-
-
-def _is_folder(output: str) -> bool:
-    return os.path.isdir(os.path.expanduser(output))  # noqa: PTH111, PTH112 (pathlib would raise)
 
 
 def write_report(

@@ -2,9 +2,9 @@
 
 import argparse
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from genx_metric._utils.locations import locate
 from genx_metric.cli import arguments, sources
 from genx_metric.cli.decontaminate import add_inputs
 from genx_metric.cli.streams import printable, tell
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--grade", choices=("same", "variant", "none"), default="same", help="default: same"
     )
     group.add_argument(
-        "--overrides", type=Path, required=True, metavar="FILE", help="the file to append it to"
+        "--overrides", type=locate, required=True, metavar="FILE", help="the file to append it to"
     )
 
 

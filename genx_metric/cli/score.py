@@ -1,8 +1,8 @@
 """Score generations against a training corpus."""
 
 import argparse
-from pathlib import Path
 
+from genx_metric._utils.locations import locate
 from genx_metric.cli import arguments, sources
 from genx_metric.errors import InputError
 
@@ -16,7 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_encoding(parser, scan=True)
     arguments.add_scoring(parser)
     output = arguments.add_output(parser)
-    output.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each prediction")
+    output.add_argument(
+        "--csv", type=locate, metavar="FILE", help="write a row for each prediction"
+    )
     output.add_argument(
         "--top", type=arguments.count, default=3, metavar="N", help="copies to show (default: 3)"
     )

@@ -1,4 +1,4 @@
-"""What a command's inputs name: files, Hub data sets, and pipes, which can be read only once."""
+"""What a command's inputs name: files, URLs, Hub data sets, and pipes, which are read once."""
 
 import argparse
 import os
@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from genx_metric._utils.locations import HUB_PREFIX, Place, is_hub_name, locate
 from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
     from genx_metric.api.benchmark_list import BenchmarkSources
     from genx_metric.inputs.files import File
 
-HUB_PREFIX = "hf://"
 STDIN = "-"
 FORMATS = ("txt", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "zip")
 
@@ -71,7 +71,9 @@ def benchmarks(args: argparse.Namespace) -> Any:
             "Name a benchmark, as in --against gsm8k or --against quiz=quiz.jsonl, or give --suite."
         )
     return {
-        name: own._replace(content=source(str(own.content))) if own.content else own
+        name: own._replace(content=source(os.fspath(cast(Place, own.content))))
+        if own.content
+        else own
         for name, own in listed.items()
     }
 
@@ -87,7 +89,7 @@ def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
     """List the paths and globs that a command reads, which no output may touch."""
     paths: list[str | Path] = []
     for name in _input_names(args):
-        if name.startswith(HUB_PREFIX):  # It may be a local folder.
+        if is_hub_name(name):  # It may be a local folder.
             folder = re.split("[:@]", name.removeprefix(HUB_PREFIX))[0]
             paths += [folder] if os.access(folder, os.F_OK) else []
         else:
@@ -98,13 +100,12 @@ def paths_in_use(args: argparse.Namespace) -> list[str | Path]:
 def _source(name: str, stream: bool) -> object:
     if is_pipe(name):
         return _piped_file(name)
-    if not name.startswith(HUB_PREFIX):
+    if not is_hub_name(name):
         _refuse_bare_hub_name(name)
-        return Path(name)
-    from genx_metric.inputs.hub import open_hub_dataset, split_hub_name
+        return locate(name)
+    from genx_metric.inputs.hub import open_hub_name
 
-    dataset, config, split = split_hub_name(name)
-    return open_hub_dataset(dataset, config=config, split=split, stream=stream)
+    return open_hub_name(name, stream=stream)
 
 
 def _refuse_bare_hub_name(name: str) -> None:
@@ -129,7 +130,7 @@ def _input_names(args: argparse.Namespace) -> list[str]:
         suites = {own.suite for own in listed.values()}
         paths = [path for path in benchmark_paths(listed) if path not in suites]
         # One pipe may serve two benchmarks, since its copy is kept.
-        names += dict.fromkeys([*map(str, paths), *(args.suite or ())])
+        names += dict.fromkeys([*map(os.fspath, paths), *(args.suite or ())])
     return names
 
 

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from genx_metric._utils.locations import Url, locate
 from genx_metric._utils.progress import notify
 from genx_metric.errors import InputError, StorageError
 from genx_metric.index.shards import Shard, key_of
@@ -33,7 +34,9 @@ _RESUME = "The finished shards are kept: make room, and run the same build again
 def cache_folder() -> Path:
     """`GENX_CACHE`, or a folder beside the other Hugging Face caches."""
     if chosen := os.environ.get("GENX_CACHE"):
-        return Path(chosen).expanduser()
+        if isinstance(folder := locate(chosen), Url):
+            raise InputError(f"GENX_CACHE is {folder}. Set it to a folder on this machine.")
+        return folder.expanduser()
     from huggingface_hub.constants import HF_HOME
 
     return Path(HF_HOME) / "genx"

@@ -7,7 +7,7 @@ index or the new one, whenever a writer stops.
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.envelope import damaged, seal, unseal
+from genx_metric._utils.locations import Place, Url, is_hub_name, locate
 from genx_metric._utils.notes import Note, NoteKind
 from genx_metric.backends import BackendName
 from genx_metric.backends.vector_cache import VectorCache
@@ -39,7 +40,6 @@ Digests = Mapping[str, str]
 
 _REMEDY = "Build it again with Index.build and save, or with `genx index`."
 _ARRAY_FILE = re.compile(r"[a-z_]+\.[0-9a-f]{16}\.npy")
-_URL = re.compile(r"[a-z][a-z0-9]+:/")
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError)
 _LOCK = ".genx-index.lock"
 _OWN_FILE = re.compile(
@@ -68,8 +68,10 @@ def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
     """Whether something names a saved index, whole or not."""
     if not isinstance(source, str | os.PathLike):
         return False
+    if isinstance(place := locate(source), Url):
+        return not (place.is_web or is_hub_name(place)) and (place / MANIFEST).exists()
     try:
-        names = (path.name for path in Path(source).expanduser().iterdir())
+        names = (path.name for path in place.expanduser().iterdir())
         return any(
             name in (MANIFEST, BUILD_FOLDER) or _ARRAY_FILE.fullmatch(name) for name in names
         )
@@ -79,11 +81,9 @@ def is_index_folder(source: object) -> TypeGuard[str | os.PathLike[str]]:
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
     """Refuse a folder that an index cannot be saved in, or that holds other things."""
-    if not isinstance(path, str | os.PathLike) or _URL.match(str(os.fspath(path))):
-        raise StorageError(
-            f"Cannot save an index in {str(path)!r:.80}. Name a folder on this machine."
-        )
-    folder = Path(path).expanduser().absolute()
+    if not (isinstance(path, str | os.PathLike) and isinstance(folder := locate(path), Path)):
+        raise StorageError(f"Cannot save an index in {str(path)!r:.80}. Name a folder.")
+    folder = folder.expanduser().absolute()
     try:
         existing = next(p for p in (folder, *folder.parents) if p.exists())
         names = [file.name for file in existing.iterdir() if existing is folder]
@@ -91,9 +91,24 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
             raise PermissionError(f"{existing} is read-only")
     except OSError as error:
         raise _unwritable(folder, error) from error
+    refuse_other_files(folder, names)
+    return folder
+
+
+def refuse_other_files(folder: Place, names: Collection[str]) -> None:
+    """Raise if a folder with these files has no index, and is not empty."""
     if MANIFEST not in names and not all(_OWN_FILE.fullmatch(n) or n[0] == "." for n in names):
         raise StorageError(f"{folder} holds other files. Save the index in a new or empty folder.")
-    return folder
+
+
+def array_names(manifest: bytes, folder: Place) -> set[str]:
+    """The files that a manifest lists."""
+    about = unseal("index", FORMAT_VERSION, manifest, folder, _REMEDY)
+    with suppress(*_MALFORMED):
+        names = {_filename(*pair) for pair in about["arrays"].items()}
+        if all(map(_ARRAY_FILE.fullmatch, names)):
+            return names
+    raise damaged("index", folder, "its manifest is malformed", _REMEDY)
 
 
 def write_index(path: str | os.PathLike[str], corpus: IndexedCorpus, *, link: bool) -> Digests:

@@ -5,7 +5,6 @@ cell: "doc.text" is a dict's key, "messages.content" that key of every item, and
 "messages.-1.content" that of the last. A column that has a comma or a dot in its name wins.
 """
 
-import os
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -165,8 +164,7 @@ class ColumnAgreement:
     def __init__(
         self, table: Table, holds: str, option: str | None, *, by_file: bool = False
     ) -> None:
-        is_folder = os.path.isdir(table.name)  # noqa: PTH112 (Path raises at long names.)
-        self._spans_files = is_folder and not by_file
+        self._spans_files = table.is_folder and not by_file
         self._holds = holds
         self._remedy = "Give every row the same columns" + (
             f", or choose one with {option}." if option else "."

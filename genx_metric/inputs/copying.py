@@ -53,14 +53,17 @@ def can_stay_as_it_is(file: File, limits: Limits) -> bool:
 def check_mirror(source: Source, limits: Limits) -> set[str]:
     """Refuse a source that cannot be written as a folder, or give the names that it would hold."""
     names: Counter[str] = Counter()
+    has_fetched = False
     for part, place in _places(source):
         if part.kind == "object" and not is_a(part.content, "datasets", "Dataset"):
             raise InputError(f"The rows of {source.name} have no files. End the name in .jsonl.")
         for name, file in part.files.items():
-            if ".." in PurePosixPath(name).parts or ":" in PurePosixPath(name).parts[0][1:2]:
+            if {"..", "/"} & {*PurePosixPath(name).parts} or name[1:2] == ":":
                 raise InputError(f"{file} would lie outside the output. End the name in .jsonl.")
-            if not part.are_documents and part.content is None:
+            # A look at every file at a URL would fetch small ones once more.
+            if not (part.are_documents or (file.url and has_fetched)) and part.content is None:
                 check_file(file, limits)
+                has_fetched |= bool(file.url)
         is_one = part.content is not None or _stays_packed(source, part)
         names.update([str(place)] if is_one else (str(place / name) for name in part.files))
     if repeated := [name for name, times in names.items() if times > 1]:

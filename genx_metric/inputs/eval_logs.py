@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from genx_metric._utils.locations import Place, Url, is_hub_name
 from genx_metric._utils.notes import Note, collecting_notes, note, warning_mode
 from genx_metric.errors import InputError
 from genx_metric.inputs.columns import listed
@@ -25,7 +26,7 @@ from genx_metric.inputs.formats import file_format, file_table, named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.nested import from_printed, is_number
 from genx_metric.inputs.shards import archive_shards, is_archive, natural_order
-from genx_metric.inputs.sources import expand_glob
+from genx_metric.inputs.sources import find_places
 from genx_metric.inputs.table import Row
 
 NO_FILTER = "none"
@@ -321,7 +322,7 @@ def _files(source: object) -> Iterator[File]:
     elif isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike | File):
         yield from (file for one in source for file in _files(one))
     elif isinstance(source, str | os.PathLike):
-        for path in _paths(os.fspath(source)):
+        for path in _paths(source):
             if not path.is_dir():
                 # Whoever reads an archive that has no logs gives its notes.
                 with collecting_notes(), warning_mode("only_run"):
@@ -329,17 +330,22 @@ def _files(source: object) -> Iterator[File]:
                 yield from found
                 continue
             with reading(path, "a folder"):
-                names = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207 (no hidden)
-            yield from (File.at(path / name) for name in sorted(names) if (path / name).is_file())
+                inside = _inside(path)
+            yield from (File.at(inside[name]) for name in sorted(inside))
 
 
-def _paths(name: str) -> list[Path]:
+def _inside(folder: Place) -> Mapping[str, Place]:
+    """The files below a folder, less the hidden ones."""
+    if isinstance(folder, Url):
+        return {name: url for name, url in folder.files().items() if "/." not in f"/{name}"}
+    names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (no hidden)
+    return {name: folder / name for name in names if (folder / name).is_file()}
+
+
+def _paths(name: str | os.PathLike[str]) -> list[Place]:
     """None if there are none: the reader of tables words that error."""
     with suppress(OSError, ValueError, RuntimeError):
-        if name and (path := Path(name).expanduser()).exists():
-            return [path]
-        if glob.escape(name) != name:
-            return expand_glob(path)[0]
+        return [] if is_hub_name(name) else find_places(name)[0]
     return []
 
 
@@ -355,28 +361,28 @@ def _is_log(file: File) -> bool:
     return first is not None and isinstance(first.value, Mapping) and is_log_row(first.value)
 
 
-def _file_log(file: File, results: Callable[[Path], Mapping[str, Any]]) -> _Log:
+def _file_log(file: File, results: Callable[[Place], Mapping[str, Any]]) -> _Log:
     def rows() -> Iterable[Row]:
         table = file_table(file, DEFAULT_LIMITS)
         if "doc_id" in (table.columns or ["doc_id"]):
             return table.all_rows()
         return table.read([name for name in table.columns or () if name in _LIGHTEVAL_COLUMNS])
 
-    named, folder = _LOG_NAME.fullmatch(file.endings.name), Path(file.name).parent
+    named, folder = _LOG_NAME.fullmatch(file.endings.name), (file.url or Path(file.name)).parent
     if not named:
         return _Log(file.endings.name.partition(".")[0], "", str(folder), rows, {})
     task, date = named.groups()
     places = [folder]
     if folder.name == date:  # details/MODEL/DATE/ goes with results/MODEL/.
         folder = folder.parent
-        parts = folder.absolute().parts
-        starts = [at for at, part in enumerate(parts) if part == "details"]
-        places += [Path(*parts[:at], "results", *parts[at + 1 :]) for at in starts]
-    found = (results(place / f"results_{date}.json") for place in places if file.path)
+        above = [whole := folder.absolute(), *whole.parents]
+        starts = [own for own in reversed(above) if own.name == "details"]
+        places += [own.parent / "results" / os.path.relpath(whole, own) for own in starts]
+    found = (results(place / f"results_{date}.json") for place in places if file.place)
     return _Log(task, date, str(folder), rows, next(filter(None, found), {}))
 
 
-def _results_file(path: Path) -> Mapping[str, Any]:
+def _results_file(path: Place) -> Mapping[str, Any]:
     if not path.is_file():
         return {}
     with reading(path, "a results file", ValueError, RecursionError):

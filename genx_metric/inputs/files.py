@@ -1,4 +1,4 @@
-"""A file's bytes, wherever it lies: on disk, in a zip archive, or copied from a pipe.
+"""A file's bytes, wherever it lies: on disk, at a URL, in a zip archive, or copied from a pipe.
 
 They are decompressed within the limits, and the libraries' errors become ours.
 """
@@ -15,9 +15,11 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, Self, TypeVar
 
+from genx_metric._utils.locations import Place, Url
 from genx_metric.errors import GenxError, InputError, StorageError
 from genx_metric.inputs.compression import DAMAGE, compression_in, decompressing
 from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.remote import RemoteBytes
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -40,13 +42,20 @@ class File:
     is_piped: bool = False
     is_measured: bool = False
     """It is known to unpack within the limits."""
+    url: Url | None = None
 
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def place(self) -> Place | None:
+        return self.path or self.url
+
     @classmethod
-    def at(cls, path: Path, name: str | None = None) -> Self:
-        """A file on disk. `name` stands in for a path that says nothing, as in a cache."""
+    def at(cls, path: Place, name: str | None = None) -> Self:
+        """A file on disk or at a URL. `name` stands in for a path that says nothing."""
+        if isinstance(path, Url):
+            return cls._remote(path, name or str(path))
 
         def open_file() -> IO[bytes]:
             if path.exists() and not path.is_file():
@@ -58,6 +67,13 @@ class File:
 
         shown = name or str(path)
         return cls(shown, open_file, lambda: path.stat().st_size, PurePath(shown), path)
+
+    @classmethod
+    def _remote(cls, url: Url, name: str) -> Self:
+        with reading(name, "a file"):
+            content = RemoteBytes(url := url if url.known else url.asked())
+        open_file, endings = partial(open_ranges, content.read, content.size), PurePath(url.path)
+        return cls(name, open_file, lambda: content.size, endings, url=url)
 
     @classmethod
     def from_pipe(cls, pipe: IO[bytes], name: str, ending: str = "") -> Self:
@@ -122,7 +138,7 @@ class ReadProgress:
 
 
 @contextmanager
-def reading(source: File | Path | str, kind: str, *also: type[Exception]) -> Iterator[None]:
+def reading(source: File | Place | str, kind: str, *also: type[Exception]) -> Iterator[None]:
     """Report a failure to read `source` as an `InputError`."""
     kinds: tuple[type[Exception], ...] = (OSError, *_DAMAGE, *also)
     try:

@@ -1,24 +1,26 @@
 """Data sets of the Hugging Face Hub, and local folders that are laid out like them."""
 
+import os
 import posixpath
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import xxhash
 
 from genx_metric._utils.atomic import atomic_write
+from genx_metric._utils.locations import HUB_PREFIX, Url, locate
 from genx_metric._utils.notes import Note, note
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import listed
-from genx_metric.inputs.files import File, open_ranges
+from genx_metric.inputs.files import File
 from genx_metric.inputs.formats import named_format
 from genx_metric.inputs.limits import DEFAULT_LIMITS
 from genx_metric.inputs.shards import (
@@ -31,8 +33,6 @@ from genx_metric.inputs.shards import (
 
 if TYPE_CHECKING:
     from datasets import DatasetBuilder
-
-HUB_PREFIX = "hf://"
 
 _PLAIN_BUILDERS = ("csv", "json", "parquet", "arrow")
 _HARMLESS_OPTIONS = ("name", "version", "description", "data_dir", "data_files", "features")
@@ -82,6 +82,12 @@ def split_hub_name(text: str) -> tuple[str, str | None, str | None]:
     dataset, _, split = text.removeprefix(HUB_PREFIX).partition("@")
     name, _, config = dataset.partition(":")
     return name, config or None, split or None
+
+
+def open_hub_name(name: str | os.PathLike[str], *, stream: bool = False) -> HubSource:
+    """Open "hf://OWNER/NAME:CONFIG@SPLIT"."""
+    dataset, config, split = split_hub_name(os.fspath(locate(name)))
+    return open_hub_dataset(dataset, config=config, split=split, stream=stream)
 
 
 def open_hub_dataset(
@@ -231,7 +237,9 @@ def _files(places: Mapping[str, str]) -> dict[str, File]:
     above = posixpath.commonpath([posixpath.dirname(url) for url in places])
     files: dict[str, File] = {}
     for url, place in places.items():
-        file = _remote_file(url) if "://" in place else File.at(Path(place), url)
+        found = locate(place)
+        # The Hub's addresses name a commit, so one listing serves a whole folder.
+        file = File.at(found.asked(afresh=False) if isinstance(found, Url) else found, url)
         name = posixpath.relpath(url, above)
         if is_archive(file):
             members = archive_shards(file, DEFAULT_LIMITS).files
@@ -239,28 +247,6 @@ def _files(places: Mapping[str, str]) -> dict[str, File]:
         else:
             files[name] = file
     return files
-
-
-def _remote_file(url: str) -> File:
-    from datasets.utils.file_utils import xgetsize
-
-    size = xgetsize(url)
-
-    def read(start: int, count: int) -> bytes:
-        with _loading(url):
-            handle = _opened(url)
-            handle.seek(start)
-            return handle.read(count)
-
-    return File(url, partial(open_ranges, read, size), lambda: size, PurePosixPath(url))
-
-
-@lru_cache(maxsize=1)
-def _opened(url: str) -> IO[bytes]:
-    """One handle for all readers, so that the looks at a file's start share one request."""
-    from datasets.utils.file_utils import xopen
-
-    return xopen(url, "rb")
 
 
 def _sliced(shards: Shards, split: str) -> Shards:

@@ -5,6 +5,7 @@ and hidden files and side files are skipped. An archive is read like a folder, w
 unpacked.
 """
 
+import os
 import re
 import zipfile
 from collections import defaultdict
@@ -15,6 +16,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
+from genx_metric._utils.locations import Place, real_place
 from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import Role, normal_name
@@ -24,6 +26,7 @@ from genx_metric.inputs.formats import file_table, named_format, saved_index_err
 from genx_metric.inputs.formats.text import TextFile
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import object_table
+from genx_metric.inputs.output_folder import refuse_incomplete
 from genx_metric.inputs.side_files import without_side_files
 from genx_metric.inputs.table import Row, Table
 
@@ -38,6 +41,7 @@ _SPLIT_IN_TEXT_NAME = re.compile(rf"(?:^|/){_SPLITS}[/.]")
 # Python unpacks the other methods without a bound on memory, or not at all.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED = 1
+_SAVED_DATASET_NAMES = {"dataset_dict.json", "state.json"}
 _ZIP_ERRORS = (NotImplementedError, ValueError, OverflowError)
 _NUMBERED_SHARD = re.compile(r"(.*?)(?<![0-9])([0-9]+)[-_]of[-_]([0-9]+)[^/]*")
 
@@ -50,7 +54,7 @@ class Shards:
     kind: Literal["file", "folder", "zip", "hub", "object"]
     files: Mapping[str, File] = field(default_factory=dict)
     """By their paths inside it, in the order of reading."""
-    path: Path | None = None
+    path: Place | None = None
     are_documents: bool = False
     """Each file is one row."""
     content: object = None
@@ -64,6 +68,7 @@ class Shards:
         if self.are_documents:
             return Table(self.name, lambda _: self._documents(limits), ["id", "text"])
         whole = _joined(self.name, [partial(file_table, f, limits) for f in self.files.values()])
+        whole = replace(whole, is_folder=self.kind == "folder")
         if self.kind == "hub":  # On the Hub, a table's first line is its header.
             whole = replace(whole, header_is_assumed=False)
         if (rows := self.rows) is None:
@@ -82,7 +87,7 @@ class Source:
 
     name: str
     parts: Sequence[Shards]
-    root: Path | None = None
+    root: Place | None = None
     """For a list or a glob, the folder that holds all its paths."""
     given: Sequence[Any] = ()
     """The paths and globs from which the parts were found, and can be found again."""
@@ -91,7 +96,7 @@ class Source:
         openers = [partial(part.table, role, limits) for part in self.parts]
         if len(openers) == 1:
             return openers[0]()
-        return replace(_joined(self.name, openers), open_parts=openers)
+        return replace(_joined(self.name, openers), open_parts=openers, is_folder=False)
 
 
 def later_columns(first: Table, wanted: Sequence[str], shard: Table) -> Sequence[str]:
@@ -103,17 +108,18 @@ def later_columns(first: Table, wanted: Sequence[str], shard: Table) -> Sequence
     return columns if everything or not shared else shared
 
 
-def folder_shards(folder: Path) -> Shards:
-    # The second is there from the start of a build.
-    if any((folder / name).exists() for name in ("genx-index.json", ".genx-build")):
-        raise saved_index_error(folder)
-    dataset = _saved_dataset(folder)
+def folder_shards(folder: Place) -> Shards:
     with reading(folder, "a folder"):
-        found = [path.relative_to(folder).as_posix() for path in _walk(folder, set())]
-    names = found
+        # The second is there from the start of a build.
+        if any((folder / name).exists() for name in ("genx-index.json", ".genx-build")):
+            raise saved_index_error(folder)
+        found = _files_in(folder)
+    refuse_incomplete(folder, found)
+    dataset = _saved_dataset(folder) if found.keys() & _SAVED_DATASET_NAMES else None
+    names = [*found]
     if dataset is None:
-        names = _data_names(str(folder), found, lambda name: File.at(folder / name))
-    files = {name: File.at(folder / name) for name in names}
+        names = _data_names(str(folder), names, lambda name: File.at(found[name]))
+    files = {name: File.at(found[name]) for name in names}
     are_documents = dataset is None and _holds_documents(str(folder), names)
     if are_documents and len(names) == 1:
         finding = f"{folder / names[0]} was read as one document."
@@ -145,6 +151,7 @@ def archive_shards(file: File, limits: Limits) -> Shards:
     for name in [name for name in entries if PurePosixPath(name).name == "state.json"]:
         if name.removesuffix("state.json") + "dataset_info.json" in archive.namelist():
             del entries[name]  # It describes a saved data set, whose rows are in the Arrow files.
+    refuse_incomplete(file, entries)
     # Zipping a folder puts its name before every file's.
     tops = {name.partition("/")[0] + "/" for name in entries}
     total = ArchiveSize(file)
@@ -156,7 +163,7 @@ def archive_shards(file: File, limits: Limits) -> Shards:
     files = {name: member(name) for name in names}
     # A lone text file is read as it would be from .gz, since there is no other way to name it.
     are_documents = _holds_documents(file.name, names) and len(names) > 1
-    return Shards(file.name, "zip", files, file.path, are_documents)
+    return Shards(file.name, "zip", files, file.place, are_documents)
 
 
 def note_missing_shards(source: str, names: Iterable[str]) -> None:
@@ -232,7 +239,7 @@ def _holds_documents(folder: str, names: Sequence[str]) -> bool:
     return bool(texts)
 
 
-def _saved_dataset(folder: Path) -> Any:
+def _saved_dataset(folder: Place) -> Any:
     """The data set that `save_to_disk` wrote there, or None."""
     has_splits = (folder / "dataset_dict.json").is_file()
     if not (has_splits or all((folder / n).is_file() for n in ("state.json", "dataset_info.json"))):
@@ -240,7 +247,7 @@ def _saved_dataset(folder: Path) -> Any:
     import datasets
 
     with reading(folder, "a saved data set", Exception):
-        dataset = datasets.load_from_disk(str(folder.resolve()))
+        dataset = datasets.load_from_disk(os.fspath(real_place(folder)))
     if not has_splits:
         return dataset
     if len(dataset) == 1:
@@ -249,6 +256,14 @@ def _saved_dataset(folder: Path) -> Any:
         f"{folder} has the splits {listed(list(dataset))}. "
         f"Name the folder of one, such as {folder / next(iter(dataset), 'train')}."
     )
+
+
+def _files_in(folder: Place) -> dict[str, Place]:
+    """By their paths inside it, less those that are skipped."""
+    if isinstance(folder, Path):
+        return {path.relative_to(folder).as_posix(): path for path in _walk(folder, set())}
+    found = folder.files().items()
+    return {name: url for name, url in found if not any(map(_is_skipped, name.split("/")))}
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:

@@ -1,16 +1,22 @@
-"""Telling what was given as an input: an object, a path, a glob, or a list of paths."""
+"""Telling what was given as an input: an object, a path or URL, a glob, or a list of them."""
 
 import glob
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from genx_metric.errors import InputError
+from genx_metric._utils.locations import Place, Url, is_hub_name, locate, real_place
+from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.column_names import Role
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
 from genx_metric.inputs.files import File, compression_of
 from genx_metric.inputs.formats import file_format
+from genx_metric.inputs.hub import open_hub_name
 from genx_metric.inputs.limits import Limits
+from genx_metric.inputs.output_folder import refuse_inside_incomplete
 from genx_metric.inputs.shards import (
     Shards,
     Source,
@@ -32,8 +38,12 @@ def open_table(source: object, role: Role, limits: Limits) -> Table:
     return find_source(source, role.name, limits).table(role, limits)
 
 
-def find_source(source: object, what: str, limits: Limits) -> Source:
-    """The files that a path, a glob or a list of paths stands for now. Errors call it `what`."""
+def find_source(source: object, what: str, limits: Limits, *, stream: bool = False) -> Source:
+    """The files that a path, a glob or a list of paths stands for now. Errors call it `what`.
+
+    With `stream`, a Hub data set is not downloaded first.
+    """
+    source = _opened(source, stream)
     if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike | File):
@@ -45,7 +55,7 @@ def find_source(source: object, what: str, limits: Limits) -> Source:
             f"The list for the {what} holds paths and also {others[0]!r:.60}. Give only texts, "
             "or make every path a pathlib.Path."
         )
-    return _find_all(source, what, limits)
+    return _find_all([_opened(item, stream) for item in source], what, limits)
 
 
 def find_again(source: Source, limits: Limits) -> Source:
@@ -53,7 +63,39 @@ def find_again(source: Source, limits: Limits) -> Source:
     return _find_all(source.given, "input", limits) if source.given else source
 
 
-def expand_glob(pattern: Path) -> tuple[list[Path], Path]:
+def find_places(name: str | os.PathLike[str]) -> tuple[list[Place], Place | None]:
+    """The paths that a name matches, and for a glob, the folder that it starts from."""
+    path = locate(name).expanduser()
+    if isinstance(path, Url):
+        with suppress(FileNotFoundError):
+            return [path.asked()], None
+        with suppress(FileNotFoundError):
+            return _expand_url(path) if is_glob(path) else ([], None)
+    elif os.fspath(name) and path.exists():
+        return [path], None
+    elif is_glob(path):
+        paths, start = _expand_glob(path)
+        return [*paths], start
+    return [], None
+
+
+def is_glob(path: Place) -> bool:
+    if isinstance(path, Url):
+        return not path.is_web and glob.has_magic(path.path)
+    return glob.has_magic(str(path))
+
+
+def _expand_url(pattern: Url) -> tuple[list[Place], Url]:
+    start = next((folder for folder in pattern.parents if not is_glob(folder)), pattern.parent)
+    rest = pattern.path.removeprefix(start.path).lstrip("/") if start != pattern else pattern.path
+    found = start.glob(rest)
+    # As on disk, a hidden name must be asked for, and "**" gives files in place of their folders.
+    names = [name for name in found if f"/{name}".count("/.") <= f"/{rest}".count("/.")]
+    names = [name for name in names if not ("**" in rest and found[name].is_dir())]
+    return [found[name] for name in sorted(names, key=natural_order)], start
+
+
+def _expand_glob(pattern: Path) -> tuple[list[Path], Path]:
     """The matches in natural order, and the folder that the pattern starts from."""
     # A folder that really has brackets in its name is no pattern.
     start = next(folder for folder in pattern.parents if folder.is_dir())
@@ -66,6 +108,10 @@ def expand_glob(pattern: Path) -> tuple[list[Path], Path]:
     return paths, start
 
 
+def _opened(item: Any, stream: bool) -> Any:
+    return open_hub_name(item, stream=stream) if is_hub_name(item) else item
+
+
 def _file_shards(file: File, limits: Limits) -> Shards:
     if is_archive(file):
         return archive_shards(file, limits)
@@ -75,15 +121,16 @@ def _file_shards(file: File, limits: Limits) -> Shards:
         packed = next((end for end, kind in COMPRESSION_ENDINGS.items() if kind == compression), "")
         ending = file_format(file).replace("text", "txt")
         name = f"{name.partition('.')[0].replace(' ', '-')}.{ending}{packed}"
-    return Shards(file.name, "file", {name: file}, file.path)
+    return Shards(file.name, "file", {name: file}, file.place)
 
 
 def _find_all(
     items: Sequence[str | os.PathLike[str] | File | Source], what: str, limits: Limits
 ) -> Source:
     parts: list[Shards] = []
-    seen: set[tuple[Path, str]] = set()
-    starts: list[Path] = []
+    seen: set[Place] = set()
+    starts: list[Place] = []
+    real = cache(real_place)
     is_several = len(items) > 1
     for item in items:
         if isinstance(item, File | Source):
@@ -94,20 +141,31 @@ def _find_all(
         starts += [start] if start else []
         for path in paths:
             # Two globs may match one file. Links count apart: a cache may store two shards as one.
-            if (key := (path.parent.resolve(), path.name)) not in seen:
+            key = path if isinstance(path, Url) else real(path.parent) / path.name
+            if key not in seen:
                 seen.add(key)
                 starts.append(path.parent)
                 is_folder = path.is_dir()
                 parts.append(
                     folder_shards(path) if is_folder else _file_shards(File.at(path), limits)
                 )
+    # A shard that is named alone is whole, though its folder may not be.
+    folders = starts if is_several or parts[0].kind == "folder" else []
+    refuse_inside_incomplete(folders)
     if not is_several:
         return Source(parts[0].name, parts, given=items)
     parts = _data_parts(parts, f"The {what}")
     name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
     note_missing_shards(name, [part.name for part in parts if part.kind in ("file", "zip")])
-    root = Path(os.path.commonpath(list(map(os.path.abspath, starts)))) if starts else None
-    return Source(name, parts, root, items)
+    return Source(name, parts, _common_folder({*starts}), items)
+
+
+def _common_folder(folders: set[Place]) -> Place | None:
+    """None if they lie in several stores."""
+    if url := next((folder for folder in folders if isinstance(folder, Url)), None):
+        above = {url, *url.parents}.intersection(*({own, *own.parents} for own in folders))
+        return max(above, key=lambda folder: len(folder.path), default=None)
+    return Path(os.path.commonpath(list(map(os.path.abspath, folders)))) if folders else None
 
 
 def _data_parts(parts: list[Shards], name: str) -> list[Shards]:
@@ -118,29 +176,29 @@ def _data_parts(parts: list[Shards], name: str) -> list[Shards]:
     return [part for part in parts if part.kind != "file" or part.name in kept] or parts
 
 
-def _expand_path(source: str | os.PathLike[str], what: str) -> tuple[list[Path], Path | None]:
-    """The paths that `source` names, and for a glob, the folder that it starts from.
-
-    The error for none tells a missing file from a bare text.
-    """
-    given, is_glob = os.fspath(source), False
+def _expand_path(source: str | os.PathLike[str], what: str) -> tuple[list[Place], Place | None]:
+    """As `find_places`. The error for no match tells a missing file from a bare text."""
+    given, path = os.fspath(source), locate(source)
+    matching = "that matches " * is_glob(path)
     try:
-        path = Path(given).expanduser()
-        if given and path.exists():
-            return [path], None
-        if is_glob := glob.escape(given) != given:
-            paths, start = expand_glob(path)
-            if paths:
-                return paths, start
+        if (found := find_places(source))[0]:
+            return found
+    except GenxError:
+        raise
     except PermissionError as error:
         raise InputError(
             f"Cannot read {given}: {error.strerror}. Check its permissions."
         ) from error
     except (OSError, ValueError, RuntimeError):
         pass  # Too long or too odd for a file name, as a text often is.
+    if isinstance(path, Url):
+        raise InputError(
+            f"There is no file or folder {matching}{str(path)!r} for the {what}. "
+            "Check the URL, and that your credentials may list and read it."
+        )
     if not isinstance(source, str) or _looks_like_path(given):
         raise InputError(
-            f"There is no file or folder {'that matches ' * is_glob}{given!r} for the {what}. "
+            f"There is no file or folder {matching}{given!r} for the {what}. "
             f"Check the path; a relative one starts from {Path.cwd()}."
         )
     shown = given if len(given) <= 60 else given[:57] + "..."

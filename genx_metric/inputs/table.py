@@ -25,6 +25,7 @@ class Table:
     """The first row was taken for a header, and might be a document."""
     is_file: bool = True
     open_parts: Sequence[Callable[[], "Table"]] = ()
+    is_folder: bool = False
 
     def parts(self) -> Iterable["Table"]:
         """A table for each path of a list or glob, since each has columns of its own."""

@@ -1,8 +1,8 @@
 """The one writer: a source again, with only some of its rows.
 
 The output's name chooses between the source's own layout and one merged file. Kept rows of text,
-JSON Lines, CSV and TSV stay byte for byte. A file is written under a hidden name, synced and
-renamed, so that one under its final name is whole.
+JSON Lines, CSV and TSV stay byte for byte. A file under its final name is whole, and so is a folder
+without a marker.
 """
 
 import os
@@ -10,13 +10,14 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, count
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol
 
-from genx_metric._utils.atomic import atomic_folder, atomic_write, is_draft
+from genx_metric._utils.atomic import atomic_write, writing
+from genx_metric._utils.locations import Place, locate, real_place, version_of
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import step
 from genx_metric.errors import GenxWarning, InputError, StorageError
@@ -27,6 +28,7 @@ from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.guard import InputChecksums, guard_output, guard_replaced_folder
 from genx_metric.inputs.limits import DEFAULT_LIMITS, Limits
 from genx_metric.inputs.objects import is_repeatable
+from genx_metric.inputs.output_folder import OutputFolder, can_be_renamed, written_meanwhile
 from genx_metric.inputs.shards import Source
 from genx_metric.inputs.sources import find_source
 from genx_metric.runtime.executor import Executor, raise_if_stopped
@@ -63,8 +65,8 @@ class ScannedShard(Protocol):
 class WrittenShards(Protocol):
     """Remembers the finished files of a run that may be killed."""
 
-    def is_written(self, shard: Any, output: Path, dropped: bytes) -> bool: ...
-    def mark_written(self, shard: Any, output: Path, dropped: bytes) -> None: ...
+    def is_written(self, shard: Any, output: Place, dropped: bytes) -> bool: ...
+    def mark_written(self, shard: Any, output: Place, dropped: bytes) -> None: ...
 
 
 class _Target(NamedTuple):
@@ -72,9 +74,12 @@ class _Target(NamedTuple):
 
     shard: ScannedShard
     file: File
-    path: Path
-    compression: str | None
+    path: Place
     dropped: "_Rows"
+
+    @property
+    def marks(self) -> tuple[ScannedShard, Place, bytes]:
+        return self.shard, self.path, self.dropped.tobytes()
 
 
 class CleanCopy:
@@ -83,8 +88,10 @@ class CleanCopy:
     Make it before the source is read: it refuses an output that cannot be written, and hashes the
     source's files. Nothing is written of a source in which a file has since changed, come or gone.
 
+    Nor is anything written if another run has written the output meanwhile.
+
     With the `shards` of a scan, a folder is filled a file at a time, so it may be a mount point,
-    and a killed run can go on. Otherwise the output appears all at once.
+    and a killed run can go on. Otherwise the output is made on this machine first.
     """
 
     def __init__(
@@ -95,7 +102,7 @@ class CleanCopy:
         *,
         shards: Sequence[ScannedShard] = (),
     ) -> None:
-        self.output = Path(output).expanduser()
+        self.output = locate(output).expanduser()
         self._limits, self._shards = limits, shards
         with _quiet():
             self._source = find_source(source, "input", limits)
@@ -103,6 +110,7 @@ class CleanCopy:
             are_files = bool(shards) and all(shard.file for shard in shards)
             self._file_names = copying.file_names(self._source) if are_files else None
             self._check_output()
+        self._version = self._file_version()
         if not all(is_repeatable(part.content) for part in self._source.parts):
             raise InputError(
                 "The corpus is an iterator, which cannot be read again to be written. "
@@ -144,14 +152,21 @@ class CleanCopy:
         firsts = [0, *accumulate(shard.rows or 0 for shard in self._shards)]
         if len(rows) and not 0 <= rows[0] <= rows[-1] < firsts[-1]:
             raise InputError(f"The rows to drop must lie from 0 to {firsts[-1] - 1:,}.")
-        if (targets := self._targets(rows, firsts)) is None:
+        if self._kind != "file" and (self._kind != "folder" or self._file_names is None):
             with self._writing_at_once() as write:
                 write(_keeping(rows))
             return
-        total = sum(target.file.stored_size() for target in targets)
+        files = [(shard, shard.file) for shard in self._shards if shard.file]
+        cuts = rows.searchsorted(firsts)
+        targets = [
+            _Target(shard, file, self.output, rows[cuts[n] : cuts[n + 1]] - firsts[n])
+            for n, (shard, file) in enumerate(files)
+        ]
+        total = sum(file.stored_size() for _, file in files)
         with _quiet(), step("Writing", total, "bytes") as advance:
             self._checksums.check()
-            self._write_targets(targets, checkpoint, Executor.threads(workers), advance)
+            write_targets = self._write_shards if self._kind == "folder" else self._write_only
+            write_targets(targets, checkpoint, Executor.threads(workers), advance)
 
     @contextmanager
     def _writing_at_once(self) -> Iterator[Callable[[Keep], None]]:
@@ -160,15 +175,32 @@ class CleanCopy:
             self._checksums.check()
             self._check_output()
             if self._kind == "folder":
-                with atomic_folder(self.output) as folder:
+                with self._folder.replacing() as folder:
                     yield partial(
                         copying.write_mirror, self._source, folder=folder, limits=self._limits
                     )
                     self._checksums.check()
             else:
-                with atomic_write(self.output) as file:
+                with self._whole_file() as file:
                     yield partial(self._write_file, output=file)
                     self._checksums.check()
+
+    @contextmanager
+    def _whole_file(self) -> Iterator[BinaryIO]:
+        with atomic_write(self.output) as file:
+            yield file
+            if self._file_version() != self._version:
+                raise written_meanwhile(self.output)
+        self._version = self._file_version()
+
+    def _file_version(self) -> str | None:
+        with writing(self.output), suppress(FileNotFoundError):
+            return None if self._kind == "folder" else version_of(self.output)
+        return None
+
+    @cached_property
+    def _folder(self) -> OutputFolder:
+        return OutputFolder(self.output)
 
     def _write_file(self, keep: Keep, output: BinaryIO) -> None:
         source, limits = self._source, self._limits
@@ -183,21 +215,18 @@ class CleanCopy:
             with compressing(output, COMPRESSION_ENDINGS.get(self.output.suffix.lower())) as stream:
                 write(source, keep, stream, limits)
 
-    def _targets(self, dropped: "_Rows", firsts: list[int]) -> list[_Target] | None:
-        """Where each shard goes, if each becomes a file of its own."""
-        files = [(shard, shard.file) for shard in self._shards if shard.file]
-        if self._kind == "file":
-            [(shard, file)] = files
-            return [_Target(shard, file, self.output, self._compression_for(file), dropped)]
-        if self._kind != "folder" or self._file_names is None:
-            return None
-        cuts, targets = dropped.searchsorted(firsts), []
-        for n, ((shard, file), name) in enumerate(zip(files, self._file_names, strict=True)):
-            own = dropped[cuts[n] : cuts[n + 1]] - firsts[n]
-            targets.append(_Target(shard, file, self.output / name, compression_of(file), own))
-        return targets
+    def _write_only(
+        self, targets: list[_Target], _: object, threads: Executor, advance: Callable[[int], None]
+    ) -> None:
+        """Write the one file of the source, with its compression divided among the threads."""
+        [target] = targets
+        compression = self._compression_for(target.file)
+        with self._whole_file() as output:
+            _fill(target, compression, output, self._limits, threads, advance)
+            self._checksums.check_file(target.file)
+            self._checksums.check_remote()
 
-    def _write_targets(
+    def _write_shards(
         self,
         targets: list[_Target],
         checkpoint: WrittenShards | None,
@@ -205,30 +234,38 @@ class CleanCopy:
         advance: Callable[[int], None],
     ) -> None:
         """Write several shards at once, or one at a time with its compression divided."""
-        are_many = len(targets) >= threads.count and all(target.file.path for target in targets)
+        are_many = len(targets) >= threads.count and all(target.file.place for target in targets)
         inline, advancing = Executor.threads(1), Lock()
         by_shard, by_member = (threads, inline) if are_many else (inline, threads)
 
+        def advance_locked(count: int) -> None:
+            with advancing:
+                advance(count)
+
         def write(target: _Target) -> None:
-            progress = ReadProgress(target.file)
-            marks = target.shard, target.path, target.dropped.tobytes()
+            compression = compression_of(target.file)
+            with atomic_write(target.path, follow_link=False, tidy=False) as output:
+                _fill(target, compression, output, self._limits, by_member, advance_locked)
+                self._checksums.check_file(target.file)
+            filling.check()
+            if checkpoint:
+                checkpoint.mark_written(*target.marks)
 
-            def tick() -> None:
-                raise_if_stopped()
-                with advancing:
-                    advance(progress.advance())
-
-            if not (checkpoint and checkpoint.is_written(*marks)):
-                with atomic_write(target.path, follow_link=target.path == self.output) as output:
-                    _fill(
-                        target._replace(file=progress.file), output, self._limits, by_member, tick
-                    )
-                    self._checksums.check_file(target.file)
-                if checkpoint:
-                    checkpoint.mark_written(*marks)
-            tick()
-
-        list(by_shard.map(write, targets))
+        names = [str(name) for name in self._file_names or ()]
+        with self._folder.filling(names, may_resume=bool(checkpoint)) as filling:
+            named = {
+                name: target._replace(path=filling.place_of(name))
+                for name, target in zip(names, targets, strict=True)
+            }
+            done = {
+                name
+                for name, target in named.items()
+                if checkpoint and filling.has(name) and checkpoint.is_written(*target.marks)
+            }
+            filling.keep_only(done)
+            advance(sum(named[name].file.stored_size() for name in done))
+            list(by_shard.map(write, [own for name, own in named.items() if name not in done]))
+            self._checksums.check_remote()
 
     def _compression_for(self, file: File) -> str | None:
         """That of the output's name; the file's own if the name has no known ending."""
@@ -240,7 +277,7 @@ class CleanCopy:
     def _check_output(self) -> None:
         source, limits = self._source, self._limits
         in_use = [part.path for part in source.parts if part.path]
-        in_use += [f.path for p in source.parts if not p.path for f in p.files.values() if f.path]
+        in_use += [f.place for p in source.parts if not p.path for f in p.files.values() if f.place]
         guard_output(self.output, in_use, is_folder=self._kind == "folder")
         if self._kind == "folder":
             guard_replaced_folder(self.output, in_use)
@@ -270,17 +307,14 @@ class CleanCopy:
 
     def _check_folder(self, names: set[str]) -> None:
         """An earlier copy may be replaced, but no folder that holds anything else."""
-        target = Path(os.path.realpath(self.output))
-        if not target.exists():
-            return
-        is_fixed = os.path.ismount(target) or target == Path.cwd()
-        if not self._file_names and (is_fixed or not os.access(target.parent, os.W_OK)):
+        target = real_place(self.output)
+        is_swapped = not self._file_names and isinstance(target, Path) and target.exists()
+        if is_swapped and not can_be_renamed(Path(target)):
             raise StorageError(f"{self.output} cannot be replaced. Name a new folder inside it.")
         has_dataset = any(part.content is not None for part in self._source.parts)
-        for path in target.rglob("*"):
-            name = path.relative_to(target).as_posix()
-            is_own = name in names or (has_dataset and _SAVED_DATASET_FILE.fullmatch(path.name))
-            if not (is_own or is_draft(path)) and (path.is_symlink() or not path.is_dir()):
+        for name in self._folder.names:
+            is_saved = has_dataset and _SAVED_DATASET_FILE.fullmatch(name.rpartition("/")[2])
+            if not (name in names or is_saved):
                 raise StorageError(
                     f"{self.output} holds other files, such as {name}. Name a new or empty folder."
                 )
@@ -298,7 +332,7 @@ def write_rows(
 
 
 def _output_kind(source: Source, output: str | os.PathLike[str]) -> _OutputKind:
-    path, kinds = Path(output).expanduser(), [part.kind for part in source.parts]
+    path, kinds = locate(output).expanduser(), [part.kind for part in source.parts]
     named, ending = formats.named_format(path), path.suffix.lower()
     if os.fspath(output).endswith(("/", os.sep)):
         return "folder"
@@ -335,10 +369,20 @@ def _quiet() -> Iterator[None]:
 
 
 def _fill(
-    target: _Target, output: BinaryIO, limits: Limits, threads: Executor, tick: _Tick
+    target: _Target,
+    compression: str | None,
+    output: BinaryIO,
+    limits: Limits,
+    threads: Executor,
+    advance: Callable[[int], None],
 ) -> None:
     """Write a scanned shard's kept rows, in the fastest way that its format allows."""
-    file, compression = target.file, target.compression
+    progress = ReadProgress(target.file)
+    file = progress.file
+
+    def tick() -> None:
+        raise_if_stopped()
+        advance(progress.advance())
 
     def write(chunks: Iterator[memoryview]) -> None:
         if compression is None:
@@ -355,6 +399,7 @@ def _fill(
         output.seek(0)  # It may have given up midway.
         output.truncate()
         copying.write_file(file, _keeping(target.dropped, tick), output, limits, compression)
+    tick()
 
 
 def _keeping(dropped: "_Rows", tick: _Tick = lambda: None) -> Keep:

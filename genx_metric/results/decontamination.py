@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from genx_metric._utils.atomic import atomic_write
+from genx_metric._utils.locations import Place
 from genx_metric.inputs import DocumentId
 from genx_metric.inputs.hub import HubOrigin
 from genx_metric.results.documents import CopyKind, Drop, Grade
@@ -165,7 +165,7 @@ class Decontamination:
     """In the corpus's order. Above 100,000, they are read from a temporary file when asked for."""
     rephrased: bool = field(repr=False)
     """Whether rephrasings were looked for."""
-    output: Path | None = field(repr=False)
+    output: Place | None = field(repr=False)
     signature: str = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
     """What was left unread or unjudged, and whatever else bears on trusting the result."""

@@ -15,6 +15,7 @@ msgspec only checks values that `json` has parsed: its own parser refuses lone s
 """
 
 import dataclasses
+import errno
 import gzip
 import math
 import os
@@ -22,17 +23,19 @@ import zlib
 from collections.abc import Hashable
 from io import BufferedReader
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from msgspec import Meta, Struct, convert
 from msgspec.structs import asdict
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.envelope import damaged, seal, unseal
+from genx_metric._utils.locations import Place, is_hub_name, locate
 from genx_metric._utils.notes import Note, NoteKind
 from genx_metric.errors import StorageError
 from genx_metric.inputs import DEFAULT_LIMITS, DocumentId
 from genx_metric.inputs.fields import Field
+from genx_metric.inputs.files import File
 from genx_metric.results.documents import (
     Baseline,
     CopiedSpan,
@@ -69,7 +72,7 @@ def write_report(report: Report, path: str | os.PathLike[str]) -> None:
 
 def read_report(path: str | os.PathLike[str]) -> Report:
     """Open a saved report, or say why it cannot be opened."""
-    file = Path(path).expanduser()
+    file = locate(path).expanduser()
     content = unseal("report", FORMAT_VERSION, _read(file), file, _REMEDY)
     try:
         return _report_from_json(content)
@@ -77,24 +80,34 @@ def read_report(path: str | os.PathLike[str]) -> Report:
         raise damaged("report", file, "a part is missing or malformed", _REMEDY) from error
 
 
-def is_report_file(path: Path) -> bool:
+def is_report_file(path: Place) -> bool:
     """Whether a file starts as a saved report does."""
     try:
-        with path.open("rb") as file:
+        with _open(path) as file:
             return b'"genx-report"' in _unpacked(file).read(40)
     except (OSError, EOFError, zlib.error):
         return False
+
+
+def _open(path: Place) -> BufferedReader:
+    if isinstance(path, Path):
+        return path.open("rb")
+    if is_hub_name(path) or not path.is_file():
+        raise FileNotFoundError(errno.ENOENT, "No such file")
+    return cast(BufferedReader, File.at(path).open())
 
 
 def _unpacked(file: BufferedReader) -> gzip.GzipFile | BufferedReader:
     return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Place) -> bytes:
     data = bytearray()
     try:
-        with path.open("rb") as file:
-            _check_size(path, path.stat().st_size, None)
+        with _open(path) as file:
+            _check_size(
+                path, path.stat().st_size if isinstance(path, Path) else path.size or 0, None
+            )
             stream = _unpacked(file)
             while chunk := stream.read(2**24):
                 data += chunk
@@ -109,7 +122,7 @@ def _read(path: Path) -> bytes:
     return bytes(data)
 
 
-def _check_size(path: Path, size: int, packed_size: int | None) -> None:
+def _check_size(path: Place, size: int, packed_size: int | None) -> None:
     if size > MAX_BYTES:
         raise StorageError(f"{path} unpacks to over 4 GB. Score fewer predictions in each report.")
     if packed_size and DEFAULT_LIMITS.expands_too_far(size, packed_size):

@@ -12,6 +12,7 @@ import xxhash
 from filelock import FileLock
 
 from genx_metric._utils.arrays import offsets_of
+from genx_metric._utils.locations import Place, version_of
 from genx_metric._utils.notes import Note, note
 from genx_metric._version import __version__
 from genx_metric.index.folders import SCANS, cache_folder, lock_file
@@ -22,9 +23,9 @@ from genx_metric.scan.corpus import Corpus, CorpusShard
 class Checkpoint:
     """The results of one job on one corpus, in a `Journal` for each finished shard.
 
-    `key` stands for all that the job depends on. A shard is scanned again if its size or time,
-    the key, the reading's settings or GenX's version have changed, or if it came through a pipe.
-    It only saves time, so no fault of its folder is an error.
+    `key` stands for all that the job depends on. A shard is scanned again if its size, time or
+    ETag, the key, the reading's settings or GenX's version have changed, or if it came through a
+    pipe. It only saves time, so no fault of its folder is an error.
     """
 
     def __init__(self, corpus: Corpus, key: str) -> None:
@@ -85,13 +86,13 @@ class Checkpoint:
         with suppress(OSError):  # Unless it is empty, it stays.
             self._folder.rmdir()
 
-    def is_written(self, shard: CorpusShard, output: Path, dropped: bytes) -> bool:
+    def is_written(self, shard: CorpusShard, output: Place, dropped: bytes) -> bool:
         """Whether `output` is still what `mark_written` saw."""
         with suppress(OSError):
             return self._written(shard, output, dropped).exists()
         return False
 
-    def mark_written(self, shard: CorpusShard, output: Path, dropped: bytes) -> None:
+    def mark_written(self, shard: CorpusShard, output: Place, dropped: bytes) -> None:
         """Record that `output` is a shard's cleaned copy."""
         if shard.identity is not None:
             with suppress(OSError):
@@ -111,9 +112,10 @@ class Checkpoint:
         # The first shard of a folder decides which columns are read of the others.
         return self._folder / _digest(shard.identity, shard.part.shards[0].identity)
 
-    def _written(self, shard: CorpusShard, output: Path, dropped: bytes) -> Path:
-        status = output.stat()
-        marks = (str(output.absolute()), status.st_size, status.st_mtime_ns)
+    def _written(self, shard: CorpusShard, output: Place, dropped: bytes) -> Path:
+        if (version := version_of(output)) is None:
+            raise OSError("its store cannot tell whether it has changed")
+        marks = (str(output.absolute()), version)
         return self._folder / _digest(shard.identity, marks, xxhash.xxh3_128_hexdigest(dropped))
 
     def _give_up(self, error: OSError) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
+from genx_metric._utils.locations import version_of
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import ColumnNames
@@ -46,7 +47,7 @@ def open_corpus(
 ) -> "Corpus":
     """Find the shards of anything that `read_documents` takes, with the same options."""
     column = checked_options(turns, column, get_role("corpus"))
-    found = find_source(source, "corpus", limits)
+    found = find_source(source, "corpus", limits, stream=True)
     return Corpus(found, column, id_column, turns, limits, decode)
 
 
@@ -119,7 +120,7 @@ class CorpusShard:
     rows: int | None = None
     """Known after a scan."""
     identity: str | None = field(init=False)
-    """Paths, sizes and times, under which findings are saved. None if there is no telling."""
+    """Paths and versions, under which findings are saved. None if there is no telling."""
     stored_bytes: int | None = field(init=False)
     _begun: Iterator[Piece] | None = None
 
@@ -207,10 +208,7 @@ class CorpusShard:
         marks: list[object] = [self.part.source.rows]
         for file in self._files():
             outer = file.archive.file if file.archive else file
-            if outer.path:
-                status = outer.path.stat()
-                marks += [str(outer.path.absolute()), status.st_size, status.st_mtime_ns]
-            elif outer.is_piped:
+            if not (outer.place and (version := version_of(outer.place))):
                 return None
-            marks += [file.name, file.stored_size()]
+            marks += [str(outer.place.absolute()), version, file.name, file.stored_size()]
         return repr(marks) if len(marks) > 1 else None

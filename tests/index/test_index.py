@@ -240,7 +240,6 @@ def test_a_build_says_what_it_replaces(saved, capsys):
     assert "replaces the index of 8 documents" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("output", ["s3://bucket/index", 3])
-def test_an_output_must_be_a_folder_here(output):
-    with pytest.raises(StorageError, match="Name a folder on this machine"):
-        Index.build(CORPUS, output=output)
+def test_an_output_must_be_a_folder():
+    with pytest.raises(StorageError, match="Name a folder"):
+        Index.build(CORPUS, output=3)

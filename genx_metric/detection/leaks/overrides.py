@@ -10,11 +10,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 import xxhash
 
+from genx_metric._utils.atomic import atomic_write
+from genx_metric._utils.locations import Place, Url, locate
 from genx_metric._utils.notes import Note, note
 from genx_metric.detection.leaks.matcher import LeakMatch, Matcher, text_hash
 from genx_metric.detection.leaks.suite import NO_PART
@@ -71,9 +72,9 @@ def read_overrides(
     return dict(parse_override(entry, f"overrides[{n}]") for n, entry in enumerate(source))
 
 
-def overrides_path(source: object) -> Path | None:
+def overrides_path(source: object) -> Place | None:
     """The file that `overrides` names, if it names one."""
-    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    return locate(source).expanduser() if isinstance(source, str | os.PathLike) else None
 
 
 def new_override(
@@ -84,9 +85,14 @@ def new_override(
     return {**hashes, "grade": grade, "benchmark": benchmark, "item_id": item.id}
 
 
-def append_overrides(path: Path, entries: Iterable[Mapping[str, object]]) -> None:
+def append_overrides(path: Place, entries: Iterable[Mapping[str, object]]) -> None:
     """Add lines to a file, or make it. They are on disk when this returns, or else none is."""
     data = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
+    if isinstance(path, Url):  # An object cannot grow, so it is written again.
+        before = path.read_bytes() if path.exists() else b""
+        with atomic_write(path) as copy:
+            copy.write(before + b"\n" * (before[-1:] not in (b"", b"\n")) + data)
+        return
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b", buffering=0) as file:
@@ -104,7 +110,7 @@ def append_overrides(path: Path, entries: Iterable[Mapping[str, object]]) -> Non
         ) from error
 
 
-def _lines(path: Path, missing_ok: bool) -> Iterator[tuple[str, object]]:
+def _lines(path: Place, missing_ok: bool) -> Iterator[tuple[str, object]]:
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -2,9 +2,10 @@
 
 import json
 import re
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import ModuleType
 
+from genx_metric._utils.locations import Url
 from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import is_text_name, meaning
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
@@ -46,13 +47,13 @@ def file_table(file: File, limits: Limits) -> Table:
     return MODULES[file_format(file)].read(file, limits)
 
 
-def format_ending(path: PurePath) -> str:
+def format_ending(path: PurePath | Url) -> str:
     """The ending that stands before any compression's."""
     is_packed = path.suffix.lower() in COMPRESSION_ENDINGS
-    return (Path(path.stem) if is_packed else path).suffix.lower()
+    return (PurePath(PurePath(path.name).stem) if is_packed else path).suffix.lower()
 
 
-def named_format(path: PurePath) -> str | None:
+def named_format(path: PurePath | Url) -> str | None:
     return _ENDINGS.get(format_ending(path))
 
 
@@ -89,10 +90,10 @@ def _refuse_saved(file: File, head: bytes) -> None:
             "report with `genx explore`, `genx compare` or Report.load."
         )
     if head.startswith(b'{"format":"genx-index"'):
-        raise saved_index_error(file.endings.parent)
+        raise saved_index_error((file.url or file.endings).parent)
 
 
-def saved_index_error(folder: PurePath) -> InputError:
+def saved_index_error(folder: PurePath | Url) -> InputError:
     return InputError(
         f"{folder} is a saved GenX index, not texts. Name the texts' own file, or pass the "
         "index's folder as the only corpus to score against."

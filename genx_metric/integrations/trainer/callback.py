@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from datetime import date
 from html import escape
 from operator import is_not
-from pathlib import Path
 from typing import Any, Unpack
 
 from transformers import Trainer, TrainerState as State, TrainingArguments as Arguments
 from transformers.integrations import TensorBoardCallback, WandbCallback
 from transformers.trainer_callback import CallbackHandler, TrainerCallback
 
+from genx_metric._utils.locations import locate
 from genx_metric._utils.notes import Note, note, warning_mode, warning_once
 from genx_metric.api.index import Index
 from genx_metric.api.types import BaselineOptions, Texts
@@ -130,7 +130,7 @@ class GenxCallback(TrainerCallback):
         self._table_rows = whole_number("log_table", log_table, least=0)
         self._scorer: Scorer | None = None
         self._sources: tuple[object, ...] = ()
-        self._report_dir = None if report_dir is None else Path(report_dir).expanduser()
+        self._report_dir = None if report_dir is None else locate(report_dir).expanduser()
         self._prefix = prefix
         self._training = self._evaluating = False
         self._scored_step: int | None = None
