@@ -162,6 +162,9 @@ class Url:
     def read_ranges(self, starts: Sequence[int], ends: Sequence[int]) -> list[bytes]:
         """All at once, where the store can."""
         with self._reaching() as (store, path):
+            if not store.async_impl:  # These open the file for a range, and would read ahead.
+                spans = zip(starts, ends, strict=True)
+                return [store.cat_file(path, *span, cache_type="none") for span in spans]
             found = store.cat_ranges([path] * len(starts), list(starts), list(ends))
             if errors := [part for part in found if isinstance(part, BaseException)]:
                 raise errors[0]
@@ -186,6 +189,10 @@ class Url:
     def unlink(self) -> None:
         with self._reaching(writes=True) as (store, path):
             store.rm_file(path)
+
+    def remove_folder(self) -> None:
+        with self._reaching(writes=True) as (store, path):
+            store.rm(path, recursive=True)
 
     def _at(self, path: str, known: Mapping[str, Any] | None = None) -> Self:
         return replace(self, path=path, known=known)

@@ -279,6 +279,10 @@ def _remove_empty_folders(stage: Place) -> None:
         for folder, _, _ in os.walk(stage, topdown=False):
             with suppress(OSError):
                 Path(folder).rmdir()
+    elif not stage.is_in_bucket:  # A bucket has no empty folders.
+        with suppress(OSError, GenxError):
+            if not stage.files():
+                stage.remove_folder()
 
 
 def _for_each(folder: Place, action: Callable[[str], object], names: Iterable[str]) -> None:

@@ -149,7 +149,8 @@ def test_a_run_that_comes_and_goes_during_another_leaves_no_unmarked_mix(
 
     def other_run():
         if "://" in output:  # Without locks, it takes the first for a killed run.
-            return prepared(source, output, SECONDS)()
+            prepared(source, output, SECONDS)()
+            return
         with pytest.raises(StorageError, match="Another run is writing"):
             prepared(source, output, SECONDS)()
 

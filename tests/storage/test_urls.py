@@ -257,9 +257,9 @@ def wide_rows():
 
 @pytest.fixture
 def small_cache(monkeypatch):
-    """It holds less than half of the file, as it does of a real one."""
+    """It cannot hold the whole file, as with a real one."""
     monkeypatch.setattr(remote, "_BLOCK_BYTES", 2**18)
-    monkeypatch.setattr(remote, "_CACHED_BLOCKS", 20)
+    monkeypatch.setattr(remote, "_CACHED_BLOCKS", 32)
 
 
 def scan_all(source):
