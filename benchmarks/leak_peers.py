@@ -45,18 +45,26 @@ def write_evals(folder, named):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
+def write_mix(folder):
+    """The mix and the benchmarks as decon reads them. It gives their two folders.
+
+    It is given the questions alone, since rows often lack the benchmark's own answer.
+    """
+    training, evals = folder / "mix", folder / "evals"
+    training.mkdir(parents=True, exist_ok=True)
+    for name in names("mix"):
+        lines = (json.dumps({"text": text}) + "\n" for text in texts(name))
+        (folder / f"{name}.jsonl").write_text("".join(lines))
+    asked = {name: _parts(name, (ItemRole.QUESTION,)) for name in names("benchmarks")}
+    write_evals(
+        evals, {Path(n).name: [("\n".join(q), "") for q in own] for n, own in asked.items()}
+    )
+    return training, evals
+
+
 def by_decon(python):
-    """It is given the questions alone, since rows often lack the benchmark's own answer."""
     with TemporaryDirectory() as folder:
-        training, evals, reports = (Path(folder, name) for name in ("mix", "evals", "reports"))
-        training.mkdir()
-        for name in names("mix"):
-            lines = (json.dumps({"text": text}) + "\n" for text in texts(name))
-            Path(folder, f"{name}.jsonl").write_text("".join(lines))
-        asked = {name: _parts(name, (ItemRole.QUESTION,)) for name in names("benchmarks")}
-        write_evals(
-            evals, {Path(n).name: [("\n".join(q), "") for q in own] for n, own in asked.items()}
-        )
+        (training, evals), reports = write_mix(Path(folder)), Path(folder, "reports")
         subprocess.run(
             [python, "-c", DECON, training, evals, reports, "2"], check=True, capture_output=True
         )

@@ -1,6 +1,6 @@
 """Kernels that set a part beside a row: its best window, their alignment, and what lies around.
 
-Each takes `counts`, which has a zero for each stem and one more, and leaves it so.
+`counts` has a zero for each stem and one more, and is left so.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers
 from genx_metric.detection.leaks.lexicon import Floats
-from genx_metric.kernels.native import Bytes, Int32s, Int64s, flat_kernel, get, helper
+from genx_metric.kernels.native import (
+    Bytes,
+    Int32s,
+    Int64s,
+    flat_kernel,
+    get,
+    helper,
+    inlined,
+    prefetch,
+    put,
+)
 
 LOST, MOVED, ALIGNED, RUNS_ON = range(4)
 """What the other side has of a token: nothing; the stem elsewhere; the stem in order; and that
@@ -22,6 +32,7 @@ _STRANGER = 0.3
 """What a token that the part lacks takes from a window, for its weight."""
 _MARGIN = 10
 _TIE = 0.001
+_AHEAD = 4
 
 
 class Side(NamedTuple):
@@ -32,33 +43,48 @@ class Side(NamedTuple):
     ends: Integers
 
 
-class Aligned(NamedTuple):
-    """For each token of one side's ranges, laid end to end."""
-
-    states: Bytes
-    nearness: Floats
-    """For a lost token, its cosine with the nearest of the other side's lost ones."""
-    vector_rows: Int32s
+@flat_kernel
+def widen(breaks: Bytes, pause: int, most: int, starts: Integers, ends: Integers) -> None:
+    """Take each range up to the nearest breaks of some strength, within `most` tokens."""
+    for pair in range(len(starts)):
+        start, end = starts[pair], ends[pair]
+        first, last = max(0, start - most), min(len(breaks), end + most)
+        while start > first and get(breaks, start) < pause:
+            start -= 1
+        while end < last and get(breaks, end) < pause:
+            end += 1
+        starts[pair], ends[pair] = start, end
 
 
 @flat_kernel
 def weigh_overlaps(
-    item: Side, row: Side, benchmarks: Integers, stem_weights: Floats, counts: Int32s, sums: Floats
+    item: Side,
+    item_weights: Floats,
+    row: Side,
+    benchmarks: Integers,
+    stem_weights: Floats,
+    counts: Int32s,
+    sums: Floats,
 ) -> None:
     """For each pair, the weights of what both ranges have, of the item's, and of the row's."""
     for pair in range(len(benchmarks)):
+        ahead = item.starts[min(pair + _AHEAD, len(benchmarks) - 1)]
+        prefetch(item.ids, ahead)
+        prefetch(item_weights, ahead)
+        prefetch(item_weights, ahead + 16)
         weights, shared, own, other = stem_weights[benchmarks[pair]], 0.0, 0.0, 0.0
+        stems = row.ids[row.starts[pair] : row.ends[pair]]
+        for stem in stems:
+            counts[stem] += 1
+            other += weights[stem]
         for at in range(item.starts[pair], item.ends[pair]):
-            counts[get(item.ids, at)] += 1
-            own += weights[get(item.ids, at)]
-        for at in range(row.starts[pair], row.ends[pair]):
-            stem = row.ids[at]
-            is_shared = counts[stem] > 0
-            counts[stem] -= is_shared
-            shared, other = shared + weights[stem] * is_shared, other + weights[stem]
-        for at in range(item.starts[pair], item.ends[pair]):
-            counts[get(item.ids, at)] = 0
-        sums[pair, 0], sums[pair, 1], sums[pair, 2] = shared, own, other
+            number, weight = get(item.ids, at), item_weights[np.uint64(at)]
+            is_shared = get(counts, number) > 0
+            put(counts, number, get(counts, number) - is_shared)
+            shared, own = shared + weight * is_shared, own + weight
+        for stem in stems:
+            counts[stem] = 0
+        sums[0, pair], sums[1, pair], sums[2, pair] = shared, own, other
 
 
 @flat_kernel
@@ -143,103 +169,98 @@ def _extend(ids: Int32s, origin: int, limit: int, weights: Floats, counts: Int32
     return last
 
 
-@flat_kernel
-def align(
-    item: Side,
-    row: Side,
-    of_item: Aligned,
-    of_row: Aligned,
-    vectors: NDArray[np.int8],
-    counts: Int32s,
-    table: NDArray[np.int16],
-) -> None:
-    """Fill in `of_item` and `of_row`, by the longest common subsequence of each pair's stems."""
-    item_at = row_at = 0
-    for pair in range(len(item.starts)):
-        left = item.ids[item.starts[pair] : item.ends[pair]]
-        right = row.ids[row.starts[pair] : row.ends[pair]]
-        own, other = _part(of_item, item_at, len(left)), _part(of_row, row_at, len(right))
-        _mark_in_order(left, right, own.states, other.states, table)
-        _mark_moved(left, right, own.states, other.states, counts)
-        _mark_moved(right, left, other.states, own.states, counts)
-        _mark_near(own, other, vectors)
-        item_at, row_at = item_at + len(left), row_at + len(right)
-
-
 @helper
-def _part(whole: Aligned, start: int, length: int) -> Aligned:
-    own = slice(start, start + length)
-    return Aligned(whole.states[own], whole.nearness[own], whole.vector_rows[own])
-
-
-@helper
-def _mark_in_order(
-    left: Int32s, right: Int32s, states: Bytes, others: Bytes, table: NDArray[np.int16]
+def mark_in_order(
+    left: Int32s, right: Int32s, states: Bytes, others: Bytes, counts: Int32s, bits: Int64s
 ) -> None:
-    rows, columns = len(left), len(right)
-    for j in range(columns + 1):
-        table[rows, j] = 0
+    """Set both sides' states by the longest common subsequence of their stems.
+
+    `bits` has room for as many lines as both have tokens, and two more. A line has a bit for each
+    token of `right`, from its last. The first lines say where each of its stems stands. In the line
+    for a token of `left`, a bit is 0 if the subsequence from both on needs that token (Hyyrö 2004).
+    """
+    rows, columns, width = len(left), len(right), len(right) // 64 + 1
+    table = (columns + 1) * width
+    for at in range(table):
+        put(bits, at, 0)
+    for j in range(columns):
+        line, bit = counts[right[j]], columns - 1 - j
+        line = line if line else j + 1
+        counts[right[j]], others[j] = line, LOST
+        at = line * width + (bit >> 6)
+        put(bits, at, get(bits, at) | 1 << (bit & 63))
+    for word in range(width):
+        put(bits, table + rows * width + word, -1)
     for i in range(rows - 1, -1, -1):
-        own, below, stem = table[i], table[i + 1], left[i]
-        own[columns] = best = 0
-        for j in range(columns - 1, -1, -1):
-            best = max(best, below[j], below[j + 1] + (stem == right[j]))
-            own[j] = best
+        states[i], line, carry = LOST, get(counts, get(left, i)), 0
+        for word in range(width):
+            below = get(bits, table + (i + 1) * width + word)
+            matches = below & get(bits, line * width + word)
+            total = np.int64(np.uint64(below) + np.uint64(matches) + np.uint64(carry))
+            carry = (matches | below & ~total) >> 63 & 1
+            put(bits, table + i * width + word, total | below ^ matches)
+    for stem in right:
+        counts[stem] = 0
     i = j = run = 0
     while i < rows and j < columns:
-        if left[i] == right[j] and (
-            run or table[i, j + 1] < table[i, j] or _goes_on(left, right, i, j)
-        ):
+        bit = columns - 1 - j
+        is_spare = get(bits, table + i * width + (bit >> 6)) >> (bit & 63) & 1
+        if left[i] == right[j] and (run or not is_spare or _goes_on(left, right, i, j)):
             states[i] = others[j] = RUNS_ON if run else ALIGNED
             i, j, run = i + 1, j + 1, 1
-        elif table[i, j + 1] >= table[i + 1, j] and table[i, j + 1] == table[i, j]:
-            j, run = j + 1, 0
         else:
-            i, run = i + 1, 0
+            i, j, run = i + 1 - is_spare, j + is_spare, 0
 
 
-@helper
+@inlined
 def _goes_on(left: Int32s, right: Int32s, i: int, j: int) -> bool:
     """Of equally long alignments, one in runs is preferred."""
     return i + 1 < len(left) and j + 1 < len(right) and left[i + 1] == right[j + 1]
 
 
 @helper
-def _mark_moved(ids: Int32s, others: Int32s, states: Bytes, theirs: Bytes, counts: Int32s) -> None:
+def mark_moved(ids: Int32s, others: Int32s, states: Bytes, theirs: Bytes, counts: Int32s) -> None:
     for at in range(len(others)):
         counts[others[at]] += theirs[at] < ALIGNED
     for at in range(len(ids)):
-        if states[at] == LOST and ids[at] >= 0 and counts[ids[at]] > 0:
-            states[at] = MOVED
-            counts[ids[at]] -= 1
-    for at in range(len(others)):
-        counts[others[at]] = 0
+        is_moved = (states[at] == LOST) & (ids[at] >= 0) & (counts[ids[at]] > 0)
+        states[at] += MOVED * is_moved
+        counts[ids[at]] -= is_moved
+    for stem in others:
+        counts[stem] = 0
 
 
 @helper
-def _mark_near(own: Aligned, other: Aligned, vectors: NDArray[np.int8]) -> None:
-    for i in range(len(own.states)):
-        if own.states[i] != LOST or own.vector_rows[i] < 0:
-            continue
-        first = vectors[own.vector_rows[i]]
-        for j in range(len(other.states)):
-            if other.states[j] != LOST or other.vector_rows[j] < 0:
-                continue
-            second, product = vectors[other.vector_rows[j]], np.int32(0)
+def mark_near(
+    own: Int32s, others: Int32s, vectors: NDArray[np.int8], nearness: Floats, theirs: Floats
+) -> None:
+    """For some rows of `vectors`, the cosine with the nearest of the other side's, or 0."""
+    for j in range(len(others)):
+        theirs[j] = 0
+    for i in range(len(own)):
+        first, best = vectors[own[i]], np.float32(0)
+        for j in range(len(others)):
+            second, product = vectors[others[j]], np.int32(0)
             for k in range(len(first)):
                 product = np.int32(product + np.int32(first[k]) * np.int32(second[k]))
-            own.nearness[i] = max(own.nearness[i], product / 127**2)
-            other.nearness[j] = max(other.nearness[j], product / 127**2)
+            cosine = np.float32(product * (1 / 127**2))
+            best, theirs[j] = max(best, cosine), max(theirs[j], cosine)
+        nearness[i] = best
 
 
-@flat_kernel
-def mark_present(own: Side, other: Side, counts: Int32s, is_present: NDArray[np.bool_]) -> None:
-    """For the tokens of `own`, end to end, whether the range of `other` has the stem anywhere."""
-    count = 0
-    for pair in range(len(own.starts)):
-        for at in range(other.starts[pair], other.ends[pair]):
-            counts[other.ids[at]] = 1
-        for at in range(own.starts[pair], own.ends[pair]):
-            is_present[count], count = own.ids[at] >= 0 and counts[own.ids[at]] > 0, count + 1
-        for at in range(other.starts[pair], other.ends[pair]):
-            counts[other.ids[at]] = 0
+@inlined
+def mark_stems(ids: Int32s, marks: Int32s) -> int:
+    """Give some stems a new number in `marks`, whose first entry is the last that was given.
+
+    A stem's entry is two after its id, so that -1 has one too.
+    """
+    mark = get(marks, 0) + 1
+    for stem in ids:
+        put(marks, stem + 2, mark)
+    put(marks, 0, mark)
+    return mark
+
+
+@inlined
+def is_marked(stem: int, marks: Int32s, mark: int) -> bool:
+    return get(marks, stem + 2) == mark

@@ -57,7 +57,9 @@ class Pairs(NamedTuple):
     """What all of that code weighs."""
 
     def only(self, chosen: Integers | Mask | slice) -> "Pairs":
-        return Pairs._make(column[chosen] for column in self)
+        is_mask = isinstance(chosen, np.ndarray) and chosen.dtype == bool
+        places = np.flatnonzero(chosen) if is_mask else chosen
+        return Pairs._make(column[places] for column in self)
 
 
 class _QueryKeys(NamedTuple):

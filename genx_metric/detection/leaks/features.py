@@ -5,65 +5,73 @@ each side has that the other lacks.
 An item's features start with `item_`, and the row's with `row_`.
 """
 
-from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from genx_metric._utils.arrays import Integers, Mask, offsets_of, ranges
+from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.detection.leaks.alignment import (
-    ALIGNED,
     LOST,
-    RUNS_ON,
-    Aligned,
-    Side,
-    align,
-    mark_present,
+    is_marked,
+    mark_in_order,
+    mark_moved,
+    mark_near,
+    mark_stems,
+    widen,
 )
 from genx_metric.detection.leaks.candidates import Pairs
 from genx_metric.detection.leaks.grader import Features
 from genx_metric.detection.leaks.items import ItemRole
-from genx_metric.detection.leaks.lexicon import Floats, lexicon, stock_levels, vector_rows
-from genx_metric.detection.leaks.suite import ANSWER, FIELD, PASSAGE, Suite, own_weights
-from genx_metric.detection.leaks.tokens import (
-    CLAUSE,
-    COMMA,
-    LETTER,
-    LINE,
-    NAME,
-    NUMBER,
-    PARAGRAPH,
-    SENTENCE,
-    SIGN,
-    Tokens,
-    tokenize,
+from genx_metric.detection.leaks.lexicon import (
+    PHRASE_TOKENS,
+    Floats,
+    Lexicon,
+    entry_of,
+    lexicon,
+    phrase_hash,
 )
-from genx_metric.detection.templates import CUES
-from genx_metric.kernels.hash_table import HashTable
-from genx_metric.kernels.native import Int32s
+from genx_metric.detection.leaks.limits import LEAK_LIMITS
+from genx_metric.detection.leaks.sides import (
+    SHARED,
+    SIDE,
+    Stretch,
+    WordClasses,
+    look_up,
+    measure_order,
+    measure_shared,
+    measure_side,
+    record_type,
+    word_classes,
+)
+from genx_metric.detection.leaks.suite import ANSWER, FIELD, PASSAGE, Suite
+from genx_metric.detection.leaks.tokens import CLAUSE, COMMA, LINE, PARAGRAPH, Tokens
+from genx_metric.kernels.native import Bytes, Int32s, Int64s, flat_kernel, get, helper, inlined
 from genx_metric.kernels.texts import Texts
 
-_NEGATION, _ASKING, _CUE, _PRONOUN, _CONTRAST, _POINTING = (1 << bit for bit in range(6))
-_CLASSES = {
-    _NEGATION: "not no never except t cannot without none neither nor false incorrect",
-    _ASKING: "who when where why how",
-    _POINTING: "which following these below this statement 列 哪",
-    _CUE: " ".join(sorted(CUES)),
-    _PRONOUN: "he she his her him they their them it this these the",
-    _CONTRAST: "most least more less fewer first last before after largest smallest greatest "
-    "highest lowest maximum minimum max min longest shortest odd even sum product difference "
-    "positive negative increase decrease left right ascending descending",
-}
 _CLAUSE_TOKENS = 12
 """A window takes in so many more tokens on each side, to end with a clause."""
 _PARAGRAPH_TOKENS = 40
 _SEGMENT_TOKENS, _LEAST_REACH = 200, 40
 _LIST_TOKENS = _CONTEXT_TOKENS = 60
-_PLAIN = 0.15
-"""A word that is less bursty is no text's subject."""
-_FAR, _NEAR = 0.3, 0.75
-"""Between these cosines, a lost word goes from unrelated to a synonym."""
+_STOCK_ROWS = LEAK_LIMITS.stock_rows
+_QUESTION, _PASSAGE, _TURN, _OPTION, _ANSWER = map(int, ItemRole)
+_A, _B, _ONE, _TWO = b"ab12"
+
+_PLACES = np.dtype(
+    [
+        (name, "i8")
+        for name in (
+            *("item", "benchmark", "part_start", "part_end", "row_start", "row_end"),
+            *("start", "end", "clause_start", "clause_end"),
+        )
+    ]
+)
+_CONTEXT = record_type(
+    """asked_share asked_lost item_lines weight_before weight_after unlike_inside options_follow
+    question_near passage_near option_near answer_near options_weight""",
+    "options_near",
+)
 
 
 class Rows(NamedTuple):
@@ -73,45 +81,34 @@ class Rows(NamedTuple):
     """Their stems in the suite's vocabulary, or -1."""
 
 
-class _Stretches:
-    """A range of tokens for each pair, none of them empty, laid end to end."""
+class _Items(NamedTuple):
+    """The arrays of a `Suite`, for kernels."""
 
-    def __init__(self, tokens: Tokens, starts: Integers, ends: Integers) -> None:
-        self.owners, self.places = ranges(starts, ends)
-        self.lengths, self._firsts = ends - starts, offsets_of(ends - starts)[:-1]
-        self.kinds, self.breaks = tokens.kinds[self.places], tokens.breaks[self.places]
-        self.words, self.stems = tokens.words[self.places], tokens.stems[self.places]
-        self.is_content = tokens.is_content[self.places]
-        table, classes = _classes()
-        self.classes = classes[table.find(self.words)]
+    tokens: Tokens
+    ids: Int32s
+    weights: Floats
+    own_weights: Floats
+    stem_weights: Floats
+    item_segments: Int64s
+    roles: NDArray[np.int8]
+    token_roles: NDArray[np.int8]
 
-    def aligned(self) -> Aligned:
-        """Room for an alignment. Function words are near to one another, and mean nothing."""
-        rows = np.where(self.is_content, vector_rows(self.stems), np.int32(-1))
-        return Aligned(np.zeros(len(rows), np.uint8), np.zeros(len(rows), np.float32), rows)
 
-    def sum(self, values: Floats | Mask) -> Floats:
-        return np.add.reduceat(values, self._firsts, dtype=np.float32)
+class _Room(NamedTuple):
+    """What the kernels in `alignment` and `sides` work in."""
 
-    def max(self, values: Floats) -> Floats:
-        return np.maximum.reduceat(values, self._firsts)
+    item: Stretch
+    row: Stretch
+    counts: Int32s
+    marks: Int32s
+    bits: Int64s
 
-    def heaviest_run(self, values: Floats | Mask, starts: Mask) -> Floats:
-        """The highest sum from one of some `starts` to the next."""
-        starts = starts.copy()
-        starts[self._firsts] = True
-        at = np.flatnonzero(starts)
-        sums = np.add.reduceat(values, at, dtype=np.float32)
-        return np.maximum.reduceat(sums, at.searchsorted(self._firsts))
 
-    def in_last(self, starts: Mask) -> Mask:
-        """The tokens from each range's last start on."""
-        places = np.arange(len(starts))
-        return places >= np.maximum.reduceat(places * starts, self._firsts)[self.owners]
-
-    def in_first(self, starts: Mask) -> Mask:
-        numbers = starts.cumsum()
-        return numbers == numbers[self._firsts][self.owners]
+class _Records(NamedTuple):
+    item: NDArray[np.void]
+    row: NDArray[np.void]
+    shared: NDArray[np.void]
+    context: NDArray[np.void]
 
 
 def whole_clauses(rows: Rows, pairs: Pairs) -> tuple[Integers, Integers]:
@@ -119,49 +116,24 @@ def whole_clauses(rows: Rows, pairs: Pairs) -> tuple[Integers, Integers]:
     return _widened(rows.tokens, pairs, CLAUSE, _CLAUSE_TOKENS)
 
 
+def order_features(suite: Suite, rows: Rows, pairs: Pairs) -> Features:
+    """The few that tell a copy from a rephrasing, which cost a fraction of the others."""
+    found = _measured(suite, rows, _places(suite, rows, pairs), is_whole=False)
+    names = "item_token_disorder", "row_token_disorder", "longest_run", "options_near"
+    return {name: found[name] for name in names} | {"code_share": pairs.code_shares}
+
+
 def features(suite: Suite, rows: Rows, pairs: Pairs) -> Features:
     """The features of one pair or more."""
-    parts = suite.parts
-    items, kinds = parts.items[pairs.parts], parts.kinds[pairs.parts]
-    item_side = Side(suite.ids, parts.starts[pairs.parts], parts.ends[pairs.parts])
-    row_side = Side(rows.ids, *whole_clauses(rows, pairs))
-    item = _Stretches(suite.tokens, item_side.starts, item_side.ends)
-    row = _Stretches(rows.tokens, row_side.starts, row_side.ends)
-    of_item, of_row = item.aligned(), row.aligned()
-    counts = np.zeros(suite.stem_weights.shape[1], np.int32)
-    table = np.empty((item.lengths.max() + 1, row.lengths.max() + 1), np.int16)
-    align(item_side, row_side, of_item, of_row, lexicon().vectors, counts, table)
-
-    weights, own = suite.weights[item.places], suite.own_weights[item.places]
-    row_weights = suite.stem_weights[suite.item_benchmarks[items][row.owners], rows.ids[row.places]]
-    row_own = own_weights(row_weights, 1, stock_levels(row.stems, row.owners))
-    in_row, in_item = np.zeros(len(item.places), bool), np.zeros(len(row.places), bool)
-    first, last = (suite.tokens.offsets[suite.item_segments[items + n]] for n in (0, 1))
-    mark_present(item_side, _around(rows, pairs, _CONTEXT_TOKENS), counts, in_row)
-    mark_present(
-        row_side,
-        Side(suite.ids, first, np.minimum(last, item_side.ends + _SEGMENT_TOKENS)),
-        counts,
-        in_item,
-    )
-    is_asked = suite.token_roles[item.places] == ItemRole.QUESTION
-    asked = item.sum(own * is_asked)
-    found = {
-        "asked_share": asked / item.sum(own),
-        "asked_lost": item.sum(own * is_asked * (of_item.states == LOST)) / (asked + 1e-9),
-        "item_asks": _is_before_question_mark(suite.texts, suite.tokens, item_side.ends),
-        "row_asks": _is_before_question_mark(rows.texts, rows.tokens, row_side.ends),
-        **{f"item_{name}": v for name, v in _one_side(item, of_item, weights, own, in_row).items()},
-        **{
-            f"row_{name}": v
-            for name, v in _one_side(row, of_row, row_weights, row_own, in_item).items()
-        },
-        **_shared(item, of_item, weights, own),
-        **_surroundings(rows, pairs, row, of_row, row_own),
-        **_other_segments(suite, items, item_side, rows, pairs),
+    places, kinds = _places(suite, rows, pairs), suite.parts.kinds[pairs.parts]
+    first, last = (suite.tokens.offsets[suite.item_segments[places["item"] + n]] for n in (0, 1))
+    found = _measured(suite, rows, places, is_whole=True)
+    found |= _surroundings(rows.tokens, pairs) | {
+        "item_asks": _is_before_question_mark(suite.texts, suite.tokens, places["part_end"]),
+        "row_asks": _is_before_question_mark(rows.texts, rows.tokens, places["clause_end"]),
+        "options_follow": found["options_follow"] > 0,
         "item_length": last - first,
-        "item_lines": item.sum(item.breaks >= LINE),
-        "is_generic": parts.is_distinctive[pairs.parts] == 0,
+        "is_generic": suite.parts.is_distinctive[pairs.parts] == 0,
         "is_field": kinds == FIELD,
         "is_answer": kinds == ANSWER,
         "is_passage": kinds >= PASSAGE,
@@ -171,100 +143,176 @@ def features(suite: Suite, rows: Rows, pairs: Pairs) -> Features:
     return found | _both_sides(found)
 
 
-def _one_side(
-    side: _Stretches, aligned: Aligned, weights: Floats, own: Floats, is_elsewhere: Mask
-) -> Features:
-    """What one side is made of, and how much of that the other lacks.
+def _places(suite: Suite, rows: Rows, pairs: Pairs) -> NDArray[np.void]:
+    parts, offsets, places = suite.parts, rows.tokens.offsets, np.empty(len(pairs.parts), _PLACES)
+    places["item"] = items = parts.items[pairs.parts]
+    places["benchmark"] = suite.item_benchmarks[items]
+    places["part_start"], places["part_end"] = parts.starts[pairs.parts], parts.ends[pairs.parts]
+    places["row_start"], places["row_end"] = offsets[pairs.rows], offsets[pairs.rows + 1]
+    places["start"], places["end"] = pairs.starts, pairs.ends
+    places["clause_start"], places["clause_end"] = whole_clauses(rows, pairs)
+    return places
 
-    `is_elsewhere` says which tokens stand anywhere in the other's item, or near its window.
-    """
-    is_lost, in_order = aligned.states == LOST, aligned.states >= ALIGNED
-    is_word = (side.kinds < LETTER) | (side.kinds > SIGN)
-    is_number, is_symbol = side.kinds == NUMBER, (side.kinds == LETTER) | (side.kinds == SIGN)
-    is_content = is_word & side.is_content
-    lost = own * is_lost
-    unlike = lost * np.clip((_NEAR - aligned.nearness) / (_NEAR - _FAR), 0, 1)
-    unlike_words = unlike * is_content
-    total, sentences = side.sum(own), side.breaks >= SENTENCE
-    in_last, in_first = side.in_last(sentences), side.in_first(sentences)
-    lost_words = side.sum(lost * is_content)
-    names, subject = lexicon().habits[aligned.vector_rows].T * is_content
-    absent = lost * is_content * ~is_elsewhere
 
-    def share(chosen: Mask, among: Mask) -> Floats:
-        return np.where(
-            (count := side.sum(among)) > 0, side.sum(chosen & among) / (count + 1e-9), -1
-        )
-
+def _measured(suite: Suite, rows: Rows, places: NDArray[np.void], *, is_whole: bool) -> Features:
+    own, other = (
+        (places[f"{name}_end"] - places[f"{name}_start"]).max(initial=0)
+        for name in ("part", "clause")
+    )
+    stems, bits = suite.stem_weights.shape[1], np.empty((own + other + 2) * (other // 64 + 1), "i8")
+    room = _Room(
+        Stretch.of(own), Stretch.of(other), np.zeros(stems, "i"), np.zeros(stems + 1, "i"), bits
+    )
+    found = _Records._make(np.zeros(len(places), kind) for kind in (SIDE, SIDE, SHARED, _CONTEXT))
+    items = _Items._make(getattr(suite, name) for name in _Items._fields)
+    tables = lexicon(), word_classes()
+    _measure(items, rows.texts.data, rows.tokens, rows.ids, places, tables, is_whole, room, found)
     return {
-        "tokens": side.lengths,
-        "weight": total,
-        "maths": side.sum(~is_word) / side.lengths,
-        "numbers": side.sum(is_number),
-        "lost_share": side.sum(lost) / total,
-        "lost_plain_share": side.sum(weights * is_lost) / side.sum(weights),
-        "unlike_share": side.sum(unlike) / total,
-        "disorder": side.sum(own * ~in_order) / total,
-        "token_disorder": side.sum(~in_order) / side.lengths,
-        "lost_weight": side.sum(lost),
-        "unlike_weight": side.sum(unlike_words),
-        "unlike_word_share": side.sum(unlike_words) / (side.sum(own * is_content) + 0.1),
-        "lost_word_count": side.sum(is_lost & is_content),
-        "most_lost": side.max(lost * is_content),
-        "most_unlike": side.max(unlike_words),
-        "nearness": np.where(
-            lost_words > 0, side.sum(lost * is_content * aligned.nearness) / (lost_words + 1e-9), 1
-        ),
-        "lost_names": side.sum(lost * is_content * np.maximum(names, side.kinds == NAME)),
-        "most_lost_name": side.max(lost * is_content * names),
-        "lost_subject": side.sum(lost * subject),
-        "lost_subject_share": side.sum(lost * subject) / (side.sum(own * subject) + 0.01),
-        "most_lost_subject": side.max(lost * subject),
-        "unlike_subject": side.sum(unlike * subject),
-        "unlike_subject_share": side.sum(unlike * subject) / (side.sum(own * subject) + 0.01),
-        "lost_elsewhere": side.sum(absent),
-        "most_lost_elsewhere": side.max(absent),
-        "lost_elsewhere_share": side.sum(absent) / total,
-        "edits": side.sum(aligned.states == ALIGNED),
-        "reworded": side.sum(~in_order & ~side.is_content & is_word) / side.lengths,
-        "moved": side.sum(own * (~is_lost & ~in_order)) / total,
-        "plain_edits": side.sum(is_lost & is_content & (subject < _PLAIN)),
-        "lost_numbers": side.sum(is_lost & is_number),
-        "lost_number_weight": side.sum(weights * (is_lost & is_number)),
-        "lost_number_share": share(is_lost, is_number),
-        "lost_symbols": side.sum(is_lost & is_symbol),
-        "symbol_disorder": share(~in_order, is_symbol),
-        "word_disorder": share(~in_order, is_word),
-        "lost_run": side.heaviest_run(unlike, aligned.states == RUNS_ON) / total,
-        "unlike_first": side.sum(unlike * in_first) / side.sum(own * in_first),
-        "unlike_last": side.sum(unlike * in_last) / side.sum(own * in_last),
-        "lost_negations": side.sum(is_lost & (side.classes & _NEGATION > 0)),
-        "lost_asking": side.sum(is_lost & (side.classes & _ASKING > 0)),
-        "lost_contrasts": side.sum(is_lost & (side.classes & _CONTRAST > 0)),
+        prefix + name: records[name]
+        for prefix, records in zip(("item_", "row_", "", ""), found, strict=True)
+        for name in records.dtype.names or ()
     }
 
 
-def _shared(item: _Stretches, aligned: Aligned, weights: Floats, own: Floats) -> Features:
-    """What kind of wording the two have in common."""
-    is_shared, in_order = aligned.states != LOST, aligned.states >= ALIGNED
-    count, shared = item.sum(is_shared) + 1e-9, item.sum(own * is_shared)
-    breaks = aligned.states != RUNS_ON
-    run = item.heaviest_run(in_order, breaks)
-    return {
-        "shared_weight": shared,
-        "shared_ownness": shared / (item.sum(weights * is_shared) + 1e-9),
-        "shared_rarest": item.max(own * is_shared),
-        "shared_names": item.sum(own * (is_shared & (item.kinds == NAME))),
-        "shared_number_weight": item.sum(weights * (is_shared & (item.kinds == NUMBER))),
-        "shared_cues": item.sum(is_shared & (item.classes & _CUE > 0)) / count,
-        "shared_pronouns": item.sum(is_shared & (item.classes & _PRONOUN > 0)) / count,
-        "shared_pointing": item.sum(is_shared & (item.classes & _POINTING > 0)),
-        "shared_name_share": item.sum(own * (is_shared & (item.kinds == NAME))) / (shared + 1e-9),
-        "shared_in_runs": item.sum(~breaks) / count,
-        "longest_run": run,
-        "longest_run_share": run / item.lengths,
-        "heaviest_run": item.heaviest_run(own * in_order, breaks),
-    }
+@flat_kernel
+def _measure(
+    items: _Items,
+    data: Bytes,
+    tokens: Tokens,
+    ids: Int32s,
+    places: NDArray[Any],
+    tables: tuple[Lexicon, WordClasses],
+    is_whole: bool,
+    room: _Room,
+    found: _Records,
+) -> None:
+    (known, classes), (item, row, counts, marks, bits) = tables, room
+    for n in range(len(places)):
+        at, context = places[n], found.context[n]
+        left, right = items.ids[at.part_start : at.part_end], ids[at.clause_start : at.clause_end]
+        states, others = item.states[: len(left)], row.states[: len(right)]
+        mark_in_order(left, right, states, others, counts, bits)
+        found.shared[n].longest_run = measure_order(states, found.item[n])
+        measure_order(others, found.row[n])
+        _measure_segments(items, ids, at, marks, context)
+        if not is_whole:
+            continue
+        mark_moved(left, right, states, others, counts)
+        mark_moved(right, left, others, states, counts)
+        lost = look_up(items.tokens, at.part_start, at.part_end, known.stems, item)
+        new = look_up(tokens, at.clause_start, at.clause_end, known.stems, row)
+        both = item.lost_entries[:lost], row.lost_entries[:new]
+        mark_near(both[0], both[1], known.vectors, item.nearness, row.nearness)
+        _weigh_part(items, at, item, context)
+        _weigh_window(tokens, ids, at, items.stem_weights[at.benchmark], known, row, context)
+        mark = _mark_around(ids, at, _CONTEXT_TOKENS, marks)
+        measure_side(items.tokens, at.part_start, left, item, tables, marks, mark, found.item[n])
+        first = items.tokens.offsets[items.item_segments[at.item]]
+        last = items.tokens.offsets[items.item_segments[at.item + 1]]
+        mark = mark_stems(items.ids[first : min(last, at.part_end + _SEGMENT_TOKENS)], marks)
+        measure_side(tokens, at.clause_start, right, row, tables, marks, mark, found.row[n])
+        measure_shared(items.tokens, at.part_start, at.part_end, item, classes, found.shared[n])
+        context.options_follow = _do_options_follow(data, tokens, at.clause_end, at.row_end)
+
+
+@helper
+def _weigh_part(items: _Items, at: Any, side: Stretch, found: Any) -> None:
+    """Fill in its weights, and measure how much of it is the item's question."""
+    total = asked = lost = 0.0
+    for n, place in enumerate(range(at.part_start, at.part_end)):
+        side.weights[n], side.own[n] = items.weights[place], items.own_weights[place]
+        own = side.own[n] * (get(items.token_roles, place) == _QUESTION)
+        total, asked, lost = total + side.own[n], asked + own, lost + own * (side.states[n] == LOST)
+        found.item_lines += get(items.tokens.breaks, place) >= LINE
+    found.asked_share, found.asked_lost = asked / total, lost / (asked + 1e-9)
+
+
+@helper
+def _weigh_window(
+    tokens: Tokens, ids: Int32s, at: Any, weights: Floats, known: Lexicon, side: Stretch, found: Any
+) -> None:
+    """Fill in its clauses' weights as `own_weights` would, and measure what stands around it."""
+    count, inside, lost = at.clause_end - at.clause_start, 0.0, 0.0
+    for n in range(count):
+        side.own[n] = 0
+    for n in range(count - PHRASE_TOKENS + 1):
+        entry = entry_of(known.phrases, phrase_hash(tokens.stems, at.clause_start + n))
+        if entry >= 0:
+            for place in range(n, n + PHRASE_TOKENS):
+                side.own[place] = max(side.own[place], known.phrase_counts[entry])
+    for n, place in enumerate(range(at.clause_start, at.clause_end)):
+        side.weights[n] = weights[ids[place]]
+        side.own[n] = own = side.weights[n] / np.sqrt(np.float32(1 + side.own[n] / _STOCK_ROWS))
+        if place < at.start:
+            found.weight_before += own
+        elif place >= at.end:
+            found.weight_after += own
+        else:
+            inside, lost = inside + own, lost + own * (side.states[n] == LOST)
+    found.unlike_inside = lost / inside
+
+
+@helper
+def _do_options_follow(data: Bytes, tokens: Tokens, start: int, end: int) -> bool:
+    """Whether a label "A" or "1" stands at about `start`, and a "B" or "2" not far behind."""
+    has_first = has_second = False
+    for at in range(max(0, start - 1), min(start + _LIST_TOKENS, end)):
+        if at >= start + 4 and not has_first:
+            break
+        if at + 1 == end or tokens.breaks[at + 1] >= COMMA:
+            mark, is_letter = (
+                data[tokens.ends[at] - 1] | 0x20,
+                tokens.ends[at] - tokens.starts[at] == 1,
+            )
+            has_first |= mark == _ONE or (is_letter and mark == _A)
+            has_second |= mark == _TWO or (is_letter and mark == _B)
+    return has_first and has_second
+
+
+@helper
+def _measure_segments(items: _Items, ids: Int32s, at: Any, marks: Int32s, found: Any) -> None:
+    """How much of the item's other segments stands near the window. It is -1 without any."""
+    segments = range(items.item_segments[at.item], items.item_segments[at.item + 1])
+    length = options = 0
+    for segment in segments:
+        length += _length_apart(items, segment, at)
+    mark = _mark_around(ids, at, _LEAST_REACH + length * 3 // 2, marks) if length else 0
+    found.question_near = found.passage_near = found.option_near = found.answer_near = -1
+    for segment in segments:
+        length = _length_apart(items, segment, at)
+        if not length:
+            continue
+        start, role, near, total = items.tokens.offsets[segment], items.roles[segment], 0.0, 0.0
+        for place in range(start, start + length):
+            own = items.own_weights[np.uint64(place)]
+            near, total = near + own * is_marked(get(items.ids, place), marks, mark), total + own
+        share = near / total
+        if role == _QUESTION:
+            found.question_near = max(found.question_near, share)
+        elif role == _PASSAGE:
+            found.passage_near = max(found.passage_near, share)
+        elif role == _ANSWER:
+            found.answer_near = max(found.answer_near, share)
+        elif role == _OPTION:
+            found.option_near, options = max(found.option_near, share), options + 1
+            found.options_weight += total * share**3
+            found.options_near += share
+    found.options_near = found.options_near / options if options else -1
+
+
+@inlined
+def _length_apart(items: _Items, segment: int, at: Any) -> int:
+    """How many of a segment's tokens are looked for: none, if it is a turn or meets the part."""
+    start, end = items.tokens.offsets[segment], items.tokens.offsets[segment + 1]
+    is_apart = (end <= at.part_start or start >= at.part_end) and items.roles[segment] != _TURN
+    return min(end - start, _SEGMENT_TOKENS) if is_apart else 0
+
+
+@inlined
+def _mark_around(ids: Int32s, at: Any, reach: int, marks: Int32s) -> int:
+    """Mark the window, and so many of its row's tokens on each side."""
+    start, end = max(at.start - reach, at.row_start), min(at.end + reach, at.row_end)
+    return mark_stems(ids[start:end], marks)
 
 
 def _both_sides(found: Features) -> Features:
@@ -289,82 +337,22 @@ def _both_sides(found: Features) -> Features:
     return both | {"weight_ratio": np.divide(found["row_weight"], found["item_weight"])}
 
 
-def _surroundings(
-    rows: Rows, pairs: Pairs, row: _Stretches, aligned: Aligned, weights: Floats
-) -> Features:
-    """Whether the window stands by itself, as a question does, and whether options follow it."""
-    texts, tokens, _ = rows
-    before, after = row.places < pairs.starts[row.owners], row.places >= pairs.ends[row.owners]
-    starts, ends = _widened(tokens, pairs, PARAGRAPH, _PARAGRAPH_TOKENS)
-    limits = tokens.offsets[pairs.rows + 1]
-    last = pairs.ends + row.sum(after).astype(np.int64)
-    following = _Stretches(tokens, last - 1, np.minimum(last + _LIST_TOKENS, limits))
+def _surroundings(tokens: Tokens, pairs: Pairs) -> Features:
+    """Whether the window stands by itself, as a question does."""
+    (starts, ends), firsts = (
+        _widened(tokens, pairs, PARAGRAPH, _PARAGRAPH_TOKENS),
+        tokens.offsets[pairs.rows],
+    )
     breaks = np.append(tokens.breaks, np.uint8(PARAGRAPH))
-    is_label, paragraphs = (
-        breaks[following.places + 1] >= COMMA,
-        np.flatnonzero(breaks == PARAGRAPH),
-    )
-    marks = texts.data[tokens.ends[following.places] - 1] | 0x20
-    is_letter = tokens.ends[following.places] - tokens.starts[following.places] == 1
-    firsts, seconds = (
-        is_label & ((marks == digit) | (is_letter & (marks == letter)))
-        for letter, digit in (b"a1", b"b2")
-    )
-    is_next = following.places < last[following.owners] + 4
+    paragraphs = np.flatnonzero(breaks == PARAGRAPH).searchsorted([pairs.starts, firsts], "right")
     return {
-        "weight_before": row.sum(weights * before),
-        "weight_after": row.sum(weights * after),
-        "unlike_inside": row.sum(weights * ((aligned.states == LOST) & ~before & ~after))
-        / row.sum(weights * (~before & ~after)),
-        "position": np.minimum(pairs.starts - tokens.offsets[pairs.rows], _CONTEXT_TOKENS),
-        "paragraph": np.minimum(
-            np.subtract(
-                *paragraphs.searchsorted([pairs.starts, tokens.offsets[pairs.rows]], "right")
-            ),
-            4,
-        ),
-        "break_before": tokens.breaks[pairs.starts],
+        "position": np.minimum(pairs.starts - firsts, _CONTEXT_TOKENS),
+        "paragraph": np.minimum(np.subtract(*paragraphs), 4),
+        "break_before": breaks[pairs.starts],
         "break_after": breaks[pairs.ends],
         "tokens_before": pairs.starts - starts,
         "tokens_after": ends - pairs.ends,
-        "options_follow": (following.sum(firsts & is_next) > 0) & (following.sum(seconds) > 0),
     }
-
-
-def _other_segments(
-    suite: Suite, items: Integers, part: Side, rows: Rows, pairs: Pairs
-) -> Features:
-    """How much of the item's other segments stands near the window. It is -1 without any."""
-    owners, segments = ranges(suite.item_segments[items], suite.item_segments[items + 1])
-    starts, ends = suite.tokens.offsets[segments], suite.tokens.offsets[segments + 1]
-    is_apart = (ends <= part.starts[owners]) | (starts >= part.ends[owners])
-    kept = is_apart & (starts < ends) & (suite.roles[segments] != ItemRole.TURN)
-    owners, roles, starts = owners[kept], suite.roles[segments[kept]], starts[kept]
-    ends = np.minimum(ends[kept], starts + _SEGMENT_TOKENS)
-    reach = _LEAST_REACH + np.bincount(owners, ends - starts, len(items)).astype(np.int64) * 3 // 2
-    near, own = _around(rows, pairs, reach), _Stretches(suite.tokens, starts, ends)
-    near = Side(rows.ids, near.starts[owners], near.ends[owners])
-    is_near, counts = np.zeros(len(own.places), bool), np.zeros(suite.stem_weights.shape[1], "i")
-    mark_present(Side(suite.ids, starts, ends), near, counts, is_near)
-    weights = suite.own_weights[own.places]
-    shares = own.sum(weights * is_near) / own.sum(weights)
-    found: Features = {}
-    for role in (ItemRole.QUESTION, ItemRole.PASSAGE, ItemRole.OPTION, ItemRole.ANSWER):
-        found[f"{role.name.lower()}_near"] = best = np.full(len(items), -1, np.float32)
-        np.maximum.at(best, owners[roles == role], shares[roles == role])
-    is_option = roles == ItemRole.OPTION
-    owners, shares, weights = owners[is_option], shares[is_option], own.sum(weights)[is_option]
-    found["options_weight"] = np.bincount(owners, weights * shares**3, len(items))
-    count = np.bincount(owners, minlength=len(items))
-    mean = np.bincount(owners, shares, len(items)) / np.maximum(count, 1)
-    return found | {"options_near": np.where(count > 0, mean, -1)}
-
-
-def _around(rows: Rows, pairs: Pairs, reach: Integers | int) -> Side:
-    """The windows, and so many of their rows' tokens on each side."""
-    offsets = rows.tokens.offsets
-    starts = np.maximum(pairs.starts - reach, offsets[pairs.rows])
-    return Side(rows.ids, starts, np.minimum(pairs.ends + reach, offsets[pairs.rows + 1]))
 
 
 def _is_before_question_mark(texts: Texts, tokens: Tokens, ends: Integers) -> Mask:
@@ -373,19 +361,6 @@ def _is_before_question_mark(texts: Texts, tokens: Tokens, ends: Integers) -> Ma
 
 
 def _widened(tokens: Tokens, pairs: Pairs, pause: int, most: int) -> tuple[Integers, Integers]:
-    """The windows up to the nearest breaks of some strength, within `most` tokens."""
-    stops = np.append(np.flatnonzero(tokens.breaks >= pause), len(tokens.breaks))
-    starts, ends = (
-        stops[stops.searchsorted(pairs.starts, "right") - 1],
-        stops[stops.searchsorted(pairs.ends)],
-    )
-    return np.maximum(starts, pairs.starts - most), np.minimum(ends, pairs.ends + most)
-
-
-@cache
-def _classes() -> tuple[HashTable, NDArray[np.uint8]]:
-    """Some words, and their classes as bits. The last entry is for any other word."""
-    listed = {bit: tokenize(Texts.of([words])).words for bit, words in _CLASSES.items()}
-    words = np.unique(np.concatenate([*listed.values()]))
-    classes = sum(bit * np.isin(words, own) for bit, own in listed.items())
-    return HashTable.of(words), np.append(classes, 0).astype(np.uint8)
+    starts, ends = pairs.starts.copy(), pairs.ends.copy()
+    widen(tokens.breaks, pause, most, starts, ends)
+    return starts, ends

@@ -20,10 +20,10 @@ from genx_metric.detection.leaks.lexicon import DATA, Floats
 from genx_metric.detection.leaks.limits import LEAK_LIMITS
 from genx_metric.encoders import Encoder
 from genx_metric.encoders.base import Vectors
-from genx_metric.kernels.native import Int32s, flat_kernel, put
+from genx_metric.kernels.native import Int32s, Int64s, first_bit, flat_kernel, get
 from genx_metric.text.cleaning import clean, replace_surrogates
 
-_LANES = 16
+_LANES, _MOST_LEAVES = 256, 32
 
 Features = dict[str, NDArray[Any]]
 Tree = float | Sequence[Any]
@@ -34,19 +34,21 @@ _PAIRS_AT_ONCE = 2000
 
 
 class _Nodes(NamedTuple):
-    """The roots come first, and `depths` goes by tree."""
+    """The splits of all trees. A tree's are a multiple of four, and its `values` are a row."""
 
-    depths: Int32s
-    columns: NDArray[np.uint32]
-    children: NDArray[np.uint32]
+    offsets: Int64s
+    columns: Int32s
     thresholds: Floats
+    masks: NDArray[np.uint32]
+    """A bit for each leaf that a pair above the threshold can still reach."""
     values: Floats
 
 
 class Forest(NamedTuple):
-    """Gradient-boosted decision trees, read from plain lists.
+    """Gradient-boosted decision trees of up to 32 leaves, read from plain lists.
 
-    A node's children stand side by side. A leaf is its own child, whatever the feature.
+    As in QuickScorer (Lucchese et al. 2015), every split is tested, and rules some leaves out. The
+    first leaf that is left is the pair's. That needs no branch, so many pairs are tested at once.
     """
 
     names: tuple[str, ...]
@@ -54,18 +56,27 @@ class Forest(NamedTuple):
 
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> "Forest":
-        waiting = [(tree, number, 0) for number, tree in enumerate(trees)]
-        names, table, depths = dict[str, int](), [], np.zeros(len(trees), np.int32)
-        for place, (node, tree, depth) in enumerate(waiting):
-            depths[tree] = depth
-            if isinstance(node, Sequence):
-                table.append((names.setdefault(node[0], len(names)), len(waiting), node[1], 0.0))
-                waiting += [(child, tree, depth + 1) for child in node[2:]]
-            else:
-                table.append((0, place, np.inf, node))
-        columns, children, *values = np.array(table).T
-        indices = columns.astype(np.uint32), children.astype(np.uint32)
-        return cls((*names,), _Nodes(depths, *indices, *(own.astype("f") for own in values)))
+        names, splits, offsets = dict[str, int](), list[tuple[int, float, int]](), [0]
+        values = np.zeros((len(trees), _MOST_LEAVES), np.float32)
+
+        def add(node: Any, leaves: list[float]) -> None:
+            if not isinstance(node, list | tuple):
+                leaves.append(node)
+                return
+            first = len(leaves)
+            add(node[2], leaves)
+            below = 2 ** len(leaves) - 2**first
+            splits.append((names.setdefault(node[0], len(names)), node[1], 2**32 - 1 - below))
+            add(node[3], leaves)
+
+        for tree, row in zip(trees, values, strict=True):
+            add(tree, leaves := list[float]())
+            row[: len(leaves)] = leaves
+            splits += [(0, np.inf, 0)] * (-len(splits) % 4)
+            offsets.append(len(splits))
+        columns, thresholds, masks = np.array(splits).T
+        arrays = columns.astype(np.int32), thresholds.astype(np.float32), masks.astype(np.uint32)
+        return cls((*names,), _Nodes(np.array(offsets, np.int64), *arrays, values))
 
     def log_odds(self, features: Mapping[str, NDArray[Any]]) -> Floats:
         """The sum of the trees' leaves, for each pair.
@@ -73,28 +84,39 @@ class Forest(NamedTuple):
         >>> Forest.of([["size", 2.5, -1.0, 1.0], 0.5]).log_odds({"size": np.array([2, 3])}).tolist()
         [-0.5, 1.5]
         """
-        matrix = np.stack([features[name] for name in self.names], axis=1, dtype=np.float32)
-        sums = np.zeros(len(matrix), np.float32)
-        _add_leaves(matrix.ravel(), self.nodes, np.empty(_LANES, np.uint32), sums)
+        count = len(features[self.names[0]])
+        # Rows whose length is a power of two would compete for the same lines of the cache.
+        matrix, sums = np.empty((len(self.names), count | 16), np.float32), np.zeros(count, "f")
+        for row, name in zip(matrix, self.names, strict=True):
+            row[:count] = features[name]
+        _add_leaves(matrix, self.nodes, np.empty(_LANES, np.uint32), sums)
         return sums
 
 
 @flat_kernel
 def _add_leaves(matrix: Floats, nodes: _Nodes, lanes: NDArray[np.uint32], sums: Floats) -> None:
-    """Several pairs go down a tree in step, so that no branch has to be predicted."""
-    width = len(matrix) // max(1, len(sums))
+    offsets, columns, limits, masks, values = nodes
+    every = np.uint32(2**32 - 1)
     for first in range(0, len(sums), _LANES):
-        count = min(_LANES, len(sums) - first)
-        for tree in range(len(nodes.depths)):
-            for lane in range(count):
-                put(lanes, lane, tree)
-            for _ in range(nodes.depths[tree]):
-                for lane in range(count):
-                    node = lanes[lane]
-                    value = matrix[np.uint64((first + lane) * width + nodes.columns[node])]
-                    put(lanes, lane, nodes.children[node] + (value > nodes.thresholds[node]))
-            for lane in range(count):
-                sums[first + lane] += nodes.values[lanes[lane]]
+        own = sums[first : first + _LANES]
+        for tree in range(len(values)):
+            for lane in range(len(own)):
+                lanes[lane] = every
+            for n in range(offsets[tree], offsets[tree + 1], 4):
+                a, b = matrix[columns[n]][first:], matrix[columns[n + 1]][first:]
+                c, d = matrix[columns[n + 2]][first:], matrix[columns[n + 3]][first:]
+                tests = limits[n], limits[n + 1], limits[n + 2], limits[n + 3]
+                left = masks[n], masks[n + 1], masks[n + 2], masks[n + 3]
+                for lane in range(len(own)):
+                    lanes[lane] &= (
+                        (left[0] if a[lane] > tests[0] else every)
+                        & (left[1] if b[lane] > tests[1] else every)
+                        & (left[2] if c[lane] > tests[2] else every)
+                        & (left[3] if d[lane] > tests[3] else every)
+                    )
+            leaves = values[tree]
+            for lane in range(len(own)):
+                own[lane] += leaves[np.uint64(first_bit(get(lanes, lane)))]
 
 
 class GraderStage(NamedTuple):

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from genx_metric._utils.arrays import Integers
 from genx_metric.detection.leaks.tokens import tokenize
 from genx_metric.detection.sharing import covering
-from genx_metric.kernels.hash_table import Hashes, HashTable
+from genx_metric.kernels.hash_table import Hashes, HashTable, number_of
+from genx_metric.kernels.native import get, inlined
 from genx_metric.kernels.texts import Texts
 from genx_metric.text.words import LocatedWords, language_of
 
@@ -64,9 +65,19 @@ def _widened(short: NDArray[np.uint32]) -> Hashes:
     return short.astype(np.uint64) << np.uint64(32) | np.uint64(1)
 
 
-def vector_rows(stems: Hashes) -> NDArray[np.int32]:
-    """Each stem's row of `Lexicon.vectors` and `Lexicon.habits`, or -1."""
-    return lexicon().stems.find(_widened(short_hashes(stems)))
+@inlined
+def entry_of(table: HashTable, key: int) -> int:
+    """For kernels, the row of a stem or phrase in the arrays of a `Lexicon`, or -1."""
+    return number_of(table, key >> 32 << 32 | 1)
+
+
+@inlined
+def phrase_hash(stems: Hashes, start: int) -> int:
+    """For kernels, one of the `phrase_hashes`."""
+    value = np.uint64(0)
+    for shift in range(PHRASE_TOKENS):
+        value = (value + np.uint64(get(stems, start + shift))) * _MULTIPLIER
+    return int(np.int64(value))
 
 
 def stock_counts(hashes: Hashes) -> Floats:

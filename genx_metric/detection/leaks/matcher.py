@@ -16,7 +16,7 @@ from genx_metric._utils.arrays import Integers, Mask, blocks, joined
 from genx_metric._version import __version__
 from genx_metric.detection.leaks.alignment import Side, find_windows, weigh_overlaps
 from genx_metric.detection.leaks.candidates import ChainIndex, CodeSearch, Pairs, StemSearch
-from genx_metric.detection.leaks.features import Rows, features, whole_clauses
+from genx_metric.detection.leaks.features import Rows, features, order_features, whole_clauses
 from genx_metric.detection.leaks.grader import (
     Features,
     SecondOpinion,
@@ -112,10 +112,10 @@ class PairFinder:
         """The candidates by their stems, and a few features that cost little."""
         chains, found = self._stems.find(rows.tokens)
         item, row = self._side(chains), Side(rows.ids, *whole_clauses(rows, chains))
-        sums = np.empty((len(chains.parts), 3), np.float32)
+        sums = np.empty((3, len(chains.parts)), np.float32)
         weights, benchmarks = self.suite.stem_weights, self._benchmarks[chains.parts]
-        weigh_overlaps(item, row, benchmarks, weights, self._zeros(), sums)
-        shared, item_weight, row_weight = sums.T
+        weigh_overlaps(item, self.suite.weights, row, benchmarks, weights, self._zeros(), sums)
+        shared, item_weight, row_weight = sums
         return chains, found | {
             "part_kind": self.parts.kinds[chains.parts],
             "shared_weight": shared,
@@ -156,14 +156,17 @@ class PairFinder:
 
 def _with_code(pairs: Pairs, items: Integers) -> Pairs:
     """Each distinct pair once, with the most that its row has of its item's code."""
-    groups = np.unique(pairs.rows << 32 | items, return_inverse=True)[1]
-    order = np.lexsort((pairs.code_weights, pairs.code_shares, groups))
-    best = order[groups[order].searchsorted(groups, "right") - 1]
-    pairs = pairs._replace(
-        code_shares=pairs.code_shares[best], code_weights=pairs.code_weights[best]
-    )
-    places = np.stack([pairs.starts, pairs.ends, pairs.parts], axis=1)
-    return pairs.only(np.unique(places, return_index=True, axis=0)[1])
+    if pairs.code_shares.any():
+        groups = pairs.rows << 32 | items
+        order = np.lexsort((pairs.code_weights, pairs.code_shares, groups))
+        best = order[groups[order].searchsorted(groups, "right") - 1]
+        pairs = pairs._replace(
+            code_shares=pairs.code_shares[best], code_weights=pairs.code_weights[best]
+        )
+    windows = pairs.starts << 32 | pairs.ends
+    order = np.lexsort((pairs.parts, windows))
+    is_new = np.diff(windows[order], prepend=-1) | np.diff(pairs.parts[order], prepend=-1)
+    return pairs.only(order[is_new != 0])
 
 
 class Matcher:
@@ -257,9 +260,9 @@ class Matcher:
         )
 
     def _graded(self, rows: Rows, pairs: Pairs) -> Features:
-        found, stage = features(self.suite, rows, pairs), grader().words
         if not self.rephrased:
-            found, pairs = _only(found, pairs, ~_is_rephrased(found))
+            pairs = pairs.only(~_is_rephrased(order_features(self.suite, rows, pairs)))
+        found, stage = features(self.suite, rows, pairs), grader().words
         found["variant"] = with_copies(stage.variant.log_odds(found), found, "variant")
         found, pairs = _only(found, pairs, chance(found["variant"]) >= LEAK_LIMITS.doubt[0])
         if not len(pairs.parts):

@@ -6,6 +6,7 @@ Unlike an index's words, these do not depend on notation: `$\\omega^{4} \\neq 1$
 
 # ruff: noqa: SIM109 (Numba is slow to compile `in`.)
 
+import threading
 import unicodedata
 from functools import cache
 from typing import NamedTuple
@@ -19,12 +20,15 @@ from genx_metric.kernels.native import (
     Bytes,
     Int32s,
     Int64s,
+    between,
     eight_bytes,
     find_either,
+    first_bit,
     flat_kernel,
     get,
     helper,
     inlined,
+    low_bits,
     mix,
     put,
 )
@@ -53,6 +57,7 @@ COMMA, CLAUSE, SENTENCE, LINE, PARAGRAPH = range(1, 6)
 """What stands before a token. A text starts with a paragraph."""
 
 _LONGEST = 64
+_REMEMBERED = 2**15
 _STEM_LETTERS, _FOREIGN_STEM_LETTERS = 6, 5
 _ORDINARY, _DROPPED = 8, 16
 _OTHER, _LATIN, _DIGIT, _GREEK, _SCRIPT_DIGIT, _SUBSCRIPT, _ALONE = range(7)
@@ -60,7 +65,8 @@ _OTHER, _LATIN, _DIGIT, _GREEK, _SCRIPT_DIGIT, _SUBSCRIPT, _ALONE = range(7)
 _ASY, _ASY_END = (int.from_bytes(mark, "little") for mark in (b"[asy]", b"[/asy]"))
 _NEWLINE, _SPACE, _BANG, _PERCENT, _OPEN, _STAR, _PLUS, _COMMA, _HYPHEN = b"\n !%(*+,-"
 _STOP, _ZERO, _LESS, _EQUALS, _GREATER, _BRACKET, _BACKSLASH = b".0<=>[\\"
-_A, _D, _E, _G, _I, _L, _N, _S, _T, _Y = b"adegilnsty"
+_A, _D, _E, _G, _I, _L, _N, _S, _T, _Y, _Z = b"adegilnstyz"
+_LOWER_CASE = int.from_bytes(b" " * 8, "little")
 _UNEQUAL, _AT_MOST, _AT_LEAST, _FRACTION_SLASH = map(ord, "≠≤≥⁄")
 
 
@@ -76,6 +82,7 @@ _LETTERS = "bcdefghjklmnopqruvwxyz"
 """Alone, the others are English words, or the ends of such as "it's"."""
 _CLASSES = _by_code({_LATIN: _ASCII_LETTERS, _DIGIT: "0123456789"})[:256].copy()
 _BRACKETS = _by_code({1: "()[]{}"})[:256].copy()
+_IS_NO_TOKEN = _by_code({1: " \t\r\n,.:;?'\"`_#$&/@^|~\\"})[:256].copy()
 _BREAKS = _by_code({COMMA: ',"()[]“”，、（）「」—', CLAUSE: ":;|：；", SENTENCE: ".!?。！？।؟…"})
 
 
@@ -133,6 +140,8 @@ _NUMBERS = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 SIGNS = tuple(_SIGNS)
 
+_thread = threading.local()
+
 
 class Tokens(NamedTuple):
     """The tokens of several texts, end to end."""
@@ -166,21 +175,23 @@ def tokenize(texts: Texts) -> Tokens:
     >>> found.offsets.tolist(), found.words[:5].tolist() == found.words[5:].tolist()
     ([0, 5, 10], True)
     """
-    return _tokenize(texts, _spellings())
+    if not hasattr(_thread, "words"):
+        _thread.words = np.zeros(4 * _REMEMBERED, np.int64)
+    return _tokenize(texts, _spellings(), _thread.words)
 
 
 def stems_of(words: str) -> Hashes:
     return tokenize(Texts.of([words])).stems
 
 
-def _tokenize(texts: Texts, known: _Spellings) -> Tokens:
+def _tokenize(texts: Texts, known: _Spellings, seen: Int64s) -> Tokens:
     most = texts.offsets.item(-1) - texts.offsets.item(0)
     types = np.uint64, np.uint64, np.uint8, np.bool_, np.uint8, np.int32, np.int32
     offsets = np.zeros(len(texts) + 1, np.int64)
     tokens = Tokens._make([*(np.empty(most, kind) for kind in types), offsets])
     data = texts.data if texts.data.flags.writeable else texts.data.copy()
     codes = np.zeros(2 * _LONGEST, np.uint32)
-    with_characters(lambda table: _split(data, texts.offsets, table, known, codes, tokens))
+    with_characters(lambda table: _split(data, texts.offsets, table, known, seen, codes, tokens))
     return Tokens._make([*(array[: offsets[-1]] for array in tokens[:-1]), offsets])
 
 
@@ -200,7 +211,8 @@ def _spellings() -> _Spellings:
     known = {word: word for word in ordinary} | _notation()
     nothing = np.zeros(0, np.uint64)
     none = _Spellings(HashTable.of(nothing), nothing, nothing, np.zeros(0, np.uint8))
-    plain = _tokenize(Texts.of(w if w.isalnum() else "x" for w in known.values()), none)
+    spelt = Texts.of(word if word.isalnum() else "x" for word in known.values())
+    plain = _tokenize(spelt, none, np.zeros(4 * _REMEMBERED, np.int64))
     words = hashed([*known.values()])
     kinds = np.array([kind(token) if token else _DROPPED for token in known.values()], np.uint8)
     stems = np.where(kinds == SIGN, words, plain.stems)
@@ -245,19 +257,35 @@ def _split(
     rows: Int64s,
     characters: Characters,
     known: _Spellings,
+    seen: Int64s,
     codes: NDArray[np.uint32],
     tokens: Tokens,
 ) -> None:
-    """`codes` holds a token's folded code points from 1 on, and a backslash before them."""
+    """`codes` holds a token's folded code points from 1 on, and a backslash before them.
+
+    Most tokens are short words of ASCII that have come before. `seen` is a direct-mapped cache of
+    those, with a word's key, hash, stem and kind. Its kind is a name if a capital can make it one.
+    """
     count = 0
     put(codes, 0, _BACKSLASH)
     for row in range(len(rows) - 1):
         first = at = get(rows, row)
         end, pause, has_asy_end = get(rows, row + 1), PARAGRAPH, True
         while at < end:
-            start, byte = at, get(data, at)
-            if byte == _SPACE:
-                at += 1
+            start, byte, key = at, get(data, at), 0
+            if get(_CLASSES, byte) == _LATIN:
+                size, key = _plain_word(data, at, first, end)
+                slot = _slot_of(key)
+                if key and get(seen, slot) == key:
+                    kind = get(seen, slot + 3)
+                    kind -= (kind == NAME) & ((byte >= _A) | (pause >= CLAUSE))
+                    word, stem, at = get(seen, slot + 1), get(seen, slot + 2), at + size
+                    _put_token(tokens, count, (word, stem, kind, pause, start, at))
+                    count, pause, at = count + 1, 0, at + (get(data, at) == _SPACE)
+                    continue
+            elif get(_IS_NO_TOKEN, byte):
+                pause = _pause(data, at, at + 1, pause)
+                at += 1 + (get(data, at + 1) == _SPACE)
                 continue
             group, after = _class_at(data, at, characters)
             if group == _OTHER:
@@ -293,10 +321,32 @@ def _split(
                 kind = get(known.kinds, spelling)
             elif kind <= NAME and length > 4:
                 stem = _hash(codes, 1, _stem_end(codes, length))
+            if key and kind != _DROPPED:
+                slot = _slot_of(key)
+                seen[slot], seen[slot + 1], seen[slot + 2] = key, word, stem
+                seen[slot + 3] = kind if spelling >= 0 or length == 2 else NAME
             if kind != _DROPPED:
                 _put_token(tokens, count, (word, stem, kind, pause, start, at))
                 count, pause = count + 1, 0
         put(tokens.offsets, row + 1, count)
+
+
+@inlined
+def _plain_word(data: Bytes, at: int, first: int, end: int) -> tuple[int, int]:
+    """A word's length and key. That is 0 unless it is short, and the same token anywhere."""
+    letters = between(data, at, _A, _Z) | between(data, at, _A - 32, _Z - 32)
+    size = first_bit(~(letters | between(data, at, _ZERO, _ZERO + 9)))
+    before = get(data, at - 1) if at > first else _SPACE
+    low = (eight_bytes(data, at) | _LOWER_CASE) & low_bits(8 * size)
+    high = (eight_bytes(data, at + 8) | _LOWER_CASE) & low_bits(8 * size - 64)
+    is_plain = (size <= 16) & (at + size <= end) & (get(data, at + size) < 0x80)
+    is_plain &= (get(_CLASSES, before) == _OTHER) & (before != _BACKSLASH)
+    return size, mix(mix(0, low), high) * is_plain
+
+
+@inlined
+def _slot_of(key: int) -> int:
+    return 4 * (key >> 40 & _REMEMBERED - 1)
 
 
 @inlined
