@@ -87,6 +87,10 @@ def _facts(report: Report, document: ScoredDocument, masker: Masker) -> Iterator
         if source and source.duplicate_ids:
             ids = [masked_id(duplicate) for duplicate in source.duplicate_ids]
             yield f"Its near-duplicates: {listed(ids, total=source.duplicate_count)}"
+    if others := [
+        report.sources[row].id for row in document.source_rows[1:] if row in report.sources
+    ]:
+        yield f"Also from: {listed([*map(masked_id, others)])}"
     if secrets := [
         f"{secret_name(s.kind).partition(' ')[2]} {s.masked[:_SECRET_WIDTH]} "
         f"(corpus document {masked_id(s.source_id)})"

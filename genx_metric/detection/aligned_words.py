@@ -97,17 +97,17 @@ def _chains(words: list[int], other: list[int], gap: int) -> Iterator[list[int]]
     yield chain
 
 
-def attribute(
+def evidence_by_source(
     match: Match,
     runs: Sequence[Run],
     aligned: Sequence[AlignedWords],
     counted: Mask,
     limits: Thresholds,
 ) -> dict[int, int]:
-    """How many copied words each source gives, the main source first.
+    """The documents behind a rule's evidence, with how many of its words, the likeliest first.
 
-    Of near-duplicates only one is named: the one that is nearest to most of the sentences, so that
-    the verdict, the sentences and the spans agree.
+    Of near-duplicates, that is the one nearest to most of the sentences. These are candidates:
+    `attribution.py` settles which of them a report names.
     """
     support = _support(runs, aligned, counted)
     nearest = Counter(

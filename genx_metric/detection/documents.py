@@ -17,6 +17,7 @@ from genx_metric._utils.notes import Note
 from genx_metric._utils.progress import step
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
+from genx_metric.detection.attribution import name_sources, paired_words, word_counts
 from genx_metric.detection.own_input import OwnInput
 from genx_metric.detection.reasons import SentenceReason, TextReason
 from genx_metric.detection.scores import copied_fraction, distinctiveness, diversity, novelty
@@ -75,8 +76,9 @@ def detect(
         for document, text, match, context in rows:
             depths.append(match.depths)
             if match.sentences:
-                verdicts.append(judge(match, view, options, baseline, *context))
-                found = quoter.document(document.id, text, match, verdicts[-1])
+                verdict = judge(match, view, options, baseline, *context)
+                found, verdict = quoter.attributed(document, text, match, verdict, context[1])
+                verdicts.append(verdict)
             else:
                 found = _unscored(document.id, text)
             documents.append(replace(found, fields=document.fields, ignored=document.ignored))
@@ -152,7 +154,33 @@ class _Quoter:
         self._text = lru_cache(256)(view.text)
         self._word_spans = lru_cache(256)(lambda row: word_spans(mask(self._text(row))))
 
-    def document(
+    def attributed(
+        self,
+        given: Document,
+        text: SplitText,
+        match: Match,
+        verdict: Verdict,
+        own_input: OwnInput | None,
+    ) -> tuple[ScoredDocument, Verdict]:
+        """A document and its verdict, both with the sources that the attribution names."""
+        found = self._document(given.id, text, match, verdict)
+        if not verdict.memorized:
+            return found, verdict
+        rows = found.source_rows
+        whole = replace(own_input.describe(found) if own_input else found, ignored=given.ignored)
+        if verdict.code and verdict.code.source not in rows and verdict.kind != "rephrased":
+            whole = replace(whole, source_rows=(*rows, verdict.code.source))
+        named, passages = name_sources(whole, self._source, keep_main=verdict.rests_on_main_source)
+        words, paired = word_counts(passages), paired_words(match.text, passages)
+        verdict = verdict.with_sources({row: words[row] for row in named}, paired)
+        if (*named,) != rows:
+            found = self._document(given.id, text, match, verdict)
+        return found, verdict
+
+    def _source(self, row: int) -> Source:
+        return Source(self._id(row), row, self._text(row), 0, 0, None)
+
+    def _document(
         self, name: DocumentId, text: SplitText, match: Match, verdict: Verdict
     ) -> ScoredDocument:
         """A document whose sentences and spans name the verdict's source wherever they can."""

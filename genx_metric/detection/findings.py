@@ -28,7 +28,7 @@ class Finding(NamedTuple):
     kind: CopyKind | None = None
     reason: Reason | None = None
     words_by_source: Mapping[int, int] = MappingProxyType({})
-    """How many words it takes from each corpus document, the main source first."""
+    """The corpus documents behind it, the likeliest first, with how many of its words."""
     rule: InexactRule | None = None
     """Set if independent writers may meet the rule too, so that a baseline can raise its cutoff."""
 

@@ -62,8 +62,7 @@ class TextReason(ReasonKind):
 
     WHOLE_DOCUMENT = "It repeats a whole corpus document."
     WHOLE_BUT_TEMPLATES = "Templates aside, it repeats a whole document."
-    MOSTLY_ONE_SOURCE = "{share} come from one corpus document."
-    MOSTLY_SEVERAL_SOURCES = "{share} come from {sources} corpus documents."
+    MOSTLY_COPIED = "{share} come from {sources}."
     FEW_WORDS_CHANGED = "{shared} of its {words} words follow one corpus sentence."
     LONG_SPAN = "It copies {words} words in a row."
     PASSAGE = "A passage of {words} words is copied, with edits."
@@ -129,6 +128,14 @@ class CopiedShare:
         if self.outside == "input":
             return f"Apart from what its input has, {share}"
         return f"{share} outside {self.outside}" if self.outside else share
+
+
+@dataclass(frozen=True)
+class SourceCount:
+    count: int
+
+    def __str__(self) -> str:
+        return "one corpus document" if self.count == 1 else f"{self.count} corpus documents"
 
 
 @dataclass(frozen=True)

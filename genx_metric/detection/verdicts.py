@@ -5,17 +5,18 @@ span or an edited passage, copies code, rephrases a passage, or recites a secret
 that holds gives the reason, and the highest score is the text's. `Thresholds` has the numbers.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
+from genx_metric._utils.arrays import Mask
 from genx_metric.config.options import Options
 from genx_metric.corpus.view import CorpusView, Match
 from genx_metric.detection.aligned_words import likeliest_sources
 from genx_metric.detection.code import CodeMatch, judge_code
 from genx_metric.detection.findings import Finding, calibrated, formulaic_rules
 from genx_metric.detection.own_input import OwnInput
-from genx_metric.detection.reasons import Reason, TextReason
+from genx_metric.detection.reasons import CopiedShare, Reason, SourceCount, TextReason
 from genx_metric.detection.rephrasing import Rephrasing, judge_rephrasing
 from genx_metric.detection.secrets import recited_secrets, secret_finding
 from genx_metric.detection.wording import SentenceVerdict, Wording
@@ -33,7 +34,7 @@ class Verdict:
     score: float
     why: Reason
     words_by_source: Mapping[int, int]
-    """How many words a memorized document takes from each corpus document, the main one first."""
+    """As in `Finding`, until `with_sources` gives those that a report names."""
     sentences: Sequence[SentenceVerdict]
     secrets: Sequence[Secret]
     code: CodeMatch | None
@@ -42,6 +43,8 @@ class Verdict:
     """Unless it is a certain copy, its score under each inexact rule, before any cutoff."""
     formulaic: Collection[str]
     """The inexact rules under which other documents have too much of it for a plain verdict."""
+    counted: Mask
+    """The words that the rules on wording have weighed."""
 
     @property
     def memorized(self) -> bool:
@@ -50,6 +53,32 @@ class Verdict:
     @property
     def reason(self) -> str:
         return str(self.why)
+
+    @property
+    def rests_on_main_source(self) -> bool:
+        """Whether the reason is about the first source, and not about all of them together."""
+        together = TextReason.MOSTLY_COPIED, TextReason.PASSAGE, TextReason.LONG_SPAN
+        return self._copy_reason.kind not in together
+
+    def with_sources(self, words_by_source: Mapping[int, int], paired: Iterable[int]) -> "Verdict":
+        """The verdict with the sources that a report names, which its reason then counts.
+
+        If that drops one of the rule's, the reason's share is of the words still `paired`.
+        """
+        why = self._copy_reason
+        if isinstance(share := why.fields.get("share"), CopiedShare):
+            if self.words_by_source.keys() - words_by_source.keys():
+                fraction = self.counted[[*paired]].sum() / self.counted.sum()
+                share = replace(share, fraction=min(share.fraction, fraction))
+            why = why.kind(share=share, sources=SourceCount(len(words_by_source)))
+        if self.why.kind is TextReason.COPY_AND_SECRETS:
+            why = self.why.kind(**{**self.why.fields, "copy": why})
+        return replace(self, why=why, words_by_source=words_by_source)
+
+    @property
+    def _copy_reason(self) -> Reason:
+        inner = self.why.fields.get("copy")
+        return inner if isinstance(inner, Reason) else self.why
 
 
 def judge(
@@ -82,6 +111,7 @@ def judge(
         code=rules.code if rules.code and rules.code.kind else None,
         inexact=inexact,
         formulaic=formulaic,
+        counted=rules.wording.counted,
     )
 
 

@@ -18,13 +18,19 @@ from genx_metric.corpus.view import CorpusView, Match, Run, SentenceMatch
 from genx_metric.detection.aligned_words import (
     AlignedWords,
     aligned_passages,
-    attribute,
     coverage,
+    evidence_by_source,
     shared_count,
     shared_words,
 )
 from genx_metric.detection.findings import Finding, score_of
-from genx_metric.detection.reasons import CopiedShare, Reason, SentenceReason, TextReason
+from genx_metric.detection.reasons import (
+    CopiedShare,
+    Reason,
+    SentenceReason,
+    SourceCount,
+    TextReason,
+)
 from genx_metric.results.documents import CopyKind, SentenceKind
 from genx_metric.text.cleaning import mask
 from genx_metric.text.code import has_same_code, same_tokens
@@ -210,11 +216,12 @@ class Wording:
         total, limits = float(self._votes.sum()), self._limits
         if (score := score_of(total, limits.copied_margin)) < 0.5:
             return Finding(score)
-        words = attribute(self._match, self._match.runs, self._aligned, self.counted, limits)
-        why = TextReason.MOSTLY_SEVERAL_SOURCES if len(words) > 1 else TextReason.MOSTLY_ONE_SOURCE
+        words = evidence_by_source(
+            self._match, self._match.runs, self._aligned, self.counted, limits
+        )
         edits = any(sentence.kind == "edited" for sentence in self.sentences)
         kind: CopyKind = "edited" if edits else "verbatim"
-        reason = why(share=self.share, sources=len(words))
+        reason = TextReason.MOSTLY_COPIED(share=self.share, sources=SourceCount(len(words)))
         return Finding(score, kind, reason, words, None if self._is_quotation else "wording")
 
     def few_words_changed(self) -> Finding:
@@ -254,7 +261,7 @@ class Wording:
         reason = TextReason.LONG_SPAN(words=max(run.end - run.start for run in long))
         # Independent writers do not hit on so long a run again and again: it is boilerplate.
         is_common = any(len(run.documents) > limits.common_above for run in long)
-        words = attribute(match, long, [], counted, limits)
+        words = evidence_by_source(match, long, [], counted, limits)
         return Finding(score, "verbatim", reason, words, None if is_common else "wording")
 
     def long_span_in_code(self) -> Finding:
@@ -266,7 +273,7 @@ class Wording:
         if not long or not (counted := self.weights > 0)[long[0].start : long[-1].end].any():
             return Finding(0.0)
         length = max(run.end - run.start for run in long)
-        words = attribute(self._match, long, [], counted, self._limits)
+        words = evidence_by_source(self._match, long, [], counted, self._limits)
         return Finding(
             score_of(length, needed), "verbatim", TextReason.LONG_SPAN(words=length), words
         )
@@ -280,5 +287,7 @@ class Wording:
             return Finding(score)
         inside = np.zeros(len(self._votes), bool)
         inside[start:end] = True
-        words = attribute(self._match, self._match.runs, self._aligned, inside, self._limits)
+        words = evidence_by_source(
+            self._match, self._match.runs, self._aligned, inside, self._limits
+        )
         return Finding(score, "edited", TextReason.PASSAGE(words=end - start), words)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from genx_metric.detection.attribution import find_passages, paired_words, word_counts
+from genx_metric.detection.passages import INPUT, Mark, Passage, words_of
 from genx_metric.render.marks import Marks, code_layout, code_marks, pair_marks, token_layout
 from genx_metric.render.origins import Origin, find_origins
 from genx_metric.render.packing import (
@@ -14,7 +16,6 @@ from genx_metric.render.packing import (
     safe_number,
     safe_text,
 )
-from genx_metric.render.passages import INPUT, MOST_SOURCES, Mark, Passage, find_passages
 from genx_metric.results.documents import (
     CopiedSpan,
     Neighbor,
@@ -28,6 +29,8 @@ from genx_metric.text.code import align_code, find_code
 from genx_metric.text.tokens import Span
 
 _LISTED_IDS = 5
+_SOURCES_SIDE_BY_SIDE = 50
+_TELLING_GAP = 0.1
 _SENTENCES_AT_ONCE = 20
 """Aligned together, and few enough that their tokens are still cached for the layouts."""
 
@@ -51,7 +54,13 @@ class Details:
         """Store a document and give its position. Of the `known` sources, quote only `sources`."""
         passages = find_passages(document, known)
         origins = list(find_origins(document, known, passages))
-        ids = {origin.row: origin.id for origin in origins if origin}
+        named, words = [row for row in document.source_rows if row in known], word_counts(passages)
+        # The chart's levels go by first occurrence, and the page's numbers by the verdict's order.
+        ids = {
+            row: known[row].id if row in known else origin.id
+            for origin in filter(None, origins)
+            for row in dict(origin.parts) or [origin.row]
+        } | {row: known[row].id for row in named}
         levels = {row: level for level, row in enumerate(ids)}
         rows = zip(origins, self._sentences(document, origins, sources), strict=True)
         return self.documents.add(
@@ -68,9 +77,11 @@ class Details:
                 "templates": _ranges(document.ignored),
                 "code": _ranges(document.code),
                 "renamings": [[safe_text(masker.text(n)) for n in p] for p in document.renamings],
-                "sides": _side_by_side(document, sources, passages, self._quotes),
+                "sides": _side_by_side(document, named, sources, passages, self._quotes),
                 "sources": [safe_text(source_id) for source_id in ids.values()],
-                "sentences": [{"source": o and levels[o.row], **row} for o, row in rows],
+                "named": [{"level": levels[row], "words": words[row]} for row in named],
+                "followed": _followed_share(document, passages),
+                "sentences": [_step(origin, levels) | row for origin, row in rows],
                 "spans": [self._span(span, document, sources) for span in document.spans],
             }
         )
@@ -145,6 +156,23 @@ class Details:
         }
 
 
+def _step(origin: Origin | None, levels: Mapping[int, int]) -> dict[str, object]:
+    """A sentence's place in the step chart."""
+    step: dict[str, object] = {"source": origin and levels[origin.row]}
+    if origin and origin.parts:
+        step["parts"] = [[levels[row], round(share, 3)] for row, share in origin.parts]
+    return step | ({"label": origin.label} if origin and origin.label else {})
+
+
+def _followed_share(document: ScoredDocument, passages: Sequence[Passage]) -> float | None:
+    """The share of the words that follow a source, if exact spans give much too low an idea."""
+    if not (passages and (paired := paired_words(document.text, passages))):
+        return None
+    words = words_of(document.text)
+    share = len(paired) / max(1, len(words.keys) - len(words.inside(document.ignored)))
+    return round(share, 3) if share >= (document.copied_fraction or 0) + _TELLING_GAP else None
+
+
 def _other_match(sentence: Sentence, origin: Origin | None) -> list[Neighbor]:
     """The origin's text, unless it is the nearest neighbour as that is quoted anyway."""
     if not origin or not origin.text:
@@ -187,27 +215,36 @@ def _containing_documents(document_ids: Sequence[object]) -> list[object]:
 
 def _side_by_side(
     document: ScoredDocument,
+    named: Sequence[int],
     sources: Mapping[int, Source],
     passages: Sequence[Passage],
     quotes: Quotes,
 ) -> dict[str, object] | None:
     """For view/sides.js: the sources, the main one first and the input last, and the passages."""
-    by_row: dict[int, list[Passage]] = {
-        row: [] for row in document.source_rows[:MOST_SOURCES] if row in sources
-    }
-    for passage in sorted(passages, key=lambda passage: passage.row == INPUT):
-        if passage.row in sources or passage.row == INPUT:
-            by_row.setdefault(passage.row, []).append(passage)
-    if not by_row or not document.text:
+    rows = [row for row in document.source_rows[:_SOURCES_SIDE_BY_SIDE] if row in sources]
+    rows += {INPUT} & {passage.row for passage in passages}
+    if not rows or not document.text:
         return None
-    positions = {row: position for position, row in enumerate(by_row)}
+    positions = {row: position for position, row in enumerate(rows)}
+    numbers = {row: number for number, row in enumerate(named, 1)}
     linked = [passage for passage in passages if passage.row in positions]
+    by_row: dict[int, list[Passage]] = {row: [] for row in rows}
+    for passage in linked:
+        by_row[passage.row].append(passage)
     return {
-        "sources": [_side(document, sources.get(row), own, quotes) for row, own in by_row.items()],
+        "sources": [
+            {"number": numbers.get(row), **_side(document, sources.get(row), own, quotes)}
+            for row, own in by_row.items()
+        ],
         "moreSources": len({*document.source_rows} - by_row.keys()),
         "passages": [
             {**_range(p.span, p.kind), "source": positions[p.row], "at": p.source_span[0]}
             for p in linked
+        ],
+        "differences": [
+            {"start": start, "end": end, "source": positions[p.row], "at": place[0]}
+            for p in linked
+            for (start, end), place in p.differences
         ],
         "marks": _marks(mark for passage in linked for mark in passage.marks),
     }
@@ -218,9 +255,13 @@ def _side(
 ) -> dict[str, object]:
     text = source.text if source else document.input or ""
     places = [(passage.source_span, passage.kind) for passage in passages]
-    if source and not places:  # A better source has taken all of its words.
-        own = (span for span in document.spans if span.source_row == source.row)
-        places = [((span.source_start, span.source_end), "verbatim") for span in own]
+    if source and not places:  # Another row of a leak, or a near-duplicate in an older report.
+        own = (span for span in document.spans if source.id in span.document_ids)
+        places = [
+            ((at, at + len(span.text)), "verbatim")
+            for span in own
+            if (at := text.find(span.text)) >= 0
+        ]
     is_all_code = sum(end - start for start, end in document.code) >= len(document.text.strip())
     return {
         "id": source and safe_text(source.id),
@@ -228,6 +269,7 @@ def _side(
         "duplicates": source and source.duplicate_count,
         "code": _ranges(_code(text, is_all_code) if document.code else ()),
         "places": _merged(places),
+        "differences": _merged((place, "") for p in passages for _, place in p.differences),
         "marks": _marks(mark for passage in passages for mark in passage.source_marks),
     }
 

@@ -16,9 +16,9 @@ from dataclasses import replace
 from functools import partial
 
 from genx_metric._utils.notes import Note
+from genx_metric.detection.attribution import find_passages
 from genx_metric.inputs import DocumentId
 from genx_metric.render.origins import find_origins
-from genx_metric.render.passages import find_passages
 from genx_metric.results.documents import ScoredDocument, Sentence, Source
 from genx_metric.results.masking import masked_id
 from genx_metric.results.overview import Cell, Column, Overview

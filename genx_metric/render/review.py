@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 
 from genx_metric._utils.progress import step
 from genx_metric.render.packing import Quotes, masked_text, named_fields, safe_number, safe_text
-from genx_metric.render.passages import whole_sentences
 from genx_metric.render.word_diff import WordMark, word_diff
 from genx_metric.results.documents import ScoredDocument, Source
 from genx_metric.results.masking import Masker
 from genx_metric.results.review import PairSide, Review, ReviewPair
 from genx_metric.text.code import find_code
+from genx_metric.text.stretches import whole_sentences
 from genx_metric.text.tokens import Span
 
 _Listed = tuple[ReviewPair, PairSide, PairSide]

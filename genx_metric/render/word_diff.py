@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 from typing import Literal
 
-from genx_metric.render.passages import shared_stretches
 from genx_metric.text.alignment import tokenize
+from genx_metric.text.stretches import shared_stretches
 from genx_metric.text.tokens import Span, symbols
 from genx_metric.text.words import ORDINARY_WORDS, stem
 
@@ -94,7 +94,7 @@ def word_diff(
 def _stretches(
     own: list[str | None], other: list[str | None], least: int
 ) -> Iterator[list[tuple[int, int]]]:
-    return shared_stretches(own, [key or "" for key in other], [False] * len(own), least)
+    return shared_stretches(own, [key or "" for key in other], least)
 
 
 def _mark(own: _Side, other: _Side, pairs: list[tuple[int, int]]) -> None:

@@ -71,3 +71,8 @@ def word_sizes(text: str) -> list[float]:
 def symbols(text: str) -> list[str]:
     """The signs that change a text's meaning as words do, unlike its punctuation."""
     return _SYMBOLS.findall(mask(text))
+
+
+def symbol_spans(masked: str) -> list[Span]:
+    """Where those signs stand in a masked text."""
+    return [found.span() for found in _SYMBOLS.finditer(masked, concurrent=False)]

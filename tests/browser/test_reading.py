@@ -256,6 +256,15 @@ def test_the_theme_follows_the_system_until_it_is_switched_and_then_outlasts_a_r
     expect(panel).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
+def test_escape_releases_a_sentence_that_was_pinned_by_its_words(explore):
+    view = in_sentences(explore(known_report()))
+
+    view.locator(".words").nth(1).click()
+    expect(view.get_by_label("Release the source")).to_be_visible()
+    view.page.keyboard.press("Escape")
+    expect(view.get_by_label("Release the source")).to_have_count(0)
+
+
 def test_a_click_pins_a_neighbour_until_escape(explore):
     view = in_sentences(explore(known_report()))
     bars, title = view.locator(".sentence").first.locator(".bar"), view.locator(".pair h3").first
@@ -299,7 +308,5 @@ def test_a_sentence_is_shown_with_the_run_that_it_copies_and_a_novel_one_with_no
     expect(view.locator(".sentence .origin")).to_have_text(["source run"] * 2)
     expect(view.locator(".tread")).to_have_count(1)
     view.locator(".origin").last.click()
-    expect(view.locator(".pair h3")).to_have_text(
-        ["Sentence 2 and the run that it copies", "Corpus document run"]
-    )
+    expect(view.locator(".pair h3")).to_have_text(["Sentence 2 and its source", "Training row run"])
     expect(view.locator(".match")).to_have_text(part.lower())

@@ -72,7 +72,57 @@ def test_code_keeps_its_indentation_and_shows_its_renamings(explore):
     assert "mono" in view.locator(".own code").evaluate("c => getComputedStyle(c).fontFamily")
     expect(view.locator(".renamings code")).to_have_text(["slack → gap", "merged → out"])
     assert set(view.locator(".own .renamed").all_inner_texts()) == {"gap", "out"}
+    expect(view.locator(".renamings")).to_contain_text("Renamed in the generation")
+    expect(view.locator(".own h3")).to_have_text("Generation")
+    expect(view.locator(".document summary [data-score=copied_fraction]")).to_contain_text(
+        "(100% with renaming and edits)"
+    )
     assert "\n".join(in_sentences(view).locator("code.words").all_inner_texts()) == RENAMED
+    expect(view.locator(".sentence .badge").first).to_contain_text("renamed")
+
+
+def test_a_leaks_renaming_reads_from_the_item_to_the_row(explore):
+    report = kinds_report()
+    view = explore(replace(report, documents=(replace(report.documents[1], grade="same"),)))
+
+    expect(view.locator(".side h3")).to_have_text(["Benchmark item", "Training row function"])
+    expect(view.locator(".renamings")).to_contain_text("Renamed in the training row")
+    expect(view.locator(".renamings code")).to_have_text(["gap → slack", "out → merged"])
+
+
+def test_a_source_has_one_number_and_its_own_colour_in_every_view(explore):
+    corpus = [f"Item w{i}a joins w{i}b and w{i}c today." for i in range(9)]
+    view = explore(score([" ".join(corpus)], corpus, k=2))
+
+    def looks(selector):
+        look = "e => [e.dataset.number, getComputedStyle(e, '::before').backgroundColor]"
+        return sorted(view.locator(selector).evaluate_all(f"all => all.map({look})"))
+
+    shaded = looks(".own .passage")
+    assert [len(set(column)) for column in zip(*shaded, strict=True)] == [9, 9]
+    expect(view.locator(".reason")).to_contain_text("9 corpus documents")
+    assert looks(".theirs .source-number") == shaded
+    assert looks(".reason .source-number") == shaded[:8]
+    in_sentences(view)
+    assert looks(".levels .source-number") == looks(".sentence .source-number") == shaded
+
+
+def test_a_difference_deep_in_a_long_copy_is_brought_into_view_on_both_sides(explore):
+    lines = [f"Item w{i}a joins w{i}b at the quay today." for i in range(200)]
+    source = "\n".join(lines)
+    copy = source.replace("w90b", "herons").replace("w180b at the", "w180b at")
+    view = explore(score([copy], [source, BREAD[0]], k=1))
+    own, theirs = (view.locator(f"{side} .difference.chosen") for side in (".own", ".theirs"))
+
+    view.locator(".own .changed").click()
+    expect(theirs).to_have_text("w90b")
+    expect(theirs).to_be_in_viewport(ratio=0.99)
+    view.get_by_label("Next difference").click()
+    for side, text in ((own, "quay"), (theirs, "the")):
+        expect(side).to_have_text(text)
+        expect(side).to_be_in_viewport(ratio=0.99)
+    view.get_by_label("Next difference").click()
+    expect(own).to_have_text("herons")
 
 
 def test_turns_have_their_names_and_a_template_is_grey(explore):
@@ -115,7 +165,7 @@ def test_what_comes_from_the_input_is_shown_apart_from_the_corpus(explore):
 
     expect(view.locator(".side .passage.input")).to_have_text([ARTICLE] * 2)
     expect(view.locator(".side .passage.verbatim")).to_have_text([" ".join(TIDE)] * 2)
-    expect(view.locator(".theirs h3")).to_have_text(["Corpus document tide", "Its input"])
+    expect(view.locator(".theirs h3")).to_have_text(["Training row tide", "Its input"])
     expect(view.locator(".tile[data-score=input_copied_fraction] h3")).to_have_text(
         "From the input"
     )

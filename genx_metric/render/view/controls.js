@@ -54,9 +54,9 @@ export function pager(noun, page, size, total, go) {
 
 const VERDICT_MARKS = { verbatim: "=", edited: "≈", paraphrased: "~", novel: "+" };
 
-export function sentenceBadge(verdict) {
+export function sentenceBadge(verdict, label = verdict) {
   const mark = h("b", { "aria-hidden": "true" }, VERDICT_MARKS[verdict]);
-  return h("span", { class: `badge ${verdict}` }, mark, verdict);
+  return h("span", { class: `badge ${verdict}` }, mark, label);
 }
 
 /** `brief` leaves out the `verdict`, which is the report's word for a copy. */

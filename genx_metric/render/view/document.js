@@ -1,4 +1,5 @@
 // The open document: its verdict and scores, and below them one of two views of its text.
+import { rolesIn, scoreRemarks, sourceList } from "./attribution.js";
 import { button, documentBadge, idLabel, notice } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { star } from "./favorites.js";
@@ -18,15 +19,9 @@ function passages(title, contents) {
 }
 
 function verdictLine(store, doc, detail) {
-  const onclick = () => store.show(doc, { source: doc.source });
-  const name = idLabel(doc.source);
-  const source = doc.source !== null && [
-    doc.reason && " ",
-    "Main source: ",
-    detail?.sides ? button({ class: "link", "data-key": "main-source", onclick }, name) : name,
-    detail?.field && [", in ", h("bdi", {}, detail.field)],
-  ];
-  return (doc.reason || source) && h("p", { class: "reason" }, doc.reason, source);
+  const sources = sourceList(doc, detail, (source) => store.show(doc, { source }));
+  const gap = doc.reason && sources && " ";
+  return (doc.reason || sources) && h("p", { class: "reason" }, doc.reason, gap, sources);
 }
 
 function viewBar(store, doc, { sides }, view, key) {
@@ -72,7 +67,8 @@ function plainView({ detail, text }) {
 
 async function textBody(store, doc, detail, target) {
   const revealed = store.state.revealed === doc;
-  const reading = { store, detail, revealed, text: readText(doc, revealed) };
+  const roles = rolesIn(store.payload.reports[doc.report], doc);
+  const reading = { store, detail, revealed, roles, text: readText(doc, revealed) };
   const view = viewOf(detail, store.state.view, target);
   const draw = { sides: sideBySide, sentences: sentenceView }[view] ?? plainView;
   const { key, nodes, start, redraw } = await draw(reading);
@@ -115,7 +111,7 @@ async function loadBody(store, doc, target) {
         : bodyWithoutText(store, doc, detail);
     const top = [
       verdictLine(store, doc, detail),
-      documentScores(store.payload, doc),
+      documentScores(store.payload, doc, scoreRemarks(doc, detail)),
       detail?.exactCover === false &&
         notice("The sources are too entangled to count exactly, so diversity may be too high."),
     ];

@@ -1,4 +1,5 @@
 // Beside the text: the chosen neighbour or copied span, in the corpus document that holds it.
+import { rowTitle } from "./attribution.js";
 import { button, idLabel, notice } from "./controls.js";
 import { fill, h, scrollInside } from "./dom.js";
 import { count, directionOf, plural } from "./format.js";
@@ -48,7 +49,7 @@ function ribbon(path, upper, lower, paperRule, direction) {
 
 const PAIR_CONTEXT = 3000;
 
-/** The neighbour that stands in a sentence's source, or null if that is a part of a copied run. */
+/** The neighbour that stands in a sentence's source, or null if its text there is none of them. */
 export const firstRank = ({ match }) => (match ? match.rank : 0);
 export const matchOf = ({ match, neighbors }, rank) =>
   match?.rank === rank ? match : neighbors[rank];
@@ -64,7 +65,7 @@ function sourceText(quote, text, range, layers, { isInput, isCode }) {
   const { id, fields } = quote;
   const field = fields.find(({ end }) => range.start < end)?.name;
   const unnamed = isInput ? "Its input" : "Corpus sentence";
-  const title = id === null ? unnamed : ["Corpus document ", idLabel(id), field && `, in ${field}`];
+  const title = id === null ? unnamed : [rowTitle(id), field && `, in ${field}`];
   const attributes = { class: "source-text prose", dir: "auto", tabindex: 0 };
   const all = [foldLayer(text, [range], PAIR_CONTEXT), tint([range], "match"), ...layers];
   const content = text.marked(0, text.length, all);
@@ -99,7 +100,7 @@ async function neighborView({ store, detail, text, revealed }, { position, rank 
   }
   const title =
     rank === null
-      ? `${name} and the run that it copies`
+      ? `${name} and its source`
       : [
           `${name} and neighbour ${rank + 1}`,
           h("span", { class: "hint" }, `distance ${distance.toFixed(3)}`),
@@ -118,8 +119,9 @@ async function neighborView({ store, detail, text, revealed }, { position, rank 
     tokens: readTokens(neighbor.layout, neighborGrades, start, paperRule),
   };
   const direction = directionOf(text.slice(sentence.start, sentence.end));
-  const isExplained =
-    rank === firstRank(sentence) && (rank === 0 || sentence.verdict === "verbatim");
+  // The reason is for the sentence's own verdict, and so for its nearest neighbour.
+  const { label, verdict } = sentence;
+  const isExplained = !label && rank === firstRank(sentence) && (rank === 0 || verdict === "verbatim");
   const form = { isCode: "indent" in sentence };
   return [
     title,

@@ -126,10 +126,13 @@ function glossary(payload, names) {
   );
 }
 
-export function documentScores(payload, { scores }) {
+export function documentScores(payload, { scores }, remarks) {
   const names = Object.keys(scores);
   const values = names.map((name) =>
-    definition(payload, name, scoreText(payload, name, scores[name])),
+    definition(payload, name, [
+      scoreText(payload, name, scores[name]),
+      remarks[name] && h("span", { class: "hint remark" }, ` (${remarks[name]})`),
+    ]),
   );
   const summary = h("summary", {}, h("dl", {}, values), explainLink());
   const attributes = { class: "document-scores explained" };

@@ -1,10 +1,11 @@
 // The paper's view: the text, a sentence a row, marked against its neighbours.
-import { arrowKeys, button, idLabel, pager, sentenceBadge, toggle } from "./controls.js";
+import { sourceLabel } from "./attribution.js";
+import { arrowKeys, button, pager, sentenceBadge, toggle } from "./controls.js";
 import { fill, h, refill, scrollInside } from "./dom.js";
 import { directionOf, plural } from "./format.js";
 import { readTokens, SPAN_NAMES, spanLayers, tokenLayer } from "./marks.js";
 import { firstRank, matchOf, pairPanel } from "./pair.js";
-import { stepChart } from "./steps.js";
+import { relationOf, stepChart } from "./steps.js";
 import { templateLayer } from "./text.js";
 
 /**
@@ -90,7 +91,7 @@ function rowLead({ detail, text }, position) {
 function sentenceRow(reading, position, choose) {
   const { detail, store, text } = reading;
   const sentence = detail.sentences[position];
-  const { distances, verdict, source, start, end, indent } = sentence;
+  const { distances, verdict, source, parts = [], start, end, indent } = sentence;
   const rank = firstRank(sentence);
   const top = store.state.commonScale ? store.payload.maxDistance : distances.at(-1);
   const bars =
@@ -119,14 +120,19 @@ function sentenceRow(reading, position, choose) {
     h(
       "p",
       { class: "facts hint", dir: "ltr" },
-      verdict ? sentenceBadge(verdict) : !bars && "not scored",
+      verdict ? sentenceBadge(...relationOf(sentence)) : !bars && "not scored",
       bars && rank !== null && h("span", {}, `distance ${distances[rank].toFixed(3)}`),
       source !== null &&
         button(
           { class: "link origin", onclick: open() },
           "source ",
-          idLabel(detail.sources[source]),
+          sourceLabel(detail, source),
         ),
+      parts.map(([level]) => level !== source && h("span", {}, "and ", sourceLabel(detail, level))),
+      source === null &&
+        detail.named.length > 0 &&
+        ["verbatim", "edited"].includes(verdict) &&
+        h("span", {}, "too slight or too common to name a source"),
       detail.spans.filter((span) => span.start >= from && span.start < end).map(spanButton),
     ),
   );
@@ -137,7 +143,6 @@ export function sentenceView(reading) {
   const { sentences, spans, opening } = reading.detail;
   const list = h("div", { class: "sentences" });
   const pair = pairPanel(reading, release);
-  const onkeydown = (event) => event.key === "Escape" && release();
   const columns = h("div", { class: "columns", onkeydown }, list);
   const steps = stepChart(reading.detail, highlight);
   // A choice is pinned once it was asked for by more than a hover, and hovers then leave it alone.
@@ -178,10 +183,17 @@ export function sentenceView(reading) {
     if (!asked && (same || pinned)) return;
     markChoice(false);
     [choice, pinned, opener] = [next, asked, columns.getRootNode().activeElement];
+    // A click on words focuses nothing, so Escape may be pressed anywhere on the page.
+    if (asked) document.addEventListener("keydown", onkeydown);
     markChoice(true);
     placePanel();
     await pair.show(choice, pinned);
     if (asked && isNarrow()) rows.get(choice.position)?.scrollIntoView({ block: "nearest" });
+  }
+
+  function onkeydown({ key }) {
+    if (!columns.isConnected) document.removeEventListener("keydown", onkeydown);
+    else if (key === "Escape" && pinned) release();
   }
 
   function release() {

@@ -1,20 +1,16 @@
 // A prediction beside its sources, with each shared passage linked to its place in them.
-import { button, idLabel, notice } from "./controls.js";
+import { rowTitle, sourceNumber, sourceTone, TRAINING_ROW } from "./attribution.js";
+import { button, notice } from "./controls.js";
 import { fill, h, scrollInside, svg } from "./dom.js";
-import { count, plural } from "./format.js";
+import { capitalized, count, plural } from "./format.js";
 import { clamp } from "./plot.js";
 import { foldLayer, layer, readText, structureLayers, templateLayer, tint } from "./text.js";
 
-/** The main source has a colour of its own, and the others take turns at three more. */
-function passageClass({ kind, source }, position = source) {
-  return position && kind !== "input" ? `${kind} tone-${position % 3}` : kind;
-}
-
 /**
  * The bands between two scrolling panes, each joining a passage to its place in a source.
- * `ends` gives a passage's elements in each pane.
+ * `ends` gives a passage's elements in each pane, and `tone` the attributes that colour it.
  */
-function linkBands(panes, passages, ends, chosen) {
+function linkBands(panes, passages, { ends, chosen }, tone) {
   const element = svg("svg", { class: "links", "aria-hidden": "true" });
 
   function draw() {
@@ -31,7 +27,8 @@ function linkBands(panes, passages, ends, chosen) {
       if (a === b || (c === d && !isChosen)) return null;
       const middle = width / 2;
       return svg("path", {
-        class: `${passageClass(passage)}${isChosen ? " chosen" : ""}`,
+        class: `${passage.kind}${isChosen ? " chosen" : ""}`,
+        ...tone(passage),
         d: `M0 ${a}C${middle} ${a} ${middle} ${c} ${width} ${c}V${d}C${middle} ${d} ${middle} ${b} 0 ${b}Z`,
       });
     };
@@ -59,88 +56,177 @@ const SIDE_KEY = {
   template: ["template", "not judged, such as a template"],
 };
 
-function sideKey({ sides, templates }) {
+function sideKey({ sides, templates, named }) {
   const marks = [sides, ...sides.sources].flatMap((side) => side.marks);
   const kinds = new Set([...sides.passages, ...marks].map(({ kind }) => kind));
   if (kinds.has("verbatim") || kinds.has("edited")) kinds.add("copied");
   if (templates.length) kinds.add("template");
-  const several = sides.sources.filter(({ id }) => id !== null).length > 1;
   const shown = Object.entries(SIDE_KEY).filter(([kind]) => kinds.has(kind));
   return h(
     "p",
     { class: "legend" },
     shown.map(([, [name, label]]) => h("span", { class: name }, label)),
-    several && h("span", {}, "Colours tell sources apart"),
+    named.length > 1 && h("span", {}, "Numbers and colours tell sources apart"),
   );
 }
 
-function renamingList({ renamings }) {
-  const items = renamings.map(([old, name]) => h("code", {}, `${old} → ${name}`));
-  return items.length > 0 && h("p", { class: "renamings hint" }, "Renamed:", items);
+/** A generation renames its source, while a training row renames the item that it leaks. */
+function renamingList({ renamings, sides }, { own, isItem }) {
+  const pairs = renamings.map((pair) => (isItem ? pair.toReversed() : pair));
+  const items = pairs.map(([old, name]) => h("code", {}, `${old} → ${name}`));
+  const where = isItem ? TRAINING_ROW : own;
+  const title = `Renamed in the ${where.toLowerCase()}:`;
+  const isShown = sides.marks.some(({ kind }) => kind === "renamed");
+  return isShown && h("p", { class: "renamings hint" }, title, items);
 }
 
 /** Marks each range, and keeps its elements in `drawn`. A field's end cuts one in several. */
-function passageLayer(ranges, drawn, choose, source) {
+function linkedLayer(ranges, drawn, tag, attributesOf, choose) {
   return layer(ranges, (range, inside) => {
-    const attributes = { class: `passage ${passageClass(range, source)}`, tabindex: -1 };
-    const mark = h("mark", { ...attributes, onclick: () => choose(range) }, inside());
+    const onclick = (event) => {
+      event.stopPropagation();
+      choose(range);
+    };
+    const mark = h(tag, { ...attributesOf(range), onclick }, inside());
     drawn.set(range, [...(drawn.get(range) ?? []), mark]);
     return mark;
   });
 }
 
-function sourceSection(source, quote, text, context, passages) {
-  const { id, duplicates, places, code, marks } = source;
+function sourceSection(source, quote, text, context, { named }, links) {
+  const { id, number, duplicates, places, code, marks } = source;
   const layers = [
     foldLayer(text, places, context),
     ...structureLayers(text, quote.fields, code),
-    passages,
+    ...links,
     tint(marks),
   ];
+  const words = named.length > 1 && named[number - 1]?.words;
+  const facts = [
+    words !== false && number && (words ? plural(words, "word") : "adds no words of its own"),
+    duplicates > 0 && plural(duplicates, "duplicate"),
+  ].filter(Boolean);
   return h(
     "section",
     { class: "side-source" },
     h(
       "h3",
       {},
-      id === null ? "Its input" : h("span", {}, "Corpus document ", idLabel(id)),
-      duplicates > 0 && h("span", { class: "hint" }, plural(duplicates, "duplicate")),
+      id === null ? "Its input" : h("span", {}, sourceNumber(number, named), rowTitle(id)),
+      facts.length > 0 && h("span", { class: "hint" }, facts.join(" · ")),
     ),
     h("div", { class: "source-text prose", dir: "auto" }, text.marked(0, text.length, layers)),
   );
 }
 
-/** `start(target)` is for once it is on the page. The target may name a `source` or a `span`. */
-export async function sideBySide({ store, detail, text, revealed }) {
-  const { passages, sources, marks, moreSources } = detail.sides;
-  const quotes = await Promise.all(sources.map(({ quote }) => store.quote(quote)));
-  const placeOf = ({ source, at }) => sources[source].places.findLast(({ start }) => start <= at);
-  const passageAt = (place) => passages.find((passage) => placeOf(passage) === place);
+/**
+ * Ranges of the prediction, each linked to a place in a source: its passages, or its differences.
+ * `placesOf` gives a source's places, and `changed` is called with the chosen range.
+ */
+function linkedRanges(noun, ranges, sources, placesOf, panes, changed) {
   const drawn = new Map();
-  const ends = (passage) => [passage, placeOf(passage)].map((range) => drawn.get(range) ?? []);
+  const placeOf = ({ source, at }) => placesOf(sources[source]).findLast((p) => p.start <= at);
+  const ends = (range) => [range, placeOf(range)].map((each) => drawn.get(each) ?? []);
+  const counter = h("span", { class: "hint", role: "status" }, plural(ranges.length, noun));
+  const isMarked = noun !== "passage" || ranges.length > 1;
   let chosen = null;
 
-  const fromLeft = passageLayer(passages, drawn, (passage) => choose(passage, 0));
-  const fromRight = ({ places }, i) =>
-    passageLayer(places, drawn, (place) => choose(passageAt(place), 1), i);
+  /** Bring a range into view on both sides, or level the other with the side that was clicked. */
+  function choose(range, clicked = null, scroll = true) {
+    if (!range) return;
+    for (const mark of chosen ? ends(chosen).flat() : []) mark.classList.remove("chosen");
+    chosen = range;
+    const both = ends(range);
+    if (isMarked) both.flat().forEach((mark) => mark.classList.add("chosen"));
+    for (const [side, [mark]] of scroll ? both.entries() : []) {
+      if (side !== clicked && mark) scrollInside(panes[side], mark);
+    }
+    const [position, total] = [ranges.indexOf(range) + 1, ranges.length].map(count);
+    counter.textContent = `${capitalized(noun)} ${position} of ${total}`;
+    changed(range);
+  }
+
+  function step(name, mark, way) {
+    const from = () => (chosen ? ranges.indexOf(chosen) : way < 0 ? 0 : -1);
+    const onclick = () => choose(ranges.at((from() + way) % ranges.length));
+    const label = `${name} ${noun}`;
+    return button({ "aria-label": label, title: label, onclick }, mark);
+  }
+
+  const rangeAt = (place) => ranges.find((range) => placeOf(range) === place);
+  return {
+    choose,
+    ends,
+    chosen: () => isMarked && chosen,
+    stepper:
+      isMarked &&
+      ranges.length > 0 &&
+      h("div", { class: "stepper" }, step("Previous", "‹", -1), counter, step("Next", "›", 1)),
+    ownLayer: (tag, attributesOf) =>
+      linkedLayer(ranges, drawn, tag, attributesOf, (range) => choose(range, 0)),
+    sourceLayer: (source, tag, attributesOf) =>
+      linkedLayer(placesOf(source), drawn, tag, attributesOf, (place) => choose(rangeAt(place), 1)),
+  };
+}
+
+/** `start(target)` is for once it is on the page. The target may name a `source` or a `span`. */
+export async function sideBySide({ store, detail, text, revealed, roles }) {
+  const { passages, differences, sources, marks, moreSources } = detail.sides;
+  const quotes = await Promise.all(sources.map(({ quote }) => store.quote(quote)));
+  const panes = [];
+  const linked = (noun, ranges, placesOf, changed) =>
+    linkedRanges(noun, ranges, sources, placesOf, panes, changed);
+  const shared = linked(
+    "passage",
+    passages,
+    ({ places }) => places,
+    () => bands.draw(),
+  );
+  const edits = linked(
+    "difference",
+    differences,
+    (source) => source.differences,
+    ({ start }) =>
+      shared.choose(
+        passages.find(({ end }) => start < end),
+        null,
+        false,
+      ),
+  );
+
+  const tone = ({ source }) => sourceTone(sources[source].number);
+  const shade = ({ kind }, { number }) => ({
+    class: `passage ${kind}`,
+    tabindex: -1,
+    ...sourceTone(number),
+  });
+  const numbered = (passage) => ({
+    ...shade(passage, sources[passage.source]),
+    "data-number": detail.named.length > 1 && sources[passage.source].number,
+  });
+  const edit = () => ({ class: "difference" });
   const layers = [
     foldLayer(text, passages, WIDE_CONTEXT),
     ...structureLayers(text, detail.fields, detail.code),
-    fromLeft,
+    shared.ownLayer("mark", numbered),
+    edits.ownLayer("span", edit),
     tint(marks),
     templateLayer(detail.templates),
   ];
   const context = sources.length > 1 ? NARROW_CONTEXT : WIDE_CONTEXT;
   const sections = sources.map((source, i) =>
-    sourceSection(source, quotes[i], readText(quotes[i], revealed), context, fromRight(source, i)),
+    sourceSection(source, quotes[i], readText(quotes[i], revealed), context, detail, [
+      shared.sourceLayer(source, "mark", (place) => shade(place, source)),
+      edits.sourceLayer(source, "span", edit),
+    ]),
   );
   const pane = (name, label, ...children) =>
     h("div", { class: `side ${name}`, tabindex: 0, role: "group", "aria-label": label }, children);
-  const panes = [
+  panes.push(
     pane(
       "own",
-      "This document",
-      h("h3", {}, "This document"),
+      roles.own,
+      h("h3", {}, roles.own),
       h("div", { class: "prose", dir: "auto" }, text.marked(0, text.length, layers)),
     ),
     pane(
@@ -149,24 +235,8 @@ export async function sideBySide({ store, detail, text, revealed }) {
       sections,
       moreSources > 0 && notice(`${plural(moreSources, "more source")} not shown here.`),
     ),
-  ];
-  const bands = linkBands(panes, passages, ends, () => passages.length > 1 && chosen);
-  const counter = h("span", { class: "hint", role: "status" });
-
-  /** Bring a passage into view on both sides, or level the other with the side that was clicked. */
-  function choose(passage, clicked = null) {
-    if (!passage) return;
-    if (chosen)
-      ends(chosen)
-        .flat()
-        .forEach((mark) => mark.classList.remove("chosen"));
-    chosen = passage;
-    const both = ends(passage);
-    if (passages.length > 1) both.flat().forEach((mark) => mark.classList.add("chosen"));
-    both.forEach(([mark], side) => side !== clicked && mark && scrollInside(panes[side], mark));
-    counter.textContent = `Passage ${count(passages.indexOf(passage) + 1)} of ${count(passages.length)}`;
-    bands.draw();
-  }
+  );
+  const bands = linkBands(panes, passages, shared, tone);
 
   function start({ source, span }) {
     const position = Math.max(
@@ -177,18 +247,17 @@ export async function sideBySide({ store, detail, text, revealed }) {
     const overlap = (passage) => Math.min(end, passage.end) - Math.max(start, passage.start);
     const [inSpan] = passages.filter((p) => overlap(p) > 0).sort((a, b) => overlap(b) - overlap(a));
     scrollInside(panes[1], sections[position]);
-    choose(inSpan ?? passages.find((passage) => passage.source === position));
-    return inSpan && ends(inSpan)[0][0];
+    shared.choose(inSpan ?? passages.find((passage) => passage.source === position));
+    return inSpan && shared.ends(inSpan)[0][0];
   }
 
-  const stepper = (name, mark, step) => {
-    const onclick = () => choose(passages.at((passages.indexOf(chosen) + step) % passages.length));
-    return button({ "aria-label": `${name} passage`, onclick }, mark);
-  };
-  const steppers = [stepper("Previous", "‹", -1), counter, stepper("Next", "›", 1)];
+  const steppers = [shared.stepper, edits.stepper].filter(Boolean);
   return {
     start,
-    key: [sideKey(detail), passages.length > 1 && h("div", { class: "stepper" }, steppers)],
-    nodes: [renamingList(detail), h("div", { class: "sides" }, panes[0], bands.element, panes[1])],
+    key: [sideKey(detail), steppers.length > 0 && h("div", { class: "steppers" }, steppers)],
+    nodes: [
+      renamingList(detail, roles),
+      h("div", { class: "sides" }, panes[0], bands.element, panes[1]),
+    ],
   };
 }

@@ -1,9 +1,22 @@
 // The step chart: each sentence's source, in order of first occurrence, so that a return is a dip.
-import { arrowKeys, button, idLabel } from "./controls.js";
+import { sourceLabel } from "./attribution.js";
+import { arrowKeys, button } from "./controls.js";
 import { fill, h, scrollInside, svg } from "./dom.js";
 import { brushable, clamp, roundTicks } from "./plot.js";
 
-const VERDICTS = ["verbatim", "edited", "paraphrased", "novel"];
+/** What a sentence may be called, with the verdict whose colour that takes. */
+const SENTENCE_LABELS = {
+  verbatim: "verbatim",
+  edited: "edited",
+  renamed: "edited",
+  "partly copied": "edited",
+  paraphrased: "paraphrased",
+  rephrased: "paraphrased",
+  novel: "novel",
+};
+
+/** How a sentence relates to its source: a verdict for its colour, and then its label. */
+export const relationOf = ({ verdict, label = verdict }) => [SENTENCE_LABELS[label], label];
 const STEP_KEYS = { ArrowRight: 1, ArrowLeft: -1 };
 
 function runOf(a, b) {
@@ -18,9 +31,23 @@ function sentenceTicks(total) {
 }
 
 function colourKey(steps) {
-  const shown = VERDICTS.filter((verdict) => steps.some((step) => step.verdict === verdict));
-  const entry = (verdict) => h("span", {}, h("i", { class: `swatch ${verdict}` }), verdict);
-  return h("p", { class: "legend" }, shown.map(entry));
+  const shown = Object.keys(SENTENCE_LABELS).filter((name) => steps.some((s) => s.label === name));
+  const entries = Array.from(
+    Map.groupBy(shown, (name) => SENTENCE_LABELS[name]),
+    ([verdict, names]) => h("span", {}, h("i", { class: `swatch ${verdict}` }), names.join(", ")),
+  );
+  return h("p", { class: "legend" }, entries);
+}
+
+/** A sentence's treads. One with several sources is divided among them. */
+function treadsOf(sentence, i, levels) {
+  const [verdict, label] = relationOf(sentence);
+  const parts = sentence.parts ?? (sentence.source === null ? [] : [[sentence.source, 1]]);
+  let to = i;
+  return parts.map(([source, share]) => {
+    const from = to;
+    return { i, source, verdict, label, from, to: (to += share), y: levels - source - 0.5 };
+  });
 }
 
 function listenToSteps(chart, total, showBands, select) {
@@ -49,20 +76,20 @@ function listenToSteps(chart, total, showBands, select) {
  * The chart, or null if no sentence has a source. `highlight` is called with the positions of the
  * sentences that the reader picks, and whether to scroll to them.
  */
-export function stepChart({ sentences, sources }, highlight = () => {}) {
+export function stepChart(detail, highlight = () => {}) {
+  const { sentences, sources } = detail;
   if (!sources.length) return null;
   const [total, levels] = [sentences.length, sources.length];
-  const steps = sentences
-    .map(({ source, verdict }, i) => ({ i, source, verdict, y: levels - source - 0.5 }))
-    .filter(({ source }) => source !== null);
-  const joined = (n) => steps[n - 1]?.i === steps[n].i - 1;
-  const line = steps.map(({ i, y }, n) => `${joined(n) ? "V" : `M${i} `}${y}H${i + 1}`).join("");
+  const steps = sentences.flatMap((sentence, i) => treadsOf(sentence, i, levels));
+  const joined = (n) => steps[n - 1]?.i >= steps[n].i - 1;
+  const line = steps.map(({ from, to, y }, n) => `${joined(n) ? "V" : `M${from} `}${y}H${to}`);
+  const tread = ({ from, to, y }) => `M${from + 0.06 * (to - from)} ${y}h${0.88 * (to - from)}`;
   const treads = Array.from(
     Map.groupBy(steps, (step) => step.verdict),
     ([verdict, group]) =>
       svg("path", {
         class: `tread ${verdict}`,
-        d: group.map(({ i, y }) => `M${i + 0.06} ${y}h.88`).join(""),
+        d: group.map(tread).join(""),
       }),
   );
   const bands = svg("g");
@@ -75,7 +102,7 @@ export function stepChart({ sentences, sources }, highlight = () => {}) {
       role: "application",
       "aria-label": "Source of each sentence. Arrow keys pick a sentence, and Shift extends.",
     },
-    [bands, svg("path", { class: "stairs", d: line }), treads],
+    [bands, svg("path", { class: "stairs", d: line.join("") }), treads],
   );
 
   let pickedLevel = null;
@@ -96,7 +123,7 @@ export function stepChart({ sentences, sources }, highlight = () => {}) {
   const labels = sources.map((id, level) =>
     button(
       { "aria-label": `Source ${id}`, "aria-pressed": "false", onclick: () => pick(level) },
-      idLabel(id),
+      sourceLabel(detail, level),
     ),
   );
   const onkeydown = arrowKeys(labels, "ArrowDown", "ArrowUp");
