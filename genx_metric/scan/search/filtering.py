@@ -7,7 +7,7 @@
 | text, sentence | those whose passages share most of its rare stems | `shortlist` |
 | function | those that share most windows of its tokens, whatever their names | `shortlist` |
 
-`ScanLimits` says how many. If they do not fit in memory, the longest are cut down to passages.
+`ScanLimits` says how many. Huge ones, and the longest if memory is short, are cut down to passages.
 """
 
 import re
@@ -240,8 +240,9 @@ class CandidateFilter:
         }
         found.cut &= found.documents.keys()
         quoted, wanted = found.containing_rows["row"][is_first], wanted[np.argsort(wanted[:, 0])]
-        _fit(found, np.unique(quoted), wanted, room * self._limits.quoted_chars)
-        _fit(found, np.setdiff1d(rows, quoted), wanted, room * self._limits.shortlisted_chars)
+        limits, others = self._limits, np.setdiff1d(rows, quoted)
+        _fit(found, np.unique(quoted), wanted, room * limits.quoted_chars, limits.longest_chars)
+        _fit(found, others, wanted, room * limits.shortlisted_chars, limits.longest_chars)
 
 
 def _stem_index(queries: Sequence[FoldedWords], seen: Words, share: float) -> StemIndex:
@@ -256,13 +257,13 @@ def _stem_index(queries: Sequence[FoldedWords], seen: Words, share: float) -> St
     )
 
 
-def _fit(found: Findings, rows: Integers, wanted: Integers, room: int) -> None:
-    """Cut down the longest of some candidates, until they fit or none is long."""
+def _fit(found: Findings, rows: Integers, wanted: Integers, room: int, longest: int) -> None:
+    """Cut down the candidates above `longest`, and then the longest others until all fit."""
     sizes = np.array([len(found.documents[row].text) for row in rows.tolist()], np.int64)
     excess, owners = int(sizes.sum()) - room, np.ascontiguousarray(wanted[:, 0])
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > _SHORT_CHARS)]
     for row, size in zip(rows[order].tolist(), sizes[order].tolist(), strict=True):
-        if excess <= 0:
+        if excess <= 0 and size <= longest:
             return
         if row not in found.cut:
             ranges = wanted[slice(*owners.searchsorted([row, row + 1])), 1:].tolist()

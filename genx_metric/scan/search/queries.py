@@ -46,6 +46,9 @@ class ScanLimits:
     shortlisted_chars: int = 2**23
     """Room for whole documents: a span's first source, and all others. Beyond that, the longest
     are cut down to the passages that matter."""
+    longest_chars: int = 2**20
+    """A longer document is cut down whatever the room, since every text is aligned with all of its
+    source. It is also left out of the baseline's sample."""
     suspect_score: float = 0.3
     clear_score: float = 0.65
     """Between these copy scores by TF-IDF alone, a text is compared by the encoder too, with each

@@ -73,7 +73,9 @@ def scan_for(
 
 def _sample(texts: list[str], patterns: QueryPatterns) -> tuple[list[str], list[Document]]:
     """The texts that an index would draw for its baseline, and the part of each that is scored."""
-    limits, has_words = patterns.limits, np.diff(split_words(Texts.of(texts)).offsets) > 0
+    limits = patterns.limits
+    texts = [text for text in texts if len(text) <= limits.longest_chars]
+    has_words = np.diff(split_words(Texts.of(texts)).offsets) > 0
 
     @cache
     def sentences(row: int) -> list[Segment]:
