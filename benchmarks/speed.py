@@ -1,6 +1,7 @@
 """The main job on the ACL corpus, each step beside its peer in one run.
 
     python -m benchmarks.speed [--peer-sentences N] [--index DIR]
+    python -m benchmarks.speed --abstracts 600     only a small build, in which fixed costs count
 
 It exits with 1 if a target is missed. Each measurement runs in a new process.
 """
@@ -43,15 +44,23 @@ def build_without_encoding(folder):
     return timed(Index.build, shared_path("acl/train.jsonl.gz"), encoder=look_up)[0]
 
 
-def peer(count, seed, folder=None):
-    """Sentences a second of a plain encode, and its least cosine with an index's vectors."""
+def sentences_of(rows):
+    window = resolve_encoder(None).window
+    splits = (split_text(row["text"], window=window) for row in rows)
+    return sorted({s.key for split in splits for s in split.segments if s.key})
+
+
+def peer_model():
     from sentence_transformers import SentenceTransformer
 
-    window = resolve_encoder(None).window
-    splits = (split_text(row["text"], window=window) for row in shared_rows("acl/train"))
-    sentences = sorted({s.key for split in splits for s in split.segments if s.key})
+    return SentenceTransformer(DEFAULT_INFO.name, revision=DEFAULT_INFO.revision, device="cpu")
+
+
+def peer(count, seed, folder=None):
+    """Sentences a second of a plain encode, and its least cosine with an index's vectors."""
+    sentences = sentences_of(shared_rows("acl/train"))
     sentences = random.Random(seed).sample(sentences, min(count or len(sentences), len(sentences)))
-    model = SentenceTransformer(DEFAULT_INFO.name, revision=DEFAULT_INFO.revision, device="cpu")
+    model = peer_model()
     model.encode(sentences[:64])
     seconds, vectors = timed(model.encode, sentences)
     if folder is None:
@@ -59,6 +68,28 @@ def peer(count, seed, folder=None):
     corpus = Index.load(folder)._corpus
     indexed = corpus.arrays["vectors"][corpus.tables.sentences.find(sentences)]
     return len(sentences) / seconds, float((vectors * indexed).sum(axis=1).min())
+
+
+def small_build(count):
+    texts = [row["text"] for row in shared_rows("acl/train")[:count]]
+    return timed(Index.build, texts, device="cpu", progress=False)[0]
+
+
+def small_peer(count):
+    """Seconds to encode the same abstracts' sentences, with the model loaded and warm."""
+    model, sentences = peer_model(), sentences_of(shared_rows("acl/train")[:count])
+    model.encode(sentences[:64])
+    return timed(model.encode, sentences)[0]
+
+
+def measure_small_build(count, rounds=3):
+    runs = [
+        [in_new_process(own, count) for own in (small_peer, small_build)] for _ in range(rounds)
+    ]
+    theirs, ours = map(statistics.median, zip(*runs, strict=True))
+    return check(
+        f"{count} abstracts", f"{theirs:.1f} s over {ours:.1f} s", theirs / ours, (">=", 1.4)
+    )
 
 
 def score(folder, rounds=3):
@@ -123,7 +154,10 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--peer-sentences", type=int, help="time the peer on a random sample")
     parser.add_argument("--index", type=Path, help="where the index is kept; if there, not rebuilt")
+    parser.add_argument("--abstracts", type=int, help="time only a build of so many")
     args = parser.parse_args()
+    if args.abstracts:
+        return not measure_small_build(args.abstracts)
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.index or Path(scratch, "index")
         met = [] if folder.exists() else list(measure_build(folder, args.peer_sentences))

@@ -48,7 +48,13 @@ def other_metric():
     return Sameness(cache_dir="cache")
 
 
+def shard_folder():
+    Path("shards").mkdir(exist_ok=True)
+    return str(Path(shutil.copy(demo.CORPUS, "shards")).parent)
+
+
 ASSUMED = {
+    "shard_folder": shard_folder,
     "train_texts": lambda: CORPUS,
     "train_targets": lambda: CORPUS,
     "generations": lambda: GENERATIONS,

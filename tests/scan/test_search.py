@@ -162,8 +162,11 @@ def test_a_text_in_every_row_keeps_few_documents_and_says_so(limit):
     assert any("first 50 documents" in note for note in report.notes)
 
 
-def test_long_documents_are_cut_to_passages_without_changing_a_span(limit):
-    limit(quoted_chars=0, shortlisted_chars=0, sample_chars=1, per_text=1, per_sentence=1)
+@pytest.mark.parametrize(
+    "cause", [{"quoted_chars": 0, "shortlisted_chars": 0}, {"longest_chars": 5000}]
+)
+def test_long_documents_are_cut_to_passages_without_changing_a_span(limit, cause):
+    limit(sample_chars=1, per_text=1, per_sentence=1, **cause)
     pages = [" ".join(made_up_texts(30, seed)) + " Ünd 猫。" for seed in range(12)]
     predictions = [page[3000:3200] + " omitted " + page[7000:7200] for page in pages]
     indexed, scanned = both(predictions, pages, baseline=["Nobody saw the comet."])
@@ -174,6 +177,15 @@ def test_long_documents_are_cut_to_passages_without_changing_a_span(limit):
         assert (
             scanned.sources[span.source_row].text[span.source_start : span.source_end] == span.text
         )
+
+
+def test_a_corpus_of_one_huge_row_is_checked_by_its_passages(limit):
+    limit(longest_chars=5000)
+    item = demo_texts(demo.CORPUS)[0]
+    row = " ".join([*made_up_texts(100, 0), item, *made_up_texts(100, 1)])
+    found = find_contamination([item, "Nobody saw the comet."], [row], search="scan", **LEXICAL)
+    assert [(own.row, own.grade) for own in found.overlaps] == [(0, "same")]
+    assert item in found.report.sources[0].text and len(found.report.sources[0].text) < 5000
 
 
 def test_only_the_shortlist_of_a_suspect_is_encoded(limit):
