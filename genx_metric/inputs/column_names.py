@@ -114,6 +114,11 @@ class Role:
     column_option: str | None = None
     id_option: str | None = None
 
+    @property
+    def is_paired(self) -> bool:
+        """Whether its rows go with the predictions one by one, so that none may be lost."""
+        return self.name in ("predictions", "references", "prompts", "inputs")
+
 
 _HUMAN = (_TEXT, _PROSE + _ANSWERS, _GENERATED)
 _ROLES = {

@@ -53,8 +53,6 @@ Content = tuple[str, tuple[str, ...] | None, tuple[Field, ...]]
 """A document's text, its sentences if it came split, and its fields."""
 _SIDES = {"user": ("prompt", "options"), "assistant": ("answer",)}
 _OPTION_LABEL = re.compile(r"\(?(?:[A-Za-z]|[0-9]{1,2})\)?")
-_ROLES_WITH_NULLS = ("corpus", "baseline", "test")
-"""A missing prediction or prompt is a fault of the run that made it."""
 _DECODE = "Decode them first: tokenizer.batch_decode(ids, skip_special_tokens=True)."
 
 
@@ -103,7 +101,7 @@ class RecordReader:
 
     def _is_null(self, value: Any) -> bool:
         """Whether a value is missing and may be. Its row is then counted."""
-        if is_null := self._role.name in _ROLES_WITH_NULLS and is_missing(value):
+        if is_null := is_missing(value) and not self._role.is_paired:
             self.skipped.add(NULL)
         return is_null
 

@@ -67,8 +67,8 @@ class Shards:
             return object_table(self.content, role, self.name or None)
         if self.are_documents:
             return Table(self.name, lambda _: self._documents(limits), ["id", "text"])
-        whole = _joined(self.name, [partial(file_table, f, limits) for f in self.files.values()])
-        whole = replace(whole, is_folder=self.kind == "folder")
+        openers = [partial(file_table, file, limits, role) for file in self.files.values()]
+        whole = replace(_joined(self.name, openers), is_folder=self.kind == "folder")
         if self.kind == "hub":  # On the Hub, a table's first line is its header.
             whole = replace(whole, header_is_assumed=False)
         if (rows := self.rows) is None:

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from genx_metric._utils.locations import Url
 from genx_metric.errors import InputError
-from genx_metric.inputs.column_names import is_text_name, meaning
+from genx_metric.inputs.column_names import Role, is_text_name, meaning
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
 from genx_metric.inputs.files import File, head_of
 from genx_metric.inputs.formats import arrow, delimited, excel, json_file, text
@@ -43,8 +43,10 @@ UNSUPPORTED_ENDINGS = {
 }
 
 
-def file_table(file: File, limits: Limits) -> Table:
-    return MODULES[file_format(file)].read(file, limits)
+def file_table(file: File, limits: Limits, role: Role | None = None) -> Table:
+    if (kind := file_format(file)) == "text":
+        return text.read(file, limits, by_line=bool(role and role.is_paired))
+    return MODULES[kind].read(file, limits)
 
 
 def format_ending(path: PurePath | Url) -> str:

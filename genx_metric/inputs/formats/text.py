@@ -1,5 +1,7 @@
 """Text files: their encoding, their lines, and the format that has a document a line.
 
+In hard-wrapped prose, a document is a paragraph.
+
 Text may be UTF-8, UTF-16, UTF-32 with a byte-order mark, or Windows-1252, which is noted. Lines end
 in LF, CR LF or CR. In plain text that has LFs, a lone CR is part of the document.
 """
@@ -15,6 +17,7 @@ from typing import BinaryIO, Self
 from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
 from genx_metric.inputs.files import File, checked_chunks, head_of
+from genx_metric.inputs.formats.wrapped import SAMPLE_CHARS, Wrapping, find_wrapping, paragraphs
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import Row, Table
 
@@ -56,6 +59,20 @@ class TextFile:
 
     def has_line_feed(self) -> bool:
         return any("\n" in piece for piece in self.pieces())
+
+    def wrapping(self) -> Wrapping | None:
+        """How the text is wrapped, if that is certain. A doubt is noted too."""
+        if (found := find_wrapping(self.head(SAMPLE_CHARS))) is None:
+            return None
+        prose = f"prose wrapped at about {found.width} columns"
+        if found.is_certain:
+            finding = f"{self.source} is {prose}, so each paragraph was read as one row."
+            note(Note(finding, "caveat", "If each line is a row, save them as JSON Lines."))
+            return found
+        finding = f"{self.source} may be {prose}, and text that spans lines was not checked."
+        advice = "Put blank lines between its paragraphs, or save its rows as JSON Lines."
+        note(Note(finding, "unread", advice))
+        return None
 
     def lines(self, newline: str = "") -> Iterator[str]:
         """Lines with their ends: LF, CR LF and CR, or only LF if that is `newline`."""
@@ -127,9 +144,9 @@ class TextFile:
         self.encoding = "cp1252"
 
 
-def read(source: File, limits: Limits) -> Table:
+def read(source: File, limits: Limits, *, by_line: bool = False) -> Table:
     file = TextFile.inspect(source, limits)
-    return Table(str(source), lambda _: _rows(file))
+    return Table(str(source), lambda _: _line_rows(file) if by_line else _rows(file))
 
 
 def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
@@ -175,6 +192,14 @@ def _line_end(file: TextFile) -> str:
 
 
 def _rows(file: TextFile) -> Iterator[Row]:
+    if (wrapping := file.wrapping()) is None:
+        yield from _line_rows(file)
+        return
+    for text, lines in paragraphs(file.lines(_line_end(file)), wrapping):
+        yield Row(text, f"{file.source}, line {lines[0]}", lines)
+
+
+def _line_rows(file: TextFile) -> Iterator[Row]:
     is_noted = False
     for number, line in enumerate(file.lines(_line_end(file)), 1):
         text, place = line.rstrip("\r\n"), f"{file.source}, line {number}"

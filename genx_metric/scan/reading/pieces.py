@@ -7,7 +7,7 @@
 | those, compressed, zipped, piped or remote | a kernel | by the main process, which unpacks them |
 | Parquet | Arrow | by row groups, and within a very large one |
 | Arrow files and tables, data sets | nothing | by slices |
-| all else, and text that is not UTF-8 | the ordinary reader | as it reads |
+| all else, and text that is wrapped or not UTF-8 | the ordinary reader | as it reads |
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -78,7 +78,7 @@ def text_format(source: File, limits: Limits) -> TextFormat | None:
         return None
     mark = BOM * file.has_bom
     if kind == "text":
-        return TextFormat(name, limits, len(file.encode(mark)))
+        return None if file.wrapping() else TextFormat(name, limits, len(file.encode(mark)))
     if kind in ("json", "jsonl"):
         is_lines = json_file.is_line_by_line(file)
         return JsonLines(name, limits, len(file.encode(mark))) if is_lines else None
