@@ -234,7 +234,8 @@ def note_what_an_index_lacks(corpus: IndexedCorpus, options: Options) -> None:
         # A side that was left out by choice may be the very one that this job is about.
         is_needed = old.kind == "excluded" and corpus.turns not in ("all", wanted)
         kind = "unread" if is_needed else old.kind
-        repeated = Note(f"When the index was built: {old.finding}", kind, old.advice)
+        advice = old.advice + " That takes a new index." * bool(old.advice and kind == "unread")
+        repeated = Note(f"When the index was built: {old.finding}", kind, advice)
         note(repeated, quiet=wanted == corpus.turns == "assistant")
     if corpus.turns is None and wanted != "assistant":
         finding = (

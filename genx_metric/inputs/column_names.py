@@ -87,6 +87,7 @@ _PASSAGE_WORDS = frozenset(
     {"passage", "premise", "paragraph", "context", "ctx"}
     | {"article", "story", "evidence", "document", "table"}
 )
+_RIGHT_OR_WRONG = re.compile(r"(?:^|_)(?:(incorrect|wrong)_answer_?\d|correct_answer)$")
 _TEST_WORDS = frozenset({"test", "tests", "assert", "asserts", "assertions"})
 
 # The rows that a model is trained on.
@@ -298,6 +299,18 @@ def is_passage_name(name: str) -> bool:
 def is_test_name(name: str) -> bool:
     """Whether a field holds a coding task's tests, which are no part of its question."""
     return not _TEST_WORDS.isdisjoint(name_words(name)) and meaning(name).kind == "unknown"
+
+
+def numbered_answers(columns: Iterable[str]) -> dict[str, Meaning]:
+    """The options of an item that has a column for each wrong answer, as GPQA's do.
+
+    >>> [*numbered_answers(["Question", "Correct Answer", "Incorrect Answer 1"])]
+    ['Correct Answer', 'Incorrect Answer 1']
+    """
+    found = {name: _RIGHT_OR_WRONG.search(normal_name(name)) for name in columns}
+    if not any(match and match[1] for match in found.values()):
+        return {}
+    return {name: Meaning("options", True) for name, match in found.items() if match}
 
 
 def is_system_prompt_name(name: object) -> bool:

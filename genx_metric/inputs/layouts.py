@@ -17,6 +17,7 @@ from genx_metric.inputs.column_names import (
     is_token_name,
     meaning,
     normal_name,
+    numbered_answers,
     summary_column,
 )
 from genx_metric.inputs.columns import (
@@ -112,6 +113,7 @@ class Layouts:
         wanted.update([layout.id.column] if layout.id else [], layout.tokens)
         if with_unread or self.column is None:
             wanted.update(name for name, found in layout.others if not is_bulky_name(name, found))
+            wanted.update(self.table.with_inner_text)
         return [name for name in self.table.columns if name in wanted]
 
     def lay_out(self, keys: Sequence[str], row: Row | None) -> Layout:
@@ -241,6 +243,8 @@ class Layouts:
 
     def _whole(self, table: Table, keys: Sequence[str]) -> Layout:
         meanings = _record_meanings([key for key in keys if key != self.id_column])
+        if self.role.name == "test":
+            meanings |= numbered_answers(keys)
         if self.extent != "record":
             meanings |= {key: SYSTEM_AS_PROMPT for key in keys if meaning(key).kind == "system"}
         texts = [key for key, found in meanings.items() if found.is_text]

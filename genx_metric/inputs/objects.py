@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, Role
+from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, Role, meaning
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.table import Row, Table
 
@@ -52,7 +52,7 @@ def object_table(source: Any, role: Role, name: str | None = None) -> Table:
     if is_a(source, "polars", "DataFrame"):
         return columns_table(source.to_dict(), name)
     if is_a(source, "pyarrow", "Table", "RecordBatch"):
-        return _arrow_table(source, name)
+        return _loaded_table(source, name)
     if isinstance(source, Mapping):
         return columns_table(source, name)
     _check_iterable(source, role, name)
@@ -75,6 +75,23 @@ def arrow_records(batch: Any) -> list[dict[str, Any]]:
     records = batch.to_pylist()
     decode = _struct_decoder(batch.schema)
     return records if decode is None else [decode(record) for record in records]
+
+
+def arrow_table(
+    name: str, read: Callable[[Sequence[str]], Iterable[Row]], schema: Any, *, is_file: bool
+) -> Table:
+    """A table whose columns are those of an Arrow schema."""
+    inner = frozenset(field.name for field in schema if _has_inner_text(field.type))
+    return Table(name, read, schema.names or None, is_file=is_file, with_inner_text=inner)
+
+
+def _has_inner_text(kind: Any) -> bool:
+    fields = (kind.field(number) for number in range(kind.num_fields))
+    return any(
+        _has_inner_text(field.type)
+        or (str(field.type).endswith("string") and meaning(field.name).kind != "meta")
+        for field in fields
+    )
 
 
 def as_text(value: bytes | None) -> str | bytes | None:
@@ -131,13 +148,13 @@ def _frame_table(frame: Any, name: str) -> Table:
     return Table(name, read, list(frame.columns) or None, is_file=False)
 
 
-def _arrow_table(table: Any, name: str) -> Table:
+def _loaded_table(table: Any, name: str) -> Table:
     def read(wanted: Sequence[str]) -> Iterator[Row]:
         selected = table.select(list(dict.fromkeys(wanted)))
         batches = (selected.slice(at, _BATCH_ROWS) for at in range(0, len(selected), _BATCH_ROWS))
         return numbered((record for batch in batches for record in arrow_records(batch)), name)
 
-    return Table(name, read, table.column_names or None, is_file=False)
+    return arrow_table(name, read, table.schema, is_file=False)
 
 
 def _dataset_table(dataset: Any, name: str) -> Table:
@@ -151,7 +168,7 @@ def _dataset_table(dataset: Any, name: str) -> Table:
         batches = _dataset_tables(dataset, list(dict.fromkeys(wanted)))
         return numbered((record for batch in batches for record in arrow_records(batch)), name)
 
-    return Table(name, read, dataset.column_names or None, is_file=False)
+    return arrow_table(name, read, dataset.data.schema, is_file=False)
 
 
 def _dataset_tables(dataset: Any, columns: list[str]) -> Iterator[Any]:

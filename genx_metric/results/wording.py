@@ -7,7 +7,7 @@ from genx_metric._utils.notes import Note
 
 HOW_TO_EXCLUDE = (
     "Have that text read, as the notes say, or leave it out by choice: name the turns or the "
-    "columns that count, for a saved index when you build it."
+    "columns that count."
 )
 
 

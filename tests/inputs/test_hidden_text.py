@@ -35,6 +35,7 @@ PLACES = {
     "metadata as JSON": lambda t: {"text": PAGE, "meta": json.dumps({"question": t})},
     "metadata in a record": lambda t: {"doc": {"text": PAGE, "meta": {"query": t}}, "input": "Go."},
     "unknown column": lambda t: {"text": PAGE, "riddle": t},
+    "beside a sound": lambda t: {"text": PAGE, "audio": {"path": "a.wav", "sentence": t}},
     "label": lambda t: {"text": PAGE, "label": t},
     "system column": lambda t: {"system": t, "output": PAGE},
     "system turn": lambda t: {"messages": [{"role": "system", "content": t}, ASKED]},

@@ -130,6 +130,16 @@ def test_a_tool_call_gives_its_name_and_values(row, texts):
     assert texts([row], turns="all", role="test") == [f"ask\n\n{Q}\n\n3"]
 
 
+def test_an_items_numbered_wrong_answers_are_options_with_the_right_one():
+    item = {"Incorrect Answer 1": B, "Correct Answer": A, "Question": Q, "Explanation": "So."}
+    assert [part[1:] for part in parts([item], role="test")] == [
+        ("prompt", Q),
+        ("options", A),
+        ("options", B),
+        ("answer", "So."),
+    ]
+
+
 def test_fields_name_each_turn_and_what_it_holds():
     result = {
         "type": "tool_result",

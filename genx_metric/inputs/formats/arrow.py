@@ -11,7 +11,7 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.files import File, check_size, reading, seekable
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
-from genx_metric.inputs.objects import arrow_records, numbered
+from genx_metric.inputs.objects import arrow_records, arrow_table, numbered
 from genx_metric.inputs.table import Table
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _SCANNED_BYTES = 2**20
 
 
 def read(source: File, limits: Limits) -> Table:
-    names = read_schema(source, limits).names
+    name, schema = str(source), read_schema(source, limits)
 
     def records(wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
         with open_reader(source, limits) as (_, reader):
@@ -32,7 +32,7 @@ def read(source: File, limits: Limits) -> Table:
                 for start in range(0, len(batch), _BATCH_ROWS):
                     yield from arrow_records(batch.slice(start, _BATCH_ROWS))
 
-    return Table(str(source), lambda wanted: numbered(records(wanted), str(source)), names or None)
+    return arrow_table(name, lambda wanted: numbered(records(wanted), name), schema, is_file=True)
 
 
 def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
