@@ -8,18 +8,20 @@ import os
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import count, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, BinaryIO
 
+from genx_metric._utils.notes import Note, note
 from genx_metric.errors import InputError
 from genx_metric.inputs import formats
 from genx_metric.inputs.column_names import get_role
+from genx_metric.inputs.columns import listed
 from genx_metric.inputs.compression import compressing
 from genx_metric.inputs.files import File, compression_of, stored_chunks
-from genx_metric.inputs.formats import arrow
+from genx_metric.inputs.formats import arrow, excel
 from genx_metric.inputs.formats.json_file import dump
 from genx_metric.inputs.formats.text import Keep
 from genx_metric.inputs.limits import Limits
@@ -58,7 +60,7 @@ def check_mirror(source: Source, limits: Limits) -> set[str]:
         if part.kind == "object" and not is_a(part.content, "datasets", "Dataset"):
             raise InputError(f"The rows of {source.name} have no files. End the name in .jsonl.")
         for name, file in part.files.items():
-            if {"..", "/"} & {*PurePosixPath(name).parts} or name[1:2] == ":":
+            if not _is_inside(name):
                 raise InputError(f"{file} would lie outside the output. End the name in .jsonl.")
             # A look at every file at a URL would fetch small ones once more.
             if not (part.are_documents or (file.url and has_fetched)) and part.content is None:
@@ -72,6 +74,29 @@ def check_mirror(source: Source, limits: Limits) -> set[str]:
             "Name each once, or end the output's name in .jsonl."
         )
     return set(names)
+
+
+def note_losses(source: Source, output_kind: str, limits: Limits) -> None:
+    """Note what a copy will lack beside the dropped rows, or will hold without its being read."""
+    for part in source.parts:
+        is_packed = output_kind == "zip" or (
+            output_kind == "folder" and _stays_packed(source, part)
+        )
+        copied = [*_copied_others(part)] if is_packed else []
+        if copied:
+            finding = f"The copy of {part.name} has {listed(copied)} unchanged and unchecked."
+            note(Note(finding, "caveat"), quiet=True)
+        if lost := [name for name in part.others if name not in copied]:
+            advice = "" if is_packed else "To keep such files, clean the archive into a .zip."
+            note(Note(f"The copy of {part.name} lacks {listed(lost)}.", "caveat", advice))
+        for file in part.files.values():
+            is_workbook = formats.named_format(file.endings) == "xlsx"
+            if is_workbook and (kinds := excel.uncopied_content(file, limits)):
+                finding = (
+                    f"If rows go, the copy of {file} keeps its cells' values, and loses its "
+                    f"{', '.join(kinds)}."
+                )
+                note(Note(finding, "caveat"))
 
 
 def file_names(source: Source) -> list[PurePosixPath] | None:
@@ -99,6 +124,9 @@ def write_archive(part: Shards, keep: Keep, output: IO[bytes], limits: Limits) -
     with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
         create = partial(archive.open, mode="w", force_zip64=True)
         _write_files(part, keep, create, limits)
+        for name, file in _copied_others(part).items():
+            with create(name) as copy:
+                copy.writelines(stored_chunks(file))
 
 
 def running(part: Shards, keep: Keep, numbers: Iterator[int]) -> Keep:
@@ -118,6 +146,19 @@ def _places(source: Source) -> Iterator[tuple[Shards, PurePosixPath]]:
         else:
             name = PurePosixPath(part.name).name
             yield part, PurePosixPath(name + ".zip" * (part.kind == "zip"))
+
+
+def _copied_others(part: Shards) -> dict[str, File]:
+    """An archive's unread members, but for those that cannot be unpacked, or not safely."""
+    files = {}
+    for name in filter(_is_inside, part.others):
+        with suppress(InputError):
+            files[name] = part.others[name]()
+    return files
+
+
+def _is_inside(name: str) -> bool:
+    return {"..", "/"}.isdisjoint(PurePosixPath(name).parts) and name[1:2] != ":"
 
 
 def _stays_packed(source: Source, part: Shards) -> bool:

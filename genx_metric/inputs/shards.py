@@ -61,6 +61,8 @@ class Shards:
     """The data set or other object that gives the rows, if the files do not."""
     rows: range | None = None
     """The rows that are wanted, if not all."""
+    others: Mapping[str, Callable[[], File]] = field(default_factory=dict)
+    """An archive's members that give no rows, but for the hidden ones."""
 
     def table(self, role: Role, limits: Limits) -> Table:
         if self.kind == "object" or self.content is not None:
@@ -163,7 +165,8 @@ def archive_shards(file: File, limits: Limits) -> Shards:
     files = {name: member(name) for name in names}
     # A lone text file is read as it would be from .gz, since there is no other way to name it.
     are_documents = _holds_documents(file.name, names) and len(names) > 1
-    return Shards(file.name, "zip", files, file.place, are_documents)
+    others = {name: partial(member, name) for name in entries if name not in files}
+    return Shards(file.name, "zip", files, file.place, are_documents, others=others)
 
 
 def note_missing_shards(source: str, names: Iterable[str]) -> None:

@@ -116,6 +116,7 @@ class CleanCopy:
                 "The corpus is an iterator, which cannot be read again to be written. "
                 "Pass a list, a data set or files, or leave the output out."
             )
+        copying.note_losses(self._source, self._kind, limits)
         self._checksums = InputChecksums(self._source, limits)
 
     def write(self, keep: Collection[int]) -> None:

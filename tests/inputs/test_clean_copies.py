@@ -6,11 +6,15 @@ import os
 import zipfile
 
 import datasets
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from openpyxl.chart import BarChart
+from openpyxl.comments import Comment
 
-from genx_metric.errors import InputError, StorageError
+from genx_metric._utils.notes import collecting_notes
+from genx_metric.errors import GenxWarning, InputError, StorageError
 from genx_metric.inputs import copying, write_rows
 from genx_metric.inputs.formats.parquet_writing import write_parquet
 from genx_metric.inputs.writing import CleanCopy
@@ -110,6 +114,43 @@ def test_an_archive_becomes_an_archive_or_a_folder(save, save_zip, tmp_path, tex
     assert texts(tmp_path / "both/*") == ["a", "m"]
     with pytest.raises(InputError, match="outside the output"):
         CleanCopy(save_zip("odd.zip", {"../a.jsonl": '"a"'}), tmp_path / "odd")
+
+
+def test_an_archive_keeps_its_other_files_or_says_that_they_are_lost(save_zip, tmp_path):
+    others = {"README.md": b"About.", "LICENSE": b"Terms.", "images/1.png": b"\x89PNG"}
+    rows = '"a"\n"b"\n'
+    source = save_zip("in.zip", {"a.jsonl": rows, ".backup/a.jsonl": rows, **others})
+    with collecting_notes() as notes:
+        write_rows(source, [1], tmp_path / "out.zip")
+    with zipfile.ZipFile(tmp_path / "out.zip") as archive:
+        assert {name: archive.read(name) for name in archive.namelist()} == {
+            "a.jsonl": b'"b"\n',
+            **others,
+        }
+    assert "'images/1.png' unchanged and unchecked" in notes[0]
+    for name in ("out", "out.jsonl"):
+        with pytest.warns(GenxWarning, match="lacks 'README.md', 'LICENSE', 'images/1.png'"):
+            write_rows(source, [1], tmp_path / name)
+
+
+def test_a_workbook_keeps_its_other_sheets_and_says_what_it_loses(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ("text", "a", "b"):
+        book.active.append([row])
+    about = book.create_sheet("About")
+    about.sheet_state, about["A1"], about["A2"] = "hidden", "Version", 7
+    book.save(source := tmp_path / "in.xlsx")
+    write_rows(source, [1], tmp_path / "out.xlsx")
+    assert [
+        (sheet.title, sheet.sheet_state, [*sheet.values])
+        for sheet in openpyxl.load_workbook(tmp_path / "out.xlsx")
+    ] == [("Sheet", "visible", [("text",), ("b",)]), ("About", "hidden", [("Version",), (7,)])]
+
+    about["A3"], about["A1"].comment, about["A2"].hyperlink = "=A2", Comment("Old", "A"), "a.txt"
+    about.add_chart(BarChart())
+    book.save(source)
+    with pytest.warns(GenxWarning, match="loses its formulas, links, comments, charts and pict"):
+        write_rows(source, [1], tmp_path / "out.xlsx")
 
 
 @pytest.mark.parametrize("kept", [[1], []])

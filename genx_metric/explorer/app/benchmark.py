@@ -13,7 +13,12 @@ from genx_metric.api.types import Texts
 from genx_metric.explorer.app.jobs import Attachment, Cleaning, Job, JobOutput, Marks
 from genx_metric.explorer.app.limits import LIFTED, AppLimits
 from genx_metric.explorer.app.settings import Settings
-from genx_metric.explorer.app.sources import TextSource, count_sentences, stream_documents
+from genx_metric.explorer.app.sources import (
+    TextSource,
+    check_other_members,
+    count_sentences,
+    stream_documents,
+)
 from genx_metric.explorer.app.uploads import Uploads
 from genx_metric.inputs import Document, Unread, write_rows
 from genx_metric.inputs.files import File
@@ -38,6 +43,8 @@ def read_items(request: BenchmarkRequest, limits: AppLimits) -> list[Document]:
     if limits != LIFTED:  # The training data may be gigabytes, which the job then streams once.
         rows = stream_documents(request.training, "corpus", limits, settings.turns or "all")
         count_sentences(rows, "corpus", settings.language, limits)
+        for source in (request.training, request.test):
+            check_other_members(source, limits)
     return items
 
 

@@ -97,10 +97,9 @@ class SourceCard:
         try:
             if source := self._pasted(values):
                 told["columns"] = columns = self._service.pasted_columns(source)
-                if columns == (values[self._reading] or {}).get("columns"):
-                    source = self._with_columns(source, values)
-                else:
+                if not self._is_offering(columns, values):
                     updates |= self._offering(columns)
+                source = self._with_columns(source, values)
                 told["message"] = self._service.reading(source, self._role, turns)
         except GenxError as error:
             told |= {"message": self._service.page_wording(str(error)), "failed": True}
@@ -132,7 +131,7 @@ class SourceCard:
 
     def own_references(self, predictions: TextSource, values: Values) -> TextSource | None:
         """Give the references that stand in a column of the predictions, if one is chosen."""
-        if predictions.is_lines or not (column := values[self._menus["references"]]):
+        if not (column := self._chosen(predictions, values)["references"]):
             return None
         return replace(predictions, column=None if column == _USUAL_REFERENCES else column)
 
@@ -142,10 +141,19 @@ class SourceCard:
         return TextSource.pasted(text, self._noun, values[self._format])
 
     def _with_columns(self, source: TextSource, values: Values) -> TextSource:
-        if source.is_lines:  # The menus may still be those of what was pasted before.
-            return source
-        chosen = {name: values[menu] or None for name, menu in self._menus.items()}
-        return replace(source, column=chosen["text"], id_column=chosen.get("id"))
+        chosen = self._chosen(source, values)
+        return replace(source, column=chosen["text"] or None, id_column=chosen.get("id") or None)
+
+    def _chosen(self, source: TextSource, values: Values) -> dict[str, Any]:
+        """Give each menu's value, or its default while it is that of text pasted earlier."""
+        if source.is_pasted:
+            columns = self._service.pasted_columns(source)
+            if not self._is_offering(columns, values):
+                return {name: self._menu_for(name, columns)["value"] for name in self._menus}
+        return {name: values[menu] for name, menu in self._menus.items()}
+
+    def _is_offering(self, columns: list[str], values: Values) -> bool:
+        return bool(columns) and columns == (values[self._reading] or {}).get("columns")
 
     def _showing(self, columns: list[str] | None) -> Updates:
         return {
@@ -158,17 +166,18 @@ class SourceCard:
         }
 
     def _offering(self, columns: list[str]) -> Updates:
+        return {
+            menu: gr.update(**self._menu_for(name, columns), visible=bool(columns))
+            for name, menu in self._menus.items()
+        }
+
+    def _menu_for(self, name: str, columns: list[str]) -> dict[str, Any]:
         names = columns[:_LISTED_COLUMNS]
-        updates: Updates = {}
-        for name, menu in self._menus.items():
-            if menu.multiselect:
-                choices: dict[str, Any] = {"choices": names, "value": []}
-            elif name == "references":
-                choices = _reference_choices(names)
-            else:
-                choices = {"choices": [_AUTOMATIC, *zip(names, names, strict=True)], "value": ""}
-            updates[menu] = gr.update(**choices, visible=bool(columns))
-        return updates
+        if self._menus[name].multiselect:
+            return {"choices": names, "value": []}
+        if name == "references":
+            return _reference_choices(names)
+        return {"choices": [_AUTOMATIC, *zip(names, names, strict=True)], "value": ""}
 
 
 def _scripted(name: str, css_class: str, props: Mapping[str, Any]) -> gr.HTML:

@@ -20,7 +20,7 @@ from genx_metric.inputs import (
 from genx_metric.inputs.column_names import get_role
 from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.files import File
-from genx_metric.inputs.sources import open_table
+from genx_metric.inputs.sources import find_source, open_table
 from genx_metric.inputs.table import Row
 from genx_metric.text.sentences import split_text
 
@@ -86,6 +86,14 @@ def inspect_file(path: Path, limits: AppLimits) -> list[str]:
     if not any(value.strip() if isinstance(value, str) else value for value in values):
         raise InputError(f"{path.name} is empty. Choose a file with one text or more.")
     return list_columns(path, limits=limits.reader)
+
+
+def check_other_members(source: TextSource, limits: AppLimits) -> None:
+    """Hold an archive's unread files to the limits too, since its cleaned copy will have them."""
+    if isinstance(source.content, Path):
+        for part in find_source(source.content, "upload", limits.reader).parts:
+            for open_member in part.others.values():
+                open_member()
 
 
 def describe_reading(source: TextSource, role: str, limits: AppLimits, turns: Turns) -> str:

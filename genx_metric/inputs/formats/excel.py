@@ -19,6 +19,15 @@ from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import BrokenCell, Row, Table
 
 _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
+_UNCOPIED = {
+    "formulas": rb"<(\w+:)?f[ >]",
+    "links": rb"<(\w+:)?hyperlink ",
+    "comments": rb"spreadsheetml\.comments\+xml",
+    "charts and pictures": rb"officedocument\.drawing\+xml",
+    "pivot tables": rb"spreadsheetml\.pivotTable\+xml",
+    "macros": rb"ms-office\.vbaProject",
+}
+"""Each with its sign in a sheet's XML, or in the list of the workbook's parts."""
 
 
 def read(source: File, limits: Limits) -> Table:
@@ -35,24 +44,49 @@ def read(source: File, limits: Limits) -> Table:
 
 
 def write(source: File, keep: Keep, output: BinaryIO, limits: Limits) -> None:
-    """Write the sheet's values. Formulas would point at the wrong rows, so their results go."""
+    """Write every sheet's values. Formulas would point at the wrong rows, so their results go."""
     import openpyxl
 
-    copy = openpyxl.Workbook()
+    dropped = set()
     if found := _find_sheet(source, limits):
-        title, header = found
-        rows = enumerate(_rows(source, title, header, limits))
-        dropped = {row.lines[0] for number, row in rows if not keep(number)}
-        sheet = copy.active
-        sheet.title = title
-        with _workbook(source, limits, values=True) as book:
-            kept = (row for n, row in enumerate(_cells(book[title]), 1) if n not in dropped)
+        rows = enumerate(_rows(source, *found, limits))
+        dropped = {(found[0], row.lines[0]) for number, row in rows if not keep(number)}
+    copy = openpyxl.Workbook()
+    copy.remove(copy.active)
+    with _workbook(source, limits, values=True) as book:
+        for old in book.worksheets:
+            sheet = copy.create_sheet(old.title)
+            sheet.sheet_state = old.sheet_state
+            kept = (row for n, row in enumerate(_cells(old), 1) if (old.title, n) not in dropped)
             for number, cells in enumerate(kept, 1):
                 for column, cell in enumerate(cells, 1):
                     if cell.value is not None:
                         new = sheet.cell(number, column, cell.value)
                         new.data_type, new.number_format = cell.data_type, cell.number_format
+    if not any(sheet.sheet_state == "visible" for sheet in copy):  # It showed only a chart.
+        copy.create_sheet()
     copy.save(output)
+
+
+def uncopied_content(source: File, limits: Limits) -> list[str]:
+    """The kinds of content that a workbook has, and that `write` leaves out."""
+    with (
+        reading(source, "an Excel workbook", Exception),
+        seekable(source, limits) as file,
+        zipfile.ZipFile(file) as archive,
+    ):
+        check_size(
+            source, sum(m.file_size for m in archive.infolist()), limits.loaded_bytes, limits
+        )
+        found = {
+            kind
+            for name in archive.namelist()
+            if name == "[Content_Types].xml" or name.startswith("xl/worksheets/")
+            for xml in [archive.read(name)]
+            for kind, sign in _UNCOPIED.items()
+            if re.search(sign, xml)
+        }
+    return [kind for kind in _UNCOPIED if kind in found]
 
 
 @contextmanager

@@ -111,10 +111,14 @@ def test_shards_in_an_archive_come_back_in_one(open_service):
     with zipfile.ZipFile(archive := upload(service, "shards.zip", b""), "w") as shards:
         shards.writestr("a.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in TIDE))
         shards.writestr("b.jsonl", json.dumps({"text": COMET}))
+        shards.writestr("README.md", "About. " * 200)
     assert service.columns(str(archive)) == ["text"]
     cleaned, _ = written(check(service, TextSource(archive), TextSource.pasted(TIDE[0])))
 
     assert [document.text for document in read_documents(cleaned)] == [*TIDE[1:], COMET]
+    assert zipfile.Path(cleaned, "README.md").read_text() == "About. " * 200
+    with pytest.raises(InputError, match=r"README\.md holds more than the limit"):
+        check(open_service(unpacked_bytes=1000), TextSource(archive), TextSource.pasted(TIDE[0]))
 
 
 @pytest.mark.parametrize(("limit", "what"), [("corpus", "corpus"), ("prediction", "test set")])
