@@ -2,6 +2,9 @@
 
 import json
 from contextlib import closing
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import httpx
 import pytest
@@ -9,8 +12,10 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from genx_metric.explorer.app import AppLimits, serve
+from genx_metric.explorer.app.page import build_page
 from tests.explorer.app.holding import eventually, held
 from tests.explorer.samples import BREAD, TIDE, known_report, score
+from tests.released.test_app import press
 
 CORPUS = [" ".join(TIDE), " ".join(BREAD)]
 
@@ -59,16 +64,70 @@ def test_the_one_endpoint_gives_the_librarys_scores(client):
     assert [row["rouge1"] for row in answer["documents"]] == expected.values("rouge1")
 
 
-@pytest.mark.parametrize("role", ["predictions", "corpus", "references", "baseline"])
-def test_a_path_is_refused_as_an_input_and_is_only_text_as_a_row(client, tmp_path, role):
-    path = tmp_path / "own.txt"
-    path.write_text(TIDE[0])
+@pytest.fixture
+def places(tmp_path):
+    """Names of a file and of its copy on a server of the test's own, which nobody may ask."""
+    (path := tmp_path / "own.txt").write_text(TIDE[0])
+    asked = []
 
-    with pytest.raises(AppError, match="Expected a list of texts"):
-        ask(client, **{role: str(path)})
-    if role != "baseline":
-        scores = ask(client, **{role: [str(path)]})["scores"]
-        assert scores["rouge1" if role == "references" else "copied_fraction"] < 0.3
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"http://127.0.0.1:{server.server_port}/own.txt"
+        assert httpx.get(url).text == TIDE[0] and asked.pop()
+        yield [str(path), str(tmp_path / "*.txt"), path.as_uri(), url]
+        server.shutdown()
+    assert asked == []
+
+
+def result_of(app, http, button, texts):
+    job = press(app.url, button, {**texts, "Encoder": "tfidf"})["job"]
+    eventually(lambda: http.get(f"genx/jobs/{job}").json()["status"] != "loading")
+    return app.service.result(http.get(f"genx/jobs/{job}").json()["result"]["token"])
+
+
+@pytest.mark.parametrize("role", ["predictions", "corpus", "references", "baseline"])
+def test_a_path_or_url_is_refused_as_an_input_and_is_only_text_as_a_row(client, places, role):
+    for place in places:
+        with pytest.raises(AppError, match="Expected a list of texts"):
+            ask(client, **{role: place})
+        if role == "baseline":  # A URL has no words, so it cannot be one alone.
+            answers = [ask(client, baseline=[own, "Some words."]) for own in (place, TIDE[0])]
+            assert answers[0]["scores"] != answers[1]["scores"]
+        else:
+            scores = ask(client, **{role: [place]})["scores"]
+            assert (scores["rouge1" if role == "references" else "copied_fraction"] or 0) < 0.3
+
+
+@pytest.mark.slow
+def test_a_pasted_path_or_url_is_only_text(app, http, places):
+    for place in places:
+        for pasted in (place, json.dumps([place])):
+            boxes = {f"Paste the {role}": pasted for role in ("predictions", "references")}
+            result = result_of(app, http, "Score", boxes | {"Paste the corpus": pasted})
+            (report,) = result.reports.values()
+            assert [document.text for document in report.documents] == [place]
+        boxes = {"Paste the training data": place, "Paste the test set": place}
+        result = result_of(app, http, "Find leaks", boxes)
+        files = [f"genx/results/{result.token}/{name}" for name in result.attachments]
+        assert all(http.get(file).text.strip() in (place, "") for file in files)
+        for marks in (place, [place]):
+            assert http.post(files[0], json=marks).status_code == 400
+
+
+def test_a_page_from_before_a_restart_fits_the_new_server(app, http):
+    def wiring(page):
+        first, events = min(page.blocks), page.get_config_file()["dependencies"]
+        return [[n - first for n in (*own["inputs"], *own["outputs"])] for own in events]
+
+    assert wiring(build_page(app.service)) == wiring(app.page)
+    earlier = app.service.uploads.folder.with_name("genx-uploads-earlier") / "0f3a" / "train.csv"
+    file = {"path": str(earlier), "meta": {"_type": "gradio.FileData"}}
+    response = http.post("gradio_api/run/predict", json={"data": [file], "fn_index": 0})
+    assert response.json()["error"] == "The upload 'train.csv' is no longer here. Upload it again."
 
 
 def test_an_encoder_outside_the_list_is_refused(client, tmp_path):
@@ -81,15 +140,14 @@ def test_a_full_queue_is_an_error_that_says_so(app, client):
         ask(client, corpus=["A corpus that is not indexed yet."])
 
 
-@pytest.mark.parametrize("kind", ["path", "address"])
-def test_a_file_that_was_not_uploaded_is_refused(app, http, tmp_path, kind):
-    (tmp_path / "own.txt").write_text(TIDE[0])
-    place = str(tmp_path / "own.txt") if kind == "path" else f"{app.url}robots.txt"
-    file = {"path": place, "meta": {"_type": "gradio.FileData"}}
-    response = http.post("gradio_api/call/score", json={"data": [[file]]})
+def test_a_file_that_was_not_uploaded_is_refused(app, http, places):
+    roundabout = app.service.uploads.folder / "0f3a" / ".." / ".." / ".." / places[0].lstrip("/")
+    for place in (*places, str(roundabout)):
+        file = {"path": place, "meta": {"_type": "gradio.FileData"}}
+        response = http.post("gradio_api/call/score", json={"data": [[file]]})
 
-    assert response.status_code == 400
-    assert "Only uploaded files" in response.json()["error"]
+        assert response.status_code == 400
+        assert "Only uploaded files" in response.json()["error"]
 
 
 def test_an_upload_cannot_be_fetched_back(app, http):

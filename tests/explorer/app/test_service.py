@@ -4,14 +4,16 @@ import gzip
 import os
 import time
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from genx_metric import InputError, demo
 from genx_metric.explorer.app import LIFTED
+from genx_metric.explorer.app.forms import DemoFile
 from genx_metric.explorer.app.jobs import BusyError, Job
-from genx_metric.explorer.app.scoring import read_request
+from genx_metric.explorer.app.scoring import ScoreRequest, read_request
 from genx_metric.explorer.app.settings import DEFAULT_ENCODER, Settings
 from genx_metric.explorer.app.sources import TextSource
 from tests.explorer.app.asking import make_request, only_report, report_of, upload
@@ -32,6 +34,20 @@ def test_files_score_as_they_do_in_the_library(open_service):
 
     assert report.scores == demo_report().scores
     assert report.signature == demo_report().signature
+
+
+@pytest.mark.slow
+def test_the_demos_corpus_on_a_card_is_the_one_that_the_examples_use(open_service):
+    service, examples = open_service(), TextSource(demo.EXAMPLES)
+    on_card = TextSource(service.uploads.add(*DemoFile.corpus()))
+    asked = ScoreRequest(predictions=examples, demo_files=(demo.CORPUS, demo.CHATS))
+    own, given = (report_of(service, replace(asked, corpus=corpus)) for corpus in (None, on_card))
+
+    assert own.scores["memorized_rate"] == 1
+    for score in ("kind", "source_id"):
+        assert [getattr(d, score) for d in given.documents] == [
+            getattr(d, score) for d in own.documents
+        ]
 
 
 def test_the_index_is_built_again_only_for_another_corpus_or_encoder(open_service):
