@@ -1,23 +1,44 @@
-"""Score a small bundled example."""
+"""Score a small bundled example, or find its benchmark leaks."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from genx_metric.cli import arguments
 from genx_metric.cli.streams import tell, tell_notes
+from genx_metric.errors import InputError
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
+    from genx_metric.api.types import Texts
     from genx_metric.results.report import Report
 
 _NEXT = (
     ("see this in a browser", "genx demo --html demo.html"),
+    ("see how benchmark leaks are found", "genx demo leaks"),
+    ("try your own texts in an app", "genx explore"),
     ("score generations", "genx score generations.txt --corpus train.jsonl"),
-    ("clean a training set", "genx decontaminate train/ --against test=test.jsonl --output clean/"),
+    ("clean a training set", "genx decontaminate train/ --against gsm8k --output clean/"),
     ("audit a model", "genx extract MODEL --corpus train.jsonl"),
 )
+_NEXT_FOR_LEAKS = (
+    ("review these in a browser", "genx demo {example} --html leaks.html"),
+    ("list benchmarks by name", "genx benchmarks"),
+    ("clean a training set", "genx decontaminate train/ --against gsm8k --output clean/"),
+    ("see what leaks did to scores", "genx impact eval_logs/ --corpus train/"),
+    ("put --json results on a card", "genx card leaks.json impact.json"),
+)
+_LEAK_FLAGS = ("encoder", "turns", "language", "device", "cache", "progress")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "example",
+        nargs="?",
+        choices=("copies", "leaks"),
+        default="copies",
+        help="copies in generations (default), or a benchmark's leaks in training chats",
+    )
     arguments.add_encoding(parser)
     arguments.add_output(parser)
 
@@ -27,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
     from genx_metric.demo import demo_reports
 
     outputs.check_outputs(args)
+    if args.example != "copies":
+        return _run_leaks(args)
     reports = demo_reports(**arguments.options(args))
     written = next(iter(reports.values()))
     if args.save:
@@ -42,6 +65,30 @@ def run(args: argparse.Namespace) -> int:
     else:
         tell_notes(written.notes)
         _show(reports)
+    return 0
+
+
+def _run_leaks(args: argparse.Namespace) -> int:
+    from genx_metric import demo
+    from genx_metric.api.decontamination import decontaminate
+    from genx_metric.cli import outputs, terminal
+    from genx_metric.inputs.files import File
+
+    options = arguments.options(args)
+    if others := [name for name in options if name not in _LEAK_FLAGS]:
+        raise InputError(f"Leaks are found without an index, so leave --{others[0]} out.")
+    chats = File.at(demo.CHATS, demo.CHATS.name)
+    result = decontaminate(cast("Texts", chats), {"demo": demo.BENCHMARK}, **options)
+    outputs.write_report(args, result.report)
+
+    def show_next(console: "Console") -> None:
+        terminal.heading(console, "Next")
+        rows = [(aim, line.format(example=args.example)) for aim, line in _NEXT_FOR_LEAKS]
+        console.print(terminal.table(["to", "run"], rows))
+
+    if not args.json:
+        tell("A benchmark of word problems against training chats, all model-written.\n")
+    outputs.show(args, result.describe(), more=show_next)
     return 0
 
 

@@ -11,7 +11,7 @@ from genx_metric.inputs.formats import file_format, json_file, names_a_text
 from genx_metric.inputs.formats.text import TextFile
 
 LINES = "txt"
-FORMATS = {LINES: "One text a line", "csv": "CSV", "tsv": "TSV", "json": "JSON"}
+FORMATS = {LINES: "Plain text", "csv": "CSV", "tsv": "TSV", "json": "JSON"}
 """What a visitor may have pasted text read as, by the ending that such a file has."""
 FORMAT_NAMES = {**FORMATS, "jsonl": "JSON Lines"}
 

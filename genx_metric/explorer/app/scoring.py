@@ -27,6 +27,7 @@ from genx_metric.explorer.app.sources import (
     TextSource,
     count_sentences,
     load_references,
+    named_by_line,
     stream_documents,
 )
 from genx_metric.inputs import Document, Unread
@@ -77,8 +78,8 @@ def read_request(
     size = count("predictions", stream_documents(source, "predictions", limits))
     # The library's own reader notes what it leaves out of them, but has no limits.
     options = Options(prediction_column=source.column, prediction_id_column=source.id_column)
-    documents = [*map(source.named, read_predictions(source.content, options))]
-    predictions, gold = _paired(request, documents, limits)
+    named = named_by_line(read_predictions(source.content, options), source, "predictions", limits)
+    predictions, gold = _paired(request, list(named), limits)
     baseline = _training_texts(request.baseline, "baseline", settings, limits)
     corpus = _training_texts(request.corpus, "corpus", settings, limits)
     index_key = _digest(corpus or [], settings.encoder, settings.language)

@@ -22,6 +22,7 @@ from genx_metric.inputs.columns import ColumnNames
 from genx_metric.inputs.files import File
 from genx_metric.inputs.sources import find_source, open_table
 from genx_metric.inputs.table import Row
+from genx_metric.results.wording import counted
 from genx_metric.text.sentences import split_text
 
 _QUOTED_CHARS = 80
@@ -49,7 +50,7 @@ class TextSource:
 
     @property
     def is_lines(self) -> bool:
-        """Whether it was pasted with a text a line, among which blank lines may be mere spacing."""
+        """Whether it was pasted as plain text, in which blank lines may be mere spacing."""
         return self._ending == LINES
 
     @property
@@ -60,10 +61,6 @@ class TextSource:
     @property
     def _ending(self) -> str:
         return self.content.endings.suffix[1:] if isinstance(self.content, File) else ""
-
-    def named(self, document: Document) -> Document:
-        """Call a pasted line by its number."""
-        return replace(document, id=f"line {int(document.id) + 1}") if self.is_lines else document
 
     def name(self, role: str) -> str:
         """Give the file's name, or else say what the rows are."""
@@ -104,10 +101,11 @@ def describe_reading(source: TextSource, role: str, limits: AppLimits, turns: Tu
         texts = [document.text for document in stream_documents(source, role, limits, turns)]
     if source.is_lines:
         count = sum(bool(text.strip()) for text in texts)
-        return f"Read as {count:,} text{'s' * (count != 1)}, one a line."
+        is_wrapped = any(len(row.lines) > 1 for row in _rows(source.content, role, limits))
+        return f"Read as {counted(count, 'text')}, one a {'paragraph' if is_wrapped else 'line'}."
     first = " ".join("".join(texts[:1]).split())
     quoted = first[:_QUOTED_CHARS] + "…" * (len(first) > _QUOTED_CHARS)
-    rows = f"{len(texts):,} row{'s' * (len(texts) != 1)}"
+    rows = counted(len(texts), "row")
     return f"Read as {source.format_name}: {rows}. The first gives “{quoted}”"
 
 
@@ -120,7 +118,7 @@ def stream_documents(
 ) -> Iterator[Document]:
     """Yield a source's documents, of which there must be some."""
     total = 0
-    for document in read_documents(
+    documents = read_documents(
         source.content,
         role=role,
         column=source.column,
@@ -129,11 +127,22 @@ def stream_documents(
         decode=False,  # The job decides that.
         limits=limits.reader,
         unread=unread,
-    ):
+    )
+    for document in named_by_line(documents, source, role, limits):
         total = _check(total + _min_sentence_count(document), role, limits)
-        yield source.named(document)
+        yield document
     if not total:
         raise InputError(f"There are no documents in {source.name(role)}. Give one or more.")
+
+
+def named_by_line(
+    documents: Iterable[Document], source: TextSource, role: str, limits: AppLimits
+) -> Iterable[Document]:
+    """Call each text that was pasted plainly by the line on which it starts."""
+    if not source.is_lines:
+        return documents
+    pairs = zip(documents, _rows(source.content, role, limits), strict=True)
+    return (replace(document, id=f"line {row.lines[0]}") for document, row in pairs)
 
 
 def load_references(source: TextSource, limits: AppLimits) -> list[list[str]]:

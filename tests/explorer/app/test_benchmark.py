@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import textwrap
 import zipfile
 from dataclasses import asdict
 
@@ -70,6 +71,16 @@ def test_lines_that_start_like_a_table_stay_lines_if_the_visitor_says_so(open_se
     _, unleaked = written(check(open_service(), TextSource.pasted(TIDE[0]), test))
 
     assert unleaked.read_text() == f"id,question\n{COMET}\n"
+
+
+def test_pasted_prose_that_is_wrapped_is_read_by_paragraphs_and_says_so(open_service):
+    service = open_service()
+    tide, bread = (textwrap.fill(" ".join(own), 40) for own in (TIDE, BREAD))
+    test = TextSource.pasted(f"{tide}\n\n{bread}")
+    _, unleaked = written(check(service, TextSource.pasted(" ".join(BREAD)), test))
+
+    assert service.reading(test, "test", "all") == "Read as 2 texts, one a paragraph."
+    assert unleaked.read_text().strip() == tide
 
 
 def test_marks_clean_again_once_and_replace_the_files_of_earlier_marks(open_service):
