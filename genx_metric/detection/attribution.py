@@ -51,6 +51,11 @@ def name_sources(
         return find_passages(replace(document, source_rows=(*among,)), sources)
 
     def is_needless(row: int) -> bool:
+        later = {sources[other].id for other in rows[rows.index(row) + 1 :]}
+        spans = ((s.start, s.end) for s in document.spans if not later.isdisjoint(s.document_ids))
+        own = [passage for passage in passages if passage.row == row]
+        if not any(_overlaps(span, own) for span in spans):
+            return False
         others = divide(other for other in rows if other != row)
         return _explained(document, passages) - _explained(document, others) < LEAST_WORDS
 

@@ -29,7 +29,7 @@ from genx_metric.text.code import align_code, find_code
 from genx_metric.text.tokens import Span
 
 _LISTED_IDS = 5
-_SOURCES_SIDE_BY_SIDE = 50
+_SOURCES_SIDE_BY_SIDE = 100
 _TELLING_GAP = 0.1
 _SENTENCES_AT_ONCE = 20
 """Aligned together, and few enough that their tokens are still cached for the layouts."""
@@ -220,7 +220,10 @@ def _side_by_side(
     passages: Sequence[Passage],
     quotes: Quotes,
 ) -> dict[str, object] | None:
-    """For view/sides.js: the sources, the main one first and the input last, and the passages."""
+    """For view/sides.js: the sources, the main one first and the input last, and the passages.
+
+    A passage whose source is not shown is still shaded, or it would seem to be original.
+    """
     rows = [row for row in document.source_rows[:_SOURCES_SIDE_BY_SIDE] if row in sources]
     rows += {INPUT} & {passage.row for passage in passages}
     if not rows or not document.text:
@@ -238,15 +241,16 @@ def _side_by_side(
         ],
         "moreSources": len({*document.source_rows} - by_row.keys()),
         "passages": [
-            {**_range(p.span, p.kind), "source": positions[p.row], "at": p.source_span[0]}
-            for p in linked
+            _range(p.span, p.kind)
+            | {"number": numbers.get(p.row), "source": positions.get(p.row), "at": p.source_span[0]}
+            for p in passages
         ],
         "differences": [
             {"start": start, "end": end, "source": positions[p.row], "at": place[0]}
             for p in linked
             for (start, end), place in p.differences
         ],
-        "marks": _marks(mark for passage in linked for mark in passage.marks),
+        "marks": _marks(mark for passage in passages for mark in passage.marks),
     }
 
 

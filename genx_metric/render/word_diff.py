@@ -5,11 +5,12 @@ ranges that the grade rests on, and long stretches that both texts have, are mar
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import count, groupby, islice, pairwise
 from typing import Literal
 
+from genx_metric.detection.passages import Units
 from genx_metric.text.alignment import tokenize
-from genx_metric.text.stretches import shared_stretches
+from genx_metric.text.stretches import SENTENCE_END, shared_stretches
 from genx_metric.text.tokens import Span, symbols
 from genx_metric.text.words import ORDINARY_WORDS, stem
 
@@ -45,6 +46,16 @@ class _Side:
                 if _has_meaning(self.keys[n]):
                     self.kinds.setdefault(n, "differs")
         self.kinds.update(dict.fromkeys(paired, "common"))
+
+    def mark_moved_sentences(self, other: "_Side") -> None:
+        """A sentence that the other has token for token does not differ, wherever it stands."""
+        own, theirs = (Units(side.text, side.keys, side.spans) for side in (self, other))
+        ends = (found.end() for found in SENTENCE_END.finditer(self.text))
+        for span in pairwise([0, *ends, len(self.text)]):
+            tokens = own.within(*span)
+            if len(tokens) >= _LEAST_TOKENS and "differs" in map(self.kinds.get, tokens):
+                for start in islice(theirs.places(self.keys[tokens.start : tokens.stop]), 1):
+                    _mark(self, other, [*zip(tokens, count(start), strict=False)])
 
     def mark_the_rest(self, other: "_Side", is_rephrased: bool) -> None:
         """Words that stand in no stretch are shared if the other's graded range has them at all."""
@@ -86,6 +97,7 @@ def word_diff(
     for pairs in _stretches(own.free(own.judged), other.free(other.judged), _LEAST_WORDS_ELSEWHERE):
         if sum(own.keys[i][:1].isalnum() for i, _ in pairs) >= _LEAST_WORDS_ELSEWHERE:
             _mark(own, other, pairs)
+    own.mark_moved_sentences(other)
     own.mark_the_rest(other, is_rephrased)
     other.mark_the_rest(own, is_rephrased)
     return [*own.marks()], [*other.marks()]

@@ -19,7 +19,7 @@ def test_a_redacted_page_has_the_decision_the_charts_and_the_ids(explore):
     expect(view.locator(".decision")).to_have_text(f"Fail {report.decide(0.01).reason}")
     expect(view.locator(".decision")).to_be_in_viewport()
     expect(view.locator(".points .solid")).to_be_visible()
-    expect(view.locator(".reason")).to_have_text("Main source: tide")
+    expect(view.locator(".reason")).to_have_text("Main source: tide. Also from: bread, comet")
     expect(view.locator(".levels button")).to_have_text(["comet", "bread", "tide"])
     expect(view.locator(".colophon")).not_to_contain_text("quotes the corpus")
 

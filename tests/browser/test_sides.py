@@ -107,6 +107,15 @@ def test_a_source_has_one_number_and_its_own_colour_in_every_view(explore):
     assert looks(".levels .source-number") == looks(".sentence .source-number") == shaded
 
 
+def test_a_passage_stays_shaded_when_its_source_is_not_shown(explore, monkeypatch):
+    monkeypatch.setattr("genx_metric.render.details._SOURCES_SIDE_BY_SIDE", 2)
+    view = explore(known_report())
+
+    expect(view.locator(".theirs")).to_contain_text("1 more source not shown")
+    view.locator(".own .passage", has_text=COMET).click()
+    expect(view.locator(".side .chosen")).to_have_text([COMET])
+
+
 def test_a_difference_deep_in_a_long_copy_is_brought_into_view_on_both_sides(explore):
     lines = [f"Item w{i}a joins w{i}b at the quay today." for i in range(200)]
     source = "\n".join(lines)

@@ -121,7 +121,8 @@ async function neighborView({ store, detail, text, revealed }, { position, rank 
   const direction = directionOf(text.slice(sentence.start, sentence.end));
   // The reason is for the sentence's own verdict, and so for its nearest neighbour.
   const { label, verdict } = sentence;
-  const isExplained = !label && rank === firstRank(sentence) && (rank === 0 || verdict === "verbatim");
+  const isExplained =
+    !label && rank === firstRank(sentence) && (rank === 0 || verdict === "verbatim");
   const form = { isCode: "indent" in sentence };
   return [
     title,

@@ -123,11 +123,7 @@ function sentenceRow(reading, position, choose) {
       verdict ? sentenceBadge(...relationOf(sentence)) : !bars && "not scored",
       bars && rank !== null && h("span", {}, `distance ${distances[rank].toFixed(3)}`),
       source !== null &&
-        button(
-          { class: "link origin", onclick: open() },
-          "source ",
-          sourceLabel(detail, source),
-        ),
+        button({ class: "link origin", onclick: open() }, "source ", sourceLabel(detail, source)),
       parts.map(([level]) => level !== source && h("span", {}, "and ", sourceLabel(detail, level))),
       source === null &&
         detail.named.length > 0 &&

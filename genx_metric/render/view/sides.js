@@ -8,9 +8,9 @@ import { foldLayer, layer, readText, structureLayers, templateLayer, tint } from
 
 /**
  * The bands between two scrolling panes, each joining a passage to its place in a source.
- * `ends` gives a passage's elements in each pane, and `tone` the attributes that colour it.
+ * `ends` gives a passage's elements in each pane.
  */
-function linkBands(panes, passages, { ends, chosen }, tone) {
+function linkBands(panes, passages, { ends, chosen }) {
   const element = svg("svg", { class: "links", "aria-hidden": "true" });
 
   function draw() {
@@ -28,7 +28,7 @@ function linkBands(panes, passages, { ends, chosen }, tone) {
       const middle = width / 2;
       return svg("path", {
         class: `${passage.kind}${isChosen ? " chosen" : ""}`,
-        ...tone(passage),
+        ...sourceTone(passage.number),
         d: `M0 ${a}C${middle} ${a} ${middle} ${c} ${width} ${c}V${d}C${middle} ${d} ${middle} ${b} 0 ${b}Z`,
       });
     };
@@ -125,7 +125,8 @@ function sourceSection(source, quote, text, context, { named }, links) {
  */
 function linkedRanges(noun, ranges, sources, placesOf, panes, changed) {
   const drawn = new Map();
-  const placeOf = ({ source, at }) => placesOf(sources[source]).findLast((p) => p.start <= at);
+  const placeOf = ({ source, at }) =>
+    source === null ? null : placesOf(sources[source]).findLast(({ start }) => start <= at);
   const ends = (range) => [range, placeOf(range)].map((each) => drawn.get(each) ?? []);
   const counter = h("span", { class: "hint", role: "status" }, plural(ranges.length, noun));
   const isMarked = noun !== "passage" || ranges.length > 1;
@@ -194,15 +195,14 @@ export async function sideBySide({ store, detail, text, revealed, roles }) {
       ),
   );
 
-  const tone = ({ source }) => sourceTone(sources[source].number);
   const shade = ({ kind }, { number }) => ({
     class: `passage ${kind}`,
     tabindex: -1,
     ...sourceTone(number),
   });
   const numbered = (passage) => ({
-    ...shade(passage, sources[passage.source]),
-    "data-number": detail.named.length > 1 && sources[passage.source].number,
+    ...shade(passage, passage),
+    "data-number": detail.named.length > 1 && passage.number,
   });
   const edit = () => ({ class: "difference" });
   const layers = [
@@ -236,7 +236,7 @@ export async function sideBySide({ store, detail, text, revealed, roles }) {
       moreSources > 0 && notice(`${plural(moreSources, "more source")} not shown here.`),
     ),
   );
-  const bands = linkBands(panes, passages, shared, tone);
+  const bands = linkBands(panes, passages, shared);
 
   function start({ source, span }) {
     const position = Math.max(
