@@ -1,14 +1,20 @@
-"""`genx decontaminate` from start to written output, beside allenai/decon and only reading.
+"""`genx decontaminate` from a cold start to written output, beside allenai/decon.
 
-    python -m benchmarks.scan_speed speed FOLDER [--decon PYTHON] [--gigabytes 1]
-    python -m benchmarks.scan_speed cores FOLDER
+    python -m benchmarks.scan_speed mix FOLDER --decon PYTHON
+    python -m benchmarks.scan_speed speed FOLDER --decon PYTHON [--gigabytes 1]
+    python -m benchmarks.scan_speed cores FOLDER [--rephrased]
+    python -m benchmarks.scan_speed worker FOLDER
     python -m benchmarks.scan_speed memory FOLDER [--rows plain|item|template] [--rephrased]
     python -m benchmarks.scan_speed formats FOLDER [--gigabytes 0.2]
 
-A row joins one to four texts drawn from Alpaca, the ACL abstracts, the dialogues and the spam, so
-hardly two are the same. One row in a thousand also holds a benchmark's item. The corpora are kept
-in FOLDER, and are read from the page cache. A small run comes first, so that the kernels are
-compiled and the model is downloaded. PYTHON has `pip install decontaminate`; decon is timed
+`mix` checks ../shared/data/mix against all of ../shared/data/benchmarks, and `worker` times a new
+process's first answer from a matcher of those. The others check ordinary text against GSM8K, MMLU
+and HumanEval. There, a row joins one to four texts drawn from Alpaca, the ACL abstracts, the
+dialogues and the spam, so hardly two are the same. One row in a thousand also holds an item.
+
+A time is the median of `--repeats` runs. The corpora are kept in FOLDER, and are read from the page
+cache. A small run comes first, so that the kernels are compiled and the model is downloaded, but
+each run starts with an empty GenX cache. PYTHON has `pip install decontaminate`; decon is timed
 without writing a cleaned copy. It needs Linux.
 """
 
@@ -22,12 +28,26 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from statistics import median
 
-from benchmarks.leak_peers import DECON, write_evals
+from benchmarks.leak_peers import DECON, write_evals, write_mix
 from benchmarks.measuring import Peak, check, memory_of_children, timed
-from tests.support import shared_rows
+from tests.support import shared_path, shared_rows
 
 COLUMNS = {"gsm8k": "question", "mmlu": "question,choices", "humaneval": "text"}
+SHARDS = 10
+WORKER = """
+import pickle, sys
+from genx_metric import LeakMatcher
+way, path, *named = sys.argv[1:]
+if way == "unpickled":
+    matcher = pickle.loads(open(path, "rb").read())
+else:
+    matcher = LeakMatcher(dict(own.split("=") for own in named))
+assert matcher.keep(["The boats came in at noon, and the harbour was quiet."]) == [True]
+if way == "first":
+    open(path, "wb").write(pickle.dumps(matcher))
+"""
 # Many of MMLU's questions start so.
 TEMPLATE = "This question refers to the following information. Which of the following is true?"
 
@@ -72,17 +92,34 @@ def corpus(folder, gigabytes, rows="plain"):
     return path.parent
 
 
-def against(folder):
+def in_shards(folder, gigabytes):
+    """The plain corpus in several files, so that decon can use every core."""
+    if not (shards := folder / f"shards-{gigabytes:g}").exists():
+        shutil.rmtree(draft := folder / "draft-shards", ignore_errors=True)
+        draft.mkdir(parents=True)
+        split = ["split", f"--number=l/{SHARDS}", "--additional-suffix=.jsonl"]
+        subprocess.run([*split, corpus(folder, gigabytes) / "train.jsonl", f"{draft}/"], check=True)
+        draft.rename(shards)
+    return shards
+
+
+def three_benchmarks(folder):
     for name, columns in COLUMNS.items():
         if not (path := folder / f"{name}.jsonl").exists():
             lines = (json.dumps(row) + "\n" for row in shared_rows(f"benchmarks/{name}"))
             path.write_text("".join(lines))
-        yield from ("--against", f"{name}={path}#{columns}")
+        yield f"{name}={path}#{columns}"
+
+
+def all_benchmarks():
+    paths = sorted(shared_path("benchmarks").iterdir())
+    return [f"{path.name.split('.')[0]}={path}" for path in paths]
 
 
 def run(command, cores):
     """Seconds, and the most memory that the command's processes held together."""
     own = sorted(os.sched_getaffinity(0))[:cores]
+    os.sync()
     with Peak(memory_of_children) as peak:
         seconds, done = timed(
             subprocess.run,
@@ -94,48 +131,60 @@ def run(command, cores):
     return seconds, peak.value
 
 
-def genx(folder, source, cores, *, rephrased):
-    shutil.rmtree(output := folder / "clean", ignore_errors=True)
-    os.sync()
-    command = [sys.executable, "-m", "genx_metric", "decontaminate", source, *against(folder)]
-    result = run([*command, "--output", output, *["--wording-only"] * (not rephrased)], cores)
-    sizes = [sum(path.stat().st_size for path in place.iterdir()) for place in (source, output)]
-    print(
-        f"  {result[0]:.2f} s, {result[1] / 1e6:,.0f} MB held, {sizes[1]:,} of {sizes[0]:,} bytes"
-    )
+def genx(folder, source, cores, *, rephrased, against=None):
+    for place in (output := folder / "clean", folder / "cache"):
+        shutil.rmtree(place, ignore_errors=True)
+    command = [sys.executable, "-m", "genx_metric", "decontaminate", source, "--output", output]
+    command += [f"--against={own}" for own in against or three_benchmarks(folder)]
+    seconds, memory = run([*command, *["--wording-only"] * (not rephrased)], cores)
+    pairs = len((folder / "clean.leaks.jsonl").read_bytes().splitlines())
+    mode = "default" if rephrased else "--wording-only"
+    print(f"  genx, {mode}: {seconds:.2f} s, {memory / 1e6:,.0f} MB held, {pairs:,} pairs")
     shutil.rmtree(output)
-    return result
+    return seconds, memory
 
 
-def decon(python, folder, source, cores):
-    write_evals(
-        evals := folder / "evals", {n: [(t, "") for t in own] for n, own in items().items()}
-    )
-    # In shards, so that decon can use every core even if it does not divide a file.
-    shutil.rmtree(shards := folder / "decon-shards", ignore_errors=True)
-    shutil.rmtree(reports := folder / "decon-reports", ignore_errors=True)
-    shards.mkdir()
-    split = ["split", f"--number=l/{4 * cores}", "--additional-suffix=.jsonl"]
-    subprocess.run([*split, source / "train.jsonl", f"{shards}/"], check=True)
-    os.sync()
-    seconds, _ = run([python, "-c", DECON, shards, evals, reports, cores], cores)
+def decon(args, training, evals):
+    shutil.rmtree(reports := args.folder / "decon-reports", ignore_errors=True)
+    seconds, _ = run([args.decon, "-c", DECON, training, evals, reports, args.cores], args.cores)
     found = sum(len(path.read_bytes().splitlines()) for path in reports.rglob("*.jsonl"))
-    print(f"  {seconds:.2f} s, {found:,} matches")
-    shutil.rmtree(shards)
+    print(f"  decon: {seconds:.2f} s, {found:,} matches")
     return seconds
 
 
-def only_read(path):
-    with path.open("rb", buffering=0) as file:
-        buffer = bytearray(2**20)
-        while file.readinto(buffer):
-            pass
+def side_by_side(args, source, against, for_decon, targets):
+    """The tools take turns, so that a change in the machine's speed meets all of them."""
+    runs = {"default": [], "--wording-only": [], "decon": []}
+    for turn in range(args.repeats):
+        for name in targets:
+            options = {"rephrased": name == "default", "against": against}
+            runs[name].append(genx(args.folder, source, args.cores, **options)[0])
+        if args.decon and turn < (args.decon_repeats or args.repeats):
+            runs["decon"].append(decon(args, *for_decon))
+    seconds = {name: median(own) for name, own in runs.items() if own}
+    print("medians:", ", ".join(f"{name} {own:.2f} s" for name, own in seconds.items()))
+    if not (peer := seconds.get("decon")):
+        return []
+    return [
+        check(name, f"decon {peer:.1f} s / genx {own:.2f} s", peer / own, (">=", targets[name]))
+        for name, own in seconds.items()
+        if name in targets
+    ]
 
 
-def only_parse(path):
-    with path.open("rb") as file:
-        for line in file:
-            json.loads(line)
+def mix(args):
+    for_decon, targets = write_mix(args.folder / "decon-mix"), {"default": 1, "--wording-only": 3}
+    return side_by_side(args, shared_path("mix"), all_benchmarks(), for_decon, targets)
+
+
+def speed(args):
+    source, evals = in_shards(args.folder, args.gigabytes), args.folder / "evals"
+    write_evals(evals, {name: [(text, "") for text in own] for name, own in items().items()})
+    copy = args.folder / "copy"
+    seconds = sum(timed(only_copy, path, copy)[0] for path in source.iterdir())
+    copy.unlink()
+    print(f"only copying the shards, with fsync: {seconds:.2f} s")
+    return side_by_side(args, source, None, (source, evals), {"default": 2.5, "--wording-only": 10})
 
 
 def only_copy(path, target):
@@ -144,53 +193,27 @@ def only_copy(path, target):
         os.fsync(file.fileno())
 
 
-def speed(args):
-    source = corpus(args.folder, args.gigabytes)
-    path, copy = source / "train.jsonl", args.folder / "copy"
-    only_read(path)
-    os.sync()
-    floors = {
-        "reading the bytes": timed(only_read, path)[0],
-        "copying them, with fsync": timed(only_copy, path, copy)[0],
-        "json.loads of each line": timed(only_parse, path)[0],
-    }
-    copy.unlink()
-    seconds = {}
-    for name in ("--wording-only", "default"):
-        print(f"genx, {name}, the best of {args.repeats}:")
-        runs = range(args.repeats)
-        seconds[name] = min(
-            genx(args.folder, source, args.cores, rephrased=name == "default")[0] for _ in runs
-        )
-    for name, floor in floors.items():
-        print(
-            f"{name}: {floor:.2f} s; --wording-only takes {seconds['--wording-only'] / floor:.1f}x"
-        )
-    if not args.decon:
-        return []
-    print("decon:")
-    peer = decon(args.decon, args.folder, source, args.cores)
-    return [
-        check(name, f"decon {peer:.1f} s / genx {own:.2f} s", peer / own, (">=", target))
-        for (name, own), target in zip(seconds.items(), (8, 1.5), strict=True)
-    ]
-
-
 def cores(args):
     """The time of an empty run does not divide, so the ratio is given with and without it."""
-    sources = corpus(args.folder, args.gigabytes), corpus(args.folder, 0.0001)
-    (one, two), (idle_one, idle_two) = (
-        [
-            min(
-                genx(args.folder, source, count, rephrased=args.rephrased)[0]
-                for _ in range(args.repeats)
-            )
-            for count in (1, 2)
+    medians = []
+    for source in (in_shards(args.folder, args.gigabytes), corpus(args.folder, 0.0001)):
+        turns = [
+            [genx(args.folder, source, count, rephrased=args.rephrased)[0] for count in (1, 2)]
+            for _ in range(args.repeats)
         ]
-        for source in sources
-    )
+        medians += map(median, zip(*turns, strict=True))
+    one, two, idle_one, idle_two = medians
     print(f"less the start-up: {(one - idle_one) / (two - idle_two):.2f}")
     return [check("two cores", f"one {one:.2f} s / two {two:.2f} s", one / two, (">=", 1.7))]
+
+
+def worker(args):
+    shutil.rmtree(args.folder / "cache", ignore_errors=True)
+    for way in ("first", "built again", "unpickled"):
+        command = [sys.executable, "-c", WORKER, way, args.folder / "matcher", *all_benchmarks()]
+        runs = range(1 if way == "first" else args.repeats)
+        print(f"{way}: {median(run(command, args.cores)[0] for _ in runs):.2f} s")
+    return []
 
 
 def memory(args):
@@ -251,20 +274,23 @@ def formats(args):
 
 
 def main():
-    tasks = {task.__name__: task for task in (speed, cores, memory, formats)}
+    tasks = {task.__name__: task for task in (mix, speed, cores, worker, memory, formats)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("task", choices=tasks)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--gigabytes", type=float, default=1)
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--decon-repeats", type=int, help="fewer runs of decon, to save time")
     parser.add_argument("--decon", metavar="PYTHON")
     parser.add_argument("--rows", choices=("plain", "item", "template"), default="plain")
     parser.add_argument("--rephrased", action="store_true", help="time the default mode")
     args = parser.parse_args()
+    args.folder = args.folder.absolute()
+    os.environ["GENX_CACHE"] = str(args.folder / "cache")
     if args.task != "formats":
         print("warming up:")
-        is_default = args.rephrased or args.task == "speed"
+        is_default = args.rephrased or args.task in ("mix", "speed")
         genx(args.folder, corpus(args.folder, 0.003), args.cores, rephrased=is_default)
     raise SystemExit(not all(tasks[args.task](args)))
 

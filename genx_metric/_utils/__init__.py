@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of text: arrays, files, cores, notes and progress."""
+"""Plumbing that knows nothing of text: arrays, files, cores, memory, notes and progress."""

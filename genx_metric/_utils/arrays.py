@@ -14,7 +14,9 @@ Mask = NDArray[np.bool_]
 def offsets_of(lengths: Iterable[int]) -> NDArray[np.int64]:
     """Where each of several runs starts when they are laid end to end, and where the last ends."""
     array = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
-    return np.concatenate([[0], array.cumsum()])
+    offsets = np.zeros(len(array) + 1, np.int64)
+    offsets[1:] = array
+    return offsets.cumsum(out=offsets)
 
 
 def ranges(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:

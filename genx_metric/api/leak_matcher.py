@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from genx_metric._utils.memory import rare_collections
 from genx_metric._utils.notes import Note, note
 from genx_metric.api.benchmark_list import Against, BenchmarkSources, benchmark_sources
 from genx_metric.api.benchmarks import read_benchmarks
@@ -174,6 +175,7 @@ class PreparedBenchmarks(NamedTuple):
     origins: dict[str, HubOrigin | None]
 
 
+@rare_collections()
 def prepare_benchmarks(
     sources: BenchmarkSources,
     rephrased: bool,

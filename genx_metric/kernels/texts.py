@@ -50,6 +50,8 @@ CLASS_SHIFT = 24
 
 _CODES = 0x110000
 _PAGE_BITS = 4
+_IDEOGRAPHS = range(0x4E00, 0x9FA0)
+"""They are all alike, and a Chinese text meets most of their pages."""
 _IOTA_SUBSCRIPT = "\u0345"
 _WORDLIKE = re.compile(r"\w")
 
@@ -144,6 +146,12 @@ def put_utf8(target: Bytes, at: int, code: int) -> int:
 def _fill(page: int) -> None:
     global _folded_count
     with _filling:
+        if page << _PAGE_BITS in _IDEOGRAPHS and not _table[_IDEOGRAPHS[0]]:
+            flags, [part] = _describe(chr(_IDEOGRAPHS[0]))
+            numbers = np.arange(len(_IDEOGRAPHS))
+            start, _folded_count = _folded_count, _folded_count + len(numbers)
+            _folded[start:_folded_count] = part + numbers
+            _table[_IDEOGRAPHS.start : _IDEOGRAPHS.stop] = flags | start + numbers << FLAG_BITS
         for code in range(page << _PAGE_BITS, page + 1 << _PAGE_BITS):
             if not _table[code]:
                 flags, parts = _describe(chr(code))

@@ -4,13 +4,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from inspect import isroutine
 from itertools import chain, islice
 from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
-import numpy as np
-
+from genx_metric._utils.memory import keep_freed_memory
 from genx_metric._utils.notes import Note, collecting_notes, note
 from genx_metric._utils.progress import step
 from genx_metric.errors import GenxError, InputError
@@ -123,17 +122,6 @@ def first_texts(corpus: Corpus, size: int) -> list[str]:
     return found
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """Have glibc reuse each batch's arrays, and not map fresh pages for them.
-
-    Freeing one large block raises its thresholds for `mmap` and for trimming the heap. Scoring by
-    scan against 100 MB of the corpus of benchmarks/scan_speed.py, on two cores, takes 2.47 s of
-    CPU and 28,000 page faults with this, and 2.69 s and 62,000 without (means of three runs).
-    """
-    np.empty(31 * 2**20, np.uint8)
-
-
 class _Task(NamedTuple):
     reader_spec: ReaderSpec
     piece: Piece
@@ -153,7 +141,7 @@ class _Work(Generic[Value]):
             return None
 
     def run(self, piece: Piece, maker: BatchMaker) -> tuple[PieceSummary, Value]:
-        _keep_freed_memory()
+        keep_freed_memory()
         batches = _until_stopped(piece.batches(maker))
         value = self.job(batches)
         for _ in batches:  # The rows are counted and checked, whatever the job needs of them.

@@ -93,10 +93,10 @@ class ChainIndex:
         keys, queries, (first, second), numbers, weights = given
         terms = (weights << 10 | numbers)[first] | (weights << 18 | numbers << 5)[second]
         order = np.argsort(keys)
-        self._postings = (queries << 34 | bars[queries] << 26 | terms)[order]
-        starts = np.flatnonzero(np.diff(keys[order], prepend=np.uint64(0)))
+        self._postings, keys = (queries << 34 | bars[queries] << 26 | terms)[order], keys[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=np.uint64(0)))
         self._ranges = np.stack([starts, np.append(starts, len(keys))[1:]], axis=1).astype(np.int32)
-        self.keys = keys[order[starts]]
+        self.keys = keys[starts]
         self._table, self._query_count = HashTable.of(self.keys), len(bars)
         self._gap = gap
 
@@ -109,7 +109,7 @@ class ChainIndex:
         shifts = (self._gap + 2) * np.arange(1, len(row_starts) + 1)
         spaced = places + np.repeat(shifts[:-1], np.diff(places.searchsorted(row_starts)))
         ranges = self._ranges.take(numbers, axis=0).ravel()
-        room = 1024 + len(places) // 2
+        room = 1024 + 2 * len(places)
         while True:
             found, state = np.empty(4 * room, np.int32), np.zeros(4 * self._query_count, np.int32)
             count = _follow(self._postings, ranges, spaced, self._gap, state, found)
@@ -210,8 +210,8 @@ class StemSearch:
         """From the places of each query's terms."""
         (first, second), is_close = _term_pairs(suite.tokens, queries, places, is_loose[queries])
         # A stem that stands twice in a query is one term, under the number of its first use.
-        _, firsts, groups = np.unique(queries << 32 | suite.ids[places], True, True)
-        terms = firsts[groups]
+        terms, ids = np.empty(len(places), np.int64), suite.ids[places]
+        _find_first_uses(queries, ids, np.full(suite.stem_weights.shape[1], -1), terms)
         own = suite.own_weights[places] * (terms == np.arange(len(terms)))
         weights, numbers = _scaled(queries, own), _ranks_in(queries)
         limits, self._weights = LEAK_LIMITS, np.bincount(queries, own, len(is_loose))
@@ -226,6 +226,13 @@ class StemSearch:
         return ChainIndex(
             _QueryKeys(keys, queries[first], both, numbers, weights), bars, LEAK_LIMITS.chain_gap
         )
+
+
+@flat_kernel
+def _find_first_uses(queries: Integers, ids: Int32s, latest: Int64s, firsts: Int64s) -> None:
+    for at in range(len(ids)):
+        first = latest[ids[at]]
+        firsts[at] = latest[ids[at]] = first if first >= 0 and queries[first] == queries[at] else at
 
 
 def _term_pairs(
@@ -277,11 +284,11 @@ def _texts_to_find(suite: Suite, rephrased: bool) -> tuple[Integers, Mask, Integ
 def _floors(texts: Integers, weights: Floats, is_loose: Mask) -> Floats:
     """For each text, the least weight of a term."""
     sizes = np.bincount(texts)
-    order = np.argsort(texts << 32 | weights.view(np.int32))
+    ordered = np.sort(texts << 32 | weights.view(np.int32))
     needed = sizes // np.where(is_loose, _REPHRASED.stride, _COPIED.stride) + 1
     needed = np.minimum(sizes, np.maximum(LEAK_LIMITS.least_terms, needed))
     return np.minimum(
-        weights[order[sizes.cumsum() - needed]],
+        ordered[sizes.cumsum() - needed].astype(np.int32).view(np.float32),
         np.where(is_loose, _REPHRASED.weight, _COPIED.weight),
     )
 

@@ -237,18 +237,32 @@ class SecondOpinion:
         return {**vars(self), "_vectors": {}}
 
     def applied(
-        self, found: Features, asked: Integers, texts: Sequence[tuple[str, str]]
+        self,
+        found: Features,
+        asked: Integers,
+        texts: Sequence[tuple[str, str]],
+        *,
+        near_misses: bool,
     ) -> Features:
-        """The features, with new log-odds for some pairs of texts."""
-        known = [n for n, (text, _) in enumerate(texts) if can_read(self._encoder, text)]
-        if not known:
-            return found
+        """The features, with new log-odds for some pairs of texts.
+
+        The trees rise with the cosine. So a pair that is no leak at a cosine of 1 is not encoded,
+        unless the chances of `near_misses` are wanted.
+        """
+        known = np.flatnonzero([can_read(self._encoder, text) for text, _ in texts])
         own = {name: column[asked[known]] for name, column in found.items()}
-        own["cosine"] = cosines(self._encoder, [texts[n] for n in known], self._vectors)
+        own["cosine"] = np.ones(len(known), np.float32)
+        may_leak = np.flatnonzero(is_leak(own | self._log_odds(own)) | near_misses)
+        pairs = [texts[n] for n in known[may_leak]]
+        own["cosine"][may_leak] = cosines(self._encoder, pairs, self._vectors)
         changed = {name: found[name].copy() for name in GraderStage._fields}
-        for name, forest in self._stage._asdict().items():
-            changed[name][asked[known]] += forest.log_odds(own)
+        for name, column in self._log_odds(own).items():
+            changed[name][asked[known]] = column
         return found | changed
+
+    def _log_odds(self, found: Features) -> Features:
+        stage = self._stage._asdict()
+        return {name: found[name] + forest.log_odds(found) for name, forest in stage.items()}
 
 
 def cosines(

@@ -219,7 +219,7 @@ class Matcher:
             return []
         if opinion and len(asked := np.flatnonzero(needs_encoder(found))):
             texts = [(self.suite.part_text(found["part"][n]), screened.clauses[n]) for n in asked]
-            found = opinion.applied(found, asked, texts)
+            found = opinion.applied(found, asked, texts, near_misses=near_misses)
         (variant, same), are_same = chances(found), is_same(found)
         are_leaks, doubt = is_leak(found), doubts(found)
         matches = defaultdict[tuple[int, int], list[LeakMatch]](list)

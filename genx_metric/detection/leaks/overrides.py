@@ -10,8 +10,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
 import xxhash
 
 from genx_metric._utils.atomic import atomic_write
@@ -169,10 +171,6 @@ class Overrides:
         self._matcher, self._is_given = matcher, given is not None
         self.lines: list[str] = []
         """The last for each pair, whether its item is here or not."""
-        self._items: dict[str, list[int]] = {}
-        for item, digest in enumerate(matcher.item_hashes):
-            if not matcher.suite.is_empty[item]:
-                self._items.setdefault(digest, []).append(item)
         self._by_row: dict[str, dict[str, Override]] = {}
         for pair, override in (given or {}).items():
             self.add(pair, override)
@@ -183,6 +181,14 @@ class Overrides:
 
     def __bool__(self) -> bool:
         return bool(self._by_row)
+
+    @cached_property
+    def _items(self) -> dict[str, list[int]]:
+        """By their hashes."""
+        items: dict[str, list[int]] = {}
+        for item in np.flatnonzero(~self._matcher.suite.is_empty).tolist():
+            items.setdefault(self._matcher.item_hashes[item], []).append(item)
+        return items
 
     def __contains__(self, pair: HashPair) -> bool:
         return pair[0] in self._by_row.get(pair[1], ())

@@ -14,6 +14,7 @@ import numpy as np
 import xxhash
 
 from genx_metric._utils.arrays import Integers, Mask, offsets_of
+from genx_metric._utils.memory import keep_freed_memory
 from genx_metric.config.thresholds import ITEM_LIMITS
 from genx_metric.detection.leaks.items import ItemRole, ItemSegment, segments
 from genx_metric.detection.leaks.lexicon import (
@@ -90,6 +91,7 @@ class Suite:
     """Items are numbered through all the benchmarks, and so are their segments and tokens."""
 
     def __init__(self, named: Mapping[str, Sequence[Document]]) -> None:
+        keep_freed_memory()
         parted = [segments(document) for documents in named.values() for document in documents]
         self.item_segments = offsets_of(map(len, parted))
         self.roles = np.array([segment.role for own in parted for segment in own], np.int8)
@@ -245,7 +247,7 @@ class _PartFinder:
         self._suite, self.templates = suite, dict[int, list[tuple[int, int]]]()
         self._segments, self._roles = suite.item_segments.tolist(), suite.roles.tolist()
         self._offsets, tokens = suite.tokens.offsets.tolist(), suite.tokens
-        halves = np.where(tokens.kinds == CHARACTER, 1, 2) * (tokens.kinds != SIGN)
+        halves = (np.uint8(2) - (tokens.kinds == CHARACTER)) * (tokens.kinds != SIGN)
         self._halves = offsets_of(halves)
         self._content_halves = offsets_of(halves * (tokens.is_content | (tokens.kinds == LETTER)))
         self._maths = offsets_of((tokens.kinds >= LETTER) & (tokens.kinds <= SIGN))

@@ -22,6 +22,7 @@ from genx_metric.kernels.native import (
     Int64s,
     between,
     eight_bytes,
+    equal,
     find_either,
     first_bit,
     flat_kernel,
@@ -57,7 +58,9 @@ COMMA, CLAUSE, SENTENCE, LINE, PARAGRAPH = range(1, 6)
 """What stands before a token. A text starts with a paragraph."""
 
 _LONGEST = 64
-_REMEMBERED = 2**15
+_REMEMBERED, _LONGEST_SEEN = 2**15, 16
+_STEP = 44
+"""Of 64 bytes that are looked at, a word that starts in so many is seen with what follows it."""
 _STEM_LETTERS, _FOREIGN_STEM_LETTERS = 6, 5
 _ORDINARY, _DROPPED = 8, 16
 _OTHER, _LATIN, _DIGIT, _GREEK, _SCRIPT_DIGIT, _SUBSCRIPT, _ALONE = range(7)
@@ -82,8 +85,26 @@ _LETTERS = "bcdefghjklmnopqruvwxyz"
 """Alone, the others are English words, or the ends of such as "it's"."""
 _CLASSES = _by_code({_LATIN: _ASCII_LETTERS, _DIGIT: "0123456789"})[:256].copy()
 _BRACKETS = _by_code({1: "()[]{}"})[:256].copy()
-_IS_NO_TOKEN = _by_code({1: " \t\r\n,.:;?'\"`_#$&/@^|~\\"})[:256].copy()
+_IS_NO_TOKEN = _by_code({1: "\t\r\n,.:;?'\"`_#$&/@^|~\\"})[:256].copy()
 _BREAKS = _by_code({COMMA: ',"()[]“”，、（）「」—', CLAUSE: ":;|：；", SENTENCE: ".!?。！？।؟…"})
+
+
+def _pause_table() -> Bytes:
+    """The break after a byte: by that byte, whether a word follows it, and the break before."""
+    table = np.tile(
+        np.maximum.outer(_BREAKS[:256], np.arange(8, dtype=np.uint8))[:, None], (1, 2, 1)
+    )
+    table[_BREAKS[:256] == SENTENCE, 1] = np.arange(8)
+    table[_NEWLINE] = np.where(np.arange(8) >= LINE, PARAGRAPH, LINE)
+    table[_CLASSES != _OTHER] = 0
+    return table.ravel()
+
+
+_PAUSES = _pause_table()
+_LOW_BYTES, _HIGH_BYTES = (
+    np.array([256 ** min(8, max(0, size - skipped)) - 1 for size in range(65)], np.uint64)
+    for skipped in (0, 8)
+)
 
 
 # Spellings that mean the same: LaTeX and Unicode maths, and numbers in words.
@@ -185,7 +206,7 @@ def stems_of(words: str) -> Hashes:
 
 
 def _tokenize(texts: Texts, known: _Spellings, seen: Int64s) -> Tokens:
-    most = texts.offsets.item(-1) - texts.offsets.item(0)
+    most = texts.offsets.item(-1) - texts.offsets.item(0) + 1
     types = np.uint64, np.uint64, np.uint8, np.bool_, np.uint8, np.int32, np.int32
     offsets = np.zeros(len(texts) + 1, np.int64)
     tokens = Tokens._make([*(np.empty(most, kind) for kind in types), offsets])
@@ -263,8 +284,8 @@ def _split(
 ) -> None:
     """`codes` holds a token's folded code points from 1 on, and a backslash before them.
 
-    Most tokens are short words of ASCII that have come before. `seen` is a direct-mapped cache of
-    those, with a word's key, hash, stem and kind. Its kind is a name if a capital can make it one.
+    `seen` is a direct-mapped cache with a word's key, hash, stem and kind. That kind is a name if
+    a capital can make it one.
     """
     count = 0
     put(codes, 0, _BACKSLASH)
@@ -272,21 +293,10 @@ def _split(
         first = at = get(rows, row)
         end, pause, has_asy_end = get(rows, row + 1), PARAGRAPH, True
         while at < end:
-            start, byte, key = at, get(data, at), 0
-            if get(_CLASSES, byte) == _LATIN:
-                size, key = _plain_word(data, at, first, end)
-                slot = _slot_of(key)
-                if key and get(seen, slot) == key:
-                    kind = get(seen, slot + 3)
-                    kind -= (kind == NAME) & ((byte >= _A) | (pause >= CLAUSE))
-                    word, stem, at = get(seen, slot + 1), get(seen, slot + 2), at + size
-                    _put_token(tokens, count, (word, stem, kind, pause, start, at))
-                    count, pause, at = count + 1, 0, at + (get(data, at) == _SPACE)
-                    continue
-            elif get(_IS_NO_TOKEN, byte):
-                pause = _pause(data, at, at + 1, pause)
-                at += 1 + (get(data, at + 1) == _SPACE)
-                continue
+            at, count, pause, key = _put_seen(data, first, at, end, seen, tokens, count, pause)
+            if at >= end:
+                break
+            start, byte = at, get(data, at)
             group, after = _class_at(data, at, characters)
             if group == _OTHER:
                 if byte == _BRACKET and has_asy_end and eight_bytes(data, at) & 2**40 - 1 == _ASY:
@@ -321,10 +331,10 @@ def _split(
                 kind = get(known.kinds, spelling)
             elif kind <= NAME and length > 4:
                 stem = _hash(codes, 1, _stem_end(codes, length))
-            if key and kind != _DROPPED:
+            if key and kind != _DROPPED and not get(_CLASSES, get(data, at)):
                 slot = _slot_of(key)
                 seen[slot], seen[slot + 1], seen[slot + 2] = key, word, stem
-                seen[slot + 3] = kind if spelling >= 0 or length == 2 else NAME
+                seen[slot + 3] = NAME if kind <= NAME and spelling < 0 and length > 2 else kind
             if kind != _DROPPED:
                 _put_token(tokens, count, (word, stem, kind, pause, start, at))
                 count, pause = count + 1, 0
@@ -332,16 +342,47 @@ def _split(
 
 
 @inlined
-def _plain_word(data: Bytes, at: int, first: int, end: int) -> tuple[int, int]:
-    """A word's length and key. That is 0 unless it is short, and the same token anywhere."""
-    letters = between(data, at, _A, _Z) | between(data, at, _A - 32, _Z - 32)
-    size = first_bit(~(letters | between(data, at, _ZERO, _ZERO + 9)))
-    before = get(data, at - 1) if at > first else _SPACE
-    low = (eight_bytes(data, at) | _LOWER_CASE) & low_bits(8 * size)
-    high = (eight_bytes(data, at + 8) | _LOWER_CASE) & low_bits(8 * size - 64)
-    is_plain = (size <= 16) & (at + size <= end) & (get(data, at + size) < 0x80)
-    is_plain &= (get(_CLASSES, before) == _OTHER) & (before != _BACKSLASH)
-    return size, mix(mix(0, low), high) * is_plain
+def _put_seen(
+    data: Bytes, first: int, at: int, end: int, seen: Int64s, tokens: Tokens, count: int, pause: int
+) -> tuple[int, int, int, int]:
+    """Put short words of ASCII that have been `seen`, and pass plain punctuation, without a branch.
+
+    It stops at anything else, with the key of a word that would be the same token anywhere, or 0.
+    """
+    while at < end:
+        inside = low_bits(end - at)
+        letters = (between(data, at, _A, _Z) | between(data, at, _A - 32, _Z - 32)) & inside
+        digits = between(data, at, _ZERO, _ZERO + 9)
+        words, before = letters | digits, get(data, at - 1) if at > first else _SPACE
+        follows_word = words << 1 | (get(_CLASSES, before) != _OTHER)
+        brackets = between(data, at, _OPEN, _OPEN + 1) & (follows_word | (words & inside) >> 1)
+        no_signs = brackets | equal(data, at, _HYPHEN) & letters >> 1 & letters >> 2
+        points = (equal(data, at, _STOP) | equal(data, at, _COMMA)) & digits >> 1
+        goes_on = between(data, at, 0x80, 0xFF) | points
+        commands = equal(data, at, _BACKSLASH) << 1 | (before == _BACKSLASH)
+        runs_on = (commands | follows_word) & words
+        events = (words & ~(words << 1) | ~(words | equal(data, at, _SPACE))) & inside
+        events &= low_bits(_STEP)
+        stop = at + _STEP
+        while events:
+            shift = first_bit(events)
+            start, size, events = at + shift, first_bit(~(words >> shift)), events & events - 1
+            low = (eight_bytes(data, start) | _LOWER_CASE) & get(_LOW_BYTES, size)
+            high = (eight_bytes(data, start + 8) | _LOWER_CASE) & get(_HIGH_BYTES, size)
+            key, byte = mix(mix(0, low), high), get(data, start)
+            is_plain = (size <= _LONGEST_SEEN) & (start + size <= end)
+            is_plain &= (runs_on >> shift | goes_on >> (shift + size & 63)) & 1 == 0
+            slot, is_word = _slot_of(key), size > 0
+            is_seen = is_word & is_plain & (get(seen, slot) == key)
+            if not (is_seen | (get(_IS_NO_TOKEN, byte) | no_signs >> shift) & 1):
+                return start, count, pause, key * (is_word & is_plain)
+            kind, word, stem = get(seen, slot + 3), get(seen, slot + 1), get(seen, slot + 2)
+            kind -= (kind == NAME) & ((byte >= _A) | (pause >= CLAUSE))
+            _put_token(tokens, count, (word, stem, kind, pause, start, start + size))
+            own = get(_PAUSES, 16 * byte + 8 * (words >> shift + 1 & 1) + pause)
+            count, pause, stop = count + is_word, own, max(stop, start + size)
+        at = stop
+    return at, count, pause, 0
 
 
 @inlined
@@ -474,12 +515,9 @@ def _asy_end(data: Bytes, start: int, end: int) -> int:
 def _pause(data: Bytes, at: int, after: int, pause: int) -> int:
     """The break so far, after one more character that is no part of a word."""
     code = _code(data, at, after)
-    if code == _NEWLINE:
-        return PARAGRAPH if pause >= LINE else LINE
-    own = get(_BREAKS, code)
-    return (
-        pause if code < 0x80 and own == SENTENCE and _is_operand(data, after) else max(own, pause)
-    )
+    if code < 0x80:
+        return get(_PAUSES, 16 * code + 8 * _is_operand(data, after) + pause)
+    return max(get(_BREAKS, code), pause)
 
 
 @inlined

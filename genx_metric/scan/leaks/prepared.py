@@ -5,6 +5,7 @@ folder is an error. Processes that start together build it once.
 """
 
 import json
+import pickle
 import shutil
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ import msgspec
 import numpy as np
 import xxhash
 
+from genx_metric._utils.memory import rare_collections
 from genx_metric._utils.notes import Note, note
 from genx_metric.detection.leaks.grader import grader
 from genx_metric.detection.leaks.matcher import MATCHER_CLASSES, Matcher
@@ -39,7 +41,13 @@ class _CachedMatcher(Matcher):
 
     def __reduce__(self) -> tuple[Any, ...]:
         named = {own.name: own.documents for own in self.suite.benchmarks}
-        return _cached, (named, self.rephrased)
+        # As one value, which `datasets` hashes at once, where its own pickler would take seconds.
+        return _unpickled, (pickle.dumps(named), self.rephrased)
+
+
+@rare_collections()
+def _unpickled(named: bytes, rephrased: bool) -> Matcher:
+    return _cached(pickle.loads(named), rephrased)
 
 
 def prepared_matcher(named: Named, *, rephrased: bool, cache: bool) -> Matcher:
