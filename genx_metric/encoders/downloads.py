@@ -17,6 +17,8 @@ from genx_metric.errors import EncoderError
 _MODULES = "modules.json"
 _PROMPTS = "config_sentence_transformers.json"
 _WINDOW = "sentence_bert_config.json"
+_TOKENIZER = "tokenizer_config.json"
+"""Without it, transformers takes the architecture's usual tokenizer, which may be another."""
 
 
 class Snapshot(NamedTuple):
@@ -36,7 +38,7 @@ def cached_snapshot(name: str, revision: str | None) -> Snapshot | None:
 
 
 def fetch_settings(snapshot: Snapshot) -> None:
-    """Download the files of a model's pooling, window and prompts that the cache lacks.
+    """Download what the cache lacks of a model's pooling, window, tokenizer and prompts.
 
     Without the Hub, it is an error to lack a file that modules.json calls for, or modules.json
     itself under sentence-transformers/. Any other model without it gets mean pooling, and a note.
@@ -88,7 +90,7 @@ def _settings_files(snapshot: Snapshot) -> Iterator[str]:
         for module in json.loads(Path(path).read_bytes()):
             kind, folder = module["type"].rpartition(".")[2], module["path"]
             if kind == "Transformer":
-                yield f"{folder}/{_WINDOW}".lstrip("/")
+                yield from (f"{folder}/{name}".lstrip("/") for name in (_WINDOW, _TOKENIZER))
             elif kind in ("Pooling", "Dense"):
                 yield f"{folder}/config.json"
 

@@ -84,7 +84,7 @@ def test_a_download_by_automodel_is_completed(tmp_path, monkeypatch):
     assert all((folder / name).exists() for name in OWN_FILES)
 
 
-@pytest.mark.parametrize("name", OWN_FILES[1:])
+@pytest.mark.parametrize("name", [*OWN_FILES[1:], "tokenizer_config.json"])
 def test_a_part_of_a_download_is_refused_offline(snapshot, name):
     (snapshot / name).unlink()
     with pytest.raises(EncoderError, match=f"without {name} .* access to huggingface.co"):
