@@ -11,6 +11,7 @@ import pytest
 import genx_metric
 from genx_metric import cli
 from genx_metric.explorer.app import serve
+from genx_metric.inputs.catalogue import catalogue
 from tests import manual
 from tests.explorer.samples import known_report
 from tests.support import ROOT
@@ -73,6 +74,7 @@ def test_the_python_examples_run_and_print_what_is_pasted(page, tmp_path, monkey
 def test_the_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for command in commands(page):
+        command = [f"{word}={word}.jsonl" if word in catalogue() else word for word in command]
         args = cli._parser().parse_args(command)
         # The app runs until it is stopped, and an address names another machine.
         is_remote = getattr(args, "ray", None) or any("://" in word for word in command)

@@ -48,6 +48,8 @@ def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
     parser = _parser()
     required = {"demo": [], "explore": [], "index": ["x", "-o", "1"], "cache": []}
     required |= {"decontaminate": ["x", "--against", "1"], "extract": ["x", "--corpus", "1"]}
+    required |= {"impact": ["x", "--corpus", "1"], "benchmarks": []}
+    required["override"] = ["x", "--overrides", "1", "--item", "1", "--row", "1"]
     (commands,) = parser._subparsers._group_actions
     for name, command in commands.choices.items():
         for action in command._actions:
@@ -56,7 +58,9 @@ def test_no_flag_of_any_command_loses_a_repeated_value(capsys):
             values = ["0.9", "0.8"] if action.dest == "confidence" else action.choices or "10"
             flag, (first, second) = action.option_strings[0], [*values][:2]
             others = required.get(name, ["x"])
-            line = [name, *(others[:1] if flag in others else others), flag, first, flag]
+            if (rival := flag.removesuffix("-id")) in others:
+                others = others[: others.index(rival)] + others[others.index(rival) + 2 :]
+            line = [name, *others, flag, first, flag]
             parser.parse_args([*line, first])
             try:
                 value = getattr(parser.parse_args([*line, second]), action.dest)

@@ -6,6 +6,7 @@ from genx_metric.corpus import code_and_secrets
 from genx_metric.corpus.code_and_secrets import CodeWindows
 from genx_metric.corpus.words import AllBut
 from genx_metric.detection.code import judge_code
+from genx_metric.text import TEXT_RULES
 from genx_metric.text.code import find_code
 
 HEADER = "import os\nimport sys\nfrom pathlib import Path\nfrom typing import Any, Callable\n" * 3
@@ -111,9 +112,11 @@ def test_merged_parts_equal_one_packing(cut, monkeypatch):
 
 
 def test_arrays_from_another_lexer_are_stale_unless_they_hold_no_code():
-    arrays = CodeWindows.pack(CORPUS)
+    rules = {"text_rules": np.array([TEXT_RULES])}
+    arrays = {**CodeWindows.pack(CORPUS), **rules}
     assert CodeWindows.is_current(arrays)
+    assert not CodeWindows.is_current({**arrays, "text_rules": rules["text_rules"] - 1})
     assert not CodeWindows.is_current({**arrays, "code_lexer": arrays["code_lexer"] ^ np.uint64(1)})
     assert not CodeWindows.is_current({})
-    assert CodeWindows.is_current(CodeWindows.pack(["Plain prose."]))
+    assert CodeWindows.is_current({**CodeWindows.pack(["Plain prose."]), **rules})
     assert judge(SOURCE, ["Plain prose."]) is None
