@@ -288,6 +288,11 @@ def is_hub_name(name: object) -> bool:
     return isinstance(url, Url) and url.start == HUB_PREFIX and not _HUB_FILES.match(url.path)
 
 
+def suits_threads(place: Place | None) -> bool:
+    """Whether several threads may use its store, as they may not one connection to a server."""
+    return isinstance(place, Path) or (place is not None and place.is_in_bucket)
+
+
 def version_of(place: Place) -> str | None:
     """A mark that changes whenever a file is written."""
     if isinstance(place, Url):

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 
+from genx_metric._utils.locations import is_hub_name
 from genx_metric._utils.notes import Note, note
 from genx_metric.api.benchmark_list import BenchmarkSource, BenchmarkSources, listed_entry
 from genx_metric.api.types import Texts
@@ -16,7 +17,7 @@ from genx_metric.inputs.benchmark_items import open_entry, with_fields
 from genx_metric.inputs.catalogue import entry_of_task
 from genx_metric.inputs.columns import ColumnNames, if_present
 from genx_metric.inputs.eval_logs import Record, has_logs, logged_items
-from genx_metric.inputs.hub import HubOrigin, HubSource
+from genx_metric.inputs.hub import HubOrigin, HubSource, open_hub_name
 from genx_metric.inputs.sources import find_source
 
 _COLUMN_OPTION = "FILE#COLUMN,COLUMN"
@@ -33,7 +34,9 @@ def read_benchmarks(sources: BenchmarkSources, *, decode: bool) -> dict[str, Ben
 
 
 def open_test_set(test: Any, columns: ColumnNames | None = None) -> Texts:
-    """Download a test set that is given as a name from the catalogue. Any other stays as it is."""
+    """Download a test set that is named in the catalogue or on the Hub, and no other."""
+    if is_hub_name(test):
+        return cast(Texts, open_hub_name(test))
     entry = listed_entry(test) if isinstance(test, str) else None
     opened: Any = _opened(BenchmarkSource(None, columns, entry)) if entry else test
     return opened

@@ -61,9 +61,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _add(corpus: Any, *, output: Place, **options: Any) -> "Index":
     from genx_metric.api.index import Index
-    from genx_metric.index.folders import output_lock
-    from genx_metric.index.remote import local_folder
-    from genx_metric.index.storage import check_destination, is_index_folder
+    from genx_metric.index.remote import index_lock
+    from genx_metric.index.storage import is_index_folder
 
     if fixed := [
         f"--{name}" for name in ("language", "search", "sketch", "turns") if name in options
@@ -72,6 +71,6 @@ def _add(corpus: Any, *, output: Place, **options: Any) -> "Index":
     if not is_index_folder(output):
         raise InputError(f"There is no index in {output} to add to. Leave out --add to build one.")
     # The lock comes before the loading, so that commands that run at once take turns.
-    with output_lock(check_destination(local_folder(output))):
+    with index_lock(output):
         loading = {name: options.pop(name, None) for name in ("encoder", "device")}
         return Index.load(output, **loading).add(corpus, output=output, **options)

@@ -6,13 +6,13 @@ the manifest comes last.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from genx_metric._utils.atomic import atomic_upload, atomic_write, writing
 from genx_metric._utils.locations import Url, locate
 from genx_metric.errors import StorageError
-from genx_metric.index.folders import cache_folder, folder_lock
+from genx_metric.index.folders import cache_folder, folder_lock, output_lock
 from genx_metric.index.shards import key_of
 from genx_metric.index.storage import (
     MANIFEST,
@@ -30,6 +30,12 @@ def local_folder(path: str | os.PathLike[str]) -> Path:
     """An index's own folder, or that of its copy."""
     place = locate(path)
     return cache_folder() / key_of("url", str(place)) if isinstance(place, Url) else place
+
+
+def index_lock(path: str | os.PathLike[str]) -> AbstractContextManager[None]:
+    """Be the only one on this machine who writes an index."""
+    lock = folder_lock if isinstance(locate(path), Url) else output_lock
+    return lock(check_destination(local_folder(path)))
 
 
 @contextmanager
@@ -53,7 +59,8 @@ def saving(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield check_destination(path)
         return
     guard_output(url, [], is_folder=True)
-    with folder_lock(folder := check_destination(local_folder(url))):
+    folder = local_folder(url)
+    with index_lock(url):
         present, before = url.files() if url.exists() else {}, _manifest(url)
         refuse_other_files(url, present)
         (folder / MANIFEST).unlink(missing_ok=True)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from genx_metric._utils.locations import Place, Url, is_hub_name, locate, real_place
+from genx_metric._utils.notes import Note, note
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.column_names import Role
 from genx_metric.inputs.compression import COMPRESSION_ENDINGS
 from genx_metric.inputs.files import File, compression_of
-from genx_metric.inputs.formats import file_format
+from genx_metric.inputs.formats import file_format, named_format
 from genx_metric.inputs.hub import open_hub_name
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.output_folder import refuse_inside_incomplete
@@ -49,6 +50,7 @@ def find_source(source: object, what: str, limits: Limits, *, stream: bool = Fal
     if isinstance(source, str | os.PathLike | File):
         return _find_all([source], what, limits)
     if not (isinstance(source, list | tuple) and source and isinstance(source[0], _LISTED)):
+        _note_urls_as_texts(source, what)
         return Source(f"the {what}", [Shards("", "object", content=source)])
     if others := [item for item in source if not isinstance(item, _LISTED)]:
         raise InputError(
@@ -106,6 +108,18 @@ def _expand_glob(pattern: Path) -> tuple[list[Path], Path]:
         holders = {folder for path in paths for folder in path.parents}
         paths = [p for p in paths if not p.is_dir() or (p not in holders and any(p.glob("[!.]*")))]
     return paths, start
+
+
+def _note_urls_as_texts(source: object, what: str) -> None:
+    """Other libraries take a list of URLs for files, and a clean result would mislead."""
+
+    def names_data(item: object) -> bool:
+        url = locate(item) if isinstance(item, str) and "://" in item else None
+        return isinstance(url, Url) and bool(url.is_in_bucket or named_format(url))
+
+    if isinstance(source, list | tuple) and source and all(map(names_data, source)):
+        finding = f"The URLs in the list for the {what} were read as texts, and not opened."
+        note(Note(finding, "unread", "To open them, make each a pathlib.Path, or give a glob."))
 
 
 def _opened(item: Any, stream: bool) -> Any:

@@ -17,7 +17,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol
 
 from genx_metric._utils.atomic import atomic_write, writing
-from genx_metric._utils.locations import Place, locate, real_place, version_of
+from genx_metric._utils.locations import Place, locate, real_place, suits_threads, version_of
 from genx_metric._utils.notes import collecting_notes
 from genx_metric._utils.progress import step
 from genx_metric.errors import GenxWarning, InputError, StorageError
@@ -235,7 +235,8 @@ class CleanCopy:
         advance: Callable[[int], None],
     ) -> None:
         """Write several shards at once, or one at a time with its compression divided."""
-        are_many = len(targets) >= threads.count and all(target.file.place for target in targets)
+        places = [self.output, *(target.file.place for target in targets)]
+        are_many = len(targets) >= threads.count and all(map(suits_threads, places))
         inline, advancing = Executor.threads(1), Lock()
         by_shard, by_member = (threads, inline) if are_many else (inline, threads)
 

@@ -16,6 +16,7 @@ import pytest
 from genx_metric import Index, Report, decontaminate
 from genx_metric._utils.atomic import atomic_write
 from genx_metric._utils.locations import Url, locate
+from genx_metric._utils.notes import collecting_notes
 from genx_metric.errors import InputError, MissingDependencyError, StorageError
 from genx_metric.inputs import read_documents, remote, write_rows
 from genx_metric.inputs.eval_logs import read_logs
@@ -311,6 +312,12 @@ def test_a_web_server_without_ranges_is_read_whole(tmp_path, small_cache, wide_r
                 write_rows(ROWS, [0], url)
         finally:
             web.shutdown()
+
+
+def test_a_list_of_urls_as_strings_gives_no_all_clear(bucket):
+    with collecting_notes() as notes, pytest.warns(match="were read as texts"):
+        texts([f"{bucket}/a.jsonl", f"{bucket}/more/"])
+    assert [found.kind for found in notes] == ["unread"]
 
 
 def test_a_url_is_shown_without_its_password():
