@@ -17,6 +17,7 @@ from genx_metric.inputs.documents import decoded_document
 from genx_metric.inputs.markup import decoded
 from genx_metric.inputs.unread import Unread
 from genx_metric.text.cleaning import mask
+from genx_metric.text.excerpts import excerpt
 from genx_metric.text.prompts import echo_lengths
 from genx_metric.text.reasoning import drop_reasoning, has_reasoning
 from genx_metric.text.secrets import mask_secrets
@@ -184,7 +185,9 @@ def read_test_set(source: object, options: Options, *, decode: bool) -> list[Doc
 def note_templates(texts: Iterable[tuple[str, Sequence[Span]]], what: str) -> None:
     """Say how many texts had ranges left out as a template, and quote the commonest."""
     longest = Counter(
-        max((text[start:end] for start, end in ranges), key=len) for text, ranges in texts if ranges
+        excerpt(text, *max(ranges, key=lambda own: own[1] - own[0]))
+        for text, ranges in texts
+        if ranges
     )
     if longest:
         example = " ".join(mask_secrets(max(longest, key=lambda t: longest[t] * len(t))).split())

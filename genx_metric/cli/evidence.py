@@ -11,10 +11,11 @@ from rich.text import Text
 from genx_metric.cli.streams import printable
 from genx_metric.cli.terminal import heading
 from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence
-from genx_metric.results.masking import Masker, masked_id
+from genx_metric.results.masking import Masker
 from genx_metric.results.report import Report, patterns_of
 from genx_metric.results.wording import decimal, listed
 from genx_metric.text.alignment import Alignment, Token, TokenMatch
+from genx_metric.text.excerpts import head
 from genx_metric.text.secret_patterns import masking, secret_name
 
 _SENTENCES_SHOWN = 2
@@ -67,7 +68,7 @@ def show_documents(
 
 def _show_document(console: Console, report: Report, document: ScoredDocument) -> None:
     masker = Masker(document, report.sources)
-    name = f"Prediction {printable(masked_id(document.id))}"
+    name = f"Prediction {printable(masker.id(document.id))}"
     scores = f"  {_scores(document)}"
     verdict = "Memorized" if document.memorized else "Not memorized"
     kind = f" ({document.kind})" if document.kind else ""
@@ -82,18 +83,18 @@ def _show_document(console: Console, report: Report, document: ScoredDocument) -
 def _facts(report: Report, document: ScoredDocument, masker: Masker) -> Iterator[str]:
     if document.source_rows:
         field = f", in {masker.text(document.source_field)}" if document.source_field else ""
-        yield f"Source: corpus document {masked_id(document.source_id)}{field}"
+        yield f"Source: corpus document {masker.id(document.source_id)}{field}"
         source = report.sources.get(document.source_rows[0])
         if source and source.duplicate_ids:
-            ids = [masked_id(duplicate) for duplicate in source.duplicate_ids]
+            ids = [masker.id(duplicate) for duplicate in source.duplicate_ids]
             yield f"Its near-duplicates: {listed(ids, total=source.duplicate_count)}"
     if others := [
         report.sources[row].id for row in document.source_rows[1:] if row in report.sources
     ]:
-        yield f"Also from: {listed([*map(masked_id, others)])}"
+        yield f"Also from: {listed([*map(masker.id, others)])}"
     if secrets := [
-        f"{secret_name(s.kind).partition(' ')[2]} {s.masked[:_SECRET_WIDTH]} "
-        f"(corpus document {masked_id(s.source_id)})"
+        f"{secret_name(s.kind).partition(' ')[2]} {head(s.masked, _SECRET_WIDTH)} "
+        f"(corpus document {masker.id(s.source_id)})"
         for s in document.secrets
     ]:
         yield f"Recites: {listed(secrets)}"
@@ -124,7 +125,7 @@ def _show_evidence(console: Console, document: ScoredDocument, masker: Masker) -
         # A sentence's verdict is about its nearest neighbour.
         verdict = f"{sentence.verdict}, " if neighbor is _neighbor(sentence) else ""
         about = f"  {verdict}distance {decimal(neighbor.distance)}, corpus document "
-        console.print(Text(about + printable(masked_id(source_id)), "cyan"))
+        console.print(Text(about + printable(masker.id(source_id)), "cyan"))
         texts = masker.prediction[sentence.start : sentence.end], masker.neighbor(neighbor)
         for line in _aligned_lines(neighbor.alignment, texts, console.width):
             console.print(line, no_wrap=True, overflow="ellipsis")
@@ -140,7 +141,7 @@ def _neighbor(sentence: Sentence) -> Neighbor:
 
 def _show_span(console: Console, span: CopiedSpan, source_id: object, masker: Masker) -> None:
     field = f", in {masker.text(span.source_field)}" if span.source_field else ""
-    about = f"  {span.word_count} words in a row from corpus document {masked_id(source_id)}{field}"
+    about = f"  {span.word_count} words in a row from corpus document {masker.id(source_id)}{field}"
     console.print(Text(printable(about), "cyan"))
     text = masker.prediction[span.start : span.end]
     console.print(Padding.indent(printable(shorten(text[:1000], 300)), 2))

@@ -9,6 +9,8 @@ from enum import Enum
 from typing import Literal
 
 from genx_metric.results.documents import Secret
+from genx_metric.results.extraction import ExtractedSecret
+from genx_metric.text.excerpts import head
 from genx_metric.text.secret_patterns import secret_name
 
 _RENAMINGS_SHOWN = 3
@@ -113,6 +115,13 @@ class ItemReason(ReasonKind):
     NO_LEAK = "It shares wording with the corpus, but no document has this item or a variant of it."
 
 
+class RecitalReason(ReasonKind):
+    """For a continuation of a training example, whose wording alone is no copy."""
+
+    EXACT = "The model writes the example's next {tokens} tokens exactly."
+    SECRET_ELSEWHERE = "This is no copy, but elsewhere in the example the model recites {secrets}."
+
+
 # The fields that are more than a number
 
 
@@ -162,11 +171,11 @@ class SharedTerms:
 
 @dataclass(frozen=True)
 class MaskedSecrets:
-    secrets: Sequence[Secret]
+    secrets: Sequence[Secret | ExtractedSecret]
 
     def __str__(self) -> str:
         first, more = self.secrets[0], _and_more(len(self.secrets) - 1)
-        masked = first.masked[:_SECRET_CHARS_SHOWN]
+        masked = head(first.masked, _SECRET_CHARS_SHOWN)
         return f"{secret_name(first.kind)} from the corpus: {masked}{more}"
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from genx_metric._utils.progress import step
 from genx_metric.errors import EncoderError, GenxError
+from genx_metric.text.excerpts import shortened
 from genx_metric.text.sentences import WORD_WINDOW, Window
 
 Vectors = NDArray[np.float32]
@@ -141,7 +142,8 @@ def unit_vectors(
             fault = "is all zeros" if lengths[offset, 0] == 0 else "holds NaN or infinity"
             row = start + int(offset)
             raise error(
-                f"The vector in row {row} from {origin}, for {sentences[row][:60]!r}, {fault}, "
+                f"The vector in row {row} from {origin}, for {shortened(sentences[row], 60)!r}, "
+                f"{fault}, "
                 "so it has no cosine. Give that sentence a finite, non-zero vector, or drop it."
             )
         vectors[start : start + BLOCK_SIZE] = block / lengths

@@ -17,6 +17,7 @@ from genx_metric.index.corpus import IndexedCorpus, IndexEncoder, other_encoder
 from genx_metric.index.shards import split_shard
 from genx_metric.inputs import Document, DocumentId, read_documents
 from genx_metric.runtime.journal import Workspace
+from genx_metric.text.excerpts import shortened
 from genx_metric.text.sentences import WORD_WINDOW
 
 PRECOMPUTED = EncoderInfo("vectors", "precomputed vectors")
@@ -83,7 +84,8 @@ def _ids(document_ids: object) -> list[DocumentId]:
             ids.append(str(name))
         else:
             raise InputError(
-                f"The document id in row {number} is {name!r:.60}. Use strings or whole numbers."
+                f"The document id in row {number} is {shortened(repr(name), 60)}. "
+                "Use strings or whole numbers."
             )
     return ids
 

@@ -9,6 +9,7 @@ from genx_metric.inputs.column_names import meaning
 from genx_metric.inputs.fields import SEPARATOR, Part
 from genx_metric.inputs.loose_text import METADATA_WORDS, PROSE_WORDS, prose_in, standing_of
 from genx_metric.inputs.nested import from_json, is_number, is_vector, leaves, plain
+from genx_metric.text.excerpts import shortened
 
 SYSTEM, USER, ASSISTANT = "system", "user", "assistant"
 CALL, RESULT, REASONING, OTHER = "tool call", "tool result", "reasoning", "other"
@@ -167,8 +168,9 @@ def turn_pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[_TurnValu
         return [*_block_pieces(turn, OTHER)]  # OpenAI's Responses API lists calls among the turns.
     if kind == OTHER and not (speaker and OTHER in wanted):
         raise InputError(
-            f"{place}: a turn has the role {speaker[:40]!r}. Give each the role 'assistant', "
-            "'user', 'system' or 'tool', or put the text that you want in a column of its own."
+            f"{place}: a turn has the role {shortened(speaker, 40)!r}. Give each the role "
+            "'assistant', 'user', 'system' or 'tool', or put the text that you want in a column of "
+            "its own."
         )
     content = turn.get("content", turn.get("value"))
     if len(turn) == 2 and isinstance(content, str):

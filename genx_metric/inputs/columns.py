@@ -6,7 +6,6 @@ cell: "doc.text" is a dict's key, "messages.content" that key of every item, and
 """
 
 import re
-import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -16,14 +15,13 @@ from genx_metric.errors import InputError
 from genx_metric.inputs.column_names import Role, is_text_name, normal_name
 from genx_metric.inputs.nested import from_printed, plain
 from genx_metric.inputs.table import Row, Table
+from genx_metric.text.excerpts import shortened
 
 ColumnNames = str | Sequence[str]
 ABSENT = object()
 """What a path gives that leads nowhere."""
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _SHOWN_COLUMNS = 30
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = 60
 _POSITION = re.compile(r", (?:line|row) \d+(?: \(line \d+\))?$")
 _Layout = TypeVar("_Layout")
 _CACHED_LAYOUTS = 1024
@@ -242,7 +240,7 @@ def at_row(table: Table, row: Row | None) -> Table:
 
 
 def listed(names: Sequence[object]) -> str:
-    shown = ", ".join(_SHORT.repr(name) for name in names[:_SHOWN_COLUMNS]) or "none"
+    shown = ", ".join(shortened(repr(name), 60) for name in names[:_SHOWN_COLUMNS]) or "none"
     hidden = len(names) - _SHOWN_COLUMNS
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 

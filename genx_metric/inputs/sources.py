@@ -29,6 +29,7 @@ from genx_metric.inputs.shards import (
 )
 from genx_metric.inputs.side_files import without_side_files
 from genx_metric.inputs.table import Table
+from genx_metric.text.excerpts import shortened
 
 _LISTED = (os.PathLike, File, Source)
 
@@ -54,8 +55,8 @@ def find_source(source: object, what: str, limits: Limits, *, stream: bool = Fal
         return Source(f"the {what}", [Shards("", "object", content=source)])
     if others := [item for item in source if not isinstance(item, _LISTED)]:
         raise InputError(
-            f"The list for the {what} holds paths and also {others[0]!r:.60}. Give only texts, "
-            "or make every path a pathlib.Path."
+            f"The list for the {what} holds paths and also {shortened(repr(others[0]), 60)}. "
+            "Give only texts, or make every path a pathlib.Path."
         )
     return _find_all([_opened(item, stream) for item in source], what, limits)
 
@@ -215,7 +216,7 @@ def _expand_path(source: str | os.PathLike[str], what: str) -> tuple[list[Place]
             f"There is no file or folder {matching}{given!r} for the {what}. "
             f"Check the path; a relative one starts from {Path.cwd()}."
         )
-    shown = given if len(given) <= 60 else given[:57] + "..."
+    shown = shortened(given, 60)
     raise InputError(
         f"Expected a list of texts or a path for the {what}, but got the single string {shown!r}, "
         "which is no file or folder. Check the path, or put one text in a list: [text]."

@@ -26,6 +26,7 @@ from genx_metric.results.documents import (
 )
 from genx_metric.results.masking import Masker
 from genx_metric.text.code import align_code, find_code
+from genx_metric.text.excerpts import excerpt
 from genx_metric.text.tokens import Span
 
 _LISTED_IDS = 5
@@ -62,7 +63,7 @@ class Details:
             for row in dict(origin.parts) or [origin.row]
         } | {row: known[row].id for row in named}
         levels = {row: level for level, row in enumerate(ids)}
-        rows = zip(origins, self._sentences(document, origins, sources), strict=True)
+        rows = zip(origins, self._sentences(document, origins, known, sources), strict=True)
         return self.documents.add(
             {
                 "opening": _opening(document, origins),
@@ -90,6 +91,7 @@ class Details:
         self,
         document: ScoredDocument,
         origins: Sequence[Origin | None],
+        known: Mapping[int, Source],
         sources: Mapping[int, Source],
     ) -> Iterator[dict[str, object]]:
         for first in range(0, len(origins), _SENTENCES_AT_ONCE):
@@ -107,7 +109,7 @@ class Details:
                 else:
                     layout, extra = token_layout(sentence.text), {}
                     aligned = [(n, token_layout(n.text), next(marks)) for n in near]
-                shown = [self._neighbor(*each, sources) for each in aligned]
+                shown = [self._neighbor(*each, known, sources) for each in aligned]
                 if origin and len(shown) > len(sentence.neighbors[: self._depth]):
                     extra["match"] = {"rank": origin.rank, **shown.pop()}
                 yield {
@@ -122,11 +124,19 @@ class Details:
                 }
 
     def _neighbor(
-        self, neighbor: Neighbor, layout: list[int], marks: Marks, sources: Mapping[int, Source]
+        self,
+        neighbor: Neighbor,
+        layout: list[int],
+        marks: Marks,
+        known: Mapping[int, Source],
+        sources: Mapping[int, Source],
     ) -> dict[str, object]:
         source = sources.get(neighbor.source_row)
         start = neighbor.source_start if source else 0
-        quote = self._quotes.document(source) if source else self._quotes.alone(neighbor.text)
+        text = neighbor.text
+        if not source and (whole := known.get(neighbor.source_row)):
+            text = excerpt(whole.text, neighbor.source_start, neighbor.source_end)
+        quote = self._quotes.document(source) if source else self._quotes.alone(text)
         return {
             "quote": [quote, start, start + len(neighbor.text)],
             "containing": _containing_documents(neighbor.document_ids),

@@ -172,6 +172,13 @@ class ScoredDocument:
     input_copied_fraction: float | None = field(default=None, repr=False)
     grade: Grade | None = field(default=None, repr=False)
     """For a test item that the corpus has, whether that is the same item or a variant."""
+    cut_secrets: tuple[Secret, ...] = field(default=(), repr=False)
+    """For a continuation of a training example, the secrets of which it has only a part."""
+
+    @property
+    def known_secrets(self) -> tuple[Secret, ...]:
+        """The secrets that views hide, whether `text` alone shows them to be secrets or not."""
+        return self.secrets + self.cut_secrets
 
     @property
     def corpus_spans(self) -> tuple[CopiedSpan, ...]:

@@ -1,7 +1,7 @@
 """Hiding the secrets in what is shown of a prediction. Every text keeps its length."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from genx_metric.results.documents import Neighbor, ScoredDocument, Source
 from genx_metric.text.secrets import MASK, FoundSecret, hide, mask_secret, secrets_to_mask
@@ -26,12 +26,12 @@ class Masker:
         self._sources = {row: sources[row].text for row in sources.keys() & rows}
         prompt = document.prompt or ""
         whole = prompt + document.text
-        self._known = {secret.text: secret.masked for secret in document.secrets}
+        self._known = {secret.text: secret.masked for secret in document.known_secrets}
         for text in (whole, f"{prompt} {document.text}", *self._sources.values()):
             for start, end, kind in secrets_to_mask(text):
                 self._known[text[start:end]] = mask_secret(text[start:end], kind)
         self._haystack = "\n".join(self._known).lower()
-        recited = [FoundSecret(s.start, s.end, s.kind) for s in document.secrets]
+        recited = [FoundSecret(s.start, s.end, s.kind) for s in document.known_secrets]
         masked = self.text(whole)
         self.prompt = masked[: len(prompt)]
         self.prediction = hide(masked[len(prompt) :], document.text, recited)
@@ -46,6 +46,10 @@ class Masker:
             masked = pattern.sub(self._piece, masked)
         return hide(masked, text, secrets_to_mask(text))
 
+    def id(self, document_id: object) -> str:
+        """An id, which may be a key of these texts."""
+        return masked_id(document_id, self._known)
+
     def neighbor(self, neighbor: Neighbor) -> str:
         """A corpus sentence."""
         if source := self._sources.get(neighbor.source_row):
@@ -58,7 +62,8 @@ class Masker:
         return MASK * len(found[0]) if is_part else found[0]
 
 
-def masked_id(document_id: object) -> str:
-    """An id, unless it is a secret other than a key. Random ids look like keys, and stay."""
+def masked_id(document_id: object, known: Container[str] = ()) -> str:
+    """An id with its secrets hidden. Random ids look like keys, so only `known` keys count."""
     text = str(document_id)
-    return hide(text, text, (secret for secret in secrets_to_mask(text) if secret.kind != "key"))
+    found = [s for s in secrets_to_mask(text) if s.kind != "key" or text[s.start : s.end] in known]
+    return mask_secret(text, "key") if text in known and not found else hide(text, text, found)

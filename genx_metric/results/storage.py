@@ -5,7 +5,7 @@
 | 1 | scores, documents with their sentences and spans, sources, the baseline, notes as text |
 | 2 | every field of the structs below that has a default, but for `grade` |
 | 3 | `grade` |
-| 4 | each note's kind, finding and advice; what an overview's tables are for; the review |
+| 4 | the parts of notes; what an overview's tables are for; the review; `cut_secrets` |
 
 One set of structs reads all versions, and lists the fields in the order that they are written.
 Each neighbour's text and each list of ids is stored once, and referred to by its position.
@@ -188,6 +188,7 @@ class _Document(Struct):
     input: str | None = None
     input_copied_fraction: _Number | None = None
     grade: Grade | None = None
+    cut_secrets: tuple[Secret, ...] = ()
 
     def __post_init__(self) -> None:
         if self.memorized and self.kind is None:  # Format 1 tells the kind only in its reason.
@@ -267,7 +268,8 @@ def _report_to_json(report: Report) -> dict[str, object]:
 
     def document(d: ScoredDocument) -> dict[str, object]:
         parts = {"sentences": [*map(sentence, d.sentences)], "spans": [*map(span, d.spans)]}
-        parts["secrets"] = [_fields(Secret, secret) for secret in d.secrets]
+        for name in ("secrets", "cut_secrets"):
+            parts[name] = [_fields(Secret, secret) for secret in getattr(d, name)]
         return _fields(_Document, d, reference_scores=dict(d.reference_scores), **parts)
 
     return _fields(

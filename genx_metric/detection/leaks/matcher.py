@@ -41,6 +41,7 @@ from genx_metric.kernels.texts import Texts
 from genx_metric.results.decontamination import GradedBy, Leak
 from genx_metric.results.documents import CopyKind, Grade
 from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.excerpts import excerpt
 from genx_metric.text.words import LocatedWords, content_words
 
 _PAIRS_AT_ONCE = 4096
@@ -239,7 +240,8 @@ class Matcher:
     def leak(self, match: LeakMatch, place: RowPlace) -> Leak:
         """A match as a result has it."""
         benchmark, row = self.suite.locate(match.item)
-        evidence = match.evidence.encode(errors="replace")[:_QUOTED_BYTES].decode(errors="ignore")
+        start = match.evidence.encode(errors="replace")[:_QUOTED_BYTES].decode(errors="ignore")
+        evidence = excerpt(match.evidence, 0, len(start)).encode(errors="replace").decode()
         return Leak(
             benchmark.name,
             row,

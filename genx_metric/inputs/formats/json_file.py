@@ -20,6 +20,7 @@ from genx_metric.inputs.formats.text import BOM, Keep, TextFile, copy_lines
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.objects import columns_table, numbered
 from genx_metric.inputs.table import Row, Table
+from genx_metric.text.excerpts import shortened
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 # Cut off, a number still parses, and a word or an escape fails a few characters before the cut.
@@ -335,7 +336,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ValueError(f"the key {key[:60]!r} is repeated in one object")
+        raise ValueError(f"the key {shortened(key, 60)!r} is repeated in one object")
     return result
 
 

@@ -23,8 +23,9 @@ from genx_metric.extraction.tokenization import Tokenizer
 from genx_metric.integrations.trainer.environment import calling
 from genx_metric.integrations.trainer.scoring import CallbackSettings, Scorer
 from genx_metric.results.documents import ScoredDocument
-from genx_metric.results.masking import Masker, masked_id
+from genx_metric.results.masking import Masker
 from genx_metric.results.report import Report, patterns_of
+from genx_metric.text.excerpts import head, tail
 from genx_metric.text.secret_patterns import masking
 
 Logs = dict[str, float]
@@ -300,10 +301,10 @@ def _table_row(document: ScoredDocument, report: Report) -> list[Cell]:
         round(document.copy_score or 0.0, 3),
         round(document.copied_fraction or 0.0, 3),
         document.kind or "",
-        masker.text(document.prompt or "")[-_CELL_CHARS:],
-        masker.prediction[:_CELL_CHARS],
-        masked_id(source.id) if source else "",
-        passage[:_CELL_CHARS],
+        tail(masker.prompt, _CELL_CHARS),
+        head(masker.prediction, _CELL_CHARS),
+        masker.id(source.id) if source else "",
+        head(passage, _CELL_CHARS),
     ]
 
 

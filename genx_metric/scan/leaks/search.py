@@ -36,6 +36,7 @@ from genx_metric.scan.leaks.spill import Spill, SpilledLeaks
 from genx_metric.scan.reading.batches import Batch, PieceRow
 from genx_metric.scan.running import Done, scan_corpus
 from genx_metric.text.cleaning import replace_surrogates
+from genx_metric.text.excerpts import excerpt
 from genx_metric.text.tokens import has_word
 
 _EXAMPLES = 2
@@ -137,7 +138,7 @@ def _around(document: Document, start: int, length: int) -> RowExcerpt:
         for own in document.fields
         if own.start < end and own.end > start
     )
-    part = Document(document.id, document.text[start:end], None, fields)
+    part = Document(document.id, excerpt(document.text, start, end), None, fields)
     return RowExcerpt(part, (start, size - end))
 
 
