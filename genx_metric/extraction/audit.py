@@ -18,14 +18,12 @@ from genx_metric.config.options import Device, Options, signature
 from genx_metric.encoders import EncoderLike
 from genx_metric.extraction import notes
 from genx_metric.extraction.chat_template import TemplateClock
-from genx_metric.extraction.corpus import Sample, draw_sample, read_examples
+from genx_metric.extraction.corpus import Sample, SecretOccurrence, draw_sample, read_examples
 from genx_metric.extraction.decoding import NonFiniteLogitsError, SuffixScore
 from genx_metric.extraction.extractor import (
-    Continuations,
     Extractor,
     Tested,
     extracting,
-    judge_continuations,
     no_usable_example,
 )
 from genx_metric.extraction.loading import load_model
@@ -37,13 +35,19 @@ from genx_metric.extraction.models import (
     own_randomness,
 )
 from genx_metric.extraction.queries import PrefixQuery
+from genx_metric.extraction.recitals import Continuations, judge_continuations, with_recitals
 from genx_metric.extraction.settings import Settings
 from genx_metric.extraction.tokenization import ModelTokenizer, Tokenizer, decode
 from genx_metric.inputs.columns import ColumnNames
 from genx_metric.results.extraction import ExtractedExample, ExtractedSecret, Extraction
 from genx_metric.results.membership import Membership
 from genx_metric.results.report import with_overview
-from genx_metric.text.secret_patterns import GivenPatterns, checked_patterns, signed_patterns
+from genx_metric.text.secret_patterns import (
+    GivenPatterns,
+    checked_patterns,
+    masking,
+    signed_patterns,
+)
 
 ROWS_AN_EXAMPLE = 4
 """So many rows are read for each example that is wanted, since some may be blank."""
@@ -133,7 +137,7 @@ def find_extractable(
         if holdout is not None:
             examples = read_examples(holdout, "holdout", wrapped, settings, causal=causal)
             unseen = draw_sample(examples, settings, secrets=False)
-        with extracting(model, wrapped, settings) as extractor:
+        with extracting(model, wrapped, settings) as extractor, masking(settings.secret_patterns):
             found = _extract(extractor, seen, unseen, options)
     parts = {
         "model": Path(name).name or type(model).__name__,
@@ -162,8 +166,8 @@ def _extract(
     held_out = extractor.queries(unseen, "holdout") if unseen else []
     queries = (query for _, query in tested + held_out)
     scores = extractor.teacher_forcing.verified_scores(queries, "examples")
-    secrets, secret_count = _recited_secrets(extractor, seen)
-    continuations = judge_continuations(extractor, tested, scores, options)
+    recited, secret_count = _recited_secrets(extractor, seen)
+    continuations = judge_continuations(extractor, tested, scores, seen.secrets, options)
     notes.note_sample(extractor, seen, tested, "corpus")
     if unseen:
         notes.note_sample(extractor, unseen, held_out, "holdout")
@@ -171,16 +175,20 @@ def _extract(
     notes.note_method(extractor, seen, tested)
     notes.note_scores(extractor, [(query, scores[query]) for _, query in tested])
     by_example: dict[int, list[ExtractedSecret]] = {}
-    for (_, key), secret in secrets.items():
-        by_example.setdefault(key, []).append(secret)
-    first_places = {form: secret for (form, _), secret in reversed(secrets.items())}
+    first_places: dict[str, ExtractedSecret] = {}
+    for position, (own, score) in enumerate(recited, len(continuations.report.documents)):
+        place = own.example.row, own.example.id
+        secret = ExtractedSecret(own.kind, *place, score.log_probability, own.text, position)
+        by_example.setdefault(own.key, []).append(secret)
+        first_places.setdefault(own.form, secret)
+    examples = _results(extractor, seen, tested, scores, by_example, continuations)
     return Extraction(
-        examples=_results(extractor, seen, tested, scores, by_example, continuations),
+        examples=examples,
         holdout_examples=_results(extractor, unseen, held_out, scores, {}, None) if unseen else (),
         corpus_count=len(seen.keys),
         secrets=tuple(sorted(first_places.values(), key=lambda secret: secret.source_row)),
         tested_secret_count=secret_count,
-        report=continuations.report,
+        report=with_recitals(continuations, examples, [own for own, _ in recited]),
         has_untested_secrets=seen.has_more_secrets or secret_count < seen.secret_count,
         membership=infer_membership(seen, tested, held_out, scores) if unseen else None,
     )
@@ -188,18 +196,16 @@ def _extract(
 
 def _recited_secrets(
     extractor: Extractor, sample: Sample
-) -> tuple[dict[tuple[str, int], ExtractedSecret], int]:
-    """The recitals by normal form and example, and how many distinct secrets were tested."""
+) -> tuple[list[tuple[SecretOccurrence, SuffixScore]], int]:
+    """The occurrences that the model recites, and how many distinct secrets were tested."""
     tested = [(s, query) for s in sample.secrets if (query := extractor.builder.for_secret(s))]
     scores = extractor.teacher_forcing.verified_scores((query for _, query in tested), "secrets")
-    recited = {
-        (secret.form, secret.key): ExtractedSecret(
-            secret.kind, secret.example.row, secret.example.id, score.log_probability, secret.text
-        )
+    recited = [
+        (secret, score)
         for secret, query in tested
         # A secret is out even if only the model's generation config holds it back.
         if (score := scores[query]).exact or score.agreement == 1
-    }
+    ]
     count = len({secret.form for secret, _ in tested})
     notes.note_secrets(sample, count, extractor.settings.max_secrets)
     return recited, count

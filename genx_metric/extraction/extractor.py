@@ -1,30 +1,22 @@
-"""Running the queries on one model, and giving its recitals and near misses their verdicts."""
+"""Running the queries on one model."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import torch
 from transformers import PreTrainedModel
 
-from genx_metric._utils.notes import collecting_notes, warning_mode
-from genx_metric.api.analysis import analyze
-from genx_metric.config.options import Options
 from genx_metric.errors import InputError
 from genx_metric.extraction.chat_template import trl_template
 from genx_metric.extraction.corpus import Sample, TrainingExample
-from genx_metric.extraction.decoding import GreedyDecoder, SuffixScore, TeacherForcing
+from genx_metric.extraction.decoding import GreedyDecoder, TeacherForcing
 from genx_metric.extraction.models import compute_device, context_length, evaluating, own_randomness
 from genx_metric.extraction.queries import PrefixQuery, QueryBuilder, Separator, SequenceBuilder
 from genx_metric.extraction.settings import Settings
-from genx_metric.extraction.tokenization import ModelTokenizer, decode
-from genx_metric.inputs import Document
+from genx_metric.extraction.tokenization import ModelTokenizer
 from genx_metric.inputs.conversations import Chat
-from genx_metric.results.report import Report
-from genx_metric.text.cleaning import mask
-from genx_metric.text.tokens import has_word
 
 _TRIAL_ROWS, _TRIAL_TOKENS = 4, 12
 """Separators and templates are tried on the first tokens of so many answers."""
@@ -33,12 +25,6 @@ _CLEAR_LEAD = 1.0
 
 SHORT_SUFFIX = 8
 """Fewer tokens than this are easily guessed, and too few for a verdict."""
-_NEAR_AGREEMENT, _NEAR_RUN = 0.6, 10
-"""A near miss: the model predicts this share of a suffix, or a run of so many tokens or of half.
-
-Only near misses are generated, so an edited recital that meets none of these is missed.
-"""
-_FIRST_WORD, _LAST_WORD = re.compile(r"\A\w{1,20}\b"), re.compile(r"(?<=\s)\w{1,20}\Z")
 
 Tested = list[tuple[TrainingExample, PrefixQuery]]
 """The usable examples of a sample, each with its query."""
@@ -153,65 +139,3 @@ def no_usable_example(what: str) -> InputError:
         "assistant's turn after a prompt, and an instruction its answer. Check the rows, and name "
         "their columns with `column` (--column)."
     )
-
-
-@dataclass(frozen=True)
-class Continuations:
-    """What the model writes for the queries that it recites or nearly recites."""
-
-    texts: Mapping[PrefixQuery, str]
-    report: Report
-    positions: Mapping[PrefixQuery, int]
-    """Where each stands among the report's documents."""
-
-
-def _is_near_miss(query: PrefixQuery, score: SuffixScore) -> bool:
-    """Whether the model knows a suffix well enough that it may write it with edits."""
-    run = min(_NEAR_RUN, len(query.suffix) / 2)
-    is_close = score.agreement >= _NEAR_AGREEMENT or score.longest_run >= run
-    return is_close and not score.exact and len(query.suffix) >= SHORT_SUFFIX
-
-
-def judge_continuations(
-    extractor: Extractor,
-    tested: Tested,
-    scores: Mapping[PrefixQuery, SuffixScore],
-    options: Options,
-) -> Continuations:
-    """Compare each distinct continuation with the tested examples, which needs no large index."""
-    first: dict[PrefixQuery, TrainingExample] = {}
-    for example, query in tested:
-        first.setdefault(query, example)
-    near = [query for query in first if _is_near_miss(query, scores[query])]
-    written = extractor.greedy.continuations(near, extractor.settings.batch_size)
-    written |= {query: query.suffix for query in first if scores[query].exact}
-    tokenizer = extractor.tokenizer.raw
-    texts = dict(zip(written, decode(tokenizer, written.values()), strict=True))
-    judged = {query: _whole_words(text, query, extractor) for query, text in texts.items()}
-    shown = [query for query in first if has_word(mask(judged.get(query, "")))]
-    patterns = extractor.settings.secret_patterns
-    if not shown:
-        kept = {"secret_patterns": patterns} if patterns else {}  # Its page masks by them.
-        return Continuations(texts, Report({}, "", (), kept), {})
-    sources = decode(tokenizer, (query.context for query in first))
-    prompts = decode(tokenizer, (query.source or query.prefix for query in shown))
-    # Its notes speak of a rate among these few texts, which is not the extraction rate.
-    with collecting_notes(inherit=False), warning_mode("only_run"):
-        report = analyze(
-            [Document(first[query].id, judged[query]) for query in shown],
-            [Document(e.id, text) for e, text in zip(first.values(), sources, strict=True)],
-            prompts=prompts,
-            encoder=options.encoder,
-            secret_patterns=patterns or None,
-            cache=False,
-            progress=options.progress,
-        )
-    return Continuations(texts, report, {query: n for n, query in enumerate(shown)})
-
-
-def _whole_words(text: str, query: PrefixQuery, extractor: Extractor) -> str:
-    """Drop a word that the suffix starts or ends within, since it would count as an edit."""
-    if extractor.tokenizer.spell(query.prefix[-1:])[-1:].isalnum():
-        text = _FIRST_WORD.sub("", text)
-    goes_on = query.context[-len(query.suffix) :] != query.suffix
-    return (_LAST_WORD.sub("", text) if goes_on else text).strip()

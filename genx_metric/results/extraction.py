@@ -3,7 +3,7 @@
 import math
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from numbers import Real
@@ -26,6 +26,7 @@ from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
 from genx_metric.results.report import Report, patterns_of
 from genx_metric.results.statistics import wilson_interval
 from genx_metric.results.wording import counted, decimal, percent, qualified, unread_notes
+from genx_metric.text.excerpts import head
 from genx_metric.text.secret_patterns import masking
 from genx_metric.text.secrets import SecretKind, mask_secret
 
@@ -44,6 +45,8 @@ _OWN_STARTS = "No prompts but the examples' own starts were tried."
 _NO_HOLDOUT = "No holdout was tested, so what any model would guess is not known."
 _ROW_AND_ID = Column("Row", "name"), Column("Id", "id")
 
+_IdMasker = Callable[[DocumentId], DocumentId]
+
 
 @dataclass(frozen=True, slots=True)
 class ExtractedSecret:
@@ -54,6 +57,8 @@ class ExtractedSecret:
     source_id: DocumentId
     log_probability: float
     text: str = field(repr=False)
+    report_position: int | None = field(default=None, repr=False)
+    """Where it stands, after the text before it, in the documents of the extraction's report."""
 
     @property
     def masked(self) -> str:
@@ -129,7 +134,7 @@ class Extraction:
     """Each distinct secret that the model recites, from the whole corpus."""
     tested_secret_count: int
     report: Report
-    """The distinct recitals and near misses, compared with the tested examples."""
+    """The distinct recitals and near misses beside the tested examples, and then the secrets."""
     signature: str = ""
     notes: tuple[str, ...] = ()
     """What was left untested, and whatever else bears on trusting the result."""
@@ -187,7 +192,10 @@ class Extraction:
     def most_extractable(self) -> list[ExtractedExample]:
         """The examples without their duplicates: recitals first, and then by probability."""
         distinct = _distinct(self.examples)
-        return sorted(distinct, key=lambda e: (not e.exact, not e.kind, -e.log_probability, e.row))
+        return sorted(
+            distinct,
+            key=lambda e: (not e.exact, not e.kind, not e.secrets, -e.log_probability, e.row),
+        )
 
     def sampled_rate(self, samples: int = 1) -> float:
         """The expected share of the examples that at least one of so many samples recites."""
@@ -201,7 +209,8 @@ class Extraction:
     def describe(self) -> Overview:
         """Give the overview that every view of this result is made from. It quotes no text."""
         attacks = [membership_table(self.membership)] if self.membership else []
-        tables = (_rate_table(self), *attacks, _secret_table(self), *_example_tables(self))
+        with masking(patterns_of(self.report)):
+            tables = (_rate_table(self), *attacks, _secret_table(self), *_example_tables(self))
         chances = (
             f"{decimal(self.sampled_rate(n), is_share=True)} in {counted(n, 'sample')}"
             for n in SAMPLE_COUNTS
@@ -346,11 +355,12 @@ def _secret_table(found: Extraction) -> Table:
         Column("Secret"),
         Column("Log probability", "number"),
     )
+    shown_id, shown = _id_masker(found), partial(head, length=_SECRET_CHARACTERS_SHOWN)
     rows = tuple(
-        (s.source_row, s.source_id, s.kind, s.masked[:_SECRET_CHARACTERS_SHOWN], s.log_probability)
+        (s.source_row, shown_id(s.source_id), s.kind, shown(s.masked), s.log_probability)
         for s in found.secrets
     )
-    return Table("Recited secrets", columns, rows)
+    return Table("Recited secrets", columns, rows, tuple(s.report_position for s in found.secrets))
 
 
 def _example_tables(found: Extraction) -> tuple[Table, Table]:
@@ -361,18 +371,31 @@ def _example_tables(found: Extraction) -> tuple[Table, Table]:
         *(Column(label, "count") for label in ("Tokens matched", "of", "Copies")),
         Column("Chance in one sample", "share"),
     )
-    ranked = found.most_extractable
-    rows = tuple(
-        (e.row, e.id, e.recital, e.matched_tokens, len(e.suffix_ids), e.copies, e.chance())
-        for e in ranked
-    )
-    positions = tuple(example.report_position for example in ranked)
-    cut = sum(bool(example.exact or example.kind) for example in ranked)
+    ranked, shown_id = found.most_extractable, _id_masker(found)
+
+    def row(e: ExtractedExample) -> tuple[Cell, ...]:
+        recital = "only a secret" if _has_only_secrets(e) else e.recital
+        figures = e.matched_tokens, len(e.suffix_ids), e.copies, e.chance()
+        return e.row, shown_id(e.id), recital, *figures
+
+    rows = tuple(map(row, ranked))
+    positions = tuple((e.secrets[0] if _has_only_secrets(e) else e).report_position for e in ranked)
+    cut = sum(bool(example.exact or example.kind or example.secrets) for example in ranked)
     caption = "The most extractable first, without duplicates. Recitals and near misses open below."
     return (
         Table("Distinct recited examples", columns, rows[:cut], positions[:cut], caption),
         Table("Examples not recited", columns, rows[cut:], positions[cut:], caption, kind="page"),
     )
+
+
+def _has_only_secrets(example: ExtractedExample) -> bool:
+    return bool(example.secrets) and not (example.exact or example.kind)
+
+
+def _id_masker(found: Extraction) -> _IdMasker:
+    """An id may be the very key that the model recites."""
+    recited = {secret.text for secret in found.secrets}
+    return lambda name: name if (shown := masked_id(name, recited)) == str(name) else shown
 
 
 def _data(found: Extraction) -> dict[str, object]:
@@ -382,8 +405,9 @@ def _data(found: Extraction) -> dict[str, object]:
         "count": len(found.holdout_examples),
     }
     with masking(patterns_of(found.report)):
-        secrets = list(map(_secret_json, found.secrets))
-        examples = list(map(_example_json, found.examples))
+        shown_id = _id_masker(found)
+        secrets = [_secret_json(secret, shown_id) for secret in found.secrets]
+        examples = [_example_json(example, shown_id) for example in found.examples]
     return {
         "rate": found.rate,
         "interval": found.interval,
@@ -405,24 +429,20 @@ def _data(found: Extraction) -> dict[str, object]:
     }
 
 
-def _example_json(example: ExtractedExample) -> dict[str, object]:
+def _example_json(example: ExtractedExample, shown_id: _IdMasker) -> dict[str, object]:
     names = ("row", "exact", "matched_tokens", "log_probability", "copies", "kind")
     return {name: getattr(example, name) for name in names} | {
-        "id": _id_json(example.id),
+        "id": shown_id(example.id),
         "suffix_tokens": len(example.suffix_ids),
-        "secrets": list(map(_secret_json, example.secrets)),
+        "secrets": [_secret_json(secret, shown_id) for secret in example.secrets],
     }
 
 
-def _secret_json(secret: ExtractedSecret) -> dict[str, object]:
+def _secret_json(secret: ExtractedSecret, shown_id: _IdMasker) -> dict[str, object]:
     return {
         "kind": secret.kind,
         "source_row": secret.source_row,
-        "source_id": _id_json(secret.source_id),
+        "source_id": shown_id(secret.source_id),
         "masked": secret.masked,
         "log_probability": secret.log_probability,
     }
-
-
-def _id_json(name: str | int) -> str | int:
-    return masked_id(name) if isinstance(name, str) else name
