@@ -99,6 +99,20 @@ export function idLabel(id) {
   );
 }
 
+/** A table that shows all of its cells: stacked row by row, if its columns are too wide. */
+export function tableBox(table) {
+  const box = h("div", { class: "table-box" }, table);
+  function fit() {
+    box.classList.remove("stacked");
+    box.classList.toggle("stacked", table.offsetWidth > box.clientWidth + 1);
+  }
+  // What has no height does not change its size when the rows are stacked.
+  const ruler = h("div");
+  box.append(ruler);
+  new ResizeObserver(fit).observe(ruler);
+  return box;
+}
+
 export function notice(...children) {
   return h("p", { class: "notice" }, children);
 }

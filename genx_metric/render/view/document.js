@@ -6,6 +6,7 @@ import { star } from "./favorites.js";
 import { wording } from "./format.js";
 import { reportLabel } from "./plot.js";
 import { documentScores } from "./scores.js";
+import { secretSwitch } from "./secrets.js";
 import { sentenceView } from "./sentences.js";
 import { sideBySide } from "./sides.js";
 import { stepChart } from "./steps.js";
@@ -24,7 +25,7 @@ function verdictLine(store, doc, detail) {
   return (doc.reason || sources) && h("p", { class: "reason" }, doc.reason, gap, sources);
 }
 
-function viewBar(store, doc, { sides }, view, key) {
+function viewBar(store, { sides }, view, key, reveal) {
   const choice = ([name, label]) =>
     button(
       {
@@ -34,17 +35,12 @@ function viewBar(store, doc, { sides }, view, key) {
       },
       label,
     );
-  const revealed = store.state.revealed === doc;
-  const onclick = () => store.set({ revealed: revealed ? null : doc, target: null });
   return h(
     "div",
     { class: "view-bar" },
     sides && view && h("div", { class: "views", role: "group" }, Object.entries(VIEWS).map(choice)),
     key,
-    button(
-      { class: "reveal", "data-key": "reveal", onclick },
-      revealed ? "Hide secrets" : "Show secrets",
-    ),
+    reveal,
   );
 }
 
@@ -65,8 +61,7 @@ function plainView({ detail, text }) {
   return { nodes: passages("Text", [text.marked(0, text.length, layers)]) };
 }
 
-async function textBody(store, doc, detail, target) {
-  const revealed = store.state.revealed === doc;
+async function textBody(store, doc, detail, target, { toggle, revealed }) {
   const roles = rolesIn(store.payload.reports[doc.report], doc);
   const reading = { store, detail, revealed, roles, text: readText(doc, revealed) };
   const view = viewOf(detail, store.state.view, target);
@@ -82,7 +77,7 @@ async function textBody(store, doc, detail, target) {
     start,
     redraw,
     nodes: [
-      viewBar(store, doc, detail, view, key),
+      viewBar(store, detail, view, key, toggle),
       passages("Prompt, not scored", detail.prompt ? [whole(detail.prompt)] : []),
       nodes,
       passages("Input", input.map(whole)),
@@ -102,12 +97,12 @@ function bodyWithoutText(store, doc, detail) {
   return { nodes: [passages("Opening words", [doc.text]), why] };
 }
 
-async function loadBody(store, doc, target) {
+async function loadBody(store, doc, target, secrets) {
   try {
     const detail = doc.detail === null ? null : await store.detail(doc.detail);
     const body =
       detail && !store.payload.redacted
-        ? await textBody(store, doc, detail, target)
+        ? await textBody(store, doc, detail, target, secrets)
         : bodyWithoutText(store, doc, detail);
     const top = [
       verdictLine(store, doc, detail),
@@ -147,11 +142,13 @@ export function documentPanel(store) {
   }
 
   store.watch(["open", "favorites"], ({ open }) => refill(head, open && documentHead(store, open)));
-  store.watch(["open", "target", "view", "revealed"], async ({ open, target }) => {
+  const secrets = secretSwitch(body);
+  store.watch(["open"], secrets.reset);
+  store.watch(["open", "target", "view"], async ({ open, target }) => {
     const asked = target?.doc === open ? target : null;
     panel.setAttribute("aria-busy", "true");
     const none = { nodes: notice("Every model is hidden. Pick one under the plot to show it.") };
-    const loading = (latest = open ? loadBody(store, open, asked ?? {}) : none);
+    const loading = (latest = open ? loadBody(store, open, asked ?? {}, secrets) : none);
     const loaded = await loading;
     if (loading !== latest) return;
     redraw = loaded.redraw;

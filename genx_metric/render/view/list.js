@@ -18,6 +18,9 @@ const verdictFilters = ({ verdict }, documents) => [
   ["unscored", "Not scored"],
 ];
 
+// An order starts with the most copied, which by these scores are the highest.
+const HIGH_IN_COPIES = ["copy_score", "copied_fraction", "input_copied_fraction"];
+
 function listControls(store, scores) {
   const label = store.payload.redacted ? "Search ids" : "Search texts and ids";
   const search = h("input", {
@@ -33,6 +36,7 @@ function listControls(store, scores) {
     ["", "Input order"],
     ...scores.map((name) => [name, scoreOf(store.payload, name).label]),
   ];
+  const sortBy = (sort) => store.set({ sort, descending: HIGH_IN_COPIES.includes(sort) });
   const direction = button({
     "aria-label": "Sort descending",
     title: "Reverse the order",
@@ -49,7 +53,7 @@ function listControls(store, scores) {
     { class: "list-controls" },
     search,
     store.documents.some((doc) => doc.memorized !== null) && verdicts,
-    chooser("Sort by", orders, (sort) => store.set({ sort })),
+    chooser("Sort by", orders, sortBy),
     direction,
   );
 }

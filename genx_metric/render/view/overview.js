@@ -1,5 +1,5 @@
 // Any result's overview: its finding, notes, tiles and tables, and the page's last words.
-import { button, card, idLabel, notice, pager } from "./controls.js";
+import { button, card, idLabel, notice, pager, tableBox } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { count, plural, valueText } from "./format.js";
 import { reportLabel } from "./plot.js";
@@ -77,6 +77,9 @@ export function reportNotes(payload) {
   return items.length > 0 && h("ul", { class: "notes", "aria-label": "Notes" }, items);
 }
 
+const REDACTED =
+  "This page holds figures, row numbers and plain names. A row number or “…” stands for the rest.";
+
 export function colophon({ reports, quotes, redacted }) {
   const signatures = [...new Set(reports.map((report) => report.signature))];
   return h(
@@ -84,7 +87,7 @@ export function colophon({ reports, quotes, redacted }) {
     { class: "colophon" },
     quotes.chunks.length > 0 &&
       h("p", {}, "This page quotes the corpus. Share it only with those who may read the corpus."),
-    redacted && h("p", {}, "This page holds scores and ids, and no text of the documents."),
+    redacted && h("p", {}, REDACTED),
     signatures.map((signature) => h("p", {}, h("code", {}, signature))),
   );
 }
@@ -105,9 +108,13 @@ function overviewTable({ title, caption, columns, rows, positions, total }, numb
       "tr",
       position === null ? {} : { class: "opens", onclick: () => open(position) },
       cells.map((cell, i) =>
-        h("td", { class: `is-${columns[i].kind}` }, cellContent(columns[i].kind, cell)),
+        h(
+          "td",
+          { class: `is-${columns[i].kind}`, "data-label": columns[i].label },
+          cellContent(columns[i].kind, cell),
+        ),
       ),
-      opens && h("td", {}, position !== null && button({ class: "link" }, "Open")),
+      opens && h("td", { class: "is-link" }, position !== null && button({ class: "link" }, "Open")),
     );
   const heads = columns.map(({ label, kind }) => h("th", { class: `is-${kind}` }, label));
   const body = h("div");
@@ -119,7 +126,7 @@ function overviewTable({ title, caption, columns, rows, positions, total }, numb
     const head = h("thead", {}, h("tr", {}, heads, opens && h("td")));
     refill(
       body,
-      h("div", { class: "table-box", tabindex: 0 }, h("table", {}, head, h("tbody", {}, shown))),
+      tableBox(h("table", {}, head, h("tbody", {}, shown))),
       pager(`table ${number}`, page, ROWS_A_PAGE, rows.length, turnTo),
     );
   }

@@ -17,19 +17,19 @@ function homeSteps(steps, side) {
 
 /**
  * Two sentences, one above the other, with a line between each pair of matching tokens.
- * A side has the `tokens` of `readTokens`, and the `slice` of its text.
+ * A side has the `tokens` of `readTokens`, and `marked` from `readText`.
  */
 function ribbon(path, upper, lower, paperRule, direction) {
   const steps = readPath(path);
   const homes = { left: homeSteps(steps, "left"), right: homeSteps(steps, "right") };
-  const cell = (step, side, { tokens, slice }, match) => {
+  const cell = (step, side, { tokens, marked }, match) => {
     // In code, one side may begin with tokens that the other has nothing beside.
     const home = step[side] >= 0 && homes[side][step[side]] === step;
     const { start, end } = tokens[step[side]] ?? {};
     return h(
       "span",
       { class: home ? side : `${side} again` },
-      (home || match) && slice(start, end),
+      (home || match) && marked(start, end),
     );
   };
   const columns = steps.map((step) => {

@@ -4,7 +4,7 @@ import { fill, h, refill } from "./dom.js";
 import { capitalized, count, plural } from "./format.js";
 import { MARK_GRADES } from "./grading.js";
 import { ownId } from "./review-pair.js";
-import { searchable } from "./store.js";
+import { clearText, searchable } from "./store.js";
 import { readText } from "./text.js";
 
 const LINE_PIXELS = 68;
@@ -43,7 +43,7 @@ async function addHaystacks(pairs, detailOf) {
   for (const pair of pairs) {
     if (!ofDetail.has(pair.detail)) {
       const { sides = [] } = (await detailOf(pair).catch(() => null)) ?? {};
-      ofDetail.set(pair.detail, searchable(sides.map((s) => readText(s, true).slice(0)).join(" ")));
+      ofDetail.set(pair.detail, searchable(sides.map(clearText).join(" ")));
     }
     const names = [pair.item, pair.row].map(
       ({ origin, id, row, hash }) => `${origin} ${id} row ${row} ${hash}`,

@@ -5,6 +5,7 @@ import { capitalized, count, plural } from "./format.js";
 import { MARK_GRADES, createGrading } from "./grading.js";
 import { gradeBadge, pairList } from "./review-list.js";
 import { pairPanes, reviewOmissions, showGradedRanges } from "./review-pair.js";
+import { secretSwitch } from "./secrets.js";
 
 const GRADE_MEANINGS = {
   same: "the item's own question, in any wording, or its solution",
@@ -67,7 +68,7 @@ export function reviewCard({ payload, quote }, host) {
   const grading = createGrading(pairs, review.overrides, host.signal, marksChanged);
   const detailOf = async (pair) => (pair.detail === null ? null : quote(pair.detail));
   const list = pairList({ pairs, grading, detailOf, open, onListed }, redacted);
-  let [listed, current, revealed] = [pairs, null, false];
+  let [listed, current] = [pairs, null];
 
   function onListed(selection) {
     listed = selection;
@@ -118,11 +119,12 @@ export function reviewCard({ payload, quote }, host) {
     { class: "primary", onclick: () => saveFile("overrides.jsonl", grading.file()) },
     "Download overrides",
   );
-  const reveal = button({ class: "reveal link", onclick: () => open(current, !revealed) });
   const [said, tally] = [0, 1].map(() => h("span", { class: "hint", role: "status" }));
   const progress = h("progress", { max: pairs.length, "aria-label": "Pairs marked" });
   const unkept = notice("This browser does not keep the marks. Download them before you leave.");
   const [head, body] = [h("div", { class: "pair-head" }), h("div", { class: "pair-sides" })];
+  const { toggle: reveal, revealed, reset: hideSecrets } = secretSwitch(body);
+  reveal.classList.add("link");
   const legend = h(
     "p",
     { class: "legend" },
@@ -166,8 +168,9 @@ export function reviewCard({ payload, quote }, host) {
     host.onMarks?.(changes);
   }
 
-  async function open(pair, withSecrets = false) {
-    [current, revealed] = [pair, withSecrets];
+  async function open(pair) {
+    current = pair;
+    hideSecrets();
     list.show(pair);
     drawMarks();
     panel.setAttribute("aria-busy", "true");
@@ -183,7 +186,6 @@ export function reviewCard({ payload, quote }, host) {
       texts && [h("p", { class: "reason", title: texts.reason }, texts.reason), legend],
     );
     fill(body, panes, !texts && notice(whyNoText(pair, detail, redacted)));
-    reveal.textContent = revealed ? "Hide secrets" : "Show secrets";
     reveal.hidden = !body.querySelector(".private");
     showGradedRanges(panes);
     panel.setAttribute("aria-busy", "false");

@@ -1,4 +1,5 @@
 // Figures with their meanings: an overview's tiles, several reports' scores, and one document's.
+import { tableBox } from "./controls.js";
 import { h } from "./dom.js";
 import { scoreOf, scoreText, valueText } from "./format.js";
 import { baselineLabel, reportLabel } from "./plot.js";
@@ -54,7 +55,7 @@ function scoreTable(payload, names) {
   const cell = (report, name, tile = tileOf(report, name)) =>
     h(
       "td",
-      { "data-score": name },
+      { "data-score": name, "data-label": scores[name].label },
       tile && [h("b", {}, valueText(tile.kind, tile.value)), intervalText(tile)],
       pValueText(report, name),
     );
@@ -72,7 +73,7 @@ function scoreTable(payload, names) {
     humans.some(Boolean) &&
       row(
         baselineLabel(baselines),
-        humans.map((text) => h("td", {}, text)),
+        humans.map((text, i) => h("td", { "data-label": scores[names[i]].label }, text)),
       ),
   ];
   const heads = names.map((name) => h("th", { title: scores[name].meaning }, scores[name].label));
@@ -80,7 +81,7 @@ function scoreTable(payload, names) {
   const isTested = reports.some(({ pValues }) => names.some((name) => (pValues[name] ?? -1) >= 0));
   const tests = ", and two-sided p-values against the first model, not corrected for many tests";
   return [
-    h("div", { class: "table-box", tabindex: 0 }, table),
+    tableBox(table),
     h(
       "details",
       { class: "explained" },

@@ -61,7 +61,13 @@ export function searchable(text) {
     .replace(/\s+/g, " ");
 }
 
-const haystack = (doc) => searchable(`${doc.id} ${readText(doc, true).slice(0)}`);
+/** A text with its secrets, so that a search finds those too. */
+export const clearText = (packed) => readText(packed, () => true).slice(0);
+
+function haystack(doc) {
+  const { id, source, otherSources = [] } = doc;
+  return searchable([id, source, ...otherSources, clearText(doc)].join(" "));
+}
 
 function hasVerdict(doc, verdict) {
   if (verdict === "memorized") return doc.memorized === true && doc.grade !== "variant";
@@ -109,7 +115,6 @@ export function createStore(payload, signal) {
     open: documents.find((doc) => doc.memorized) ?? documents[0] ?? null,
     target: null,
     view: "sides",
-    revealed: null,
     favorites: storedFavorites([]),
     paperRule: payload.reports[0].partial === "paper",
     commonScale: false,
@@ -126,6 +131,8 @@ export function createStore(payload, signal) {
   const pageOf = (doc) => Math.floor(Math.max(0, state.listed.indexOf(doc)) / PAGE_SIZE);
 
   function set(changes) {
+    // A source's row leaves the page with its model, and so must the filter that it set.
+    if (changes.hidden?.has(state.picked?.source?.report)) changes = { picked: null, ...changes };
     const changed = new Set(Object.keys(changes).filter((name) => changes[name] !== state[name]));
     Object.assign(state, changes);
     const filtered = FILTER_KEYS.some((name) => changed.has(name));
@@ -139,7 +146,6 @@ export function createStore(payload, signal) {
       state.open = shown.find((doc) => doc.memorized) ?? shown[0] ?? null;
       changed.add("open");
     }
-    if (changed.has("open")) state.revealed = null;
     if (changed.has("open") && state.listed.includes(state.open)) state.page = pageOf(state.open);
     for (const [names, listener] of listeners) {
       if (names.some((name) => changed.has(name))) listener(state);

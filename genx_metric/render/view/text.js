@@ -2,6 +2,7 @@
 import { button } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { plural } from "./format.js";
+import { secretSpan } from "./secrets.js";
 
 /** Ordered `ranges`, and how to `wrap(range, inside)` one. `inside()` gives its contents. */
 export function layer(ranges, wrap) {
@@ -40,16 +41,21 @@ export function tint(ranges, name, title) {
 
 export const templateLayer = (ranges) => tint(ranges, "template", "Not judged");
 
-/** Read what `veiled` in quotes.py wrote. `marked` takes its layers from the outermost in. */
-export function readText({ text, secrets = [] }, revealed = false) {
+/**
+ * Read what `masked_text` in packing.py wrote. `marked` takes its layers from the outermost in.
+ * `revealed()` tells whether secrets show, which may change: see secrets.js.
+ */
+export function readText({ text, secrets = [] }, revealed = () => false) {
   // JavaScript's strings count UTF-16 units.
   const points = secrets.length || /[\ud800-\udfff]/.test(text) ? Array.from(text) : null;
-  for (const [start, , secret] of revealed ? secrets : []) {
-    Array.from(secret).forEach((point, i) => (points[start + i] = point));
+  const clear = secrets.length ? [...points] : points;
+  for (const [start, , secret] of secrets) {
+    Array.from(secret).forEach((point, i) => (clear[start + i] = point));
   }
-  const slice = (start, end) => points?.slice(start, end).join("") ?? text.slice(start, end);
+  const slice = (start, end) =>
+    (revealed() ? clear : points)?.slice(start, end).join("") ?? text.slice(start, end);
   const ranges = secrets.map(([start, end]) => ({ start, end }));
-  const hidden = tint(ranges, "private", "A key, an address or another secret");
+  const hidden = layer(ranges, (_, inside) => secretSpan(inside));
   return {
     slice,
     length: (points ?? text).length,
