@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from genx_metric.render.packing import safe_number, safe_text
 from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import against_limit, without_limit
+from genx_metric.results.masking import masked_id
 from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
 from genx_metric.results.report import Report, had_corpus
 from genx_metric.results.scores import COPY_SCORES, REFERENCE_SCORES, score_of
@@ -36,6 +37,7 @@ def findings(
     return {
         "decision": decision,
         "summary": summary,
+        "headline": _masked(overview.headline).partition(". ")[0].partition(" (")[0].rstrip("."),
         "tiles": [_tile(tile, intervals.get(tile.score, tile.interval)) for tile in overview.tiles],
         "pValues": {estimate.score: safe_number(estimate.p_value) for estimate in estimates},
         "paired": any(estimate.paired for estimate in estimates),
@@ -117,7 +119,8 @@ def _table(whole: Table, document_count: int) -> dict[str, object]:
 
 def _cell(value: Cell, column: Column) -> Cell:
     if isinstance(value, str):
-        return _masked(value) if column.kind == "text" else safe_text(value)
+        mask = {"text": mask_secrets, "id": masked_id}.get(column.kind, str)
+        return safe_text(mask(value))
     return safe_text(value) if isinstance(value, int) and abs(value) > 2**53 else safe_number(value)
 
 

@@ -8,13 +8,15 @@ from collections.abc import Mapping
 from functools import cache
 from graphlib import TopologicalSorter
 from hashlib import sha256
+from html import escape
 from importlib.resources import files
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from genx_metric._utils.atomic import atomic_write
 from genx_metric.errors import missing_extra
 from genx_metric.render.payload import PageOptions, build_payload
 from genx_metric.results.report import Report
+from genx_metric.results.wording import counted, listed
 
 if TYPE_CHECKING:  # anywidget is an optional extra.
     from anywidget import AnyWidget
@@ -43,7 +45,7 @@ _PAGE = """<!doctype html>
 <meta name="color-scheme" content="light dark">
 <meta http-equiv="Content-Security-Policy"
  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src '{digest}'">
-<title>GenX report</title>
+<title>{title}</title>
 <link rel="icon" href="data:,">
 <style>
 body {{ margin: 0; font-family: system-ui, sans-serif; }}
@@ -92,11 +94,11 @@ def write_html(
     1.4 times that of a page that only parses the data, and 57 ms to open a document (the median of
     100 clicks; the slowest took 111 ms), in headless Chromium on two AMD EPYC cores.
     """
-    payload = json.dumps(
-        build_payload(reports, **options), ensure_ascii=False, separators=(",", ":")
-    )
+    shown = build_payload(reports, **options)
+    payload = json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
     script = view_module() + _START
     page = _PAGE.format(
+        title=escape(_title(shown)),
         digest="sha256-" + b64encode(sha256(script.encode()).digest()).decode(),
         # With no "<" in it, no text can end its script element.
         payload=payload.replace("<", "\\u003c"),
@@ -104,6 +106,19 @@ def write_html(
     )
     with atomic_write(path) as file:
         file.write(page.encode())
+
+
+def _title(payload: Mapping[str, Any]) -> str:
+    """What tells a page's tab from others. It comes from the payload, which may be redacted."""
+    first, *others = reports = payload["reports"]
+    names = listed([report["name"] for report in reports if report["name"] != "predictions"])
+    if others:
+        subject = "Comparison"
+    elif first["overview"]:
+        subject = f"{first['overview']['title']}: {first['headline']}"
+    else:
+        subject = first["headline"] or f"Scores of {counted(len(first['documents']), 'prediction')}"
+    return " · ".join(filter(None, [names, subject, "redacted" * payload["redacted"], "GenX"]))
 
 
 def make_widget(reports: Mapping[str, Report], **options: Unpack[PageOptions]) -> "AnyWidget":

@@ -13,15 +13,16 @@ from genx_metric.render.budget import PREVIEW_CHARACTERS, Selection, select
 from genx_metric.render.details import Details
 from genx_metric.render.findings import findings, score_labels
 from genx_metric.render.packing import Quotes, masked_text, safe_number, safe_numbers, safe_text
-from genx_metric.render.redaction import redacted
+from genx_metric.render.redaction import Redactor
 from genx_metric.render.review import review_payload
 from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
-from genx_metric.results.documents import Baseline, Source
+from genx_metric.results.documents import Baseline, ScoredDocument, Source
 from genx_metric.results.masking import Masker
-from genx_metric.results.publishing import without_quotations
+from genx_metric.results.publishing import public
 from genx_metric.results.report import Report, differing_settings, patterns_of
 from genx_metric.results.scores import COPY_SCORES
+from genx_metric.text.excerpts import head
 from genx_metric.text.secret_patterns import masking
 
 _LISTED_SOURCES = 50
@@ -64,7 +65,7 @@ def build_payload(
     _check(reports)
     with masking(*map(patterns_of, reports.values())):
         if badge and redact:
-            badge = badge[0], without_quotations(badge[1])
+            badge = badge[0], public(badge[1])
         opening = partial(findings, max_rate=max_rate, confidence=confidence, badge=badge)
         return _payload(reports, opening, estimates, size, redact=redact)
 
@@ -77,19 +78,23 @@ def _payload(
     *,
     redact: bool,
 ) -> dict[str, object]:
-    shown = [redacted(report) if redact else report for report in reports.values()]
+    redactor = Redactor(reports.values()) if redact else None
+    names = [redactor.name(name) if redactor else name for name in reports]
+    shown = [redactor.report(report) if redactor else report for report in reports.values()]
     every = [report.baseline for report in shown if report.baseline]
     baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
-    quotes = Quotes(secret for r in shown for d in r.documents for secret in d.secrets)
+    quotes = Quotes(secret for r in shown for d in r.documents for secret in d.known_secrets)
     reviews = [report.review for report in shown if report.review]
     shown = [replace(r, documents=(), sources={}) if r.review else r for r in shown]
     tops = []
-    for (name, whole), report in zip(reports.items(), shown, strict=True):
+    for (name, whole), label, report in zip(reports.items(), names, shown, strict=True):
         # Counts need the texts, and the sentences about them may quote only what is shown.
-        counted = replace(whole, notes=report.notes, overview=report.overview)
+        counted = replace(
+            whole, notes=report.notes, overview=report.overview, signature=report.signature
+        )
         own = [estimate for estimate in estimates if estimate.model == name]
         tops.append(
-            _report(name, report, baselines, quotes)
+            _report(label, report, baselines, quotes)
             | opening(counted, own)
             | {"longestCopy": None if whole.review else _longest_copy(whole)}
         )
@@ -97,7 +102,7 @@ def _payload(
         "reports": tops,
         "redacted": redact,
         "baselines": [_baseline(baseline) for baseline in baselines],
-        "comparable": not differing_settings(shown),
+        "comparable": not differing_settings(reports.values()),
         "scores": score_labels(shown),
         "maxDistance": safe_number(max(map(_max_distance, shown))),
     }
@@ -112,6 +117,8 @@ def _payload(
                 entries.append(entry)
                 advance(1)
     payload["omissions"] = chosen.omissions
+    if redactor:
+        payload = redactor.screened(payload)
     payload["details"], payload["quotes"] = details.documents.packed(), quotes.chunks.packed()
     return {"key": sha256(json.dumps(payload).encode()).hexdigest()[:16], **payload}
 
@@ -148,20 +155,27 @@ def _documents(
     ]
     for index, document in enumerate(report.documents):
         whole, masker = (position, index) in chosen.documents, Masker(document, report.sources)
-        kept = slice(None if whole else PREVIEW_CHARACTERS)
+        length = len(document.text) if whole else PREVIEW_CHARACTERS
         scores = {name: getattr(document, name) for name in names}
         yield {
             "id": safe_text(document.id),
-            **masked_text(document.text[kept], masker.prediction[kept]),
+            **masked_text(head(document.text, length), head(masker.prediction, length)),
             "scores": safe_numbers({**scores, **document.reference_scores}),
             "memorized": document.memorized,
             "kind": document.kind,
             "grade": document.grade,
             "source": None if document.source_id is None else safe_text(document.source_id),
+            **_other_sources(document, report),
             "reason": document.reason and safe_text(masker.text(document.reason)),
             "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
             "detail": details.add(document, masker, report.sources, sources) if whole else None,
         }
+
+
+def _other_sources(document: ScoredDocument, report: Report) -> dict[str, list[str]]:
+    """The ids of a copy's further sources, for the search."""
+    rows = [row for row in document.source_rows[1:] if row in report.sources]
+    return {"otherSources": [safe_text(report.sources[row].id) for row in rows]} if rows else {}
 
 
 def _longest_copy(report: Report) -> dict[str, int] | None:
@@ -185,7 +199,7 @@ def _source(source: Source, copiers: list[int], quotes: Quotes) -> dict[str, obj
     name = safe_text(source.id)
     return {
         "id": name,
-        "preview": safe_text(quotes.masked(name, source.text)[:PREVIEW_CHARACTERS]),
+        "preview": safe_text(head(quotes.masked(name, source.text), PREVIEW_CHARACTERS)),
         "predictions": source.prediction_count,
         "words": source.copied_word_count,
         "duplicates": source.duplicate_count,

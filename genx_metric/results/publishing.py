@@ -88,7 +88,7 @@ class CardEntry:
             _without_folders(overview.headline),
             tuple(map(CardTable.of, overview.totals())),
             _without_folders(overview.method),
-            _FOLDERS.sub("", overview.signature),
+            public_signature(overview.signature),
             tuple(dict.fromkeys(notes)),
             tuple(dict.fromkeys(unchecked)),
         )
@@ -102,6 +102,11 @@ def public(finding: str) -> str:
     """
     unquoted = without_quotations(finding, keep=_SETTING_OR_COLUMN)
     return _PATH.sub("…", _LEADING_PATH.sub("An input", unquoted))
+
+
+def public_signature(signature: str) -> str:
+    """Leave out the folders of an encoder that was given by its path."""
+    return _FOLDERS.sub("", signature)
 
 
 def _without_folders(text: str) -> str:

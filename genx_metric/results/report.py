@@ -173,7 +173,7 @@ class Report:
 
         Args:
             path: Of the file.
-            redact: Keep scores, charts and ids, and no text of the corpus or the predictions.
+            redact: Keep scores, charts and plain ids, and no text of the corpus or the predictions.
             max_rate, confidence: For the decision at the top of the page, as in `decide`. Without
                 a limit, the page gives a one-sided bound of the rate.
         """

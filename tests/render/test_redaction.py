@@ -6,7 +6,9 @@ import pytest
 
 from genx_metric import Report, cli
 from genx_metric.render import build_payload
+from genx_metric.render.findings import findings
 from genx_metric.results.decontamination import GRADES
+from genx_metric.results.documents import ScoredDocument
 from genx_metric.results.overview import Column, Overview, Table
 from genx_metric.results.publishing import without_quotations
 from tests.explorer.kinds import (
@@ -18,9 +20,11 @@ from tests.explorer.kinds import (
     overview_report,
     summary_report,
 )
-from tests.explorer.samples import BREAD, COMET, TIDE, score
+from tests.explorer.samples import BREAD, COMET, PREDICTIONS, TIDE, known_report, score
 from tests.render.test_payload import unpack
 from tests.results.samples import leaky_report
+
+EMPTY = {"starts": [], "chunks": []}
 
 
 def prompted_report():
@@ -82,6 +86,64 @@ def test_ids_that_are_secrets_or_phrases_of_the_text_become_rows():
 
 
 @pytest.mark.parametrize(
+    "name",
+    [
+        *("17", 1234567, "HumanEval/12", "spam-2/00776", "2020.acl-main.1", "distilgpt2-epoch7-3"),
+        "comet",
+    ],
+)
+def test_a_plain_id_stays(name):
+    assert redacted_ids(name) == [str(name), "doc-1"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("How many apricots are left?", "quiz 12 apricots", "how-many-apricots", "HowManyAreLeft"),
+        *("Mira Holt", "mira.holt", "还剩几个杏子", 4155550132, "078-05-1120", "Astronomers"),
+        *("9f86d081884c7d659a2feaa0c55ad015", "123e4567-e89b-12d3-a456-426614174000", "hunter42"),
+    ],
+)
+def test_an_id_that_may_be_text_or_a_secret_becomes_its_row(name):
+    assert redacted_ids(name) == ["row 0", "doc-1"]
+
+
+def redacted_ids(*names):
+    texts = COMET, "The password: hunter42"
+    documents = tuple(map(ScoredDocument, (*names, "doc-1")[:2], texts))
+    [top] = build_payload({"a": Report({}, "", documents, {})}, redact=True)["reports"]
+    return [document["id"] for document in top["documents"]]
+
+
+def test_a_bare_word_is_no_plain_id_among_titles():
+    assert redacted_ids("Oslo", "History of Norway") == ["row 0", "row 1"]
+
+
+def test_what_is_added_to_the_payload_or_to_a_note_later_cannot_leak(monkeypatch):
+    def careless(report, *args, **options):
+        added = {"first": report.documents[0].text, report.sources[0].text: [KEY, ADDRESS]}
+        return findings(report, *args, **options) | added
+
+    monkeypatch.setattr("genx_metric.render.payload.findings", careless)
+    notes = (f"3 rows were not read, such as {BREAD[0]} Raise the limit.", PREDICTIONS["fresh"])
+    [top] = build_payload({"a": replace(known_report(), notes=notes)}, redact=True)["reports"]
+
+    assert top["notes"][0].startswith("Part of the input was not read. 3 rows were not read, …")
+    assert not words_in(top | {"details": EMPTY, "quotes": EMPTY}) & {
+        *("violinists", "rarely", "outdoors", "slow", "promised", "ferry", "late", "dough", "acme"),
+        "4ht7mq2zw9ck",
+    }
+
+
+@pytest.mark.parametrize("make", [known_report, chat_report, summary_report, leaky_report])
+def test_genxs_own_wording_is_not_cut(make):
+    whole, redacted = (build_payload({"a": make()}, redact=r) for r in (False, True))
+    assert whole["scores"] == redacted["scores"]
+    for part in ("decision", "summary", "tiles", "signature"):
+        assert whole["reports"][0][part] == redacted["reports"][0][part]
+
+
+@pytest.mark.parametrize(
     "quoted", ['"Say "yes" to it. It\'s so"', "'so it isn't'", "“a\nb c”", f'"{ADDRESS} wrote"']
 )
 def test_a_note_loses_whatever_it_quotes(quoted):
@@ -94,7 +156,10 @@ def test_an_overview_keeps_no_phrase_as_the_id_of_a_document_that_the_report_lac
     report = Report({}, "", (), {}, overview=Overview("Extraction", "None.", tables=(table,)))
     [top] = build_payload({"a": report}, redact=True)["reports"]
 
-    assert top["overview"]["tables"][0]["rows"] == [["…", "My quiz"], ["doc-7", "My quiz"]]
+    assert top["overview"]["tables"][0]["rows"] == [
+        ["hidden id 1", "My quiz"],
+        ["doc-7", "My quiz"],
+    ]
 
 
 def test_a_redacted_all_clear_still_says_that_input_was_not_read():
