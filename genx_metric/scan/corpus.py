@@ -24,6 +24,7 @@ from genx_metric.inputs.unread import Unread
 from genx_metric.kernels.native import Int64s
 from genx_metric.scan.reading.batches import KernelFallbackError, ReaderSpec
 from genx_metric.scan.reading.delimited import Delimited
+from genx_metric.scan.reading.lines import TextFormat
 from genx_metric.scan.reading.pieces import (
     Piece,
     PieceOptions,
@@ -123,6 +124,7 @@ class CorpusShard:
     """Paths and versions, under which findings are saved. None if there is no telling."""
     stored_bytes: int | None = field(init=False)
     _begun: Iterator[Piece] | None = None
+    _form: TextFormat | None = None
 
     def __post_init__(self) -> None:
         with reading(self.name or "the corpus", "a file"):
@@ -173,7 +175,7 @@ class CorpusShard:
     ) -> bool:
         """Give `write` the file's unpacked bytes less those rows. False if no kernel finds them."""
         with suppress(KernelFallbackError):
-            if form := text_format(file, self.part.corpus.limits):
+            if form := self._form or text_format(file, self.part.corpus.limits):
                 write(kept_bytes(file, form, dropped, self.rows or 0))
                 return True
         return False
@@ -188,6 +190,7 @@ class CorpusShard:
             if columns := self._columns(file_table(file, limits)):
                 return arrow_pieces(file, columns, limits, options)
         elif form := text_format(file, limits):
+            self._form = form
             if isinstance(form, Delimited) and form.header.position and not self._is_first:
                 file_table(file, limits)  # It notes the titles above the header.
             return text_pieces(file, form, options)
