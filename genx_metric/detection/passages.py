@@ -175,10 +175,10 @@ class TextPair:
         left, right = _tokens(self.own, gap), _tokens(self.other, source_gap)
         own: list[Span] = []
         theirs: list[Span] = []
-        for tag, a, b, c, d in Indel.opcodes(*([key for _, key in side] for side in (left, right))):
-            if tag != "equal":
-                own += _hull([span for span, _ in left[a:b]])
-                lacking = [span for span, _ in right[c:d]]
+        for edit in Indel.opcodes(*([key for _, key in side] for side in (left, right))):
+            if edit.tag != "equal":
+                own += _hull([span for span, _ in left[edit.src_start : edit.src_end]])
+                lacking = [span for span, _ in right[edit.dest_start : edit.dest_end]]
                 if not all(self._is_copied(span) for span in lacking):
                     theirs += _hull(lacking)
         for word, source_word in beside if not self.own.is_code else ():

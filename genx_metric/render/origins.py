@@ -90,8 +90,11 @@ def _attributed(
     if passage.kind == "rephrased":
         return _rephrased(sentence, passage, source)
     is_most = 2 * sum(map(size, passages)) >= len(own.within(sentence.start, sentence.end))
+    origin = _copied(sentence, passage, source)
     label = _label(sentence, passages, is_most=is_most)
-    return _copied(sentence, passage, source)._replace(label=label)
+    if not label and sentence.verdict == "verbatim" and _keys(origin.text) != _keys(sentence.text):
+        label = "edited"  # Another document has it word for word, but too briefly to be named.
+    return origin._replace(label=label)
 
 
 def _size(sentence: Sentence, own: Units, passage: Passage) -> int:

@@ -85,6 +85,15 @@ def test_a_sentence_from_two_sources_is_divided_between_them_in_the_chart():
     assert detail["sentences"][0]["parts"] == [[0, 0.5], [1, 0.5]]
 
 
+def test_a_short_sentence_that_only_an_unnamed_document_has_whole_is_labelled_as_edited():
+    corpus = [f"{TIDE[0]} Mind the very last step. {TIDE[1]}", "Mind the last step.", TIDE[2]]
+    report = score([f"{TIDE[0]} Mind the last step. {TIDE[1]}"], corpus)
+
+    [(document, _, detail)] = assert_one_account(report)
+    assert (document.source_rows, document.sentences[1].verdict) == ((0,), "verbatim")
+    assert detail["sentences"][1]["label"] == "edited"
+
+
 def test_an_older_reports_source_that_adds_nothing_is_still_listed_as_it_was_counted():
     report = score([" ".join(TIDE)], [" ".join(TIDE), TIDE[0].replace("calm", "rough")])
     older = replace(report, documents=(replace(report.documents[0], source_rows=(0, 1)),))
