@@ -72,6 +72,8 @@ class Layout:
     """The columns that are not read, or only along a path or on one side."""
     loose: tuple[tuple[str, int], ...] = ()
     """Those of them whose prose follows the record, each with its standing."""
+    has_all_prose: bool = False
+    """No prose of the row is left out, so none has to be looked for."""
     tokens: tuple[str, ...] = ()
     """Those that may hold the text as tokens, since no column is known to hold it as a string."""
 
@@ -166,7 +168,7 @@ class Layouts:
         if self.extent == "content":
             names = [name for name in names if normal_name(name) not in TITLE_NAMES]
         loose = tuple((name, standing_of(name)) for name in sorted(names, key=normal_name))
-        return replace(layout, loose=loose)
+        return replace(layout, loose=loose, has_all_prose=self.extent == "strings")
 
     def _named(
         self, table: Table, keys: Sequence[str], names: ColumnNames, row: Row | None

@@ -175,6 +175,8 @@ def possibly_unread(layout: Layout, row: Row) -> Iterator[tuple[str, str, int]]:
 
 
 def _cells_to_check(layout: Layout, row: Row) -> Iterator[tuple[str, Any, int, bool]]:
+    if layout.has_all_prose:
+        return
     for name, found in layout.others:
         value = row.value[name]
         if not (value is None or isinstance(value, int | float)):
