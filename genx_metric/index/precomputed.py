@@ -15,7 +15,7 @@ from genx_metric.index.baseline import corpus_baseline
 from genx_metric.index.building import BuildConfig, dense_backend, finish_tables, with_ivf
 from genx_metric.index.corpus import IndexedCorpus, IndexEncoder, other_encoder
 from genx_metric.index.shards import split_shard
-from genx_metric.inputs import Document, DocumentId, read_documents
+from genx_metric.inputs import Document, DocumentId, Unread, read_documents
 from genx_metric.runtime.journal import Workspace
 from genx_metric.text.excerpts import shortened
 from genx_metric.text.sentences import WORD_WINDOW
@@ -51,11 +51,12 @@ def group_sentences(
     sentences: object, embeddings: object, document_ids: object, role: str
 ) -> tuple[list[Document], Vectors]:
     """Gather three parallel columns into pre-split documents, with the vectors in their order."""
-    rows = list(read_documents(sentences, role=role))
-    for number, row in enumerate(rows):
-        if row.sentences is not None:
-            raise InputError(f"Row {number} of the sentences is a list. Give one sentence a row.")
-    texts = [row.text for row in rows]
+    texts, unread = [], Unread()
+    for number, row in enumerate(read_documents(sentences, role=role, unread=unread)):
+        if row.sentences is not None or unread.null_rows:
+            found = "null" if unread.null_rows else "a list"
+            raise InputError(f"Row {number} of the sentences is {found}. Give one sentence a row.")
+        texts.append(row.text)
     if not texts:
         raise InputError(f"There are no sentences in the {role}. Give one or more.")
     ids = _ids(document_ids)

@@ -253,9 +253,10 @@ class Layouts:
         for key in meanings:
             if keys.count(key) > 1:
                 named_path(table, keys, key, None)  # It raises the error for twin names.
-        is_sparse = table.columns is None and self.extent != "record"
-        if is_sparse and not meanings and len(set(map(normal_name, keys)) - {"id"}) != 1:
-            return Layout(())  # Spark leaves out the key of a null.
+        # Spark leaves out the key of a null. A lone `source` may be the text, which "strings" has.
+        is_lone = len(set(map(normal_name, keys)) - {"id"}) == 1 and self.extent == "content"
+        if table.columns is None and not (meanings or is_lone or self.extent == "record"):
+            return Layout(())
         # Without one known name, the header may be a document.
         if not meanings or (table.header_is_assumed and not any(map(_is_known_name, keys))):
             return Layout(_single(self._text_column(table, keys)), is_single=True)

@@ -81,11 +81,12 @@ def test_the_gate_counts_overrides_and_no_variants(genx):
 
 
 def test_the_gate_passes_neither_unread_text_nor_a_benchmark_without_a_rate(genx, files):
-    unread = f"A note for the people who keep this data set in order. {QUESTION}"
-    Path("shards/a.jsonl").write_text(json.dumps({"text": "Boats came in.", "metadata": unread}))
+    row = {"page": "Boats came in.", "input_ids": [5, 9, 2]}
+    Path("shards/a.jsonl").write_text(json.dumps(row))
     decision, told = gate(genx, RUN, 3)
-    assert decision["outcome"] == "inconclusive" and "'metadata'" in told
-    gate(genx, f"{RUN} --column text,metadata", 1)
+    assert decision["outcome"] == "inconclusive" and "'input_ids'" in told
+    Path("shards/a.jsonl").write_text(json.dumps({"text": "Boats came in.", "metadata": QUESTION}))
+    gate(genx, RUN, 1)
     assert "WARNING" in gate(genx, f"{RUN} --column text", 0)[1]
     Path("short.txt").write_text("What is it?")
     decision, told = gate(genx, f"{RUN} --column text --against short.txt", 2)
@@ -100,10 +101,7 @@ def test_a_cleaning_is_headed_by_the_rows_removed_and_is_no_failure(genx, files)
 
 
 def test_the_table_quotes_no_text_and_gives_no_advice(genx, files):
-    row = {
-        "text": QUESTION,
-        "metadata": "A note for the people who keep this data set in order now.",
-    }
+    row = {"page": QUESTION, "input_ids": [5, 9, 2]}
     Path("shards/a.jsonl").write_text(json.dumps(row))
     assert "--column" in genx(f"{RUN} --table card.md").err
     table = Path("card.md").read_text()

@@ -230,7 +230,7 @@ def stop_at(name):
 
 def test_a_late_bad_row_is_found_before_any_encoding(small_sizes):
     with pytest.raises(InputError, match=f"ow {len(CORPUS)}"):
-        Index.build([*CORPUS, None], encoder=(encoder := CountingEncoder()))
+        Index.build([*CORPUS, 3], encoder=(encoder := CountingEncoder()))
     assert not encoder.seen
 
 
@@ -295,7 +295,7 @@ def test_vectors_are_not_resumed_for_the_same_documents_split_otherwise(
 
 def test_bad_input_leaves_no_shards_behind(small_sizes, tmp_path):
     with pytest.raises(InputError):
-        Index.build([*CORPUS, None], encoder="tfidf", output=tmp_path)
+        Index.build([*CORPUS, 3], encoder="tfidf", output=tmp_path)
     assert not list(tmp_path.rglob("*.npy"))
 
 

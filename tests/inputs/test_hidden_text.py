@@ -167,4 +167,5 @@ def test_a_matcher_takes_nulls_and_rows_with_and_without_ids(matcher):
     rows = [{"id": "a", "text": ITEM}, {"text": None}, {"id": None, "text": ITEM}, None, {"id": 4}]
     assert matcher.keep(rows) == [False, True, False, True, True]
     assert matcher.keep(pd.DataFrame({"text": [float("nan"), ITEM]})) == [True, False]
+    assert matcher.keep([{"id": 5, "score": 0.5}, {"source": ITEM}]) == [True, False]
     assert matcher.find({"messages": None}) == matcher.find(None) == []
