@@ -61,7 +61,9 @@ def refuse_incomplete(folder: object, names: Iterable[str]) -> None:
 def refuse_inside_incomplete(folders: Iterable[Place]) -> None:
     """Raise if one of the folders, or one above them, is being filled."""
     real = {real_place(folder) for folder in set(folders)}
-    for folder in real.union(*(folder.parents for folder in real)):
+    for folder in tuple(real):
+        real.update(folder.parents)
+    for folder in real:
         names: list[str] = []
         with suppress(OSError, GenxError):  # Those above may be closed to this user.
             if isinstance(folder, Path):
