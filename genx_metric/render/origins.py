@@ -16,7 +16,14 @@ from rapidfuzz.distance import LCSseq
 
 from genx_metric.detection.passages import INPUT, Passage, Units, words_of
 from genx_metric.inputs import DocumentId
-from genx_metric.results.documents import CopiedSpan, Neighbor, ScoredDocument, Sentence, Source
+from genx_metric.results.documents import (
+    CopiedSpan,
+    Neighbor,
+    ScoredDocument,
+    Sentence,
+    SentenceKind,
+    Source,
+)
 from genx_metric.text.cleaning import mask
 from genx_metric.text.stretches import SENTENCE_END
 from genx_metric.text.tokens import Span, folded_words
@@ -36,6 +43,13 @@ class Origin(NamedTuple):
     """How it relates to this source, if its verdict on the whole corpus would mislead."""
     parts: tuple[tuple[int, float], ...] = ()
     """If it has several sources, their rows in its order, each with its share of the words."""
+
+    @property
+    def verdict(self) -> SentenceKind | None:
+        """The verdict that is nearest to the label, if there is one."""
+        if self.label is None:
+            return None
+        return "paraphrased" if self.label == "rephrased" else "edited"
 
 
 def find_origins(

@@ -127,7 +127,7 @@ class Redactor:
             source_rows=document.source_rows,
             exact_cover=document.exact_cover,
             sentences=tuple(
-                Sentence("", 0, 0, (), id_of(o.id, o.row), o.row, s.verdict)
+                Sentence("", 0, 0, (), id_of(o.id, o.row), o.row, o.verdict or s.verdict)
                 if o
                 else Sentence("", 0, 0, verdict=s.verdict)
                 for s, o in zip(document.sentences, origins, strict=True)

@@ -94,6 +94,16 @@ def test_a_short_sentence_that_only_an_unnamed_document_has_whole_is_labelled_as
     assert detail["sentences"][1]["label"] == "edited"
 
 
+def test_a_redacted_chart_has_the_same_sources_and_calls_no_copied_sentence_novel():
+    def steps(**options):
+        details = unpack(build_payload({"report": kinds_report()}, **options)["details"])
+        return [(s["source"], s["verdict"]) for detail in details for s in detail["sentences"]]
+
+    whole, redacted = steps(), steps(redact=True)
+    assert [source for source, _ in redacted] == [source for source, _ in whole]
+    assert (0, "novel") in whole and (0, "novel") not in redacted
+
+
 def test_an_older_reports_source_that_adds_nothing_is_still_listed_as_it_was_counted():
     report = score([" ".join(TIDE)], [" ".join(TIDE), TIDE[0].replace("calm", "rough")])
     older = replace(report, documents=(replace(report.documents[0], source_rows=(0, 1)),))
