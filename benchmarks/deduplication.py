@@ -29,11 +29,13 @@ from genx_metric.encoders.default import DEFAULT_INFO
 from tests.support import shared_rows
 
 KINDS = ("plain", "templated", "numbered", "clusters")
-LABELLED = ("spam", "clough", "onestop", "pan", "gsm8k")
+LABELLED = ("spam", "clough", "onestop", "pan", "gsm8k", "gsm_plus", "wikipedia")
 TEMPLATE = (
     "Below is an instruction that describes a task. Write a response that appropriately completes "
     "the request.\n\nInstruction: {}"
 )
+SAME_ANSWER = ("problem understanding", "distraction insertion")
+"""GSM-Plus's other changes make another problem."""
 CLUSTERS = 5
 NEAR, FAR = 0.05, 0.4
 """A test mail is a duplicate under the first distinctiveness, and none above the second."""
@@ -108,7 +110,15 @@ def growth(args):
 
 def labelled(name):
     """Some texts, the rows that derive from an earlier one, and rows that do not."""
-    if name == "spam":
+    if name == "wikipedia":
+        corpus, queries = [], shared_rows("mix/wikipedia")
+        labels = [False] * len(queries)
+    elif name == "gsm_plus":
+        pairs = shared_rows("pairs/gsm_plus")
+        corpus = [{"text": text} for text in dict.fromkeys(pair["item"] for pair in pairs)]
+        queries = [{"text": pair["row"]} for pair in pairs]
+        labels = [None if pair["type"] in SAME_ANSWER else False for pair in pairs]
+    elif name == "spam":
         corpus, queries = shared_rows("spam/train"), shared_rows("spam/test")
         scores = [row["distinctiveness"] for row in shared_rows("spam/test_split")]
         labels = [True if s < NEAR else False if s > FAR else None for s in scores]

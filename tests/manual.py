@@ -107,6 +107,7 @@ def make_inputs(args):
         "baseline",
         "references",
         "holdout",
+        "existing",
     ):
         given = getattr(args, argument, None) or []
         texts = {"corpus": CORPUS, "prompts": PROMPTS}.get(argument, GENERATIONS)

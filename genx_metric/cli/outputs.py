@@ -35,10 +35,10 @@ def check_outputs(args: argparse.Namespace) -> None:
     if getattr(args, "redact", False) and args.html is None:
         raise InputError("--redact is for the --html page. Add --html FILE.")
     in_use = paths_in_use(args)
-    for flag in ("html", "save", "csv", "clean", "output"):
+    for flag in ("html", "save", "csv", "clean", "output", "dropped"):
         if (output := getattr(args, flag, None)) is None:
             continue
-        is_folder = flag in ("clean", "output") and names_folder(output)
+        is_folder = flag in ("clean", "output", "dropped") and names_folder(output)
         guard_output(output, in_use, name=f"--{flag}", is_folder=is_folder)
         if is_folder:
             guard_replaced_folder(output, in_use, name=f"--{flag}")

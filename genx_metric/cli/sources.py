@@ -28,6 +28,7 @@ _INPUTS = (
     "test",
     "models",
     "corpus",
+    "existing",
     "baseline",
     "holdout",
     "prompts",

@@ -187,10 +187,6 @@ class ItemLimits:
     field_similarity: float = 0.6
     """A field repeats another if this share of its content words follows that in order. One with
     under `short_field_words` needs `short_field_similarity`."""
-    option_similarity: float = 0.9
-    """The same for the words of the options, in any order."""
-    stray_share: float = 0.1
-    """Two long chats may differ in later turns that hold this share of their words."""
 
     def __str__(self) -> str:
         return _digest(self)
@@ -199,5 +195,39 @@ class ItemLimits:
 ITEM_LIMITS = ItemLimits()
 
 
-def _digest(limits: Thresholds | ItemLimits) -> str:
+@dataclass(frozen=True)
+class DuplicateLimits:
+    """How far a duplicate's words may differ from its source's. Fillers are not counted."""
+
+    answer_share: float = 0.05
+    """So much of an answer may be edited, since one word of a short one may be all that it says."""
+    added_share: float = 0.25
+    """So much may be added or missing at its ends, such as a greeting."""
+    telling_words: int = 6
+    """An answer of this length shows that two prompts ask the same, however they are worded."""
+    prompt_share: float = 0.1
+    """Beside a shorter one, so much of a prompt may be edited, and so much of its question."""
+    same_template: float = 0.9
+    """Two templates that are this alike are one, so what differs in them counts."""
+    problem_words: int = 200
+    after_question_words: int = 12
+    """A plain text poses a problem if it is no longer, and a question is near its end."""
+    excerpt_ratio: float = 1.5
+    """A source that is so much longer may hold other things before and after."""
+    title_words: int = 16
+    title_share: float = 0.5
+    """A first line is a title if it is no longer, and the text starts with more of its words."""
+    subject_share: float = 0.04
+    slot_words: int = 6
+    """A plain text is about something else if `subject_share` of its words are names and numbers
+    that replace others, in stretches of up to `slot_words`."""
+
+    def __str__(self) -> str:
+        return _digest(self)
+
+
+DUPLICATE_LIMITS = DuplicateLimits()
+
+
+def _digest(limits: Thresholds | ItemLimits | DuplicateLimits) -> str:
     return xxhash.xxh32_hexdigest(repr(astuple(limits)).encode())

@@ -1,12 +1,12 @@
 """Whether a document that is mostly copied is a duplicate, and of which kept document.
 
 It must repeat one kept document in all that is its own, and not only in a template or a field.
-`ItemLimits` has the shares.
+`ItemLimits` has the shares. The two must also have the same `Details`, such as media and labels,
+and must not `differ_in_substance`.
 
 | document | it repeats a kept one if |
 | --- | --- |
-| a record | each field has most of its content words there, in order; its options, in any order |
-| a long chat | likewise, but later turns that hold few of its words may differ |
+| a record or a chat | each field has most of its content words there, in order |
 | a plain text with a template | its own words do likewise, or far outweigh the template |
 | a plain text in a cluster | most of the words in which the two differ are edits |
 
@@ -16,22 +16,28 @@ places, so there one of two has the wording that most of them have. Records get 
 one word may be their answer. A cluster can keep a few members.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
-from rapidfuzz.distance import Indel, LCSseq, Levenshtein
+from rapidfuzz.distance import Indel, LCSseq
 
 from genx_metric._utils.arrays import Arrays, Integers
 from genx_metric.config.thresholds import ITEM_LIMITS
-from genx_metric.corpus.strings import to_bytes
+from genx_metric.corpus.strings import text_hash, to_bytes
 from genx_metric.corpus.tables import CorpusTables
+from genx_metric.detection.differences import (
+    EDIT_WORDS,
+    Substance,
+    differ_in_substance,
+    differing_ranges,
+)
 from genx_metric.detection.reasons import Reason, TextReason
 from genx_metric.detection.templates import is_distinctive
 from genx_metric.detection.verdicts import Verdict
+from genx_metric.inputs.details import Details, details_agree
 from genx_metric.inputs.fields import Field, FieldRole
 from genx_metric.results.documents import CopyKind
 from genx_metric.results.screening import Overlap
@@ -40,12 +46,8 @@ from genx_metric.text.secrets import mask_secrets
 from genx_metric.text.tokens import Span, symbols
 from genx_metric.text.words import LocatedWords, content_words, size_in_words
 
-EDIT_WORDS = 3
-"""An edit changes at most this many words in a row."""
 _USUAL_SHARE, _OWN_SHARE = 0.4, 0.05
 """Wording is a cluster's if this share of its documents have it, and an edit's up to this share."""
-_SHORT_CHAT_TURNS = 4
-"""A chat with more turns may differ in a few later ones: see `ItemLimits.stray_share`."""
 
 
 class _OwnField(NamedTuple):
@@ -87,38 +89,61 @@ class DuplicateJudge:
         templates: For each document, the ranges of characters that are a template's.
         frequencies: For each word of the corpus, how many different documents have the n-gram
             that starts there.
+        details: For each document, what its row holds beside its text.
+        existing_count: So many documents at the start are of an existing set, and all stay.
     """
 
     def __init__(
-        self, arrays: Arrays, templates: Sequence[Sequence[Span]], frequencies: Integers
+        self,
+        arrays: Arrays,
+        templates: Sequence[Sequence[Span]],
+        frequencies: Integers,
+        details: Sequence[Details],
+        existing_count: int,
     ) -> None:
         self._tables, self._templates = CorpusTables(arrays), templates
         self._words, self._offsets = arrays["words"], arrays["document_word_offsets"]
         self._frequencies = frequencies
-        self._kept: dict[int, int] = {}
+        self.details, self.existing_count = details, existing_count
+        self._kept: dict[tuple[int, Details], int] = {}
+        self._rows: dict[Hashable, int] = {}
         self._own = lru_cache(256)(self._read)
+        self._substance = lru_cache(256)(self._read_substance)
 
     def keep(self, row: int) -> None:
-        """Remember a kept document for `same_but_for_templates`."""
+        """Remember a kept document for `identical` and `same_but_for_templates`."""
+        self._rows.setdefault(self.key(row), row)
         if is_distinctive((own := self._own(row)).words, ITEM_LIMITS):
-            self._kept.setdefault(_digest(own), row)
+            self._kept.setdefault((_digest(own), self.details[row]), row)
 
     def same_but_for_templates(self, row: int) -> Overlap | None:
         """A kept document with the same own words, if a template might hide it from the search."""
-        same = self._kept.get(_digest(self._own(row)))
+        same = self._kept.get((_digest(self._own(row)), self.details[row]))
         if same is None or not (self._templates[row] or self._templates[same]):
+            return None
+        if self._differs(row, same):
             return None
         return self._overlap(row, same, TextReason.WHOLE_BUT_TEMPLATES())
 
-    def identical(self, row: int, earlier: int) -> Overlap | None:
-        """The verdict on a row whose text and fields are those of an `earlier`, kept one."""
-        return self._first_repeated(row, [earlier], (), TextReason.WHOLE_DOCUMENT())
+    def key(self, row: int) -> Hashable:
+        """What identical rows have in common."""
+        return text_hash(self._tables.texts[row]), hash(self._tables.fields(row)), self.details[row]
+
+    def identical(self, row: int) -> Overlap | None:
+        """A kept document with the same text, fields and details."""
+        same = self._rows.get(self.key(row))
+        return None if same is None else self._overlap(row, same, TextReason.WHOLE_DOCUMENT())
 
     def may_repeat(self, row: int, sources: Iterable[int]) -> bool:
         """Whether it would be a duplicate of one of some documents, were it judged a copy."""
-        if not (self._templates[row] or self._tables.fields(row)):
+        if not (self._templates[row] or self._tables.fields(row) or self.details[row]):
             return True
-        return any(self._repeats(row, source) or self._is_edit(row, source) for source in sources)
+        return any(
+            (self._repeats(row, source) or self._is_edit(row, source))
+            and not self._differs(row, source)
+            for source in sources
+            if self._has_its_details(row, source)
+        )
 
     def repeated(self, row: int, verdict: Verdict, alike: Sequence[int]) -> Overlap | None:
         """The first of a verdict's sources that the row is a duplicate of, if it is a copy at all.
@@ -127,16 +152,35 @@ class DuplicateJudge:
         """
         if not verdict.memorized:
             return None
-        return self._first_repeated(row, [*verdict.words_by_source], alike, verdict.why)
+        for source in self._with_its_wording(row, [*verdict.words_by_source], alike):
+            if self._has_its_details(row, source) and not self._differs(row, source):
+                return self._overlap(row, source, verdict.why)
+        return None
 
-    def _first_repeated(
-        self, row: int, sources: Sequence[int], alike: Sequence[int], reason: Reason
-    ) -> Overlap | None:
-        found = chain(
-            (source for source in sources if self._repeats(row, source)),
-            (other for other in dict.fromkeys([*sources, *alike]) if self._is_edit(row, other)),
+    def _with_its_wording(
+        self, row: int, sources: Sequence[int], alike: Sequence[int]
+    ) -> Iterator[int]:
+        first = next((source for source in sources if self._repeats(row, source)), None)
+        if first is not None:
+            yield first
+        # Variants of one text all stay, and a verdict may have named the wrong one of them.
+        for other in dict.fromkeys([*sources, *alike]):
+            if other != first and (
+                self._is_edit(row, other) or (first is not None and self._is_variant(row, other))
+            ):
+                yield other
+
+    def _is_variant(self, row: int, other: int) -> bool:
+        return _is_inside(self._own(row).words, self._own(other).words) and self._repeats(
+            row, other
         )
-        return None if (source := next(found, None)) is None else self._overlap(row, source, reason)
+
+    def _has_its_details(self, row: int, source: int) -> bool:
+        of_one_set = source >= self.existing_count
+        return details_agree(self.details[row], self.details[source], of_one_set=of_one_set)
+
+    def _differs(self, row: int, source: int) -> bool:
+        return differ_in_substance(self._substance(row), self._substance(source))
 
     def _repeats(self, row: int, source: int) -> bool:
         return _repeats_own_text(self._own(row), self._own(source))
@@ -151,6 +195,11 @@ class DuplicateJudge:
 
     def _read(self, row: int) -> OwnText:
         return OwnText.of(self._tables.texts[row], self._tables.fields(row), self._templates[row])
+
+    def _read_substance(self, row: int) -> Substance:
+        has_label = any(detail.kind == "label" for detail in self.details[row])
+        tables = self._tables
+        return Substance(tables.texts[row], tables.fields(row), self._templates[row], has_label)
 
     def _overlap(self, row: int, source: int, reason: Reason) -> Overlap:
         own, other, name = self._own(row), self._own(source), self._tables.document_id
@@ -173,23 +222,16 @@ def _repeats_own_text(own: OwnText, source: OwnText) -> bool:
         return is_plain or _is_inside(own.words, source.words)
     if len(source.fields) == 1:
         return all(_is_inside(field.words, source.words) for field in own.fields)
-    if not _same_options(own, source):
-        return False
     texts = [field for field in own.fields if field.role != "options"]
     others = [_key_words(field.words) for field in source.fields]
     # The source may hold in one turn what this record has in two columns.
     joined = [word for field in texts if field.role == "prompt" for word in field.words]
     same_prompt = _has_like(joined, others)
-    new = [
-        field
+    return all(
+        _has_like(field.words, others)
+        or (same_prompt and field.role == "prompt" and _is_run(field.words, source))
         for field in texts
-        if not _has_like(field.words, others)
-        and not (same_prompt and field.role == "prompt" and _is_run(field.words, source))
-    ]
-    if not new:
-        return True
-    is_stray = sum(len(field.words) for field in new) <= ITEM_LIMITS.stray_share * len(own.words)
-    return is_stray and len(texts) > _SHORT_CHAT_TURNS and texts[0] not in new
+    )
 
 
 def _key_words(words: list[str]) -> list[str]:
@@ -217,15 +259,6 @@ def _has_like(words: list[str], others: Sequence[list[str]]) -> bool:
     return any(Indel.normalized_similarity(own, other) >= least for other in others)
 
 
-def _same_options(own: OwnText, source: OwnText) -> bool:
-    """In any order."""
-    first, second = (
-        sorted(word for field in text.fields if field.role == "options" for word in field.words)
-        for text in (own, source)
-    )
-    return Indel.normalized_similarity(first, second) >= ITEM_LIMITS.option_similarity
-
-
 def _differ_by_edits(
     words: Integers, frequencies: Integers, other: Integers, other_frequencies: Integers
 ) -> bool:
@@ -234,25 +267,13 @@ def _differ_by_edits(
     if not len(counts):
         return False
     size, balance = float(np.median(counts)), 0
-    for start, end, other_start, other_end in _differences(words, other):
+    for start, end, other_start, other_end in differing_ranges(words.tolist(), other.tolist()):
         length = max(end - start, other_end - other_start)
         own = _frequency_across(frequencies, start, end)
         fewer, more = sorted((own, _frequency_across(other_frequencies, other_start, other_end)))
         is_lopsided = fewer <= max(1, _OWN_SHARE * size) and more >= max(2, _USUAL_SHARE * size)
         balance += length if is_lopsided and length <= EDIT_WORDS else -length
     return balance > 0
-
-
-def _differences(words: Integers, other: Integers) -> list[tuple[int, int, int, int]]:
-    """Pairs of ranges between those that two sequences have in common."""
-    found, end, other_end = [], 0, 0
-    for start, other_start, size in Levenshtein.editops(
-        words.tolist(), other.tolist(), score_hint=0
-    ).as_matching_blocks():
-        if (start, other_start) != (end, other_end):
-            found.append((end, start, other_end, other_start))
-        end, other_end = start + size, other_start + size
-    return found
 
 
 def _frequency_across(frequencies: Integers, start: int, end: int) -> int:

@@ -104,7 +104,7 @@ class CleanCopy:
     ) -> None:
         self.output = locate(output).expanduser()
         self._limits, self._shards = limits, shards
-        with _quiet():
+        with quiet():
             self._source = find_source(source, "input", limits)
             self._kind = _output_kind(self._source, output)
             are_files = bool(shards) and all(shard.file for shard in shards)
@@ -164,7 +164,7 @@ class CleanCopy:
             for n, (shard, file) in enumerate(files)
         ]
         total = sum(file.stored_size() for _, file in files)
-        with _quiet(), step("Writing", total, "bytes") as advance:
+        with quiet(), step("Writing", total, "bytes") as advance:
             self._checksums.check()
             write_targets = self._write_shards if self._kind == "folder" else self._write_only
             write_targets(targets, checkpoint, Executor.threads(workers), advance)
@@ -172,7 +172,7 @@ class CleanCopy:
     @contextmanager
     def _writing_at_once(self) -> Iterator[Callable[[Keep], None]]:
         """Give a function that writes the output, which appears if the block ends well."""
-        with _quiet():
+        with quiet():
             self._checksums.check()
             self._check_output()
             if self._kind == "folder":
@@ -361,7 +361,7 @@ def _only_file(source: Source) -> File:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Drop the reader's notes. The caller reads the source too, and gets them then."""
     with (
         collecting_notes(inherit=False),

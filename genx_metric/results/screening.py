@@ -53,6 +53,8 @@ class Overlap:
     item_hash: str | None = None
     row_hash: str | None = None
     """For a test item, those of its text and of its source's, which an override names."""
+    in_against: bool = False
+    """For a duplicate, whether its source is a row of the existing set, and is counted there."""
 
 
 @dataclass(frozen=True)
@@ -186,9 +188,11 @@ def _contamination_overview(found: Screening) -> Overview:
 
 
 def _duplicate_overview(found: Screening) -> Overview:
+    count = sum(overlap.in_against for overlap in found.overlaps)
+    of_existing = f", {count:,} of them a row of the existing set" * bool(count)
     return Overview(
         "Duplicates",
-        qualified([f"{_overlapping(found)} repeat earlier ones."], found.notes),
+        qualified([f"{_overlapping(found)} repeat earlier ones{of_existing}."], found.notes),
         tables=_overlap_tables(found, "Repeats", "Kept"),
         noun="documents",
         verdict="repeated",
@@ -228,14 +232,16 @@ def _overlap_tables(found: Screening, title: str, source: str) -> tuple[Table, .
     if not (overlaps := found.overlaps):
         return ()
     field_column, grade_column = Column("In"), Column("Grade", "name")
+    set_column = Column("Of", "name")
     columns = (
         *(Column("Row", "name"), Column("Id", "id")),
-        *(Column(f"{source} row", "name"), Column(f"{source} id", "id")),
+        *(Column(f"{source} row", "name"), Column(f"{source} id", "id"), set_column),
         *(field_column, grade_column, Column("Kind", "name"), Column("Reason")),
     )
     rows = tuple(
         (
             *(o.row, str(o.id), o.source_row, str(o.source_id)),
+            "existing" if o.in_against else "corpus",
             *(o.source_field or "", o.grade, o.kind, o.reason),
         )
         for o in overlaps
@@ -244,6 +250,7 @@ def _overlap_tables(found: Screening, title: str, source: str) -> tuple[Table, .
     # Only a record has fields, and only a test item a grade.
     is_filled = {
         field_column: any(overlap.source_field for overlap in overlaps),
+        set_column: any(overlap.in_against for overlap in overlaps),
         grade_column: any(overlap.grade for overlap in overlaps),
     }
     return (table.with_columns(lambda column: is_filled.get(column, True)),)

@@ -222,7 +222,7 @@ def test_changed_numbers_make_edited_copies_however_many_there_are():
     variants = [Q.replace("14", str(20 + i)).replace("10", str(90 + i)) for i in range(40)]
     assert {o.kind for o in check(variants[:20], variants[20:] + PAGES).overlaps} == {"edited"}
     assert check(variants[:20], variants[20:] + PAGES).rate == 1
-    assert kept(variants) == [0]
+    assert kept([*variants, variants[30].upper()]) == [*range(40)]
 
 
 @pytest.mark.parametrize("others", [[], PAGES], ids=["tiny", "small"])

@@ -15,7 +15,6 @@ from genx_metric.detection.verdicts import judge
 from genx_metric.index.corpus import IndexedCorpus
 from genx_metric.index.view import IndexView, SentenceHits
 from genx_metric.results.screening import Overlap
-from genx_metric.scan.duplicates.corpus import Templates
 
 _BLOCK_SENTENCES = 1024
 _ALIKE = 3
@@ -23,10 +22,9 @@ _ALIKE = 3
 
 
 def exhaustive_repeats(
-    corpus: IndexedCorpus, options: Options, templates: Templates
+    corpus: IndexedCorpus, options: Options, duplicates: DuplicateJudge
 ) -> Iterator[Overlap]:
     """The documents that are mostly copied from those that were kept before them."""
-    duplicates = DuplicateJudge(corpus.arrays, templates.ranges, templates.frequencies)
     counts = corpus.tables.sentence_counts()
     kept, kept_sentences = np.zeros(len(counts), bool), np.zeros(len(corpus.tables.sentences), bool)
     with step("Comparing", int(np.count_nonzero(counts)), "documents") as advance:
@@ -74,10 +72,12 @@ def _repeats_in(
     for row, own, query in zip(rows, sentences, view.own_queries(rows), strict=True):
         recent = search(own, np.array(sorted(since), np.int64))
         match = view.assemble(view.text(row), query, [*map(joined, own, recent, earlier)], kept)
-        overlap = duplicates.same_but_for_templates(row)
-        if not overlap and match.sentences:
+        is_new = row >= duplicates.existing_count
+        overlap = duplicates.same_but_for_templates(row) if is_new else None
+        if is_new and not overlap and match.sentences:
             alike = [source for run in match.runs for source in run.documents[:_ALIKE]]
             overlap = duplicates.repeated(row, judge(match, view, view.options), alike)
+            overlap = overlap or duplicates.identical(row)
         if overlap:
             yield overlap
             continue

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from genx_metric._utils.arrays import Integers, Mask
 from genx_metric.config.options import Options
-from genx_metric.detection.duplicates import EDIT_WORDS
+from genx_metric.detection.differences import EDIT_WORDS
 from genx_metric.kernels.native import flat_kernel, helper, inlined
 from genx_metric.scan.duplicates.corpus import SplitCorpus
 

@@ -6,7 +6,7 @@ then stays, which is why the signature calls this search approximate.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -18,7 +18,6 @@ from genx_metric._utils.arrays import Arrays, Integers, Mask, blocks, joined, of
 from genx_metric._utils.progress import step
 from genx_metric.config.options import Options
 from genx_metric.corpus.code_and_secrets import CodeWindows, WindowHits
-from genx_metric.corpus.strings import text_hash
 from genx_metric.corpus.tables import Occurrence
 from genx_metric.corpus.view import CorpusView, Match, NearSentence, Run, SentenceMatch
 from genx_metric.detection.duplicates import DuplicateJudge
@@ -48,10 +47,10 @@ times as much of a function, and for half of the document to be copied."""
 
 
 def shortlisted_repeats(
-    corpus: SplitCorpus, options: Options, templates: Templates
+    corpus: SplitCorpus, options: Options, templates: Templates, duplicates: DuplicateJudge
 ) -> Iterator[Overlap]:
     """The documents that are mostly copied from those that were kept before them."""
-    deduplicator = _Deduplicator(corpus, options, templates)
+    deduplicator = _Deduplicator(corpus, options, templates, duplicates)
     counts = corpus.tables.sentence_counts()
     with step("Comparing", int(np.count_nonzero(counts)), "documents") as advance:
         for block in blocks(len(counts), _ROWS_AT_ONCE):
@@ -65,9 +64,14 @@ def shortlisted_repeats(
 class _Deduplicator:
     """Decides on the rows that the kernels cannot keep by themselves."""
 
-    def __init__(self, corpus: SplitCorpus, options: Options, templates: Templates) -> None:
-        self._corpus, self._options = corpus, options
-        self._duplicates = DuplicateJudge(corpus.arrays, templates.ranges, templates.frequencies)
+    def __init__(
+        self,
+        corpus: SplitCorpus,
+        options: Options,
+        templates: Templates,
+        duplicates: DuplicateJudge,
+    ) -> None:
+        self._corpus, self._options, self._duplicates = corpus, options, duplicates
         self._code = _KeptCode(corpus, options.text_type)
         hashes, rows = corpus.arrays["vocabulary_hashes"], range(len(corpus.tables.texts))
         self._digests = np.fromiter((digest(hashes[corpus.words(r) - 1]) for r in rows), np.uint64)
@@ -84,7 +88,7 @@ class _Deduplicator:
         self.wording = KeptWording(corpus, options, templates.is_template, in_part, watched)
         self._view = _ShortlistView(corpus, options, self.wording, self._code, boilerplate)
         self._same_words = defaultdict[int, list[int]](list)
-        self._outcomes: dict[tuple[int, int], Overlap | int] = {}
+        self._dropped: dict[Hashable, Overlap] = {}
 
     def decide(self, row: int) -> Overlap | None:
         """What a row repeats. If that is nothing, it is kept."""
@@ -97,22 +101,23 @@ class _Deduplicator:
 
     def _decide_twin(self, row: int) -> Overlap | None:
         """For a row whose words another has too. One that is identical needs no judging."""
-        tables, duplicates = self._corpus.tables, self._duplicates
-        key = text_hash(tables.texts[row]), hash(tables.fields(row))
-        if isinstance(earlier := self._outcomes.get(key), Overlap):
-            return replace(earlier, row=row, id=tables.document_id(row))
-        same_words = self._same_words[self._digests.item(row)]
-        overlap = duplicates.same_but_for_templates(row)
-        if overlap is None and earlier is not None:
-            overlap = duplicates.identical(row, earlier)
+        duplicates, key = self._duplicates, self._duplicates.key(row)
+        if earlier := self._dropped.get(key):
+            return replace(earlier, row=row, id=self._corpus.tables.document_id(row))
+        same_words, overlap = self._same_words[self._digests.item(row)], None
+        if row >= duplicates.existing_count:
+            overlap = duplicates.same_but_for_templates(row) or duplicates.identical(row)
         overlap = overlap or self._judge(row, same_words if len(self._corpus.words(row)) else [])
-        self._outcomes[key] = overlap or row
-        if overlap is None:
+        if overlap:
+            self._dropped[key] = overlap
+        else:
             duplicates.keep(row)
             same_words[_SAME_WORDS - 1 :] = [row]
         return overlap
 
     def _judge(self, row: int, same_words: list[int]) -> Overlap | None:
+        if row < self._duplicates.existing_count:
+            return None
         code_source = self._code.likeliest_source(row) if self._code.has_code[row] else None
         if not (self.wording.may_be_copy or same_words or code_source is not None):
             return None
