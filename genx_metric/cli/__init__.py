@@ -5,6 +5,8 @@ library inside `run`, so that `genx --help` starts quickly.
 """
 
 import argparse
+import atexit
+import gc
 import signal
 import sys
 import threading
@@ -44,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     The status is 0 when done, 1 only past `--fail-above` or with `--fail-on-secrets`, 2 for bad
     input or an output that cannot be written, 3 when a gate cannot tell, and 70 for our own fault.
     """
+    if argv is None:  # The process ends with it, and a last collection of garbage takes 0.3 s.
+        atexit.register(gc.freeze)
     with guarded_streams():
         try:
             try:

@@ -196,7 +196,7 @@ def mark_in_order(
         for word in range(width):
             below = get(bits, table + (i + 1) * width + word)
             matches = below & get(bits, line * width + word)
-            total = np.int64(np.uint64(below) + np.uint64(matches) + np.uint64(carry))
+            total = int(np.int64(np.uint64(below) + np.uint64(matches) + np.uint64(carry)))
             carry = (matches | below & ~total) >> 63 & 1
             put(bits, table + i * width + word, total | below ^ matches)
     for stem in right:

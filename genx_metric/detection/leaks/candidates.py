@@ -57,9 +57,9 @@ class Pairs(NamedTuple):
     """What all of that code weighs."""
 
     def only(self, chosen: Integers | Mask | slice) -> "Pairs":
-        is_mask = isinstance(chosen, np.ndarray) and chosen.dtype == bool
-        places = np.flatnonzero(chosen) if is_mask else chosen
-        return Pairs._make(column[places] for column in self)
+        if isinstance(chosen, np.ndarray) and chosen.dtype == bool:
+            chosen = np.flatnonzero(chosen)
+        return Pairs._make(column[chosen] for column in self)
 
 
 class _QueryKeys(NamedTuple):
@@ -95,21 +95,19 @@ class ChainIndex:
         order = np.argsort(keys)
         self._postings, keys = (queries << 34 | bars[queries] << 26 | terms)[order], keys[order]
         starts = np.flatnonzero(np.diff(keys, prepend=np.uint64(0)))
-        self._ranges = np.stack([starts, np.append(starts, len(keys))[1:]], axis=1).astype(np.int32)
+        self._starts = np.append(starts, len(keys)).astype(np.int32)
         self.keys = keys[starts]
         self._table, self._query_count = HashTable.of(self.keys), len(bars)
         self._gap = gap
 
     def search(self, keys: Hashes, places: Integers, row_starts: Integers) -> _Chains:
         """Each key stands at a place, and those rise."""
-        numbers = self._table.find(keys)
-        known = np.flatnonzero(numbers >= 0)
-        places, numbers = places[known], numbers[known]
         # Rows are moved so far apart that no chain spans two.
         shifts = (self._gap + 2) * np.arange(1, len(row_starts) + 1)
-        spaced = places + np.repeat(shifts[:-1], np.diff(places.searchsorted(row_starts)))
-        ranges = self._ranges.take(numbers, axis=0).ravel()
-        room = 1024 + 2 * len(places)
+        ranges, spaced = np.empty(2 * len(keys), np.int32), np.empty(len(keys), np.int64)
+        hits = self._table.find(keys), places
+        spaced = spaced[: _locate(hits, self._starts, row_starts, shifts, ranges, spaced)]
+        room = 1024 + 2 * len(spaced)
         while True:
             found, state = np.empty(4 * room, np.int32), np.zeros(4 * self._query_count, np.int32)
             count = _follow(self._postings, ranges, spaced, self._gap, state, found)
@@ -129,6 +127,29 @@ def _scaled(queries: Integers, weights: np.ndarray) -> Integers:
 def _ranks_in(groups: Integers) -> Integers:
     """Each entry's position in its group, if the groups rise."""
     return np.arange(len(groups)) - offsets_of(np.bincount(groups))[groups]
+
+
+@flat_kernel
+def _locate(
+    hits: tuple[Int32s, Integers],
+    starts: Int32s,
+    row_starts: Integers,
+    shifts: Integers,
+    ranges: Int32s,
+    spaced: Integers,
+) -> int:
+    """For the keys that have a number, their postings' range and their shifted place."""
+    (numbers, places), count, row = hits, 0, 0
+    for hit in range(len(numbers)):
+        prefetch(starts, numbers[min(hit + _AHEAD, len(numbers) - 1)])
+        while get(places, hit) >= get(row_starts, row + 1):
+            row += 1
+        number = max(0, numbers[hit])
+        put(ranges, 2 * count, get(starts, number))
+        put(ranges, 2 * count + 1, get(starts, number + (numbers[hit] >= 0)))
+        put(spaced, count, get(places, hit) + get(shifts, row))
+        count += numbers[hit] >= 0
+    return count
 
 
 @flat_kernel
@@ -329,9 +350,10 @@ class CodeSearch:
 
     def find(self, texts: Texts, tokens: Tokens) -> Pairs:
         """Only rows with one of `LeakLimits.code_words` are lexed."""
-        words = self._words if len(self._index.keys) else ()
-        places = np.concatenate([[], *(np.flatnonzero(tokens.stems == word) for word in words)])
-        rows = sorted_set(tokens.offsets.searchsorted(places.astype(np.int64), "right") - 1)
+        has_word = np.zeros(len(texts), bool)
+        if len(self._index.keys):
+            _find_rows_with(self._words, tokens.stems, tokens.offsets, has_word)
+        rows = np.flatnonzero(has_word)
         firsts, lasts = texts.offsets[rows], texts.offsets[rows + 1]
         pieces = (
             texts.data.data[a:b] for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)
@@ -347,6 +369,16 @@ class CodeSearch:
         shares = (chains.weights / self._full[chains.queries]).astype(np.float32)
         parts, weights = self._parts[chains.queries], self._weights[chains.queries]
         return Pairs(parts, rows, starts, ends, shares, weights)
+
+
+@flat_kernel
+def _find_rows_with(words: Hashes, stems: Hashes, offsets: Int64s, found: Mask) -> None:
+    for row in range(len(found)):
+        count = 0
+        for word in words:
+            for at in range(offsets[row], offsets[row + 1]):
+                count += stems[np.uint64(at)] == word
+        found[row] = count > 0
 
 
 @inlined
