@@ -27,8 +27,8 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 _WORTH_IMPORTING_TORCH = 4000
 """For fewer sentences, a CPU finishes in about the time that torch takes to start. If torch is
 imported already, any number goes to a GPU."""
-_LETTER = regex.compile(r"\p{L}")
-_LATIN = regex.compile(r"\p{Latin}")
+_NO_LETTER = regex.compile(r"\P{L}+")
+_NOT_LATIN = regex.compile(r"\P{Latin}+")
 
 
 class DefaultEncoder(Encoder):
@@ -76,7 +76,7 @@ def script_note(info: EncoderInfo | None, texts: Sequence[str]) -> Note | None:
     if not (info and info.capabilities.english_only):
         return None
     sample = " ".join(text[:500] for text in texts[:: len(texts) // 200 + 1])
-    if 2 * len(_LATIN.findall(sample)) >= len(_LETTER.findall(sample)):
+    if 2 * len(_NOT_LATIN.sub("", sample)) >= len(_NO_LETTER.sub("", sample)):
         return None
     finding = (
         "The default encoder knows only English, and this text is mostly in another script, so its "

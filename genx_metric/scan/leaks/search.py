@@ -33,12 +33,14 @@ from genx_metric.results.overrides import JudgeCounts
 from genx_metric.scan.checkpoint import Checkpoint
 from genx_metric.scan.corpus import Corpus
 from genx_metric.scan.leaks.spill import Spill, SpilledLeaks
-from genx_metric.scan.reading.batches import Batch, PieceRow
+from genx_metric.scan.reading.batches import Batch, PieceRow, enlarged
 from genx_metric.scan.running import Done, scan_corpus
 from genx_metric.text.cleaning import replace_surrogates
 from genx_metric.text.excerpts import excerpt
 from genx_metric.text.tokens import has_word
 
+_SCREENED_BYTES = 3 * 2**19
+"""Two batches at once take a tenth less time by wording, and hold the GIL less."""
 _EXAMPLES = 2
 """How many rows are kept for the report, for each item."""
 _EXCERPT_CHARS = 4000
@@ -87,7 +89,7 @@ class LeakSearch:
 
     def __call__(self, batches: Iterator[Batch]) -> PieceFindings:
         piece = PieceFindings()
-        for batch in batches:
+        for batch in enlarged(batches, _SCREENED_BYTES):
             texts = map(batch.text, range(len(batch)))
             piece.has_words = piece.has_words or any(map(has_word, texts))
             if (own := self._findings(batch)).names:

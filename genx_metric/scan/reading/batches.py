@@ -3,20 +3,21 @@
 import copy
 import pickle
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from genx_metric._utils.arrays import offsets_of
 from genx_metric.inputs.documents import Document, DocumentReader
+from genx_metric.inputs.files import grouped
 from genx_metric.inputs.layouts import Layouts
 from genx_metric.inputs.limits import Limits
 from genx_metric.inputs.table import Row
 from genx_metric.inputs.unread import Unread
-from genx_metric.kernels.native import PADDING, Int64s
+from genx_metric.kernels.native import PADDING, Int64s, padded
 from genx_metric.kernels.texts import Texts, with_characters
 from genx_metric.scan.reading.cells import NO_SHAPE, Cells, add_strings_to_shapes
 from genx_metric.scan.reading.plans import (
@@ -41,6 +42,23 @@ class Batch(Texts):
     """Counted from the piece's start."""
     document: Callable[[int], Document]
     """Reads one of the batch's rows in full, with its id and its fields."""
+
+
+def enlarged(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+    """A piece's batches, joined until each has so many bytes, for a job with a cost for each."""
+
+    def document(some: list[Batch], row: int) -> Document:
+        row += some[0].first_row
+        own = next(batch for batch in reversed(some) if batch.first_row <= row)
+        return own.document(row - own.first_row)
+
+    for some in grouped(batches, lambda batch: batch.offsets.item(-1), size):
+        if len(some) == 1:
+            yield some[0]
+            continue
+        data = padded(*(own.data.data[own.offsets.item(0) : own.offsets.item(-1)] for own in some))
+        offsets = offsets_of(np.concatenate([np.diff(own.offsets) for own in some]))
+        yield Batch(data, offsets, some[0].first_row, partial(document, some))
 
 
 class PieceRow(int):
