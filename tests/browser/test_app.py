@@ -281,6 +281,7 @@ def test_pasted_tables_say_how_they_are_read_and_no_example_replaces_them_unaske
 
     upload(page, "predictions", "out.txt", b"One two.")
     expect(card.locator(".reading")).to_be_hidden()
+    page.wait_for_timeout(500)  # Past the pause after which a box is read.
     card.get_by_label("Clear").click()
     expect(card.get_by_role("combobox", name="References column")).to_have_value("reference")
     press(page, "Use the demo's corpus")

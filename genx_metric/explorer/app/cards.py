@@ -158,7 +158,7 @@ class SourceCard:
     def _showing(self, columns: list[str] | None) -> Updates:
         return {
             self._text: gr.update(visible=columns is None),
-            self._reading: None,
+            self._reading: {"is_unread": columns is None},
             self._problem: None,
             self._format: gr.update(visible=False),
             self._row: gr.update(visible=bool(columns)),

@@ -40,6 +40,7 @@ for (const type of ["change", "drop"]) card.addEventListener(type, choose, true)
 box.querySelector("button").onclick = () => {
   change(null);
   card.querySelector("textarea")?.focus();
+  card.dispatchEvent(new CustomEvent("genx-box-shown"));
 };
 document.addEventListener("genx-upload-refused", ({ detail }) => {
   const name = props.value?.name;

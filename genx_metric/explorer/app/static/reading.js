@@ -1,5 +1,5 @@
 // Says under a card's box how its text is read. cards.py answers `input` by setting `props.value`
-// to `{ message, failed }`, and sets it to null when a file comes or goes.
+// to `{ message, failed }`. When a file goes and the box comes back, it sets `is_unread`.
 
 const PAUSE_MILLISECONDS = 300;
 const card = element.closest(".source");
@@ -26,8 +26,8 @@ function askSoon() {
 }
 
 card.addEventListener("input", ({ target }) => target.matches("textarea") && askSoon());
+card.addEventListener("genx-box-shown", askSoon);
 watch("value", () => {
   show(props.value ?? {});
-  // The box comes back with its text when a file is removed.
-  if (!props.value) setTimeout(() => pasted() && ask(), PAUSE_MILLISECONDS);
+  if (props.value?.is_unread) askSoon();
 });
