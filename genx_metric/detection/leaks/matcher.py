@@ -216,11 +216,8 @@ class Matcher:
         self, screened: Screened, opinion: SecondOpinion | None, *, near_misses: bool = False
     ) -> list[LeakMatch]:
         """One match for each row and item that leak, or on request nearly do, in their order."""
-        if not (found := screened.columns):
+        if not (found := self.with_opinion([screened], opinion, near_misses=near_misses)):
             return []
-        if opinion and len(asked := np.flatnonzero(needs_encoder(found))):
-            texts = [(self.suite.part_text(found["part"][n]), screened.clauses[n]) for n in asked]
-            found = opinion.applied(found, asked, texts, near_misses=near_misses)
         (variant, same), are_same = chances(found), is_same(found)
         are_leaks, doubt = is_leak(found), doubts(found)
         matches = defaultdict[tuple[int, int], list[LeakMatch]](list)
@@ -236,6 +233,17 @@ class Matcher:
                 match._replace(doubt=round(doubt.item(n), 3), is_near_miss=not are_leaks[n])
             )
         return [self._strongest(matches[key]) for key in sorted(matches)]
+
+    def with_opinion(
+        self, several: Sequence[Screened], opinion: SecondOpinion | None, *, near_misses: bool
+    ) -> Features:
+        """Their columns end to end, with what the encoder adds to the pairs in doubt."""
+        found = dict(joined(own.columns for own in several))
+        if found and opinion and len(asked := np.flatnonzero(needs_encoder(found))):
+            clauses = [clause for own in several for clause in own.clauses]
+            texts = [(self.suite.part_text(found["part"][n]), clauses[n]) for n in asked]
+            return opinion.applied(found, asked, texts, near_misses=near_misses)
+        return found
 
     def leak(self, match: LeakMatch, place: RowPlace) -> Leak:
         """A match as a result has it."""

@@ -27,6 +27,7 @@ from genx_metric.detection.leaks.overrides import (
 )
 from genx_metric.errors import empty_corpus
 from genx_metric.inputs import Document, DocumentId
+from genx_metric.inputs.files import grouped
 from genx_metric.results.decontamination import IN_DOUBT, Leak
 from genx_metric.results.documents import Grade
 from genx_metric.results.overrides import JudgeCounts
@@ -48,6 +49,7 @@ _EXCERPT_CHARS = 4000
 _LEAST_CONTEXT = 1000
 """A later match shares that excerpt if so much of it follows."""
 _LISTED_PAIRS = 20_000
+_HELD_FINDINGS = 3000
 
 _LEAKS_IN_MEMORY = 100_000
 
@@ -208,6 +210,8 @@ def find_leaks(
     """
     job, found, spilled = LeakSearch(matcher, overrides.sought_rows()), Leaks(), SpilledLeaks()
     pieces = scan_corpus(corpus, job, workers=workers, ray=ray, journal=checkpoint)
+    if opinion:
+        pieces = _encoded_ahead(pieces, matcher, opinion, near_misses=bool(overrides or judge))
     batches: Iterable[_GradedBatch]
     batches = _graded(corpus, pieces, matcher, opinion, near_misses=bool(overrides or judge))
     if judge:
@@ -244,6 +248,24 @@ def _graded(
             yield _GradedBatch(matches, places, batch.excerpts, batch.excerpt_numbers)
     if not has_words:
         raise empty_corpus(corpus.rows, "rows")
+
+
+def _encoded_ahead(
+    pieces: Iterable[Done[PieceFindings]],
+    matcher: Matcher,
+    opinion: SecondOpinion,
+    *,
+    near_misses: bool,
+) -> Iterator[Done[PieceFindings]]:
+    """The encoder is fastest with many texts of one length, and `opinion` remembers the vectors."""
+
+    def size(done: Done[PieceFindings]) -> int:
+        return 1 + sum(len(own.names) + len(own.screened.windows) for own in done.value.batches)
+
+    for some in grouped(pieces, size, _HELD_FINDINGS):
+        screened = [batch.screened for done in some for batch in done.value.batches]
+        matcher.with_opinion(screened, opinion, near_misses=near_misses)
+        yield from some
 
 
 def _place(row: int, batch: BatchFindings, done: Done[PieceFindings]) -> RowPlace:
