@@ -5,8 +5,6 @@ A host is a fixture named `NAME_host`, with its NAME in `HOSTS`. It gives a func
 `explore` runs in the file, and in every host if it is marked `in_every_host`.
 """
 
-import os
-
 import pytest
 from playwright.sync_api import expect
 
@@ -14,7 +12,7 @@ from genx_metric.explorer.app import serve
 from genx_metric.explorer.app.jobs import Result
 from genx_metric.render import write_html
 from tests.browser.chromium import chromium
-from tests.browser.firefox import firefox
+from tests.browser.firefox import IS_CHOSEN, firefox
 from tests.explorer.samples import known_report
 
 HOSTS = ["file", "app"]
@@ -25,8 +23,7 @@ expect.set_options(timeout=15_000)
 @pytest.fixture(scope="module")
 def browser():
     # Playwright keeps an event loop running, which must not outlive the tests that need it.
-    start = firefox if os.environ.get("GENX_TEST_BROWSER") == "firefox" else chromium
-    with start() as running:
+    with firefox() if IS_CHOSEN else chromium() as running:
         yield running
 
 

@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.browser import firefox
+
 PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
@@ -39,6 +41,23 @@ def drag(locator, start, end):
     mouse.down()
     mouse.move(*point_in(locator, *end), steps=2)
     mouse.up()
+
+
+def tap(locator):
+    """In Firefox, Playwright's tap presses nothing."""
+    (locator.click if firefox.IS_CHOSEN else locator.tap)()
+
+
+def save_download(button, path):
+    """Press a button, and move the file that it gives to `path`."""
+    if firefox.IS_CHOSEN:
+        button.click()
+        firefox.move_download(button.page.context.browser, path)
+    else:
+        with button.page.expect_download() as started:
+            button.click()
+        started.value.save_as(path)
+    return path
 
 
 def overflow(view):

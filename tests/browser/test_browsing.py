@@ -16,6 +16,7 @@ from tests.browser.gestures import (
     open_id,
     overflow,
     point_in,
+    save_download,
 )
 from tests.explorer.samples import COMET, PREDICTIONS, TIDE, demo_report, known_report, score
 
@@ -162,15 +163,13 @@ def test_search_and_verdicts_filter_the_list_and_unscored_documents_sort_last(ex
 
 
 @pytest.mark.in_every_host
-def test_favourites_are_filtered_and_exported_and_no_cell_is_a_formula(explore):
+def test_favourites_are_filtered_and_exported_and_no_cell_is_a_formula(explore, tmp_path):
     formula = '=HYPERLINK("x", "a, b")\nsecond line'
     report = score({"@id": formula, "other": TIDE[0]})
     view = explore(report)
 
     def export(kind):
-        with view.page.expect_download() as download:
-            view.get_by_label(f"Export favourites as {kind}").click()
-        return download.value.path()
+        return save_download(view.get_by_label(f"Export favourites as {kind}"), tmp_path / kind)
 
     expect(view.get_by_label("Export favourites as CSV")).to_be_disabled()
     view.locator(".list").get_by_label("Favourite @id").click()

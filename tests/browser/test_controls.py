@@ -36,6 +36,7 @@ def test_hiding_a_model_shows_on_its_button_and_ends_its_sources_filter(explore)
     assert view.page.title() == "early, late · Comparison · GenX"
 
 
+@pytest.mark.in_firefox_too
 def test_showing_secrets_keeps_the_place(explore):
     text = "\n\n".join([*FILLER, *(line.upper() for line in TIDE * 4), MEMO])
     view = explore(score([text], [text]))

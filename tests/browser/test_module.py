@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.render import build_payload, view_module, write_html
+from tests.browser import firefox
 from tests.browser.gestures import in_sentences, listed_ids, open_document, open_id
 from tests.explorer.samples import demo_report, known_report
 
@@ -90,7 +91,7 @@ def test_the_file_fetches_nothing_and_keeps_favourites_over_a_reload(new_page, f
 
     expect(page.locator(".list").get_by_label("Favourite edited")).to_have_text("★")
     expect(page.get_by_text("This page quotes the corpus")).to_be_visible()
-    assert set(requests) == {page.url}
+    assert set(requests) == (set() if firefox.IS_CHOSEN else {page.url})  # It reports no files.
 
 
 def test_a_damaged_file_says_so(new_page, tmp_path):

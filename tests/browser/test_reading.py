@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.text.alignment import align
+from tests.browser.firefox import needs_emulation
 from tests.browser.gestures import (
     PHONE,
     drag,
@@ -15,6 +16,7 @@ from tests.browser.gestures import (
     open_id,
     overflow,
     point_in,
+    tap,
 )
 from tests.explorer.samples import (
     BREAD,
@@ -153,7 +155,7 @@ def test_a_copy_names_its_source_and_opens_on_its_evidence_on_any_page(explore):
 @pytest.mark.in_every_host
 def test_on_a_phone_nothing_overflows_and_the_source_opens_under_its_sentence(explore):
     view = explore(known_report(), **PHONE)
-    view.locator(".opener", has_text="twin-1").tap()
+    tap(view.locator(".opener", has_text="twin-1"))
     expect(open_id(view)).to_be_in_viewport()
     expect(view.locator(".theirs .passage")).to_have_text([" ".join(TIDE)])
     assert overflow(view) == 0
@@ -161,14 +163,14 @@ def test_on_a_phone_nothing_overflows_and_the_source_opens_under_its_sentence(ex
     expect(view.locator(".pair")).to_be_hidden()
 
     row = view.locator(".sentence").last
-    row.locator(".bar").first.tap()
+    tap(row.locator(".bar").first)
     expect(view.locator(".match")).to_have_text(TIDE[2])
     for part in (".words", ".bars", ".pair h3"):
         expect(row.locator(part).first).to_be_in_viewport(ratio=0.99)
     bars, panel = (row.locator(part).bounding_box() for part in (".bars", ".pair"))
     assert panel["y"] >= bars["y"] + bars["height"]
     assert overflow(view) == 0
-    view.get_by_label("Release the source").tap()
+    tap(view.get_by_label("Release the source"))
     expect(view.locator(".pair")).to_be_hidden()
 
 
@@ -245,6 +247,7 @@ def test_a_neighbour_whose_document_is_not_in_the_report_is_quoted_alone(explore
 
 
 @pytest.mark.in_every_host
+@needs_emulation
 def test_the_theme_follows_the_system_until_it_is_switched_and_then_outlasts_a_reload(explore):
     view = explore(known_report(), color_scheme="dark")
     panel = view.locator(".document")

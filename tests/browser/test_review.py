@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from genx_metric.cli import main
-from tests.browser.gestures import PHONE, overflow
+from tests.browser.gestures import PHONE, overflow, save_download, tap
 from tests.explorer.kinds import KEY
 from tests.explorer.leaks import OTHER_TANK, TANK, find_leaks, write_files
 
@@ -31,9 +31,7 @@ def open_pair(view, row_id):
 
 
 def downloaded(view, path):
-    with view.page.expect_download() as started:
-        view.get_by_role("button", name="Download overrides").click()
-    started.value.save_as(path)
+    save_download(view.get_by_role("button", name="Download overrides"), path)
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
@@ -41,6 +39,7 @@ def doubtful_first(found):
     return [leak.row_id for leak in sorted(found.leaks, key=lambda leak: -leak.doubt)]
 
 
+@pytest.mark.in_firefox_too
 def test_every_pair_is_listed_and_a_weak_one_opens_beside_its_own_row(explore, found):
     view = explore(found.report)
 
@@ -59,6 +58,7 @@ def test_every_pair_is_listed_and_a_weak_one_opens_beside_its_own_row(explore, f
     expect(view.locator(".theirs")).to_contain_text(KEY)
 
 
+@pytest.mark.in_firefox_too
 def test_search_and_filters_narrow_the_list_and_typing_marks_nothing(explore, found):
     view = explore(found.report)
 
@@ -179,7 +179,7 @@ def test_a_browser_that_stores_nothing_says_so_and_still_downloads(explore, foun
     view = explore(found.report, **PHONE)
     view.page.evaluate("() => { Storage.prototype.setItem = () => { throw Error('full') } }")
 
-    view.get_by_role("button", name="None", exact=True).tap()
+    tap(view.get_by_role("button", name="None", exact=True))
     expect(view.get_by_text("does not keep the marks")).to_be_visible()
     assert [line["grade"] for line in downloaded(view, tmp_path / "o.jsonl")] == ["none"]
     assert overflow(view) == 0

@@ -22,6 +22,7 @@ from tests.explorer.samples import BREAD, COMET, FILLER, TIDE, known_report, sco
 
 
 @pytest.mark.in_every_host
+@pytest.mark.in_firefox_too
 def test_a_copy_opens_beside_its_sources_with_the_passages_linked(explore):
     view = explore(known_report())
 

@@ -46,7 +46,11 @@ function listenToKeys(section, search, actions, { ownsKeys, signal }) {
     const path = event.composedPath();
     const [target] = path;
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (target === search && ["Enter", "Escape"].includes(event.key)) return section.focus();
+    if (target === search && ["Enter", "Escape"].includes(event.key)) {
+      // Firefox would also clear the search, and so open another pair under the next key.
+      event.preventDefault();
+      return section.focus();
+    }
     if (target.isContentEditable || target.matches?.("input, textarea")) return;
     const { top, bottom } = section.getBoundingClientRect();
     if (!(ownsKeys || path.includes(section)) || bottom <= 0 || top >= innerHeight) return;

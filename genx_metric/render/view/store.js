@@ -28,7 +28,11 @@ async function unpack(chunk) {
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).json();
+  // With a Response, Firefox reports a damaged stream as an uncaught error too.
+  let text = "";
+  const sink = new WritableStream({ write: (part) => void (text += part) });
+  await stream.pipeThrough(new TextDecoderStream()).pipeTo(sink);
+  return JSON.parse(text);
 }
 
 /** Opens what packing.py packed. Gives a function from a position to a promise of its value. */
