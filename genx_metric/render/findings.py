@@ -119,8 +119,9 @@ def _table(whole: Table, document_count: int) -> dict[str, object]:
 
 def _cell(value: Cell, column: Column) -> Cell:
     if isinstance(value, str):
-        mask = {"text": mask_secrets, "id": masked_id}.get(column.kind, str)
-        return safe_text(mask(value))
+        if column.kind == "text":
+            return _masked(value)
+        return safe_text(masked_id(value) if column.kind == "id" else value)
     return safe_text(value) if isinstance(value, int) and abs(value) > 2**53 else safe_number(value)
 
 
