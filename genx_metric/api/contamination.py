@@ -22,6 +22,7 @@ from genx_metric.detection.leaks.matcher import Matcher
 from genx_metric.detection.leaks.overrides import Overrides, OverrideSource, read_overrides
 from genx_metric.detection.leaks.suite import Suite
 from genx_metric.detection.reasons import ItemReason
+from genx_metric.detection.translations.search import TranslationSearch, check_translated
 from genx_metric.encoders import resolve_encoder
 from genx_metric.errors import InputError
 from genx_metric.index.view import IndexView
@@ -47,6 +48,7 @@ def find_contamination(
     test: Texts,
     corpus: Texts | Index,
     *,
+    translated: bool = False,
     drop: Drop = "all",
     overrides: OverrideSource | None = None,
     judge: JudgeFunction | None = None,
@@ -63,7 +65,7 @@ def find_contamination(
             `prediction_id_column` are given. Of an evaluation's log, each item is one row.
         corpus: The training documents, as `analyze` takes them.
         drop: Which items `clean_rows` leaves out: "all" that are found, or those graded "same".
-        overrides, judge, judge_limit: As for `decontaminate`.
+        translated, overrides, judge, judge_limit: As for `decontaminate`.
         **options: As for `analyze`; `search="scan"` finds the same leaks without an index.
             `ignore_common=True` overlooks boilerplate, and is the one option that makes a grade
             depend on the corpus's other rows. `false_alarm_rate`, `min_span` and `text_type` bear
@@ -79,6 +81,7 @@ def find_contamination(
     (0.5, [0], 0, 'same')
     """
     check_drop(drop)
+    check_translated(translated)
     asked = Judge.of(judge, judge_limit, overrides)
     given = read_overrides(overrides, missing_ok=bool(asked))
     if options.get("search") == "scan" and not is_repeatable(corpus):
@@ -101,14 +104,16 @@ def find_contamination(
     matcher = Matcher(suite, rephrased=True, item_texts=[item.text for item in documents])
     with collecting_notes(inherit=False) as unjudged, reporting(pipeline.options.progress):
         grades = Overrides(given, matcher)
-        found, index = _search(corpus, pipeline, matcher, grades, asked)
+        translations = TranslationSearch(matcher) if translated else None
+        found, index = _search(corpus, pipeline, matcher, translations, grades, asked)
         short = [row for row in short if row not in found.examples]
         report = _with_grades(report, suite, found, index, {*empty}, {*short})
         note_templates([(item.text, item.ignored) for item in items], "test items")
         if short:
             note(_too_short_note(len(short), len(items)))
     notes = tuple(dict.fromkeys([*unread, *report.notes, *unjudged]))
-    signature = grades.signed(f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}")
+    signature = f"{report.signature}|items:{ITEM_LIMITS}|grader:{grader().digest}"
+    signature = grades.signed(signature + (f"|translated:{translations}" if translations else ""))
     overlaps = tuple(_overlap(report, own[0]) for _, own in sorted(found.examples.items()))
     fields = suite.benchmarks[0].fields
     review = pairs_to_review(suite, found, items.__getitem__)
@@ -116,7 +121,8 @@ def find_contamination(
         len(items), len(empty), overlaps, signature, None, notes, (*short,), drop, fields
     )
     screening = replace(screening, overrides=grades.counts(found.applied), judge=found.judged)
-    return with_evidence(replace(screening, origin=origin_of(test)), replace(report, review=review))
+    screening = replace(screening, origin=origin_of(test), translated=translated)
+    return with_evidence(screening, replace(report, review=review))
 
 
 def _too_short_note(count: int, total: int) -> Note:
@@ -129,7 +135,12 @@ def _too_short_note(count: int, total: int) -> Note:
 
 
 def _search(
-    corpus: object, pipeline: Pipeline, matcher: Matcher, overrides: Overrides, judge: Judge | None
+    corpus: object,
+    pipeline: Pipeline,
+    matcher: Matcher,
+    translations: TranslationSearch | None,
+    overrides: Overrides,
+    judge: Judge | None,
 ) -> tuple[Leaks, IndexView | None]:
     """The leaks in the corpus, or in the documents of its index; and that index."""
     options, index = pipeline.options, pipeline.index()
@@ -147,7 +158,17 @@ def _search(
         encoder = index.corpus.encoder.load() if index.corpus.encoder else None
     opinion = matcher.second_opinion(encoder)
     workers, ray = options.workers, options.ray
-    return find_leaks(rows, matcher, opinion, overrides, judge, workers=workers, ray=ray), index
+    found = find_leaks(
+        rows,
+        matcher,
+        opinion,
+        overrides,
+        judge,
+        translations=translations,
+        workers=workers,
+        ray=ray,
+    )
+    return found, index
 
 
 def _without_common_text(item: Document, scored: ScoredDocument) -> Document:

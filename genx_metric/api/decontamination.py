@@ -41,6 +41,7 @@ def decontaminate(
     output: Location | None = None,
     *,
     rephrased: bool = True,
+    translated: bool = False,
     drop: Drop = "all",
     overrides: OverrideSource | None = None,
     judge: JudgeFunction | None = None,
@@ -69,7 +70,9 @@ def decontaminate(
             "mmlu.jsonl#question,choices".
         output: Where to write the corpus less every leaking row, with the same file names, formats
             and compression. Without it, nothing is written.
-        rephrased: Whether to look for rephrasings too. Without them, no model is loaded.
+        rephrased: Whether to look for rephrasings too, with a small model.
+        translated: Whether to look for translations too, with a multilingual model of 480 MB. Only
+            text in another language than a benchmark's takes longer.
         drop: Which rows go: "all" that are found, or those graded "same", which keeps variants.
         overrides: Grades that take the place of GenX's: a JSON Lines file, or its objects, each
             with `item_hash`, `row_hash` and `grade`. The last for a pair wins.
@@ -107,8 +110,8 @@ def decontaminate(
         if output is not None:
             clean = CleanCopy(training.source, output, training.limits, shards=training.shards)
             _guard_benchmarks(clean.output, [*benchmark_paths(sources), overrides_path(overrides)])
-        matcher, opinion, signature, origins = prepare_benchmarks(
-            sources, rephrased, drop, turns, encoder, device, cache=cache
+        matcher, opinion, signature, origins, translations = prepare_benchmarks(
+            sources, rephrased, drop, turns, encoder, device, translated=translated, cache=cache
         )
         grades = Overrides(given, matcher)
         key = signature + matcher.suite.digest + "".join(sorted(grades.sought_rows()))
@@ -119,6 +122,7 @@ def decontaminate(
             opinion,
             grades,
             asked,
+            translations=translations,
             workers=workers,
             ray=ray,
             checkpoint=checkpoint,
@@ -145,6 +149,7 @@ def decontaminate(
         drop,
         grades.counts(found.applied),
         found.judged,
+        translated,
     )
 
 

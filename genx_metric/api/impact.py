@@ -53,6 +53,7 @@ def leak_impact(
     item_column: ColumnNames | None = None,
     item_id_column: str | None = None,
     rephrased: bool = True,
+    translated: bool = False,
     overrides: OverrideSource | None = None,
     column: ColumnNames | None = None,
     id_column: str | None = None,
@@ -75,8 +76,8 @@ def leak_impact(
         corpus: The rows that the model was trained on, as `decontaminate` takes them.
         metrics: The metrics to give, which in a table are columns. By default, all.
         item_column, item_id_column: What is read of an item. By default, its whole record.
-        rephrased, overrides, column, id_column, turns: As for `decontaminate`, which finds the
-            leaks. An override holds where its item was read with the same text.
+        rephrased, translated, overrides, column, id_column, turns: As for `decontaminate`, which
+            finds the leaks. An override holds where its item was read with the same text.
         encoder, device, workers, ray, cache, progress: Likewise.
 
     Returns:
@@ -99,6 +100,7 @@ def leak_impact(
             corpus,
             items,
             rephrased=rephrased,
+            translated=translated,
             overrides=overrides,
             column=column,
             id_column=id_column,
@@ -127,6 +129,7 @@ def leak_impact(
         found.signature,
         found.notes,
         found.overrides,
+        translated,
     )
 
 

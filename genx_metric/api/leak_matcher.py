@@ -21,6 +21,11 @@ from genx_metric.detection.leaks.overrides import (
     new_override,
     read_overrides,
 )
+from genx_metric.detection.translations.search import (
+    TranslationSearch,
+    check_translated,
+    with_translations,
+)
 from genx_metric.encoders import EncoderLike, resolve_encoder
 from genx_metric.encoders.default import script_note
 from genx_metric.errors import InputError
@@ -46,7 +51,9 @@ class LeakMatcher:
         against: Names from `genx benchmarks`, the path of a suite file, or a mapping from your own
             names to items, paths or such names. A path may end in the columns, as in
             "mmlu.jsonl#question,choices".
-        rephrased: Whether to look for rephrasings too. Without them, no model is loaded.
+        rephrased: Whether to look for rephrasings too, with a small model.
+        translated: Whether to look for translations too, with a multilingual model of 480 MB. Only
+            text in another language than a benchmark's takes longer.
         drop: Which rows `keep` refuses: "all" that are found, or those graded "same".
         overrides: Grades that take the place of GenX's: a JSON Lines file, or its objects, each
             with `item_hash`, `row_hash` and `grade`. They are read now, and pickled with it.
@@ -69,6 +76,7 @@ class LeakMatcher:
         against: Against,
         *,
         rephrased: bool = True,
+        translated: bool = False,
         drop: Drop = "all",
         overrides: OverrideSource | None = None,
         column: ColumnNames | None = None,
@@ -82,7 +90,7 @@ class LeakMatcher:
         sources = benchmark_sources(against, benchmark_columns or {})
         given = read_overrides(overrides)
         self._benchmarks = prepare_benchmarks(
-            sources, rephrased, drop, turns, encoder, device, cache=cache
+            sources, rephrased, drop, turns, encoder, device, translated=translated, cache=cache
         )
         self._overrides = Overrides(given, self._benchmarks.matcher)
         self._drop, self._column, self._id_column, self._turns = drop, column, id_column, turns
@@ -158,6 +166,10 @@ class LeakMatcher:
         for rows in _by_size(documents):
             texts = Buffer.of(documents[row].text for row in rows)
             matches = matcher.settle(matcher.screen(texts), opinion, near_misses=bool(overrides))
+            if search := self._benchmarks.translations:
+                matches = with_translations(
+                    matches, search.find(texts), near_misses=bool(overrides)
+                )
             hashes = dict(enumerate(text_hashes(texts))) if overrides else {}
             for match in overrides.apply(matches, hashes, texts.text, AppliedOverrides()):
                 row = rows[match.row]
@@ -173,6 +185,7 @@ class PreparedBenchmarks(NamedTuple):
     opinion: SecondOpinion | None
     signature: str
     origins: dict[str, HubOrigin | None]
+    translations: TranslationSearch | None
 
 
 @rare_collections()
@@ -184,12 +197,14 @@ def prepare_benchmarks(
     encoder: EncoderLike | None,
     device: "Device | None",
     *,
+    translated: bool,
     cache: bool,
 ) -> PreparedBenchmarks:
     """Read the benchmarks, and note what of them cannot be looked for."""
     require(rephrased in (True, False), "rephrased", rephrased, "True or False")
     require(cache in (True, False), "cache", cache, "True or False")
     check_drop(drop)
+    check_translated(translated)
     model = resolve_encoder(encoder, device_name(device)) if rephrased else None
     read = read_benchmarks(sources, decode=turns == "all")
     named = {name: own.documents for name, own in read.items()}
@@ -199,16 +214,19 @@ def prepare_benchmarks(
         _note_unjudged(name, len(documents), *rows)
         if message := script_note(model.info if model else None, [d.text for d in documents]):
             note(message)
+    translations = TranslationSearch(matcher) if translated else None
     settings = {
         "benchmarks": suite.digest[:8],
         "turns": turns,
         "rephrased": rephrased,
         **({"encoder": model.info if model else "tfidf"} if rephrased else {}),
         "grader": grader().digest,
+        **({"translated": translations} if translations else {}),
         "drop": drop,
     }
     origins = {name: own.origin for name, own in read.items()}
-    return PreparedBenchmarks(matcher, matcher.second_opinion(model), signature(settings), origins)
+    opinion = matcher.second_opinion(model)
+    return PreparedBenchmarks(matcher, opinion, signature(settings), origins, translations)
 
 
 def check_drop(drop: object) -> None:

@@ -324,6 +324,15 @@ def add_drop(group: argparse._ActionsContainer, noun: str) -> None:
     )
 
 
+def add_translated(group: argparse._ActionsContainer) -> None:
+    """Add `--translated`, for a command that looks for leaks."""
+    group.add_argument(
+        "--translated",
+        action="store_true",
+        help="look for the items in other languages too, with a multilingual model of 480 MB",
+    )
+
+
 def add_secret_patterns(group: Any) -> None:
     """Add `--secret-pattern`, which becomes the option `secret_patterns`."""
     group.add_argument(

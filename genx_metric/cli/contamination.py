@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_corpus(parser)
     arguments.add_encoding(parser, scan=True)
     arguments.add_matching(parser)
+    arguments.add_translated(parser)
     judge.add_flags(parser)
     output = arguments.add_output(parser)
     output.add_argument(
@@ -49,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
         copy = CleanCopy(test, args.clean) if args.clean is not None else None
         corpus = arguments.corpus(args)
         options = _shared_columns(args, corpus) | arguments.options(args)
-        screening = find_contamination(test, corpus, drop=args.drop, **grading, **options)
+        screening = find_contamination(
+            test, corpus, translated=args.translated, drop=args.drop, **grading, **options
+        )
     if copy:
         copy.write(rows := screening.clean_rows)
         outputs.tell_rows(len(rows), copy.output)

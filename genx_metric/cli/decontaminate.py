@@ -39,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
     )
+    arguments.add_translated(group)
     arguments.add_drop(group, "rows")
     group.add_argument("--encoder", metavar="MODEL", help="for doubtful pairs, as for genx score")
     group.add_argument("--language", metavar="CODE", default="en", help="for splitting sentences")
@@ -92,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
             against,
             args.output,
             rephrased=not args.wording_only,
+            translated=args.translated,
             drop=args.drop,
             **judge.options(args),
             column=args.column,

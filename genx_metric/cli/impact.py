@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--wording-only", action="store_true", help="look for no rephrasings, and load no model"
     )
+    arguments.add_translated(group)
     group.add_argument(
         "--overrides", type=locate, metavar="FILE", help="grades that take the place of GenX's"
     )
@@ -62,6 +63,7 @@ def run(args: argparse.Namespace) -> int:
             item_column=args.column,
             item_id_column=args.id_column,
             rephrased=not args.wording_only,
+            translated=args.translated,
             overrides=args.overrides,
             column=args.corpus_column,
             id_column=args.corpus_id_column,

@@ -14,6 +14,7 @@ from itertools import groupby
 
 from genx_metric.detection.pairing import LEAST_WORDS, Pairing
 from genx_metric.detection.passages import INPUT, Mark, Passage, code_tokens_of, words_of
+from genx_metric.detection.translations.links import links
 from genx_metric.inputs import DocumentId
 from genx_metric.results.documents import COMMON_ABOVE, ScoredDocument, Secret, Source
 from genx_metric.text.secrets import find_secrets, normal_form
@@ -122,6 +123,11 @@ def find_passages(document: ScoredDocument, sources: Mapping[int, Source]) -> li
     found = [*_in_input(document, given)] if given else []
     if not named or not document.text:
         return found
+    if document.translation and (main := named.get(document.source_rows[0])):
+        return [
+            Passage("translated", main.row, *link.spans, 0, [], [*link.marks[0]], [*link.marks[1]])
+            for link in links(document.text, main.text, document.translation)
+        ]
     is_rephrased = document.kind == "rephrased"
     pairings = [] if is_rephrased else _pairings(document, named, [*document.ignored, *given])
     main = named.get(document.source_rows[0])

@@ -35,7 +35,7 @@ Mark = tuple[int, int, Literal["changed", "renamed", "shared"]]
 class Passage:
     """A range of the prediction, and the range of a source that it follows."""
 
-    kind: Literal["verbatim", "edited", "rephrased", "secret", "input"]
+    kind: Literal["verbatim", "edited", "rephrased", "translated", "secret", "input"]
     row: int
     span: Span
     source_span: Span

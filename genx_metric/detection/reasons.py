@@ -101,6 +101,8 @@ class RowReason(ReasonKind):
     EDITED_NUMBERS = "The row has {share:.0%} of {part} in order, with other numbers."
     REPHRASED = "The row puts {part} in other words.{words}"
     REPHRASED_NUMBERS = "The row puts {part} in other words, with other numbers.{words}"
+    TRANSLATED = "The row has {part} in {language}."
+    TRANSLATED_NUMBERS = "The row has {part} in {language}, with other numbers."
     RENAMED_CODE = "The row has {share:.0%} of its code, up to renaming."
     WHOLE_TEXT = "The row has its whole text."
     WHOLE_TEXT_EDITED = "The row has its whole text, with edits."

@@ -103,6 +103,9 @@ def _attributed(
     passage = max((passage for passage in passages if passage.row == source.row), key=size)
     if passage.kind == "rephrased":
         return _rephrased(sentence, passage, source)
+    if passage.kind == "translated":
+        start, end = passage.source_span
+        return Origin(source.row, source.id, None, start, source.text[start:end], "translated")
     is_most = 2 * sum(map(size, passages)) >= len(own.within(sentence.start, sentence.end))
     origin = _copied(sentence, passage, source)
     label = _label(sentence, passages, is_most=is_most)

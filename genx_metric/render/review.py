@@ -8,8 +8,9 @@ import json
 from collections.abc import Iterator, Sequence
 
 from genx_metric._utils.progress import step
+from genx_metric.detection.translations.links import links
 from genx_metric.render.packing import Quotes, masked_text, named_fields, safe_number, safe_text
-from genx_metric.render.word_diff import WordMark, word_diff
+from genx_metric.render.word_diff import WordKind, WordMark, word_diff
 from genx_metric.results.documents import ScoredDocument, Source
 from genx_metric.results.masking import Masker
 from genx_metric.results.review import PairSide, Review, ReviewPair
@@ -18,6 +19,9 @@ from genx_metric.text.stretches import whole_sentences
 from genx_metric.text.tokens import Span
 
 _Listed = tuple[ReviewPair, PairSide, PairSide]
+_Compared = tuple[tuple[Span, Span], Sequence[list[WordMark]], list[tuple[Span, Span]]]
+"""For both sides, the graded ranges and the marks; and a translation's linked sentences."""
+_KINDS: dict[str, WordKind] = {"shared": "common", "changed": "differs"}
 
 
 def review_payload(
@@ -65,6 +69,17 @@ def _detail(pair: ReviewPair, item: PairSide, row: PairSide, quotes: Quotes) -> 
         ScoredDocument(item.id, item.text, source_rows=(0,)),
         {0: Source(row.id, 0, row.text, 0, 0, None)},
     )
+    compare = _translation if pair.kind == "translated" else _wording
+    graded, marks, linked = compare(pair, item, row)
+    masked = map(quotes.without_recited, (masker.prediction, masker.text(row.text)))
+    return {
+        "reason": safe_text(masker.text(pair.reason)),
+        "sides": [*map(_side, (item, row), masked, graded, marks)],
+        **({"links": linked} if linked else {}),
+    }
+
+
+def _wording(pair: ReviewPair, item: PairSide, row: PairSide) -> _Compared:
     start, end = pair.row_span
     # The matcher's window ends with the last word that agrees, and the next may be what differs.
     around = (start, end) if pair.kind == "verbatim" else whole_sentences(row.text, start, end - 1)
@@ -72,11 +87,16 @@ def _detail(pair: ReviewPair, item: PairSide, row: PairSide, quotes: Quotes) -> 
     marks = word_diff(
         item.text, row.text, graded, item.ignored, is_rephrased=pair.kind == "rephrased"
     )
-    masked = map(quotes.without_recited, (masker.prediction, masker.text(row.text)))
-    return {
-        "reason": safe_text(masker.text(pair.reason)),
-        "sides": [*map(_side, (item, row), masked, graded, marks)],
-    }
+    return graded, marks, []
+
+
+def _translation(pair: ReviewPair, item: PairSide, row: PairSide) -> _Compared:
+    found = links(item.text, row.text, graded := (pair.item_span, pair.row_span))
+    marks: list[list[WordMark]] = [
+        [(a, b, _KINDS[kind]) for link in found for a, b, kind in link.marks[side]]
+        for side in (0, 1)
+    ]
+    return graded, marks, [link.spans for link in found]
 
 
 def _side(side: PairSide, masked: str, graded: Span, marks: list[WordMark]) -> dict[str, object]:

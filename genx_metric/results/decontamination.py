@@ -179,6 +179,8 @@ class Decontamination:
     """How many overrides were given and applied, if any were given."""
     judge: JudgeCounts | None = field(default=None, repr=False)
     """How many pairs the judge was asked about and answered, if there was one."""
+    translated: bool = field(default=False, repr=False)
+    """Whether translations were looked for."""
 
     @property
     def too_short_count(self) -> int:
@@ -243,7 +245,7 @@ class Decontamination:
         totals = _benchmark_table(self.benchmarks, has_overrides=self.overrides is not None)
         removed = f"{counted(self.dropped_count, 'row')} removed. " * bool(self.output)
         origins = "".join(origin_sentence(own.name, own.origin) for own in self.benchmarks)
-        kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
+        method, unchecked = looked_for(rephrased=self.rephrased, translated=self.translated)
         return Overview(
             "Decontamination",
             removed + self.summary,
@@ -255,8 +257,8 @@ class Decontamination:
             remarks=tuple(
                 fields_remark(own.name, own.fields, own.origin) for own in self.benchmarks
             ),
-            method=f"{origins}{GRADES} GenX looked for {kinds} copies",
-            unchecked=not_looked_for(rephrased=self.rephrased),
+            method=f"{origins}{GRADES} {method}",
+            unchecked=unchecked,
             notes=self.notes,
             signature=self.signature,
             data=self._data,
@@ -313,13 +315,16 @@ class Decontamination:
             ],
             "output": self.output and str(self.output),
             "rephrased": self.rephrased,
+            "translated": self.translated,
             **override_data(self.overrides, self.judge),
         }
 
 
-def not_looked_for(*, rephrased: bool) -> tuple[str, ...]:
-    """Say which leaks a search passes over, whether it looks for rephrasings or not."""
-    return (_TRANSLATIONS,) if rephrased else (_REPHRASINGS, _TRANSLATIONS)
+def looked_for(*, rephrased: bool, translated: bool) -> tuple[str, tuple[str, ...]]:
+    """Give the end of a search's method, and the sentences on which leaks it passes over."""
+    *kinds, last = ["verbatim", "edited", *["rephrased"] * rephrased, *["translated"] * translated]
+    unchecked = (_REPHRASINGS,) * (not rephrased) + (_TRANSLATIONS,) * (not translated)
+    return f"GenX looked for {', '.join(kinds)} and {last} copies", unchecked
 
 
 def origin_sentence(name: str, origin: HubOrigin | None) -> str:

@@ -15,7 +15,7 @@ from genx_metric.text.code import align_code
 from genx_metric.text.secrets import SecretKind, mask_secret
 from genx_metric.text.tokens import Span
 
-CopyKind = Literal["verbatim", "edited", "rephrased", "secret"]
+CopyKind = Literal["verbatim", "edited", "rephrased", "translated", "secret"]
 Grade = Literal["same", "variant"]
 Drop = Literal["all", "same"]
 Origin = Literal["corpus", "input", "both"]
@@ -174,6 +174,8 @@ class ScoredDocument:
     """For a test item that the corpus has, whether that is the same item or a variant."""
     cut_secrets: tuple[Secret, ...] = field(default=(), repr=False)
     """For a continuation of a training example, the secrets of which it has only a part."""
+    translation: tuple[Span, Span] | None = field(default=None, repr=False)
+    """For a translated item, the range of `text` that its source has, and that of the source."""
 
     @property
     def known_secrets(self) -> tuple[Secret, ...]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Literal
 
 from genx_metric.inputs.eval_logs import NO_FILTER
-from genx_metric.results.decontamination import GRADES, not_looked_for
+from genx_metric.results.decontamination import GRADES, looked_for
 from genx_metric.results.export import as_markdown, encodable
 from genx_metric.results.overrides import OverrideCounts, override_sentences
 from genx_metric.results.overview import Cell, Column, Overview, Table
@@ -99,6 +99,7 @@ class Impact:
     """What was left unread or unjudged, and whatever else bears on trusting the result."""
     overrides: OverrideCounts | None = None
     """How many overrides were given and applied, if any were given."""
+    translated: bool = False
 
     def __repr__(self) -> str:
         return f"<Impact: {self.summary}>"
@@ -129,17 +130,17 @@ class Impact:
             _difference_table("Leaked minus clean", tops, "totals"),
             _difference_table("Leaked minus clean, by subtask", below, "findings"),
         )
-        kinds = "verbatim, edited and rephrased" if self.rephrased else "verbatim and edited"
+        method, unchecked = looked_for(rephrased=self.rephrased, translated=self.translated)
         return Overview(
             "Impact of leaks on scores",
             self.summary,
             tables=tuple(table for table in tables if table.rows),
             method=f"{GRADES} Each interval holds by itself, with no correction for their number. "
-            f"GenX looked for {kinds} copies",
+            + method,
             notes=self.notes,
             signature=self.signature,
             data=self._data,
-            unchecked=not_looked_for(rephrased=self.rephrased),
+            unchecked=unchecked,
         )
 
     def _subtasks(self) -> set[str]:
@@ -188,6 +189,7 @@ class Impact:
             "summary": self.summary,
             "row_count": self.row_count,
             "rephrased": self.rephrased,
+            "translated": self.translated,
             "overrides": self.overrides and asdict(self.overrides),
             "tasks": [asdict(own) for own in self.tasks],
             "scores": [asdict(own) for own in self.scores],

@@ -11,7 +11,7 @@ from genx_metric.results.decontamination import (
     GRADES,
     LEAK,
     fields_remark,
-    not_looked_for,
+    looked_for,
     origin_sentence,
     unjudged_tile,
     variant_tile,
@@ -80,6 +80,8 @@ class Screening:
     """How many pairs the judge was asked about and answered, if there was one."""
     origin: HubOrigin | None = field(default=None, repr=False)
     """What was read of the test set, and at which revision, if it came from the Hub."""
+    translated: bool = field(default=False, repr=False)
+    """Whether translations were looked for."""
 
     @property
     def same_items(self) -> int:
@@ -148,6 +150,7 @@ class Screening:
             "same_items": self.same_items,
             "variant_items": self.variant_items,
             "same_rate": self.same_rate if self.judged_count else None,
+            "translated": self.translated,
             "fields": self.fields,
             "origin": self.origin and asdict(self.origin),
             **override_data(self.overrides, self.judge),
@@ -167,6 +170,7 @@ def _contamination_overview(found: Screening) -> Overview:
         variant_tile(found.variant_items, judged),
         unjudged_tile(unjudged, judged),
     )
+    method, unchecked = looked_for(rephrased=True, translated=found.translated)
     return Overview(
         "Contamination",
         qualified(_leak_findings(found), found.notes),
@@ -181,9 +185,8 @@ def _contamination_overview(found: Screening) -> Overview:
             fields_remark("the test set", found.fields, found.origin),
             *_uncounted(found),
         ),
-        method=origin_sentence("the test set", found.origin)
-        + f"{GRADES} GenX looked for verbatim, edited and rephrased copies",
-        unchecked=not_looked_for(rephrased=True),
+        method=origin_sentence("the test set", found.origin) + f"{GRADES} {method}",
+        unchecked=unchecked,
     )
 
 

@@ -3,9 +3,9 @@
 | version | adds |
 | --- | --- |
 | 1 | scores, documents with their sentences and spans, sources, the baseline, notes as text |
-| 2 | every field of the structs below that has a default, but for `grade` |
+| 2 | every field of the structs below that has a default, but for those named here |
 | 3 | `grade` |
-| 4 | the parts of notes; what an overview's tables are for; the review; `cut_secrets` |
+| 4 | the parts of notes; the roles of tables; the review; `cut_secrets`; `translation` |
 
 One set of structs reads all versions, and lists the fields in the order that they are written.
 Each neighbour's text and each list of ids is stored once, and referred to by its position.
@@ -189,6 +189,7 @@ class _Document(Struct):
     input_copied_fraction: _Number | None = None
     grade: Grade | None = None
     cut_secrets: tuple[Secret, ...] = ()
+    translation: tuple[Span, Span] | None = None
 
     def __post_init__(self) -> None:
         if self.memorized and self.kind is None:  # Format 1 tells the kind only in its reason.

@@ -28,7 +28,6 @@ from genx_metric.encoders.minilm.onnx_writer import Graph
 from genx_metric.encoders.minilm.published import (
     EPSILON,
     HEADS,
-    LAYERS,
     WIDTH,
     read_weights,
     tokenize,
@@ -45,21 +44,38 @@ _INPUT = "embedded"
 
 def embed(sentences: list[str], advance: Advance) -> Vectors:
     """The mean of each sentence's token vectors."""
-    token_ids = tokenize(sentences)
-    embedder, session = _model()
-    distinct = np.array(sorted(set(chain.from_iterable(token_ids))))
-    table = embedder.table(distinct)
-
-    def run(batch: list[int]) -> Vectors:
-        rows = distinct.searchsorted([token_ids[number] for number in batch])
-        return session.run(None, {_INPUT: embedder.embed(table, rows)})[0]
-
-    batches = list(_batches(token_ids))
-    vectors = np.empty((len(sentences), WIDTH), np.float32)
-    for batch, result in zip(batches, in_threads(run, batches), strict=True):
+    token_ids, vectors = tokenize(sentences), np.empty((len(sentences), WIDTH), np.float32)
+    for batch, result in _model().run(token_ids):
         vectors[batch] = result
         advance(len(batch))
     return vectors
+
+
+class Network:
+    """Some MiniLM's weights, ready to run. Unless it is `pooled`, it gives each token's vector."""
+
+    def __init__(self, weights: Weights, *, pooled: bool) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 3
+        graph, self._embedder = _build_graph(weights, pooled), _Embedder(weights)
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def run(self, token_ids: list[list[int]]) -> Iterator[tuple[list[int], Vectors]]:
+        """For each batch, its sentences' numbers and their vectors."""
+        distinct = np.array(sorted(set(chain.from_iterable(token_ids))))
+        table = self._embedder.table(distinct)
+
+        def run(batch: list[int]) -> Vectors:
+            rows = distinct.searchsorted([token_ids[number] for number in batch])
+            return self._session.run(None, {_INPUT: self._embedder.embed(table, rows)})[0]
+
+        batches = list(_batches(token_ids))
+        return zip(batches, in_threads(run, batches), strict=True)
 
 
 def _batches(token_ids: list[list[int]]) -> Iterator[list[int]]:
@@ -73,17 +89,8 @@ def _batches(token_ids: list[list[int]]) -> Iterator[list[int]]:
 
 
 @cache
-def _model() -> "tuple[_Embedder, Any]":
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    weights = read_weights()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(_build_graph(weights), options, ["CPUExecutionProvider"])
-    return _Embedder(weights), session
+def _model() -> Network:
+    return Network(read_weights(), pooled=True)
 
 
 class _Embedder:
@@ -117,13 +124,13 @@ class _Embedder:
         return values
 
 
-def _build_graph(weights: Weights) -> bytes:
-    """A serialized model from `_Embedder.embed` to the mean of each sentence's last states."""
-    op = Graph()
+def _build_graph(weights: Weights, pooled: bool) -> bytes:
+    """A serialized model from `_Embedder.embed` to each sentence's last states, or their mean."""
+    op, layers = Graph(), _layer_count(weights)
     batch_shape = op("Shape", _INPUT, end=2)
     flat = op("Flatten", _INPUT, axis=2)
     state, projected = op("Split", flat, [WIDTH, 3 * WIDTH], axis=1, outputs=2)
-    for layer in range(LAYERS):
+    for layer in range(layers):
         name = f"encoder.layer.{layer}"
         mixed = _attend(op, projected, batch_shape)
         state = op("Gemm", mixed, _linear(weights, f"{name}.attention.output.dense")[0], state)
@@ -133,12 +140,18 @@ def _build_graph(weights: Weights) -> bytes:
         state = op("Gemm", op("Gelu", op("Gemm", state, up, up_bias - moved @ up)), down, state)
         moved = _moved_bias(weights, layer + 1)
         state = _normalize(op, state, _pair(weights, f"{name}.output.LayerNorm"), moved)
-        if layer + 1 < LAYERS:
+        if layer + 1 < layers:
             projection, bias = _projection(weights, layer + 1)
             projected = op("Gemm", state, projection, bias - moved @ projection)
     by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
-    means = op("ReduceMean", by_sentence, [1], keepdims=0)
-    return op.serialize({_INPUT: ["rows", "tokens", 4 * WIDTH]}, {means: ["rows", WIDTH]})
+    inputs = {_INPUT: ["rows", "tokens", 4 * WIDTH]}
+    if not pooled:
+        return op.serialize(inputs, {by_sentence: ["rows", "tokens", WIDTH]})
+    return op.serialize(inputs, {op("ReduceMean", by_sentence, [1], keepdims=0): ["rows", WIDTH]})
+
+
+def _layer_count(weights: Weights) -> int:
+    return sum(name.endswith("attention.output.dense.bias") for name in weights)
 
 
 def _attend(op: Graph, projected: str, batch_shape: str) -> str:
@@ -176,6 +189,6 @@ def _projection(weights: Weights, layer: int) -> tuple[Array, Array]:
 
 def _moved_bias(weights: Weights, layer: int) -> Array:
     """The bias of a layer's attention output, which the state that enters the layer carries."""
-    if layer == LAYERS:
+    if layer == _layer_count(weights):
         return np.zeros(WIDTH, np.float32)
     return weights[f"encoder.layer.{layer}.attention.output.dense.bias"]

@@ -1,7 +1,7 @@
 """The default model's two files, which are all that a CPU or a GPU needs."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -13,6 +13,47 @@ REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MAX_TOKENS = 256
 WIDTH, LAYERS, HEADS = 384, 6, 12
 EPSILON = 1e-12
+
+
+class Published(NamedTuple):
+    """A commit of a model on the Hub, and what an error says about it."""
+
+    repository: str
+    revision: str
+    title: str
+    size: str
+    alternative: str
+
+    def open(self, filename: str, load: Any) -> Any:
+        path = self.download(filename)
+        try:
+            return load(path)
+        except Exception as error:  # The libraries raise bare exceptions.
+            raise EncoderError(
+                f"{self.title.capitalize()}'s file {path} cannot be read ({error}). "
+                f"Delete it with `hf cache rm model/{self.repository}`, and it is downloaded again."
+            ) from error
+
+    def download(self, filename: str) -> str:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            # A cached file of a pinned commit is returned without any request.
+            return hf_hub_download(self.repository, filename, revision=self.revision)
+        except Exception as error:  # The Hub's client passes on the errors of its HTTP library.
+            raise EncoderError(
+                f"Cannot download {self.title}, {self.repository} ({self.size}): {error}\n"
+                f"Run once with access to huggingface.co, or {self.alternative}."
+            ) from error
+
+
+_FILES = Published(
+    REPOSITORY,
+    REVISION,
+    "the default model",
+    "90 MB",
+    'pass encoder="tfidf" (--encoder tfidf), which needs no download',
+)
 
 
 def tokenize(sentences: list[str]) -> list[list[int]]:
@@ -31,41 +72,16 @@ def read_weights() -> dict[str, NDArray[Any]]:
     """The model's arrays, by their names in BERT."""
     from safetensors.numpy import load_file
 
-    return _open("model.safetensors", load_file)
+    return _FILES.open("model.safetensors", load_file)
 
 
 @cache
 def _tokenizer(max_tokens: int | None) -> Any:
     from tokenizers import Tokenizer
 
-    tokenizer = _open("tokenizer.json", Tokenizer.from_file)
+    tokenizer = _FILES.open("tokenizer.json", Tokenizer.from_file)
     tokenizer.no_padding()
     tokenizer.no_truncation()
     if max_tokens:  # Only pre-split sentences are ever this long.
         tokenizer.enable_truncation(max_tokens)
     return tokenizer
-
-
-def _open(filename: str, load: Any) -> Any:
-    path = _download(filename)
-    try:
-        return load(path)
-    except Exception as error:  # Both libraries raise bare exceptions.
-        raise EncoderError(
-            f"The default model's file {path} cannot be read ({error}). "
-            f"Delete it with `hf cache rm model/{REPOSITORY}`, and it is downloaded again."
-        ) from error
-
-
-def _download(filename: str) -> str:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # A cached file of a pinned commit is returned without any request.
-        return hf_hub_download(REPOSITORY, filename, revision=REVISION)
-    except Exception as error:  # The Hub's client passes on the errors of its HTTP library.
-        raise EncoderError(
-            f"Cannot download the default model, {REPOSITORY} (90 MB): {error}\n"
-            'Run once with access to huggingface.co, or pass encoder="tfidf" (--encoder tfidf), '
-            "which needs no download."
-        ) from error

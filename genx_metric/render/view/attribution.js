@@ -66,5 +66,6 @@ export function sourceList(doc, detail, show) {
 export function scoreRemarks({ kind }, detail) {
   const changes = detail?.renamings.length ? "renaming and edits" : "edits";
   const followed = detail?.followed && `${percent(detail.followed)} with ${changes}`;
-  return { copied_fraction: followed || (kind === "rephrased" && "exact wording only") };
+  const isReworded = kind === "rephrased" || kind === "translated";
+  return { copied_fraction: followed || (isReworded && "exact wording only") };
 }

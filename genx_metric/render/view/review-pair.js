@@ -2,7 +2,8 @@
 import { idLabel, notice } from "./controls.js";
 import { h, scrollInside } from "./dom.js";
 import { count, plural } from "./format.js";
-import { readText, structureLayers, templateLayer, tint } from "./text.js";
+import { linkBands } from "./sides.js";
+import { layer, readText, structureLayers, templateLayer, tint } from "./text.js";
 
 const asRanges = (ranges) => ranges.map(([start, end, kind]) => ({ start, end, kind }));
 
@@ -19,11 +20,22 @@ function sideHeading(title, noun, side) {
   );
 }
 
-function sideText(side, revealed) {
+/** A translation's sentences on one side. Each link keeps its elements in `drawn`. */
+function linkLayer(links, side) {
+  const ranges = links.map((link) => ({ ...asRanges(link.spans)[side], link }));
+  return layer(ranges, ({ link }, inside) => {
+    const mark = h("span", { class: "passage translated" }, inside());
+    link.drawn[side].push(mark);
+    return mark;
+  });
+}
+
+function sideText(side, revealed, linked) {
   const text = readText(side, revealed);
   const layers = [
     ...structureLayers(text, side.fields, asRanges(side.code)),
     tint(asRanges([side.graded]), "graded"),
+    linked,
     tint(asRanges(side.marks)),
     templateLayer(asRanges(side.templates)),
   ];
@@ -38,20 +50,24 @@ function sideText(side, revealed) {
   ];
 }
 
-/** Without a `detail`, the panes have only their headings. */
+/** Without a `detail`, the panes have only their headings. Bands join a translation's two. */
 export function pairPanes(pair, detail, revealed) {
   const headings = [
     ["own", "Benchmark item", "item", pair.item],
     ["theirs", "Training row", "row", pair.row],
   ];
-  return headings.map(([name, title, noun, side], i) =>
+  const links = (detail?.links ?? []).map((spans) => ({ spans, kind: "translated", drawn: [[], []] }));
+  const panes = headings.map(([name, title, noun, side], i) =>
     h(
       "div",
       { class: `side ${name}`, tabindex: 0, role: "group", "aria-label": title },
       sideHeading(title, noun, side),
-      detail && sideText(detail.sides[i], revealed),
+      detail && sideText(detail.sides[i], revealed, linkLayer(links, i)),
     ),
   );
+  if (!links.length) return panes;
+  const bands = linkBands(panes, links, { ends: ({ drawn }) => drawn, chosen: () => null });
+  return [panes[0], bands.element, panes[1]];
 }
 
 export function showGradedRanges(panes) {

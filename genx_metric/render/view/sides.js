@@ -10,7 +10,7 @@ import { foldLayer, layer, readText, structureLayers, templateLayer, tint } from
  * The bands between two scrolling panes, each joining a passage to its place in a source.
  * `ends` gives a passage's elements in each pane.
  */
-function linkBands(panes, passages, { ends, chosen }) {
+export function linkBands(panes, passages, { ends, chosen }) {
   const element = svg("svg", { class: "links", "aria-hidden": "true" });
 
   function draw() {
@@ -50,6 +50,7 @@ const SIDE_KEY = {
   changed: ["changed", "differs"],
   renamed: ["renamed", "renamed"],
   rephrased: ["passage rephrased", "rephrased"],
+  translated: ["passage translated", "translated"],
   shared: ["shared", "shared word"],
   secret: ["passage secret", "recited secret"],
   input: ["passage input", "from its input"],

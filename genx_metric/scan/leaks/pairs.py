@@ -39,8 +39,8 @@ def pairs_to_review(suite: Suite, found: Leaks, item_at: Callable[[int], Documen
             ReviewPair(
                 sides.setdefault(own, len(sides)),
                 sides.setdefault(other, len(sides)),
-                _span(item.text, part),
-                _span(row.text, window),
+                span_of(item.text, part),
+                span_of(row.text, window),
                 leak.grade,
                 leak.doubt,
                 leak.kind,
@@ -62,7 +62,7 @@ def _quoted(suite: Suite, found: Leaks) -> Iterator[_Quoted]:
             yield leak, "", leak.evidence, Document(leak.row_id, leak.evidence), None
 
 
-def _span(text: str, part: str) -> Span:
+def span_of(text: str, part: str) -> Span:
     """Where a part stands, or the whole text if that is not known."""
     start = text.find(part) if part else -1
     return (start, start + len(part)) if start >= 0 else (0, len(text))

@@ -24,7 +24,7 @@ from genx_metric.inputs import DocumentId
 from genx_metric.inputs.fields import Field, field_at
 from genx_metric.results.documents import CopiedSpan, ScoredDocument, Source
 from genx_metric.results.report import Report
-from genx_metric.scan.leaks.pairs import pairs_to_review
+from genx_metric.scan.leaks.pairs import pairs_to_review, span_of
 from genx_metric.scan.leaks.search import LeakExample, Leaks
 from genx_metric.text.code import find_code
 from genx_metric.text.sentences import Segment, SplitText, split_text
@@ -57,9 +57,11 @@ def as_leaked(
         own = (other for other in spans if other.source_row == source.row)
         if not any(other.start < span.end and span.start < other.end for other in own):
             spans.append(span)
+    both = span_of(found.text, part_text), span_of(source.text, match.evidence)
     return replace(
         found,
         memorized=True,
+        translation=both if match.kind == "translated" else None,
         grade=match.grade,
         kind=match.kind,
         reason=example.leak.reason,

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from genx_metric.detection.leaks.grader import SecondOpinion
 from genx_metric.detection.leaks.judge import Judge, Question
 from genx_metric.detection.leaks.matcher import (
@@ -24,6 +22,12 @@ from genx_metric.detection.leaks.overrides import (
     AppliedOverrides,
     HashPair,
     Overrides,
+)
+from genx_metric.detection.translations.languages import note_languages, sample_languages
+from genx_metric.detection.translations.search import (
+    Translation,
+    TranslationSearch,
+    with_translations,
 )
 from genx_metric.errors import empty_corpus
 from genx_metric.inputs import Document, DocumentId
@@ -72,13 +76,16 @@ class BatchFindings(NamedTuple):
     excerpts: dict[int, list[RowExcerpt]]
     """By row. If an override names the row, the first has its start."""
     excerpt_numbers: list[int]
-    """For each candidate, which of its row's excerpts has it."""
+    """For each candidate, and then each translation, which of its row's excerpts has it."""
+    translations: list[Translation]
 
 
 @dataclass
 class PieceFindings:
     batches: list[BatchFindings] = field(default_factory=list)
     has_words: bool = False
+    languages: list[dict[str, float]] = field(default_factory=list)
+    """For each batch, about how many rows are in each language."""
 
 
 @dataclass(frozen=True)
@@ -88,19 +95,24 @@ class LeakSearch:
     matcher: Matcher
     sought_rows: frozenset[str]
     """The hashes of the rows to report, whether they have a candidate or not."""
+    translations: TranslationSearch | None
+    corpus_bytes: int | None
 
     def __call__(self, batches: Iterator[Batch]) -> PieceFindings:
         piece = PieceFindings()
         for batch in enlarged(batches, _SCREENED_BYTES):
             texts = map(batch.text, range(len(batch)))
             piece.has_words = piece.has_words or any(map(has_word, texts))
+            piece.languages.append(sample_languages(batch, self.corpus_bytes))
             if (own := self._findings(batch)).names:
                 piece.batches.append(own)
         return piece
 
     def _findings(self, batch: Batch) -> BatchFindings:
         screened, documents = self.matcher.screen(batch), dict[int, Document]()
-        excerpts, numbers = dict[int, list[RowExcerpt]](), [0] * len(screened.windows)
+        translations = self.translations.find(batch) if self.translations else []
+        windows = [*_windows(screened), *((t.start, t.row, len(t.text)) for t in translations)]
+        excerpts, numbers = dict[int, list[RowExcerpt]](), [0] * len(windows)
 
         def keep(row: int, start: int, length: int) -> int:
             if row not in documents:
@@ -113,23 +125,32 @@ class LeakSearch:
         for row, digest in enumerate(text_hashes(batch) if self.sought_rows else ()):
             if digest in self.sought_rows:
                 keep(row, 0, ROW_START_CHARS)
-        for n, row, start in _window_starts(batch, screened):
-            numbers[n] = keep(row, start, len(screened.windows[n]))
+        for n, row, start in _window_starts(batch, windows):
+            numbers[n] = keep(row, start, windows[n][2])
         names = {row: (own.id, text_hash(own.text)) for row, own in documents.items()}
-        return BatchFindings(batch.first_row, screened, names, excerpts, numbers)
+        return BatchFindings(batch.first_row, screened, names, excerpts, numbers, translations)
 
 
-def _window_starts(batch: Batch, screened: Screened) -> Iterator[tuple[int, int, int]]:
-    """Each candidate with its row and its window's first character there, in the text's order."""
+_Window = tuple[int, int, int]
+"""Its first byte in the batch, its row, and its length in characters."""
+
+
+def _windows(screened: Screened) -> Iterable[_Window]:
     if not screened.windows:
-        return
-    rows, starts, byte, characters = screened.columns["row"], screened.columns["start"], 0, 0
-    for n in np.argsort(starts, kind="stable").tolist():
-        if byte <= (first := batch.offsets.item(rows.item(n))):
+        return ()
+    starts, rows = (screened.columns[name].tolist() for name in ("start", "row"))
+    return zip(starts, rows, map(len, screened.windows), strict=True)
+
+
+def _window_starts(batch: Batch, windows: Sequence[_Window]) -> Iterator[tuple[int, int, int]]:
+    """Each candidate with its row and its window's first character there, in the text's order."""
+    byte = characters = 0
+    for n, (start, row, _) in sorted(enumerate(windows), key=lambda own: own[1][0]):
+        if byte <= (first := batch.offsets.item(row)):
             byte, characters = first, 0
-        characters += len(batch.between(byte, starts.item(n)))
-        byte = starts.item(n)
-        yield n, rows.item(n), characters
+        characters += len(batch.between(byte, start))
+        byte = start
+        yield n, row, characters
 
 
 def _around(document: Document, start: int, length: int) -> RowExcerpt:
@@ -200,6 +221,7 @@ def find_leaks(
     overrides: Overrides,
     judge: Judge | None = None,
     *,
+    translations: TranslationSearch | None = None,
     workers: int | None = None,
     ray: str | None = None,
     checkpoint: Checkpoint | None = None,
@@ -208,12 +230,13 @@ def find_leaks(
 
     The judge's answers are added to `overrides`. A checkpoint's key must cover their `sought_rows`.
     """
-    job, found, spilled = LeakSearch(matcher, overrides.sought_rows()), Leaks(), SpilledLeaks()
+    job = LeakSearch(matcher, overrides.sought_rows(), translations, corpus.total_bytes)
+    found, spilled = Leaks(), SpilledLeaks()
     pieces = scan_corpus(corpus, job, workers=workers, ray=ray, journal=checkpoint)
     if opinion:
         pieces = _encoded_ahead(pieces, matcher, opinion, near_misses=bool(overrides or judge))
     batches: Iterable[_GradedBatch]
-    batches = _graded(corpus, pieces, matcher, opinion, near_misses=bool(overrides or judge))
+    batches = _graded(corpus, pieces, job, opinion, near_misses=bool(overrides or judge))
     if judge:
         batches, found.judged = _ask(judge, batches, matcher, overrides)
     for batch in batches:
@@ -234,20 +257,25 @@ def find_leaks(
 def _graded(
     corpus: Corpus,
     pieces: Iterable[Done[PieceFindings]],
-    matcher: Matcher,
+    job: LeakSearch,
     opinion: SecondOpinion | None,
     *,
     near_misses: bool,
 ) -> Iterator[_GradedBatch]:
-    has_words = False
+    matcher, has_words, languages = job.matcher, False, Counter[str]()
     for done in pieces:
         has_words |= done.value.has_words
+        for own in done.value.languages:
+            languages.update(own)
         for batch in done.value.batches:
             matches = matcher.settle(batch.screened, opinion, near_misses=near_misses)
+            first = len(batch.screened.windows)
+            matches = with_translations(matches, batch.translations, first, near_misses=near_misses)
             places = {row: _place(row, batch, done) for row in batch.names}
             yield _GradedBatch(matches, places, batch.excerpts, batch.excerpt_numbers)
     if not has_words:
         raise empty_corpus(corpus.rows, "rows")
+    note_languages(matcher.suite, languages, corpus.rows, translated=bool(job.translations))
 
 
 def _encoded_ahead(
@@ -314,8 +342,9 @@ def _question(matcher: Matcher, pair: HashPair, match: LeakMatch, batch: _Graded
         "benchmark": leak.benchmark,
         "item_id": leak.item_id,
         "row_id": leak.row_id,
-        "candidate": matcher.candidate_digest(*pair),
     }
+    if match.kind != "translated":  # A run that looks for no translations must still seek the row.
+        details["candidate"] = matcher.candidate_digest(*pair)
     row_text = batch.excerpt(match).document.text
     return Question(pair, matcher.suite.item_text(match.item), row_text, details)
 
