@@ -23,6 +23,7 @@ _NEXT = (
 )
 _NEXT_FOR_LEAKS = (
     ("review these in a browser", "genx demo {example} --html leaks.html"),
+    ("see what --translated finds", "genx demo translations"),
     ("list benchmarks by name", "genx benchmarks"),
     ("clean a training set", "genx decontaminate train/ --against gsm8k --output clean/"),
     ("see what leaks did to scores", "genx impact eval_logs/ --corpus train/"),
@@ -35,9 +36,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "example",
         nargs="?",
-        choices=("copies", "leaks"),
+        choices=("copies", "leaks", "translations"),
         default="copies",
-        help="copies in generations (default), or a benchmark's leaks in training chats",
+        help="copies in generations (default), a benchmark's leaks in training chats, or "
+        "translated leaks, which need a model of 480 MB",
     )
     arguments.add_encoding(parser)
     arguments.add_output(parser)
@@ -77,13 +79,19 @@ def _run_leaks(args: argparse.Namespace) -> int:
     options = arguments.options(args)
     if others := [name for name in options if name not in _LEAK_FLAGS]:
         raise InputError(f"Leaks are found without an index, so leave --{others[0]} out.")
-    chats = File.at(demo.CHATS, demo.CHATS.name)
-    result = decontaminate(cast("Texts", chats), {"demo": demo.BENCHMARK}, **options)
+    translated = args.example == "translations"
+    path = demo.TRANSLATED_CHATS if translated else demo.CHATS
+    chats = cast("Texts", File.at(path, path.name))
+    result = decontaminate(chats, {"demo": demo.BENCHMARK}, translated=translated, **options)
     outputs.write_report(args, result.report)
 
     def show_next(console: "Console") -> None:
         terminal.heading(console, "Next")
-        rows = [(aim, line.format(example=args.example)) for aim, line in _NEXT_FOR_LEAKS]
+        rows = [
+            (aim, line.format(example=args.example))
+            for aim, line in _NEXT_FOR_LEAKS
+            if not line.endswith(args.example)
+        ]
         console.print(terminal.table(["to", "run"], rows))
 
     if not args.json:

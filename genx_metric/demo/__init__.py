@@ -29,6 +29,9 @@ CHATS = _FOLDER / "chats.jsonl"
 """Training chats with word problems, code and invented contact details: `id`, `messages`."""
 BENCHMARK = _FOLDER / "benchmark.jsonl"
 """Word problems, of which the first three have leaked into `CHATS`: `id`, `question`, `answer`."""
+TRANSLATED_CHATS = _FOLDER / "translated_chats.jsonl"
+"""Chats in four languages: `id`, `messages`. Three translate a problem of `BENCHMARK`, and the
+fourth translates one with other numbers."""
 EXAMPLES = _FOLDER / "examples.jsonl"
 """Prose, a question, code and a chat's answer that copy from `CORPUS` and `CHATS`: `id`, `text`."""
 
@@ -40,6 +43,7 @@ __all__ = [
     "GENERATIONS",
     "HELD_OUT",
     "PREDICTIONS",
+    "TRANSLATED_CHATS",
     "demo_reports",
 ]
 

@@ -416,6 +416,23 @@ def test_a_benchmarks_leaks_are_shown_and_the_cleaned_data_is_downloaded(app, ne
 
 
 @pytest.mark.slow
+def test_translated_leaks_have_an_example_and_a_note_names_their_option(app, new_page, tmp_path):
+    page = new_page()
+    view = visit(page, app)
+    open_tab(page, "Check a benchmark")
+    press(page, "Try translated leaks")
+    expect(title(page)).to_contain_text("demo-translated_chats.jsonl", timeout=180_000)
+    expect(page.locator(".outdated")).to_be_hidden()
+    cleaned = download(page, "Cleaned training data", tmp_path).read_text("utf-8")
+    assert cleaned.splitlines() == demo.TRANSLATED_CHATS.read_text("utf-8").splitlines()[4:]
+
+    page.get_by_label("Find translations").uncheck()
+    expect(page.locator(".outdated")).to_be_visible()
+    press(page, "Find leaks")
+    expect(view.locator(".notes")).to_contain_text("Use “Find translations” under Options")
+
+
+@pytest.mark.slow
 def test_marks_apply_to_the_cleaned_downloads(app, new_page, tmp_path):
     page = new_page()
     view = visit(page, app)

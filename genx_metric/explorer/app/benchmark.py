@@ -82,6 +82,8 @@ def _clean(
         {"test": [items[row] for row in rows]},
         cleaned,
         rephrased=settings.encoder != "tfidf",
+        translated=settings.translated,
+        drop=settings.drop,
         overrides=marks or None,
         column=request.training.column,
         id_column=request.training.id_column,
@@ -92,7 +94,8 @@ def _clean(
         workers=1,
         progress=job.progress("Looking for leaks"),
     )
-    leaked = {rows[leak.item_row] for leak in result.leaks}
+    (found,) = result.benchmarks
+    leaked = {rows[n] for n in (found.leaked_rows if settings.drop == "all" else found.same_rows)}
     write_rows(test, set(range(len(items))) - leaked, unleaked)
     return result, [
         Attachment("Cleaned training data", cleaned),

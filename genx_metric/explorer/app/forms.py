@@ -10,7 +10,7 @@ import gradio as gr
 from genx_metric import demo
 from genx_metric.errors import InputError
 from genx_metric.explorer.app.benchmark import BenchmarkRequest
-from genx_metric.explorer.app.cards import SourceCard, Values
+from genx_metric.explorer.app.cards import SourceCard, Updates, Values
 from genx_metric.explorer.app.scoring import ScoreRequest
 from genx_metric.explorer.app.service import ScoringService
 from genx_metric.explorer.app.settings import CONTROLS, Settings, language_names
@@ -133,12 +133,15 @@ class BenchmarkForm:
         with gr.Row(elem_classes="actions"):
             self.button = gr.Button("Find leaks", variant="primary", scale=0)
             self.example = _example_button("Try an example")
+            self.translated_example = _example_button("Try translated leaks")
         _hint(f"{_FILE_HINT} {service.limits.statement}", "benchmark-limits")
         self.cards = [self._training, self._test]
         self.example_files = {
             self._training: DemoFile.of(demo.CHATS),
             self._test: DemoFile.of(demo.BENCHMARK),
         }
+        translated = {self._training: DemoFile.of(demo.TRANSLATED_CHATS)}
+        self.translated_files = self.example_files | translated
 
     def turns(self, card: SourceCard, chosen: Turns | None) -> Turns:
         """Give the turns that a job reads of a card."""
@@ -166,10 +169,18 @@ class OptionsForm:
     """A control for each of `CONTROLS`. page.css hides those that do not apply to the open tab."""
 
     def __init__(self) -> None:
-        with gr.Accordion("Options", open=False, elem_id="options"), gr.Row():
+        with gr.Accordion("Options", open=False, elem_id="options") as self._box, gr.Row():
             self._controls = {name: _control(name) for name in CONTROLS}
         self.inputs, self.turns = set(self._controls.values()), self._controls["turns"]
-        self.changes = [control.change for control in self._controls.values()]
+        # An example may tick a box, which is no change to the result that it then gives.
+        self.changes = [
+            control.input if isinstance(control, gr.Checkbox) else control.change
+            for control in self._controls.values()
+        ]
+
+    def ticking(self, name: str) -> Updates:
+        """Give the updates that turn an option on, where the visitor sees it."""
+        return {self._controls[name]: True, self._box: gr.update(open=True)}
 
     def settings(self, values: Values) -> Settings:
         return Settings(**{name: _value(name, values[c]) for name, c in self._controls.items()})

@@ -6,6 +6,7 @@ starts a job, which static/panel.js then follows.
 
 import json
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -79,6 +80,10 @@ def build_page(service: ScoringService) -> gr.Blocks:
         events.connect_text(one, many.corpus)
         events.connect_cards(many, "set")
         events.connect_cards(benchmark, "benchmark")
+        translated = events.fill(
+            benchmark.translated_example, benchmark.translated_files, options.ticking("translated")
+        )
+        events.run_form(translated.success, benchmark, "benchmark")
         events.fill(many.demo_corpus, {many.corpus: many.example_files[many.corpus]})
         _tell_page(many.demo_corpus.click, "change", "set")
         corpus_changes = [*many.corpus.changes, many.demo_corpus.click, many.example.click]
@@ -156,10 +161,9 @@ class _Events:
             self._submit(button.click, "text", partial(example, text), set())
 
     def connect_cards(self, form: SetForm | BenchmarkForm, slot: Slot) -> None:
-        inputs: set[Block] = {block for card in form.cards for block in card.inputs}
         filled = self.fill(form.example, form.example_files)
         for listen in (form.button.click, filled.success):
-            self._submit(listen, slot, form.request, inputs)
+            self.run_form(listen, form, slot)
         for card in form.cards:
             triggers = [card.file.upload, card.file.clear]
             gr.on(triggers, card.inspect, card.file, card.outputs, **_PRIVATE)
@@ -167,16 +171,26 @@ class _Events:
             _tell_page(card.file.clear, "files", slot)
             _tell_page(partial(gr.on, card.changes), "change", slot)
 
-    def fill(self, button: gr.Button, files: Mapping[SourceCard, DemoFile | None]) -> Dependency:
-        """Have a button put the demo's files on some cards."""
+    def run_form(self, listen: _Listen, form: SetForm | BenchmarkForm, slot: Slot) -> None:
+        inputs = {block for card in form.cards for block in card.inputs}
+        self._submit(listen, slot, form.request, inputs)
+
+    def fill(
+        self,
+        button: gr.Button,
+        files: Mapping[SourceCard, DemoFile | None],
+        more: Updates | None = None,
+    ) -> Dependency:
+        """Have a button put the demo's files on some cards, and make `more` updates."""
 
         def fill_cards() -> Updates:
-            updates: Updates = {}
+            # Gradio alters the updates that it is given.
+            updates = {block: copy(update) for block, update in (more or {}).items()}
             for card, file in files.items():
                 updates |= card.holding(str(self._service.uploads.add(*file)) if file else None)
             return updates
 
-        outputs = [block for card in files for block in card.outputs]
+        outputs = [block for card in files for block in card.outputs] + [*(more or ())]
         return button.click(fill_cards, outputs=outputs, **_PRIVATE)
 
     def connect_visit(self, page: gr.Blocks) -> None:

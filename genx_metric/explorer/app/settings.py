@@ -11,6 +11,7 @@ from genx_metric.errors import InputError
 from genx_metric.inputs import Turns
 from genx_metric.render.payload import PageOptions
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
+from genx_metric.results.documents import Drop
 from genx_metric.text.code import TextType
 
 DEFAULT_ENCODER = DEFAULT_INFO.name
@@ -71,6 +72,14 @@ CONTROLS = {
         "False-alarm rate", "How much human text may be flagged.", percent_range=(0, 100)
     ),
     "ignore_common": Control("Ignore boilerplate", "Overlook what many documents share."),
+    "drop": Control(
+        "Rows to remove",
+        "Variants differ in some detail.",
+        {"all": "Leaks and variants", "same": "Only leaks"},
+    ),
+    "translated": Control(
+        "Find translations", "Also look in other languages, with a model of 480 MB."
+    ),
 }
 
 
@@ -88,6 +97,8 @@ class Settings:
     confidence: float = DEFAULT_CONFIDENCE
     false_alarm_rate: float = Options.false_alarm_rate
     ignore_common: bool = False
+    drop: Drop = "all"
+    translated: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.encoder, str) or self.encoder not in ENCODERS:

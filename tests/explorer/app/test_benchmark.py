@@ -5,10 +5,11 @@ import json
 import textwrap
 import zipfile
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
-from genx_metric import InputError
+from genx_metric import InputError, demo
 from genx_metric.explorer.app import LIFTED
 from genx_metric.explorer.app.benchmark import BenchmarkRequest
 from genx_metric.explorer.app.settings import Settings
@@ -81,6 +82,16 @@ def test_pasted_prose_that_is_wrapped_is_read_by_paragraphs_and_says_so(open_ser
 
     assert service.reading(test, "test", "all") == "Read as 2 texts, one a paragraph."
     assert unleaked.read_text().strip() == tide
+
+
+def test_variants_stay_in_both_copies_if_only_leaks_are_to_go(open_service):
+    service = open_service()
+    training, test = (
+        upload(service, own.name, own.read_bytes()) for own in (demo.CHATS, demo.BENCHMARK)
+    )
+    copies = written(check(service, TextSource(training), TextSource(test), drop="same"))
+
+    assert all("A choir" in text and "A ferry" not in text for text in map(Path.read_text, copies))
 
 
 def test_marks_clean_again_once_and_replace_the_files_of_earlier_marks(open_service):
