@@ -49,8 +49,9 @@ class Candidate(NamedTuple):
     language: str
     cosine: float
     """Of the two texts' concepts."""
-    others: tuple[tuple[int, int], ...] = ()
-    """The bytes of the windows with a sentence more or less at one end."""
+    starts: Sequence[int] = ()
+    ends: Sequence[int] = ()
+    """The bytes where it would start or end with a sentence more or less."""
 
 
 class CandidateFinder:
@@ -97,18 +98,17 @@ class CandidateFinder:
                 read[first, end] = text, likeliest_language(text)
             original, (text, language) = originals[number], read[first, end]
             if language and language != original.language:
-                others = tuple(
-                    (starts[a], ends[b - 1])
-                    for a, b in (
-                        (first - 1, end),
-                        (first + 1, end),
-                        (first, end - 1),
-                        (first, end + 1),
-                    )
-                    if 0 <= a < b <= len(starts) and owners[a] == owners[b - 1] == owners[first]
+                within = range(*stretches[owners[first] : owners[first] + 2])
+                yield Candidate(
+                    original,
+                    own.rows.item(first),
+                    starts[first],
+                    text,
+                    language,
+                    round(cosine, 4),
+                    [starts[n] for n in (first - 1, first + 1) if n in within],
+                    [ends[n] for n in (end - 2, end) if n in within],
                 )
-                place = own.rows.item(first), starts[first]
-                yield Candidate(original, *place, text, language, round(cosine, 4), others)
 
     def _index(self, is_english: bool) -> tuple[list[Original], Shortlist]:
         with self._lock:

@@ -53,8 +53,10 @@ class TranslationLimits:
     less, since its few words say little, and cost little to encode."""
     retry_chances: tuple[float, float] = (0.05, 0.85)
     retry_log_odds: float = 0.5
+    ending_log_odds: float = 2.0
     """A window with the first chance of a grade, but not the second of being the same, is tried
-    with a sentence more or less. That takes its place if it is better by so much."""
+    with a sentence more or less. That takes its place if it is better by so much. Ending with a
+    question just if the item does counts for more."""
     near_miss_chance: float = 0.25
     variant_chance: float = 0.8
     weak_chance: float = 0.97

@@ -92,13 +92,22 @@ class TranslationSearch:
         is_sure = same >= high and not features["changed_numbers"] and grader.ends_alike(pair)
         if is_sure or grader.chance(odds) < low:
             return first
+        best = self._best_of(first, [(pair.start, end) for end in pair.ends], texts)
+        end = pair.start + len(best[0].text.encode(errors="surrogatepass"))
+        return self._best_of(best, [(start, end) for start in pair.starts], texts)
+
+    def _best_of(self, first: _Measured, spans: list[tuple[int, int]], texts: Texts) -> _Measured:
+        def fit(own: _Measured) -> float:
+            bonus = LIMITS.retry_log_odds * (own is first)
+            bonus += LIMITS.ending_log_odds * grader.ends_alike(own[0])
+            return grader.translation_grader().variant.log_odds(own[1]) + bonus
+
         others = self._measured(
-            pair._replace(start=start, text=text)
-            for start, end in pair.others
+            first[0]._replace(start=start, text=text)
+            for start, end in spans
             if (text := texts.between(start, end).rstrip())
         )
-        best = max(others, key=lambda own: fitted.variant.log_odds(own[1]), default=first)
-        return best if fitted.variant.log_odds(best[1]) >= odds + LIMITS.retry_log_odds else first
+        return max([first, *others], key=fit)
 
     def _encode(self, texts: Iterable[str]) -> dict[str, Encoded]:
         wanted = dict.fromkeys(texts)
