@@ -1,8 +1,9 @@
 """Whether two texts that are much alike differ in what they ask or answer.
 
 They are aligned word by word, with their operators and without their filler words. A fact is a
-number, an operator, a negation, an option's letter or a word such as "highest". `DuplicateLimits`
-has the shares.
+number, an operator, a LaTeX command or boxed answer, a negation, an option's letter or a word such
+as "highest". Asides are left out first: when a page was posted, a reply's parting words, and a
+solution's calculator notes. `DuplicateLimits` has the shares.
 
 | text | it is another one if |
 | --- | --- |
@@ -34,7 +35,7 @@ EDIT_WORDS = 3
 _NUMBER_CHARS = 8
 _FILLER_WORDS = (
     "a an the is are do does don doesn isn aren please so well sure ok okay hi hello thanks "
-    "thank this that of following"
+    "thank this that of following certainly absolutely thus therefore hence"
 )
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _DECISIVE_WORDS = (
@@ -47,10 +48,39 @@ _DECISIVE_WORDS = (
     "million billion nicht kein keine nein pas non não не нет"
 )
 _DECISIVE_CHARACTERS = "不没无非否高低大小二两三四五六七八九十百千万"
+_LAYOUT_COMMANDS = (
+    "left right big bigg displaystyle text textbf mathrm mathbf mbox quad qquad boxed"
+)
+_LATEX_LAYOUT = frozenset(_LAYOUT_COMMANDS.split())
 _FILLERS = frozenset(_FILLER_WORDS.split())
 _FACT_WORDS = frozenset([*_DECISIVE_WORDS.split(), *_DECISIVE_CHARACTERS])
 _SPELLED = {word: str(n) for n, word in enumerate(_NUMBER_WORDS.split())} | {"cannot": "not"}
-_OPERATOR = re.compile(r"[+*/^<>=%≤≥≠×÷±√]|!(?==)|[-−](?= ?[\d\\(])|(?<=\b\w)-(?=\w\b)")
+_SPELLED |= {"dfrac": "frac", "tfrac": "frac", "dbinom": "binom", "leq": "le", "geq": "ge"}
+_OPERATOR = re.compile(
+    r"[+*/^<>=%≤≥≠×÷±√]|!(?==)|[-−](?= ?[\d\\(])|(?<=\S)-(?= ?\w\b)|(?<=\S )-(?= ?\w\b)"
+    r"|(?<=[{=])-"
+)
+_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = (
+    rf"(?:{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? {_MONTH},? \d{{4}}"
+    r"|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+)
+_DATELINE = re.compile(
+    r"^[^\w\n©]{0,4}(?:(?:last |first )?(?:posted|published|updated|modified|edited|retrieved"
+    rf"|submitted|written|created)\b.{{0,40}}?{_DATE}|(?:copyright|©).{{0,8}}\d{{4}}).{{0,60}}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BARE_DATE = re.compile(
+    rf"\A\W*(?:\w+day,? )?{_DATE}[\d:apm ,t]*$|^(?:\w+day,? )?{_DATE}[\d:apm ,t]*\s*\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ASIDE = re.compile(
+    r"<<[-+*/().,\d ]+=[-.,\d]+>>|(?<=####) (\S+)\s+The answer is:?(?= \1\.?$)"
+    r"|(?:^|(?<=[.!] ))(?:(?:Please l|L)et me know if|I hope (?:this|that) helps)[^.!?\n\d]{0,80}"
+    r"[.!]?$",
+    re.MULTILINE,
+)
 _QUESTION = re.compile(
     r"(?:^|(?<=[?!。？！])|(?<=\.)(?=\s))(?:[^.?!\n。？！]|\.(?=\S))++[?？؟]"
     r"|(?i:(?:^|[.,:;$] |\bthen )(?:find(?! out)|compute|calculate|solve|evaluate|simplify|prove"
@@ -99,7 +129,21 @@ class Substance:
     def tokens(self) -> _Tokens:
         numbering = None if self.fields and self.fields[0].role != "prompt" else _NUMBERING
         start = found.end() if numbering and (found := numbering.match(self.text)) else 0
-        return [token for token in _tokens(self.text, self.template) if token.start >= start]
+        asides = [found.span() for found in _ASIDE.finditer(self.text)]
+        if not self.fields:
+            asides += [found.span() for found in _DATELINE.finditer(self.text)]
+        tokens = [token for token in _tokens(self.text, self.template) if token.start >= start]
+        rest = _outside(tokens, asides)
+        return rest if self.fields or 2 * len(rest) > len(tokens) else tokens
+
+    @cached_property
+    def undated_tokens(self) -> _Tokens:
+        """Without a first or last line that is only a date, which a problem might ask about."""
+        return _outside(self.tokens, [found.span() for found in _BARE_DATE.finditer(self.text)])
+
+    @cached_property
+    def answers(self) -> list[str]:
+        return [self.text[f.start : f.end] for f in self.fields if f.role == "answer"]
 
     @cached_property
     def parts(self) -> list[_Part]:
@@ -178,10 +222,14 @@ def _tokens(text: str, template: Sequence[Span]) -> _Tokens:
     words = LocatedWords.of(text)
     masked, shared = words.masked, set(words.within(template).spans)
     asked = set(words.within(found.span() for found in _QUESTION.finditer(masked)).spans)
+    boxed = set(words.within(found.span(1) for found in _BOXED.finditer(text)).spans)
     tokens, last_end = list[_Token](), -1
     for word, span in zip(words.words, words.spans, strict=True):
         (start, end), gap = span, masked[last_end : span[0]]
         written, last_end = masked[start:end], end
+        is_command = masked[start - 1 : start] == "\\" and len(word) > 1
+        if is_command and word in _LATEX_LAYOUT:
+            continue
         # A long string of letters and digits is an id.
         is_number = word.isdigit() or (len(word) <= _NUMBER_CHARS and any(map(str.isdigit, word)))
         is_inside = gap == "." or (gap == "," and len(word) == 3)
@@ -189,10 +237,12 @@ def _tokens(text: str, template: Sequence[Span]) -> _Tokens:
             tokens[-1] = tokens[-1]._replace(text=tokens[-1].text + gap.strip(",") + word)
             continue
         # "A" before a word is the article.
-        is_letter = len(word) == 1 and word in "abcdefgh" and (written != word or gap[-1:] == "(")
+        is_bracketed = gap.endswith("(") and not gap.endswith("\\(")
+        is_letter = len(word) == 1 and word in "abcdefgh" and (written != word or is_bracketed)
         is_letter &= word != "a" or not masked[end : end + 2].lstrip(" ").isalnum()
         word = "not" if word == "t" and gap in ("'", "’") else _SPELLED.get(word, word)
         is_fact = is_number or is_letter or word in _FACT_WORDS or word.isdigit()
+        is_fact |= is_command or span in boxed
         if is_fact or not (word in _FILLERS or (word == "s" and gap in ("'", "’"))):
             marks = is_fact, written.istitle(), span in shared, span in asked
             tokens.append(_Token(word, start, *marks))
@@ -200,6 +250,11 @@ def _tokens(text: str, template: Sequence[Span]) -> _Tokens:
         is_shared = any(start <= found.start() < end for start, end in template)
         tokens.append(_Token(found[0], found.start(), True, False, is_shared, False))
     return sorted(tokens, key=lambda token: token.start)
+
+
+def _outside(tokens: _Tokens, spans: Sequence[Span]) -> _Tokens:
+    places = {place for span in spans for place in range(*span)}
+    return [token for token in tokens if token.start not in places]
 
 
 def _texts(tokens: _Tokens) -> list[str]:
@@ -306,7 +361,10 @@ def _records_differ(own: Substance, source: Substance) -> bool:
     if _options_differ(own, source) or any(_answers_differ(*pair) for pair in answers):
         return True
     others = [_texts(other) for _, other in answers]
-    if any(_texts(new) != _texts(old) and _texts(new) in others for new, old in answers):
+    is_reordered = own.answers != source.answers and sorted(own.answers) == sorted(source.answers)
+    if is_reordered or any(
+        _texts(new) != _texts(old) and _texts(new) in others for new, old in answers
+    ):
         return True  # Two sides that are nearly the same have been swapped.
     replaced = {pair for answer in answers for pair in _replacements(_changes(*answer))}
     is_telling = sum(len(_own(new)) for new, _ in answers) >= LIMITS.telling_words
@@ -333,8 +391,7 @@ def _options_differ(own: Substance, source: Substance) -> bool:
         ]
         for record in (own, source)
     )
-    answers = (own.text[f.start : f.end] for f in own.fields if f.role == "answer")
-    is_quoted = all("".join(text.casefold().split()).rstrip(".") in first for text in answers)
+    is_quoted = all("".join(text.casefold().split()).rstrip(".") in first for text in own.answers)
     return sorted(first) != sorted(second) if is_quoted and not own.has_label else first != second
 
 
@@ -370,6 +427,6 @@ def _subjects_differ(own: Substance, source: Substance) -> bool:
     def facts(tokens: _Tokens) -> int:
         return sum(token.is_name or token.text.replace(".", "").isdigit() for token in tokens)
 
-    changes = _changes(own.tokens, source.tokens)
+    changes = _changes(own.undated_tokens, source.undated_tokens)
     replaced = sum(min(map(facts, slot)) for slot in changes if _size([slot]) <= LIMITS.slot_words)
     return replaced >= max(2, LIMITS.subject_share * len(own.tokens))

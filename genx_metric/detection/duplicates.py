@@ -16,6 +16,7 @@ places, so there one of two has the wording that most of them have. Records get 
 one word may be their answer. A cluster can keep a few members.
 """
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,6 +49,7 @@ from genx_metric.text.words import LocatedWords, content_words, size_in_words
 
 _USUAL_SHARE, _OWN_SHARE = 0.4, 0.05
 """Wording is a cluster's if this share of its documents have it, and an edit's up to this share."""
+_STOCK_SYSTEM_PROMPT = re.compile(r"You are an? (?:helpful )?(?:AI )?assistant\.?")
 
 
 class _OwnField(NamedTuple):
@@ -71,6 +73,8 @@ class OwnText(NamedTuple):
         own = whole.without(template)
         parts = []
         for name, start, end, role in fields:
+            if len(fields) > 2 and _STOCK_SYSTEM_PROMPT.fullmatch(text, start, end):
+                continue
             words = [] if role == "options" else own.within([(start, end)]).words
             parts.append(_OwnField(name, role, words or whole.within([(start, end)]).words))
         parts = [part for part in parts if part.words] or [_OwnField(None, "prompt", own.words)]

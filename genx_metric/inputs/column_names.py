@@ -58,7 +58,7 @@ _WHOLE_NAMES: dict[Kind, str] = {
     "answer": "code ground_truth",
     "system": "system system_prompt system_message system_instruction sys_prompt developer "
     "tools functions",
-    "meta": "finish_reason stop_reason entry_point pixel_values from",
+    "meta": "finish_reason stop_reason entry_point pixel_values from warcinfo quality_signals",
 }
 _HINTS: dict[Kind, str] = {
     "prompt": "user human src q",

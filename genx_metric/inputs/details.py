@@ -2,7 +2,9 @@
 
 Two rows with the same text are duplicates only if these agree. Where a row came from, and figures
 that were computed from its text, do not count. A column whose name says neither does count, since
-a row that is wrongly dropped is the worse mistake, unless its values show it to be an id.
+a row that is wrongly dropped is the worse mistake, unless its values show it to be an id or a time.
+Pipelines add figures of every name to crawled pages and source files, so there such a column
+counts only if it holds a word or a flag.
 """
 
 import re
@@ -11,12 +13,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from itertools import chain
 from numbers import Number
 from typing import Any, Literal, NamedTuple
 
 import xxhash
 
 from genx_metric.errors import InputError
+from genx_metric.inputs.chat import ASSISTANT, speaker_of
 from genx_metric.inputs.column_names import TITLE_NAMES, meaning, name_words, normal_name
 from genx_metric.inputs.columns import ABSENT, ColumnNames, find_paths
 from genx_metric.inputs.documents import Document
@@ -26,7 +30,9 @@ from genx_metric.inputs.records import is_missing
 from genx_metric.inputs.table import Row, Table
 
 DetailKind = Literal["media", "label", "other"]
-_Standing = Literal["media", "label", "other", "answer", "text", "class", "place", "about"]
+_Standing = Literal[
+    "media", "label", "other", "unknown", "answer", "text", "class", "place", "about"
+]
 """The last three: a label if the row has no answer, media if it is about some, and provenance."""
 
 
@@ -49,13 +55,20 @@ _LABEL_WORDS = _words(
 _LABEL_ENDINGS = _words("key idx ind index name")
 _CLASS_WORDS = _words("category categorie tag type kind subject topic level difficulty")
 _OTHER_WORDS = _words("start end offset")
-_DERIVED_WORDS = _words("lang language quality edu repo max")
-"""A score or a count that is qualified so was computed from a text or from where it stood."""
+_DERIVED_WORDS = _words(
+    "lang language quality edu int fasttext classifier repo max warc snapshot license mime"
+)
+"""A score or a type that is qualified so was computed from a text or from where it stood."""
+_CRAWL_WORDS = _words("url dump crawl warc repo provenance")
+_UNSEEN_WORDS = _words("avatar favicon")
+"""Pictures that no model is shown."""
 _ABOUT_WORDS = _words(
     "dump crawl snapshot shard batch partition fold row line page origin provenance site host repo "
     "commit ext extension created updated modified added published scraped crawled datetime month "
     "day digest checksum md fingerprint signature annotator worker seed temperature usage logprob "
-    "perplexity ppl fraction ratio word char cluster config seq position"
+    "perplexity ppl fraction ratio word char cluster config seq position "
+    "website publisher subreddit collection corpu identifier docid doi pmid ip view moderation "
+    "bucket ntoken nline nword nchar"
 )
 _MEDIA_ENDINGS = (
     "jpe?g|png|gif|webp|bmp|tiff?|heic|avif|svg|dcm|nii|wav|mp3|flac|ogg|opus|m4a|aac|sph|midi?"
@@ -72,6 +85,9 @@ _REFERENCE = re.compile(
 _MAY_REFER = re.compile(rf"\.(?i:{_MEDIA_ENDINGS})\b|base64,|!\[|<(?i:img|audio|video|source)")
 _PLACEHOLDER = re.compile(r"<\|?(?:image|audio|video)")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:.*|[0-9a-f-]{32,}|\w+://\S+")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d|1\d{9}(?:\d{3}|\.\d+)?")
+"""A day or a Unix time, which could also be an answer in a row that has no other."""
+_WORDS_OR_FLAG = re.compile(r"[01]|[^\d/]+")
 _GAP: tuple[DetailKind, bytes] = "other", b""
 _LAST_NUMBER = re.compile(r"[0-9]+$")
 _RISING_SHARE = 0.9
@@ -118,7 +134,7 @@ class IdColumns:
 
     def add(self, cells: Mapping[str, Any], text: str) -> None:
         for name, cell in cells.items():
-            if _standing(name) == "other" and _LABEL_WORDS.isdisjoint(_singular(name)):
+            if _standing(name) in ("other", "unknown") and _LABEL_WORDS.isdisjoint(_singular(name)):
                 self._columns[normal_name(name)].add(plain(cell), hash(text))
 
     def left_out_of(self, rows: Iterable[Details]) -> list[Details]:
@@ -204,23 +220,31 @@ class _Walk:
     is_plain: bool
     has_answer: bool
     is_about_media: bool
+    is_crawled: bool
 
     @classmethod
     def of(cls, cells: Mapping[str, Any], document: Document) -> "_Walk":
         has_caption = any(not _CAPTION_WORDS.isdisjoint(_singular(name)) for name in cells)
+        about = (cell for name, cell in cells.items() if _standing(name) == "about")
+        names = chain(cells, *(cell for cell in about if isinstance(cell, Mapping)))
+        is_about_media = has_caption or _PLACEHOLDER.search(document.text) is not None
+        is_page = not (document.fields or is_about_media)
         return cls(
             frozenset(document.text.split(SEPARATOR)),
             not document.fields,
             any(own.role == "answer" for own in document.fields)
             or any(_standing(name) in ("answer", "label") for name in cells),
-            has_caption or _PLACEHOLDER.search(document.text) is not None,
+            is_about_media,
+            is_page and any(not _CRAWL_WORDS.isdisjoint(_singular(name)) for name in names),
         )
 
     def details(self, cells: Mapping[str, Any]) -> Details:
         found: dict[tuple[DetailKind, str], Any] = {}
         for name, cell in cells.items():
-            standing = self._inside(name, "other")
-            is_gap = standing == "other" and is_missing(cell)
+            if not _UNSEEN_WORDS.isdisjoint(_singular(name)):
+                continue
+            standing = self._inside(name, "unknown")
+            is_gap = standing in ("other", "unknown") and is_missing(cell)
             for kind, value in [_GAP] if is_gap else self._values(cell, standing):
                 digest = found.setdefault((kind, normal_name(name)), xxhash.xxh3_64())
                 digest.update(value + b"\0")
@@ -235,7 +259,7 @@ class _Walk:
             return "label" if around == "label" or not self.has_answer else "about"
         if own == "place" or (self.is_plain and normal_name(name) in TITLE_NAMES):
             return "about"
-        is_inherited = own == "other" or (own == "text" and around == "label")
+        is_inherited = own in ("other", "unknown") or (own == "text" and around == "label")
         return around if is_inherited and around in ("label", "about") else own
 
     def _values(self, value: Any, standing: _Standing) -> Iterator[tuple[DetailKind, bytes]]:
@@ -248,7 +272,8 @@ class _Walk:
         if isinstance(value, Mapping):
             yield from self._items(value, standing)
         elif isinstance(value, list | tuple):
-            if not (standing == "about" and is_vector(value)):
+            is_computed = standing == "about" or (standing == "unknown" and self.is_crawled)
+            if not (is_computed and is_vector(value)):
                 for item in value:
                     yield from self._values(item, standing)
         elif isinstance(value, bytes | bytearray | memoryview):
@@ -269,6 +294,8 @@ class _Walk:
             standing = "media"
         if standing == "media" and any(cells.get(key) is not None for key in ("bytes", "array")):
             cells = {key: item for key, item in cells.items() if key != "path"}
+        if _has_usual_weight(cells):
+            cells = {key: item for key, item in cells.items() if key != "weight"}
         for key in sorted(cells, key=str):
             for kind, value in self._values(cells[key], self._inside(key, standing)):
                 yield kind, _encoded(f"{key}:") + value
@@ -290,12 +317,30 @@ class _Walk:
             return
         elif standing == "answer":
             yield "label", _encoded(text.casefold())
-        elif not (_STAMP.fullmatch(text) or (self.is_plain and _FRACTION.fullmatch(text))):
+        elif value is False:
+            yield _GAP  # Sets that are merged have null for a flag that only some of them had.
+        elif not self._is_bookkeeping(text, standing):
             yield "other", _encoded(text.casefold())
+
+    def _is_bookkeeping(self, text: str, standing: _Standing) -> bool:
+        if _STAMP.fullmatch(text) or (self.is_plain and _FRACTION.fullmatch(text)):
+            return True
+        is_time = (self.is_plain or self.has_answer) and _TIME.fullmatch(text) is not None
+        is_figure = self.is_crawled and not _WORDS_OR_FLAG.fullmatch(text)
+        return standing == "unknown" and (is_figure or is_time)
+
+
+def _has_usual_weight(turn: Mapping[Any, Any]) -> bool:
+    """Whether a chat's turn has the weight that it would have without saying so."""
+    weight = turn.get("weight")
+    if not isinstance(weight, Number) or turn.keys().isdisjoint(("role", "from")):
+        return False
+    return bool(weight == (ASSISTANT in speaker_of(turn)))
 
 
 def _is_stamp(value: object, standing: _Standing) -> bool:
-    return standing == "other" and (isinstance(value, uuid.UUID) or hasattr(value, "timestamp"))
+    is_open = standing in ("other", "unknown")
+    return is_open and (isinstance(value, uuid.UUID) or hasattr(value, "timestamp"))
 
 
 def _encoded(text: str) -> bytes:
@@ -331,7 +376,7 @@ def _standing(name: object) -> _Standing:
         return "class"
     if last in _PLACE_WORDS or words == ("file", "name"):
         return "place"
-    return "about" if is_about else "other"
+    return "about" if is_about else "unknown"
 
 
 def _may_count(name: str) -> bool:

@@ -1,5 +1,6 @@
 """De-duplication drops no row that differs in what matters, also against an existing set."""
 
+import datetime
 import gzip
 import json
 
@@ -79,6 +80,22 @@ DIFFERENT = {
     "label": (lambda x: {"text": PAGES[0], "label": x}, 0, 1),
     "category": (lambda x: {"text": PAGES[0], "category": x}, "sport", "news"),
     "unknown column": (lambda x: {"text": PAGES[0], "toxic": x}, True, None),
+    "a page's label": (lambda x: {"url": "a.test", "text": PAGES[0], "mood": x}, "glad", "sad"),
+    "a page's flag": (lambda x: {"url": "a.test", "text": PAGES[0], "spam": x}, 0, 1),
+    "a day as the answer": (lambda x: {"question": TANK, "due": x}, "2020-01-01", "2020-01-02"),
+    "a turn's weight": (lambda x: [*with_answer(GOOD), {**with_answer(BAD)[1], "weight": x}], 1, 0),
+    "a root": (lambda x: {"problem": "Stew?", "solution": f"{GOOD} So ${x}$."}, "2", r"2\pi"),
+    "a boxed answer": (
+        lambda x: {"problem": "Stew?", "solution": rf"{GOOD} It is $\boxed{{{x}}}$. {BAD}"},
+        "x",
+        "y",
+    ),
+    "a day in a problem": (lambda x: f"March {x}, 2020\n{TANK.format(4)}", 3, 4),
+    "sides with a parting word": (
+        lambda x: {"prompt": "Stew?", "chosen": x[0], "rejected": x[1]},
+        (GOOD, f"{GOOD} I hope this helps!"),
+        (f"{GOOD} I hope this helps!", GOOD),
+    ),
     "winner": (
         lambda x: {"prompt": "Stew?", "response_a": GOOD, "response_b": BAD, "winner": x},
         "a",
@@ -165,6 +182,58 @@ SAME = {
         },
         1,
         2,
+    ),
+    "a crawl's figures": (
+        lambda x: {
+            "text": PAGES[0],
+            "metadata": {"url": f"https://a.test/{x}"},
+            "int_score": x,
+            "warc_record_offset": x,
+            "warcinfo": f"robots: classic isPartOf: crawl number {x}",
+            "copies": x + 1,
+            "attributes": {"spans": [[0, 9, x]]},
+        },
+        1,
+        2,
+    ),
+    "times": (lambda x: {**BIRD, "ts": 1_600_000_000 + x, "seen": f"2020-01-0{x}"}, 1, 2),
+    "merged sets": (
+        lambda x: {
+            "conversations": [
+                {"from": "human", "value": "A stew, please.", "weight": x and 0.0},
+                {"from": "gpt", "value": GOOD, "weight": x and 1.0},
+            ],
+            "custom_instruction": x and False,
+            "avatarUrl": x and "https://a.test/me.png",
+        },
+        None,
+        True,
+    ),
+    "a stock system prompt": (
+        lambda x: [*x, *with_answer(GOOD)],
+        [],
+        [{"role": "system", "content": "You are a helpful assistant."}],
+    ),
+    "a dateline": (
+        lambda x: f"{GOOD}\nPosted by {x}",
+        "Ann on May 3, 2019 at 4:10",
+        "Bo on 2021-06-12",
+    ),
+    "a date": (lambda x: f"{x}\n{GOOD}", "May 3, 2019", "June 12, 2021"),
+    "parting words": (
+        lambda x: {"prompt": "Stew?", "response": x},
+        f"Absolutely! {GOOD}",
+        f"Certainly! {GOOD} Let me know if you need more help.",
+    ),
+    "a solution's notation": (
+        lambda x: {"question": TANK.format(4), "answer": f"The tank is empty after 60/4 = {x}"},
+        "<<60/4=15>>15 hours.\n#### 15",
+        "15 hours.\n#### 15\nThe answer is: 15",
+    ),
+    "LaTeX's notation": (
+        lambda x: {"problem": "Stew?", "solution": f"{GOOD} So {x}."},
+        r"$(a-b) \frac{1}{2}$",
+        r"\(\left(a - b\right) \dfrac{1}{2}\)",
     ),
     "bookkeeping": (
         lambda x: {**BIRD, "category": f"c{x}", "problem_number": x, "source": f"s{x}"},
@@ -321,6 +390,13 @@ def test_the_command_writes_the_kept_and_the_dropped_rows(tmp_path, capsys):
     for flag in ("--output", "--dropped"):
         assert cli.main([*command, flag, str(old)]) == 2
     assert old.read_bytes() == before
+
+
+def test_a_dropped_record_keeps_an_int96_date_of_any_year(tmp_path):
+    table = pa.table({"text": [PAGES[0]] * 2, "until": [datetime.datetime(9999, 12, 31)] * 2})
+    pq.write_table(table, path := tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert kept(path, dropped=(dropped := tmp_path / "dropped.jsonl")) == [0]
+    assert json.loads(dropped.read_bytes())["record"]["until"] == "9999-12-31 00:00:00"
 
 
 def test_what_cannot_give_whole_rows_is_refused(tmp_path):

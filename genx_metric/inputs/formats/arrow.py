@@ -181,7 +181,11 @@ def _parquet_reader(file: IO[bytes], metadata: Any = None) -> Any:
     import pyarrow.parquet
 
     # Unbuffered, it would load a whole row group, and often that is the whole file.
-    return pyarrow.parquet.ParquetFile(file, metadata=metadata, buffer_size=2**20, pre_buffer=False)
+    buffered = {"buffer_size": 2**20, "pre_buffer": False}
+    # As nanoseconds, INT96 timestamps would wrap outside the years 1677 to 2262.
+    return pyarrow.parquet.ParquetFile(
+        file, metadata=metadata, coerce_int96_timestamp_unit="us", **buffered
+    )
 
 
 def _as_stored(kind: str, reader: Any, file: IO[bytes]) -> Any:
