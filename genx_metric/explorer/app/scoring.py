@@ -124,7 +124,7 @@ def _paired(
     end_together = len(without_blank_end(predictions, 0)) == len(without_blank_end(gold, 0))
     if end_together and (is_lines or source.is_lines):
         # The rows line up, so a blank on one side only is an empty answer.
-        kept = [not all(map(is_blank, pair)) for pair in zip(predictions, gold, strict=False)]
+        kept = [not (is_blank(a) and is_blank(b)) for a, b in zip(predictions, gold, strict=False)]
         predictions, gold = list(compress(predictions, kept)), list(compress(gold, kept))
     else:
         gold = [row for row in gold if not (source.is_lines and is_blank(row))]
