@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from genx_metric.text.secrets import FoundSecret, SecretKind, hide, mask_secrets, secrets_to_mask
+from genx_metric.text.tokens import Span
 
 CUT = "…"
 
 _REACH = 300
 """How far from a cut a secret's label or its other end can be, but for a private key's."""
 _KEY_BLOCK, _LONGEST_BLOCK = "-----BEGIN ", 8000
+_LABEL_LENGTH = 40
 _SHORTEST_PIECE = 2
 _WITHIN_WORD = re.compile(r"(?<=[a-z])[a-z]")
 
@@ -42,6 +44,30 @@ def excerpt(text: str, start: int, end: int) -> str:
     '••-••••, or ask ops@acme.io'
     """
     own = text[start:end]
+    inside = ((max(a, start), min(b, end), kind) for a, b, kind in _disguised(text, start, end))
+    return hide(own, own, (FoundSecret(a - start, b - start, kind) for a, b, kind in inside))
+
+
+def with_whole_secrets(text: str, start: int, end: int) -> Span:
+    """Widen a range until each secret in it can be found without the rest of the text.
+
+    It is for an excerpt that is still to be searched, in which nothing may be masked.
+
+    >>> text = "Call 415-555-0132, or ask ops@acme.io for it."
+    >>> text[slice(*with_whole_secrets(text, 10, 30))]
+    '415-555-0132, or ask ops@acme.io'
+    """
+    while cut := _disguised(text, start, end):
+        wider = min(start, *(own.start for own in cut)), max(end, *(own.end for own in cut))
+        if wider == (start, end):  # What is missing is a label, such as "password:".
+            wider = max(0, start - _LABEL_LENGTH), min(len(text), end + _LABEL_LENGTH)
+        start, end = wider
+    return start, end
+
+
+def _disguised(text: str, start: int, end: int) -> set[FoundSecret]:
+    """The secrets that lie at least partly in a range, and that are not found in it alone."""
+    found: set[FoundSecret] = set()
     for edge in (start, end):
         if not 0 < edge < len(text):
             continue
@@ -50,11 +76,8 @@ def excerpt(text: str, start: int, end: int) -> str:
         if block >= 0:
             first, last = min(first, block), max(last, block + _LONGEST_BLOCK)
         if near := _secrets_between(text, first, last):
-            disguised = near - _secrets_between(text, max(first, start), min(last, end))
-            inside = ((max(a, start), min(b, end), kind) for a, b, kind in disguised)
-            shifted = (FoundSecret(a - start, b - start, kind) for a, b, kind in inside if a < b)
-            own = hide(own, text[start:end], shifted)
-    return own
+            found |= near - _secrets_between(text, max(first, start), min(last, end))
+    return {own for own in found if max(own.start, start) < min(own.end, end)}
 
 
 def _secrets_between(text: str, start: int, end: int) -> set[FoundSecret]:

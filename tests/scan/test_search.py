@@ -15,6 +15,7 @@ from genx_metric import Index, InputError, Report, analyze, cli, compare, demo, 
 from genx_metric.scan.running import scan_corpus
 from genx_metric.scan.search import queries, scanning
 from genx_metric.scan.search.automaton import Automaton
+from genx_metric.text.secrets import find_secrets
 from tests.scan.reading import use_small_pieces
 from tests.support import CountingEncoder, demo_texts, made_up_texts
 
@@ -177,6 +178,23 @@ def test_long_documents_are_cut_to_passages_without_changing_a_span(limit, cause
         assert (
             scanned.sources[span.source_row].text[span.source_start : span.source_end] == span.text
         )
+
+
+def test_a_long_document_is_never_cut_within_a_secret_or_from_its_label(limit):
+    limit(sample_chars=1, per_text=1, per_sentence=1, longest_chars=2000)
+    lines = ["".join(random.Random(n).choices("abcdXYZ0189", k=64)) for n in range(9)]
+    key = "\n".join(["-----BEGIN PRIVATE KEY-----", *lines, "-----END PRIVATE KEY-----"])
+    copied, before, after = made_up_texts(3, 5), *(" ".join(made_up_texts(20, n)) for n in (0, 1))
+    copies = [f"{lines[-1]} {copied[0]}", f"{copied[1]} Ask Dr", f"5550 1327 {copied[2]}"]
+    middles = [f"{key} {copied[0]}", f"{copied[1]} Ask Dr. Quill", f"Tel.\n5550 1327 {copied[2]}"]
+    pages = [f"Ünd {before}\n{middle}\n{after}" for middle in middles]
+    patterns = {"doctor": r"Dr\. \w+"}
+    report = analyze(copies, pages, search="scan", secret_patterns=patterns, **LEXICAL)
+
+    for row, secret in enumerate([key, "Dr. Quill", "5550 1327"]):
+        text = report.sources[row].text
+        assert "[omitted]" in text
+        assert secret in [text[start:end] for start, end, _ in find_secrets(text, patterns)]
 
 
 def test_a_corpus_of_one_huge_row_is_checked_by_its_passages(limit):

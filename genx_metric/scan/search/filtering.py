@@ -37,6 +37,8 @@ from genx_metric.scan.search.wording import (
     row_digests,
 )
 from genx_metric.scan.search.words import Words, split_words
+from genx_metric.text.excerpts import with_whole_secrets
+from genx_metric.text.secret_patterns import masking
 from genx_metric.text.tokens import Span
 from genx_metric.text.words import complement
 
@@ -107,7 +109,7 @@ class CandidateFilter:
     def __init__(self, patterns: QueryPatterns, sampled: Sequence[str], head: Texts) -> None:
         """`head` has some of the corpus's rows, which give the shortlists their IDF."""
         self.wording, self._limits = WordingSearch(patterns, sampled), patterns.limits
-        limits = patterns.limits
+        limits, self._secret_patterns = patterns.limits, dict(patterns.options.secret_patterns)
         seen = split_words(head, stems=True)
         self._shortlists = [
             _QueryKind(_stem_index(list(queries), seen, share), keep)
@@ -241,8 +243,9 @@ class CandidateFilter:
         found.cut &= found.documents.keys()
         quoted, wanted = found.containing_rows["row"][is_first], wanted[np.argsort(wanted[:, 0])]
         limits, others = self._limits, np.setdiff1d(rows, quoted)
-        _fit(found, np.unique(quoted), wanted, room * limits.quoted_chars, limits.longest_chars)
-        _fit(found, others, wanted, room * limits.shortlisted_chars, limits.longest_chars)
+        with masking(self._secret_patterns):
+            _fit(found, np.unique(quoted), wanted, room * limits.quoted_chars, limits.longest_chars)
+            _fit(found, others, wanted, room * limits.shortlisted_chars, limits.longest_chars)
 
 
 def _stem_index(queries: Sequence[FoldedWords], seen: Words, share: float) -> StemIndex:
@@ -275,27 +278,40 @@ def _fit(found: Findings, rows: Integers, wanted: Integers, room: int, longest: 
 def _cut_down(document: Document, wanted: Iterable[Span]) -> Document:
     """The sentences around some ranges of bytes, with a `GAP` wherever text is left out.
 
-    The gaps are the result's `ignored` ranges.
+    The gaps are the result's `ignored` ranges. None cuts a secret, which could not be masked then.
     """
-    data = to_bytes(document.text)
+    whole, data = document.text, to_bytes(document.text)
     widened = ((_start_of(data, start), _end_of(data, end)) for start, end in wanted)
-    gaps = [(a, b) for a, b in complement(widened, len(data)) if b - a > _REACH_BYTES]
-    if not gaps:
+    kept = _in_characters(data, complement(_gaps(widened, len(data)), len(data)))
+    passages = (with_whole_secrets(whole, start, end) for start, end in kept)
+    if not (gaps := [*complement(passages, len(whole))]):
         return document
-    text, fields, marks, at, first = "", [], [], 0, 0
-    for start, end in [*gaps, (len(data), len(data))]:
-        passage, skipped = (
-            str(d, "utf-8", "surrogatepass") for d in (data[at:start], data[start:end])
-        )
-        shift, last = len(text) - first, first + len(passage)
+    text, fields, marks, first = "", [], [], 0
+    for last, end in [*gaps, (len(whole), len(whole))]:
+        shift = len(text) - first
         fields += [
             Field(own.name, max(own.start, first) + shift, min(own.end, last) + shift, own.role)
             for own in document.fields
             if max(own.start, first) < min(own.end, last)
         ]
-        text, at, first = text + passage + GAP * bool(skipped), end, last + len(skipped)
-        marks += [(len(text) - len(GAP), len(text))] * bool(skipped)
+        text, first = text + whole[first:last] + GAP * (last < end), end
+        marks += [(len(text) - len(GAP), len(text))] * (last < end)
     return Document(document.id, text, fields=tuple(fields), ignored=tuple(marks))
+
+
+def _gaps(passages: Iterable[Span], length: int) -> list[Span]:
+    return [(a, b) for a, b in complement(passages, length) if b - a > _REACH_BYTES]
+
+
+def _in_characters(data: bytes, ranges: Iterable[Span]) -> Iterator[Span]:
+    """Convert ranges of bytes that are in order."""
+    at, count = 0, 0
+    for start, end in ranges:
+        skipped, own = (
+            len(str(part, "utf-8", "surrogatepass")) for part in (data[at:start], data[start:end])
+        )
+        at, count = end, count + skipped + own
+        yield count - own, count
 
 
 def _start_of(data: bytes, at: int) -> int:
