@@ -5,7 +5,7 @@ directions across edits of up to eight words.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rapidfuzz.distance import Indel
 
@@ -15,6 +15,7 @@ SENTENCE_END = re.compile(r"[.?!](?!\S)|[\n。？！।؟]")
 GAP = 8
 _SENTENCE_REACH = 200
 _SEED = 3
+_TELLING_RUN = 6
 _PLACES = 50
 """How many of a seed's occurrences are tried. It bounds the time on repetitive text."""
 _JUMPS = sorted(
@@ -24,6 +25,8 @@ _JUMPS = sorted(
 
 Pairs = list[tuple[int, int]]
 """Positions of equal words in the two sequences, rising in both."""
+_Runs = Mapping[int, range]
+"""For a word of the first sequence, the long exact run that it is part of."""
 
 
 def whole_sentences(text: str, start: int, end: int) -> Span:
@@ -47,12 +50,15 @@ def shared_stretches(own: list[str | None], other: Sequence[str], least: int) ->
     >>> [*shared_stretches(words, source, 4)]
     [[(1, 0), (2, 1), (3, 2), (5, 4), (6, 5), (7, 6)]]
     """
-    for length, i, j in sorted(_seeds(own, other), key=lambda seed: -seed[0]):
+    seeds = sorted(_seeds(own, other), key=lambda seed: -seed[0])
+    telling = (range(i, i + length) for length, i, _ in seeds if length >= _TELLING_RUN)
+    runs = {n: run for run in telling for n in run}
+    for length, i, j in seeds:
         step = next((n for n in range(length) if own[i + n] is not None), None)
         if step is None:
             continue
-        before = _extend(own, other, (i + step - 1, j + step - 1), -1)
-        pairs = [*before[::-1], *_extend(own, other, (i + step, j + step), 1)]
+        before = _extend(own, other, (i + step - 1, j + step - 1), -1, runs)
+        pairs = [*before[::-1], *_extend(own, other, (i + step, j + step), 1, runs)]
         if len(pairs) >= least:
             first, last = pairs[0][0], pairs[-1][0] + 1
             own[first:last] = [None] * (last - first)
@@ -87,7 +93,7 @@ def _run(
 
 
 def _extend(
-    own: Sequence[str | None], other: Sequence[str], at: tuple[int, int], way: int
+    own: Sequence[str | None], other: Sequence[str], at: tuple[int, int], way: int, runs: _Runs
 ) -> Pairs:
     pairs: Pairs = []
     i, j = at
@@ -95,7 +101,7 @@ def _extend(
         for _ in range(_run(own, other, (i, j), way, len(own))):
             pairs.append((i, j))
             i, j = i + way, j + way
-        if (jump := _jump(own, other, (i, j), way)) is None:
+        if (jump := _jump(own, other, (i, j), way, runs)) is None:
             return pairs
         gap, other_gap = range(i, i + way * jump[0], way), range(j, j + way * jump[1], way)
         blocks = Indel.opcodes([own[n] for n in gap], [other[n] for n in other_gap])
@@ -105,9 +111,13 @@ def _extend(
 
 
 def _jump(
-    own: Sequence[str | None], other: Sequence[str], at: tuple[int, int], way: int
+    own: Sequence[str | None], other: Sequence[str], at: tuple[int, int], way: int, runs: _Runs
 ) -> tuple[int, int] | None:
-    """The fewest words to skip in each sequence until they agree again."""
+    """The fewest words to skip in each sequence until they agree again.
+
+    A word is not skipped as an edit if its exact run elsewhere goes on further than the agreement
+    here, as where a moved line starts much like the one in whose place it stands.
+    """
     i, j = at
     room = 0
     while room < GAP and 0 <= (n := i + way * room) < len(own) and own[n]:
@@ -116,6 +126,8 @@ def _jump(
         # The further the jump, the likelier it is that a few words agree by chance.
         needed = 1 if jump == (1, 1) else 2 if max(jump) <= _SEED else _SEED
         after = i + way * jump[0], j + way * jump[1]
+        if jump[0] and (run := runs.get(after[0] - way)):
+            needed = max(needed, run.stop - after[0] if way > 0 else after[0] - run.start + 1)
         if jump[0] <= room and _run(own, other, after, way, needed) == needed:
             return jump
     return None

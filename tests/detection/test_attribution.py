@@ -37,6 +37,16 @@ def test_sentences_copied_in_any_order_have_no_differences(sentences):
         assert " ".join(document.text[slice(*p.span)] for p in passages) == document.text
 
 
+def test_moved_lines_that_start_alike_have_no_differences_though_no_stop_parts_them():
+    lines = [
+        "we present a small ferry that crosses the sound in any weather",
+        "its crew of seven keeps the log by hand and sleeps on board all through the long winter",
+        "we introduce a timetable which follows the tides of the northern islands",
+    ]
+    texts = [" ".join(order) for order in permutations(lines)]
+    assert changed(score(texts, [texts[0], *BREAD], k=1)) == [([], [])] * len(texts)
+
+
 @pytest.mark.parametrize(
     ("copy", "source", "marks"),
     [
