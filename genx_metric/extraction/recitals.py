@@ -152,11 +152,15 @@ def _is_near_miss(query: PrefixQuery, score: SuffixScore) -> bool:
 
 
 def _whole_words(text: str, query: PrefixQuery, extractor: Extractor) -> str:
-    """Drop a word that the suffix starts or ends within, since it would count as an edit."""
-    if extractor.tokenizer.spell(query.prefix[-1:])[-1:].isalnum():
-        text = _FIRST_WORD.sub("", text)
+    """Drop a word that the suffix starts or ends within, since it would count as an edit.
+
+    If no word would be left, all stay, so that the recital has something to open.
+    """
+    starts_within = extractor.tokenizer.spell(query.prefix[-1:])[-1:].isalnum()
+    rest = _FIRST_WORD.sub("", text) if starts_within else text
     goes_on = query.context[-len(query.suffix) :] != query.suffix
-    return (_LAST_WORD.sub("", text) if goes_on else text).strip()
+    rest = _LAST_WORD.sub("", rest) if goes_on else rest
+    return (rest if has_word(rest) else text).strip()
 
 
 def _secrets_of(text: str) -> list[tuple[str, SecretKind]]:

@@ -55,6 +55,15 @@ def test_a_short_exact_recital_is_memorized(model):
         assert document["source"] == document["id"] and source["text"].endswith(" …")
 
 
+def test_a_recital_of_part_of_a_word_opens_too(model):
+    for prefix_tokens in (8, 9, 10):
+        found = extract(model, LEARNED[:5], prefix_tokens=prefix_tokens, suffix_tokens=1)
+        recited = [e for e in found.examples if e.exact and e.suffix.strip().isalnum()]
+
+        assert recited and None not in (positions := [e.report_position for e in recited])
+        assert all(found.report.documents[at].memorized for at in positions)
+
+
 def test_an_example_of_which_only_the_secret_is_recited_is_not_called_clean(model):
     tokens = tiny.tokenizer().encode(LEARNED[5])
     edited = tiny.tokenizer().decode([*tokens[:44], tokens[3], *tokens[45:]])
