@@ -79,7 +79,7 @@ class Details:
                 "code": _ranges(document.code),
                 "renamings": [[safe_text(masker.text(n)) for n in p] for p in document.renamings],
                 "sides": _side_by_side(document, named, sources, passages, self._quotes),
-                "sources": [safe_text(source_id) for source_id in ids.values()],
+                "sources": [*map(self._quotes.shown_id, ids.values())],
                 "named": [{"level": levels[row], "words": words[row]} for row in named],
                 "followed": _followed_share(document, passages),
                 "sentences": [_step(origin, levels) | row for origin, row in rows],
@@ -139,7 +139,7 @@ class Details:
         quote = self._quotes.document(source) if source else self._quotes.alone(text)
         return {
             "quote": [quote, start, start + len(neighbor.text)],
-            "containing": _containing_documents(neighbor.document_ids),
+            "containing": _containing_documents(neighbor.document_ids, self._quotes),
             "layout": layout,
             "marks": marks,
         }
@@ -162,7 +162,7 @@ class Details:
             if span.common
             else "copied",
             "quote": None if quote is None else [quote, span.source_start, span.source_end],
-            "containing": _containing_documents(span.document_ids),
+            "containing": _containing_documents(span.document_ids, self._quotes),
         }
 
 
@@ -218,9 +218,9 @@ def _opening(document: ScoredDocument, origins: Sequence[Origin | None]) -> int:
     return (decisive or copied or scored or [0])[0]
 
 
-def _containing_documents(document_ids: Sequence[object]) -> list[object]:
+def _containing_documents(document_ids: Sequence[object], quotes: Quotes) -> list[object]:
     """Give the number of documents that contain a text, then the first few of their ids."""
-    return [len(document_ids), *map(safe_text, document_ids[:_LISTED_IDS])]
+    return [len(document_ids), *map(quotes.shown_id, document_ids[:_LISTED_IDS])]
 
 
 def _side_by_side(
@@ -278,7 +278,7 @@ def _side(
         ]
     is_all_code = sum(end - start for start, end in document.code) >= len(document.text.strip())
     return {
-        "id": source and safe_text(source.id),
+        "id": source and quotes.shown_id(source.id),
         "quote": quotes.document(source) if source else quotes.alone(text),
         "duplicates": source and source.duplicate_count,
         "code": _ranges(_code(text, is_all_code) if document.code else ()),

@@ -1,11 +1,12 @@
 """The top of the page, from a report's overview: the decision, the tiles and the tables."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from genx_metric.render.packing import safe_number, safe_text
+from genx_metric.render.shown_ids import ShownIds
 from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import against_limit, without_limit
-from genx_metric.results.masking import masked_id
 from genx_metric.results.overview import Cell, Column, Overview, Table, Tile
 from genx_metric.results.report import Report, had_corpus
 from genx_metric.results.scores import COPY_SCORES, REFERENCE_SCORES, score_of
@@ -22,6 +23,7 @@ _COPY_SCORE = {
 def findings(
     report: Report,
     estimates: Sequence[Estimate],
+    ids: ShownIds,
     *,
     max_rate: float | None,
     confidence: float,
@@ -42,7 +44,7 @@ def findings(
         "pValues": {estimate.score: safe_number(estimate.p_value) for estimate in estimates},
         "paired": any(estimate.paired for estimate in estimates),
         # A plain report's one table, of its sources, is a card that filters the documents.
-        "overview": report.overview and _tables(overview, report),
+        "overview": report.overview and _tables(overview, report, ids),
         "notes": [_masked(note) for note in overview.notes],
         "signature": safe_text(overview.signature),
     }
@@ -91,19 +93,19 @@ def _tile(tile: Tile, interval: Sequence[float | None] | None) -> dict[str, obje
     }
 
 
-def _tables(overview: Overview, report: Report) -> dict[str, object]:
+def _tables(overview: Overview, report: Report, ids: ShownIds) -> dict[str, object]:
     """A review lists the findings itself."""
     tables = [t for t in overview.tables if not (report.review and t.kind == "findings")]
     return {
         "title": safe_text(overview.title),
         "noun": safe_text(overview.noun),
         "verdict": safe_text(overview.verdict),
-        "tables": [_table(table, len(report.documents)) for table in tables if table.columns],
+        "tables": [_table(table, len(report.documents), ids) for table in tables if table.columns],
     }
 
 
-def _table(whole: Table, document_count: int) -> dict[str, object]:
-    table = whole.head(_LISTED_ROWS).with_cells(_cell)
+def _table(whole: Table, document_count: int, ids: ShownIds) -> dict[str, object]:
+    table = whole.head(_LISTED_ROWS).with_cells(partial(_cell, ids))
     return {
         "title": safe_text(table.title),
         "caption": safe_text(table.caption),
@@ -117,11 +119,9 @@ def _table(whole: Table, document_count: int) -> dict[str, object]:
     }
 
 
-def _cell(value: Cell, column: Column) -> Cell:
+def _cell(ids: ShownIds, value: Cell, column: Column) -> Cell:
     if isinstance(value, str):
-        if column.kind == "text":
-            return _masked(value)
-        return safe_text(masked_id(value) if column.kind == "id" else value)
+        return {"text": _masked, "id": ids}.get(column.kind, safe_text)(value)
     return safe_text(value) if isinstance(value, int) and abs(value) > 2**53 else safe_number(value)
 
 

@@ -5,7 +5,7 @@ import math
 import re
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from genx_metric.inputs.fields import Field
 from genx_metric.results.documents import Secret, Source
@@ -84,18 +84,18 @@ class CompressedChunks:
 class Quotes:
     """The texts that a page quotes, each stored once, by their position in `chunks`."""
 
-    def __init__(self, recited: Iterable[Secret]) -> None:
-        self.chunks = CompressedChunks()
+    def __init__(self, recited: Iterable[Secret], shown_id: Callable[[object], str]) -> None:
+        self.chunks, self.shown_id = CompressedChunks(), shown_id
         self._positions: dict[tuple[str | None, str], int] = {}
         # Only the prediction or its prompt may have the label that shows what a secret is.
         self._recited: dict[str | None, dict[str, str]] = {}
         for secret in recited:
-            for name in (safe_text(secret.source_id), None):
+            for name in (shown_id(secret.source_id), None):
                 self._recited.setdefault(name, {})[secret.text] = secret.masked
 
     def document(self, source: Source) -> int:
         """Quote a whole corpus document."""
-        return self._add(safe_text(source.id), source.text, source.fields)
+        return self._add(self.shown_id(source.id), source.text, source.fields)
 
     def alone(self, text: str) -> int:
         """Quote a text that has no id, such as a sentence without its document."""

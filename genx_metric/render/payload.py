@@ -15,6 +15,7 @@ from genx_metric.render.findings import findings, score_labels
 from genx_metric.render.packing import Quotes, masked_text, safe_number, safe_numbers, safe_text
 from genx_metric.render.redaction import Redactor
 from genx_metric.render.review import review_payload
+from genx_metric.render.shown_ids import ShownIds
 from genx_metric.results.comparison import Estimate
 from genx_metric.results.decision import DEFAULT_CONFIDENCE
 from genx_metric.results.documents import Baseline, ScoredDocument, Source
@@ -72,7 +73,7 @@ def build_payload(
 
 def _payload(
     reports: Mapping[str, Report],
-    opening: Callable[[Report, Sequence[Estimate]], dict[str, object]],
+    opening: Callable[[Report, Sequence[Estimate], ShownIds], dict[str, object]],
     estimates: Sequence[Estimate],
     size: int,
     *,
@@ -83,7 +84,8 @@ def _payload(
     shown = [redactor.report(report) if redactor else report for report in reports.values()]
     every = [report.baseline for report in shown if report.baseline]
     baselines = [baseline for i, baseline in enumerate(every) if baseline not in every[:i]]
-    quotes = Quotes(secret for r in shown for d in r.documents for secret in d.known_secrets)
+    ids = ShownIds(shown)
+    quotes = Quotes((s for r in shown for d in r.documents for s in d.known_secrets), ids)
     reviews = [report.review for report in shown if report.review]
     shown = [replace(r, documents=(), sources={}) if r.review else r for r in shown]
     tops = []
@@ -95,7 +97,7 @@ def _payload(
         own = [estimate for estimate in estimates if estimate.model == name]
         tops.append(
             _report(label, report, baselines, quotes)
-            | opening(counted, own)
+            | opening(counted, own, ids)
             | {"longestCopy": None if whole.review else _longest_copy(whole)}
         )
     payload: dict[str, object] = {
@@ -113,10 +115,10 @@ def _payload(
         for position, report in enumerate(shown):
             entries: list[dict[str, object]] = []
             tops[position]["documents"] = entries
-            for entry in _documents(report, position, chosen, details):
+            for entry in _documents(report, position, chosen, details, ids):
                 entries.append(entry)
                 advance(1)
-    payload["omissions"] = chosen.omissions
+    payload["omissions"], payload["clearIds"] = chosen.omissions, ids.clear
     if redactor:
         payload = redactor.screened(payload)
     payload["details"], payload["quotes"] = details.documents.packed(), quotes.chunks.packed()
@@ -146,7 +148,7 @@ def _report(
 
 
 def _documents(
-    report: Report, position: int, chosen: Selection, details: Details
+    report: Report, position: int, chosen: Selection, details: Details, ids: ShownIds
 ) -> Iterator[dict[str, object]]:
     sources = {row: s for row, s in report.sources.items() if (position, row) in chosen.sources}
     # The plot needs both of its axes, whichever corpus-level scores were asked for.
@@ -158,24 +160,24 @@ def _documents(
         length = len(document.text) if whole else PREVIEW_CHARACTERS
         scores = {name: getattr(document, name) for name in names}
         yield {
-            "id": safe_text(document.id),
+            "id": ids(document.id),
             **masked_text(head(document.text, length), head(masker.prediction, length)),
             "scores": safe_numbers({**scores, **document.reference_scores}),
             "memorized": document.memorized,
             "kind": document.kind,
             "grade": document.grade,
-            "source": None if document.source_id is None else safe_text(document.source_id),
-            **_other_sources(document, report),
+            "source": None if document.source_id is None else ids(document.source_id),
+            **_other_sources(document, report, ids),
             "reason": document.reason and safe_text(masker.text(document.reason)),
             "verdicts": sorted({s.verdict for s in document.sentences if s.verdict}),
             "detail": details.add(document, masker, report.sources, sources) if whole else None,
         }
 
 
-def _other_sources(document: ScoredDocument, report: Report) -> dict[str, list[str]]:
+def _other_sources(document: ScoredDocument, report: Report, ids: ShownIds) -> dict[str, list[str]]:
     """The ids of a copy's further sources, for the search."""
     rows = [row for row in document.source_rows[1:] if row in report.sources]
-    return {"otherSources": [safe_text(report.sources[row].id) for row in rows]} if rows else {}
+    return {"otherSources": [ids(report.sources[row].id) for row in rows]} if rows else {}
 
 
 def _longest_copy(report: Report) -> dict[str, int] | None:
@@ -196,7 +198,7 @@ def _most_copied(report: Report, quotes: Quotes) -> list[dict[str, object]]:
 
 
 def _source(source: Source, copiers: list[int], quotes: Quotes) -> dict[str, object]:
-    name = safe_text(source.id)
+    name = quotes.shown_id(source.id)
     return {
         "id": name,
         "preview": safe_text(head(quotes.masked(name, source.text), PREVIEW_CHARACTERS)),

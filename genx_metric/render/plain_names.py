@@ -34,7 +34,7 @@ class PlainNames:
     """The ids and labels of some reports, as a redacted page has them."""
 
     def __init__(self, reports: Sequence[Report]) -> None:
-        holders = [*chain.from_iterable(map(_holders, reports))]
+        holders = [*chain.from_iterable(map(id_holders, reports))]
         documents = [document for report in reports for document in report.documents]
         beside = (text for d in documents for text in (d.prompt, d.input, *d.references) if text)
         self._texts = {*(holder.text for holder in holders), *beside}
@@ -117,7 +117,7 @@ class PlainNames:
         )
 
 
-def _holders(report: Report) -> Iterable[ScoredDocument | Source | PairSide]:
+def id_holders(report: Report) -> Iterable[ScoredDocument | Source | PairSide]:
     """What the page lists: a review's items and rows, or else the documents and their sources."""
     return report.review.sides if report.review else [*report.documents, *report.sources.values()]
 

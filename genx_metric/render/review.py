@@ -32,7 +32,7 @@ def review_payload(
     if not listed:
         return None
     origins = {name: n for n, name in enumerate({s.origin: 0 for r in reviews for s in r.sides})}
-    lines = [_line(*each, origins) for each in listed]
+    lines = [_line(each, origins, quotes) for each in listed]
     payload: dict[str, object] = {
         "origins": [*map(safe_text, origins)],
         "pairs": lines,
@@ -45,8 +45,9 @@ def review_payload(
     return payload | {"details": details, "withoutText": 0 if redact else sum(is_cut)}
 
 
-def _line(pair: ReviewPair, item: PairSide, row: PairSide, origins: dict[str, int]) -> list[object]:
-    places = ([origins[s.origin], s.row, safe_text(s.id), s.hash] for s in (item, row))
+def _line(listed: _Listed, origins: dict[str, int], quotes: Quotes) -> list[object]:
+    pair, item, row = listed
+    places = ([origins[s.origin], s.row, quotes.shown_id(s.id), s.hash] for s in (item, row))
     return [*places, pair.grade, safe_number(pair.doubt), pair.kind, pair.is_overridden]
 
 

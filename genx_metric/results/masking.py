@@ -4,7 +4,14 @@ import re
 from collections.abc import Container, Mapping
 
 from genx_metric.results.documents import Neighbor, ScoredDocument, Source
-from genx_metric.text.secrets import MASK, FoundSecret, hide, mask_secret, secrets_to_mask
+from genx_metric.text.secrets import (
+    MASK,
+    FoundSecret,
+    has_key_prefix,
+    hide,
+    mask_secret,
+    secrets_to_mask,
+)
 
 _PIECES = re.compile(r"\w[\w.@+-]{2,}\w"), re.compile(r"\w{4,}")
 
@@ -63,7 +70,14 @@ class Masker:
 
 
 def masked_id(document_id: object, known: Container[str] = ()) -> str:
-    """An id with its secrets hidden. Random ids look like keys, so only `known` keys count."""
+    """An id with its secrets hidden. Random ids look like keys, so a key counts only if it is
+    `known` or has a provider's prefix.
+    """
+
+    def counts(secret: FoundSecret) -> bool:
+        own = text[secret.start : secret.end]
+        return secret.kind != "key" or own in known or has_key_prefix(own)
+
     text = str(document_id)
-    found = [s for s in secrets_to_mask(text) if s.kind != "key" or text[s.start : s.end] in known]
+    found = [*filter(counts, secrets_to_mask(text))]
     return mask_secret(text, "key") if text in known and not found else hide(text, text, found)

@@ -210,9 +210,14 @@ def key_start(form: str) -> str | None:
     return form[:_KEY_START] if len(form) >= _KEY_START else None
 
 
+def has_key_prefix(key: str) -> bool:
+    """Whether a key starts as a provider's keys do, with `sk-` or `AKIA` for example."""
+    return bool(_KNOWN_KEY.match(key))
+
+
 def mask_secret(secret: str, kind: SecretKind) -> str:
     """Hide one secret but for a hint at its kind. The length stays."""
-    hint = re.match(r"[a-z]{2,4}[-_]", secret) if _KNOWN_KEY.match(secret) else None
+    hint = re.match(r"[a-z]{2,4}[-_]", secret) if has_key_prefix(secret) else None
     shown = hint.end() if hint and kind == "key" else 0
     hidden = r"\S" if kind == "key" or kind not in BUILT_IN_KINDS else r"\w"
     return secret[:shown] + re.sub(r"[^@]" if kind == "email" else hidden, MASK, secret[shown:])

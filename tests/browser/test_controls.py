@@ -1,12 +1,13 @@
 """Sorting, searching, hiding a model, showing secrets, tables and the tab's title."""
 
+import json
 import re
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.gestures import PHONE, in_sentences, listed_ids, overflow
+from tests.browser.gestures import PHONE, in_sentences, listed_ids, overflow, save_download
 from tests.explorer.kinds import KEY, MEMO, overview_report
 from tests.explorer.samples import FILLER, TIDE, known_report, score
 
@@ -67,3 +68,26 @@ def test_a_table_shows_every_cell_whole(explore, screen):
     cut = view.locator(".table-box, td.is-text").evaluate_all(f"all => all.filter({is_cut}).length")
     assert (cut, overflow(view)) == (0, 0)
     assert view.page.title() == "Decontamination: 4 items leaked · GenX"
+
+
+def test_ids_that_are_secrets_are_masked_but_told_apart_found_and_exported(explore, tmp_path):
+    ids = ["mira.holt@acme.io", "mona.lund@acme.io", KEY]
+    corpus = [{"id": name, "text": text} for name, text in zip(ids, TIDE, strict=False)]
+    view = explore(score({"415-555-0132": " ".join(TIDE[:3]), "other": "Owls hoot."}, corpus))
+    secret = re.compile(f"mira|mona|0132|{KEY[-8:]}")
+
+    names = view.locator(".reason .id")
+    expect(names).to_have_count(3)
+    assert len({*names.all_text_contents()}) == 3 and not secret.search(view.inner_html())
+    in_sentences(view).locator(".sentence .bar").first.click()
+    assert not secret.search(view.inner_html())
+
+    view.get_by_role("button", name="Show secrets").click()
+    expect(view.locator(".document h2")).to_have_text("Document 415-555-0132")
+    assert sorted(names.all_text_contents()) == sorted(ids)
+    view.get_by_label("Search texts and ids").fill("mona.lund")
+    expect(listed_ids(view)).to_have_count(1)
+    view.locator(".document .star").click()
+    save_download(view.get_by_label("Export favourites as JSON"), path := tmp_path / "starred.json")
+    [row] = json.loads(path.read_text())
+    assert row["id"] == "415-555-0132" and row["source"] in ids

@@ -53,8 +53,10 @@ export function sourceList(doc, detail, show) {
   };
   const [main = idLabel(doc.source), ...others] = named.slice(0, SOURCES_IN_VERDICT).map(link);
   const more = named.length - SOURCES_IN_VERDICT;
+  // The verdict's reason may be about a function, while another row gives its longer docstring.
+  const isLargest = named.every(({ words }) => words <= named[0].words);
   return [
-    "Main source: ",
+    isLargest ? "Main source: " : "Decisive source: ",
     main,
     field && [", in ", h("bdi", {}, field)],
     others.map((other, i) => [i ? ", " : ". Also from: ", other]),

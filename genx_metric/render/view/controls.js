@@ -94,7 +94,7 @@ export function idLabel(id) {
   const parts = String(id).split(/(?<=\/)/);
   return h(
     "bdi",
-    { class: "id" },
+    { class: "id", "data-masked": String(id).includes("•") && id },
     parts.map((part, i) => [i > 0 && h("wbr"), part]),
   );
 }

@@ -141,9 +141,12 @@ export function documentPanel(store) {
     if (focus) (found || head.querySelector("h2")).focus({ preventScroll: !found });
   }
 
-  store.watch(["open", "favorites"], ({ open }) => refill(head, open && documentHead(store, open)));
-  const secrets = secretSwitch(body);
+  const secrets = secretSwitch(panel, store.payload);
   store.watch(["open"], secrets.reset);
+  store.watch(["open", "favorites"], ({ open }) => {
+    refill(head, open && documentHead(store, open));
+    secrets.drawIds();
+  });
   store.watch(["open", "target", "view"], async ({ open, target }) => {
     const asked = target?.doc === open ? target : null;
     panel.setAttribute("aria-busy", "true");
@@ -154,6 +157,7 @@ export function documentPanel(store) {
     redraw = loaded.redraw;
     refill(body, loaded.nodes);
     const found = loaded.start?.(asked ?? {});
+    secrets.drawIds();
     if (asked) bringIntoView(found, asked);
     panel.setAttribute("aria-busy", "false");
   });

@@ -1,6 +1,7 @@
 // Starred documents: kept in the browser by position, never by text, and exported as files.
 import { button } from "./controls.js";
 import { saveFile } from "./dom.js";
+import { clearId } from "./secrets.js";
 
 export function star(store, doc) {
   const starred = store.state.favorites.has(doc.key);
@@ -35,10 +36,10 @@ export function exportFavorites({ documents, payload, state }, format) {
     .map(({ report, position, id, memorized, kind, source, reason, scores, text, detail }) => ({
       report: payload.reports[report].name,
       position,
-      id,
+      id: clearId(payload, id),
       memorized,
       kind,
-      source,
+      source: clearId(payload, source),
       ...scores,
       ...(payload.redacted ? {} : { reason, [detail === null ? "preview" : "text"]: text }),
     }));

@@ -46,8 +46,8 @@ export function createGrading(pairs, givenLines, signal, onChange) {
         row_hash: row.hash,
         grade,
         benchmark: item.origin,
-        item_id: item.id,
-        row_id: row.id,
+        item_id: item.clearId,
+        row_id: row.clearId,
       }));
 
   for (const key of firsts.keys()) load(key);

@@ -46,7 +46,7 @@ async function addHaystacks(pairs, detailOf) {
       ofDetail.set(pair.detail, searchable(sides.map(clearText).join(" ")));
     }
     const names = [pair.item, pair.row].map(
-      ({ origin, id, row, hash }) => `${origin} ${id} row ${row} ${hash}`,
+      ({ origin, id, clearId, row, hash }) => `${origin} ${id} row ${row} ${hash} ${clearId}`,
     );
     pair.haystacks = [searchable(names.join(" ")), ofDetail.get(pair.detail)];
   }

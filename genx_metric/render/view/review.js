@@ -5,7 +5,7 @@ import { capitalized, count, plural } from "./format.js";
 import { MARK_GRADES, createGrading } from "./grading.js";
 import { gradeBadge, pairList } from "./review-list.js";
 import { pairPanes, reviewOmissions, showGradedRanges } from "./review-pair.js";
-import { secretSwitch } from "./secrets.js";
+import { clearId, secretSwitch } from "./secrets.js";
 
 const GRADE_MEANINGS = {
   same: "the item's own question, in any wording, or its solution",
@@ -14,8 +14,12 @@ const GRADE_MEANINGS = {
 };
 
 /** Reads the lines that review.py wrote. */
-function readPairs({ origins, pairs, details }) {
-  const side = ([origin, row, id, hash]) => ({ origin: origins[origin], row, id, hash });
+function readPairs(payload) {
+  const { origins, pairs, details } = payload.review;
+  const side = ([origin, row, id, hash]) => ({
+    ...{ origin: origins[origin], row, hash },
+    ...{ id, clearId: clearId(payload, id) },
+  });
   return pairs.map(([item, row, grade, doubt, kind, overridden], position) => ({
     ...{ item: side(item), row: side(row), grade, doubt, kind, overridden },
     // A redacted page has no hashes.
@@ -68,7 +72,7 @@ function listenToKeys(section, search, actions, { ownsKeys, signal }) {
 /** `host` has `ownsKeys`, `onMarks` and `signal`, which main.js explains. */
 export function reviewCard({ payload, quote }, host) {
   const { review, redacted } = payload;
-  const pairs = readPairs(review);
+  const pairs = readPairs(payload);
   const grading = createGrading(pairs, review.overrides, host.signal, marksChanged);
   const detailOf = async (pair) => (pair.detail === null ? null : quote(pair.detail));
   const list = pairList({ pairs, grading, detailOf, open, onListed }, redacted);
@@ -127,7 +131,7 @@ export function reviewCard({ payload, quote }, host) {
   const progress = h("progress", { max: pairs.length, "aria-label": "Pairs marked" });
   const unkept = notice("This browser does not keep the marks. Download them before you leave.");
   const [head, body] = [h("div", { class: "pair-head" }), h("div", { class: "pair-sides" })];
-  const { toggle: reveal, revealed, reset: hideSecrets } = secretSwitch(body);
+  const { toggle: reveal, revealed, reset: hideSecrets } = secretSwitch(body, payload);
   reveal.classList.add("link");
   const legend = h(
     "p",
@@ -190,7 +194,7 @@ export function reviewCard({ payload, quote }, host) {
       texts && [h("p", { class: "reason", title: texts.reason }, texts.reason), legend],
     );
     fill(body, panes, !texts && notice(whyNoText(pair, detail, redacted)));
-    reveal.hidden = !body.querySelector(".private");
+    reveal.hidden = !body.querySelector(".private, [data-masked]");
     showGradedRanges(panes);
     panel.setAttribute("aria-busy", "false");
   }

@@ -12,18 +12,31 @@ export function secretSpan(contents) {
   return span;
 }
 
-/** A `toggle` for the secrets within `root`, and whether they are `revealed()`. At first, not. */
-export function secretSwitch(root) {
+/** What an id stands for, if shown_ids.py masked it. */
+export const clearId = ({ clearIds }, id) => (Object.hasOwn(clearIds, id) ? clearIds[id] : id);
+
+/**
+ * A `toggle` for the secrets within `root`, and whether they are `revealed()`. At first, not.
+ * Ids are drawn masked, and `drawIds()` has them follow the toggle.
+ */
+export function secretSwitch(root, payload) {
   let isOn = false;
   function set(next) {
     isOn = next;
     toggle.textContent = isOn ? "Hide secrets" : "Show secrets";
   }
+  function drawIds() {
+    for (const label of root.querySelectorAll("[data-masked]")) {
+      const { masked } = label.dataset;
+      label.textContent = isOn ? clearId(payload, masked) : masked;
+    }
+  }
   function onclick() {
     set(!isOn);
+    drawIds();
     for (const span of root.querySelectorAll(".private")) fill(span, secretContents.get(span)());
   }
   const toggle = button({ class: "reveal", "data-key": "reveal", onclick });
   set(false);
-  return { toggle, revealed: () => isOn, reset: () => set(false) };
+  return { toggle, drawIds, revealed: () => isOn, reset: () => set(false) };
 }

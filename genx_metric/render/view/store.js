@@ -1,4 +1,5 @@
 // The view's data and state: the packed payload, the filters, and what the browser remembers.
+import { clearId } from "./secrets.js";
 import { readText } from "./text.js";
 
 /** The value kept from a visit, or `fallback`. Sandboxed frames and private windows keep none. */
@@ -68,9 +69,10 @@ export function searchable(text) {
 /** A text with its secrets, so that a search finds those too. */
 export const clearText = (packed) => readText(packed, () => true).slice(0);
 
-function haystack(doc) {
+function haystack(payload, doc) {
   const { id, source, otherSources = [] } = doc;
-  return searchable([id, source, ...otherSources, clearText(doc)].join(" "));
+  const ids = [id, source, ...otherSources].flatMap((own) => [own, clearId(payload, own)]);
+  return searchable([...ids, clearText(doc)].join(" "));
 }
 
 function hasVerdict(doc, verdict) {
@@ -81,14 +83,14 @@ function hasVerdict(doc, verdict) {
   return doc.verdicts.includes(verdict);
 }
 
-function matching(documents, { query, verdict, hidden, onlyFavorites, favorites }) {
+function matching(payload, documents, { query, verdict, hidden, onlyFavorites, favorites }) {
   const needle = searchable(query.trim());
   return documents.filter(
     (doc) =>
       !hidden.has(doc.report) &&
       (!verdict || hasVerdict(doc, verdict)) &&
       (!onlyFavorites || favorites.has(doc.key)) &&
-      (!needle || (doc.haystack ??= haystack(doc)).includes(needle)),
+      (!needle || (doc.haystack ??= haystack(payload, doc)).includes(needle)),
   );
 }
 
@@ -126,7 +128,7 @@ export function createStore(payload, signal) {
 
   /** `matching` is what the plot shows in full; `listed` is the part of it that was picked. */
   function derive() {
-    state.matching = matching(documents, state);
+    state.matching = matching(payload, documents, state);
     const picked = state.matching.filter((doc) => state.picked?.documents.has(doc) ?? true);
     state.listed = ordered(picked, state);
   }
