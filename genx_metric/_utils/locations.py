@@ -32,6 +32,7 @@ _SECRET = re.compile(
 )
 _WEB = ("http", "https")
 _EXTRAS = {"s3": "s3", "s3a": "s3"}
+_ALIASES = {"s3a": "s3", "gcs": "gs", "abfs": "az", "abfss": "az", "ssh": "sftp"}
 _BUCKETS = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "oss")
 _VERSION_KEYS = (
     *("ETag", "etag", "blob_id", "xet_hash"),
@@ -72,7 +73,10 @@ class Url:
         return f"Url({str(self)!r})"
 
     def __truediv__(self, name: str | PurePosixPath) -> Self:
-        return self._at(posixpath.normpath(posixpath.join(self.path, name)))
+        """In a bucket, "a//b" and "a/./b" are other folders than "a/b", so they stay."""
+        path, name = self.path, posixpath.normpath(name)
+        joined = path if name == "." else posixpath.join(path, name)
+        return self._at(posixpath.normpath(joined) if name.startswith("..") else joined)
 
     @property
     def protocol(self) -> str:
@@ -112,7 +116,10 @@ class Url:
         return self
 
     def is_relative_to(self, other: object) -> bool:
-        return other == self or other in self.parents
+        """One store may go by several protocols, as "s3a" and "simplecache::s3" are "s3"."""
+        return isinstance(other, Url) and other._address in [
+            own._address for own in (self, *self.parents)
+        ]
 
     def asked(self, *, afresh: bool = True) -> Self:
         """The same, with what the store says of it."""
@@ -193,6 +200,10 @@ class Url:
     def remove_folder(self) -> None:
         with self._reaching(writes=True) as (store, path):
             store.rm(path, recursive=True)
+
+    @property
+    def _address(self) -> tuple[str, str, str]:
+        return _ALIASES.get(self.protocol, self.protocol), posixpath.normpath(self.path), self.end
 
     def _at(self, path: str, known: Mapping[str, Any] | None = None) -> Self:
         return replace(self, path=path, known=known)

@@ -121,20 +121,17 @@ def chat_parts(
 
 
 def call_text(call: Any) -> str:
-    """The names and argument values of one tool call or several, without their ids."""
+    """The names and argument values of one tool call or several, and their other prose."""
     call = from_json(plain(call))
     if isinstance(call, list | tuple):
         return SEPARATOR.join(filter(None, map(call_text, call)))
     if isinstance(call, Mapping):
         if isinstance(call.get("function"), Mapping):
-            return call_text(call["function"])
-        if call.get("name"):
-            rest = [
-                from_json(value)
-                for key, value in call.items()
-                if key in _ARGUMENT_KEYS or meaning(key).kind != "meta"
-            ]
-            call = [call["name"], rest]
+            call = [call_text(call["function"]), *_other_prose(call, {"function"})]
+        elif call.get("name"):
+            keys = [key for key in call if key in _ARGUMENT_KEYS or meaning(key).kind != "meta"]
+            rest = [from_json(call[key]) for key in keys]
+            call = [call["name"], rest, *_other_prose(call, {"name", *keys})]
     return SEPARATOR.join(leaves(call))
 
 
@@ -166,7 +163,10 @@ def turn_pieces(turn: Any, place: str, wanted: frozenset[str]) -> list[_TurnValu
     speaker, kind = speaker_of(turn)
     if not speaker and isinstance(turn, Mapping) and turn.get("type"):
         return [*_block_pieces(turn, OTHER)]  # OpenAI's Responses API lists calls among the turns.
-    if kind == OTHER and not (speaker and OTHER in wanted):
+    if not speaker and wanted >= {SYSTEM, OTHER}:  # All is read, so no role is needed.
+        if not isinstance(turn, Mapping):
+            return [(OTHER, turn)]
+    elif kind == OTHER and not (speaker and OTHER in wanted):
         raise InputError(
             f"{place}: a turn has the role {shortened(speaker, 40)!r}. Give each the role "
             "'assistant', 'user', 'system' or 'tool', or put the text that you want in a column of "

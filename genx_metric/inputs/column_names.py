@@ -268,7 +268,7 @@ def is_usual_name(column: object) -> bool:
 
 
 def is_bulky_name(column: str, found: Meaning) -> bool:
-    """Whether a column is for media, vectors or times, which are slow to load and never text."""
+    """Whether a column is for media, vectors or times, which are slow to load."""
     return found.kind == "meta" and any(word in normal_name(column) for word in _BULKY_WORDS)
 
 

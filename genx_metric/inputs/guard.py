@@ -133,7 +133,7 @@ def _is_inside(output: Place, folder: Place) -> bool:
 
 def _same_file(first: Place, second: Place) -> bool:
     if isinstance(first, Url) or isinstance(second, Url):
-        return first == second
+        return first.is_relative_to(second) and second.is_relative_to(first)
     try:
         return first.samefile(second)
     except OSError:

@@ -16,6 +16,7 @@ from genx_metric.inputs.column_names import (
     is_source_name,
     is_token_name,
     meaning,
+    name_words,
     normal_name,
     numbered_answers,
     summary_column,
@@ -114,8 +115,11 @@ class Layouts:
         wanted = {column.path.column for column in layout.columns}
         wanted.update([layout.id.column] if layout.id else [], layout.tokens)
         if with_unread or self.column is None:
-            wanted.update(name for name, found in layout.others if not is_bulky_name(name, found))
-            wanted.update(self.table.with_inner_text)
+            wanted.update(
+                name
+                for name, found in layout.others
+                if not (name in self.table.without_text and is_bulky_name(name, found))
+            )
         return [name for name in self.table.columns if name in wanted]
 
     def lay_out(self, keys: Sequence[str], row: Row | None) -> Layout:
@@ -161,14 +165,29 @@ class Layouts:
 
     def _with_loose(self, layout: Layout) -> Layout:
         names = [name for name, _ in layout.others if not (layout.id and name == layout.id.column)]
-        if not any(column.meaning.is_text for column in layout.columns):
-            layout = replace(layout, tokens=tuple(filter(is_token_name, names)))
+        tokens = (name for name in filter(is_token_name, names) if self._lacks_text(layout, name))
+        layout = replace(layout, tokens=tuple(tokens))
         if self.extent == "record":
             return layout
         if self.extent == "content":
             names = [name for name in names if normal_name(name) not in TITLE_NAMES]
         loose = tuple((name, standing_of(name)) for name in sorted(names, key=normal_name))
         return replace(layout, loose=loose, has_all_prose=self.extent == "strings")
+
+    def _lacks_text(self, layout: Layout, tokens: str) -> bool:
+        """Whether no column can have a column of tokens as a string.
+
+        In a whole corpus, neither a system prompt nor the record's other side stands for it.
+        """
+        texts = [column.meaning for column in layout.columns if column.meaning.is_text]
+        if self.extent != "strings":
+            return not texts
+        words = name_words(tokens)
+        if texts and any(name_words(column.name) == words[:-1] for column in layout.columns):
+            return False
+        is_answer = any(meaning(word).kind == "answer" for word in words)
+        kinds = ("text", "chat", "answer" if is_answer else "prompt")
+        return not any(found.kind in kinds and found != SYSTEM_AS_PROMPT for found in texts)
 
     def _named(
         self, table: Table, keys: Sequence[str], names: ColumnNames, row: Row | None

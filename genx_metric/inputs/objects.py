@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any
 
 from genx_metric.errors import InputError
-from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, Role, meaning
+from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, Role
 from genx_metric.inputs.columns import listed
 from genx_metric.inputs.table import Row, Table
 
@@ -81,16 +81,24 @@ def arrow_table(
     name: str, read: Callable[[Sequence[str]], Iterable[Row]], schema: Any, *, is_file: bool
 ) -> Table:
     """A table whose columns are those of an Arrow schema."""
-    inner = frozenset(field.name for field in schema if _has_inner_text(field.type))
-    return Table(name, read, schema.names or None, is_file=is_file, with_inner_text=inner)
+    others = frozenset(field.name for field in schema if not _may_hold_text(field.type))
+    return Table(name, read, schema.names or None, is_file=is_file, without_text=others)
 
 
-def _has_inner_text(kind: Any) -> bool:
+def _may_hold_text(kind: Any) -> bool:
+    """The `path` beside the bytes of an image or a sound is none."""
+    kind = getattr(kind, "storage_type", kind)
+    if not kind.num_fields:
+        return "string" in str(kind)
     fields = (kind.field(number) for number in range(kind.num_fields))
-    return any(
-        _has_inner_text(field.type)
-        or (str(field.type).endswith("string") and meaning(field.name).kind != "meta")
-        for field in fields
+    return any(field.name != "path" and _may_hold_text(field.type) for field in fields)
+
+
+def _numeric_columns(first_rows: Iterable[Mapping[str, Any]]) -> frozenset[str]:
+    """Those that start with an array of numbers."""
+    cells = next(iter(first_rows), {}).items()
+    return frozenset(
+        key for key, cell in cells if is_a(cell, "numpy", "ndarray") and cell.dtype.kind in "biuf"
     )
 
 
@@ -126,7 +134,8 @@ def columns_table(columns: Mapping[str, Any], name: str) -> Table:
         present = [key for key in wanted if key in columns] or list(columns)
         return numbered(_zipped_records({key: columns[key] for key in present}), name)
 
-    return Table(name, read, list(columns) or None, is_file=False)
+    numeric = _numeric_columns(_zipped_records(columns))
+    return Table(name, read, list(columns) or None, is_file=False, without_text=numeric)
 
 
 def _zipped_records(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
@@ -145,7 +154,8 @@ def _frame_table(frame: Any, name: str) -> Table:
             _zipped_records({key: frame.iloc[:, names.index(key)] for key in wanted}), name
         )
 
-    return Table(name, read, list(frame.columns) or None, is_file=False)
+    numeric = _numeric_columns(_zipped_records(dict(frame.items())))
+    return Table(name, read, list(frame.columns) or None, is_file=False, without_text=numeric)
 
 
 def _loaded_table(table: Any, name: str) -> Table:

@@ -27,6 +27,7 @@ from genx_metric.inputs.column_names import (
     Meaning,
     Role,
     is_reference_name,
+    is_token_name,
     meaning,
     normal_name,
 )
@@ -118,7 +119,9 @@ class RecordReader:
     def single(self, value: Any, name: str, place: str) -> Content:
         """A string, a list of sentences or a chat."""
         if not isinstance(value, str):
-            if turns := as_chat(value := plain(value)):
+            if type(value := plain(value)) is list and self._extent != "record":
+                value = [item for item in value if item is not None]
+            if turns := as_chat(value):
                 parts = chat_parts(turns, name, place, self._kinds, self.skipped)
                 return self._joined(parts, place)
             if self._is_null(value):
@@ -213,7 +216,7 @@ class RecordReader:
         """Beside a tokenized text, a short string is a label, and no text to go by."""
         cells = {column.name: plain(column.path.get(row)) for column in layout.columns}
         names = token_columns(layout, row) + [
-            name for name, cell in cells.items() if type(cell) is list and _is_token_id(cell)
+            name for name, cell in cells.items() if _holds_token_ids(cell)
         ]
         if names and not layout.is_named:
             raise InputError(
@@ -397,6 +400,17 @@ def _is_token_id(item: Any) -> bool:
     if isinstance(item, list | tuple) and item:
         item = plain(item[0])
     return isinstance(item, int) and not isinstance(item, bool)
+
+
+def _holds_token_ids(cell: Any) -> bool:
+    if isinstance(cell, Mapping):
+        inner = ((key, plain(value)) for key, value in cell.items())
+        return any(
+            _holds_token_ids(value)
+            for key, value in inner
+            if is_token_name(key) or isinstance(value, Mapping)
+        )
+    return type(cell) is list and _is_token_id(cell)
 
 
 def _describe(value: Any) -> str:

@@ -26,8 +26,8 @@ class Table:
     is_file: bool = True
     open_parts: Sequence[Callable[[], "Table"]] = ()
     is_folder: bool = False
-    with_inner_text: frozenset[str] = frozenset()
-    """The columns whose type shows text inside, such as a transcript beside a sound."""
+    without_text: frozenset[str] = frozenset()
+    """The columns whose type shows that they hold no text, as that of a vector or a sound does."""
 
     def parts(self) -> Iterable["Table"]:
         """A table for each path of a list or glob, since each has columns of its own."""

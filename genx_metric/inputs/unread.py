@@ -2,7 +2,7 @@
 
 A column is unread in a row where it holds text that the document lacks, by the standings of
 `loose_text`. So is one of bytes that are not UTF-8, unless its name marks them as metadata, and one
-of tokens in a row that has no known text.
+of tokens whose text the row has in no known column.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +12,7 @@ from typing import Any
 
 from genx_metric._utils.notes import Note, NoteKind
 from genx_metric.inputs.chat import CALL, OTHER, REASONING, RESULT, SYSTEM, is_turn
-from genx_metric.inputs.column_names import meaning
+from genx_metric.inputs.column_names import TOKENIZER_OUTPUTS, meaning
 from genx_metric.inputs.layouts import Layout
 from genx_metric.inputs.loose_text import PROSE_WORDS, LooseString, standing_of, strings_in
 from genx_metric.inputs.markup import holds_prose
@@ -162,6 +162,7 @@ def token_columns(layout: Layout, row: Row) -> list[str]:
         for name, cell in cells
         if (isinstance(cell, list | tuple) and cell)
         or (isinstance(cell, str) and cell[:1] == "[" and cell[-1] == "]")
+        or (isinstance(cell, str) and cell.strip() and name in TOKENIZER_OUTPUTS)
     ]
 
 

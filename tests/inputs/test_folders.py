@@ -72,6 +72,11 @@ SIDE_FILES = {
     "more/README.txt": "These came later.",
     "SHA256SUMS": "0f3a  0.jsonl",
     "_SUCCESS": "",
+    "_committed_4417": '{"added": ["0.jsonl"]}',
+    "more_$folder$": "",
+    "more/stats.json": '{"summary": "Kept by the filter.", "output": "clean"}',
+    "more/manifest.json": '{"a": {"note": "The first part."}, "b": {"note": "The last part."}}',
+    "manifest.jsonl": '{"file": "0.jsonl", "rows": 1}\n{"file": "1.jsonl", "rows": 1}',
     "stats.json": '{\n "rows": 2,\n "columns": {"text": {"mean": 1.0}}\n}',
     "manifest.json": '{"about": "Made on a rainy day.", "files": [{"path": "0.jsonl"}]}',
 }
@@ -84,7 +89,14 @@ def test_side_files_among_shards_are_neither_refused_nor_read(save, save_zip, tm
     for source in (folder, f"{folder}/**", paths, save_zip("set.zip", files)):
         with collecting_notes() as notes:
             assert texts(source, turns="all") == ["a", "b"]
-        assert [(found.kind, "stats.json" in found) for found in notes] == [("caveat", True)]
+        assert [(found.kind, "manifest.json" in found) for found in notes] == [("caveat", True)]
+
+
+@pytest.mark.parametrize("name", ["license.jsonl", "readme.json", "summary.json", "index.jsonl"])
+def test_a_table_of_short_texts_is_no_side_file(name, save, tmp_path, texts):
+    save("0.jsonl", '{"text": "a"}')
+    save(name, '{"text": "b"}\n{"text": "c"}')
+    assert texts(tmp_path, turns="all") == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,9 @@ PLACES = {
     "metadata in a record": lambda t: {"doc": {"text": PAGE, "meta": {"query": t}}, "input": "Go."},
     "unknown column": lambda t: {"text": PAGE, "riddle": t},
     "beside a sound": lambda t: {"text": PAGE, "audio": {"path": "a.wav", "sentence": t}},
+    "beside a call": lambda t: chat(
+        {"role": "assistant", "tool_calls": [{"function": {"name": "find"}, "result": t}]}
+    ),
     "label": lambda t: {"text": PAGE, "label": t},
     "system column": lambda t: {"system": t, "output": PAGE},
     "system turn": lambda t: {"messages": [{"role": "system", "content": t}, ASKED]},
@@ -58,9 +61,19 @@ METADATA = {
     "source": lambda t: {"text": PAGE, "source": t},
     "title": lambda t: {"text": PAGE, "title": t},
     "unknown key": lambda t: {"prompt": "Go on.", "output": PAGE, "metadata": {"seed": t}},
+    "named like a time": lambda t: {"text": PAGE, "timeline_source": t},
+    "of a call": lambda t: says({"type": "tool_use", "name": "find", "metadata": {"seed": t}}),
+    "described sound": lambda t: {"text": PAGE, "audio": json.dumps({"transcript": t})},
     "of a turn": lambda t: chat({"role": "assistant", "content": PAGE, "topic": t}),
 }
-EVERY = PLACES | METADATA
+WITHOUT_A_ROLE = {
+    "null role": lambda t: chat({"role": None, "content": t}),
+    "numbered role": lambda t: {"messages": [{"role": 1, "content": t}]},
+    "foreign turn": lambda t: chat({"speaker": "Ann", "utterance": t}),
+    "null turns": lambda t: {"messages": [None, ASKED, None, {"role": "user", "content": t}]},
+    "between images": lambda t: {"images": [None, "a.png", None], "texts": [PAGE, None, t]},
+}
+EVERY = PLACES | METADATA | WITHOUT_A_ROLE
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +89,7 @@ def clean(corpus, output=None):
 def test_a_leak_is_found_wherever_a_row_has_it(place, matcher, tmp_path):
     rows = [EVERY[place](text) for text in (OTHER, ITEM, "x", OTHER, ITEM)]
     assert matcher.keep(rows) == [True, False, True, True, False]
+    assert matcher.keep(pd.DataFrame(rows)) == [True, False, True, True, False]
     names = ["a.jsonl"]
     if all(isinstance(cell, str) for cell in rows[0].values()):
         names += ["a.csv"]
@@ -85,6 +99,7 @@ def test_a_leak_is_found_wherever_a_row_has_it(place, matcher, tmp_path):
         "after a number",
         "result block",
         "cited_text",
+        "of a call",
     ):
         names += ["a.parquet", "a.arrow"]  # Those mix types in one column.
     for name in names:
@@ -135,6 +150,25 @@ def test_token_ids_beside_a_label_are_no_clean_corpus(name, tmp_path):
         assert [note.kind for note in clean(path).notes] == ["unread"]
     save([{"input_ids": [5, 9, 2], "text": PAGE}] * 3, path)
     assert not clean(path).notes
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_tokens_are_unread_unless_the_row_has_their_text(name, tmp_path):
+    ids, path = [5, 9, 2], tmp_path / name
+    for row, unread in [
+        ({"input_ids": ids, "answer": "Paris"}, ["input_ids"]),
+        ({"input_ids": ids, "system": PAGE}, ["input_ids"]),
+        ({"prompt": PAGE, "prompt_ids": ids, "response_ids": ids}, ["response_ids"]),
+        ({"prompt": PAGE, "response": OTHER, "input_ids": ids, "response_ids": ids}, []),
+        ({"code": "f()", "docstring": PAGE, "docstring_tokens": PAGE.split()}, []),
+        ({"messages": [ASKED], "completion_ids": ids}, []),
+    ]:
+        save([row] * 3, path)
+        assert [*assert_as_read(path)[1].columns] == unread
+    for row in ({"data": {"input_ids": ids}}, {"input_ids": "5 9 2"}):
+        save([{**row, "origin": "web"}] * 3, path)
+        with pytest.raises(InputError, match="token ids or tokens"):
+            clean(path)
 
 
 def test_token_ids_in_a_turn_are_refused(refusal):

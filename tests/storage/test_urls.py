@@ -178,6 +178,10 @@ def test_an_output_is_checked_before_the_work(genx, server, bucket):
         f"{bucket}/in/a.jsonl": "would overwrite|inside",
         f"{bucket}/in/clean/": "inside",
         f"{bucket}/": "in use here",
+        f"{bucket}/./in/": "in use here",
+        f"{bucket}//in/": "in use here",
+        f"s3a{bucket[2:]}/in/": "in use here",
+        f"simplecache::{bucket}/in/a.jsonl": "in use here",
         f"{bucket}/other": "holds other files, such as notes.txt",
         f"{bucket}/other/notes.txt/": "it is a file",
         f"{bucket}-mistyped/clean/": "there is no bucket",
@@ -190,6 +194,13 @@ def test_an_output_is_checked_before_the_work(genx, server, bucket):
     command = f"decontaminate {bucket}/in --against quiz=out.txt -o {bucket}/clean"
     assert "into the output" in genx(f"{command} --html {bucket}/clean/a.html", 2).err
     assert "There is no file or folder" in genx(f"dedupe {bucket}/absent", 2).err
+
+
+def test_a_folder_with_a_dot_in_its_key_is_not_its_neighbour(server, bucket):
+    put(server, f"{bucket}/clean", {"a.jsonl": lines(ROWS)})
+    put(server, f"{bucket}/in", {"a.jsonl": lines(ROWS)})
+    CleanCopy(f"{bucket}/in", f"{bucket}/./clean/").write([0])
+    assert len(texts(f"{bucket}/clean")) == len(ROWS)
 
 
 def test_an_object_that_changes_with_its_size_kept_is_noticed(server, bucket):
