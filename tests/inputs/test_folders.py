@@ -89,7 +89,7 @@ def test_side_files_among_shards_are_neither_refused_nor_read(save, save_zip, tm
     for source in (folder, f"{folder}/**", paths, save_zip("set.zip", files)):
         with collecting_notes() as notes:
             assert texts(source, turns="all") == ["a", "b"]
-        assert [(found.kind, "manifest.json" in found) for found in notes] == [("caveat", True)]
+        assert [(found.kind, "describing" in found) for found in notes] == [("caveat", True)]
 
 
 @pytest.mark.parametrize("name", ["license.jsonl", "readme.json", "summary.json", "index.jsonl"])

@@ -28,7 +28,7 @@ def test_a_list_of_paths_is_read_in_order_with_running_rows(save, save_zip, pair
         save_zip("w.zip", {"w.jsonl": '"d"'}),
     ]
     assert pairs(paths) == pairs((*paths, paths[0])) == list(enumerate("abpcd"))
-    assert "bad.jsonl, line 2" in refusal([*paths, save("bad.jsonl", '"a"\nnull')])
+    assert "bad.jsonl, line 2" in refusal([*paths, save("bad.jsonl", '"a"\n7')])
     assert "no file or folder 'gone.txt'" in refusal([*paths, Path("gone.txt")])
     assert "paths and also 'a text'" in refusal([*paths, "a text"])
     assert pairs([str(paths[0])]) == [(0, str(paths[0]))]

@@ -52,6 +52,29 @@ def test_a_file_that_may_be_either_gets_no_pass(save):
     assert [leak.row for leak in result.leaks] == [0]
 
 
+@pytest.mark.filterwarnings("ignore:.*each paragraph")
+def test_prose_may_be_wrapped_at_several_widths(save, texts):
+    rows = column("acl/test", "text", 30)
+    content = "".join(wrapped([row], (50, 64, 79)[n % 3]) for n, row in enumerate(rows))
+    assert [text.split()[:3] for text in texts(save("a.txt", content))] == [
+        row.split()[:3] for row in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\n\n"),
+        lambda text: textwrap.indent(text, "> "),
+        lambda text: "It rained.\n" * 2000 + text,
+    ],
+    ids=["double-spaced", "quoted", "after rows"],
+)
+def test_wrapped_prose_that_is_read_by_line_is_noted(change, save, texts):
+    with pytest.warns(GenxWarning, match="text that spans lines was not checked"):
+        texts(save("a.txt", change(wrapped(column("acl/test", "text", 30)))))
+
+
 def test_predictions_stay_a_line_each(save):
     content = wrapped(column("acl/test", "text", 3))
     found = read_documents(save("a.txt", content), role="predictions")

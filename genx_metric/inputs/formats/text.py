@@ -70,7 +70,7 @@ class TextFile:
             note(Note(finding, "caveat", "If each line is a row, save them as JSON Lines."))
             return found
         finding = f"{self.source} may be {prose}, and text that spans lines was not checked."
-        advice = "Put blank lines between its paragraphs, or save its rows as JSON Lines."
+        advice = "Put each paragraph on one line, or save its rows as JSON Lines."
         note(Note(finding, "unread", advice))
         return None
 

@@ -22,12 +22,14 @@ _FULL = 0.7
 _LEAST_BREAKS = 2
 _LEAST_UNCASED_BREAKS = 40
 """Without capitals, a small first letter says nothing, and so few lines may be full by chance."""
+_LEAST_STRETCHES = 3
 _LINES_PER_BLANK = 100
 _LONG_PARAGRAPH, _LONGEST_PARAGRAPH = 500, 2000
 """In lines. A paragraph is cut at the first closing mark after the former, or at the latter."""
 _MARK = r"[.?!:。？！؟।]"
 _CLOSED = re.compile(rf"{_MARK}[\"'”’»)\]」_*]*$")
 _CAPITAL = regex.compile(r"\p{Lu}")
+_SENTENCE_END = regex.compile(r"\p{Ll}[.?!] +\p{Lu}")
 _INNER_MARK = re.compile(r"\w[.?!,;؟،।]['\"”’]? |[。？！，、]")
 
 
@@ -36,7 +38,7 @@ class Wrapping(NamedTuple):
     has_blank_lines: bool
     """Otherwise a paragraph ends where a sentence does, with room left in its line."""
     is_certain: bool = True
-    """Otherwise the lines may as well be rows that were cut to one length."""
+    """Otherwise the lines may as well be rows, all or some of them."""
 
 
 def find_wrapping(sample: str) -> Wrapping | None:
@@ -50,15 +52,42 @@ def find_wrapping(sample: str) -> Wrapping | None:
     filled = [line for line in lines if line]
     full_pairs = [(line, after.lstrip()) for line, after in pairwise(lines) if line and after]
     breaks = [(line, after) for line, after in full_pairs if _runs_on(line, after)]
-    if len(breaks) < max(_LEAST_BREAKS, 0.15 * len(filled)):
+    last_lines = [line for line, after in pairwise(lines) if line and not after]
+    has_blank_lines = len(last_lines) * _LINES_PER_BLANK > len(filled)
+    is_often_broken = len(breaks) >= max(_LEAST_BREAKS, 0.15 * len(filled))
+    if is_often_broken and (found := _one_width(filled, breaks, last_lines * has_blank_lines)):
+        return found
+    widths = sorted(_stretch_widths(filled))
+    if len(widths) < _LEAST_STRETCHES:
         return None
+    return Wrapping(widths[len(widths) // 2], has_blank_lines, is_often_broken and has_blank_lines)
+
+
+def _stretch_widths(filled: Sequence[str]) -> Iterator[int]:
+    """Those of three full lines that run on, with a sentence's end inside the middle one.
+
+    They show prose that is wrapped only in part, at several widths, double-spaced or quoted.
+    """
+    lines = [bare for line in filled if (bare := line.lstrip("> \t"))]
+    for start in range(len(lines) - 3):
+        if _SENTENCE_END.search(lines[start + 1]):
+            stretch = [*pairwise(lines[start : start + 4])]
+            width = max(len(line) for line, _ in stretch)
+            are_full = (_runs_on(*pair) and not _has_room(*pair, width) for pair in stretch)
+            if width in _WIDTHS and all(are_full):
+                yield width
+
+
+def _one_width(
+    filled: Sequence[str], breaks: Sequence[tuple[str, str]], last_lines: Sequence[str]
+) -> Wrapping | None:
+    """`last_lines` stand before blank ones, if the file has enough of those."""
     width = sorted(len(line) for line, _ in breaks)[-1 - len(breaks) // 20]
     if width not in _WIDTHS or _share(len(line) > 1.15 * width for line in filled) > 0.05:
         return None
     if _share(len(line) >= _FULL * width for line, _ in breaks) < 0.85 or not _is_prose(filled):
         return None
-    last_lines = [line for line, after in pairwise(lines) if line and not after]
-    has_blank_lines = len(last_lines) * _LINES_PER_BLANK > len(filled)
+    has_blank_lines = bool(last_lines)
     if has_blank_lines and _share(map(_is_closed, last_lines)) >= 0.5:
         return Wrapping(width, has_blank_lines)
     fitted = _fitted_width(breaks, width)
