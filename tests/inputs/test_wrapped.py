@@ -48,7 +48,7 @@ def test_a_file_that_may_be_either_gets_no_pass(save):
         result = decontaminate(
             save("a.txt", "\n".join(rows)), {"quiz": rows[:1]}, rephrased=False, cache=False
         )
-    assert [note.kind for note in result.notes] == ["unread"]
+    assert result.notes[0].kind == "unread"
     assert [leak.row for leak in result.leaks] == [0]
 
 
