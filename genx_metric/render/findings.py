@@ -121,7 +121,9 @@ def _table(whole: Table, document_count: int, ids: ShownIds) -> dict[str, object
 
 def _cell(ids: ShownIds, value: Cell, column: Column) -> Cell:
     if isinstance(value, str):
-        return {"text": _masked, "id": ids}.get(column.kind, safe_text)(value)
+        if column.kind == "text":
+            return _masked(value)
+        return ids(value) if column.kind == "id" else safe_text(value)
     return safe_text(value) if isinstance(value, int) and abs(value) > 2**53 else safe_number(value)
 
 
