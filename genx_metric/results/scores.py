@@ -137,7 +137,7 @@ COPY_SCORES = {
     "copying_z": CopyScore(
         "Copying Z",
         "Below -3, the set as a whole is nearer to the corpus than the baseline is. "
-        "A higher value rules out no copying.",
+        "A higher value does not rule out copying.",
         of_all=_copying_z,
         kind="z",
     ),
