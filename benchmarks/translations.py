@@ -1,6 +1,7 @@
 """How well and how fast translated leaks are found.
 
-    python -m benchmarks.translations quality [--items 400]
+    python -m benchmarks.translations quality [--items 400] [--pairs msvamp xquad problems]
+    python -m benchmarks.translations ordinary
     python -m benchmarks.translations cost FOLDER [--megabytes 100]
 
 `quality` uses the shipped grader, which was fitted on these languages. For the rates with each
@@ -43,10 +44,10 @@ def among_others(translated, others, seed):
     return [" ".join([*pick(others, 3), text, *pick(others, 3)]) for text in translated]
 
 
-def quality(count):
+def quality(names, count):
     gsm8k, questions = rows("benchmarks/gsm8k"), parallel("xquad")
     print("pairs     language   found    same in a page reversed variant  others")
-    for name in ("problems", "msvamp", "xquad"):
+    for name in names:
         items, translations = parallel(name)
         step = max(1, len(items) // count)
         own = items[::step]
@@ -71,10 +72,13 @@ def quality(count):
             ]
             cells = ("-" if value is None else f"{value:.1%}" for value in shares)
             print(f"{name:<9} {language:<8}", *(f"{cell:>7}" for cell in cells), flush=True)
-    ordinary = ordinary_rows()
+
+
+def ordinary():
+    corpus = ordinary_rows()
     for name in ("gsm8k", "truthfulqa", "mmlu"):
-        gone = {leak.row for leak in leaks(ordinary, rows(f"benchmarks/{name}"))}
-        print(f"{len(gone)} of {len(ordinary):,} ordinary Chinese rows go for {name}", flush=True)
+        gone = {leak.row for leak in leaks(corpus, rows(f"benchmarks/{name}"))}
+        print(f"{len(gone)} of {len(corpus):,} ordinary Chinese rows go for {name}", flush=True)
 
 
 def scan_seconds(path, translated):
@@ -120,14 +124,17 @@ def cost(folder, megabytes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("quality", "cost"))
+    parser.add_argument("what", choices=("quality", "ordinary", "cost"))
     parser.add_argument("folder", type=Path, nargs="?", default=Path("translation-benchmark"))
     parser.add_argument("--items", type=int, default=400)
+    parser.add_argument("--pairs", nargs="+", default=["problems", "msvamp", "xquad"])
     parser.add_argument("--megabytes", type=int, default=100)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     if args.what == "quality":
-        quality(args.items)
+        quality(args.pairs, args.items)
+    elif args.what == "ordinary":
+        ordinary()
     elif not cost(args.folder, args.megabytes):
         sys.exit(1)
 

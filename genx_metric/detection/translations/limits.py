@@ -39,14 +39,14 @@ class TranslationLimits:
     line_bonus: float = 0.1
     """The best window has the highest cosine, after that is cut by these powers of how much shorter
     or longer it is than expected, and raised by this share for either end that is a line's."""
-    least_cosine: float = 0.09
+    least_cosine: float = 0.15
     rivals: int = 8
     rival_share: float = 0.6
     """A window is a candidate for so many of a benchmark's items, if their cosines are this near
     to the best."""
 
     # Grades
-    screen_chance: float = 0.08
+    screen_chance: float = 0.25
     short_screen_chance: float = 0.01
     short_pieces: int = 24
     """A candidate is encoded if its words and numbers give it this chance. A short question needs

@@ -19,7 +19,7 @@ from genx_metric.detection.translations.numbers import compare, numbers_in
 from genx_metric.detection.translations.sentences import split
 from genx_metric.kernels.texts import Texts
 from genx_metric.text.tokens import Span
-from genx_metric.text.words import ORDINARY_WORDS
+from genx_metric.text.words import ORDINARY_WORDS, past_closing_marks
 
 LinkMark = tuple[int, int, Literal["shared", "changed"]]
 
@@ -50,6 +50,7 @@ def links(item: str, row: str, spans: tuple[Span, Span]) -> list[Link]:
     >>> [row[start:end] for start, end, _ in first.marks[1]], row[slice(*second.spans[1])]
     (['Anna', '6'], 'Wie viele Eier?')
     """
+    spans = (spans[0][0], past_closing_marks(item, spans[0][1])), spans[1]
     texts = item[slice(*spans[0])], row[slice(*spans[1])]
     own, other = (numbers_in(text, likeliest_language(text) or ENGLISH) for text in texts)
     numbers = compare(own, other)

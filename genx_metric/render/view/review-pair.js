@@ -1,4 +1,5 @@
 // The open pair: the whole item beside its training row, with shared and differing words marked.
+import { sourceTone } from "./attribution.js";
 import { idLabel, notice } from "./controls.js";
 import { h, scrollInside } from "./dom.js";
 import { count, plural } from "./format.js";
@@ -24,7 +25,7 @@ function sideHeading(title, noun, side) {
 function linkLayer(links, side) {
   const ranges = links.map((link) => ({ ...asRanges(link.spans)[side], link }));
   return layer(ranges, ({ link }, inside) => {
-    const mark = h("span", { class: "passage translated" }, inside());
+    const mark = h("span", { class: "passage translated", ...sourceTone(link.number) }, inside());
     link.drawn[side].push(mark);
     return mark;
   });
@@ -56,7 +57,12 @@ export function pairPanes(pair, detail, revealed) {
     ["own", "Benchmark item", "item", pair.item],
     ["theirs", "Training row", "row", pair.row],
   ];
-  const links = (detail?.links ?? []).map((spans) => ({ spans, kind: "translated", drawn: [[], []] }));
+  const links = (detail?.links ?? []).map((spans, i) => ({
+    spans,
+    kind: "translated",
+    number: i + 1,
+    drawn: [[], []],
+  }));
   const panes = headings.map(([name, title, noun, side], i) =>
     h(
       "div",
