@@ -2,7 +2,7 @@
 
     python -m benchmarks.translations quality [--items 400] [--pairs msvamp xquad problems]
     python -m benchmarks.translations ordinary
-    python -m benchmarks.translations cost FOLDER [--megabytes 100]
+    python -m benchmarks.translations cost FOLDER [--megabytes 300]
 
 `quality` uses the shipped grader, which was fitted on these languages. For the rates with each
 language left out, run scripts.fit_translation_grader. `cost` compares the CPU time of new
@@ -128,7 +128,7 @@ def main():
     parser.add_argument("folder", type=Path, nargs="?", default=Path("translation-benchmark"))
     parser.add_argument("--items", type=int, default=400)
     parser.add_argument("--pairs", nargs="+", default=["problems", "msvamp", "xquad"])
-    parser.add_argument("--megabytes", type=int, default=100)
+    parser.add_argument("--megabytes", type=int, default=300)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     if args.what == "quality":

@@ -95,7 +95,7 @@ def with_encoder(found: Sequence[Example], folder: Path) -> Iterator[Example]:
 def regression(
     found: Sequence[Example], positive: set[str], names: Sequence[str] | None = None
 ) -> Regression:
-    names = names or [name for name in found[0].features if name != "asks"]
+    names = names or [name for name in found[0].features if name != "is_cheap"]
     matrix = np.array([[own.features[name] for name in names] for own in found])
     means, scales = matrix.mean(axis=0), matrix.std(axis=0) + 1e-9
     model = LogisticRegression(C=0.3, max_iter=1000)

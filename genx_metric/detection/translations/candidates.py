@@ -49,6 +49,8 @@ class Candidate(NamedTuple):
     language: str
     cosine: float
     """Of the two texts' concepts."""
+    length: int
+    """In word pieces."""
     starts: Sequence[int] = ()
     ends: Sequence[int] = ()
     """The bytes where it would start or end with a sentence more or less."""
@@ -90,7 +92,7 @@ class CandidateFinder:
         windows = shortlist.find([*map(texts.between, starts, ends)], stretches, starts_line, ratio)
         foreign = offsets_of(own.is_foreign).tolist()
         read: dict[tuple[int, int], tuple[str, str | None]] = {}
-        for number, first, end, cosine in zip(*(c.tolist() for c in windows), strict=True):
+        for number, first, end, cosine, length in zip(*(c.tolist() for c in windows), strict=True):
             if ENGLISH in languages and foreign[end] == foreign[first]:
                 continue
             if (first, end) not in read:
@@ -106,6 +108,7 @@ class CandidateFinder:
                     text,
                     language,
                     round(cosine, 4),
+                    length,
                     [starts[n] for n in (first - 1, first + 1) if n in within],
                     [ends[n] for n in (end - 2, end) if n in within],
                 )

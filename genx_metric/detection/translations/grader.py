@@ -8,7 +8,7 @@ either text lacks. `scripts.fit_translation_grader` writes `data/grader.json`.
 import json
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -17,7 +17,7 @@ import numpy as np
 import xxhash
 
 from genx_metric.detection.leaks.lexicon import Floats
-from genx_metric.detection.translations.candidates import Candidate, Original
+from genx_metric.detection.translations.candidates import Candidate
 from genx_metric.detection.translations.dictionary import DATA, PATH
 from genx_metric.detection.translations.languages import is_known
 from genx_metric.detection.translations.limits import TRANSLATION_LIMITS
@@ -30,6 +30,9 @@ PairFeatures = dict[str, float]
 _SIZES = 8, 48
 """Length adds no evidence beyond these many pieces, which is where the fitted pairs end."""
 _WORST_SHARE = 0.15
+_DIGITS = re.compile(r"\d+")
+_NUMBERS_IN_WORDS, _MOST_IN_WORDS = 3, 100
+_NO_DIFFERENCE = {"changed_numbers": 0.0, "odd_numbers": 0.0}
 _QUESTION_MARK = re.compile(r"[?？؟]|[\u0386-\u03ce] ?[;\u037e]|[かう吗呢]。")
 """Greek writes it as a semicolon, and Thai has none."""
 
@@ -44,9 +47,6 @@ class Encoded(NamedTuple):
     """Each piece's vector less the embedding, which would make all of them alike."""
     weights: Floats
     """They add up to 1, and are higher for rare pieces."""
-
-
-Encode = Callable[[Sequence[str]], list[Encoded]]
 
 
 class Regression(NamedTuple):
@@ -70,8 +70,10 @@ def translation_grader() -> TranslationGrader:
     text = (DATA / "grader.json").read_bytes()
     saved = json.loads(text)
     content = repr((saved, astuple(TRANSLATION_LIMITS), multilingual.INFO)).encode()
-    stages = (Regression(**saved[name]) for name in TranslationGrader._fields[:-1])
-    return TranslationGrader(*stages, xxhash.xxh32_hexdigest(content + PATH.read_bytes()))  # type: ignore[call-arg]
+    screen, variant, same = (Regression(**saved[name]) for name in ("screen", "variant", "same"))
+    return TranslationGrader(
+        screen, variant, same, xxhash.xxh32_hexdigest(content + PATH.read_bytes())
+    )
 
 
 def agreement(pair: Candidate) -> Agreement:
@@ -82,25 +84,53 @@ def agreement(pair: Candidate) -> Agreement:
 
 def word_features(pair: Candidate) -> PairFeatures:
     """Those that need no model."""
-    (shared, lost, new, odd), original = agreement(pair), pair.original
-    lengths, concepts = (_length(original.text), _length(pair.text)), math.log(pair.cosine)
-    size = math.log(min(max(min(lengths), _SIZES[0]), _SIZES[1]) / _SIZES[0])
+    shared, lost, new, odd = agreement(pair)
     values = {min(a.readings & b.readings) for a, b in shared if a.is_firm or b.is_firm}
-    evidence = math.log1p(min(6, sum(0.5 if v <= 5 else 1 if v <= 12 else 1.5 for v in values)))
-    changed = min(lost, new)
+    evidence, changed = _evidence(values), min(lost, new)
+    return _plain_features(pair) | {
+        "shared_numbers": evidence,
+        "net_numbers": evidence / (1 + changed + odd / 2),
+        "changed_numbers": changed / (len(shared) + changed or 1),
+        "odd_numbers": odd / (len(shared) + max(lost, new) + 1),
+    }
+
+
+def may_pass(screen: Regression, pair: Candidate) -> bool:
+    """Whether a pair could be promising if its numbers agreed, as far as its digits leave open.
+
+    Most cannot, and so their numbers need not be read.
+    """
+    own, digits = _numbers_in(pair.original.text, pair.original.language), _digits(pair.text)
+    values = {min(n.readings) for n in own if digits or min(n.readings) <= _MOST_IN_WORDS}
+    evidence = _evidence(sorted(values, reverse=True)[: digits + _NUMBERS_IN_WORDS])
+    best = {"shared_numbers": evidence, "net_numbers": evidence}
+    return is_promising(screen, _plain_features(pair) | best | _NO_DIFFERENCE)
+
+
+def _plain_features(pair: Candidate) -> PairFeatures:
+    lengths, concepts = (length_of(pair.original.text), pair.length), math.log(pair.cosine)
+    size = math.log(min(max(min(lengths), _SIZES[0]), _SIZES[1]) / _SIZES[0])
+    asks = _asks(pair.original.text)
+    lost_question = asks and not _asks(pair.text) and pair.language != "th"
     return {
         "size": size,
         "concepts": concepts,
         "concepts_by_size": concepts * size,
         "length_gap": abs(math.log(lengths[0] / lengths[1])),
-        "shared_numbers": evidence,
-        "net_numbers": evidence / (1 + changed + odd / 2),
-        "changed_numbers": changed / (len(shared) + changed or 1),
-        "odd_numbers": odd / (len(shared) + max(lost, new) + 1),
-        "asks": float(_asks(original)),
-        "lost_question": float(_asks(original) and not _asks(pair) and pair.language != "th"),
-        "is_weak": float(is_weak(pair)),
+        "is_cheap": asks and not lost_question and max(lengths) <= TRANSLATION_LIMITS.short_pieces,
+        "lost_question": lost_question,
+        "is_weak": is_weak(pair),
     }
+
+
+def _evidence(values: Iterable[float]) -> float:
+    """Small numbers agree by chance."""
+    return math.log1p(min(6, sum(0.5 if v <= 5 else 1 if v <= 12 else 1.5 for v in values)))
+
+
+@lru_cache(2**10)
+def _digits(text: str) -> int:
+    return len(_DIGITS.findall(text))
 
 
 def is_weak(pair: Candidate) -> bool:
@@ -111,15 +141,13 @@ def is_weak(pair: Candidate) -> bool:
 def ends_alike(pair: Candidate) -> bool:
     """Whether both texts end with a question, or neither does, as far as their marks tell."""
     item, row = (bool(_QUESTION_MARK.search(text[-3:])) for text in (pair.original.text, pair.text))
-    return item == row or not _asks(pair)
+    return item == row or not _asks(pair.text)
 
 
 def is_promising(screen: Regression, words: PairFeatures) -> bool:
     """Whether a pair is worth encoding."""
     limits = TRANSLATION_LIMITS
-    is_short = words["size"] <= math.log(limits.short_pieces / _SIZES[0])
-    is_cheap = is_short and words["asks"] and not words["lost_question"]
-    least = limits.short_screen_chance if is_cheap else limits.screen_chance
+    least = limits.short_screen_chance if words["is_cheap"] else limits.screen_chance
     return chance(screen.log_odds(words)) >= least
 
 
@@ -158,12 +186,13 @@ def chance(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))
 
 
-def _asks(side: Original | Candidate) -> bool:
-    return bool(_QUESTION_MARK.search(side.text))
+@lru_cache(2**14)
+def _asks(text: str) -> bool:
+    return bool(_QUESTION_MARK.search(text))
 
 
 @lru_cache(2**14)
-def _length(text: str) -> int:
+def length_of(text: str) -> int:
     return max(1, len(multilingual.pieces_of([text])[0]))
 
 

@@ -26,7 +26,7 @@ class TranslationLimits:
     """A shorter question is not looked for."""
     indexed_weight: float = 0.3
     """A lighter concept, such as "the", starts no chain of hits."""
-    chain_share: float = 0.06
+    chain_share: float = 0.075
     chain_decay: float = 0.04
     """A chain gains the share of an item's weight that each hit has, and loses so much over the
     item's length. It is given a window if it reaches that share."""
@@ -48,7 +48,7 @@ class TranslationLimits:
     # Grades
     screen_chance: float = 0.25
     short_screen_chance: float = 0.01
-    short_pieces: int = 24
+    short_pieces: int = 28
     """A candidate is encoded if its words and numbers give it this chance. A short question needs
     less, since its few words say little, and cost little to encode."""
     retry_chances: tuple[float, float] = (0.05, 0.85)

@@ -70,7 +70,9 @@ class TranslationSearch:
     def _measured(self, pairs: Iterable[Candidate]) -> Iterator[_Measured]:
         """The pairs that pass the screen, with all their features."""
         screen = grader.translation_grader().screen
-        every = ((pair, grader.word_features(pair)) for pair in pairs)
+        every = (
+            (pair, grader.word_features(pair)) for pair in pairs if grader.may_pass(screen, pair)
+        )
         kept = [own for own in every if grader.is_promising(screen, own[1])]
         for block in blocks(len(kept), _PAIRS_AT_ONCE):
             raise_if_stopped()
@@ -103,7 +105,7 @@ class TranslationSearch:
             return grader.translation_grader().variant.log_odds(own[1]) + bonus
 
         others = self._measured(
-            first[0]._replace(start=start, text=text)
+            first[0]._replace(start=start, text=text, length=grader.length_of(text))
             for start, end in spans
             if (text := texts.between(start, end).rstrip())
         )

@@ -42,6 +42,8 @@ class Windows(NamedTuple):
     firsts: Integers
     ends: Integers
     cosines: Floats
+    lengths: Integers
+    """In pieces."""
 
     def only(self, kept: Mask | Integers) -> "Windows":
         return Windows._make(column[kept] for column in self)
@@ -75,7 +77,7 @@ class Shortlist:
         decay = (LIMITS.chain_decay / np.maximum(self._lengths, 1)).astype(np.float32)
         chains = _chains(own, table, self._postings, decay, LIMITS.chain_share).reshape(-1, 3)
         texts, firsts, ends = chains.T.copy()
-        found = Windows(texts, firsts, ends, np.zeros(len(texts), np.float32))
+        found = Windows(texts, firsts, ends, np.zeros(len(texts), np.float32), np.zeros_like(ends))
         limits = LIMITS.longest, LIMITS.shorter_cost, LIMITS.longer_cost, LIMITS.line_bonus
         scratch = np.zeros((2, len(table.weights)), np.float32)
         _fit_windows(own, table, self._vectors, self._lengths * ratio, limits, scratch, found)
@@ -164,6 +166,7 @@ def _fit_windows(
                     if fit > best:
                         best, found.firsts[n], found.ends[n] = fit, first, end
                         found.cosines[n] = cosine
+                        found.lengths[n] = rows.offsets[end] - rows.offsets[first]
             for entry in range(vectors.offsets[text], vectors.offsets[text + 1]):
                 sums[vectors.columns[entry]] = 0
             first -= 1
