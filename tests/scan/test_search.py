@@ -180,21 +180,20 @@ def test_long_documents_are_cut_to_passages_without_changing_a_span(limit, cause
         )
 
 
-def test_a_long_document_is_never_cut_within_a_secret_or_from_its_label(limit):
+def test_a_long_document_is_not_cut_within_a_secret(limit):
     limit(sample_chars=1, per_text=1, per_sentence=1, longest_chars=2000)
-    lines = ["".join(random.Random(n).choices("abcdXYZ0189", k=64)) for n in range(9)]
+    lines = ["".join(random.Random(n).choices("abcdXYZ0189", k=64)) for n in range(90)]
     key = "\n".join(["-----BEGIN PRIVATE KEY-----", *lines, "-----END PRIVATE KEY-----"])
-    copied, before, after = made_up_texts(3, 5), *(" ".join(made_up_texts(20, n)) for n in (0, 1))
-    copies = [f"{lines[-1]} {copied[0]}", f"{copied[1]} Ask Dr", f"5550 1327 {copied[2]}"]
-    middles = [f"{key} {copied[0]}", f"{copied[1]} Ask Dr. Quill", f"Tel.\n5550 1327 {copied[2]}"]
-    pages = [f"Ünd {before}\n{middle}\n{after}" for middle in middles]
-    patterns = {"doctor": r"Dr\. \w+"}
-    report = analyze(copies, pages, search="scan", secret_patterns=patterns, **LEXICAL)
+    secrets = [key, f"<<{'a. b. c. ' * 28}>>"]
+    copies, before, after = demo_texts(demo.CORPUS)[:2], "So it goes. " * 200, "And on. " * 200
+    pages = [f"Ünd {before}\n{s} {c}\n{after}" for s, c in zip(secrets, copies, strict=True)]
+    patterns, options = {"aside": "<<.*?>>"}, LEXICAL | {"baseline": ["Nobody saw the comet."]}
+    report = analyze(copies, pages, search="scan", secret_patterns=patterns, **options)
 
-    for row, secret in enumerate([key, "Dr. Quill", "5550 1327"]):
+    for row, secret in enumerate(secrets):
         text = report.sources[row].text
         assert "[omitted]" in text
-        assert secret in [text[start:end] for start, end, _ in find_secrets(text, patterns)]
+        assert [text[start:end] for start, end, _ in find_secrets(text, patterns)] == [secret]
 
 
 def test_a_corpus_of_one_huge_row_is_checked_by_its_passages(limit):

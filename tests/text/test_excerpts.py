@@ -9,7 +9,7 @@ import pytest
 from genx_metric import InputError, analyze, decontaminate
 from genx_metric.render import build_payload
 from genx_metric.scan.leaks import search
-from genx_metric.text.excerpts import disguised_secrets, excerpt, shortened
+from genx_metric.text.excerpts import disguised_secrets, excerpt, shortened, with_whole_secrets
 from genx_metric.text.secrets import find_secrets, hide, mask_secrets
 from tests.explorer.kinds import ADDRESS, KEY
 from tests.explorer.leaks import TANK
@@ -74,3 +74,14 @@ def test_an_error_that_quotes_the_start_of_a_text_masks_it_first():
     with pytest.raises(InputError, match="•…") as raised:
         analyze(f"{'So then ' * 5}write to the {ADDRESS} today", corpus=["A text."])
     assert "mira" not in str(raised.value)
+
+
+def test_a_widened_range_has_each_of_its_secrets_whole_and_with_its_label():
+    text = f"Write to {ADDRESS} soon. Tel.\n5550 1327 works. The password:  Vexel42 or {KEY} do."
+    secrets = find_secrets(text)
+    assert len(secrets) == 4
+    for at in range(len(text) - 9):
+        start, end = with_whole_secrets(text, at, at + 9)
+        found = [(start + a, start + b) for a, b, _ in find_secrets(text[start:end])]
+        assert start <= at and at + 9 <= end
+        assert found == [(a, b) for a, b, _ in secrets if a < end and start < b]
