@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_drop(group, "rows")
     group.add_argument("--encoder", metavar="MODEL", help="for doubtful pairs, as for genx score")
     group.add_argument("--language", metavar="CODE", default="en", help="for splitting sentences")
-    group.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if that pays)")
+    group.add_argument("--device", help="cpu, cuda, cuda:1..., for an --encoder of your choice")
     judge.add_flags(parser)
     group = parser.add_argument_group("running")
     group.add_argument("--workers", type=int, metavar="N", help="cores to use (default: all)")

@@ -100,6 +100,10 @@ class Encoder(Protocol):
         """A function that can be pickled, and gives this encoder on another machine's device."""
         return lambda: self
 
+    def rough(self) -> "Encoder":
+        """A faster form of this encoder, if it has one, whose cosines are right to about 0.01."""
+        return self
+
     def encode(self, sentences: Sequence[str], advance: Advance | None = None) -> Vectors:
         """Checked vectors of length 1, for one sentence or more. `advance` counts them."""
         if advance is None:

@@ -17,7 +17,7 @@ from genx_metric.encoders.base import (
     device_error,
     gist,
 )
-from genx_metric.encoders.minilm import on_cpu, published
+from genx_metric.encoders.minilm import in_8_bits, on_cpu, published
 from genx_metric.text.sentences import Window
 
 DEFAULT_INFO = EncoderInfo("default", published.REPOSITORY, published.REVISION)
@@ -43,6 +43,9 @@ class DefaultEncoder(Encoder):
     def for_worker(self, device: str) -> Callable[[], Encoder]:
         return partial(DefaultEncoder, device)
 
+    def rough(self) -> Encoder:
+        return _RoughEncoder()
+
     def embed(self, sentences: list[str], advance: Advance) -> Vectors:
         device = self._device
         if device == "cpu" or not (device or _gpu_pays(len(sentences))):
@@ -60,6 +63,15 @@ class DefaultEncoder(Encoder):
             return on_cpu.embed(sentences, advance)
         advance(len(sentences))
         return vectors
+
+
+class _RoughEncoder(Encoder):
+    """It runs on the CPU whatever the device, so that a GPU does not change a grade."""
+
+    info = DEFAULT_INFO
+
+    def embed(self, sentences: list[str], advance: Advance) -> Vectors:
+        return in_8_bits.embed(sentences, advance)
 
 
 def _gpu_pays(sentence_count: int) -> bool:

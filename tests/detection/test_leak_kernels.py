@@ -105,7 +105,7 @@ def test_every_encoders_trees_rise_with_the_cosine():
 @pytest.mark.slow
 def test_a_pair_that_no_cosine_makes_a_leak_is_not_encoded(monkeypatch):
     items = [own["question"] for own in shared_rows("benchmarks/boolq")[:200]]
-    matcher, encoder = Matcher(suite_of(items), rephrased=True), resolve_encoder(None, "cpu")
+    matcher, encoder = Matcher(suite_of(items), rephrased=True), resolve_encoder(None).rough()
     rows = [own["question"] for own in shared_rows("benchmarks/boolq")[200:]]
     screened, encoded, embed = matcher.screen(Texts.of(rows)), [], encoder.embed
     monkeypatch.setattr(encoder, "embed", lambda texts, n: encoded.extend(texts) or embed(texts, n))

@@ -37,6 +37,17 @@ def test_the_default_model_gives_the_vectors_of_sentence_transformers(model, dev
     assert sum(counts) == len(sentences)
 
 
+def test_rough_cosines_are_near_the_true_ones_and_the_same_in_any_batch():
+    encoder = resolve_encoder(None, "cpu")
+    sentences = [*CORPUS, *(f"It costs {n} dollars." for n in range(30)), "", "long words " * 300]
+    true, rough = encoder.encode(sentences), encoder.rough().encode(sentences)
+    errors = np.abs(rough @ rough.T - true @ true.T)
+    assert 0 < errors.mean() < 0.01
+    assert errors.max() < 0.04
+    alone = [encoder.rough().encode([sentence])[0] for sentence in sentences]
+    np.testing.assert_array_equal(alone, rough)
+
+
 @pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("name", [None, "object"])
 def test_a_callers_mixed_precision_and_random_state_are_not_shared(model, name, device):

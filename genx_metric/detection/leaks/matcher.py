@@ -195,7 +195,7 @@ class Matcher:
     def second_opinion(self, encoder: Encoder | None) -> SecondOpinion | None:
         """None if the grader was not fitted on this encoder's cosines."""
         stage = encoder and self.rephrased and grader().encoders.get(encoder.info.name)
-        return SecondOpinion(encoder, stage) if encoder and stage else None
+        return SecondOpinion(encoder.rough(), stage) if encoder and stage else None
 
     def screen(self, texts: Texts) -> Screened:
         """Find and grade the pairs that some rows make with the items, without an encoder."""

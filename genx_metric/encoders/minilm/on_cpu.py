@@ -55,15 +55,8 @@ class Network:
     """Some MiniLM's weights, ready to run. Unless it is `pooled`, it gives each token's vector."""
 
     def __init__(self, weights: Weights, *, pooled: bool) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = 3
-        graph, self._embedder = _build_graph(weights, pooled), _Embedder(weights)
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._embedder = _Embedder(weights)
+        self._session = open_session(_build_graph(weights, pooled))
 
     def run(self, token_ids: list[list[int]]) -> Iterator[tuple[list[int], Vectors]]:
         """For each batch, its sentences' numbers and their vectors."""
@@ -74,11 +67,24 @@ class Network:
             rows = distinct.searchsorted([token_ids[number] for number in batch])
             return self._session.run(None, {_INPUT: self._embedder.embed(table, rows)})[0]
 
-        batches = list(_batches(token_ids))
+        batches = list(batches_of(token_ids))
         return zip(batches, in_threads(run, batches), strict=True)
 
 
-def _batches(token_ids: list[list[int]]) -> Iterator[list[int]]:
+def open_session(graph: bytes) -> Any:
+    """A session that runs a graph as it is, in the thread that calls it."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def batches_of(token_ids: list[list[int]]) -> Iterator[list[int]]:
+    """The numbers of a few sentences of one length at a time."""
     by_length = defaultdict(list)
     for number, ids in enumerate(token_ids):
         by_length[len(ids)].append(number)
@@ -97,8 +103,8 @@ class _Embedder:
     """Makes the graph's input: each token's first state, beside its query, key and value."""
 
     def __init__(self, weights: Weights) -> None:
-        scale, shift = _pair(weights, "embeddings.LayerNorm")
-        projection, bias = _projection(weights, 0)
+        scale, shift = weight_and_bias(weights, "embeddings.LayerNorm")
+        projection, bias = projection_of(weights, 0)
         self._words = weights["embeddings.word_embeddings.weight"]
         self._scale, self._projection = scale, scale[:, None] * projection
         self._shift = np.concatenate([shift + _moved_bias(weights, 0), shift @ projection + bias])
@@ -132,16 +138,18 @@ def _build_graph(weights: Weights, pooled: bool) -> bytes:
     state, projected = op("Split", flat, [WIDTH, 3 * WIDTH], axis=1, outputs=2)
     for layer in range(layers):
         name = f"encoder.layer.{layer}"
-        mixed = _attend(op, projected, batch_shape)
-        state = op("Gemm", mixed, _linear(weights, f"{name}.attention.output.dense")[0], state)
-        up, up_bias = _linear(weights, f"{name}.intermediate.dense")
-        down, moved = _linear(weights, f"{name}.output.dense")
-        state = _normalize(op, state, _pair(weights, f"{name}.attention.output.LayerNorm"), moved)
+        mixed = attend(op, projected, batch_shape)
+        state = op("Gemm", mixed, linear(weights, f"{name}.attention.output.dense")[0], state)
+        up, up_bias = linear(weights, f"{name}.intermediate.dense")
+        down, moved = linear(weights, f"{name}.output.dense")
+        state = _normalize(
+            op, state, weight_and_bias(weights, f"{name}.attention.output.LayerNorm"), moved
+        )
         state = op("Gemm", op("Gelu", op("Gemm", state, up, up_bias - moved @ up)), down, state)
         moved = _moved_bias(weights, layer + 1)
-        state = _normalize(op, state, _pair(weights, f"{name}.output.LayerNorm"), moved)
+        state = _normalize(op, state, weight_and_bias(weights, f"{name}.output.LayerNorm"), moved)
         if layer + 1 < layers:
-            projection, bias = _projection(weights, layer + 1)
+            projection, bias = projection_of(weights, layer + 1)
             projected = op("Gemm", state, projection, bias - moved @ projection)
     by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
     inputs = {_INPUT: ["rows", "tokens", 4 * WIDTH]}
@@ -154,7 +162,8 @@ def _layer_count(weights: Weights) -> int:
     return sum(name.endswith("attention.output.dense.bias") for name in weights)
 
 
-def _attend(op: Graph, projected: str, batch_shape: str) -> str:
+def attend(op: Graph, projected: str, batch_shape: str) -> str:
+    """Self-attention within each sentence, from the tokens' queries, keys and values."""
     shape = op("Concat", batch_shape, [3 * HEADS, WIDTH // HEADS], axis=0)
     heads = op("Transpose", op("Reshape", projected, shape), perm=[0, 2, 1, 3])
     queries, keys, values = op("Split", heads, [HEADS] * 3, axis=1, outputs=3)
@@ -167,21 +176,21 @@ def _normalize(op: Graph, state: str, norm: tuple[Array, Array], moved_bias: Arr
     return op("LayerNormalization", state, norm[0], norm[1] + moved_bias, epsilon=EPSILON)
 
 
-def _pair(weights: Weights, name: str) -> tuple[Array, Array]:
+def weight_and_bias(weights: Weights, name: str) -> tuple[Array, Array]:
     return weights[f"{name}.weight"], weights[f"{name}.bias"]
 
 
-def _linear(weights: Weights, name: str) -> tuple[Array, Array]:
-    matrix, bias = _pair(weights, name)
+def linear(weights: Weights, name: str) -> tuple[Array, Array]:
+    matrix, bias = weight_and_bias(weights, name)
     return matrix.T, bias
 
 
-def _projection(weights: Weights, layer: int) -> tuple[Array, Array]:
+def projection_of(weights: Weights, layer: int) -> tuple[Array, Array]:
     """A layer's queries, keys and values as one product, with attention's scale in the queries."""
     scales = {"query": (WIDTH // HEADS) ** -0.5, "key": 1, "value": 1}
     matrices, biases = [], []
     for part, scale in scales.items():
-        matrix, bias = _linear(weights, f"encoder.layer.{layer}.attention.self.{part}")
+        matrix, bias = linear(weights, f"encoder.layer.{layer}.attention.self.{part}")
         matrices.append(matrix * scale)
         biases.append(bias * scale)
     return np.hstack(matrices), np.concatenate(biases)

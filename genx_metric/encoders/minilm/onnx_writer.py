@@ -14,6 +14,7 @@ Shape = Sequence[int | str]
 """A name stands for any size."""
 
 _FLOAT, _INT64 = 1, 7
+_BYTES = {"uint8": 2, "int8": 3}
 _OPERATOR_SETS = {"": 20, "com.microsoft": 1}
 
 
@@ -35,6 +36,8 @@ class Graph:
 
     def _constant(self, value: Any) -> str:
         kind, dtype = (_INT64, "<i8") if isinstance(value, list) else (_FLOAT, "<f4")
+        if isinstance(value, np.ndarray) and value.dtype.name in _BYTES:
+            kind, dtype = _BYTES[value.dtype.name], value.dtype.name
         array, name = np.asarray(value, dtype), f"constant_{len(self._constants)}"
         self._constants.append(_message({1: [*array.shape], 2: kind, 8: name, 9: array.tobytes()}))
         return name
