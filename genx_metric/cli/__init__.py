@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+from genx_metric._utils.memory import rare_collections
 from genx_metric._version import __version__
 from genx_metric.cli.arguments import CommandParser
 from genx_metric.cli.sources import keeping_pipes
@@ -74,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    with _plain_interrupts(), showing_warnings():
+    with _plain_interrupts(), showing_warnings(), rare_collections():
         args = _parser().parse_args(argv)
         sys.stdout.write("")  # If it is closed, say so before the work.
         with keeping_pipes(args):
