@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, Self, TypeVar
 
@@ -43,6 +44,8 @@ class File:
     is_measured: bool = False
     """It is known to unpack within the limits."""
     url: Url | None = None
+    head: bytes | None = None
+    """Its first chunk, if `holding_head` has kept that."""
 
     def __str__(self) -> str:
         return self.name
@@ -171,14 +174,25 @@ def stored_chunks(file: File) -> Iterator[bytes]:
 
 def head_of(file: File) -> bytes:
     """The first unpacked bytes."""
+    if file.head is not None:
+        return file.head
     with _unpacked(file) as (_, stream):
         return stream.read(CHUNK_BYTES)
+
+
+def holding_head(file: File) -> File:
+    """The file, for several looks at its start that open and unpack it only once."""
+    return replace(file, head=head_of(file))
 
 
 def checked_chunks(
     file: File, limits: Limits, advance: Callable[[int], object] | None = None
 ) -> Iterator[bytes]:
     """The unpacked bytes, refused as soon as they pass a limit. `advance` counts stored bytes."""
+    if file.head:
+        yield file.head
+        yield from islice(checked_chunks(replace(file, head=None), limits, advance), 1, None)
+        return
     size = position = 0
     with _unpacked(file) as (stored, stream):
         check_size(file, file.stored_size(), limits.unpacked_bytes, limits)

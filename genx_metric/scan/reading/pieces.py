@@ -29,6 +29,7 @@ from genx_metric.inputs.files import (
     compression_of,
     grouped,
     head_of,
+    holding_head,
     reading,
 )
 from genx_metric.inputs.formats import arrow, delimited, file_format, json_file
@@ -69,6 +70,7 @@ class PieceOptions:
 
 def text_format(source: File, limits: Limits) -> TextFormat | None:
     """How kernels read a file, if it has rows of text in UTF-8."""
+    source = holding_head(source)
     kind, name = file_format(source), str(source)
     if kind not in ("text", "json", "jsonl", "csv", "tsv"):
         return None
