@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from genx_metric._utils.locations import Place, Url, is_hub_name, locate, real_place
+from genx_metric._utils.locations import HUB_PREFIX, Place, Url, is_hub_name, locate, real_place
 from genx_metric._utils.notes import Note, note
 from genx_metric.errors import GenxError, InputError
 from genx_metric.inputs.column_names import Role
@@ -51,7 +51,7 @@ def find_source(source: object, what: str, limits: Limits, *, stream: bool = Fal
     if isinstance(source, str | os.PathLike | File):
         return _find_all([source], what, limits)
     if not (isinstance(source, list | tuple) and source and isinstance(source[0], _LISTED)):
-        _note_urls_as_texts(source, what)
+        _note_paths_as_texts(source, what)
         return Source(f"the {what}", [Shards("", "object", content=source)])
     if others := [item for item in source if not isinstance(item, _LISTED)]:
         raise InputError(
@@ -111,16 +111,20 @@ def _expand_glob(pattern: Path) -> tuple[list[Path], Path]:
     return paths, start
 
 
-def _note_urls_as_texts(source: object, what: str) -> None:
-    """Other libraries take a list of URLs for files, and a clean result would mislead."""
-
-    def names_data(item: object) -> bool:
-        url = locate(item) if isinstance(item, str) and "://" in item else None
-        return isinstance(url, Url) and bool(url.is_in_bucket or named_format(url))
-
-    if isinstance(source, list | tuple) and source and all(map(names_data, source)):
-        finding = f"The URLs in the list for the {what} were read as texts, and not opened."
+def _note_paths_as_texts(source: object, what: str) -> None:
+    """Other libraries take a list of strings for files, and a clean result would mislead."""
+    if isinstance(source, list | tuple | set) and source and all(map(_names_data, source)):
+        finding = f"The paths or URLs in the list for the {what} were read as texts, not opened."
         note(Note(finding, "unread", "To open them, make each a pathlib.Path, or give a glob."))
+
+
+def _names_data(item: object) -> bool:
+    if not (isinstance(item, str) and len(item) <= 1000 and any(map(str.isalnum, item))):
+        return False
+    if "://" in item and isinstance(url := locate(item), Url):
+        return bool(url.is_in_bucket or named_format(url) or url.start == HUB_PREFIX)
+    is_named = " " not in item and item.isprintable() and bool(named_format(Path(item)))
+    return is_named or bool(os.path.exists(item) or ("/*" in item and " " not in item))  # noqa: PTH110
 
 
 def _opened(item: Any, stream: bool) -> Any:

@@ -171,6 +171,14 @@ def test_tokens_are_unread_unless_the_row_has_their_text(name, tmp_path):
             clean(path)
 
 
+def test_paths_that_are_given_as_strings_get_no_pass(tmp_path):
+    save([{"text": ITEM}], path := tmp_path / "my rows.jsonl")
+    for paths in (["a.jsonl", "b/c.json.gz"], [str(path)], (str(tmp_path),), {"shards/*"}):
+        with pytest.warns(GenxWarning, match="were read as texts"):
+            assert "unread" in [note.kind for note in clean(paths).notes]
+    assert not clean(["a.jsonl", "The rows are in b.jsonl"]).notes
+
+
 def test_token_ids_in_a_turn_are_refused(refusal):
     assert "token ids" in refusal([says(5, 9, 2)], turns="all")
 

@@ -31,7 +31,8 @@ def test_a_list_of_paths_is_read_in_order_with_running_rows(save, save_zip, pair
     assert "bad.jsonl, line 2" in refusal([*paths, save("bad.jsonl", '"a"\n7')])
     assert "no file or folder 'gone.txt'" in refusal([*paths, Path("gone.txt")])
     assert "paths and also 'a text'" in refusal([*paths, "a text"])
-    assert pairs([str(paths[0])]) == [(0, str(paths[0]))]
+    with pytest.warns(GenxWarning, match="were read as texts"):
+        assert pairs([str(paths[0])]) == [(0, str(paths[0]))]
 
 
 def test_each_listed_path_has_its_own_columns(save, pairs):
