@@ -211,7 +211,8 @@ class DuplicateLimits:
     """Two templates that are this alike are one, so what differs in them counts."""
     problem_words: int = 200
     after_question_words: int = 12
-    """A plain text poses a problem if it is no longer, and a question is near its end."""
+    """A plain text poses a problem if it is no longer, and a question is near its end or an order
+    at its start. One with a formula needs only to be no longer, or to ask anywhere."""
     excerpt_ratio: float = 1.5
     """A source that is so much longer may hold other things before and after."""
     title_words: int = 16

@@ -81,10 +81,18 @@ _ASIDE = re.compile(
     r"[.!]?$",
     re.MULTILINE,
 )
+_ORDER = (
+    r"\A\s*(?:please |(?:can|could) you )?(?:write|implement|translate|convert|explain|list|name"
+    r"|create|design|develop|construct|generate|describe|define|compose|rewrite|edit|modify|build"
+    r"|summari[sz]e|classify|categori[sz]e|identify|compare|suggest|provide|analy[sz]e|come up"
+    r"|given|(?:give|make|tell|show) (?:me|an?)|fix|debug|sort|print|output|reverse)\b"
+)
+_OPENS_WITH_ORDER = re.compile(_ORDER, re.IGNORECASE)
+_FORMULA = re.compile(r"\$[^\s$][^$\n]{0,200}?[\\^=][^$\n]{0,200}\$|\$\\|\\[\[(]|\[asy\]")
 _QUESTION = re.compile(
     r"(?:^|(?<=[?!。？！])|(?<=\.)(?=\s))(?:[^.?!\n。？！]|\.(?=\S))++[?？؟]"
-    r"|(?i:(?:^|[.,:;$] |\bthen )(?:find(?! out)|compute|calculate|solve|evaluate|simplify|prove"
-    r"|determine|how (?:many|much))\b|\A(?:write|implement|translate|convert|explain|list|name)\b)"
+    r"|(?i:(?:^ *|[.,:;$] +|\\\] *|\bthen )(?:find(?! out)|compute|calculate|solve|evaluate"
+    rf"|simplify|prove|determine|how (?:many|much))\b|{_ORDER})"
     r"(?:[^.\n]|\.(?=\S))*+",
     re.MULTILINE,
 )
@@ -164,10 +172,15 @@ class Substance:
         return bool(roles - {"prompt"}) or (self.has_label and bool(roles))
 
     @cached_property
+    def first_line(self) -> _Tokens:
+        end = self.text.find("\n")
+        return self.tokens[: bisect_left(self.tokens, end, key=lambda token: token.start)]
+
+    @cached_property
     def title(self) -> set[str]:
         """The words of a short first line that the text starts with again, unlike a greeting's."""
-        count = bisect_left(self.tokens, self.text.find("\n"), key=lambda token: token.start)
-        line, lead = {*_texts(self.tokens[:count])}, _texts(self.tokens[count : 3 * count + 4])
+        count = len(self.first_line)
+        line, lead = {*_texts(self.first_line)}, _texts(self.tokens[count : 3 * count + 4])
         used = line.intersection(lead)
         is_title = count <= LIMITS.title_words and len(used) > LIMITS.title_share * len(line)
         return used if is_title else set()
@@ -184,8 +197,13 @@ class Substance:
         if self.is_answered or self.answer_start is not None:
             return True
         asked = [n for n, token in enumerate(self.tokens) if token.is_asked]
-        if not asked or len(self.tokens) > LIMITS.problem_words:
+        is_short = len(self.tokens) <= LIMITS.problem_words
+        if (asked or is_short) and _FORMULA.search(self.text):
+            return True
+        if not (asked and is_short):
             return False
+        if _OPENS_WITH_ORDER.match(self.text):
+            return True
         has_options = _OPTIONS.search(self.text, self.tokens[asked[-1]].start) is not None
         return has_options or len(self.tokens) - asked[-1] <= LIMITS.after_question_words
 
@@ -422,6 +440,8 @@ def _problems_differ(own: Substance, source: Substance) -> bool:
 def _subjects_differ(own: Substance, source: Substance) -> bool:
     """Whether two texts are of one pattern with other names and numbers, as two villages' are."""
     if own.title - source.title and source.title - own.title:
+        return True
+    if own.title and source.title and _changes_facts(_changes(own.first_line, source.first_line)):
         return True
 
     def facts(tokens: _Tokens) -> int:

@@ -163,6 +163,18 @@ DIFFERENT = {
     "emoji": (lambda x: {"prompt": PAGES[0], "response": x}, "👍", "👎"),
     "last turn": (long_chat, "Kiel.", "Oslo."),
     "plain problem": (TANK.format, 4, 5),
+    "plain order": (
+        lambda x: f"Create a {x} program that counts the number of vowels in a given string.",
+        "Java",
+        "Python",
+    ),
+    "plain order with its input": (lambda x: f"Summarize this in {x} lines.\n{GOOD}", 2, 5),
+    "plain formula": (lambda x: rf"Let \[f(x) = x^{x}.\]Find its least value. {GOOD}", 2, 4),
+    "another season": (
+        lambda x: f"The Stew Show (season {x[0]})\nThe {x[1]} season of The Stew Show. {GOOD}",
+        (5, "fifth"),
+        (6, "sixth"),
+    ),
     "plain answer": (
         lambda x: f"{PAGES[0]} {METAL.format('highest')}\nAnswer: {x}",
         "iron",
