@@ -211,8 +211,8 @@ class DuplicateLimits:
     """Two templates that are this alike are one, so what differs in them counts."""
     problem_words: int = 200
     after_question_words: int = 12
-    """A plain text poses a problem if it is no longer, and a question is near its end or an order
-    at its start. One with a formula needs only to be no longer, or to ask anywhere."""
+    """A plain text poses a problem if it is no longer, and has a formula or a question near its
+    end. So does one of any length that opens with an order, or has a formula and a question."""
     excerpt_ratio: float = 1.5
     """A source that is so much longer may hold other things before and after."""
     title_words: int = 16

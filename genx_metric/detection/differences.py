@@ -11,7 +11,7 @@ solution's calculator notes. `DuplicateLimits` has the shares.
 | an answer | a fact, a name or its conclusion differs, or more than a few other words do |
 | a prompt | a fact differs, or a word as in its answer, or beside a short answer a few words do |
 | a plain text that poses a problem | a fact, its question or the answer at its end differs |
-| any other plain text | its title differs, or many of its names and numbers are replaced |
+| any other plain text | its title or closing question differs, or many names and numbers do |
 """
 
 import re
@@ -19,6 +19,7 @@ from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Indel, Levenshtein
@@ -85,14 +86,15 @@ _ORDER = (
     r"\A\s*(?:please |(?:can|could) you )?(?:write|implement|translate|convert|explain|list|name"
     r"|create|design|develop|construct|generate|describe|define|compose|rewrite|edit|modify|build"
     r"|summari[sz]e|classify|categori[sz]e|identify|compare|suggest|provide|analy[sz]e|come up"
-    r"|given|(?:give|make|tell|show) (?:me|an?)|fix|debug|sort|print|output|reverse)\b"
+    r"|given|(?:give|make|tell|show) (?:me|an?)|fix|debug|sort|print|output|reverse"
+    r"|solve|extract|reword|rephrase|paraphrase|complete|answer|using)\b"
 )
 _OPENS_WITH_ORDER = re.compile(_ORDER, re.IGNORECASE)
 _FORMULA = re.compile(r"\$[^\s$][^$\n]{0,200}?[\\^=][^$\n]{0,200}\$|\$\\|\\[\[(]|\[asy\]")
 _QUESTION = re.compile(
     r"(?:^|(?<=[?!。？！])|(?<=\.)(?=\s))(?:[^.?!\n。？！]|\.(?=\S))++[?？؟]"
-    r"|(?i:(?:^ *|[.,:;$] +|\\\] *|\bthen )(?:find(?! out)|compute|calculate|solve|evaluate"
-    rf"|simplify|prove|determine|how (?:many|much))\b|{_ORDER})"
+    r"|(?i:(?:^ *|[.,:;$] +|(?:\\|asy)\] *|\bthen )(?:find(?! out)|compute|calculate|solve"
+    rf"|evaluate|simplify|prove|determine|how (?:many|much))\b|{_ORDER})"
     r"(?:[^.\n]|\.(?=\S))*+",
     re.MULTILINE,
 )
@@ -186,6 +188,11 @@ class Substance:
         return used if is_title else set()
 
     @cached_property
+    def closing_question(self) -> list[str]:
+        """The words of a question that ends the text, as after a passage."""
+        return _texts([*takewhile(lambda token: token.is_asked, reversed(self.tokens))])
+
+    @cached_property
     def answer_start(self) -> int | None:
         """Where a plain text's last answer starts."""
         return max((found.end() for found in _ANSWER_CUE.finditer(self.text)), default=None)
@@ -200,10 +207,10 @@ class Substance:
         is_short = len(self.tokens) <= LIMITS.problem_words
         if (asked or is_short) and _FORMULA.search(self.text):
             return True
-        if not (asked and is_short):
-            return False
         if _OPENS_WITH_ORDER.match(self.text):
             return True
+        if not (asked and is_short):
+            return False
         has_options = _OPTIONS.search(self.text, self.tokens[asked[-1]].start) is not None
         return has_options or len(self.tokens) - asked[-1] <= LIMITS.after_question_words
 
@@ -333,11 +340,11 @@ def _are_edits(prompt: _Tokens, changes: Sequence[_Change]) -> bool:
     return are_few and all(_size([change]) <= EDIT_WORDS for change in changes)
 
 
-def _changes_question(own: _Tokens, changes: Sequence[_Change]) -> bool:
+def _changes_question(own: _Tokens, changes: Sequence[_Change], share: float) -> bool:
     asked = [
         ([t for t in new if t.is_asked], [t for t in old if t.is_asked]) for new, old in changes
     ]
-    return _size(asked) > LIMITS.prompt_share * sum(token.is_asked for token in _own(own))
+    return _size(asked) > share * sum(token.is_asked for token in _own(own))
 
 
 def _replacements(changes: Sequence[_Change]) -> Iterator[tuple[str, str]]:
@@ -391,7 +398,9 @@ def _records_differ(own: Substance, source: Substance) -> bool:
         changes = _changes(new, old)
         if _changes_facts(changes) or not replaced.isdisjoint(_replacements(changes)):
             return True
-        return not is_telling and (_changes_question(new, changes) or not _are_edits(new, changes))
+        return not is_telling and (
+            _changes_question(new, changes, LIMITS.prompt_share) or not _are_edits(new, changes)
+        )
 
     return all(
         any(all(prompt_differs(*reading) for reading in _readings(*pair)) for pair in pairs)
@@ -418,12 +427,16 @@ def _problems_differ(own: Substance, source: Substance) -> bool:
     starts = [field.start for field in own.fields if field.role == "answer"]
     answer_start = starts[-1] if starts else own.answer_start
     is_excerpt = len(source.tokens) > LIMITS.excerpt_ratio * len(own.tokens) or source.is_answered
+    # With no answer to show that two questions ask the same, one word may make another of it.
+    share = 0.0 if answer_start is None else LIMITS.prompt_share
 
     def differs(new: _Tokens, old: _Tokens) -> bool:
         changes = _changes(new, old, excerpt=is_excerpt)
         inner = [(a, b) for a, b in changes if not (_is_edge(a, b, new) or _is_edge(b, a, old))]
         return (
-            _changes_facts(changes) or _changes_question(new, changes) or not _are_edits(new, inner)
+            _changes_facts(changes)
+            or _changes_question(new, changes, share)
+            or not _are_edits(new, inner)
         )
 
     if answer_start is not None:
@@ -442,6 +455,9 @@ def _subjects_differ(own: Substance, source: Substance) -> bool:
     if own.title - source.title and source.title - own.title:
         return True
     if own.title and source.title and _changes_facts(_changes(own.first_line, source.first_line)):
+        return True
+    questions = own.closing_question, source.closing_question
+    if all(questions) and questions[0] != questions[1]:
         return True
 
     def facts(tokens: _Tokens) -> int:

@@ -333,9 +333,9 @@ class _Walk:
 def _has_usual_weight(turn: Mapping[Any, Any]) -> bool:
     """Whether a chat's turn has the weight that it would have without saying so."""
     weight = turn.get("weight")
-    if not isinstance(weight, Number) or turn.keys().isdisjoint(("role", "from")):
+    if not isinstance(weight, int | float) or turn.keys().isdisjoint(("role", "from")):
         return False
-    return bool(weight == (ASSISTANT in speaker_of(turn)))
+    return weight == int(speaker_of(turn)[1] == ASSISTANT)
 
 
 def _is_stamp(value: object, standing: _Standing) -> bool:

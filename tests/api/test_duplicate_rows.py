@@ -175,6 +175,16 @@ DIFFERENT = {
         (5, "fifth"),
         (6, "sixth"),
     ),
+    "one word of a question": (
+        lambda x: f"In the old saga of the northern sea kings, who was the founder of House {x}?",
+        "Ragnar",
+        "Sigurd",
+    ),
+    "a passage's question": (
+        lambda x: "\n".join([*PAGES, x]),
+        "Who wrote it?",
+        "What caused all the trouble?",
+    ),
     "plain answer": (
         lambda x: f"{PAGES[0]} {METAL.format('highest')}\nAnswer: {x}",
         "iron",
