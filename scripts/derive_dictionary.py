@@ -63,13 +63,13 @@ class Entries:
         tokenizer, numbers = multilingual.tokenizer(), [*range(PIECE_COUNT)]
         self.pieces: list[str] = tokenizer.id_to_piece(numbers)
         self.rarity = -np.array(tokenizer.get_score(numbers))
-        listed = {
+        spelled = {
             word.capitalize() if code == "de" else word: None
             for code, count in WORD_COUNTS.items()
             for word in wordfreq.top_n_list(code, count)
             if word.isalpha() and len(word) > 3
         }
-        listed = {word.lower(): word for word in reversed(listed)}
+        listed = {word.lower(): word for word in reversed(spelled)}
         self.words = sorted(
             word
             for lower, word in listed.items()

@@ -157,7 +157,7 @@ def main() -> None:
     *stages, _ = fit(screen, encoded)
     saved = {
         name: own._asdict() for name, own in zip(TranslationGrader._fields, stages, strict=False)
-    }  # type: ignore[attr-defined]
+    }
     (DATA / "grader.json").write_text(json.dumps(saved, indent=1) + "\n")
     validate(found, encoded)
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from genx_metric.detection.leaks.lexicon import Floats
 from genx_metric.detection.translations.candidates import Candidate
@@ -43,7 +44,7 @@ class Encoded(NamedTuple):
     """A text, as the encoder reads it."""
 
     embedding: Vectors
-    pieces: Vectors
+    pieces: NDArray[np.float16]
     """Each piece's vector less the embedding, which would make all of them alike."""
     weights: Floats
     """They add up to 1, and are higher for rare pieces."""

@@ -42,6 +42,8 @@ _CJK_STOP, _DANDA = (int.from_bytes(mark.encode(), "little") for mark in "。।
 _WIDE_BANG, _WIDE_QUERY, _WIDE_COLON, _WIDE_STOP = (
     int.from_bytes(mark.encode(), "little") for mark in "！？：．"
 )
+_GREEK_QUERY = int.from_bytes(b"\xce\x00;", "little")
+"""A semicolon after a Greek letter."""
 _ARABIC_QUERY, _THAI = (int.from_bytes(mark.encode()[:2], "little") for mark in "؟ก")
 
 
@@ -135,7 +137,8 @@ def _word_end(data: Bytes, at: int, end: int) -> int:
 def _evidence(data: Bytes, start: int, at: int, last: int, end: int, english: HashTable) -> int:
     """For a word of a sentence: 1 if it is English, -1 if it is foreign, and else 0."""
     if _foreign_bytes(data, at) & low_bits(last - at):
-        return -1 if last - at > 2 else 0
+        is_name = (at > start) & (get(data, at) < _LOWER_A)
+        return -1 if last - at > 2 and not is_name else 0
     if last - at < 2 or (at > start and get(data, at) < _LOWER_A):
         return 0
     if number_of(english, _key(data, at, last)) >= 0:
@@ -152,6 +155,8 @@ def _is_break(data: Bytes, start: int, at: int) -> bool:
     """Whether a sentence ends before a character, though no mark says so."""
     if get(data, at) != _SPACE:
         return (at - start >= 2 * _LONGEST) & (get(data, at) & 0xC0 != 0x80)
+    if at - start >= 3 and eight_bytes(data, at - 3) & 0xFF00FE == _GREEK_QUERY:
+        return True
     if at - start < _THAI_BYTES:
         return False
     is_thai = eight_bytes(data, at - 3) & 0xFEFF == _THAI
@@ -160,7 +165,7 @@ def _is_break(data: Bytes, start: int, at: int) -> bool:
 
 @inlined
 def _sentence(data: Bytes, start: int, end: int, english: HashTable) -> tuple[int, int]:
-    """Where the sentence from `start` ends, and its kind."""
+    """Where the sentence from `start` ends, and its kind. A question needs one word less."""
     at, known, unknown = start, 0, 0
     while at < end:
         last, length = _word_end(data, at, end), _mark_length(data, at)
@@ -176,10 +181,11 @@ def _sentence(data: Bytes, start: int, end: int, english: HashTable) -> tuple[in
         while skipped == BLOCK and at < end:
             skipped = first_bit(_marks(data, at) | _foreign_bytes(data, at))
             at += skipped
+    least = _SURE_WORDS - (get(data, min(at, end) - 1) == _QUERY)
     while at < end and get(data, at) <= _SPACE:
         at += 1
     if unknown > known:
-        return min(at, end), _FOREIGN if unknown >= 2 else 0
+        return min(at, end), _FOREIGN if unknown >= least else 0
     return min(at, end), _ENGLISH if known >= _SURE_WORDS + 2 * unknown else 0
 
 

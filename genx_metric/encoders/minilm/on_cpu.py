@@ -14,7 +14,7 @@ It stays in float32, because 8-bit weights move the distances.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from math import ceil
@@ -152,7 +152,7 @@ def _build_graph(weights: Weights, pooled: bool) -> bytes:
             projection, bias = projection_of(weights, layer + 1)
             projected = op("Gemm", state, projection, bias - moved @ projection)
     by_sentence = op("Reshape", state, op("Concat", batch_shape, [WIDTH], axis=0))
-    inputs = {_INPUT: ["rows", "tokens", 4 * WIDTH]}
+    inputs: dict[str, Sequence[int | str]] = {_INPUT: ["rows", "tokens", 4 * WIDTH]}
     if not pooled:
         return op.serialize(inputs, {by_sentence: ["rows", "tokens", WIDTH]})
     return op.serialize(inputs, {op("ReduceMean", by_sentence, [1], keepdims=0): ["rows", WIDTH]})
