@@ -126,6 +126,8 @@ def test_without_the_option_the_result_says_that_translations_were_not_looked_fo
     assert "Translations of the items were not looked for." in result.to_markdown()
     with pytest.warns(GenxWarning, match=r"mostly English\)"):
         decontaminate(ITEMS, {"sums": CHINESE}, **QUICK)
+    with pytest.warns(GenxWarning, match=r"mostly English\) than the Chinese items of sums"):
+        decontaminate(ITEMS, {"sums": [*ITEMS, *CHINESE]}, **QUICK)
 
 
 @pytest.mark.parametrize("name", ["leetcode", "math_train", "code_alpaca", "openbookqa_train"])

@@ -34,6 +34,15 @@ ITEMS, TRANSLATIONS = parallel("problems")
         ("100,000", "hi", "1,00,000"),
         ("at 4 pm", "de", "um 16 Uhr"),
         ("half", "ja", "５０％"),
+        ("1,200", "ja", "１，２００円"),
+        ("5% of 3 kg on Saturday", "zh", "星期六，3千克的百分之五"),
+        ("150, 2,500, 2,005 and 15,000", "zh", "一百五、两千五、两千零五、1 万 5000"),
+        ("20% of 21 chairs can", "th", "ร้อยละ 20 ของเก้าอี้ยี่สิบเอ็ดตัว สามารถ"),
+        ("20, 250 and 5", "th", "20 สองร้อยห้าสิบ ห้ามื้อ"),
+        ("50 cents, 71 and 20%", "fr", "50 cents, soixante et onze et vingt pour cent"),
+        ("5% of 120", "es", "el cinco por ciento de ciento veinte"),
+        ("five times 2,500 or 120", "de", "fünfmal zweitausendfünfhundert oder hundertzwanzig"),
+        ("1.5 hours for five", "ru", "полтора часа на пятерых"),
     ],
 )
 def test_a_number_is_the_same_in_any_notation(english, language, other):

@@ -18,7 +18,16 @@ from genx_metric.detection.translations.languages import ENGLISH
 _SCALES = 100, 1000, 10**4, 10**5, 10**6, 10**8, 10**9
 _WORD = 0.3
 _UNSPACED = frozenset({"zh", "ja", "th", "lo", "km", "my"})
+_COMPOUNDING = frozenset({"de", "nl", "it", "sv", "fi", "hu"})
+"""These write a number's words as one, as in "zweitausendfünfhundert"."""
+_LOOKALIKES = (
+    r"\b(?:pour|por|per)[ -](?:cent|cien|ciento|cento)\b|(?<=\d\s)cents?\b|百分之|百分比|ร้อยละ"
+    r"|千[克米瓦卡焦]|百[货科合]|[三四]角形|(?:星期|礼拜|周)[二三四五六](?![十百千万天次个]|小时)"
+    r"|สามารถ|สามี|สามัญ|(?:สาม|สี่)เหลี่ยม|ห้า[มง](?![\u0e30-\u0e3a\u0e47-\u0e4e]|[วห])|เก้าอี้|พันธ"
+)
+"""Words with a number's word inside, such as those for percent, kilogram, Friday and chair."""
 _DIGITS = (
+    r"[０-９]{1,3}(?:，[０-９]{3}(?!\d))+|"
     r"\d{1,3}(?:(?:[ \xa0\u202f\u2009'’]|\\,|\{,\})\d{3}(?!\d))+(?:[.,]\d+)?"
     r"|\d{1,30}(?:[.,٫٬．]\d{1,30}){0,9}|(?<![\w.])\.\d{1,30}|[¼-¾⅐-⅞]"
 )
@@ -28,13 +37,17 @@ _LIST_LABEL = re.compile(r"^\W{0,3}\d{1,3}[.)、]\s", re.MULTILINE)
 _MULTIPLES = {
     (2, 0.5, 50): (
         "half halves halb halbe halben halber halbes hälfte mitad moitié demi demie metade metà "
-        "половина половину половины половиной 半 ครึ่ง nusu অর্ধেক సగం आधा आधी"
+        "половина половину половины половиной полчаса 半 ครึ่ง nusu অর্ধেক సగం आधा आधी"
     ),
+    (1.5, 0.5): "anderthalb полтора полторы полутора",
     (2,): (
         "twice double doubled doubles doppelt doppelte doppelten zweimal doble dobro doppio "
         "вдвое дважды двое двоих দ্বিগুণ రెట్టింపు दोगुना"
     ),
     (3,): "thrice triple tripled triples dreimal dreifache triplo втрое трижды трое троих",
+    (4,): "четверо четверых вчетверо",
+    (5,): "пятеро пятерых впятеро",
+    (100,): "ciento cento",
 }
 """Words that CLDR lacks, and that other languages often write with digits."""
 _LOOSE = {
@@ -80,18 +93,15 @@ def numbers_in(text: str, language: str) -> list[Number]:
     >>> [max(n.readings) for n in numbers_in("他花了8万美元，买了一百二十个。", "zh")]
     [80000.0, 120.0]
     """
-    pattern, words = _vocabulary(language)
     labels = {label.end() - 2 for label in _LIST_LABEL.finditer(text)}
     found, run = list[Number](), list[Number]()
-    for match in pattern.finditer(text):
-        own = _read(match, words)
+    for own in _parts(text, language):
         own = own._replace(is_firm=own.is_firm and own.end not in labels)
-        is_joined = run and text[run[-1].end : own.start] in ("", " ", "-", "\xa0", " and ")
-        if run and not (is_joined and (match["word"] or not text[run[-1].start].isdigit())):
-            found += _composed(run)
+        if run and not _may_join(run[-1], text[run[-1].end : own.start], own, language):
+            found += _composed(run, language)
             run = []
         run.append(own)
-    return [*found, *_composed(run)]
+    return [*found, *_composed(run, language)]
 
 
 def compare(item: Sequence[Number], row: Sequence[Number]) -> Agreement:
@@ -112,10 +122,28 @@ def compare(item: Sequence[Number], row: Sequence[Number]) -> Agreement:
     return Agreement(shared, len(lost), len(new), abs(sum(lost) - sum(new)))
 
 
-def _read(match: re.Match[str], words: dict[str, tuple[frozenset[float], bool]]) -> Number:
-    if match["word"]:
-        readings, is_firm = words.get(_plain(match[0]), (frozenset([0.0]), False))
-        return Number(*match.span(), readings, is_firm, is_word=True)
+def _parts(text: str, language: str) -> Iterator[Number]:
+    """Each run of digits and each word of a number."""
+    pattern, word, words = _vocabulary(language)
+    for match in pattern.finditer(text):
+        if match["digits"]:
+            yield _read(match)
+        elif match["words"]:
+            for own in word.finditer(text, *match.span()):
+                readings, is_firm = words.get(_plain(own[0]), (frozenset([0.0]), False))
+                yield Number(*own.span(), readings, is_firm, is_word=True)
+
+
+def _may_join(first: Number, gap: str, second: Number, language: str) -> bool:
+    """Where words have no spaces, one ends a number, unless it sets off digits as in "8 万"."""
+    if gap and language in _UNSPACED:
+        word = first if first.is_word else second
+        if first.is_word == second.is_word or word.readings.isdisjoint(_SCALES):
+            return False
+    return gap in ("", " ", "-", "\xa0", " and ") and (first.is_word or second.is_word)
+
+
+def _read(match: re.Match[str]) -> Number:
     if not match[0][-1].isdecimal():
         above, below = map(float, unicodedata.normalize("NFKC", match[0]).split("⁄"))
         return Number(*match.span(), frozenset([above / below, below]), False)
@@ -134,11 +162,11 @@ def _read(match: re.Match[str], words: dict[str, tuple[frozenset[float], bool]])
 
 
 def _plain(word: str) -> str:
-    """Russian writes "ё" or "е" at will."""
-    return word.lower().replace("ё", "е")
+    """Russian writes "ё" or "е" at will, and French a hyphen or a space."""
+    return word.lower().replace("ё", "е").replace("-", " ")
 
 
-def _composed(run: list[Number]) -> Iterator[Number]:
+def _composed(run: list[Number], language: str) -> Iterator[Number]:
     """Numbers that stand side by side, as in "two hundred five" or "8万", make one if they can."""
     parts, first = list[float](), 0
     for at, number in enumerate([*run, None]):
@@ -155,6 +183,9 @@ def _composed(run: list[Number]) -> Iterator[Number]:
         elif run:
             own = run[first]
             if at - first > 1:
+                scale = min(run[at - 2].readings)
+                if language == "zh" and scale in _SCALES and parts[-1] < 10:
+                    parts[-1] *= scale / 10  # "两千五" is 2,500, and 2,005 has a "零".
                 own = Number(
                     own.start, run[at - 1].end, frozenset([round(sum(parts), 6)]), True, own.is_word
                 )
@@ -162,9 +193,15 @@ def _composed(run: list[Number]) -> Iterator[Number]:
             parts, first = [min(number.readings)] if number else [], at
 
 
+class _Vocabulary(NamedTuple):
+    numbers: re.Pattern[str]
+    word: re.Pattern[str]
+    words: dict[str, tuple[frozenset[float], bool]]
+    """Each one's readings, and whether it is firm."""
+
+
 @cache
-def _vocabulary(language: str) -> tuple[re.Pattern[str], dict[str, tuple[frozenset[float], bool]]]:
-    """What finds a language's numbers, and each word's readings and whether it is firm."""
+def _vocabulary(language: str) -> _Vocabulary:
     words = {
         word: (frozenset(map(float, readings)), True)
         for readings, names in _MULTIPLES.items()
@@ -172,12 +209,17 @@ def _vocabulary(language: str) -> tuple[re.Pattern[str], dict[str, tuple[frozens
     }
     for value, names in _LOOSE.items():
         words |= dict.fromkeys(names.split(), (frozenset([value, 1 / value, 100 / value]), False))
+    words["เอ็ด"] = frozenset([1.0]), False  # The Thai "one" after a ten.
     for word, value in _spelled(language):
         words.setdefault(word, (frozenset([float(value)]), value > 1))
     either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))).replace("е", "[её]")
-    if language not in _UNSPACED:
-        either = rf"(?<![^\W\d])(?:{either})(?![^\W\d])"
-    return re.compile(f"{_DIGITS}|(?P<word>{either})", re.IGNORECASE), words
+    whole = either = either.replace(r"\ ", "[ -]")
+    if language in _COMPOUNDING:
+        whole = rf"(?<![^\W\d])(?:{either}){{1,5}}(?=(?:mal|fach\w{{0,2}})?(?![^\W\d]))"
+    elif language not in _UNSPACED:
+        whole = rf"(?<![^\W\d])(?:{either})(?![^\W\d])"
+    numbers = f"{_LOOKALIKES}|(?P<digits>{_DIGITS})|(?P<words>{whole})"
+    return _Vocabulary(re.compile(numbers, re.IGNORECASE), re.compile(either, re.IGNORECASE), words)
 
 
 def _spelled(language: str) -> Iterator[tuple[str, int]]:
