@@ -1,8 +1,8 @@
 """The default model with its matrix products in 8-bit integers, for the leak grader's cosines.
 
-On a CPU with VNNI it takes about half the time of `on_cpu`. A cosine moves by about 0.005, which is
-too much for an index's distances, but the grader rounds it to 0.01. Each token has its own scale,
-so a vector does not depend on its batch.
+On a CPU with VNNI it takes about 60% of the time of `on_cpu`. A cosine moves by about 0.005, which
+is too much for an index's distances, but the grader rounds it to 0.01. Each token has its own
+scale, so a vector does not depend on its batch.
 """
 
 from functools import cache, partial
