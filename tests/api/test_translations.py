@@ -63,6 +63,19 @@ def test_other_numbers_make_a_variant(matcher, item, row):
     assert leak.reason.endswith("with other numbers.")
 
 
+def test_a_worked_solution_does_not_hide_the_question_before_it(matcher):
+    solution = (
+        "Walter ist so alt wie seine Nichte Cora mal drei: 3 * 9 = 27, und 27 - 9 = 18.\n"
+        "Ihr Bruder Felix ist im Frühling 14 Jahre alt geworden, und Cora ist fünf Jahre jünger: "
+        "14 - 5 = 9.\nWenn Cora zwanzig Jahre alt ist, ist Walter 20 + 18 = 38."
+    )
+    chat = [{"role": "user", "content": GERMAN[4]}, {"role": "assistant", "content": solution}]
+
+    [leak] = matcher.find({"messages": chat})
+
+    assert (leak.item_row, leak.grade, leak.evidence) == (4, "same", GERMAN[4])
+
+
 def test_an_item_is_found_in_a_page_and_in_a_chat_of_mixed_languages(matcher):
     chat = [
         {"role": "system", "content": "You are a patient tutor, and you explain all of the steps."},

@@ -76,15 +76,29 @@ class Shortlist:
         own, table = _Sentences(*entries_of(sentences), stretches, starts_line), dictionary()
         decay = (LIMITS.chain_decay / np.maximum(self._lengths, 1)).astype(np.float32)
         chains = _chains(own, table, self._postings, decay, LIMITS.chain_share).reshape(-1, 3)
-        texts, firsts, ends = chains.T.copy()
+        found = self._windows(own, chains, ratio, is_earlier=False)
+        kept = np.flatnonzero(found.cosines >= LIMITS.least_cosine)
+        good = found.only(kept)
+        kept = kept[np.lexsort((good.texts, -good.cosines, self._groups[good.texts]))]
+        limits = LIMITS.rivals, LIMITS.rival_share
+        kept = kept[_best_rivals(found.only(kept), self._groups, own.offsets, *limits)]
+        found, chains = found.only(kept), chains[kept]
+        # A worked solution repeats its question's words, and draws the best window away from it.
+        chains[:, 2] = own.offsets[found.ends] - 1
+        earlier = self._windows(own, chains, ratio, is_earlier=True)
+        least = np.maximum(LIMITS.least_cosine, LIMITS.rival_share * found.cosines)
+        earlier = earlier.only(earlier.cosines >= least)
+        return Windows._make(map(np.concatenate, zip(found, earlier, strict=True)))
+
+    def _windows(
+        self, rows: _Sentences, chains: Integers, ratio: float, *, is_earlier: bool
+    ) -> Windows:
+        table, (texts, firsts, ends) = dictionary(), chains.T.copy()
         found = Windows(texts, firsts, ends, np.zeros(len(texts), np.float32), np.zeros_like(ends))
         limits = LIMITS.longest, LIMITS.shorter_cost, LIMITS.longer_cost, LIMITS.line_bonus
-        scratch = np.zeros((2, len(table.weights)), np.float32)
-        _fit_windows(own, table, self._vectors, self._lengths * ratio, limits, scratch, found)
-        found = found.only(found.cosines >= LIMITS.least_cosine)
-        found = found.only(np.lexsort((found.texts, -found.cosines, self._groups[found.texts])))
-        kept = _best_rivals(found, self._groups, own.offsets, LIMITS.rivals, LIMITS.rival_share)
-        return found.only(kept)
+        scratch, lengths = np.zeros((2, len(table.weights)), np.float32), self._lengths * ratio
+        _fit_windows(rows, table, self._vectors, lengths, limits, is_earlier, scratch, found)
+        return found
 
 
 @kernel
@@ -131,10 +145,14 @@ def _fit_windows(
     vectors: _Sparse,
     lengths: NDArray[np.float64],
     limits: tuple[float, float, float, float],
+    is_earlier: bool,
     scratch: Floats,
     found: Windows,
 ) -> None:
-    """Put in the place of each chain's pieces its best window's sentences, and give the cosine."""
+    """Put in the place of each chain's pieces its best window's sentences, and give the cosine.
+
+    With `is_earlier`, a window is the rest of one line, which ends before the chain does.
+    """
     (longest, shorter_cost, longer_cost, line_bonus), item, sums = limits, scratch[0], scratch[1]
     for n in range(len(found.texts)):
         text, start, peak, best = found.texts[n], found.firsts[n], found.ends[n], 0.0
@@ -142,10 +160,11 @@ def _fit_windows(
             item[vectors.columns[entry]] = vectors.values[entry]
         length, first = lengths[text], _holder(rows.offsets, peak)
         stretch = _holder(rows.stretches, first)
+        last = first if is_earlier else rows.stretches[stretch + 1]
         while first >= rows.stretches[stretch] and rows.offsets[first + 1] > start - length:
             dot, square, end = 0.0, 1e-9, first
             most = rows.offsets[first] + longest * length
-            while end < rows.stretches[stretch + 1] and rows.offsets[end + 1] <= most:
+            while end < last and rows.offsets[end + 1] <= most:
                 for at in range(rows.offsets[end], rows.offsets[end + 1]):
                     piece = rows.pieces[at]
                     for entry in range(table.offsets[piece], table.offsets[piece + 1]):
@@ -158,7 +177,7 @@ def _fit_windows(
                         square += strength * weight * weight
                 end += 1
                 ratio = (rows.offsets[end] - rows.offsets[first]) / length
-                if ratio * longest >= 1:
+                if ratio * longest >= 1 and (rows.starts_line[end] or not is_earlier):
                     cosine = dot / np.sqrt(square)
                     edges = np.int64(rows.starts_line[first]) + np.int64(rows.starts_line[end])
                     fit = cosine * ratio ** (shorter_cost if ratio < 1 else -longer_cost)
@@ -167,6 +186,8 @@ def _fit_windows(
                         best, found.firsts[n], found.ends[n] = fit, first, end
                         found.cosines[n] = cosine
                         found.lengths[n] = rows.offsets[end] - rows.offsets[first]
+                if is_earlier and rows.starts_line[end]:
+                    break
             for entry in range(vectors.offsets[text], vectors.offsets[text + 1]):
                 sums[vectors.columns[entry]] = 0
             first -= 1
