@@ -65,15 +65,15 @@ def test_other_numbers_make_a_variant(matcher, item, row):
 
 def test_a_worked_solution_does_not_hide_the_question_before_it(matcher):
     solution = (
-        "Walter ist so alt wie seine Nichte Cora mal drei: 3 * 9 = 27, und 27 - 9 = 18.\n"
-        "Ihr Bruder Felix ist im Frühling 14 Jahre alt geworden, und Cora ist fünf Jahre jünger: "
-        "14 - 5 = 9.\nWenn Cora zwanzig Jahre alt ist, ist Walter 20 + 18 = 38."
+        "Ein Schal braucht 4 Knäuel graue Wolle und 4 / 2 = 2 Knäuel rote Wolle, also 4 + 2 = 6.\n"
+        "Ein Pullover braucht 2 * 6 = 12 Knäuel Wolle.\n"
+        "Oma braucht 6 + 12 = 18 Knäuel, um Schal und Pullover zu stricken."
     )
-    chat = [{"role": "user", "content": GERMAN[4]}, {"role": "assistant", "content": solution}]
+    chat = [{"role": "user", "content": GERMAN[2]}, {"role": "assistant", "content": solution}]
 
     [leak] = matcher.find({"messages": chat})
 
-    assert (leak.item_row, leak.grade, leak.evidence) == (4, "same", GERMAN[4])
+    assert (leak.item_row, leak.grade, leak.evidence) == (2, "same", GERMAN[2])
 
 
 def test_an_item_is_found_in_a_page_and_in_a_chat_of_mixed_languages(matcher):
@@ -139,7 +139,7 @@ def test_without_the_option_the_result_says_that_translations_were_not_looked_fo
     assert "Translations of the items were not looked for." in result.to_markdown()
     with pytest.warns(GenxWarning, match=r"mostly English\)"):
         decontaminate(ITEMS, {"sums": CHINESE}, **QUICK)
-    with pytest.warns(GenxWarning, match=r"mostly English\) than the Chinese items of sums"):
+    with pytest.warns(GenxWarning, match=r"sums are in several languages \(English, Chinese\)"):
         decontaminate(ITEMS, {"sums": [*ITEMS, *CHINESE]}, **QUICK)
 
 

@@ -134,7 +134,7 @@ def note_languages(
 
     `rows` has about how many are in each language.
     """
-    others: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    others: dict[tuple[tuple[str, ...], bool], list[str]] = {}
     for benchmark in suite.benchmarks:
         own = benchmark_languages([document.text for document in benchmark.documents])
         foreign = [code for code in rows if own != [code]]
@@ -142,19 +142,21 @@ def note_languages(
             foreign = [code for code in foreign if not all(map(is_known, [code, *own]))]
         foreign.sort(key=lambda code: (-rows[code], code))
         if foreign and sum(rows[code] for code in foreign) >= LIMITS.real_share * row_count:
-            unmatched = [code for code in own if code != foreign[0]] if len(own) > 1 else []
-            others.setdefault((tuple(foreign), tuple(unmatched)), []).append(benchmark.name)
-    for (codes, item_codes), names in others.items():
-        share = min(1, sum(rows[code] for code in codes) / row_count)
-        shown = [code for code in codes if rows[code] >= rows[codes[0]] / 10][:_NAMED_LANGUAGES]
-        items = f"the items of {listed(names)}"
-        if item_codes:
-            some = listed([*map(language_name, item_codes[:_NAMED_LANGUAGES])])
-            items = f"the {some} items of {listed(names)}"
-        finding = (
-            f"About {share:.0%} of the training rows have text in another language "
-            f"(mostly {listed([*map(language_name, shown)])}) than {items}, and "
-        )
+            is_mixed = len(own) > 1 and not translated
+            key = tuple(own if is_mixed else foreign), is_mixed
+            others.setdefault(key, []).append(benchmark.name)
+    for (codes, is_mixed), names in others.items():
+        if is_mixed:
+            mostly = listed([*map(language_name, codes[:_NAMED_LANGUAGES])])
+            finding = f"The items of {listed(names)} are in several languages ({mostly}), and "
+        else:
+            share = min(1, sum(rows[code] for code in codes) / row_count)
+            shown = [code for code in codes if rows[code] >= rows[codes[0]] / 10]
+            mostly = listed([*map(language_name, shown[:_NAMED_LANGUAGES])])
+            finding = (
+                f"About {share:.0%} of the training rows have text in another language "
+                f"(mostly {mostly}) than the items of {listed(names)}, and "
+            )
         if translated:
             finding += "the encoder is weak in one of the two, so many translations are missed."
             note(Note(finding, "excluded"))
