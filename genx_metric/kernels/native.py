@@ -16,11 +16,11 @@ import numpy as np
 import xxhash
 from llvmlite import ir
 from numba import types
-from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from genx_metric.kernels.disk_cache import KernelCache
 
 Bytes = NDArray[np.uint8]
 Int32s = NDArray[np.int32]
@@ -63,32 +63,9 @@ def _cached(function: Function, **options: object) -> Function:
     # Numba's cache would miss a change in another file's helpers, but it goes by this name.
     function.__qualname__ += f"_{_helpers_digest(function.__module__)}"
     compiled: Any = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
-    with suppress(RuntimeError):  # No folder can be written to.
-        compiled._cache = _KernelCache(function)  # as `cache=True` does with Numba's own class
+    with suppress(RuntimeError):  # The source is not in a file.
+        compiled._cache = KernelCache(function)  # as `cache=True` does with Numba's own class
     return compiled
-
-
-class _KernelCache(FunctionCache):
-    """Numba's cache, in which a full disk or a damaged file costs only a compilation."""
-
-    def load_overload(self, sig: object, target_context: object) -> object:
-        try:
-            # Numba would first import all that its compiler knows, SciPy included, in 0.3 s.
-            rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
-        except Exception:  # A file that is cut off or garbled may raise anything.
-            self._forget()
-            return None
-
-    def save_overload(self, sig: object, data: object) -> None:
-        try:
-            super().save_overload(sig, data)
-        except Exception:  # Its index may now name the file of an earlier version of the kernel.
-            self._forget()
-
-    def _forget(self) -> None:
-        with suppress(OSError):
-            self.flush()
 
 
 @cache
