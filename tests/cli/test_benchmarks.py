@@ -72,7 +72,9 @@ def test_the_command_lists_the_catalogue(genx):
 
 def test_a_name_reads_the_test_split_and_records_its_revision(genx, hub, found):
     result = found("--against gsm8k")
-    assert leaks(result) == [("gsm8k", 0, 0)] and result["notes"] == []
+    assert leaks(result) == [("gsm8k", 0, 0)]
+    [on_the_german_row] = result["notes"]
+    assert "--translated" in on_the_german_row
     origin = {
         "dataset": "openai/gsm8k",
         "configs": ["main"],

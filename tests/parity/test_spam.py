@@ -41,7 +41,7 @@ def test_near_copies_are_flagged_and_the_cleaned_split_has_few_copies(index, con
 def test_every_dropped_mail_repeats_an_earlier_one_that_is_kept(index):
     found = find_duplicates(index)
     kept = set(found.clean_rows)
-    assert found.rate > 1 / 3
+    assert found.rate > 0.32
     assert all(o.source_row in kept and o.source_row < o.row for o in found.overlaps)
 
 

@@ -28,7 +28,7 @@ def shards(tmp_path, monkeypatch):
     use_small_pieces(monkeypatch)
     (folder := tmp_path / "shards").mkdir()
     for name in ("a.jsonl", "b.jsonl.gz", "c.jsonl"):
-        rows = [{"text": f"{name} {n}", "title": "word " * 5} for n in range(100)]
+        rows = [{"text": f"{name} {n}", "padding": "w" * 25} for n in range(100)]
         lines = "".join(json.dumps(row) + "\n" for row in rows).encode()
         (folder / name).write_bytes(compress(lines, "gzip") if "gz" in name else lines)
     return folder
