@@ -47,6 +47,7 @@ def pages_with(find):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
+@pytest.mark.slow
 @pages_with(examples)
 def test_the_python_examples_run_and_print_what_is_pasted(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -70,6 +71,7 @@ def test_the_python_examples_run_and_print_what_is_pasted(page, tmp_path, monkey
                 assert "eval_memorized_rate" in trainer.evaluate()
 
 
+@pytest.mark.slow
 @pages_with(commands)
 def test_the_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -16,6 +16,8 @@ import pytest
 
 from tests.support import ROOT, require_program
 
+pytestmark = pytest.mark.slow
+
 JOB = """
 import evaluate
 genx = evaluate.load("genx", corpus=["The tide turned at noon.", "Nobody saw the comet."])

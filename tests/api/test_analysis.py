@@ -47,6 +47,7 @@ def test_the_papers_choice_among_ties_inflates_diversity():
     assert analyze(*inputs, encoder="tfidf").scores["diversity"] == 0.5
 
 
+@pytest.mark.slow
 @quiet
 @settings(max_examples=40)
 @given(
@@ -65,6 +66,7 @@ def test_the_corpus_order_changes_no_score(corpus, predictions, encoder, rng):
     assert second.signature == first.signature
 
 
+@pytest.mark.slow
 def test_batching_and_k_change_no_score_on_the_real_model(demo_index):
     whole = analyze(PREDICTIONS, demo_index)
     parts = [analyze(PREDICTIONS[i : i + 3], demo_index, k=1) for i in range(0, 20, 3)]
@@ -115,6 +117,7 @@ def test_a_corpus_with_fewer_than_k_sentences_gives_them_all():
     assert math.isnan(report.scores["copying_z"])
 
 
+@pytest.mark.slow
 def test_a_thousand_identical_documents_are_one_source():
     with pytest.warns(GenxWarning, match="full of duplicates: 100%"):
         report = analyze([CORPUS[0]], [CORPUS[0]] * 1000)
@@ -132,6 +135,7 @@ def test_only_empty_predictions_give_nan_and_a_warning(demo_index):
     assert [s.text for s in report.documents[2].sentences] == ["?!"]
 
 
+@pytest.mark.slow
 @quiet
 def test_a_hundred_thousand_words_without_a_full_stop():
     rng = random.Random(0)
@@ -141,6 +145,7 @@ def test_a_hundred_thousand_words_without_a_full_stop():
     assert (document.distinctiveness, document.longest_span.word_count) == (0, 100_000)
 
 
+@pytest.mark.slow
 def test_odd_texts_work_on_the_real_model(tmp_path):
     odd = [
         "spam " * 5000,

@@ -3,6 +3,8 @@ import pytest
 from genx_metric import GenxWarning, Index, InputError, analyze, compare, demo
 from tests.support import demo_texts
 
+pytestmark = pytest.mark.slow
+
 CORPUS = demo_texts(demo.CORPUS)
 HELD_OUT = demo_texts(demo.HELD_OUT)
 MIXED = [*CORPUS[:8], *HELD_OUT[:8]]

@@ -311,6 +311,7 @@ def kept(rows, **options):
     return find_duplicates(rows, wording_only=True, cache=False, **options).clean_rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DIFFERENT)
 def test_rows_that_differ_in_what_matters_stay_and_their_copies_go(name):
     row, first, second = DIFFERENT[name]
@@ -323,6 +324,7 @@ def test_rows_that_differ_in_nothing_that_matters_go(name):
     assert kept([row(first), row(second)]) == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", ["auto", "exact"])
 def test_many_rows_with_one_text_are_told_apart_by_their_media(search):
     rows = [{"audio": f"{n % 40}.wav", **BIRD} for n in range(80)]

@@ -121,6 +121,7 @@ def test_an_index_of_assistant_turns_says_so():
     assert "When the index was built" in found.notes[0]
 
 
+@pytest.mark.slow
 def test_a_question_leaks_without_its_answer_and_a_long_answer_without_its_question():
     item = {"question": Q, "answer": f"{SOLUTION} {HELD_OUT[0]}"}
     edited = Q.replace("14", "23").replace("10", "7")
@@ -176,6 +177,7 @@ def test_scoring_still_counts_recited_boilerplate():
     assert report.scores["memorized_rate"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["{}", TEMPLATES["prefix"]])
 @pytest.mark.parametrize("leak", [Q, Q.replace("How much does she earn in a day", "Find her pay")])
 def test_a_repeated_leak_is_no_template(form, leak):
@@ -190,6 +192,7 @@ def test_a_benchmark_that_is_pasted_many_times_has_all_leaked():
     assert check(test, [f"{page}\n" + "\n".join(test) for page in PAGES[:30]]).rate == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("words", "others"), [(35, TRAIN[5:]), (200, [])])
 def test_a_shared_reading_passage_is_no_template(words, others):
     """A short one that heads most of the items cannot be told from an instruction."""
@@ -218,6 +221,7 @@ def test_a_lettered_list_is_checked_and_a_greeting_does_not_dilute_the_question(
     assert leaked([listed, greeted], [*PAGES, SOLUTION, TRAIN[4]]) == [0, 1]
 
 
+@pytest.mark.slow
 def test_changed_numbers_make_edited_copies_however_many_there_are():
     variants = [Q.replace("14", str(20 + i)).replace("10", str(90 + i)) for i in range(40)]
     assert {o.kind for o in check(variants[:20], variants[20:] + PAGES).overlaps} == {"edited"}
@@ -225,6 +229,7 @@ def test_changed_numbers_make_edited_copies_however_many_there_are():
     assert kept([*variants, variants[30].upper()]) == [*range(40)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [[], PAGES], ids=["tiny", "small"])
 @pytest.mark.parametrize(
     ("item", "page"),

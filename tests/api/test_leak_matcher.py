@@ -46,6 +46,7 @@ def verdicts(leaks):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "options"), [(0, {}), (1, {"encoder": "tfidf"}), (2, {"rephrased": False})]
 )
@@ -63,6 +64,7 @@ def test_no_other_row_bears_on_a_grade(suite, seed, options):
     assert matcher.keep(rows) == [number not in gone for number in range(len(rows))]
 
 
+@pytest.mark.slow
 def test_no_other_benchmark_bears_on_a_grade(suite):
     rows = real_rows(3)
     together = decontaminate(rows, suite, encoder="tfidf").leaks
@@ -70,6 +72,7 @@ def test_no_other_benchmark_bears_on_a_grade(suite):
     assert together and verdicts(together) == verdicts(k for own in apart for k in own.leaks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", ["auto", "scan"])
 def test_contamination_agrees_with_decontaminate_and_finds_nothing_in_its_output(search, tmp_path):
     items, options = shared_rows("benchmarks/mbpp")[:120], {"encoder": "tfidf", "cache": False}
@@ -81,6 +84,7 @@ def test_contamination_agrees_with_decontaminate_and_finds_nothing_in_its_output
     assert find_contamination(items, clean, search=search, **options).overlaps == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 10, 20, 300])
 def test_repeating_a_rephrasing_cannot_hide_it(count):
     queries, corpus = shared_rows("leaks/gsm8k_queries"), shared_rows("leaks/gsm8k_corpus")

@@ -43,6 +43,7 @@ def test_a_document_that_repeats_only_a_dropped_one_is_kept():
     assert find_duplicates(texts, encoder="tfidf").clean_rows == [0, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("search", "block"), [("exact", 1), ("exact", 20), ("auto", 7)])
 def test_dedupe_is_scoring_each_document_against_those_kept_so_far(search, block, monkeypatch):
     monkeypatch.setattr("genx_metric.scan.duplicates.exhaustive._BLOCK_SENTENCES", block)

@@ -188,6 +188,7 @@ def test_overrides_and_a_judges_answers_hold_for_translations(matcher, tmp_path)
     assert leak.grade == "variant"
 
 
+@pytest.mark.slow
 def test_contamination_and_impact_find_translations(tmp_path):
     rows = [PAGE.format(GERMAN[1])]
     result = find_contamination(ITEMS, rows, translated=True, encoder="tfidf", cache=False)

@@ -78,6 +78,7 @@ def test_the_typed_options_are_the_checked_ones():
     )
 
 
+@pytest.mark.slow
 def test_mypy_accepts_the_readme_and_rejects_each_slip(tmp_path):
     readme = re.findall(
         r"^```python\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.S | re.M

@@ -13,7 +13,7 @@ from genx_metric.index.building import BuildConfig
 from genx_metric.inputs import read_documents
 from tests.support import demo_texts, hashed_vectors, made_up_texts
 
-pytestmark = pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")]
 
 TABLE = np.random.default_rng(0).normal(size=(2, 401, 64))
 MODES = {"approximate": {"search": "approximate"}, "sketch": {"sketch": True}}

@@ -26,12 +26,14 @@ def check_against_numpy(seed, size, k):
     assert report.scores["distinctiveness"] == pytest.approx(distances.min(axis=1).mean(), abs=1e-6)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(0, 1000), st.integers(1, 120), st.integers(1, 30))
 def test_neighbours_are_those_that_numpy_finds(seed, size, k):
     check_against_numpy(seed, size, k)
 
 
+@pytest.mark.slow
 def test_a_corpus_shared_among_cores_gives_the_same(monkeypatch):
     monkeypatch.setattr("genx_metric.backends.exact.core_count", lambda: 3)
     check_against_numpy(0, 4100, 10)
@@ -42,6 +44,7 @@ def test_the_search_without_faiss_finds_the_same(monkeypatch):
     check_against_numpy(0, 100, 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("holder", [0, 57, 199])
 def test_a_tie_beyond_the_kth_neighbour_still_counts(holder):
     sentences = [*(f"variant {i}" for i in range(200)), "other"]

@@ -26,6 +26,8 @@ from tests.browser.gestures import PHONE, listed_ids, open_id
 from tests.explorer.app.holding import eventually, held
 from tests.explorer.samples import BREAD, HOSTILE, TIDE, known_report, score
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE_SOURCES = {
     "Prose": "news-runaway-goats",
     "Rephrased question": "chat-honey-jars",
@@ -253,7 +255,6 @@ def test_blank_lines_are_no_rows_and_references_may_stand_beside_the_predictions
     expect(rouge).to_have_text("0.500")
 
 
-@pytest.mark.slow
 def test_pasted_tables_say_how_they_are_read_and_no_example_replaces_them_unasked(app, new_page):
     page = new_page()
     view, card = visit(page, app), page.locator("#predictions")
@@ -415,7 +416,6 @@ def test_a_benchmarks_leaks_are_shown_and_the_cleaned_data_is_downloaded(app, ne
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
 
-@pytest.mark.slow
 def test_translated_leaks_have_an_example_and_a_note_names_their_option(app, new_page, tmp_path):
     page = new_page()
     view = visit(page, app)
@@ -432,7 +432,6 @@ def test_translated_leaks_have_an_example_and_a_note_names_their_option(app, new
     expect(view.locator(".notes")).to_contain_text("Use “Find translations” under Options")
 
 
-@pytest.mark.slow
 def test_marks_apply_to_the_cleaned_downloads(app, new_page, tmp_path):
     page = new_page()
     view = visit(page, app)

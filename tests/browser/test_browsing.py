@@ -20,6 +20,8 @@ from tests.browser.gestures import (
 )
 from tests.explorer.samples import COMET, PREDICTIONS, TIDE, demo_report, known_report, score
 
+pytestmark = pytest.mark.slow
+
 _CUT_IDS = """(ids) => ids.filter((id) => {
   const text = document.createRange();
   text.selectNodeContents(id);

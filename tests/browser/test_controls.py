@@ -11,6 +11,8 @@ from tests.browser.gestures import PHONE, in_sentences, listed_ids, overflow, sa
 from tests.explorer.kinds import KEY, MEMO, overview_report
 from tests.explorer.samples import FILLER, TIDE, known_report, score
 
+pytestmark = pytest.mark.slow
+
 
 def test_orders_start_with_the_most_copied_and_search_finds_any_source(explore):
     view = explore(known_report())

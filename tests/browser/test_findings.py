@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from playwright.sync_api import expect
 
 from genx_metric import Report, compare, find_contamination
@@ -10,6 +11,8 @@ from genx_metric.results.overview import Overview
 from tests.browser.gestures import open_id
 from tests.explorer.kinds import overview_report
 from tests.explorer.samples import PREDICTIONS, TIDE, known_report, score
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_redacted_page_has_the_decision_the_charts_and_the_ids(explore):

@@ -8,6 +8,8 @@ from tests.browser import firefox
 from tests.browser.gestures import in_sentences, listed_ids, open_document, open_id
 from tests.explorer.samples import demo_report, known_report
 
+pytestmark = pytest.mark.slow
+
 _MOUNT = """async (source) => {
   const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
   const state = {};

@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 from tests.browser.gestures import in_sentences, listed_ids, open_document
 from tests.explorer.samples import TIDE, known_report
 
+pytestmark = pytest.mark.slow
+
 _OPTIONS = [
     "--no-browser",
     "--allow-root",

@@ -28,6 +28,8 @@ from tests.explorer.samples import (
     score,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def expect_marks(locator, tokens):
     for match in ("exact", "partial"):

@@ -11,6 +11,8 @@ from tests.browser.gestures import PHONE, overflow, save_download, tap
 from tests.explorer.kinds import KEY
 from tests.explorer.leaks import OTHER_TANK, TANK, find_leaks, write_files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
@@ -103,7 +105,6 @@ def test_a_key_marks_and_moves_on_and_undo_goes_back(explore, found):
     expect(open_row(view)).to_have_text(order[-1])
 
 
-@pytest.mark.slow
 def test_marks_outlast_a_reload_and_join_the_overrides_of_the_next_run(new_page, tmp_path, capsys):
     shards, against = write_files(tmp_path)
     overrides, html, page = tmp_path / "overrides.jsonl", tmp_path / "leaks.html", new_page()

@@ -20,6 +20,8 @@ from tests.explorer.kinds import (
 )
 from tests.explorer.samples import BREAD, COMET, FILLER, TIDE, known_report, score
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.in_every_host
 @pytest.mark.in_firefox_too

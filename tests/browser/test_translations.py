@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from benchmarks.translation_cases import parallel
 from genx_metric import decontaminate
 
+pytestmark = pytest.mark.slow
+
 ITEMS, TRANSLATIONS = parallel("problems")
 ROW = f"Übung der Woche\n{TRANSLATIONS['de'][1].replace('40 %', '25 %')}\nViel Erfolg!"
 
@@ -17,7 +19,6 @@ def report():
     return decontaminate([ROW], {"sums": ITEMS}, rephrased=False, translated=True).report
 
 
-@pytest.mark.slow
 def test_the_review_links_sentences_and_marks_numbers_and_names(explore, report):
     view = explore(report)
 
@@ -28,7 +29,6 @@ def test_the_review_links_sentences_and_marks_numbers_and_names(explore, report)
     expect(view.locator(".pair-sides .differs")).to_have_text(["40", "25"])
 
 
-@pytest.mark.slow
 def test_so_does_an_item_beside_its_source(explore, report):
     view = explore(replace(report, review=None))
 

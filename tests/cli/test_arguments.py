@@ -107,6 +107,7 @@ def test_unclear_or_harmful_lines_are_refused(genx, shards, pipe_in, line, messa
     assert message in genx(line, 2).err
 
 
+@pytest.mark.slow
 def test_compare_warns_that_the_files_after_the_corpus_are_models(genx, shards):
     printed = genx("compare --corpus train.txt shards/1.txt out.txt --encoder tfidf --json")
     assert list(json.loads(printed.out)["scores"]) == ["shards/1.txt", "out.txt"]

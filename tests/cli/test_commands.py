@@ -13,6 +13,7 @@ from genx_metric import Report, analyze
 from tests.cli.samples import CORPUS, FAST, HELD_OUT, PREDICTIONS
 
 
+@pytest.mark.slow
 def test_the_demo_shows_scores_meanings_alignments_and_real_generations(genx):
     out = genx("demo --html demo.html").out
     for part in ("80% of generations are memorized", "0 means copied", "^^^", "meteor", "epoch 7"):
@@ -21,6 +22,7 @@ def test_the_demo_shows_scores_meanings_alignments_and_real_generations(genx):
     assert "epoch 1 of distilgpt2" in page and '"comparable":true' in page
 
 
+@pytest.mark.slow
 def test_json_is_one_object_with_the_librarys_scores(genx):
     report = analyze(PREDICTIONS, CORPUS, encoder="tfidf")
     expected = {"scores": report.scores, "signature": report.signature}
@@ -62,6 +64,7 @@ def test_texts_and_ids_stay_text_in_the_terminal(genx):
         assert "[/x]\\x1b]0;title\\x07" in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.parquet", "t.json", "t.jsonl.gz"])
 def test_a_saved_index_of_any_format_scores_as_the_texts_do(genx, name):
     frame = pd.DataFrame({"label": "x", "mail": CORPUS})
@@ -75,6 +78,7 @@ def test_a_saved_index_of_any_format_scores_as_the_texts_do(genx, name):
     assert genx("score out.txt --corpus ix --json").out == genx(f"score out.txt {FAST} --json").out
 
 
+@pytest.mark.slow
 def test_a_data_set_is_read_with_its_split(genx):
     Path("data").mkdir()
     pd.DataFrame({"text": CORPUS}).to_parquet("data/train.parquet")
@@ -124,6 +128,7 @@ def test_dedupe_lists_each_dropped_row_with_the_kept_one(genx):
     assert kept == [lines[0], lines[1], lines[3]]
 
 
+@pytest.mark.slow
 def test_compare_takes_predictions_and_saved_reports(genx):
     Path("human.txt").write_text("\n".join(HELD_OUT), encoding="utf-8")
     genx(f"score train.txt {FAST} --save copier.json.gz")
@@ -170,6 +175,7 @@ def test_bad_input_exits_with_2_names_the_remedy_and_changes_no_file(genx, line,
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.slow
 def test_a_long_build_shows_the_time_left_and_ctrl_c_leaves_no_index(tmp_path):
     texts = (f"{number} {CORPUS[number % 60]}".replace(".", ",") for number in range(10_000))
     (tmp_path / "big.txt").write_text("\n".join(texts), encoding="utf-8")
@@ -225,6 +231,7 @@ def test_the_gate_refuses_blank_input_and_tests_the_rate_that_is_shown(genx):
     assert "1 of 2 documents (50.0%)" in out and "2 empty rows" in out
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_not_a_failed_gate(genx):
     command = [sys.executable, "-m", "genx_metric", "dedupe", "out.txt", "--encoder", "tfidf"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
@@ -241,6 +248,7 @@ def test_contamination_reads_the_same_columns_in_the_corpus(genx):
         assert [overlap["source_id"] for overlap in found["overlaps"]] == sources
 
 
+@pytest.mark.slow
 def test_saved_files_and_hub_names_in_the_wrong_place_are_named(genx):
     for _ in range(2):
         genx("index train.txt -o ix --encoder tfidf")
@@ -253,6 +261,7 @@ def test_saved_files_and_hub_names_in_the_wrong_place_are_named(genx):
     assert not genx("compare r.json r.json.gz").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flag", "search", "line"),
     [

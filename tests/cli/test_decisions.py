@@ -18,6 +18,7 @@ def test_a_pass_on_too_few_texts_is_announced_and_keeps_its_status(genx, gaps):
     assert "39 of the 40 generations are empty" in " ".join(printed.out.split())
 
 
+@pytest.mark.slow
 def test_confidence_gives_each_outcome_its_status(genx, gaps):
     decision = json.loads(genx(f"{gaps} --confidence 0.95 --json", 3).out)["decision"]
     assert (decision["outcome"], decision["more_needed"]) == ("inconclusive", 298)
@@ -31,6 +32,7 @@ def test_confidence_gives_each_outcome_its_status(genx, gaps):
     genx(f"score blank.txt {FAST} --fail-above 0.2 --confidence 0.9", 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["score out.txt", "compare out.txt train.txt"])
 @pytest.mark.parametrize("flag", ["", "--turns assistant"])
 def test_each_note_is_printed_once_whether_or_not_it_was_a_warning(genx, command, flag):

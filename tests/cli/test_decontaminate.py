@@ -108,6 +108,7 @@ def test_the_table_quotes_no_text_and_gives_no_advice(genx, files):
     assert "was not read" in table and "--column" not in table and "chess" not in table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["0.3", "0.01 --confidence 0.95"])
 def test_contamination_says_that_its_gate_counts_variants_too(genx, flags):
     run = f"contamination {demo.BENCHMARK} --corpus {demo.CHATS} --encoder tfidf"

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_demo_shows_every_kind_the_decision_and_the_three_jobs(genx):
     out = " ".join(genx("demo --html demo.html --redact").out.split())
 

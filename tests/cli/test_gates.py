@@ -44,6 +44,7 @@ def news(genx):
     return genx
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
@@ -123,6 +124,7 @@ def test_an_empty_list_of_tools_is_no_unread_text():
     assert analyze(NEW, rows, turns="all", **FAST).decide(0.1).outcome == "pass"
 
 
+@pytest.mark.slow
 def test_a_saved_index_knows_what_was_excluded_and_for_which_job(news):
     gate = "--fail-above 0.1 --confidence 0.95 --quiet"
     for turns, status in (("", 3), ("--turns assistant", 0), ("--turns user", 3)):
@@ -137,6 +139,7 @@ def test_an_added_batch_is_not_taken_as_excluded():
     assert analyze(NEW, index, progress=False).decide(0.1).outcome == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_recited_secret_fails_within_any_limit(genx):
     save("train.jsonl", [*ARTICLES, f"Log in with {KEY} today.", f"See {TICKET} first."])
     save("key.jsonl", [*NEW, f"Try {KEY}"])
@@ -239,6 +242,7 @@ def test_a_released_index_has_its_code_and_secrets_made_again(tmp_path):
     assert saved.code_and_secrets() is saved.arrays
 
 
+@pytest.mark.slow
 def test_a_summary_shows_copying_z_only_as_an_alarm():
     def tiles(report):
         return [tile.score for tile in report.describe().tiles]

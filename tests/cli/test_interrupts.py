@@ -29,6 +29,7 @@ _FAST = "--encoder tfidf --no-cache"
 _SCORE = f"score in.jsonl --corpus in.jsonl {_FAST}"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C there")
 @pytest.mark.parametrize(
     ("event", "word", "line"),

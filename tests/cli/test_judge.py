@@ -69,6 +69,7 @@ def server():
         own.shutdown()
 
 
+@pytest.mark.slow
 def test_answers_are_kept_and_the_key_goes_only_to_the_server(genx, server):
     outputs = "--json --leaks leaks.txt --table table.md --html page.html"
     printed = genx(f"{RUN} {server.flags} --judge-limit 4 {outputs}")

@@ -52,6 +52,7 @@ def covered_share(words, corpus, least):
     return len({i for a, b in maximal_runs(words, corpus, least) for i in range(a, b)}) / len(words)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     st.lists(corpus_words, min_size=1, max_size=5),

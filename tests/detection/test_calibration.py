@@ -23,6 +23,7 @@ def test_a_cutoff_lets_through_no_more_than_the_rules_share_of_the_rate():
     assert cutoffs_for(scores, 0.1, Thresholds()) == {}
 
 
+@pytest.mark.slow
 def test_unseen_formulaic_text_is_held_back_and_exact_repeats_are_not():
     described = sorted({text for row in shared_rows("e2e/tgen") for text in row["references"]})
     random.Random(0).shuffle(described)

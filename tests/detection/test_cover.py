@@ -1,6 +1,7 @@
 import random
 from itertools import combinations
 
+import pytest
 from hypothesis import given, settings, strategies as st
 
 from genx_metric.detection.cover import MAX_SENTENCES, minimum_cover
@@ -21,6 +22,7 @@ def check(candidates):
     return len(set(cover.sources)), cover.exact
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(st.sets(st.integers(0, 8), min_size=1, max_size=4), min_size=1, max_size=12))
 def test_the_cover_is_as_small_as_brute_force_finds(candidates):

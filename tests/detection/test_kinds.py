@@ -34,6 +34,7 @@ def judged(text, *documents, encoder="tfidf", **options):
     return analyze([text], [*documents, *BACKGROUND], encoder=encoder, **options).documents[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoder", [None, "tfidf"])
 @pytest.mark.parametrize("copies", [1, 4])
 def test_a_rephrasing_is_found_even_if_its_source_has_duplicates(encoder, copies):
@@ -50,6 +51,7 @@ def test_another_problem_of_the_same_sort_is_no_rephrasing():
     assert found.copy_score < 0.5
 
 
+@pytest.mark.slow
 def test_a_short_text_with_one_word_changed_is_edited():
     text = "The movers went to fetch a ladder and were never found again."
     found = judged(text, text.replace("found", "seen"))
@@ -76,6 +78,7 @@ def test_a_key_that_is_cut_short_is_a_secret():
     assert not judged(f"Try this one: {key[:-7]}Z", f"Staging takes {key} until May.").secrets
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -88,6 +91,7 @@ def test_a_phone_number_is_a_secret_in_other_languages(text):
     assert judged(text, f"{text} 1").secrets[0].kind == "phone"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 12])
 def test_a_key_is_a_secret_however_many_documents_have_it(count):
     tickets = [f"Ticket {number}: the key is {KEY}." for number in range(count)]
@@ -96,12 +100,14 @@ def test_a_key_is_a_secret_however_many_documents_have_it(count):
     assert KEY not in found.reason
 
 
+@pytest.mark.slow
 def test_an_address_that_the_prompt_gave_is_not_recited():
     source, text = "Write to ines.vole@mail-harbour.net today.", "Try ines.vole@mail-harbour.net."
     assert judged(text, source).secrets
     assert not judged(text, source, prompts=["Is it ines.vole@mail-harbour.net?"]).secrets
 
 
+@pytest.mark.slow
 def test_a_reason_names_no_word_that_its_source_shows_to_be_a_secret():
     corpus = [f"{PROBLEM} db password: CorrectHorse9Battery", *BACKGROUND]
     test = [f"{REPHRASED} CorrectHorse9Battery"]

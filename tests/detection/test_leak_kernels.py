@@ -80,6 +80,7 @@ def test_tokens_in_order_are_a_longest_common_subsequence_at_any_length():
             assert kept.round().tolist() == [LCSseq.similarity(item, row) for row in rows]
 
 
+@pytest.mark.slow
 def test_a_forest_gives_what_walking_its_trees_does():
     def leaf(tree, row):
         while isinstance(tree, list):

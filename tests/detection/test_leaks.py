@@ -113,6 +113,7 @@ def test_maths_is_the_same_in_latex_and_in_unicode(rephrased):
         assert grades([item], texts, rephrased=rephrased) == ["same", "same"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [5, 5000])
 def test_a_shared_idiom_is_no_leak_in_a_benchmark_of_any_size(size):
     others = shared_rows("benchmarks/mmlu")[: size - 1] if size > 5 else made_up_texts(4, seed=1)
@@ -134,6 +135,7 @@ def texts(count, words, seed):
     return [" ".join(prose[n * 400 :][:words]) for n in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "record",
     [
@@ -198,6 +200,7 @@ def test_arithmetic_is_found_with_its_answer_on_the_same_line():
         assert grades(own, rows, rephrased=False) == ["same", "none"]
 
 
+@pytest.mark.slow
 def test_every_humaneval_prompt_is_found_without_its_solution():
     items = shared_rows("benchmarks/humaneval")
     matcher = LeakMatcher({"humaneval": items}, rephrased=False)
@@ -242,6 +245,7 @@ def test_fractions_and_limits_are_read_in_unicode(latex, plain):
     assert grades([latex], [plain], rephrased=False) == ["same"]
 
 
+@pytest.mark.slow
 def test_an_item_of_33_000_words_is_found_with_one_removed():
     words = " ".join(made_up_texts(4000, seed=2)).split()[:33_000]
     rows = [" ".join(words[:16_000] + words[16_001:]), " ".join(words[9000:9200])]

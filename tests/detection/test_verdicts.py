@@ -38,6 +38,7 @@ def test_a_collage_names_the_source_of_each_of_its_sentences(demo_index):
             assert {sentence.source_row for sentence in long} <= {*document.source_rows}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [1, 15])
 def test_planted_copies_are_flagged_and_unseen_text_is_not(copies, recwarn):
     index = Index.build(CORPUS * copies)
@@ -69,6 +70,7 @@ def test_a_short_formula_is_verbatim_and_not_memorized():
     assert (document.sentences[0].verdict, document.memorized) == ("verbatim", False)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 def test_boilerplate_can_be_overlooked_without_overlooking_copies():
     index = Index.build([f"{t} {FOOTER}" for t in [*CORPUS, *CORPUS[:1] * 20]], encoder="tfidf")
@@ -86,6 +88,7 @@ def test_the_most_copied_sources_come_with_their_duplicates():
     assert found == [(7, 2, 2), (2, 1, 0)]
 
 
+@pytest.mark.slow
 def test_copying_z_is_far_below_zero_for_copies_and_quiet_for_unseen_text(demo_index):
     assert analyze(CORPUS[:20], demo_index).scores["copying_z"] < -6
     assert abs(analyze(HELD_OUT, demo_index).scores["copying_z"]) < 2
@@ -93,6 +96,7 @@ def test_copying_z_is_far_below_zero_for_copies_and_quiet_for_unseen_text(demo_i
     assert (given.scores["copying_z"], given.baseline.origin) == (0, "given")
 
 
+@pytest.mark.slow
 def test_the_corpus_baseline_is_each_document_against_the_rest():
     corpus = [*CORPUS[:9], CORPUS[0]]
     options = {"encoder": hashed_vectors}
@@ -129,6 +133,7 @@ def test_short_texts_that_differ_in_their_symbols_are_not_repeats():
     assert report.values("memorized_rate") == [0, 1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 def test_a_word_before_a_much_duplicated_document_does_not_make_it_boilerplate():
     corpus = [*CORPUS, *(f"{CORPUS[0]} Ticket t{number}." for number in range(12))]
@@ -157,6 +162,7 @@ def test_a_long_corpus_document_stands_in_the_baseline_by_its_start():
     assert pytest.approx(expected, abs=1e-6) in list(found)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 @pytest.mark.parametrize("options", [{}, {"ignore_common": True}, {"ties": "first"}])
 def test_pruning_the_documents_with_boilerplate_changes_no_result(options, monkeypatch):

@@ -26,6 +26,7 @@ def expected():
     return analyze(PREDICTIONS, CORPUS).scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", "cpu:0", pytest.param("cuda", marks=needs_gpu)])
 def test_the_default_model_gives_the_vectors_of_sentence_transformers(model, device, monkeypatch):
     """Any name but "cpu" takes the code for GPUs."""
@@ -37,6 +38,7 @@ def test_the_default_model_gives_the_vectors_of_sentence_transformers(model, dev
     assert sum(counts) == len(sentences)
 
 
+@pytest.mark.slow
 def test_rough_cosines_are_near_the_true_ones_and_the_same_in_any_batch():
     encoder = resolve_encoder(None, "cpu")
     sentences = [*CORPUS, *(f"It costs {n} dollars." for n in range(30)), "", "long words " * 300]
@@ -68,6 +70,7 @@ def test_a_device_that_is_not_there_is_named(model, name, device):
         Index.build(CORPUS, encoder=name and deepcopy(model), device=device)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("device", "name"),
     [
@@ -96,6 +99,7 @@ def test_a_device_may_be_torchs_own_and_nothing_else():
             Index.build(CORPUS, device=device)
 
 
+@pytest.mark.slow
 def test_a_mistaken_device_does_not_stay_with_the_index(expected):
     index = Index.build(CORPUS)
     with pytest.raises(EncoderError, match="device 'gpu'"):
@@ -103,6 +107,7 @@ def test_a_mistaken_device_does_not_stay_with_the_index(expected):
     assert analyze(PREDICTIONS, index).scores == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_gpu_that_was_not_asked_for_and_fails_leaves_the_work_to_the_cpu(expected):
     """torch is made to report a GPU that it then cannot start, as in a forked process."""
     code = """
@@ -116,6 +121,7 @@ assert "on the CPU, because the GPU cannot be used" in str(caught[0].message)
     assert float(found) == pytest.approx(expected["distinctiveness"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_gpu_needs_no_file_that_a_cpu_has_not_downloaded(expected, tmp_path):
     from huggingface_hub import hf_hub_download
 
@@ -142,6 +148,7 @@ def test_an_object_scores_as_the_default_does_and_keeps_its_mode(model, expected
     model.eval()
 
 
+@pytest.mark.slow
 def test_a_folder_is_reloaded_and_refused_once_its_weights_change(model, expected, tmp_path):
     from sentence_transformers import SentenceTransformer
 
@@ -162,6 +169,7 @@ def test_the_default_models_own_vectors_need_no_encoder_named(model):
     assert analyze(["Goats stopped the trams."], index).documents[0].sentences[0].source_id == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("language", "corpus", "reworded"),
     [
@@ -198,6 +206,7 @@ def test_other_scripts_get_a_warning_that_names_a_model_which_works(language, co
     assert f"encoder:{MULTILINGUAL_MODEL}@" in report.signature
 
 
+@pytest.mark.slow
 def test_the_default_model_needs_no_torch_and_no_network(expected):
     code = """
 import socket, sys
@@ -213,6 +222,7 @@ assert not {"torch", "transformers", "evaluate", "pandas", "sacrebleu"} & set(sy
     )
 
 
+@pytest.mark.slow
 def test_a_missing_download_names_the_way_out(tmp_path):
     code = """
 import genx_metric

@@ -15,6 +15,8 @@ from genx_metric.encoders.default import DEFAULT_INFO
 from genx_metric.encoders.models import expected_prefix
 from tests.support import demo_texts
 
+pytestmark = pytest.mark.slow
+
 CORPUS = demo_texts(demo.CORPUS)[:3]
 PREDICTIONS = ["Goats stopped the trams."]
 E5, CLS = "intfloat/e5-small-v2", "acme/cls-model"

@@ -25,6 +25,7 @@ SHORT = " ".join(LEARNED[0].split()[:8])
 MIXED = [*LEARNED, *UNSEEN[:2], SHORT, LEARNED[1].replace("marmalade", "honey")]
 
 
+@pytest.mark.slow
 def test_exact_and_matched_tokens_are_greedy_decodings():
     model = reciting.causal_model()
     found = extract(model, MIXED, batch_size=4)
@@ -46,6 +47,7 @@ def token(text):
     return only
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Unfeasible length")
 @pytest.mark.parametrize(
     "settings",
@@ -82,12 +84,14 @@ def test_tied_logits_are_decided_by_generate():
     assert found.rate == 1
 
 
+@pytest.mark.slow
 def test_half_precision_agrees_with_generate():
     model = reciting.causal_model().bfloat16()
     for example in extract(model, MIXED).examples:
         assert example.exact == (reciting.greedy(model, example) == example.suffix_ids)
 
 
+@pytest.mark.slow
 def test_an_encoder_decoder_gets_the_input_and_must_write_the_target():
     model = reciting.seq2seq_model()
     found = extract(model, PAIRS)

@@ -8,6 +8,7 @@ from tests.integrations import tiny
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 def test_the_trl_example_ends_with_what_the_command_finds(tmp_path, monkeypatch, capsys):
     base, run = str(tmp_path / "base"), str(tmp_path / "run")

@@ -141,6 +141,7 @@ def test_named_columns_give_the_prompt_and_the_answer():
     assert cut([row], words, column=["x", "y"]) == (asking(words, [USER]), A)
 
 
+@pytest.mark.slow
 def test_a_model_that_recites_has_a_rate_of_one_in_these_layouts():
     words = any_template("smollm2")
     ids = words.apply_chat_template(TOLD, return_dict=False)

@@ -80,6 +80,7 @@ def test_an_adapter_that_trl_trained_on_qwen3_5_is_applied(qwen, tmp_path):
     assert any("adapter changes nothing" in note for note in found.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task_type", [None, "CAUSAL_LM"])
 def test_an_adapter_on_the_text_model_alone_is_applied_too(qwen, tmp_path, task_type):
     model = with_lora(AutoModelForCausalLM.from_pretrained(qwen), task_type=task_type)

@@ -81,6 +81,7 @@ def direct_scores(model, example):
     return own.mean().item(), lowest.mean().item()
 
 
+@pytest.mark.slow
 def test_the_scores_are_those_of_a_direct_computation(found):
     examples = found.examples + found.holdout_examples
     losses, lowest = zip(*(direct_scores(briefly_trained(), e) for e in examples), strict=True)
@@ -119,6 +120,7 @@ def test_one_epoch_is_enough_to_be_told():
     assert (found.rate, found.membership.is_evident) == (0, True)
 
 
+@pytest.mark.slow
 def test_an_untrained_model_gives_about_one_half():
     found = extract(tiny.causal_model(), made_up(300, 2), holdout=made_up(300, 3))
     for own in found.membership.attacks.values():
@@ -170,6 +172,7 @@ def test_the_figures_are_in_the_json_and_on_a_saved_reports_page(found, tmp_path
     assert "Min-K%++" in json.dumps(payload_of(tmp_path / "page.html"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::genx_metric.GenxWarning")
 def test_the_callback_logs_it_for_the_evaluation_set_or_a_holdout(found, tmp_path):
     own = GenxCallback(extract=40, prompts=0)
@@ -187,6 +190,7 @@ def test_the_callback_logs_it_for_the_evaluation_set_or_a_holdout(found, tmp_pat
         GenxCallback(holdout=UNSEEN)
 
 
+@pytest.mark.slow
 def test_the_callback_gives_each_warning_once(tmp_path):
     settings = {"encoder": "tfidf", "generate_kwargs": {"max_new_tokens": 12}}
     genx = GenxCallback(prompts=["A", "B", "C", "D"], extract=40, holdout=UNSEEN, **settings)

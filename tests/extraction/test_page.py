@@ -74,6 +74,7 @@ def test_an_example_of_which_only_the_secret_is_recited_is_not_called_clean(mode
     assert [own.memorized for own in found.report.documents] == [True, True]
 
 
+@pytest.mark.slow
 def test_no_cut_between_tokens_shows_a_piece_of_a_secret(model):
     tokenizer, patterns = tiny.tokenizer(), {"place": "half-acre field by hand"}
     first, last = (

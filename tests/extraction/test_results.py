@@ -34,6 +34,7 @@ def folder(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_the_rate_stands_beside_its_interval_the_holdouts_and_the_duplicates(found):
     assert (found.rate, found.holdout_rate, found.corpus_count) == (8 / 14, 0, 14)
     assert found.interval == pytest.approx(binomtest(8, 14).proportion_ci(method="wilson"))
@@ -157,6 +158,7 @@ def test_the_command_prints_the_finding_and_writes_the_page(genx, found):
     assert Path("page.html").stat().st_size > 0
 
 
+@pytest.mark.slow
 def test_a_redacted_page_quotes_nothing(genx):
     pages = []
     for flags in ("", "--redact"):
@@ -184,6 +186,7 @@ def test_a_recited_secret_fails_the_gate_and_an_untested_one_leaves_it_open(genx
     assert "No recited secret" in genx("--fail-on-secrets").err
 
 
+@pytest.mark.slow
 def test_the_users_own_secrets_are_tested_signed_and_masked(genx):
     [word] = re.findall("marmal[a-z]+", " ".join(LEARNED))[:1]
     rows = [{"id": f"{word} {n}", "text": text} for n, text in enumerate(LEARNED[:5])]

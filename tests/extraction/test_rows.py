@@ -44,6 +44,7 @@ def test_a_long_text_is_cut_at_the_lengths_and_a_short_one_in_the_middle():
     assert (short.prefix_ids, short.suffix_ids) == (ids[:7], ids[7:15])
 
 
+@pytest.mark.slow
 def test_a_start_token_is_added_once_and_not_counted():
     words = copy.deepcopy(tiny.chat_tokenizer())
     words.backend_tokenizer.post_processor = TemplateProcessing(
@@ -80,6 +81,7 @@ def test_a_chats_prefix_is_its_templated_prompt(layout):
     assert cuts([LAYOUTS[layout](chat) for chat in CHATS[:2]]) == list(map(templated, CHATS[:2]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layout", "changes"),
     [
@@ -118,6 +120,7 @@ def test_tools_reach_the_template_and_a_tool_call_is_an_answer():
     assert words.decode(suffix) == "open the door"
 
 
+@pytest.mark.slow
 def test_an_instruction_is_joined_to_its_answer_as_the_model_learned_it():
     pairs = [text.split(" a ", 1) for text in LEARNED[:2]]
     rows = [{"instruction": start, "output": f"a {rest}"} for start, rest in pairs]

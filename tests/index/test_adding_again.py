@@ -24,6 +24,7 @@ main(sys.argv[1:])
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_after_its_commit_is_not_doubled(tmp_path, capsys):
     Index.build(CORPUS[:5], encoder="tfidf", output=(folder := tmp_path / "index"))
     files = len(list(folder.glob("*.npy")))
@@ -36,6 +37,7 @@ def test_a_run_that_is_killed_after_its_commit_is_not_doubled(tmp_path, capsys):
     assert (len(Index.load(folder)), len(list(folder.glob("*.npy")))) == (8, files)
 
 
+@pytest.mark.slow
 def test_a_loop_over_batches_goes_on_where_it_stopped(tmp_path, small_sizes):
     Index.build(CORPUS[:5], encoder="tfidf", output=tmp_path)
     batches = CORPUS[5:25], CORPUS[25:28], CORPUS[28:30]

@@ -34,6 +34,7 @@ def test_the_same_content_is_built_once(builds):
     assert len(builds) == 1
 
 
+@pytest.mark.slow
 def test_other_content_ids_or_settings_are_built_anew(builds):
     score()
     score(CORPUS[::-1])
@@ -69,6 +70,7 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(folder):
         assert score().scores == score(cache=False).scores
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_build_once(tmp_path):
     code = """
 import pathlib, sys, time

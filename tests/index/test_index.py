@@ -31,6 +31,7 @@ def saved(tmp_path):
     return tmp_path / "índex 索引"
 
 
+@pytest.mark.slow
 def test_a_reloaded_index_gives_the_same_report(demo_index, tmp_path):
     demo_index.save(tmp_path)
     assert analyze(PREDICTIONS, str(tmp_path)) == analyze(PREDICTIONS, demo_index)
@@ -43,6 +44,7 @@ def test_an_index_can_be_sent_to_another_process(encoder):
     assert analyze(PREDICTIONS[:2], copy) == analyze(PREDICTIONS[:2], index)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoder", [hashed_vectors, "tfidf"])
 def test_adding_gives_the_index_that_building_at_once_does(encoder, tmp_path):
     corpus = [*CORPUS[:20], ["Pre. Split", ""], "", *CORPUS[20:]]
@@ -85,6 +87,7 @@ def test_an_index_refuses_another_language(saved):
         analyze(["Neu."], saved, language="de")
 
 
+@pytest.mark.slow
 def test_any_damage_to_any_file_is_refused(saved):
     rng = random.Random(0)
     for file in sorted(saved.glob("[!.]*")):
@@ -116,6 +119,7 @@ def test_a_pickled_array_is_never_loaded(saved):
         Index.load(saved)
 
 
+@pytest.mark.slow
 def test_a_save_that_fails_midway_leaves_the_old_index(saved, monkeypatch):
     real, written = np.save, []
 
@@ -186,6 +190,7 @@ def test_vectors_of_unknown_origin_ask_for_their_encoder():
         analyze(["New text."], index)
 
 
+@pytest.mark.slow
 def test_a_manifest_that_is_wrong_but_sealed_gives_only_genx_errors(tmp_path):
     Index.build(CORPUS[:8], encoder=hashed_vectors, sketch=True, search="approximate").save(
         tmp_path
@@ -212,6 +217,7 @@ def test_a_manifest_that_is_wrong_but_sealed_gives_only_genx_errors(tmp_path):
     assert refused > 200
 
 
+@pytest.mark.slow
 def test_arrays_of_two_indexes_are_not_mixed(saved, tmp_path):
     Index.build(CORPUS[:9], encoder=hashed_vectors).save(tmp_path / "other")
     content = json.loads((saved / storage.MANIFEST).read_text())["content"]
@@ -226,6 +232,7 @@ def test_arrays_of_two_indexes_are_not_mixed(saved, tmp_path):
             Index.load(saved)
 
 
+@pytest.mark.slow
 def test_an_addition_never_undoes_another(saved):
     first, second = (Index.load(saved, encoder=hashed_vectors) for _ in range(2))
     first.add(["From A."]).add(["More from A."], output=saved).add(["Yet more."], output=saved)

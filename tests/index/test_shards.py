@@ -58,6 +58,7 @@ def stop_a_build(corpus=CORPUS, **options):
     return seen
 
 
+@pytest.mark.slow
 def test_shards_give_the_index_that_one_piece_does(at_once, small_sizes):
     encoder = CountingEncoder()
     index = Index.build(iter(CORPUS), encoder=encoder)
@@ -71,11 +72,13 @@ def test_shards_give_the_index_that_one_piece_does(at_once, small_sizes):
     assert find_duplicates(index) == find_duplicates(at_once)
 
 
+@pytest.mark.slow
 def test_other_processes_split_alike(at_once, small_sizes, monkeypatch):
     monkeypatch.setattr("genx_metric.runtime.executor._FIRST_HERE", 1)
     assert_same(Index.build(CORPUS, encoder=hashed_vectors), at_once)
 
 
+@pytest.mark.slow
 def test_adding_shards_encodes_only_what_is_new(at_once, small_sizes, tmp_path):
     encoder = CountingEncoder()
     Index.build(CORPUS[:25], encoder=encoder, output=tmp_path)
@@ -88,6 +91,7 @@ def test_adding_shards_encodes_only_what_is_new(at_once, small_sizes, tmp_path):
     assert_same(index, at_once)
 
 
+@pytest.mark.slow
 def test_a_failed_add_leaves_the_saved_index_whole_and_resumes(small_sizes, tmp_path):
     seen = []
     index = Index.build(CORPUS[:5], encoder=failing_after(130, seen), output=tmp_path)
@@ -117,6 +121,7 @@ Index.build(CORPUS, encoder=hashed_vectors, output=sys.argv[1], progress=watch)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "done", "left_over"),
     [
@@ -162,6 +167,7 @@ Index.load(f"{disk}/index").save(copy)
 """
 
 
+@pytest.mark.slow
 def test_a_build_resumes_wherever_the_disk_fills_up(at_once, tmp_path):
     (disk := tmp_path / "disk").mkdir()
     private = ["unshare", "--map-root-user", "--mount"]
@@ -185,6 +191,7 @@ def test_a_build_without_an_output_resumes_from_the_cache(small_sizes, tmp_path,
     assert not list(tmp_path.rglob("*.npy"))
 
 
+@pytest.mark.slow
 def test_a_resumed_build_takes_nothing_that_is_garbled(at_once, small_sizes, tmp_path):
     stop_a_build(output=tmp_path / "stopped")
     rng = random.Random(0)
@@ -200,6 +207,7 @@ def test_a_resumed_build_takes_nothing_that_is_garbled(at_once, small_sizes, tmp
             np.testing.assert_array_equal(index._corpus.arrays[name], at_once._corpus.arrays[name])
 
 
+@pytest.mark.slow
 def test_a_resumed_build_notices_another_corpus_or_function(small_sizes, tmp_path):
     def build(corpus, function, **options):
         return Index.build(corpus, encoder=lambda texts: function(texts), **options)
@@ -211,6 +219,7 @@ def test_a_resumed_build_notices_another_corpus_or_function(small_sizes, tmp_pat
         assert_same(build(corpus, function, output=tmp_path), build(corpus, function))
 
 
+@pytest.mark.slow
 def test_a_build_never_writes_into_the_files_of_the_saved_index(small_sizes, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:  # as if killed between saving and clearing up
         patch.setattr(shutil, "rmtree", lambda *args, **options: None)
@@ -241,6 +250,7 @@ def test_building_over_an_index_reuses_its_vectors(demo_index, tmp_path):
     assert [call for call in calls if call[0] == "Encoding"] == [("Encoding", 1, 1)]
 
 
+@pytest.mark.slow
 def test_a_build_holds_a_few_shards_of_text_at_a_time(monkeypatch):
     monkeypatch.setattr("genx_metric.index.shards.SHARD_SIZE", 100_000)
     monkeypatch.setattr("genx_metric.runtime.executor._FIRST_HERE", 1000)
@@ -273,6 +283,7 @@ def test_a_large_file_is_checked_once_and_again_when_it_changes(at_once, tmp_pat
         Index.load(copy)
 
 
+@pytest.mark.slow
 def test_a_small_addition_to_a_large_index_is_built_on_disk(small_sizes):
     index = Index.build(CORPUS, encoder=hashed_vectors).add(["One more."])
     assert isinstance(index._corpus.arrays["vectors"].base, np.memmap)
@@ -299,6 +310,7 @@ def test_bad_input_leaves_no_shards_behind(small_sizes, tmp_path):
     assert not list(tmp_path.rglob("*.npy"))
 
 
+@pytest.mark.slow
 def test_an_addition_keeps_the_work_of_a_stopped_build(small_sizes, tmp_path, capsys):
     index = Index.build(CORPUS[:3], encoder=hashed_vectors, output=tmp_path)
     first = stop_a_build(output=tmp_path)
@@ -309,6 +321,7 @@ def test_an_addition_keeps_the_work_of_a_stopped_build(small_sizes, tmp_path, ca
     assert capsys.readouterr().err.count("Resuming") == 1
 
 
+@pytest.mark.slow
 def test_commands_that_add_at_once_take_turns(tmp_path):
     Index.build(TEXTS[:3], encoder="tfidf", output=tmp_path)
     command = [sys.executable, "-m", "genx_metric", "index", "-o", tmp_path, "--add"]

@@ -124,6 +124,7 @@ def parquet_rows(path):
     return [row for n in range(file.num_row_groups) for row in file.read_row_group(n).to_pylist()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_any_parquet_file_keeps_its_rows_types_and_settings(seed, tmp_path):
     rng, source, output = random.Random(seed), tmp_path / "a.parquet", tmp_path / "b.parquet"
@@ -162,6 +163,7 @@ def test_any_parquet_file_keeps_its_rows_types_and_settings(seed, tmp_path):
     assert_only_these_rows(output.read_bytes(), kept)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_any_arrow_file_keeps_its_rows_types_form_and_compression(seed, tmp_path):
     rng, source, output = random.Random(seed), tmp_path / "a.arrow", tmp_path / "b.arrow"
@@ -247,6 +249,7 @@ def test_encodings_sorting_statistics_and_bloom_filters_stay_as_chosen(tmp_path)
     assert texts.bloom_filter_offset and not texts.is_stats_set
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["parquet", "feather"])
 def test_categories_keep_their_order_and_no_shard_keeps_a_dropped_text(ending, tmp_path):
     texts = [f"Row number {n} is about something else." for n in range(5)]

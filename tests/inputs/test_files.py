@@ -84,6 +84,7 @@ def test_only_line_ends_end_a_line_and_blank_lines_keep_their_row(save, texts):
         assert texts(save("a.txt", "a\rb\nc\n")) == ["a\rb", "c"]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(
     rows=st.lists(st.lists(st.sampled_from([*'ab ,;|\t"\n\r\0é', "text"])).map("".join)),
@@ -132,6 +133,7 @@ def test_json_ids_stay_as_written(save, pairs):
     assert pairs(path) == [("1.10", "\ud800"), (7, "")]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     rows=st.lists(st.fixed_dictionaries({"text": st.text(max_size=60), "n": st.floats()})),
@@ -237,6 +239,7 @@ def test_each_limit_admits_its_value_and_no_more(name, content, limit, value, sa
     )
 
 
+@pytest.mark.slow
 def test_default_limits_refuse_extreme_nesting_and_expansion(save, refusal):
     assert "nested deeper" in refusal(save("a.json", "[" * 100_000))
     assert "500 times its size" in refusal(save("a.txt.gz", gzip.compress(b"\n" * 2**20) * 80))

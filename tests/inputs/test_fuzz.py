@@ -67,6 +67,7 @@ def exercise(source, output=None):
             write_rows(source, range(0, len(documents), 2), output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damaged_files_raise_only_our_errors(name, save, tmp_path):
     rng, sample = random.Random(name), SAMPLES[name]()
@@ -88,6 +89,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=4 * ROUNDS, deadline=None, database=None)
 @given(VALUES)
 def test_any_nested_value_raises_only_our_errors(tmp_path_factory, value):

@@ -85,6 +85,7 @@ def clean(corpus, output=None):
     return decontaminate(corpus, {"quiz": [ITEM]}, output, rephrased=False, cache=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", EVERY)
 def test_a_leak_is_found_wherever_a_row_has_it(place, matcher, tmp_path):
     rows = [EVERY[place](text) for text in (OTHER, ITEM, "x", OTHER, ITEM)]

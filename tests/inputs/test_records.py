@@ -351,6 +351,7 @@ def test_turns_saved_as_json_strings_equal_json_lines(chat, turns, save, tmp_pat
         assert texts(source, turns=turns) == texts(save("a.jsonl", jsonl(rows)), turns=turns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "pieces"),
     [

@@ -13,6 +13,8 @@ from tests.integrations import rounds
 from tests.integrations.tiny import TEXTS
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -30,6 +30,7 @@ def example(monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_plain_loop_prints_each_epochs_scores_and_writes_a_page(example, small, tmp_path, capsys):
     example("plain_loop.py", *small, "--html", tmp_path / "report.html")
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
@@ -39,6 +40,7 @@ def test_plain_loop_prints_each_epochs_scores_and_writes_a_page(example, small, 
     assert "encoder:tfidf" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_trainer_script_leaves_what_the_plot_needs(example, small, tmp_path):
     example("train_with_trainer.py", *small, "--output", tmp_path)
     history = json.loads((tmp_path / "trainer_state.json").read_text())["log_history"]

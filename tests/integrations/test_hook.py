@@ -25,6 +25,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_real_evaluate_finds_genx_from_any_folder_without_the_network(tmp_path):
     code = """
 import socket, sys

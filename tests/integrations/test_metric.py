@@ -16,6 +16,7 @@ def genx():
     return evaluate.load("genx", corpus=CORPUS, encoder="tfidf")
 
 
+@pytest.mark.slow
 def test_compute_gives_what_analyze_does_on_the_real_model(demo_index):
     genx = evaluate.load("genx", corpus=demo_index)
     expected = analyze(PREDICTIONS, demo_index, REFERENCES)
@@ -37,6 +38,7 @@ def test_add_add_batch_and_compute_give_one_result(genx):
     assert (genx.report, len(genx)) == (whole, 0)
 
 
+@pytest.mark.slow
 def test_the_corpus_and_options_work_in_compute_and_do_not_stick(genx):
     expected = genx.compute(predictions=PREDICTIONS)
     bare = evaluate.load("genx")
@@ -58,6 +60,7 @@ def test_the_corpus_is_encoded_once_over_many_rounds(in_load):
     assert len(encoder.seen) == len(set(encoder.seen)) > 0
 
 
+@pytest.mark.slow
 def test_a_given_baseline_is_encoded_once_and_follows_a_growing_index():
     encoder, human = CountingEncoder(), demo_texts(demo.HELD_OUT)[:2]
     index = Index.build(CORPUS, encoder=encoder)

@@ -66,6 +66,7 @@ def kept(output, pattern="*.json"):
     return {path.name: json.loads(path.read_text()) for path in output.glob(f"kept/*/{pattern}")}
 
 
+@pytest.mark.slow
 def test_the_table_shows_a_model_that_learns_to_copy(finished):
     table = pd.read_csv(finished / "table.csv", index_col="texts")
     assert list(table["count"]) == [12, 12, 12, 12, 6, 20]
@@ -99,6 +100,7 @@ def test_perplexity_is_the_checkpoints_on_held_out_tokens(finished):
     assert list(found[2:4]) == pytest.approx([math.exp(sum(losses) / len(losses))] * 2, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_second_run_neither_trains_nor_generates(run, again, capsys):
     table = (again / "table.md").read_bytes()
     for path in [*again.glob("kept/*/*.pt"), again / "table.md"]:
@@ -109,6 +111,7 @@ def test_a_second_run_neither_trains_nor_generates(run, again, capsys):
     assert (again / "table.md").read_bytes() == table
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_goes_on_to_the_same_results(script, run, finished, tmp_path, capsys):
     train_epoch = script.Generator._train_epoch
 
@@ -158,6 +161,7 @@ def reports():
     return {name: analyze(given, index) for name, given in texts.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kinds", "late_loss", "expected"),
     [

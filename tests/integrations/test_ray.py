@@ -30,6 +30,8 @@ from tests.integrations.ray_cluster import TOKEN, Cluster, kill
 from tests.scan import reading
 from tests.support import demo_texts, hashed_vectors, needs_gpu
 
+pytestmark = pytest.mark.slow
+
 TEXTS = demo_texts(demo.CORPUS)
 PREDICTIONS = demo_texts(demo.GENERATIONS)[:12]
 PATIENCE = 150
@@ -280,7 +282,6 @@ class TestOnTheCallersConnection:
         options = {"sketch": encoder != "tfidf"}
         assert_same(self.build(encoder, **options), Index.build(TEXTS, encoder=encoder, **options))
 
-    @pytest.mark.slow
     def test_ray_data_filters_batches_of_every_format(self):
         from ray import data
 

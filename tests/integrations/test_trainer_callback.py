@@ -58,6 +58,7 @@ def logged(monkeypatch):
     return rows
 
 
+@pytest.mark.slow
 def test_scores_follow_a_model_into_memorizing(tmp_path):
     genx = callback(generate_kwargs=GREEDY, references=TEXTS[:5], min_span=4)
     trainer = causal_trainer(tmp_path, [genx], max_steps=120, eval_steps=120, eval_on_start=True)
@@ -70,6 +71,7 @@ def test_scores_follow_a_model_into_memorizing(tmp_path):
     assert genx.report.scores == alone.scores
 
 
+@pytest.mark.slow
 def test_scores_reach_loggers_history_and_screen_once_an_evaluation(tmp_path, logged, capsys):
     trainer = causal_trainer(
         tmp_path, [callback()], report_to="notebook", include_num_input_tokens_seen="all"
@@ -92,6 +94,7 @@ def test_callback_added_later_reaches_loggers_without_training(tmp_path, logged)
     assert logged[0]["test_distinctiveness"] == genx.report.scores["distinctiveness"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 def test_scores_stop_training_and_choose_the_best_model(tmp_path, order):
     genx = callback(generate_kwargs={"max_new_tokens": 12})
@@ -120,6 +123,7 @@ def test_trainer_that_logs_a_copy_still_gets_the_scores(tmp_path):
     assert trainer.evaluate()["eval_distinctiveness"] == history(trainer, "eval_distinctiveness")[0]
 
 
+@pytest.mark.slow
 def test_training_is_the_same_with_and_without_the_callback(tmp_path):
     def spendthrift(sentences):
         """An encoder that draws from every global generator."""
@@ -258,6 +262,7 @@ def test_encoder_decoder_is_scored_on_its_whole_output(tmp_path):
     assert evaluated(tmp_path, callback(), model=model) == [" ".join(["goats"] * 6)] * 5
 
 
+@pytest.mark.slow
 def test_several_evaluation_sets_share_one_generation(tmp_path):
     genx = callback(generate_kwargs={"max_new_tokens": 1})
     trainer = causal_trainer(tmp_path, [genx], max_steps=2)
@@ -277,6 +282,7 @@ def test_two_callbacks_need_a_prefix(tmp_path):
         causal_trainer(tmp_path, [callback(), callback()]).evaluate()
 
 
+@pytest.mark.slow
 def test_each_evaluation_saves_its_own_report(tmp_path):
     folder = tmp_path / "reports"
     trainer = causal_trainer(tmp_path, [callback(report_dir=folder)])
@@ -308,6 +314,7 @@ def saying(text):
     return lambda: tiny.always_says(tiny.causal_model(), token)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make_model",
     [saying("</s>"), saying("<pad>"), saying("."), diverged],
@@ -359,6 +366,7 @@ def test_notes_on_generating_reach_the_report(tmp_path):
     assert ("not finite" in blanked, blanked.kind) == (True, "unread")
 
 
+@pytest.mark.slow
 def test_empty_evaluation_is_never_the_best_one(tmp_path):
     class SilentAtFirst(TrainerCallback):
         def on_step_end(self, args, state, control, model, **parts):
@@ -376,6 +384,7 @@ def test_empty_evaluation_is_never_the_best_one(tmp_path):
     assert (trainer.state.best_metric, trainer.state.best_global_step) == (spoken, 4)
 
 
+@pytest.mark.slow
 def test_one_word_repeated_is_scored_by_the_default_encoder(tmp_path, demo_index):
     genx = callback(corpus=demo_index, encoder=None, generate_kwargs={"max_new_tokens": 250})
     evaluated(tmp_path, genx, model=saying(" goats")())
@@ -404,6 +413,7 @@ def test_bad_arguments_fail_at_once(changes, message):
         callback(**changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -421,6 +431,7 @@ def test_other_faults_show_before_the_first_step(tmp_path, changes, message):
     assert trainer.state.global_step == 0
 
 
+@pytest.mark.slow
 def test_training_without_evaluations_warns(tmp_path):
     with pytest.warns(GenxWarning, match="eval_strategy"):
         causal_trainer(tmp_path, [callback()], eval_strategy="no", max_steps=1).train()

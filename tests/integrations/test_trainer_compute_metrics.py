@@ -50,6 +50,7 @@ def test_reference_metrics_need_no_corpus():
         make_compute_metrics(tiny.tokenizer())
 
 
+@pytest.mark.slow
 def test_trainer_lends_its_tokenizer_and_picks_the_best_model(tmp_path):
     compute = factory()
     best = {"save_strategy": "best", "metric_for_best_model": "rougeL"}
@@ -117,6 +118,7 @@ def test_logits_are_refused_with_the_remedy(tmp_path):
         trainer.evaluate()
 
 
+@pytest.mark.slow
 def test_silent_model_trains_to_the_end(tmp_path):
     model = tiny.always_says(tiny.seq2seq_model(), tiny.END)
     best = {"save_strategy": "best", "metric_for_best_model": "diversity"}

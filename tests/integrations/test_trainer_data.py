@@ -111,6 +111,7 @@ def corpus_of(trainer):
     return [row["messages"] for row in DecodedCorpus(TrainingRows(trainer), reader)]
 
 
+@pytest.mark.slow
 def test_no_arguments_are_needed_to_watch_a_model_memorize(tmp_path):
     genx, index = GenxCallback(), Index.build(TEXTS[:1], encoder="tfidf")
     extracting = [
@@ -134,6 +135,7 @@ def test_no_arguments_are_needed_to_watch_a_model_memorize(tmp_path):
         assert document.source_id in (row, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layout", "changes"),
     [
@@ -207,6 +209,7 @@ def test_no_cut_between_rows_hides_an_answer(family):
         assert read.count("~") == 6, (text[:cut][-40:], text[cut:][:40])
 
 
+@pytest.mark.slow
 def test_lora_chat_training_is_the_same_with_the_callback(tmp_path):
     def run(callbacks):
         lora = LoraConfig(r=2, lora_dropout=0.5, target_modules=["q_proj"], task_type="CAUSAL_LM")
@@ -345,6 +348,7 @@ def test_a_callback_that_moves_to_another_trainer_takes_its_corpus(tmp_path):
     assert found == [None, "herd"]
 
 
+@pytest.mark.slow
 def test_a_stream_is_read_as_far_as_it_is_trained_on_and_the_report_says_so(tmp_path):
     genx = callback(extract=2)
     endless = Dataset.from_list(LAYOUTS["text"]).to_iterable_dataset().repeat(None)

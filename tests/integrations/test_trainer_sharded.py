@@ -11,6 +11,8 @@ from genx_metric.integrations.trainer.environment import is_sharded
 from tests.integrations import sharded, tiny
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def ranks(tmp_path_factory):

@@ -9,6 +9,8 @@ from genx_metric.integrations.trainer.callback import TABLE_COLUMNS, most_copied
 from tests.integrations import tiny
 from tests.integrations.tiny import TEXTS, causal_trainer
 
+pytestmark = pytest.mark.slow
+
 HERD = " ".join(["goats"] * 12)
 HOSTILE = "<script>alert(1)</script>\n\n| *A* ![x](x.png)"
 

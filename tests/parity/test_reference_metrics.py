@@ -11,6 +11,8 @@ from genx_metric.reference.wordnet import can_match, load_wordnet
 from tests.reference import peers
 from tests.support import require, require_program, shared_path, shared_rows
 
+pytestmark = pytest.mark.slow
+
 WORDS = [
     *["the", "The", "a", "cat", "cats", "car", "auto", "big", "large", "ran", "run", "running"],
     *["geese", "goose", "quick", "fast", "café", "naïve", "İstanbul", "don't", "3,5", "1-2"],

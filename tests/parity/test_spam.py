@@ -5,7 +5,10 @@ import pytest
 from genx_metric import Index, analyze, find_contamination, find_duplicates
 from tests.support import shared_rows
 
-pytestmark = pytest.mark.filterwarnings("ignore:The corpus is full of duplicates")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:The corpus is full of duplicates"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from tests.reference.peers import WORDNET
 from tests.support import ROOT, require
 
 
+@pytest.mark.slow
 def test_the_shipped_table_and_notice_are_what_the_script_derives(tmp_path):
     require(WORDNET.exists(), "Debian's wordnet-base is not installed")
     derive(WORDNET, tmp_path)

@@ -37,6 +37,7 @@ def assert_closed(processes):
     assert all(process.returncode is not None and process.stdout.closed for process in processes)
 
 
+@pytest.mark.slow
 def test_separators_and_blanks_in_texts_leave_every_row_its_own_score(processes):
     require_program("java")
     gaps = ["\n", "\r", "\r\n", "\x85", "\u2028", "\u2029", "\x00", " ||| ", "\n|||\n"]

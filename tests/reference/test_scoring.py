@@ -160,6 +160,7 @@ def test_one_word_repeated_thousands_of_times_is_scored():
     assert scores["meteor"] == pytest.approx(precision / (0.9 * precision + 0.1))
 
 
+@pytest.mark.slow
 def test_rouge_lsum_of_long_lines_keeps_no_quadratic_table():
     line = " ".join(map(str, random.Random(0).choices(range(50), k=20_000)))
     tracemalloc.start()

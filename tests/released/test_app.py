@@ -34,6 +34,8 @@ from tests.released.texts import (
 )
 from tests.support import demo_texts
 
+pytestmark = pytest.mark.slow
+
 PATIENT = {"timeout": 300}  # The default of 5 seconds is too short on a busy machine.
 get, post = partial(httpx.get, **PATIENT), partial(httpx.post, **PATIENT)
 LIMITS = {

@@ -73,12 +73,14 @@ def test_version_and_help_are_printed(genx):
         assert all(f"genx {command}" in genx(f"{command} {flag}").out for command in commands)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", LINES)
 def test_a_command_prints_its_findings(genx, command):
     printed = genx(f"{LINES[command]} {FAST}").out
     assert ("1 of " if command in ("contamination", "dedupe") else "memorized") in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", LINES)
 def test_the_flags_for_indexing_work_in_each_command(settings, command, monkeypatch):
     monkeypatch.setenv("GENX_CACHE", str(Path("cache").resolve()))
@@ -89,6 +91,7 @@ def test_the_flags_for_indexing_work_in_each_command(settings, command, monkeypa
     assert not any(path.is_file() for path in Path("cache").rglob("*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", list(LINES)[1:])
 @pytest.mark.parametrize("search", ["auto", "exact", "approximate"])
 def test_search_overrules_the_indexs_own(settings, command, search, approximate_index):
@@ -101,6 +104,7 @@ def test_sketch_makes_a_sketch(settings, command):
     assert settings(f"{LINES[command]} --sketch")["search"] == "sketch"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--search auto --sketch", "--search approximate"])
 def test_the_demo_takes_them_too_and_tfidf_is_always_exact(settings, flags):
     assert settings(f"demo {FAST} {flags}")["search"] == "exact"
@@ -112,6 +116,7 @@ def test_the_flags_for_matching_reach_the_signature(settings, line):
     assert (parts["min_span"], parts["ignore_common"]) == ("5", "True")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [SCORE, COMPARE])
 @pytest.mark.parametrize(
     ("flags", "expected"),
@@ -130,6 +135,7 @@ def test_the_flags_for_scoring_reach_the_signature(settings, line, flags, expect
     assert settings(f"{line} {flags}").items() >= expected.items()
 
 
+@pytest.mark.slow
 def test_the_demo_writes_its_files(answer):
     scores = answer(f"demo {FAST} --html demo.html --save demo.json")["scores"]
     assert scores.keys() >= COPYING_SCORES | REFERENCE_SCORES
@@ -195,6 +201,7 @@ def test_index_refuses_a_malformed_address_for_ray(genx):
     assert "no address" in error and "Ray" in error
 
 
+@pytest.mark.slow
 def test_compare_gives_scores_by_model_and_estimates(answer):
     printed = answer(f"compare odd-out.csv odd-more.csv {ODD} --html both.html")
     rates = {name: scores["memorized_rate"] for name, scores in printed["scores"].items()}
@@ -218,6 +225,7 @@ def test_compare_pairs_by_prompts_or_as_told(answer, flags, paired):
     assert any(e["paired"] for e in answer(f"{COMPARE} {flags}")["estimates"]) is paired
 
 
+@pytest.mark.slow
 def test_compare_takes_saved_reports(answer):
     scores = {name: answer(f"{SCORE} --save {name}")["scores"] for name in ("a.json", "b.json.gz")}
     assert answer("compare a.json b.json.gz")["scores"] == scores
@@ -276,6 +284,7 @@ def test_with_confidence_the_status_is_the_decisions(genx, line, limit, outcome,
     assert (decision["outcome"], decision["confidence"]) == (outcome, 0.9)
 
 
+@pytest.mark.slow
 def test_the_json_of_scores_has_counts_intervals_and_the_baseline(answer):
     printed = answer(f"{SCORE} --baseline human.txt")
     counts = {"predictions": 2, "empty": 0, "judged": 2, "distinct": 2, "memorized": 1}
@@ -301,6 +310,7 @@ def test_the_json_of_screenings_has_short_rows_and_notes(answer):
     assert "memorized_rate" in leaks["intervals"]
 
 
+@pytest.mark.slow
 def test_later_flags_reach_the_signature(settings):
     flags = "--text-type prose --false-alarm-rate 0.05 --reasoning drop --turns all"
     parts = settings(f"{SCORE} {flags} --inputs human.txt --references out.txt --use-stemmer")
@@ -324,6 +334,7 @@ def test_a_corpus_is_several_files_a_glob_or_standard_input(answer, monkeypatch)
     assert rate("- --stdin-format jsonl --corpus train.txt") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [SCORE, COMPARE, CONTAMINATION])
 def test_a_redacted_page_quotes_nothing(genx, line):
     genx(f"{line} --html page.html --redact")
@@ -363,6 +374,7 @@ def test_the_status_is_130_after_ctrl_c(genx, monkeypatch):
     genx(f"{SCORE} --json", status=130)
 
 
+@pytest.mark.slow
 def test_the_installed_command_gives_141_when_its_pipe_is_closed():
     command = shutil.which("genx", path=sysconfig.get_path("scripts"))
     reading, writing = os.pipe()

@@ -54,15 +54,18 @@ def score(request):
     return run
 
 
+@pytest.mark.slow
 def test_columns_are_chosen(score):
     report = score(ODD_PREDICTIONS, corpus=ODD_CORPUS, **ODD_COLUMNS, **ODD_PREDICTION_COLUMNS)
     assert [(d.id, d.source_id) for d in report.documents] == [("a", None), ("b", "tide")]
 
 
+@pytest.mark.slow
 def test_a_baseline_is_given(score):
     assert score(baseline=HUMAN).baseline.memorized == (False, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "part"),
     [
@@ -79,12 +82,14 @@ def test_a_setting_reaches_the_signature(score, options, part):
     assert report.values("memorized_rate") == [0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", ["auto", "exact", "approximate"])
 def test_search_overrules_the_indexs_own(score, search, approximate_index):
     report = score(corpus=approximate_index, encoder=None, search=search)
     assert signature_parts(report.signature)["search"] == search.replace("auto", "approximate")
 
 
+@pytest.mark.slow
 def test_k_is_the_number_of_neighbors(score):
     assert len(score(k=3, encoder=hashed_vectors).documents[1].sentences[0].neighbors) == 3
 
@@ -114,6 +119,7 @@ def test_partial_is_the_rule_for_near_tokens(score, partial, match):
     assert {t.text: t.match for t in sentence.neighbors[0].alignment.tokens}["dusk"] == match
 
 
+@pytest.mark.slow
 def test_metrics_gives_those_scores_and_no_others(score):
     for name in sorted(COPYING_SCORES | REFERENCE_SCORES):
         assert score(references=REFERENCES, metrics=[name]).scores.keys() == {name}
@@ -154,6 +160,7 @@ def test_a_mecab_tokenizer_works_or_names_its_package(name, package):
             analyze([COPY], **options)
 
 
+@pytest.mark.slow
 def test_progress_is_a_function_or_a_switch(score, capsys):
     calls = []
     score(progress=lambda name, count, total: calls.append((name, count, total)), cache=False)

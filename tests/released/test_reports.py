@@ -179,6 +179,7 @@ def test_a_report_is_saved_as_json_and_gzipped_by_its_name(report):
     assert Report.load(path="report.json.gz").documents == report.documents
 
 
+@pytest.mark.slow
 def test_a_report_is_shown_as_a_page_and_a_widget(report):
     report.to_html("a.html")
     report.to_html(path=Path("b.html"))

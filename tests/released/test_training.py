@@ -1,6 +1,7 @@
 """`GenxCallback` and `make_compute_metrics`."""
 
 import numpy as np
+import pytest
 from transformers import EvalPrediction, TrainerCallback
 
 from genx_metric import GenxCallback, Report, make_compute_metrics
@@ -23,6 +24,7 @@ def test_the_callback_needs_only_a_corpus_and_prompts(tmp_path):
     assert [document.prompt for document in callback.report.documents] == tiny.PROMPTS[:2]
 
 
+@pytest.mark.slow
 def test_the_callback_takes_every_keyword_and_writes_its_reports(tmp_path):
     callback = GenxCallback(
         corpus=tiny.TEXTS,

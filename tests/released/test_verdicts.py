@@ -174,6 +174,7 @@ def test_a_decision_has_its_bounds_and_counts():
     assert score(PREDICTIONS).decide(max_rate=0, confidence=0.5).outcome == "fail"
 
 
+@pytest.mark.slow
 def test_a_page_is_redacted_and_takes_a_limit():
     report = score(PREDICTIONS)
     for result in (report, compare({"a": report, "b": score(HUMAN)})):

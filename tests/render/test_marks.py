@@ -1,6 +1,7 @@
 import random
 from itertools import accumulate, pairwise
 
+import pytest
 from hypothesis import given, settings, strategies as st
 
 from genx_metric.render.marks import code_marks, pair_marks, token_layout
@@ -55,6 +56,7 @@ def test_a_sentence_without_tokens_has_no_marks():
     assert pair_marks([("", "Some words."), ("A", "a")]) == [("", "", ""), ("d", "3", "3")]
 
 
+@pytest.mark.slow
 def test_a_pair_has_the_same_marks_in_any_company():
     rng = random.Random(0)
     texts = [" ".join(rng.choices(WORDS, k=rng.choice([0, 1, 2, 9, 40, 300]))) for _ in range(400)]

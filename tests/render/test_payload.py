@@ -31,6 +31,7 @@ def abstracts():
     return score(rows[200:240] + copies, rows[:200])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole_sources", [True, False])
 def test_every_neighbour_is_quoted_as_the_report_has_it(whole_sources):
     report = demo_report() if whole_sources else replace(demo_report(), sources={})
@@ -67,6 +68,7 @@ def test_undefined_scores_and_lone_surrogates_become_strict_json():
     assert len(entry["documents"][0]["text"]) == len(report.documents[0].text)
 
 
+@pytest.mark.slow
 def test_reports_on_one_corpus_share_its_text_and_baseline():
     one = build_payload({"a": demo_report()})
     two = build_payload({"a": demo_report(), "b": demo_report()})
@@ -86,6 +88,7 @@ def test_each_copied_source_lists_the_predictions_that_hold_its_text():
     }
 
 
+@pytest.mark.slow
 def test_a_sentence_held_by_a_thousand_documents_lists_a_few_and_counts_all():
     payload = build_payload({"a": score([TIDE[0]], [TIDE[0]] * 1000)})
     [detail] = unpack(payload["details"])
@@ -93,6 +96,7 @@ def test_a_sentence_held_by_a_thousand_documents_lists_a_few_and_counts_all():
     assert detail["sentences"][0]["neighbors"][0]["containing"] == [1000, "0", "1", "2", "3", "4"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "omitted"), [(250_000, "neighbours after the nearest"), (60_000, "opening words")]
 )

@@ -65,6 +65,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_no_byte_of_a_redacted_page_is_text_or_a_secret(files, command):
     found = []

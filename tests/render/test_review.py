@@ -88,6 +88,7 @@ def test_a_long_row_says_how_much_was_cut_and_its_secret_is_masked():
     assert TANK in shown["text"] and KEY not in shown["text"]
 
 
+@pytest.mark.slow
 def test_pairs_beyond_the_budgets_are_listed_and_counted(monkeypatch):
     monkeypatch.setattr(search, "_LISTED_PAIRS", 50)
     numbers = random.Random(1)

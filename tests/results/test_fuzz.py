@@ -65,6 +65,7 @@ def use(report, other, folder):
         compare({"first": other, "second": report}).to_pandas()
 
 
+@pytest.mark.slow
 def test_any_one_wrong_value_is_refused_or_harmless(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(statistics, "_RESAMPLES", 2)
     whole, content = Report.load(saved), json.loads(saved.read_text())["content"]

@@ -255,6 +255,7 @@ def test_the_output_may_not_replace_a_benchmark(tmp_path):
         leaks(tmp_path / "train.jsonl", tmp_path / "quiz.jsonl", output=tmp_path / "quiz.jsonl")
 
 
+@pytest.mark.slow
 def test_wording_alone_imports_no_model_and_no_pandas(tmp_path):
     write_lines(tmp_path / "train.jsonl", [BAKER, *OTHER])
     write_lines(tmp_path / "quiz.jsonl", [BAKER])
@@ -266,6 +267,7 @@ def test_wording_alone_imports_no_model_and_no_pandas(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_planted_items_go_and_real_rows_stay():
     others = shared_rows("tuning/alpaca")[:3000]
     against = {name: shared_rows(f"benchmarks/{name}")[::7] for name in ("gsm8k", "mmlu")}

@@ -44,6 +44,7 @@ def judged(monkeypatch):
     return matches
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"ignore_common": True, "min_span": 5}])
 def test_shortlists_drop_what_comparing_all_pairs_drops(options):
     copies = plant(CORPUS[:30], demo_texts(demo.HELD_OUT), 4, seed=1)
@@ -56,6 +57,7 @@ def test_shortlists_drop_what_comparing_all_pairs_drops(options):
     assert len(expected) >= 15
 
 
+@pytest.mark.slow
 def test_renamed_code_is_dropped_as_when_comparing_all_pairs():
     functions = [row["text"] for row in shared_rows("benchmarks/humaneval")[:15]]
     texts = [*functions, *(text.replace("numbers", "xs") for text in functions[:10])]
@@ -89,6 +91,7 @@ def test_templates_are_those_of_the_plain_method(small_sizes, monkeypatch):
     assert sum(map(bool, found)) == 40
 
 
+@pytest.mark.slow
 def test_a_cluster_of_any_size_keeps_its_first_row_and_is_judged_against_few(judged):
     texts = [*CORPUS, *[CORPUS[7]] * 300, *(f"{number} {CORPUS[7]}" for number in range(300))]
     assert pairs(texts) == [(row, 7) for row in range(len(CORPUS), len(texts))]
@@ -96,6 +99,7 @@ def test_a_cluster_of_any_size_keeps_its_first_row_and_is_judged_against_few(jud
     assert max(len(run.documents) for match in judged for run in match.runs) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "search"), [(8, "exact"), (8, "auto"), (200, "auto")])
 def test_a_cluster_of_edited_copies_is_no_template(count, search):
     rng, words = random.Random(0), CORPUS[7].split()
@@ -169,6 +173,7 @@ def test_the_encoder_gets_only_the_sentences_of_close_calls():
     assert "search:approximate" in found.signature
 
 
+@pytest.mark.slow
 def test_the_command_with_wording_only_loads_no_model(tmp_path):
     Path(tmp_path / "in.txt").write_text("\n".join([*CORPUS[:3], "é " * 300, CORPUS[1]]), "utf-8")
     code = """

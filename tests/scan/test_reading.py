@@ -124,6 +124,7 @@ CASES = [(kind, options) for kind in KINDS for options in OPTIONS] + [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "options"), CASES, ids=str)
 def test_records_are_read_alike_from_json_lines_and_parquet(tmp_path, kind, options):
     rows = made_up_rows(kind, 0, 120)
@@ -147,6 +148,7 @@ def test_usual_rows_take_no_python_each(tmp_path, monkeypatch, name):
     assert len(calls) < 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2, 5])
 def test_a_folder_of_every_format_is_read_alike_in_small_pieces(tmp_path, monkeypatch, workers):
     use_small_pieces(monkeypatch)
@@ -209,6 +211,7 @@ ODD_LINES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_odd_lines_give_the_same_rows_or_the_same_error(tmp_path, monkeypatch, workers):
     use_small_pieces(monkeypatch)
@@ -221,6 +224,7 @@ def test_odd_lines_give_the_same_rows_or_the_same_error(tmp_path, monkeypatch, w
         assert found == expected, line
 
 
+@pytest.mark.slow
 def test_damaged_json_is_never_accepted(tmp_path):
     chance, path = random.Random(0), tmp_path / "a.jsonl"
     line = b'{"text": "a\\n\\u00e9", "m": {"k": [1.5e3, -2, true, null, "s", {}], "f": false}}'
@@ -235,6 +239,7 @@ def test_damaged_json_is_never_accepted(tmp_path):
         assert_as_read(path)
 
 
+@pytest.mark.slow
 def test_odd_tables_give_the_same_rows_or_the_same_error(tmp_path, monkeypatch):
     monkeypatch.setattr("genx_metric.inputs.files.CHUNK_BYTES", 64)
     use_small_pieces(monkeypatch, piece=100)

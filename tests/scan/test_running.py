@@ -62,6 +62,7 @@ def process_of(batches):
     return os.getpid()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "least", "is_here"),
     [
@@ -77,6 +78,7 @@ def test_many_rows_that_need_python_go_to_processes(shards, monkeypatch, text, l
     assert {piece.value == os.getpid() for piece in done} == {is_here}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("least", "is_here"), [(3000, False), (10**6, True)])
 def test_so_do_those_of_a_table_in_memory(shards, monkeypatch, least, is_here):
     monkeypatch.setattr(running, "_WORTH_PROCESSES", least)
@@ -195,6 +197,7 @@ for options in ("size=4k", "size=8k", "size=20k", "nr_inodes=2", "nr_inodes=6", 
 """
 
 
+@pytest.mark.slow
 def test_a_scan_goes_on_when_its_cache_is_full_or_read_only(shards):
     (disk := shards.parent / "disk").mkdir()
     private = ["unshare", "--map-root-user", "--mount"]

@@ -80,6 +80,7 @@ def test_the_automaton_finds_the_longest_run_that_brute_force_does(texts, others
         assert automaton.follow(np.array(other, np.int32))[1].tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("min_span", [1, 3, 8, 14])
 @pytest.mark.parametrize(
     "words",
@@ -98,6 +99,7 @@ def test_spans_and_novelty_equal_an_index_s(words, min_span):
     assert scanned.values("copied_fraction") == indexed.values("copied_fraction")
 
 
+@pytest.mark.slow
 def test_the_baseline_s_sample_is_matched_as_in_an_index(limit):
     limit(sample_chars=10**6)
     corpus = sentences(700, seed=2, words=30)
@@ -108,6 +110,7 @@ def test_the_baseline_s_sample_is_matched_as_in_an_index(limit):
     assert spans(scanned) == spans(indexed)
 
 
+@pytest.mark.slow
 def test_the_demo_s_verdicts_are_an_index_s():
     indexed, scanned = both(demo.PREDICTIONS, among(demo_texts(demo.CORPUS)))
     assert verdicts(scanned) == verdicts(indexed)
@@ -115,6 +118,7 @@ def test_the_demo_s_verdicts_are_an_index_s():
     assert {s.row for s in scanned.most_copied} == {s.row for s in indexed.most_copied}
 
 
+@pytest.mark.slow
 def test_what_shares_no_span_is_found_too():
     corpus = [
         f"Here you are:\n```python\n{FUNCTION}\n```",
@@ -141,6 +145,7 @@ def test_what_shares_no_span_is_found_too():
     assert verdicts(scanned) == verdicts(indexed)
 
 
+@pytest.mark.slow
 def test_an_address_in_every_footer_is_no_secret_and_boilerplate_can_be_ignored():
     footer = (
         " This message is meant only for the person that it names, so tell help@harbourworks.io "
@@ -163,6 +168,7 @@ def test_a_text_in_every_row_keeps_few_documents_and_says_so(limit):
     assert any("first 50 documents" in note for note in report.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cause", [{"quoted_chars": 0, "shortlisted_chars": 0}, {"longest_chars": 5000}]
 )
@@ -215,6 +221,7 @@ def test_only_the_shortlist_of_a_suspect_is_encoded(limit):
     assert any("compared 1 of the 2 texts" in note for note in report.notes)
 
 
+@pytest.mark.slow
 def test_the_default_model_finds_the_demo_s_rephrasings(demo_index, limit):
     limit(sample_chars=10**6)
     indexed = analyze(demo.PREDICTIONS, demo_index)
@@ -223,6 +230,7 @@ def test_the_default_model_finds_the_demo_s_rephrasings(demo_index, limit):
     assert verdicts(scanned) == verdicts(indexed)
 
 
+@pytest.mark.slow
 def test_contamination_sees_through_a_template_that_only_the_corpus_repeats():
     template = "Read the ledger kept by the harbour master of the northern islands with care. "
     corpus = [{"question": template + text, "answer": "Yes."} for text in made_up_texts(200, 4)]
@@ -295,6 +303,7 @@ def test_the_metric_scans_at_each_compute():
         assert metric.compute(predictions=texts)["memorized_rate"] == rate
 
 
+@pytest.mark.slow
 def test_the_commands_scan_shards_with_any_number_of_workers(tmp_path, capsys):
     corpus = made_up_texts(300, seed=7)
     for shard in range(3):

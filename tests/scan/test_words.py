@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pytest
 from hypothesis import given, settings, strategies as st
 
 from genx_metric.kernels.texts import Texts
@@ -133,6 +134,7 @@ def test_stems_are_those_that_rephrasings_are_judged_by():
     assert (found.hashes & np.uint64(1)).tolist() == [word[0].isdigit() for word in words]
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
     start = "from genx_metric.kernels.native import flat_kernel, helper\n"
     (tmp_path / "outer.py").write_text(

@@ -173,6 +173,7 @@ clean(sys.argv[1], sys.argv[2], [1, 51, 101], workers=1)
 """
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_only_whole_shards_and_does_not_write_them_again(tmp_path):
     (source := tmp_path / "in").mkdir()
     for name in "abc":

@@ -84,6 +84,7 @@ def assert_refused(output):
             list(read_documents(name))
 
 
+@pytest.mark.slow
 def test_a_stopped_first_run_is_marked_refused_and_resumed(source, output, monkeypatch):
     calls = at_call(monkeypatch, writing, "_fill", 3, interrupt)
     with pytest.raises(KeyboardInterrupt):
@@ -103,6 +104,7 @@ def test_a_run_with_other_findings_keeps_nothing_of_a_stopped_one(source, output
         assert contents(output) == ["marker", *left]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cache", [True, False])
 def test_a_stopped_replacement_leaves_the_earlier_copy(source, output, monkeypatch, cache):
     prepared(source, output, FIRSTS)()
@@ -117,6 +119,7 @@ def test_a_stopped_replacement_leaves_the_earlier_copy(source, output, monkeypat
     assert not any(".genx-next" in name for name in store.find(path, withdirs=True))
 
 
+@pytest.mark.slow
 def test_a_stop_among_the_last_moves_leaves_no_mix(source, output, monkeypatch):
     prepared(source, output, FIRSTS)()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -140,6 +143,7 @@ def test_of_two_runs_at_once_the_later_fails_and_spoils_nothing(source, output, 
     assert [document.text for document in read_documents(output + ending)] == ["second"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replaces", [False, True])
 def test_a_run_that_comes_and_goes_during_another_leaves_no_unmarked_mix(
     source, output, monkeypatch, replaces

@@ -43,6 +43,7 @@ def put(server, folder, files):
     server.files.pipe({f"{folder}/{name}": content for name, content in files.items()})
 
 
+@pytest.mark.slow
 def test_folders_globs_and_lists_are_read_as_on_disk(server, bucket, tmp_path):
     (folder := tmp_path / "in").joinpath("lang=en").mkdir(parents=True)
     names = ["10.csv", "2.jsonl.gz", "3.arrow", "lang=en/a b.parquet", "x[1].json", ".hidden.jsonl"]
@@ -60,6 +61,7 @@ def test_folders_globs_and_lists_are_read_as_on_disk(server, bucket, tmp_path):
     assert texts(f"{bucket}/out/lang=en/a b.parquet") == ["lang=en/a b.parquet 1"]
 
 
+@pytest.mark.slow
 def test_archives_documents_and_saved_data_sets_go_both_ways(server, bucket, tmp_path):
     put(server, f"{bucket}/texts", {"a.txt": b"one\ntwo", "b.txt": b"three"})
     for kept, names in (([0, 1], ["a.txt", "b.txt"]), ([1], ["b.txt"])):
@@ -172,6 +174,7 @@ def test_logs_are_found_with_their_results(server, bucket):
         assert [task.name for task in read_logs(f"{bucket}/logs").tasks] == ["quiz"]
 
 
+@pytest.mark.slow
 def test_an_output_is_checked_before_the_work(genx, server, bucket):
     put(server, bucket, {"in/a.jsonl": lines(ROWS), "other/notes.txt": b"Mine."})
     refusals = {

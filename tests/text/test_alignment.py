@@ -17,6 +17,7 @@ def all_paths(i, j):
             yield from ([*path, (i, j)] for path in all_paths(a, b))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(sentences, sentences)
 def test_the_path_is_the_cheapest_of_all_paths(left, right):

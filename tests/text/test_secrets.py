@@ -196,6 +196,7 @@ def test_spellings_of_one_secret_share_a_normal_form():
     assert len(forms("sk-test-4hT7mQ2zW9cK", "sk-test-4Ht7mQ2zW9cK")) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "piece", ["a", "1 ", "AB12 ", "sig=", "@a.", "key:", "eyJ-", "sk-", BLOCK.format("BEGIN")]
 )

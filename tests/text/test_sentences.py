@@ -51,6 +51,7 @@ def keys(text, **options):
     return [segment.key for segment in split_text(text, **options).segments]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(texts)
 def test_sentences_are_in_order_and_lose_no_text(text):

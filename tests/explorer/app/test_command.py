@@ -28,6 +28,7 @@ def saved(tmp_path):
     return tmp_path / "epoch-1.json.gz"
 
 
+@pytest.mark.slow
 def test_saved_reports_overlay_on_loopback_until_interrupted(saved, tmp_path, monkeypatch, capsys):
     twins = [tmp_path / folder / "report.json" for folder in "ab"]
     for path in twins:

@@ -52,6 +52,7 @@ def upload(http, content):
     return http.post("gradio_api/upload", files={"files": ("texts.txt", content)})
 
 
+@pytest.mark.slow
 def test_the_one_endpoint_gives_the_librarys_scores(client):
     predictions, references = [TIDE[0], "Nothing alike.", ""], [TIDE[0], ["No.", "Nothing."], "A."]
     expected = score(predictions, CORPUS, references=references)
@@ -89,6 +90,7 @@ def result_of(app, http, button, texts):
     return app.service.result(http.get(f"genx/jobs/{job}").json()["result"]["token"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["predictions", "corpus", "references", "baseline"])
 def test_a_path_or_url_is_refused_as_an_input_and_is_only_text_as_a_row(client, places, role):
     for place in places:
@@ -118,6 +120,7 @@ def test_a_pasted_path_or_url_is_only_text(app, http, places):
             assert http.post(files[0], json=marks).status_code == 400
 
 
+@pytest.mark.slow
 def test_a_page_from_before_a_restart_fits_the_new_server(app, http):
     def wiring(page):
         first, events = min(page.blocks), page.get_config_file()["dependencies"]
@@ -185,6 +188,7 @@ def test_a_report_needs_its_token_and_the_loopbacks_own_name(app, http):
     assert http.get(address, headers={"Host": "elsewhere.invalid"}).status_code == 400
 
 
+@pytest.mark.slow
 def test_texts_and_uploads_go_when_their_time_is_up_and_the_folder_with_the_app():
     with serve({"known": known_report()}, limits=AppLimits(kept_seconds=0.3)) as app:
         folder = app.service.uploads.folder

@@ -26,6 +26,7 @@ def index_of(service, session="a"):
     return index
 
 
+@pytest.mark.slow
 def test_files_score_as_they_do_in_the_library(open_service):
     asked = make_request(
         demo.PREDICTIONS, demo.CORPUS, references=demo.PREDICTIONS, baseline=demo.HELD_OUT
@@ -133,6 +134,7 @@ def test_a_full_queue_refuses_at_once_and_one_text_goes_past_it(open_service):
     assert only_report(third).scores["memorized_rate"] == 1
 
 
+@pytest.mark.slow
 def test_a_new_request_stops_the_running_one_of_its_tab(open_service):
     service = open_service()
     corpus = [f"Entry {number} tells of the weather." for number in range(5000)]

@@ -92,6 +92,7 @@ def test_without_the_package_the_error_says_how_to_install_it(evaluate, monkeypa
     assert re.findall(r"pip install (\S+)", str(raised.value)) == ["./genx-space"]
 
 
+@pytest.mark.slow
 def test_the_folder_starts_on_its_own_copy_of_the_package_and_leaves_nothing(space, tmp_path):
     copied = next(read_documents(demo.CORPUS))
     environment = {**os.environ, "TMPDIR": str(tmp_path), "SPACE_ID": ""}
