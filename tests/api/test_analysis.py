@@ -74,6 +74,7 @@ def test_batching_and_k_change_no_score_on_the_real_model(demo_index):
     assert found == pytest.approx(per_document(whole), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_sentences_neighbours_and_sources_point_into_their_texts(demo_index):
     report = analyze(demo.PREDICTIONS, demo_index)
     for document in report.documents:
@@ -162,6 +163,7 @@ def test_odd_texts_work_on_the_real_model(tmp_path):
     assert Report.load(tmp_path / "odd.json") == report
 
 
+@pytest.mark.slow
 def test_an_echoed_prompt_counts_in_no_score(demo_index):
     new, references = PREDICTIONS[-1], [PREDICTIONS[-2]]
     echoed = analyze([f"{CORPUS[0]} {new}"], demo_index, references, prompts=[CORPUS[0]])

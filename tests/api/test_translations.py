@@ -48,6 +48,7 @@ def test_a_translation_leaks_its_own_item_and_no_other(matcher, language):
     assert sum(own == [(row, "same", "translated")] for row, own in enumerate(leaks)) >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("item", "row"),
     [

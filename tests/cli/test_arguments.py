@@ -134,6 +134,7 @@ def test_standard_input_is_read_and_cleaned(genx, pipe_in, data, flags, ending):
     assert "0 of 1 document" in genx(line.removesuffix("--json")).out
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/fd").exists(), reason="there is no process substitution")
 def test_a_substituted_process_is_read_whole(genx):
     reader, writer = os.pipe()

@@ -46,6 +46,7 @@ def test_each_note_is_printed_once_whether_or_not_it_was_a_warning(genx, command
     assert "Part of the corpus was not read" in str(json.loads(printed.out)["notes"])
 
 
+@pytest.mark.slow
 def test_a_corpus_sample_is_not_called_human(genx):
     assert "human" not in genx(f"score out.txt {FAST}").out
     Path("new.txt").write_text("\n".join(HELD_OUT), encoding="utf-8")

@@ -205,6 +205,7 @@ def shown_text(value):
     return " ".join(map(shown_text, value)) if isinstance(value, list) else str(value)
 
 
+@pytest.mark.slow
 def test_a_reloaded_report_masks_every_match_recited_or_not(tmp_path):
     source = f"{ARTICLES[0]} Both {TICKET} and {OTHER_TICKET} are shut."
     rows = [{"id": OTHER_TICKET, "text": source}, {"id": "b", "text": ARTICLES[1]}]

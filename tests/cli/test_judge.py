@@ -107,6 +107,7 @@ def test_failures_leave_the_grades_and_are_counted(genx, server):
     assert KEY not in printed.out + printed.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "remedy"), [(401, "OPENAI_API_KEY"), (404, "--judge-model")])
 def test_a_wrong_key_or_model_is_an_error_that_keeps_the_answers(genx, server, status, remedy):
     server.reply = lambda body: status if server.requests[1:] else "same"
@@ -131,6 +132,7 @@ def test_only_a_model_that_reasons_may_write_at_length(server):
     assert ["max_tokens" in body for *_, body in server.requests] == [True, True, False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -44,6 +44,7 @@ def test_a_rephrasing_is_found_even_if_its_source_has_duplicates(encoder, copies
     assert "48" in found.reason and "Marisol" in found.reason
 
 
+@pytest.mark.slow
 def test_another_problem_of_the_same_sort_is_no_rephrasing():
     text = "Dev grows 90 melons and trades 25 of them for 3 sacks of rice. How many are left?"
     found = judged(text, PROBLEM, encoder=None)

@@ -63,6 +63,7 @@ def test_only_an_idiom_with_its_own_number_changes_a_free_translations_numbers()
     assert changed == [("fr", 0), ("zh", 5)]  # "quinze jours" for two weeks, "九折" for 10% off
 
 
+@pytest.mark.slow
 @given(st.text("0123456789٣.,万十零 -½\n:é。?aก", max_size=40), st.sampled_from(["zh", "en", "xx"]))
 def test_any_text_has_ordered_numbers_and_can_be_linked(text, language):
     bounds = [at for number in numbers_in(text, language) for at in number[:2]]

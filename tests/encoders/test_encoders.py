@@ -50,6 +50,7 @@ def test_rough_cosines_are_near_the_true_ones_and_the_same_in_any_batch():
     np.testing.assert_array_equal(alone, rough)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("name", [None, "object"])
 def test_a_callers_mixed_precision_and_random_state_are_not_shared(model, name, device):
@@ -141,6 +142,7 @@ assert "torch" in sys.modules and "transformers" not in sys.modules
     assert found == pytest.approx(expected["distinctiveness"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_an_object_scores_as_the_default_does_and_keeps_its_mode(model, expected):
     model.train()
     assert analyze(PREDICTIONS, CORPUS, encoder=model).scores == pytest.approx(expected, abs=1e-5)

@@ -33,6 +33,7 @@ def test_exact_and_matched_tokens_are_greedy_decodings():
     assert_agrees_with_generate(model, found)
 
 
+@pytest.mark.slow
 def test_log_probability_is_the_models_loss_on_the_suffix():
     model = reciting.causal_model()
     for example in extract(model, MIXED).examples:

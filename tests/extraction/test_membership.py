@@ -98,6 +98,7 @@ def test_a_certain_model_and_forbidden_tokens_give_finite_scores():
     assert -math.inf < _min_k_plus_plus(logs, torch.tensor([0, 2])) < -100
 
 
+@pytest.mark.slow
 def test_rows_that_are_not_recited_are_told_from_the_holdout(found):
     assert (found.rate, found.membership.is_confounded) == (0, False)
     assert 0.8 < found.membership.interval[0] < found.membership.auc

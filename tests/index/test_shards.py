@@ -289,6 +289,7 @@ def test_a_small_addition_to_a_large_index_is_built_on_disk(small_sizes):
     assert isinstance(index._corpus.arrays["vectors"].base, np.memmap)
 
 
+@pytest.mark.slow
 def test_vectors_are_not_resumed_for_the_same_documents_split_otherwise(
     at_once, small_sizes, tmp_path, monkeypatch
 ):

@@ -89,6 +89,7 @@ def test_the_table_shows_a_model_that_learns_to_copy(finished):
     assert imread(finished / "scatter.png").std() > 0
 
 
+@pytest.mark.slow
 def test_perplexity_is_the_checkpoints_on_held_out_tokens(finished):
     [checkpoint] = finished.glob("kept/*/epoch-25.pt")
     model, losses = tiny.causal_model().eval(), []

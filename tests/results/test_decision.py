@@ -62,6 +62,7 @@ def test_repeats_neither_earn_a_pass_nor_hide_copies():
     assert judged(990, also=[("One copy.", True)] * 10).decide().outcome == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_limit_of_zero_can_fail_but_never_pass():
     clean = judged(5000).decide(0)
     assert (clean.outcome, clean.more_needed) == ("inconclusive", None)

@@ -280,6 +280,7 @@ def test_a_job_that_is_pickled_as_for_ray_gives_the_same_report(monkeypatch):
     assert analyze(corpus[150:153], corpus, search="scan", **LEXICAL) == here
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_where_pieces_end(tmp_path, monkeypatch):
     corpus = sentences(600, seed=10, words=30)
     (path := tmp_path / "train.txt").write_text("\n".join(corpus * 2))

@@ -74,6 +74,7 @@ def assert_as_in_an_index(texts):
     return found
 
 
+@pytest.mark.slow
 def test_words_are_an_indexs_words_whatever_stands_around_them():
     chance = random.Random(0)
     texts = ["".join(chance.choices(BITS, k=chance.randrange(30))) for _ in range(6000)]
@@ -87,6 +88,7 @@ def test_words_are_an_indexs_words_in_every_script():
     assert_as_in_an_index(["".join(chance.choices(a, k=200)) for a in alphabets for _ in range(3)])
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(

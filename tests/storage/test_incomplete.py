@@ -96,6 +96,7 @@ def test_a_stopped_first_run_is_marked_refused_and_resumed(source, output, monke
     assert (contents(output), len(calls)) == (["second"] * 3, 4)
 
 
+@pytest.mark.slow
 def test_a_run_with_other_findings_keeps_nothing_of_a_stopped_one(source, output, monkeypatch):
     for dropped, number, left in ((FIRSTS, 3, ["second"] * 2), (SECONDS, 2, ["first"])):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -132,6 +133,7 @@ def test_a_stop_among_the_last_moves_leaves_no_mix(source, output, monkeypatch):
     assert contents(output) == ["first"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["", ".jsonl"])
 def test_of_two_runs_at_once_the_later_fails_and_spoils_nothing(source, output, ending):
     first, second = (prepared(source, output + ending, rows) for rows in (FIRSTS, SECONDS))

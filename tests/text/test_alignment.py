@@ -68,6 +68,7 @@ def test_tokens_without_a_partner_have_no_distance():
     assert (tokens[-2].distance, tokens[-1].distance) == (0, None)
 
 
+@pytest.mark.slow
 @given(st.text(st.characters(codec="ascii")))
 def test_ascii_has_the_same_tokens_alone_as_before_an_accent(text):
     text += "Word" * 30

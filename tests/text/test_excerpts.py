@@ -56,6 +56,7 @@ def test_an_excerpt_keeps_a_whole_secret_for_revealing_and_a_shortened_text_mark
     assert (shortened("So it is.", 9), shortened("So it is.", 5)) == ("So it is.", "So it…")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listed_count", [10, 0], ids=["around the match", "only the evidence"])
 def test_a_long_row_that_is_cut_within_a_secret_hides_it(monkeypatch, listed_count):
     monkeypatch.setattr(search, "_LISTED_PAIRS", listed_count)

@@ -63,6 +63,7 @@ def test_sentences_are_in_order_and_lose_no_text(text):
         assert "".join("".join(shown(text, **options)).split()) == "".join(text.split())
 
 
+@pytest.mark.slow
 @given(texts | st.text("aZ9 _-") | st.sampled_from(["A" * 250, "É" * 250, "İß ﬁ"]))
 def test_words_are_folded_runs_of_letters_and_digits(text):
     masked, split = mask(text), split_text(text)

@@ -133,6 +133,7 @@ def test_a_page_from_before_a_restart_fits_the_new_server(app, http):
     assert response.json()["error"] == "The upload 'train.csv' is no longer here. Upload it again."
 
 
+@pytest.mark.slow
 def test_an_encoder_outside_the_list_is_refused(client, tmp_path):
     with pytest.raises(AppError, match=r"is not offered here. Choose one of: .*tfidf"):
         ask(client, encoder=str(tmp_path))
@@ -178,6 +179,7 @@ def test_uploads_stop_while_the_folder_is_full(http):
     assert statuses == [200, 200, 507]
 
 
+@pytest.mark.slow
 def test_a_report_needs_its_token_and_the_loopbacks_own_name(app, http):
     address = f"genx/results/{app.service.opening.token}/0.csv"
 

@@ -63,6 +63,7 @@ def test_the_front_matter_and_requirements_agree_with_the_project(space):
     assert not list(space.rglob("__pycache__"))
 
 
+@pytest.mark.slow
 def test_the_cards_example_runs_through_evaluate_load_by_owner(space, evaluate):
     card = (space / "README.md").read_text("utf-8")
     example = doctest.DocTestParser().get_doctest(card, {}, "README.md", None, 0)
