@@ -200,8 +200,8 @@ class RecordReader:
         values = [(column, plain(column.path.get(row))) for column in layout.columns]
         known = [value for column, value in values if column.meaning.is_text]
         strings = [(column, value) for column, value in values if isinstance(value, str)]
-        if not known:
-            self._refuse_tokens(layout, row)
+        if not (known or layout.is_named):
+            self._refuse_tokens(layout, row, {column.name: value for column, value in values})
         if strings and not known:
             return [Part(column.name, column.role, value) for column, value in strings if value]
         has_blank = any(
@@ -212,13 +212,12 @@ class RecordReader:
             return []
         raise self._nothing("no text", 'Use "" for an empty text', layout, row)
 
-    def _refuse_tokens(self, layout: Layout, row: Row) -> None:
+    def _refuse_tokens(self, layout: Layout, row: Row, cells: Mapping[str, Any]) -> None:
         """Beside a tokenized text, a short string is a label, and no text to go by."""
-        cells = {column.name: plain(column.path.get(row)) for column in layout.columns}
         names = token_columns(layout, row) + [
             name for name, cell in cells.items() if _holds_token_ids(cell)
         ]
-        if names and not layout.is_named:
+        if names:
             raise InputError(
                 f"{row.place}: expected text but found token ids or tokens, in {listed(names)}. "
                 f"{_DECODE}"

@@ -23,6 +23,7 @@ from genx_metric.inputs.files import File
 from genx_metric.inputs.sources import find_source, open_table
 from genx_metric.inputs.table import Row
 from genx_metric.results.wording import counted
+from genx_metric.text.excerpts import head
 from genx_metric.text.sentences import split_text
 
 _QUOTED_CHARS = 80
@@ -103,8 +104,7 @@ def describe_reading(source: TextSource, role: str, limits: AppLimits, turns: Tu
         count = sum(bool(text.strip()) for text in texts)
         is_wrapped = any(len(row.lines) > 1 for row in _rows(source.content, role, limits))
         return f"Read as {counted(count, 'text')}, one a {'paragraph' if is_wrapped else 'line'}."
-    first = " ".join("".join(texts[:1]).split())
-    quoted = first[:_QUOTED_CHARS] + "…" * (len(first) > _QUOTED_CHARS)
+    quoted = head(" ".join("".join(texts[:1]).split()), _QUOTED_CHARS)
     rows = counted(len(texts), "row")
     return f"Read as {source.format_name}: {rows}. The first gives “{quoted}”"
 

@@ -57,11 +57,13 @@ def as_leaked(
         own = (other for other in spans if other.source_row == source.row)
         if not any(other.start < span.end and span.start < other.end for other in own):
             spans.append(span)
-    both = span_of(found.text, part_text), span_of(source.text, match.evidence)
+    translation = None
+    if match.kind == "translated":
+        translation = span_of(found.text, part_text), span_of(source.text, match.evidence)
     return replace(
         found,
         memorized=True,
-        translation=both if match.kind == "translated" else None,
+        translation=translation,
         grade=match.grade,
         kind=match.kind,
         reason=example.leak.reason,
